@@ -1,0 +1,3 @@
+from fetometry.cli import main
+
+main()

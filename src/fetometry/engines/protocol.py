@@ -1,0 +1,47 @@
+"""What every engine takes and gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from fetometry.geometry import Frame, Shapes
+from fetometry.vocabulary import EngineName, Plane, Subplane
+
+Log = Callable[[str], None]
+"""Receives a line of training progress."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    plane: Plane
+    shapes: Shapes
+    confidence: float
+    subplane: Subplane | None = None
+    margins: dict[str, float] = field(default_factory=dict)
+    """Half-widths of the 95% intervals by measurement, as shares of the value."""
+    is_outline: bool = True
+    """False where a shape only says where a structure is and roughly how large."""
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A labelled frame with square pixels. `shapes` may be empty."""
+
+    frame: Frame
+    plane: Plane
+    shapes: Shapes
+    patient: str = ""
+    source: str = ""
+    subplane: Subplane | None = None
+
+
+class Engine(Protocol):
+    name: EngineName
+    model_id: str
+    structures: tuple[str, ...]
+
+    def check(self, plane: Plane | None) -> None:
+        """Raise `UsageError` unless this engine can work with that plane, or without one."""
+
+    def detect(self, frame: Frame, plane: Plane | None) -> Detection:
+        """Find the anatomy in a frame with square pixels, or raise `NoMeasurement`."""

@@ -1,0 +1,44 @@
+"""The two ways in which a request ends without a number."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fetometry.vocabulary import Plane, Reason
+
+
+class UsageError(ValueError):
+    """The call itself is wrong: an option, a table or a model file. The message gives the remedy."""
+
+
+class NoMeasurement(Exception):
+    """One input gives no measurement. It becomes a record, and the run goes on."""
+
+    def __init__(self, reason: Reason, message: str, plane: Plane | None = None) -> None:
+        super().__init__(reason, message, plane)
+        self.reason = reason
+        self.message = message
+        self.plane = plane
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def unreadable(error: OSError) -> NoMeasurement:
+    if error.errno == errno.ENOENT:
+        return NoMeasurement(Reason.MISSING, "There is no such file. Check the path or the link.")
+    if error.errno == errno.ELOOP:
+        return NoMeasurement(Reason.LINK_LOOP, "This link leads back to itself. Remove it.")
+    return NoMeasurement(Reason.UNREADABLE, f"{error.strerror}. Check its permissions and disk.")
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Turn a failed import of an optional library into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as missing:
+        raise UsageError(
+            f"This needs the '{extra}' extra ({missing.name} is not installed). "
+            f'In a clone of fetometry, run: pip install ".[{extra}]"'
+        ) from missing

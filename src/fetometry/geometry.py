@@ -1,0 +1,238 @@
+"""Shapes in the one coordinate convention.
+
+Coordinates are pixels: x right, y down, the centre of the first pixel at (0, 0).
+An angle turns from x towards y. An affine map is a 2x3 matrix on (x, y, 1).
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Frame = NDArray[np.uint8]
+"""A grey image, (rows, columns)."""
+Floats = NDArray[np.floating[Any]]
+
+
+def affine(scale_x: float, scale_y: float, shift_x: float = 0, shift_y: float = 0) -> Floats:
+    return np.array([[scale_x, 0, shift_x], [0, scale_y, shift_y]], dtype=float)
+
+
+def resizing(scale_x: float, scale_y: float) -> Floats:
+    """The map of an image resize, which keeps the image's outer corner in place."""
+    return affine(scale_x, scale_y, (scale_x - 1) / 2, (scale_y - 1) / 2)
+
+
+def inverse(matrix: Floats) -> Floats:
+    (a, b, x), (c, d, y) = matrix.tolist()
+    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / float(a * d - b * c)
+
+
+def chained(first: Floats, then: Floats) -> Floats:
+    combined: Floats = then[:, :2] @ first
+    combined[:, 2] += then[:, 2]
+    return combined
+
+
+def moved(points: Floats, matrix: Floats) -> Floats:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.length < math.inf:
+            raise ValueError("a segment needs two different, finite ends")
+
+    @classmethod
+    def around(cls, cx: float, cy: float, half_length: float, angle_deg: float) -> Self:
+        dx = half_length * math.cos(math.radians(angle_deg))
+        dy = half_length * math.sin(math.radians(angle_deg))
+        return cls(cx - dx, cy - dy, cx + dx, cy + dy)
+
+    @property
+    def length(self) -> float:
+        return math.hypot(self.x2 - self.x1, self.y2 - self.y1)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.x1 + self.x2) / 2, (self.y1 + self.y2) / 2
+
+    @property
+    def radius(self) -> float:
+        return self.length / 2
+
+    @property
+    def angle_deg(self) -> float:
+        return math.degrees(math.atan2(self.y2 - self.y1, self.x2 - self.x1)) % 180
+
+    @property
+    def ends(self) -> Floats:
+        return np.array([[self.x1, self.y1], [self.x2, self.y2]])
+
+    def outline(self, count: int = 64) -> Floats:
+        return np.linspace((self.x1, self.y1), (self.x2, self.y2), count)
+
+    def transformed(self, matrix: Floats) -> "Segment":
+        return Segment(*moved(self.ends, matrix).ravel().tolist())
+
+    def signed_distance(self, x: Floats, y: Floats) -> Floats:
+        """Distance to the nearest point of the segment, which has no inside."""
+        dx, dy = self.x2 - self.x1, self.y2 - self.y1
+        along = np.clip(((x - self.x1) * dx + (y - self.y1) * dy) / self.length**2, 0, 1)
+        distance: Floats = np.hypot(x - self.x1 - along * dx, y - self.y1 - along * dy)
+        return distance
+
+
+@dataclass(frozen=True, slots=True)
+class Ellipse:
+    """Semi-axes `a >= b`, with `a` along `angle_deg`. Axes given the other way round are swapped."""
+
+    cx: float
+    cy: float
+    a: float
+    b: float
+    angle_deg: float = 0.0
+
+    def __post_init__(self) -> None:
+        a, b, angle_deg = self.a, self.b, self.angle_deg
+        if not (a > 0 and b > 0 and math.isfinite(self.cx + self.cy + a + b + angle_deg)):
+            raise ValueError("an ellipse needs finite values and positive semi-axes")
+        if a < b:
+            object.__setattr__(self, "a", b)
+            object.__setattr__(self, "b", a)
+            angle_deg += 90
+        object.__setattr__(self, "angle_deg", angle_deg % 180 % 180)  # -1e-20 % 180 is 180
+
+    @classmethod
+    def from_spread(cls, cx: float, cy: float, spread: Floats) -> Self:
+        """The ellipse whose `spread` is the given matrix."""
+        (xx, xy), (_, yy) = spread.tolist()
+        mean, half_gap = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+        angle_deg = math.degrees(math.atan2(2 * xy, xx - yy) / 2)
+        return cls(cx, cy, math.sqrt(mean + half_gap), math.sqrt(mean - half_gap), angle_deg)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.cx, self.cy
+
+    @property
+    def radius(self) -> float:
+        return self.a
+
+    @property
+    def perimeter(self) -> float:
+        """Ramanujan's approximation: within 0.0001% for axis ratios of 0.6 and up."""
+        a, b = self.a, self.b
+        return math.pi * (3 * (a + b) - math.sqrt((3 * a + b) * (a + 3 * b)))
+
+    @property
+    def area(self) -> float:
+        return math.pi * self.a * self.b
+
+    @property
+    def major_axis(self) -> Segment:
+        return Segment.around(self.cx, self.cy, self.a, self.angle_deg)
+
+    @property
+    def minor_axis(self) -> Segment:
+        return Segment.around(self.cx, self.cy, self.b, self.angle_deg + 90)
+
+    @property
+    def semi_axes(self) -> Floats:
+        """The two semi-axes as rows of (x, y)."""
+        cos, sin = math.cos(math.radians(self.angle_deg)), math.sin(math.radians(self.angle_deg))
+        return np.array([[self.a * cos, self.a * sin], [-self.b * sin, self.b * cos]])
+
+    @property
+    def spread(self) -> Floats:
+        """The 2x2 matrix with eigenvalues a² and b². Unlike the angle, it can be averaged."""
+        axes = self.semi_axes
+        return axes.T @ axes
+
+    def outline(self, count: int = 64) -> Floats:
+        turn = np.arange(count) * (2 * math.pi / count)
+        points: Floats = np.stack([np.cos(turn), np.sin(turn)], 1) @ self.semi_axes + self.centre
+        return points
+
+    def transformed(self, matrix: Floats) -> "Ellipse":
+        cx, cy = (matrix @ (self.cx, self.cy, 1)).tolist()
+        return Ellipse.from_spread(cx, cy, matrix[:, :2] @ self.spread @ matrix[:, :2].T)
+
+    def grown(self, margin: float) -> "Ellipse":
+        return Ellipse(self.cx, self.cy, self.a + margin, self.b + margin, self.angle_deg)
+
+    def signed_distance(self, x: Floats, y: Floats) -> Floats:
+        """Distance to the outline, negative inside. Exact to first order near the outline."""
+        cos, sin = math.cos(math.radians(self.angle_deg)), math.sin(math.radians(self.angle_deg))
+        u = ((x - self.cx) * cos + (y - self.cy) * sin) / self.a + 1e-6
+        v = ((y - self.cy) * cos - (x - self.cx) * sin) / self.b
+        level = np.sqrt(u * u + v * v)
+        distance: Floats = (level - 1) * level / np.sqrt((u / self.a) ** 2 + (v / self.b) ** 2)
+        return distance
+
+
+Shape = Ellipse | Segment
+Shapes = dict[str, Shape]
+
+
+def transformed(shapes: Shapes, matrix: Floats) -> Shapes:
+    return {name: shape.transformed(matrix) for name, shape in shapes.items()}
+
+
+@dataclass(frozen=True, slots=True)
+class Scale:
+    """Millimetres per pixel, across and down."""
+
+    x: float
+    y: float
+
+    def __post_init__(self) -> None:
+        if not (0 < self.x < math.inf and 0 < self.y < math.inf):
+            raise ValueError("millimetres per pixel must be a positive number")
+
+    @property
+    def to_mm(self) -> Floats:
+        return affine(self.x, self.y)
+
+    def agrees_with(self, other: "Scale") -> bool:
+        """Equal but for the rounding of a typed value."""
+        return max(abs(self.x / other.x - 1), abs(self.y / other.y - 1)) <= 0.005
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """Pixels `left <= x < right` and `top <= y < bottom`."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def of(cls, frame: Frame) -> Self:
+        return cls(0, 0, frame.shape[1], frame.shape[0])
+
+    @property
+    def area(self) -> int:
+        return max(0, self.right - self.left) * max(0, self.bottom - self.top)
+
+    def __and__(self, other: "Box") -> "Box":
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(left, top, min(self.right, other.right), min(self.bottom, other.bottom))
+
+    def crop(self, frame: Frame) -> Frame:
+        return frame[self.top : self.bottom, self.left : self.right]
+
+    def holds(self, points: Floats) -> NDArray[np.bool_]:
+        x, y = points.T + 0.5
+        inside: NDArray[np.bool_] = (self.left <= x) & (x < self.right)
+        inside &= (self.top <= y) & (y < self.bottom)
+        return inside

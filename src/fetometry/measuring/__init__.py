@@ -1,0 +1,1 @@
+"""Shapes to measurements or refusals, for a frame and for a clip."""

@@ -1,0 +1,1 @@
+"""Images, DICOM and video to grey frames with a scale; simulated phantoms."""

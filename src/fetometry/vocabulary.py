@@ -1,0 +1,108 @@
+"""The names that records, labels and commands share. Free of heavy imports, so `--help` can use it."""
+
+from enum import StrEnum
+
+VERSION = "0.1.0"
+RESEARCH_NOTICE = "Research software, not a medical device. Not for clinical decisions."
+
+
+class Plane(StrEnum):
+    HEAD = "head"
+    ABDOMEN = "abdomen"
+    FEMUR = "femur"
+    THORAX = "thorax"
+    OTHER = "other"
+
+
+class Subplane(StrEnum):
+    THALAMIC = "trans-thalamic"
+    VENTRICULAR = "trans-ventricular"
+    CEREBELLAR = "trans-cerebellum"
+    OTHER = "other"
+
+
+OFF_PLANE = (Subplane.CEREBELLAR, Subplane.OTHER)
+"""Head views that are not meant for biometry."""
+
+
+class Status(StrEnum):
+    MEASURED = "measured"
+    REFUSED = "refused"
+    ERROR = "error"
+
+
+class EngineName(StrEnum):
+    NET = "net"
+    CPBT = "cpbt"
+    INVARIANT = "invariant"
+
+
+class ChartName(StrEnum):
+    INTERGROWTH = "intergrowth"
+    INTERGROWTH_2017 = "intergrowth-2017"
+    WHO = "who"
+    HADLOCK = "hadlock"
+
+
+class Reason(StrEnum):
+    """Why there is no measurement. The codes are stable; docs/record.md explains each."""
+
+    # Refusals: the input was read.
+    BLANK = "blank"
+    NOISE = "noise"
+    TOO_SMALL = "too-small"
+    TOO_LARGE = "too-large"
+    TOO_MANY_FRAMES = "too-many-frames"
+    NOT_ULTRASOUND = "not-ultrasound"
+    OTHER_VIEW = "other-view"
+    UNCERTAIN_VIEW = "uncertain-view"
+    NOT_FOUND = "not-found"
+    OUT_OF_FRAME = "out-of-frame"
+    POOR_FIT = "poor-fit"
+    SCALE_CONFLICT = "scale-conflict"
+    NO_2D_REGION = "no-2d-region"
+    DICOM_DIRECTORY = "dicom-directory"
+    DICOM_REPORT = "dicom-report"
+    OTHER_MODALITY = "other-modality"
+    NO_PIXELS = "no-pixels"
+    NO_STEADY_VIEW = "no-steady-view"
+    REJECTED = "rejected"
+    # Errors: it was not.
+    MISSING = "missing"
+    UNREADABLE = "unreadable"
+    UNKNOWN_FORMAT = "unknown-format"
+    CORRUPT = "corrupt"
+    UNSUPPORTED_ENCODING = "unsupported-encoding"
+    LINK_LOOP = "link-loop"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed-out"
+
+    @property
+    def status(self) -> Status:
+        return Status.ERROR if self in _ERRORS else Status.REFUSED
+
+
+_ERRORS = frozenset(list(Reason)[list(Reason).index(Reason.MISSING) :])
+NOT_A_SCAN = (Reason.DICOM_DIRECTORY, Reason.DICOM_REPORT, Reason.OTHER_MODALITY, Reason.NO_PIXELS)
+
+STRUCTURES: dict[Plane, tuple[str, ...]] = {
+    Plane.HEAD: ("head",),
+    Plane.ABDOMEN: ("abdomen",),
+    Plane.FEMUR: ("femur",),
+    Plane.THORAX: ("thorax", "heart"),
+}
+"""The shapes drawn on each measurable plane, the largest first."""
+
+
+class ScaleSource(StrEnum):
+    REGION = "dicom-region"
+    PIXEL_SPACING = "dicom-pixel-spacing"
+    FLAG = "flag"
+    TABLE = "table"
+    RULER = "ruler"
+
+
+class Verdict(StrEnum):
+    ACCEPTED = "accepted"
+    CORRECTED = "corrected"
+    REJECTED = "rejected"
