@@ -1,0 +1,1 @@
+"""Carneiro et al. 2007: the constrained probabilistic boosting tree."""

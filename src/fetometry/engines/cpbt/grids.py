@@ -1,0 +1,170 @@
+"""The hypotheses that each stage tries."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
+
+import cv2
+import numpy as np
+
+from fetometry.engines.cpbt.regions import ANATOMY_SHARE, FEMUR_WIDTH, Canvas, Region, upright
+from fetometry.engines.resampling import Pyramid, rescaled
+from fetometry.geometry import Floats, Frame, chained
+
+WORKING_SIDE_PX = 512
+_LIFTED_SHADOWS = np.rint(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """A classifier's resolution, and its sampling intervals (the paper's delta)."""
+
+    radius_px: int
+    """The anatomy's half-length on this stage's canvases."""
+    step_px: int
+    size_step: float
+    """Between neighbouring sizes, as the logarithm of their ratio."""
+    angle_step: float
+    """As a share of the anatomy's coarse angle step."""
+
+
+COARSE = Stage(radius_px=12, step_px=2, size_step=0.15, angle_step=1.0)
+FINE = Stage(radius_px=28, step_px=2, size_step=0.07, angle_step=0.5)
+FINEST = Stage(radius_px=56, step_px=2, size_step=0.03, angle_step=0.25)
+STAGES = (COARSE, FINE, FINEST)
+LOCAL_STEPS = 2
+"""A local search goes this many steps each way, which spans one step of the stage before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Anatomy:
+    """The search space of one structure."""
+
+    is_line: bool
+    angle_step_deg: float
+    """Zero for a structure so round that its orientation means nothing."""
+    aspect: float
+    smallest: float
+    largest: float
+    """Radii, as shares of the square root of the frame's area."""
+
+    def radii(self, frame: Frame) -> list[float]:
+        steps = np.arange(math.log(self.smallest), math.log(self.largest), COARSE.size_step)
+        return list(math.sqrt(frame.size) * np.exp(steps))
+
+    @property
+    def angles_deg(self) -> list[float]:
+        return list(np.arange(-90, 90, self.angle_step_deg)) if self.angle_step_deg else [0.0]
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """Every pairing of some positions and some sizes on one canvas."""
+
+    canvas: Canvas
+    corners: np.ndarray
+    half_sizes: Floats
+    angle_deg: float
+    zoom: float
+
+    @property
+    def radii(self) -> Floats:
+        """The anatomy's half-sizes in the frame's pixels."""
+        return self.half_sizes * (ANATOMY_SHARE / self.zoom)
+
+    def region(self, size: int, position: int) -> Region:
+        x, y = self.canvas.in_frame(self.corners[position]).tolist()
+        return Region(x, y, self.angle_deg, *self.radii[size].tolist())
+
+
+def working_frame(frame: Frame) -> tuple[Frame, Floats]:
+    zoom = WORKING_SIDE_PX / max(frame.shape)
+    shrunk, matrix = rescaled(frame, zoom, zoom)
+    return np.asarray(cv2.LUT(shrunk, _LIFTED_SHADOWS)), matrix
+
+
+def _even(length: float) -> int:
+    return 2 * math.ceil(length / 2)
+
+
+class CoarseLevel:
+    """A frame shrunk so that anatomy of one radius has the coarse classifier's size."""
+
+    def __init__(self, frame: Frame, anatomy: Anatomy, radius: float) -> None:
+        self._zoom = COARSE.radius_px / radius
+        self._image, self._to_image = rescaled(frame, self._zoom, self._zoom)
+        self._half_sizes = np.array([[1, anatomy.aspect]]) * (COARSE.radius_px / ANATOMY_SHARE)
+        self._margin = _even(2 * self._half_sizes.max() + 6)
+
+    def _grid(
+        self, to_canvas: Floats, size: tuple[int, int], corners: np.ndarray, angle_deg: float
+    ) -> Grid:
+        image = np.asarray(cv2.warpAffine(self._image, to_canvas, size))
+        canvas = Canvas(image, chained(self._to_image, to_canvas))
+        return Grid(canvas, corners, self._half_sizes, angle_deg, self._zoom)
+
+    def everywhere(self, angle_deg: float) -> Grid:
+        rows, columns = self._image.shape
+        # The anatomy's centre is not looked for at the very edge of the frame.
+        width, height = (max(1, side - COARSE.radius_px) for side in (columns, rows))
+        size, corners = _lattice(width, height, angle_deg, self._margin)
+        to_canvas = upright(((columns - 1) / 2, (rows - 1) / 2), angle_deg, 1, size, mirror=False)
+        return self._grid(to_canvas, size, corners, angle_deg)
+
+    def at(self, x: float, y: float, angle_deg: float) -> Grid:
+        size = self._margin, self._margin
+        x, y = (self._to_image @ (x, y, 1)).tolist()
+        to_canvas = upright((x, y), angle_deg, 1, size, mirror=False)
+        return self._grid(to_canvas, size, np.array([size]) // 2, angle_deg)
+
+
+def _lattice(
+    width: int, height: int, angle_deg: float, margin: int
+) -> tuple[tuple[int, int], np.ndarray]:
+    """A canvas that holds a turned rectangle, and the coarse positions within that rectangle."""
+    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    reach_x = _even((width * abs(cos) + height * abs(sin)) / 2)
+    reach_y = _even((width * abs(sin) + height * abs(cos)) / 2)
+    x, y = (np.arange(-reach, reach + 1, COARSE.step_px) for reach in (reach_x, reach_y))
+    y = y[:, None]
+    inside = (np.abs(x * cos - y * sin) <= width / 2) & (np.abs(x * sin + y * cos) <= height / 2)
+    corners = np.argwhere(inside)[:, ::-1] * COARSE.step_px + margin // 2
+    return (2 * reach_x + margin, 2 * reach_y + margin), np.ascontiguousarray(corners)
+
+
+@cache
+def _offsets(steps: int) -> np.ndarray:
+    return np.array(list(product(range(-steps, steps + 1), repeat=2)))
+
+
+def local_grid(
+    pyramid: Pyramid,
+    anatomy: Anatomy,
+    stage: Stage,
+    region: Region,
+    *,
+    steps: int = LOCAL_STEPS,
+    mirror: bool = False,
+    stretch: float = 1.0,
+) -> Grid:
+    """Positions and sizes around a region, at its orientation."""
+    zoom = stretch * stage.radius_px / region.along
+    offsets = _offsets(steps)
+    ratios = np.exp(stage.size_step * offsets)
+    if anatomy.is_line:
+        ratios = np.exp(stage.size_step * np.linspace(-steps, steps, 4 * steps + 1))[:, None]
+    across = region.along * FEMUR_WIDTH if anatomy.is_line else region.across
+    half_sizes = ratios * (region.along, across) * (zoom / ANATOMY_SHARE)
+    width, height = 2 * (half_sizes.max(0) + steps * stage.step_px + 3)
+    size = _even(width), _even(height)
+    to_canvas = upright((region.x, region.y), region.angle_deg, zoom, size, mirror)
+    corners = offsets * stage.step_px + np.array(size) // 2
+    canvas = Canvas(pyramid.view(to_canvas, size), to_canvas)
+    return Grid(canvas, corners, half_sizes, region.angle_deg, zoom)
+
+
+def local_angles_deg(anatomy: Anatomy, stage: Stage, region: Region) -> Iterator[float]:
+    step_deg = anatomy.angle_step_deg * stage.angle_step
+    return (region.angle_deg + turn * step_deg for turn in ((-1, 0, 1) if step_deg else (0,)))

@@ -1,0 +1,86 @@
+"""The five-parameter region (the paper's theta), and the rotated integral images that hold it."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from fetometry.geometry import Ellipse, Floats, Frame, Segment, Shape, inverse
+
+ANATOMY_SHARE = 0.75
+"""The paper's r: the anatomy spans this much of its region, so features see its surroundings."""
+CHANNELS = 3
+FEMUR_WIDTH = 0.45
+"""A femur has no second axis, so its region's height is this share of its length."""
+
+
+@dataclass(frozen=True, slots=True)
+class Region:
+    """A centre, an orientation, and the anatomy's half-sizes along and across it."""
+
+    x: float
+    y: float
+    angle_deg: float
+    along: float
+    across: float
+
+    @classmethod
+    def around(cls, shape: Shape, angle_deg: float | None = None) -> Self:
+        """The region of a shape, at its own orientation or at the given one."""
+        if angle_deg is None:
+            angle_deg = (shape.angle_deg + 90) % 180 - 90
+        if isinstance(shape, Segment):
+            return cls(*shape.centre, angle_deg, shape.radius, FEMUR_WIDTH * shape.radius)
+        turn = math.radians(shape.angle_deg - angle_deg)
+        cos, sin = math.cos(turn), math.sin(turn)
+        along, across = (
+            math.hypot(shape.a * cos, shape.b * sin),
+            math.hypot(shape.a * sin, shape.b * cos),
+        )
+        return cls(*shape.centre, angle_deg, along, across)
+
+    def shape(self, is_line: bool) -> Shape:
+        if is_line:
+            return Segment.around(self.x, self.y, self.along, self.angle_deg)
+        return Ellipse(self.x, self.y, self.along, self.across, self.angle_deg)
+
+
+def upright(
+    centre: tuple[float, float], angle_deg: float, zoom: float, size: tuple[int, int], mirror: bool
+) -> Floats:
+    """The map that lays `angle_deg` along x, and puts `centre` in the middle of a canvas."""
+    cos, sin = zoom * math.cos(math.radians(angle_deg)), zoom * math.sin(math.radians(angle_deg))
+    side = -1 if mirror else 1
+    (x, y), middle_x, middle_y = centre, (size[0] - 1) / 2, (size[1] - 1) / 2
+    return np.array(
+        [
+            [side * cos, side * sin, middle_x - side * (cos * x + sin * y)],
+            [-sin, cos, middle_y + sin * x - cos * y],
+        ]
+    )
+
+
+class Canvas:
+    """The integral images of a frame at one orientation and zoom.
+
+    `sums` stacks three channels from top to bottom: grey level, and edge strength across and down.
+    Positions on a canvas are pixel corners, which are also the integral image's indices.
+    """
+
+    def __init__(self, image: Frame, to_canvas: Floats) -> None:
+        self.to_canvas = to_canvas
+        edges = (cv2.convertScaleAbs(slope, alpha=0.5) for slope in cv2.spatialGradient(image))
+        self.sums = cv2.integral(np.concatenate([image, *edges]), sdepth=cv2.CV_32S)
+        self.squares = cv2.integral2(image, sdepth=cv2.CV_32S, sqdepth=cv2.CV_64F)[1]
+
+    def in_frame(self, corners: np.ndarray) -> Floats:
+        back = inverse(self.to_canvas)
+        points: Floats = (corners - 0.5) @ back[:, :2].T + back[:, 2]
+        return points
+
+    def fits(self, corners: np.ndarray, half_size: Floats) -> bool:
+        (x, y), (half_w, half_h), (rows, columns) = corners.T, half_size + 1.5, self.squares.shape
+        fits_across = half_w <= x.min() and x.max() + half_w < columns
+        return bool(fits_across and half_h <= y.min() and y.max() + half_h < rows)

@@ -1,0 +1,174 @@
+"""Positive and negative regions for training (the paper's Algorithm 1)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fetometry.engines.augmenting import perturbed
+from fetometry.engines.cpbt.grids import (
+    COARSE,
+    FINE,
+    FINEST,
+    LOCAL_STEPS,
+    Anatomy,
+    CoarseLevel,
+    Grid,
+    Stage,
+    local_grid,
+)
+from fetometry.engines.cpbt.haar import binned_responses
+from fetometry.engines.cpbt.regions import Region
+from fetometry.engines.cpbt.tree import Tree, posteriors
+from fetometry.engines.protocol import Example
+from fetometry.engines.resampling import Pyramid
+from fetometry.geometry import Floats, Frame, Shape
+from fetometry.parallel import thread_map
+
+Rng = np.random.Generator
+
+_POSITIVES_PER_VISIT = 6
+_NEGATIVES_PER_GRID = 6
+_GRIDS_PER_VISIT = 8
+_POSITIVE_REACH = 0.6
+"""In sampling intervals. Some point of a grid is always within half an interval of the truth."""
+_NEGATIVE_GAP = 1.3
+_COARSE_NEGATIVE_GAP = 1.9
+_FALSE_LEAD_SHARE = {COARSE: 0.5, FINE: 0.4, FINEST: 0.1}
+
+
+@dataclass(frozen=True, slots=True)
+class Sampler:
+    """Draws from randomly mirrored, turned and re-tuned copies of the scans."""
+
+    rng: Rng
+    scans: list[Example]
+    odds: Floats
+    """How often each scan is drawn."""
+    backgrounds: list[Example]
+    """Scans of other planes: everything in them is a negative."""
+    structure: str
+    anatomy: Anatomy
+    stage: Stage
+    features: Floats
+    visits: int
+    coarse_tree: Tree | None
+    """For the later stages, which must also learn to reject its false hypotheses."""
+
+    def positives(self) -> np.ndarray:
+        return self._gather(self._positives, self.visits)
+
+    def negatives(self, gate: Tree | None) -> np.ndarray:
+        """Random negatives or, given a gate, the hard ones that pass it."""
+        return self._gather(
+            lambda rng: self._negatives(rng, gate), self.visits // (3 if gate else 6)
+        )
+
+    def _gather(self, visit: Callable[[Rng], list[np.ndarray]], visits: int) -> np.ndarray:
+        parts = [part for parts in thread_map(visit, self.rng.spawn(visits)) for part in parts]
+        return np.concatenate([np.empty((0, len(self.features)), np.uint8), *parts])
+
+    def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
+        example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
+        turn_deg = (
+            rng.normal(0, 10)
+            if self.anatomy.angle_step_deg
+            else rng.normal(0, rng.choice([15, 90]))
+        )
+        frame, shapes = perturbed(rng, example, turn_deg)
+        return frame, shapes.get(self.structure)
+
+    def _intervals(self) -> Floats:
+        """Position (in radii), angle (degrees) and size (log ratio)."""
+        angle_deg = self.anatomy.angle_step_deg * self.stage.angle_step
+        return np.array(
+            [self.stage.step_px / self.stage.radius_px, angle_deg, self.stage.size_step]
+        )
+
+    def _displaced(self, shape: Shape, steps: Floats) -> Region:
+        """The shape's region, moved by so many sampling intervals in each of five parameters."""
+        dx, dy, turn_deg, along, across = (steps * self._intervals()[[0, 0, 1, 2, 2]]).tolist()
+        angle_deg = Region.around(shape).angle_deg + turn_deg if self.anatomy.angle_step_deg else 0
+        truth = Region.around(shape, angle_deg)
+        x, y = truth.x + dx * truth.along, truth.y + dy * truth.along
+        return Region(
+            x, y, angle_deg, truth.along * math.exp(along), truth.across * math.exp(across)
+        )
+
+    def _coarse_radius(self, region: Region) -> float:
+        return math.sqrt(region.along * region.across / self.anatomy.aspect)
+
+    def _deviations(self, grid: Grid, shape: Shape) -> Floats:
+        """How many sampling intervals each hypothesis is from the truth, on its worst parameter."""
+        truth = Region.around(shape, grid.angle_deg)
+        position, angle_deg, size = self._intervals()
+        middle = grid.canvas.to_canvas @ (truth.x, truth.y, 1) + 0.5
+        shifts = np.abs(grid.corners - middle).max(1) / (position * truth.along * grid.zoom)
+        ratios = np.log(grid.radii / (truth.along, truth.across))
+        sizes = np.abs(ratios.mean(1)) if self.stage == COARSE else np.abs(ratios).max(1)
+        turn_deg = abs((grid.angle_deg - shape.angle_deg + 90) % 180 - 90)
+        # An ellipse turned by one interval moves its outline far less than a line moves its ends.
+        turns = turn_deg / angle_deg / (1 if self.anatomy.is_line else 1.5) if angle_deg else 0
+        deviations: Floats = np.maximum(np.maximum(sizes[:, None] / size, shifts), turns)
+        return deviations
+
+    def _responses(self, grid: Grid, size: int, positions: np.ndarray) -> np.ndarray:
+        canvas, corners = grid.canvas, grid.corners[positions]
+        return binned_responses(
+            canvas.sums, canvas.squares, corners, grid.half_sizes[size], self.features
+        )
+
+    def _positives(self, rng: Rng) -> list[np.ndarray]:
+        frame, shape = self._visit(rng, self.scans)
+        assert shape is not None
+        pyramid, samples = Pyramid(frame), []
+        for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, (_POSITIVES_PER_VISIT, 5)):
+            region = self._displaced(shape, steps)
+            if self.stage == COARSE:
+                level = CoarseLevel(frame, self.anatomy, self._coarse_radius(region))
+                grid = level.at(region.x, region.y, region.angle_deg)
+            else:
+                stretch = math.exp(rng.uniform(-LOCAL_STEPS, LOCAL_STEPS) * self.stage.size_step)
+                grid = local_grid(
+                    pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch
+                )
+            samples.append(self._responses(grid, 0, np.zeros(1, int)))
+        return samples
+
+    def _coarse_grid(self, rng: Rng, frame: Frame) -> Grid:
+        radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(0.93, 1.07)
+        angle_deg = (rng.normal(0, 3) // 1 * self.anatomy.angle_step_deg + 90) % 180 - 90
+        return CoarseLevel(frame, self.anatomy, radius).everywhere(angle_deg)
+
+    def _search_grid(self, rng: Rng, frame: Frame, pyramid: Pyramid, shape: Shape | None) -> Grid:
+        """A grid like one that detection meets."""
+        if self.coarse_tree is None:
+            return self._coarse_grid(rng, frame)
+        if shape is not None and rng.random() > _FALSE_LEAD_SHARE[self.stage]:
+            region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
+        else:
+            leads = []
+            for grid in (self._coarse_grid(rng, frame) for _ in range(3)):
+                scores = posteriors(grid.canvas, grid.corners, grid.half_sizes, self.coarse_tree)
+                leads.append((scores.max(), grid.region(0, int(scores.argmax()))))
+            region = max(leads, key=lambda lead: lead[0])[1]
+        return local_grid(pyramid, self.anatomy, self.stage, region)
+
+    def _negatives(self, rng: Rng, gate: Tree | None) -> list[np.ndarray]:
+        is_coarse = self.stage == COARSE
+        is_background = self.backgrounds and rng.random() < _FALSE_LEAD_SHARE[self.stage] / 2
+        frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
+        pyramid, samples = Pyramid(frame), []
+        for _ in range(_GRIDS_PER_VISIT if is_coarse or not gate else 2):
+            grid = self._search_grid(rng, frame, pyramid, shape)
+            odds = np.ones((len(grid.half_sizes), len(grid.corners)))
+            if shape is not None:
+                deviations = self._deviations(grid, shape)
+                odds *= deviations > (_COARSE_NEGATIVE_GAP if is_coarse else _NEGATIVE_GAP)
+            if gate:
+                odds *= posteriors(grid.canvas, grid.corners, grid.half_sizes, gate) > 0
+            chosen = rng.permutation(np.argwhere(odds))[:_NEGATIVES_PER_GRID]
+            for size in np.unique(chosen[:, 0]):
+                samples.append(self._responses(grid, size, chosen[chosen[:, 0] == size, 1]))
+        return samples

@@ -1,0 +1,76 @@
+"""The probabilistic boosting tree and its posterior (the paper's equation 2)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from fetometry.engines.cpbt.haar import contrast, place, response
+from fetometry.engines.cpbt.regions import Canvas
+from fetometry.geometry import Floats
+
+BOTH_WAYS = 0.25
+"""Tu's epsilon: a sample whose node probability is this near one half goes down both branches."""
+
+
+class Tree(NamedTuple):
+    """Node 0 is the root. A node with no stumps is a leaf."""
+
+    first_stump: np.ndarray
+    """Node n owns stumps first_stump[n] to first_stump[n + 1]."""
+    children: np.ndarray
+    """(nodes, 2): where likely negatives go, and where likely positives go."""
+    priors: Floats
+    """The share of positives among the training samples that reached each node."""
+    features: Floats
+    thresholds: Floats
+    votes: Floats
+    """(stumps, 2): what a stump adds to its node's score below and above its threshold."""
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _posteriors(
+    sums: np.ndarray, squares: Floats, corners: np.ndarray, half_sizes: Floats, tree: Tree
+) -> Floats:
+    first_stump, children, priors, features, thresholds, votes = tree
+    stride, flat, flat_squares = sums.shape[1], sums.ravel(), squares.ravel()
+    offsets, weights = np.empty((len(features), 8), np.int32), np.empty((len(features), 2))
+    waiting, waiting_odds = np.empty(len(priors), np.int64), np.empty(len(priors))
+    posteriors = np.zeros((len(half_sizes), len(corners)))
+    for size in range(len(half_sizes)):
+        half_w, half_h = half_sizes[size, 0], half_sizes[size, 1]
+        is_placed = np.zeros(len(priors), np.bool_)  # Most sizes never reach the deep nodes.
+        for position in range(len(corners)):
+            at = corners[position, 1] * stride + corners[position, 0]
+            spread = contrast(flat, flat_squares, at, half_w, half_h, stride)
+            waiting[0], waiting_odds[0], count, total = 0, 1.0, 1, 0.0
+            while count:
+                count -= 1
+                node, odds = waiting[count], waiting_odds[count]
+                start, stop = np.uint64(first_stump[node]), np.uint64(first_stump[node + 1])
+                if not is_placed[node]:
+                    is_placed[node] = True
+                    for row in range(start, stop):
+                        place(features[row], half_w, half_h, sums.shape, offsets[row], weights[row])
+                score = 0.0
+                for row in range(start, stop):
+                    is_above = response(flat, at, offsets, weights, row) >= thresholds[row] * spread
+                    score += votes[row, np.uint64(is_above)]
+                positive = 1 / (1 + np.exp(-2 * score))
+                for side in range(2):
+                    child, chance = children[node, side], positive if side else 1 - positive
+                    if chance > 0.5 - BOTH_WAYS and first_stump[child] < first_stump[child + 1]:
+                        waiting[count], waiting_odds[count] = child, odds * chance
+                        count += 1
+                    else:
+                        total += odds * chance * priors[child]
+            posteriors[size, position] = total
+    return posteriors
+
+
+def posteriors(canvas: Canvas, corners: np.ndarray, half_sizes: Floats, tree: Tree) -> Floats:
+    """P(anatomy | region), (sizes, positions), for regions that lie along the canvas's axes."""
+    # The compiled loop does not check its indices.
+    if len(corners) and not canvas.fits(corners, half_sizes.max(0)):
+        raise ValueError("a region leaves its canvas")
+    return _posteriors(canvas.sums, canvas.squares, corners, half_sizes, tree)
