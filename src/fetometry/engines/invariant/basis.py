@@ -1,0 +1,85 @@
+"""The rotation-invariant basis (section 3.2), and filtering with it by FFT."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+
+_BAND_CYCLES = 2.0
+"""The band that is kept, in cycles per ring width. The basis has little energy beyond it."""
+
+
+def basis_function(ring: int, order: int, rings: int, radius_px: float) -> np.ndarray:
+    """Equations 6 and 8, divided by R squared: u_jk for j = `ring` of J = `rings`, k = `order`."""
+    reach = math.floor(radius_px)
+    y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
+    profile = np.maximum(0, 1 - np.abs(np.hypot(x, y) * (rings / radius_px) - ring))
+    if order:
+        profile[reach, reach] = 0  # The centre has no angle.
+    return np.asarray(profile * np.exp(1j * order * np.arctan2(y, x)) / radius_px**2, np.complex64)
+
+
+class _Axis:
+    """One axis of a zero-padded transform, cut down to the frequencies that matter."""
+
+    def __init__(self, length: int, radius_px: float, stride: int, cycles_per_px: float) -> None:
+        self.samples = fft.next_fast_len(math.ceil((length + math.floor(radius_px)) / stride))
+        self.padded = self.samples * stride
+        self.kept = math.ceil(length / stride)
+        band = min(self.samples, 2 * math.ceil(min(0.5, cycles_per_px) * self.padded) + 1)
+        self.frequencies = np.arange(band) - band // 2
+        # The band is stored from its lowest frequency up, which leaves this phase ramp on outputs.
+        turns = -(band // 2) * np.arange(self.kept) / self.samples
+        self.ramp = np.exp(2j * np.pi * turns).astype(np.complex64)
+
+    def dft(self, reach: int) -> np.ndarray:
+        turns = np.outer(self.frequencies, np.arange(-reach, reach + 1)) / self.padded
+        return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)
+
+
+class FilterBank:
+    """Convolves images of one size with every basis function. Outside the image counts as zero."""
+
+    def __init__(
+        self,
+        shape: tuple[int, int],
+        radius_px: float,
+        rings: int,
+        max_order: int,
+        stride: int,
+        exact: bool,
+    ) -> None:
+        cycles_per_px = math.inf if exact else _BAND_CYCLES * rings / radius_px
+        self._down, self._across = (_Axis(n, radius_px, stride, cycles_per_px) for n in shape)
+        self.output_shape = self._down.kept, self._across.kept
+        self._max_order = max_order
+        reach = math.floor(radius_px)
+        down, across = self._down.dft(reach) / stride**2, self._across.dft(reach).T
+        self._spectra = down @ _basis(rings, max_order, radius_px) @ across
+
+    def spectrum(self, image: np.ndarray) -> np.ndarray:
+        rows = fft.fft(image, self._across.padded, axis=1)[:, self._across.frequencies]
+        return np.asarray(fft.fft(rows, self._down.padded, axis=0)[self._down.frequencies])
+
+    def ramped(self, spectrum: np.ndarray, order: int, rings: slice) -> np.ndarray:
+        """Equation 7 for some rings, right in magnitude only: see `unramped`."""
+        product = self._spectra[order + self._max_order, rings] * spectrum
+        # Going down first, only the band's columns need transforming.
+        columns = fft.ifft(product, self._down.samples, axis=1, overwrite_x=True)[
+            :, : self._down.kept
+        ]
+        rows = fft.ifft(columns, self._across.samples, axis=2, overwrite_x=True)
+        return np.asarray(rows[..., : self._across.kept])
+
+    def unramped(self, ramped: np.ndarray) -> np.ndarray:
+        ramped *= self._down.ramp[:, None] * self._across.ramp
+        return ramped
+
+
+@lru_cache(maxsize=4)
+def _basis(rings: int, max_order: int, radius_px: float) -> np.ndarray:
+    orders = range(-max_order, max_order + 1)
+    return np.array(
+        [[basis_function(j, k, rings, radius_px) for j in range(rings)] for k in orders]
+    )

@@ -1,0 +1,69 @@
+"""Standardised descriptors to scores: a linear SVM for every window, a kernel SVM for the best."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fetometry.geometry import Floats
+
+
+class LinearSvm(NamedTuple):
+    """The standardisation is folded into the weights."""
+
+    weights: Floats
+    bias: Floats
+
+    def score_map(self, dense: Floats) -> Floats:
+        scores: Floats = np.tensordot(self.weights, dense, 1) + self.bias
+        return scores
+
+
+class KernelSvm(NamedTuple):
+    mean: Floats
+    gain: Floats
+    """Standardises a feature and applies the Gaussian kernel's width."""
+    supports: Floats
+    coefficients: Floats
+    intercept: Floats
+
+    def scores(self, descriptors: Floats) -> Floats:
+        points = (descriptors - self.mean) * self.gain
+        exponents = 2 * points @ self.supports.T
+        exponents -= np.einsum("ij,ij->i", self.supports, self.supports)
+        exponents -= np.einsum("ij,ij->i", points, points)[:, None]
+        scores: Floats = np.exp(exponents, out=exponents) @ self.coefficients + self.intercept
+        return scores
+
+
+def _standardised(
+    positives: Floats, negatives: Floats
+) -> tuple[Floats, np.ndarray, Floats, Floats]:
+    samples = np.concatenate([positives, negatives])
+    mean, deviation = samples.mean(0), samples.std(0) + 1e-9
+    return (samples - mean) / deviation, np.arange(len(samples)) < len(positives), mean, deviation
+
+
+def fit_linear(positives: Floats, negatives: Floats, cost: float = 0.01) -> LinearSvm:
+    from sklearn.svm import LinearSVC
+
+    samples, classes, mean, deviation = _standardised(positives, negatives)
+    svm = LinearSVC(C=cost, class_weight="balanced", dual=False, tol=1e-3).fit(samples, classes)
+    weights = svm.coef_[0] / deviation
+    return LinearSvm(
+        weights.astype(np.float32), (svm.intercept_ - weights @ mean).astype(np.float32)
+    )
+
+
+def fit_kernel(
+    positives: Floats, negatives: Floats, cost: float = 3.0, width: float = 0.7
+) -> KernelSvm:
+    from sklearn.metrics.pairwise import rbf_kernel
+    from sklearn.svm import SVC
+
+    samples, classes, mean, deviation = _standardised(positives, negatives)
+    gain = (width / samples.shape[1]) ** 0.5
+    samples *= gain
+    # One matrix product gives the whole kernel many times faster than libsvm's own loop.
+    svm = SVC(C=cost, kernel="precomputed", tol=0.01).fit(rbf_kernel(samples, gamma=1), classes)
+    parts = mean, gain / deviation, samples[svm.support_], svm.dual_coef_[0], svm.intercept_
+    return KernelSvm(*(part.astype(np.float32) for part in parts))

@@ -1,0 +1,110 @@
+"""Searching a frame over position and size."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from fetometry.engines.invariant.basis import FilterBank
+from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
+from fetometry.engines.invariant.descriptor import Descriptor
+from fetometry.engines.resampling import rescaled
+from fetometry.geometry import Ellipse, Floats, Frame, inverse, moved
+
+SIZE_STEP = 1.2
+_WORKING_SIDE_PX = 400
+_CANDIDATES = 400
+_AVERAGING_REACH = 0.5
+_AVERAGING_SOFTNESS = 0.35
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """How a structure is described. Each frame is resized to make it `structure_px` in radius."""
+
+    descriptor: Descriptor
+    structure_px: float
+    radius_px: float
+    stride: int = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Windows:
+    """Some windows of a frame."""
+
+    circles: Floats
+    """Rows of (x, y, radius) in the frame's pixels."""
+    descriptors: Floats
+
+    def __getitem__(self, rows: np.ndarray) -> "Windows":
+        return Windows(self.circles[rows], self.descriptors[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Windows"]) -> "Windows":
+        return cls(
+            np.concatenate([p.circles for p in parts]),
+            np.concatenate([p.descriptors for p in parts]),
+        )
+
+
+@lru_cache(maxsize=24)
+def _bank(window: Window, shape: tuple[int, int]) -> FilterBank:
+    return window.descriptor.bank(shape, window.radius_px, window.stride)
+
+
+def prepared(frame: Frame) -> tuple[Frame, Floats]:
+    """A small copy of a frame, with shadows lifted and the scanner's gain evened out."""
+    zoom = min(1, _WORKING_SIDE_PX / math.sqrt(frame.size))
+    small, matrix = rescaled(frame, zoom, zoom)
+    lit = small[::4, ::4][small[::4, ::4] > 5]
+    levels = 110 * (np.arange(256) / (lit.mean() if lit.size else 255)) ** 0.6
+    return np.asarray(cv2.LUT(small, np.minimum(levels, 255).astype(np.uint8))), matrix
+
+
+class Level:
+    """The dense descriptor of a frame, for structures of one radius."""
+
+    def __init__(self, frame: Frame, radius: float, window: Window) -> None:
+        zoom = window.structure_px / radius
+        image, to_image = rescaled(frame, zoom, zoom)
+        self.dense = window.descriptor.compute(image, _bank(window, image.shape))
+        self._to_frame = inverse(to_image / window.stride)
+        self._radius = radius
+
+    def circles(self, cells: np.ndarray) -> Floats:
+        points = moved(np.stack(np.divmod(cells, self.dense.shape[2])[::-1], 1), self._to_frame)
+        return np.column_stack([points, np.full(len(cells), self._radius)])
+
+    def windows(self, cells: np.ndarray) -> Windows:
+        return Windows(self.circles(cells), self.dense.reshape(len(self.dense), -1)[:, cells].T)
+
+    def best_windows(self, linear: LinearSvm) -> Windows:
+        return self.windows(_highest(linear.score_map(self.dense).ravel(), _CANDIDATES // 2))
+
+
+def _highest(scores: Floats, count: int) -> np.ndarray:
+    return np.argpartition(-scores, min(count, len(scores) - 1))[:count]
+
+
+def candidates(parts: Iterable[Windows], linear: LinearSvm) -> Windows:
+    windows = Windows.joined(list(parts))
+    return windows[_highest(windows.descriptors @ linear.weights, _CANDIDATES)]
+
+
+def best_circle(windows: Windows, kernel: KernelSvm) -> tuple[Ellipse, float]:
+    """The weighted mean of the strongest cluster of windows, and its top score."""
+    scores = kernel.scores(windows.descriptors)
+    weights = np.exp((scores - scores.max()) / _AVERAGING_SOFTNESS)
+    x, y, radius = windows.circles.T
+    near = np.hypot(x - x[:, None], y - y[:, None]) < _AVERAGING_REACH * radius[:, None]
+    cluster = near[np.argmax(near @ weights)]
+    cx, cy, mean_radius = np.average(windows.circles, 0, weights * cluster).tolist()
+    return Ellipse(cx, cy, mean_radius, mean_radius), float(scores[cluster].max())
+
+
+def radii_between(smallest: float, largest: float) -> list[float]:
+    count = 1 + max(0, math.ceil(math.log(largest / smallest) / math.log(SIZE_STEP)))
+    return list(np.geomspace(smallest, largest, count))
