@@ -1,0 +1,1 @@
+"""The default engine: one small network that recognises the plane and outlines it."""

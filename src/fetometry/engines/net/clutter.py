@@ -1,0 +1,106 @@
+"""What real screens add to a scan: gain, noise, shadows, borders, text, rulers and calipers."""
+
+import string
+
+import cv2
+import numpy as np
+
+from fetometry.geometry import Ellipse, Frame, Segment, Shape
+
+Rng = np.random.Generator
+_LETTERS = list(string.ascii_letters + string.digits * 3 + " " * 10 + ".:/%")
+
+
+def smooth_noise(rng: Rng, like: Frame, cells: int) -> np.ndarray:
+    coarse = rng.standard_normal((cells, cells * 4 // 3), np.float32)
+    return cv2.resize(coarse, like.shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def point(rng: Rng, image: Frame) -> tuple[int, int]:
+    return int(rng.integers(image.shape[1])), int(rng.integers(image.shape[0]))
+
+
+def retuned(rng: Rng, image: Frame, strength: float) -> Frame:
+    """Another scanner's look: gain, grey map, uneven depth gain, blur and noise."""
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25 * strength))
+    levels *= 255 * np.exp(rng.normal(0.03, 0.22 * strength))
+    if rng.random() < 0.3 * strength:
+        levels += rng.uniform(0, 70) * (1 - levels / 255) * (np.arange(256) > rng.choice([-1, 1]))
+    tuned = cv2.LUT(image, levels.astype(np.float32))
+    if rng.random() < 0.5:
+        tuned *= np.exp(0.22 * strength * smooth_noise(rng, image, int(rng.integers(2, 6))))
+    if rng.random() < 0.35:
+        sigma_x, sigma_y = rng.uniform(0.3, (1.5 * strength + 0.3, strength + 0.3)).tolist()
+        blurred = cv2.GaussianBlur(tuned, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
+        tuned = blurred if rng.random() < 0.7 else 2 * tuned - blurred
+    if rng.random() < 0.3:
+        tuned *= 1 + rng.uniform(0, 0.2) * smooth_noise(rng, image, int(rng.integers(40, 190)))
+    return np.clip(tuned, 0, 255).astype(np.uint8)
+
+
+def shadowed(rng: Rng, image: Frame) -> Frame:
+    x, y = point(rng, image)
+    width, lean = rng.uniform(0.03, 0.2) * image.shape[1], rng.normal(0, 0.2) * image.shape[0]
+    bottom = y + image.shape[0]
+    corners = [(x, y), (x + width, y), (x + 1.4 * width + lean, bottom), (x + lean, bottom)]
+    shade = np.full_like(image, 255)
+    cv2.fillConvexPoly(shade, np.array(corners, np.int32), int(rng.integers(20, 150)))
+    return np.asarray(cv2.multiply(image, cv2.blur(shade, (9, 15)), scale=1 / 255))
+
+
+def keep_fan(rng: Rng, image: Frame) -> None:
+    rows, columns = image.shape
+    apex = int(columns * rng.uniform(0.45, 0.55)), -int(rows * rng.uniform(0.3, 1.2))
+    reach, spread = int(rows * rng.uniform(0.95, 1.1)) - apex[1], rng.uniform(24, 42)
+    fan = np.zeros_like(image)
+    cv2.ellipse(fan, apex, (reach, reach), 90, -spread, spread, 255, -1)
+    image &= fan
+
+
+def write_text(rng: Rng, image: Frame, at: tuple[int, int], lines: int, grey: int) -> None:
+    size = rng.uniform(0.22, 0.6)
+    for line in range(lines):
+        words = "".join(rng.choice(_LETTERS, rng.integers(3, 22)))
+        origin = at[0], at[1] + int(line * size * 36)
+        cv2.putText(image, words, origin, cv2.FONT_HERSHEY_SIMPLEX, size, grey, 1, cv2.LINE_AA)
+
+
+def add_screen(rng: Rng, image: Frame) -> None:
+    """Draw a scanner's banner, read-outs, depth ruler and grey bar."""
+    rows, columns = image.shape
+    ink = int(rng.integers(150, 256))
+    if rng.random() < 0.3:
+        image[: rng.integers(8, rows // 9)] = rng.integers(0, 120)
+    for _ in range(rng.integers(1, 5)):
+        write_text(rng, image, point(rng, image), int(rng.integers(1, 5)), ink)
+    if rng.random() < 0.5:
+        x = int(columns * rng.choice([0.03, 0.1, 0.88, 0.95]))
+        image[:: rng.integers(8, 40), x : x + rng.integers(2, 9)] = ink
+    if rng.random() < 0.3:
+        x, y = int(columns * rng.choice([0.01, 0.95])), int(rng.integers(rows // 2))
+        image[y : y + rows // 3, x : x + 10] = np.linspace(255, 0, rows // 3)[:, None]
+
+
+def add_calipers(rng: Rng, image: Frame, near: Shape | None) -> None:
+    """Draw calipers that are usually misplaced, so that the network learns to ignore them."""
+    centre = near.centre if near else point(rng, image)
+    radius = near.radius if near else rng.uniform(40, 160)
+    slip = rng.choice([0.06, 0.12, 0.2])
+    cx, cy = rng.normal(centre, 0.5 * slip * radius).tolist()
+    radii = radius, near.b if isinstance(near, Ellipse) else 0.85 * radius
+    a, b = (np.exp(rng.normal(0, slip, 2)) * radii).tolist()
+    angle_deg = near.angle_deg + rng.normal(0, 30 * slip) if near else rng.uniform(0, 180)
+    oval = Ellipse(cx, cy, a, b, angle_deg)
+    is_line = isinstance(near, Segment) or rng.random() < 0.2
+    axes = [oval.major_axis] if is_line else [oval.major_axis, oval.minor_axis]
+    ink, width = int(rng.integers(170, 256)), int(rng.integers(1, 3))
+    for trace in [axes[0] if is_line else oval, *axes[1 : rng.integers(3)]]:
+        points = trace.outline(int(rng.integers(20, 120))).round().astype(np.int32)
+        style = rng.random()
+        if style < 0.25:
+            cv2.polylines(image, [points], True, ink, width, cv2.LINE_AA)
+        elif style < 0.85:
+            cv2.polylines(image, list(points[:, None]), True, ink, width + 1)
+    marker, size = int(rng.integers(2)), int(rng.integers(6, 18))
+    for x, y in np.concatenate([axis.ends for axis in axes]).round().astype(int).tolist():
+        cv2.drawMarker(image, (x, y), ink, marker, size, width)

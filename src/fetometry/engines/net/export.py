@@ -1,0 +1,55 @@
+"""The network to and from its ONNX file, which also serves as the start of fine-tuning."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from onnx import numpy_helper
+
+from fetometry.engines import model_files
+from fetometry.engines.net.engine import MANIFEST_KEY
+from fetometry.engines.net.layout import VIEW_SIZE
+from fetometry.engines.net.network import Network
+from fetometry.vocabulary import EngineName
+
+
+def to_onnx(network: Network) -> onnx.ModelProto:
+    """Weights keep their names, unfolded. ONNX Runtime folds them as it loads."""
+    example = torch.zeros(1, 1, *VIEW_SIZE[::-1])
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network.eval().to(memory_format=torch.contiguous_format),  # type: ignore[call-overload]
+            (example,),
+            input_names=["views"],
+            output_names=["maps", "classes", "subplanes"],
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    model: onnx.ModelProto = program.model_proto
+    graph = model.graph
+    # The exporter notes source paths on every node.
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        del part.metadata_props[:]
+    del graph.value_info[:]
+    return model
+
+
+def save(model: onnx.ModelProto, path: Path, interval_factors: dict[str, float]) -> None:
+    manifest = model_files.new_manifest(EngineName.NET, interval_factors=interval_factors)
+    onnx.helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
+    path.write_bytes(model.SerializeToString())
+
+
+def from_onnx(path: Path) -> Network:
+    network = Network(pretrained=False)
+    with model_files.reading_model(path):
+        stored = {t.name: t for t in onnx.load_from_string(path.read_bytes()).graph.initializer}
+        for name, tensor in network.state_dict().items():
+            if tensor.is_floating_point():
+                tensor.copy_(torch.tensor(numpy_helper.to_array(stored[name])))
+    return network

@@ -1,0 +1,114 @@
+"""Looking at a frame: once whole, then zoomed on what was found, straight and mirrored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fetometry.engines.net.decoding import Fit, decode
+from fetometry.engines.net.layout import MIRROR, VIEW_SIZE, whole_view, zoomed_view
+from fetometry.engines.resampling import Pyramid
+from fetometry.geometry import Ellipse, Floats, Frame, Segment, Shape, chained, inverse
+from fetometry.vocabulary import STRUCTURES, Plane
+
+Forward = Callable[[Frame], tuple[Floats, Floats, Floats]]
+"""One view to its map logits, class logits and sub-plane logits."""
+
+_MAX_ZOOMS = 4
+_SETTLED = 0.06
+"""A zoom that moves the shape by more than this share of its radius was badly framed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    to_view: Floats
+    maps: Floats
+    class_logits: Floats
+    subplane_logits: Floats
+
+    def fit(self, structure: str) -> Fit | None:
+        """A structure in the frame's pixels."""
+        fit = decode(self.maps, structure)
+        return fit and replace(fit, shape=fit.shape.transformed(inverse(self.to_view)))
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """One structure as two zoomed looks saw it."""
+
+    first: Fit
+    second: Fit
+
+    @property
+    def shape(self) -> Shape:
+        one, other = self.first.shape, self.second.shape
+        if isinstance(one, Ellipse) and isinstance(other, Ellipse):
+            cx, cy = (one.cx + other.cx) / 2, (one.cy + other.cy) / 2
+            return Ellipse.from_spread(cx, cy, (one.spread + other.spread) / 2)
+        return Segment(*(sum(_paired_ends(one, other)) / 2).ravel().tolist())
+
+    @property
+    def disagreement(self) -> float:
+        return gap(self.first.shape, self.second.shape)
+
+    @property
+    def sharpness(self) -> float:
+        return (self.first.sharpness + self.second.sharpness) / 2
+
+    @property
+    def misfit(self) -> float:
+        return (self.first.misfit + self.second.misfit) / 2
+
+
+def _paired_ends(one: Shape, other: Shape) -> Floats:
+    ends, others = one.outline(2), other.outline(2)
+    same_way = (ends[1] - ends[0]) @ (others[1] - others[0]) > 0
+    return np.stack([ends, others if same_way else others[::-1]])
+
+
+def gap(one: Shape, other: Shape) -> float:
+    """Mean distance between two outlines, or two pairs of ends, as a share of the radius."""
+    if isinstance(one, Ellipse):
+        distance = np.abs(one.signed_distance(*other.outline(16).T))
+    else:
+        distance = np.hypot(*np.subtract(*_paired_ends(one, other)).T)
+    return float(distance.mean()) / one.radius
+
+
+class Viewer:
+    def __init__(self, frame: Frame, forward: Forward) -> None:
+        self._pyramid = Pyramid(frame)
+        self._forward = forward
+        self.whole = self.look(whole_view(*frame.shape))
+
+    def look(self, to_view: Floats) -> Look:
+        return Look(to_view, *self._forward(self._pyramid.view(to_view, VIEW_SIZE)))
+
+    def zoom(self, plane: Plane) -> tuple[dict[str, Outline], list[Look]] | None:
+        """Outline a plane's structures, or give None if any look loses one of them."""
+        main, *inner = STRUCTURES[plane]
+        fit = self.whole.fit(main)
+        looks: list[Look] = []
+        fits: list[Fit] = []
+        for count in range(_MAX_ZOOMS):
+            if fit is None:
+                return None
+            framed = fit.shape
+            to_view = zoomed_view(framed)
+            looks.append(self.look(to_view if count % 2 else chained(to_view, MIRROR)))
+            if (fit := looks[-1].fit(main)) is None:
+                return None
+            fits.append(fit)
+            if count == 0:
+                was_well_framed = gap(framed, fit.shape) < 2 * _SETTLED
+            elif was_well_framed and gap(framed, fit.shape) < _SETTLED:
+                break
+            else:
+                was_well_framed = True
+        outlines = {main: Outline(*fits[-2:])}
+        for structure in inner:
+            first, second = (look.fit(structure) for look in looks[-2:])
+            if first is None or second is None:
+                return None
+            outlines[structure] = Outline(first, second)
+        return outlines, looks[-2:]

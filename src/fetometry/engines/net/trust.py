@@ -1,0 +1,45 @@
+"""How far a fit can be trusted, and the 95% intervals that follow."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+
+from fetometry.engines.net.passes import Outline
+
+_PRIOR_SCANS = 8
+"""A measurement with few calibration scans leans on the others, as if by this many more."""
+MIN_CALIBRATION_SCANS = 20
+MAX_DOUBT = 0.05
+
+
+def doubt(outlines: Iterable[Outline]) -> float:
+    """A rough expected error, as a share. It grows as edges blur and as two looks disagree."""
+    doubts = [
+        0.006
+        + 0.03 * max(0.0, 1 - outline.sharpness)
+        + 0.3 * outline.disagreement
+        + 0.3 * outline.misfit
+        for outline in outlines
+    ]
+    return sum(doubts) / len(doubts)
+
+
+def interval_factors(errors: list[tuple[str, float, float]]) -> dict[str, float]:
+    """For each measurement, the multiple of the doubt that covers 95% of relative errors.
+
+    `errors` holds (measurement, relative error, doubt) on patients that the weights have not seen.
+    Each measurement gets its own mean. The tail is pooled, since a dozen scans cannot show it.
+    """
+    ratios = defaultdict(list)
+    for name, error, its_doubt in errors:
+        ratios[name].append(abs(error) / its_doubt)
+    overall = float(np.mean([ratio for some in ratios.values() for ratio in some]))
+    means = {
+        name: (sum(some) + _PRIOR_SCANS * overall) / (len(some) + _PRIOR_SCANS)
+        for name, some in ratios.items()
+    }
+    pooled = sorted(ratio / means[name] for name, some in ratios.items() for ratio in some)
+    tail = pooled[min(len(pooled), math.ceil(0.95 * (len(pooled) + 1))) - 1]
+    return {name: round(mean * tail, 4) for name, mean in means.items()}
