@@ -1,0 +1,28 @@
+"""Age, weight and growth as pure functions, on numbers or on arrays of them.
+
+Lengths are in millimetres, weights in grams. NaN in means missing; NaN out means that the
+formula does not cover that case. Nothing is extrapolated.
+"""
+
+from fetometry.obstetrics.age import (
+    bpd_outer_inner_mm,
+    hadlock_age_weeks,
+    hadlock_range_weeks,
+    intergrowth_age_weeks,
+    needs_redating,
+)
+from fetometry.obstetrics.charts import centile, size_at_centile, z_score
+from fetometry.obstetrics.weight import hadlock_weight_g, intergrowth_weight_g
+
+__all__ = [
+    "bpd_outer_inner_mm",
+    "centile",
+    "hadlock_age_weeks",
+    "hadlock_range_weeks",
+    "hadlock_weight_g",
+    "intergrowth_age_weeks",
+    "intergrowth_weight_g",
+    "needs_redating",
+    "size_at_centile",
+    "z_score",
+]

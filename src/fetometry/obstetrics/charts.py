@@ -1,0 +1,162 @@
+"""Growth charts, each with the weight formula and BPD convention that it was built on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import exp, log
+from numpy.typing import ArrayLike
+
+from fetometry.errors import UsageError
+from fetometry.geometry import Floats
+from fetometry.obstetrics import who_coefficients
+from fetometry.obstetrics.curves import Curve, LogLms, Normal, Quantiles
+from fetometry.obstetrics.ranges import within
+from fetometry.vocabulary import ChartName
+
+HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
+INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"
+OUTER_OUTER, OUTER_INNER = "outer to outer", "outer to inner"
+_SIZE_WEEKS = (14, 40)
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    title: str
+    citation: str
+    bpd_convention: str
+    weight_formula: str
+    curves: dict[str, Curve]
+
+
+def _in_log(t: Floats, a: float, b: float, c: float = 0) -> Floats:
+    log_t: Floats = log(t)
+    return a + log_t * (b + c * log_t)
+
+
+# Papageorghiou et al., Lancet 2014;384:869-879. The SD terms nearly cancel, so every digit counts.
+_INTERGROWTH_SIZES: dict[str, Curve] = {
+    "HC": Normal(
+        _SIZE_WEEKS,
+        lambda t: -28.2849 + t**2 * _in_log(t, 1.69267, -0.397485),
+        lambda t: 1.98735 + t**3 * _in_log(t, 0.0136772, -0.00726264, 0.000976253),
+    ),
+    "BPD": Normal(
+        _SIZE_WEEKS,
+        lambda t: 5.60878 + 0.158369 * t**2 - 0.00256379 * t**3,
+        lambda t: exp(0.101242 + t**3 * _in_log(t, 0.00150557, -0.000771535, 0.0000999638)),
+    ),
+    "OFD": Normal(
+        _SIZE_WEEKS,
+        lambda t: -12.4097 + t**2 * _in_log(t, 0.626342, -0.148075),
+        lambda t: exp(-0.880034 + t**2 * _in_log(t, 0.0631165, -0.0317136, 0.00408302)),
+    ),
+    "AC": Normal(
+        _SIZE_WEEKS,
+        lambda t: -81.3243 + 11.6772 * t - 0.000561865 * t**3,
+        lambda t: -4.36302 + 0.121445 * t**2 + t**3 * _in_log(t, -0.0130256, 0.00282143),
+    ),
+    "FL": Normal(
+        _SIZE_WEEKS,
+        lambda t: -39.9616 + 4.32298 * t - 0.0380156 * t**2,
+        lambda t: exp(0.605843 - 42.0014 / t**2 + 0.00000917972 * t**3),
+    ),
+}
+_INTERGROWTH_2020_WEIGHT = LogLms(
+    (18, 41),
+    lambda t: 9.43643 + _in_log(t / 10, 9.41579, -83.54220) / (t / 10) ** 2,
+    lambda t: -2.42272 + 1.86478 * t**0.5 - 1.93299e-5 * t**3,
+    lambda t: 0.0193557 + _in_log(t / 10, 0.0310716, -0.0657587) / (t / 10) ** 2,
+)
+_INTERGROWTH_2017_WEIGHT = LogLms(
+    (22, 40),
+    lambda t: -4.257629 - 2162.234 / t**2 + 0.0002301829 * t**3,
+    lambda t: 4.956737 + t**3 * _in_log(t, 0.0005019687, -0.0001227065),
+    lambda t: 0.0001 * (-6.997171 + t**3 * _in_log(t, 0.057559, -0.01493946)),
+)
+
+
+def _hadlock_median_g(t: Floats) -> Floats:
+    grams: Floats = exp(0.578 + 0.332 * t - 0.00354 * t**2)
+    return grams
+
+
+_HADLOCK: dict[str, Curve] = {
+    "BPD": Normal(_SIZE_WEEKS, lambda t: -30.8 + 4.1 * t - 0.00061 * t**3, lambda t: 0 * t + 3),
+    "HC": Normal(_SIZE_WEEKS, lambda t: -114.8 + 15.6 * t - 0.002548 * t**3, lambda t: 0 * t + 10),
+    "AC": Normal(_SIZE_WEEKS, lambda t: -133 + 16.1 * t - 0.0998 * t**2, lambda t: 0 * t + 13.4),
+    "FL": Normal(_SIZE_WEEKS, lambda t: -39.1 + 4.27 * t - 0.034 * t**2, lambda t: 0 * t + 3),
+    # The paper states its spread in three ways. This one reproduces its table.
+    "EFW": Normal((10, 40), _hadlock_median_g, lambda t: 0.1327 * _hadlock_median_g(t)),
+}
+_LANCET = "Papageorghiou et al., Lancet 2014;384:869-879"
+
+CHARTS = {
+    ChartName.INTERGROWTH: Chart(
+        "INTERGROWTH-21st (size 2014, weight 2020)",
+        f"{_LANCET}; Stirnemann et al., Ultrasound Obstet Gynecol 2020;56:946-948",
+        OUTER_OUTER,
+        HADLOCK_WEIGHT,
+        _INTERGROWTH_SIZES | {"EFW": _INTERGROWTH_2020_WEIGHT},
+    ),
+    ChartName.INTERGROWTH_2017: Chart(
+        "INTERGROWTH-21st (size 2014, weight 2017)",
+        f"{_LANCET}; Stirnemann et al., Ultrasound Obstet Gynecol 2017, doi:10.1002/uog.17347",
+        OUTER_OUTER,
+        INTERGROWTH_WEIGHT,
+        _INTERGROWTH_SIZES | {"EFW": _INTERGROWTH_2017_WEIGHT},
+    ),
+    ChartName.WHO: Chart(
+        "WHO 2017",
+        "Kiserud et al., PLoS Med 2017;14(1):e1002220",
+        OUTER_INNER,
+        HADLOCK_WEIGHT,
+        {
+            name: Quantiles(_SIZE_WEEKS, who_coefficients.CENTILES, polynomials)
+            for name, polynomials in who_coefficients.POLYNOMIALS.items()
+        },
+    ),
+    ChartName.HADLOCK: Chart(
+        "Hadlock (size 1984, weight 1991)",
+        "Hadlock et al., Radiology 1984;152:497-501 and 1991;181:129-133, "
+        "with the weight's SD as 13.27% of its median",
+        OUTER_INNER,
+        HADLOCK_WEIGHT,
+        _HADLOCK,
+    ),
+}
+
+
+def chart_named(name: ChartName | str) -> Chart:
+    if name not in CHARTS:
+        raise UsageError(f"The chart should be one of {', '.join(CHARTS)}.")
+    return CHARTS[ChartName(name)]
+
+
+def _curve(chart: ChartName | str, measure: str, age_weeks: ArrayLike) -> tuple[Curve, Floats]:
+    curves = chart_named(chart).curves
+    if measure not in curves:
+        raise UsageError(f"The {chart} chart has only {', '.join(curves)}.")
+    return curves[measure], within(age_weeks, *curves[measure].weeks)
+
+
+def z_score(
+    measure: str, size: ArrayLike, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
+) -> Floats:
+    """`measure` is HC, BPD, OFD, AC or FL in mm, or EFW in grams, in the chart's own convention."""
+    curve, weeks = _curve(chart, measure, age_weeks)
+    return curve.z_score(within(size, 1, np.inf), weeks)
+
+
+def centile(
+    measure: str, size: ArrayLike, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
+) -> Floats:
+    """From 0 to 100. WHO gives minus infinity below its 1st centile, and infinity above its 99th."""
+    curve, weeks = _curve(chart, measure, age_weeks)
+    return curve.centile(within(size, 1, np.inf), weeks)
+
+
+def size_at_centile(
+    measure: str, centile: float, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
+) -> Floats:
+    curve, weeks = _curve(chart, measure, age_weeks)
+    return curve.size_at(centile, weeks)

@@ -1,0 +1,95 @@
+"""The age that comes from outside the scan, and dates and ages as people type them."""
+
+import re
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from fetometry.errors import UsageError
+from fetometry.obstetrics.age import TERM_DAYS
+
+_PREGNANCY_DAYS = range(28, 45 * 7)
+_AGE = re.compile(
+    r"(?:(\d{1,2}) *(?:w(?:ee)?k?s?[ ,+]*|\+ *|$))?(?:(\d{1,3}) *(d(?:ays?)?|/7)?)?", re.IGNORECASE
+)
+
+
+def parse_date(text: date | str) -> date:
+    """Read any plain spelling of a date, unless it could mean two different days."""
+    if isinstance(text, date):
+        return date(text.year, text.month, text.day)
+    from dateutil import parser
+
+    advice = "Write it as YYYY-MM-DD, or name the month."
+    text = text.strip()
+    orders = (False,) if re.match(r"\d{4}", text) else (False, True)
+    try:
+        # A missing part would be taken from the default, so two defaults expose it.
+        readings = [
+            {
+                parser.parse(text, default=default, dayfirst=order, ignoretz=True).date()
+                for order in orders
+            }
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        ]
+    except (ValueError, OverflowError) as error:
+        raise UsageError(f"{text!r} is not a date. {advice}") from error
+    if readings[0] != readings[1] or not re.search(
+        r"\d{4}|^\d\d?[ -]*[A-Za-z]{3,}[ -]*\d\d$", text
+    ):
+        raise UsageError(f"{text!r} needs a day, a month and a four-digit year. {advice}")
+    if len(readings[0]) > 1:
+        either = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(readings[0]))
+        raise UsageError(f"{text!r} is ambiguous: it could be {either}. {advice}")
+    return readings[0].pop()
+
+
+def parse_age_days(text: str) -> int:
+    """Read 20w3d, 20+3, 20 weeks, 20 or 143d."""
+    match = _AGE.fullmatch(text.strip())
+    weeks, days, unit = match.groups() if match else (None, None, None)
+    if (weeks and int(days or 0) < 7) or (not weeks and days and unit):
+        return 7 * int(weeks or 0) + int(days or 0)
+    raise UsageError(f"{text!r} is not a clear age. Write weeks and days, as 20w3d or 20+3.")
+
+
+def weeks_and_days(days: float) -> str:
+    return "{}w{}d".format(*divmod(round(days), 7))
+
+
+@dataclass(frozen=True, slots=True)
+class Dating:
+    """The age on the day of the scan, from something other than its measurements."""
+
+    source: str
+    age_days: int
+    due_date: date | None
+
+    def __post_init__(self) -> None:
+        if self.age_days not in _PREGNANCY_DAYS:
+            raise UsageError(
+                f"By the {self.source}, the scan is on day {self.age_days} of the pregnancy, "
+                "which cannot be. Check the dates."
+            )
+
+
+def due_date(scan_date: date | None, age_days: float) -> date | None:
+    return scan_date and scan_date + timedelta(TERM_DAYS - round(age_days))
+
+
+def independent_dating(
+    scan_date: date | None, lmp: date | str | None, edd: date | str | None, age: str | None
+) -> Dating | None:
+    if sum(given is not None for given in (lmp, edd, age)) > 1:
+        raise UsageError("Give only one of --lmp, --edd and --age.")
+    if age is not None:
+        source, days = "stated age", parse_age_days(age)
+    elif (day := edd if lmp is None else lmp) is None:
+        return None
+    else:
+        source, start = "due date" if lmp is None else "LMP", parse_date(day)
+        if scan_date is None:
+            raise UsageError(
+                "On what day was the scan made? The age is counted to it. Give --scan-date."
+            )
+        days = (scan_date - start).days + (TERM_DAYS if lmp is None else 0)
+    return Dating(source, days, due_date(scan_date, days))
