@@ -1,0 +1,1 @@
+"""Many files: finding them, measuring them in isolated workers, and resumable output."""

@@ -1,0 +1,32 @@
+"""What a worker is asked to do."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fetometry.settings import Settings
+
+if TYPE_CHECKING:
+    from fetometry.measuring.scaling import GivenScale
+
+DEFAULT_TIMEOUT_S = 30.0
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """What is the same for every file of a run."""
+
+    settings: Settings
+    overlays: Path | None = None
+    overlay_video: bool = False
+    decisions: Path | None = None
+    timeout_s: float = DEFAULT_TIMEOUT_S
+    """How long a decoder may go without giving a frame."""
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    source: str
+    path: str
+    """Absolute, since a worker may run elsewhere."""
+    scale: "GivenScale"

@@ -1,0 +1,60 @@
+"""The command line. Each command imports what it needs when it runs, so that starting is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from fetometry.cli import demo, evaluate, exam, measure, review, train
+from fetometry.errors import UsageError
+from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
+
+app = typer.Typer(
+    help=f"Measure fetal ultrasound scans.\n\n{RESEARCH_NOTICE}",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    demo.demo,
+    measure.measure,
+    exam.exam,
+    review.review,
+    train.train,
+    evaluate.evaluate,
+):
+    app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"fetometry {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # Our work is spread over threads and processes already, and idle BLAS threads slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="fetometry")
+    except UsageError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        where = f" ({error.filename})" if error.filename else ""
+        typer.echo(
+            f"Error: {error.strerror or error}{where}. Mend that, then run the same command again.",
+            err=True,
+        )
+        sys.exit(1)

@@ -1,0 +1,107 @@
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fetometry.cli import options
+
+_TABLE_FILES = 100
+"""A longer run prints its rows only if they go nowhere else."""
+
+
+def measure(
+    paths: options.Paths,
+    engine: options.Engine = None,
+    plane: options.PlaneHint = None,
+    model: options.Model = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    scales: options.ScaleTable = None,
+    ignore_header_scale: options.IgnoreHeaderScale = False,
+    jsonl: Annotated[
+        Path | None, Option(metavar="FILE", help="Write JSON lines; - for standard output.")
+    ] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a CSV table.")] = None,
+    overlays: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw the calipers on each scan.")
+    ] = None,
+    overlay_video: Annotated[
+        bool, Option("--overlay-video", help="Draw a clip's overlay as a video.")
+    ] = False,
+    every_frame: Annotated[
+        bool, Option("--every-frame", help="Give every frame of a clip.")
+    ] = False,
+    radius_px: Annotated[
+        float | None, Option(help="The heart's radius, for --engine invariant.")
+    ] = None,
+    reviewed: options.Reviewed = False,
+    decisions: options.Decisions = None,
+    workers: Annotated[
+        int | None, Option(min=1, max=512, help="Processes. [default: all cores]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
+    ] = None,
+    timeout: Annotated[
+        float, Option(min=1, max=86400, metavar="SECONDS", help="Give up on a stalled file.")
+    ] = 30,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Recognise and measure scans, clips and whole archives."""
+    from fetometry.archives.job import Job
+    from fetometry.archives.pools import open_pool
+    from fetometry.archives.walking import Walk
+    from fetometry.errors import UsageError
+    from fetometry.settings import Settings
+
+    if overlay_video and not overlays:
+        raise UsageError("--overlay-video needs --overlays DIR.")
+    settings = Settings.of(
+        engine=engine,
+        plane=plane,
+        model=model,
+        radius_px=radius_px,
+        every_frame=every_frame,
+        ignore_header_scale=ignore_header_scale,
+    )
+    job = Job(
+        settings,
+        overlays and overlays.absolute(),
+        overlay_video,
+        options.decisions_to_apply(reviewed, decisions),
+        timeout,
+    )
+    walk = Walk(paths, leave_out=[str(path) for path in (jsonl, csv, scales) if path])
+    total = walk.count()
+    # The workers load their models while this process imports the rest.
+    with closing(open_pool(job, total, workers, scheduler)) as pool:
+        from fetometry.archives.batch import Batch
+        from fetometry.archives.outputs import Output, writing
+        from fetometry.cli.progress import with_progress
+        from fetometry.cli.tally import Tally
+        from fetometry.measuring.scaling import Scales
+        from fetometry.reports.result_tables import TERMINAL_HEADER, terminal_row
+
+        batch = Batch(
+            pool,
+            Scales(options.scale_of(mm_per_pixel), scales, ignore_header_scale, walk.sources()),
+        )
+        outputs = [kind(path) for kind, path in ((Output.jsonl, jsonl), (Output.csv, csv)) if path]
+        is_piped = any(output.is_stdout for output in outputs)
+        shows_rows = not outputs or (total <= _TABLE_FILES and not is_piped and not every_frame)
+        tally = Tally()
+        with writing(outputs, paths, overwrite) as (write, journal):
+            if overlays:
+                overlays.mkdir(parents=True, exist_ok=True)
+            if shows_rows:
+                print(TERMINAL_HEADER)
+            for results in with_progress(batch.run(walk, journal), total):
+                write(results)
+                tally.add(results)
+                if shows_rows:
+                    print("\n".join(map(terminal_row, results)))
+    if summary := tally.text(batch.resumed, walk.skipped):
+        print(f"\n{summary}", file=sys.stderr if is_piped else sys.stdout)
+    raise typer.Exit(int(tally.has_errors))

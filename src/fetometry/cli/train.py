@@ -1,0 +1,83 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from fetometry.cli import options
+from fetometry.cli.files import check_replaceable, replacing
+from fetometry.errors import UsageError, needs_extra
+from fetometry.vocabulary import EngineName
+
+
+def train(
+    labels: options.Labels,
+    engine: Annotated[EngineName, Option(help="The engine to train.")],
+    out: Annotated[Path, Option(metavar="PATH", help="The model file to write.")],
+    seed: Annotated[int, Option(min=0)] = 0,
+    plane: Annotated[str | None, Option(help="cpbt: train for this view alone.")] = None,
+    full_tree: Annotated[bool, Option("--full-tree", help="cpbt: grow full binary trees.")] = False,
+    structure: Annotated[
+        str | None, Option(help="invariant: what to learn. [default: heart]")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(help="net: fine-tune this, not the shipped model.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="net: start from ImageNet weights.")
+    ] = False,
+    steps: Annotated[int | None, Option(min=1, help="net: batches to train on.")] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Train a model on the train split of labelled scans."""
+    from fetometry.engines.model_files import SHIPPED
+    from fetometry.labels.examples import examples
+    from fetometry.labels.format import read_labels
+    from fetometry.settings import Settings
+
+    owners = {
+        EngineName.CPBT: (plane, full_tree),
+        EngineName.INVARIANT: (structure,),
+        EngineName.NET: (model, from_scratch, steps),
+    }
+    for owner, given in owners.items():
+        if owner != engine and any(given):
+            raise UsageError(f"One of these options applies only to --engine {owner}. See --help.")
+    if model and from_scratch:
+        raise UsageError("Give either --model or --from-scratch, not both.")
+    check_replaceable(out, overwrite)
+    scans = examples(read_labels(labels, "train"))
+    with replacing(out) as scratch:
+        if engine == EngineName.CPBT:
+            from fetometry.engines.cpbt import training as cpbt
+
+            cpbt.train(
+                scans,
+                scratch,
+                plane=Settings.of(plane=plane).plane,
+                seed=seed,
+                is_full=full_tree,
+                log=typer.echo,
+            )
+        elif engine == EngineName.INVARIANT:
+            from fetometry.engines.invariant import training as invariant
+
+            invariant.train(
+                scans, scratch, structure=(structure or "heart").lower(), seed=seed, log=typer.echo
+            )
+        else:
+            with needs_extra("train"):
+                from fetometry.engines.net import training as net
+
+            start = None if from_scratch else model or SHIPPED / "net.onnx"
+            checkpoint = out.with_name(f"{out.name}.checkpoint")
+            net.train(
+                scans,
+                scratch,
+                start=start,
+                steps=steps,
+                seed=seed,
+                checkpoint=checkpoint,
+                log=typer.echo,
+            )
+    typer.echo(f"Wrote {out}. Use it with --model {out}")

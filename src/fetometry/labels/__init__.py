@@ -1,0 +1,1 @@
+"""The label format, and evaluation against it."""

@@ -1,0 +1,1 @@
+"""Overlays, tables, the HTML report and the DICOM structured report."""
