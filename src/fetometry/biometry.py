@@ -22,7 +22,7 @@ def radii(shapes: Shapes) -> dict[str, float]:
 
 def biometry(shapes: Shapes) -> dict[str, float]:
     """Lengths, in the shapes' own unit, and ratios. Both axes must have the same unit."""
-    values = {}
+    values: dict[str, float] = {}
     if isinstance(head := shapes.get("head"), Ellipse):
         values |= {"HC": head.perimeter, "BPD": 2 * head.b, "OFD": 2 * head.a}
         values["cephalic_index"] = 100 * head.b / head.a

@@ -8,7 +8,7 @@ from fetometry.vocabulary import Plane, Reason
 
 
 class UsageError(ValueError):
-    """The call itself is wrong: an option, a table or a model file. The message gives the remedy."""
+    """The call itself is wrong: an option, a table or a model file. The message says how."""
 
 
 class NoMeasurement(Exception):

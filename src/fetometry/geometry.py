@@ -5,6 +5,7 @@ An angle turns from x towards y. An affine map is a 2x3 matrix on (x, y, 1).
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -27,7 +28,8 @@ def resizing(scale_x: float, scale_y: float) -> Floats:
 
 def inverse(matrix: Floats) -> Floats:
     (a, b, x), (c, d, y) = matrix.tolist()
-    return np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / float(a * d - b * c)
+    adjugate: Floats = np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]])
+    return adjugate / float(a * d - b * c)
 
 
 def chained(first: Floats, then: Floats) -> Floats:
@@ -93,7 +95,7 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Ellipse:
-    """Semi-axes `a >= b`, with `a` along `angle_deg`. Axes given the other way round are swapped."""
+    """Semi-axes `a >= b`, with `a` along `angle_deg`. Given the other way, they are swapped."""
 
     cx: float
     cy: float
@@ -181,6 +183,24 @@ class Ellipse:
 
 Shape = Ellipse | Segment
 Shapes = dict[str, Shape]
+
+
+def aligned_ends(segments: Sequence[Shape]) -> Floats:
+    """(segments, 2, 2): each one's ends, in the order that points the same way as the first."""
+    ends = np.array([segment.outline(2) for segment in segments])
+    directions = ends[:, 1] - ends[:, 0]
+    return np.where((directions @ directions[0] > 0)[:, None, None], ends, ends[:, ::-1])
+
+
+def mean_shape(shapes: Sequence[Shape]) -> Shape:
+    """The mean of some ellipses, or of some segments."""
+    ellipses = [shape for shape in shapes if isinstance(shape, Ellipse)]
+    if not ellipses:
+        return Segment(*aligned_ends(shapes).mean(0).ravel().tolist())
+    cx, cy = (
+        sum(along) / len(ellipses) for along in zip(*(e.centre for e in ellipses), strict=True)
+    )
+    return Ellipse.from_spread(cx, cy, np.add.reduce([e.spread for e in ellipses]) / len(ellipses))
 
 
 def transformed(shapes: Shapes, matrix: Floats) -> Shapes:

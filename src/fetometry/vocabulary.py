@@ -1,4 +1,4 @@
-"""The names that records, labels and commands share. Free of heavy imports, so `--help` can use it."""
+"""The names that records, labels and commands share. Light enough for `--help` to import."""
 
 from enum import StrEnum
 

@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any
 
 from fetometry.errors import NoMeasurement, UsageError
+from fetometry.obstetrics.charts import chart_named
 from fetometry.obstetrics.dating import parse_age_days, parse_date
 from fetometry.obstetrics.exam import Exam, assess
 from fetometry.results import Result
@@ -30,20 +31,16 @@ class ExamOptions:
 
     @classmethod
     def parsed(
-        cls,
-        scan_date: str | None,
-        lmp: str | None,
-        edd: str | None,
-        age: str | None,
-        chart: ChartName,
+        cls, scan_date: str | None, lmp: str | None, edd: str | None, age: str | None, chart: str
     ) -> "ExamOptions":
         """Fails on a bad date or age now, before any scan is measured."""
         scan_day, lmp_day, edd_day = (
             parse_date(text) if text else None for text in (scan_date, lmp, edd)
         )
+        chart_named(chart)
         if age:
             parse_age_days(age)
-        return cls(scan_day, lmp_day, edd_day, age or None, chart)
+        return cls(scan_day, lmp_day, edd_day, age or None, ChartName(chart))
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,9 +95,8 @@ class Group:
             warnings.append(f"The given scan date replaces the header's, {first.scan_date}.")
 
         def exam_with(**dates: Any) -> Exam:
-            return assess(
-                self.results, scan_date=scan_date, chart=options.chart, **dates, **options.typed_mm
-            )
+            given: dict[str, Any] = dates | options.typed_mm
+            return assess(self.results, scan_date=scan_date, chart=options.chart, **given)
 
         exam = exam_with(lmp=options.lmp, edd=options.edd, age=options.age)
         if exam.dating:
@@ -133,21 +129,25 @@ def grouped(files: Iterable[list[Result]]) -> tuple[list[Group], list[Result]]:
         groups[identity.key].identities.append(identity)
         groups[identity.key].results += results
         in_folder[os.path.dirname(results[0].source)].add(identity.key)
-    homeless = []
+    homeless: list[Result] = []
     for stray in strays:
         keys = in_folder[os.path.dirname(stray.source)]
         (groups[next(iter(keys))].results if len(keys) == 1 else homeless).append(stray)
     return list(groups.values()), homeless
 
 
+def check_options_fit(options: ExamOptions, exams: list[Identity]) -> None:
+    """A pregnancy's dates may cover one patient's several exams. Anything else covers one exam."""
+    patients = {identity.patient for identity in exams}
+    is_one_patient = len(patients) == 1 and any(patients.pop())
+    is_of_one_day = options.age or any(mm is not None for mm in options.typed_mm.values())
+    if len(exams) > 1 and (is_of_one_day or ((options.lmp or options.edd) and not is_one_patient)):
+        raise UsageError(
+            f"These scans are from {len(exams)} exams, and one date, age or typed value "
+            "cannot hold for them all. Give one exam at a time."
+        )
+
+
 def assess_groups(groups: list[Group], options: ExamOptions) -> list[Exam]:
-    if len(groups) > 1:
-        patients = {group.identities[0].patient for group in groups}
-        is_one_patient = len(patients) == 1 and any(patients.pop())
-        has_typed = any(mm is not None for mm in options.typed_mm.values())
-        if options.age or has_typed or ((options.lmp or options.edd) and not is_one_patient):
-            raise UsageError(
-                f"These scans are from {len(groups)} exams, and one date, age or typed value "
-                "cannot hold for them all. Give one exam at a time."
-            )
+    check_options_fit(options, [group.identities[0] for group in groups if group.identities])
     return [group.assessed(options) for group in groups]

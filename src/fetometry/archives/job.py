@@ -22,6 +22,8 @@ class Job:
     decisions: Path | None = None
     timeout_s: float = DEFAULT_TIMEOUT_S
     """How long a decoder may go without giving a frame."""
+    is_background: bool = False
+    """Whether workers should yield the processor to someone who is waiting on a page."""
 
 
 @dataclass(frozen=True, slots=True)

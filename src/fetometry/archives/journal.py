@@ -5,7 +5,8 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA cache_size = -500;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, records TEXT, overlays TEXT);
+    CREATE TABLE IF NOT EXISTS files
+        (path BLOB PRIMARY KEY, stamp TEXT, records TEXT, overlays TEXT);
     CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value TEXT);
     COMMIT;
 """
@@ -35,6 +37,15 @@ def file_stamp(path: str, settings: str) -> str | None:
     # The change time catches a file that was replaced with its old modification time.
     facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, settings
     return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """A full disk is the same trouble whether the journal or an output meets it first."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise OSError(f"Cannot write beside the output: {error}") from error
 
 
 class Journal:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from fetometry.archives.journal import Journal, journal_path
+from fetometry.archives.journal import Journal, as_os_errors, journal_path
 from fetometry.errors import UsageError
 from fetometry.reports.result_tables import CSV_COLUMNS, csv_header, csv_row
 from fetometry.results import Result
@@ -94,6 +94,7 @@ def writing(
     if len(set(targets)) < len(targets) or any(os.path.exists(t) and t in roots for t in targets):
         raise UsageError("Each output needs a file of its own, which is not an input.")
     with ExitStack() as stack:
+        stack.enter_context(as_os_errors())
         journals = {}
         for output in (output for output in outputs if output.is_file):
             output.path.parent.mkdir(parents=True, exist_ok=True)

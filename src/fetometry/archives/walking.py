@@ -1,6 +1,7 @@
 """Paths to the files under them, in a fixed order and in constant memory."""
 
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,9 @@ from fetometry.scans.formats import HEAD_BYTES, format_of
 from fetometry.vocabulary import Reason
 
 OVERLAY_MARK = ".overlay."
-_NOT_SCANS = tuple(
-    ".csv .tsv .txt .md .json .jsonl .xml .html .htm .css .js .pdf .doc .docx .xls .xlsx .ini .inf .log .db "
-    ".sqlite .py .exe .dll .ds_store .journal -journal".split()
+_NOT_A_SCANS_NAME = re.compile(
+    r"^\.|(-journal|\.(csv|tsv|txt|md|jsonl?|xml|html?|css|js|pdf|docx?|xlsx?|ini|inf|log|db|sqlite"
+    r"|py|exe|dll))$"
 )
 
 
@@ -27,7 +28,7 @@ def _is_not_a_scan(entry: os.DirEntry[str]) -> bool:
     name = entry.name.lower()
     if name.endswith((f"{OVERLAY_MARK}png", f"{OVERLAY_MARK}mp4")):
         return True
-    if not (name.endswith(_NOT_SCANS) or name.startswith(".")):
+    if not _NOT_A_SCANS_NAME.search(name):
         return False
     try:
         if not entry.is_file():

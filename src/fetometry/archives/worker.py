@@ -111,6 +111,8 @@ def main() -> None:
         engine = engine_for(job.settings)
         reply(engine.model_id)
         os.dup2(1, 2)
+        if job.is_background and hasattr(os, "nice"):
+            os.nice(10)
         while True:
             task: Task = pickle.load(sys.stdin.buffer)
             try:

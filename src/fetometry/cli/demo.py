@@ -40,7 +40,8 @@ def demo(
         for name in (name for name in HEADLINE_MEASURES if name in result.measurements):
             found, truth = result.measurements[name], truths[result.source][name]
             typer.echo(
-                f"{result.plane:12}{name:14}{found.text():>16}{truth:9.2f}{found.amount / truth - 1:+8.1%}"
+                f"{result.plane:12}{name:14}{found.text():>16}"
+                f"{truth:9.2f}{found.amount / truth - 1:+8.1%}"
             )
     exam = group.assessed(ExamOptions())
     report.write_text(html_report(exam, banner=_SIMULATED), encoding="utf-8")

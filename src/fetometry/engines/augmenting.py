@@ -18,5 +18,5 @@ def perturbed(rng: np.random.Generator, example: Example, turn_deg: float) -> tu
     matrix = chained(stretch, np.asarray(cv2.getRotationMatrix2D(middle, turn_deg, 1)))
     levels = np.linspace(0, 1, 256) ** math.exp(rng.normal(0, 0.2)) * math.exp(rng.normal(0, 0.15))
     tuned = cv2.LUT(example.frame, np.clip(255 * levels, 0, 255).astype(np.uint8))
-    frame = np.asarray(cv2.warpAffine(tuned, matrix, (columns, rows)))
+    frame = np.asarray(cv2.warpAffine(tuned, matrix, (columns, rows)), np.uint8)
     return frame, transformed(example.shapes, matrix)

@@ -19,7 +19,7 @@ def rescaled(frame: Frame, scale_x: float, scale_y: float) -> tuple[Frame, Float
     rows, columns = frame.shape
     size = max(1, round(columns * scale_x)), max(1, round(rows * scale_y))
     method = cv2.INTER_AREA if max(scale_x, scale_y) <= 1 else cv2.INTER_LINEAR
-    resized = np.asarray(cv2.resize(frame, size, interpolation=method))
+    resized = np.asarray(cv2.resize(frame, size, interpolation=method), np.uint8)
     return resized, resizing(size[0] / columns, size[1] / rows)
 
 

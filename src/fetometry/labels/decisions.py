@@ -10,11 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from fetometry.engines.protocol import Detection
-from fetometry.errors import NoMeasurement, UsageError, unreadable
+from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Scale, Shapes
 from fetometry.measuring.frames import blank_result, measured
 from fetometry.measuring.screening import check_one_pane
 from fetometry.results import Record, Result, shapes_from_json, shapes_to_json
+from fetometry.scans.reading import open_file
 from fetometry.scans.scan import Scan
 from fetometry.vocabulary import Plane, Reason, ScaleSource, Verdict
 
@@ -87,7 +88,9 @@ class Decision:
                 )
         try:
             if self.verdict == Verdict.REJECTED or not self.shapes:
-                raise NoMeasurement(Reason.REJECTED, "This was rejected in review. Undo it there.")
+                raise NoMeasurement(
+                    Reason.REJECTED, "Review found nothing to measure. Undo that there."
+                )
             check_one_pane(self.shapes, scan, pane)
             if pane.conflict:
                 raise NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict)
@@ -125,11 +128,8 @@ def with_decisions(
 
 
 def content_key(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise unreadable(error) from error
+    with open_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class DecisionStore:
@@ -159,11 +159,11 @@ class DecisionStore:
         with closing(sqlite3.connect(self.path)) as database, database:
             yield database
 
-    def load(self, content: str, revision: int | None = None) -> tuple[int, list[Decision]]:
-        """A scan's latest revision number, or the given one, and its decisions."""
-        query = "SELECT revision, decisions FROM revisions WHERE content = ? AND revision <= coalesce(?, revision) ORDER BY revision DESC"
+    def load(self, content: str) -> tuple[int, list[Decision]]:
+        """A scan's latest revision number, and its decisions."""
+        query = "SELECT revision, decisions FROM revisions WHERE content = ? ORDER BY revision DESC"
         with self._connection() as database:
-            number, decisions = database.execute(query, (content, revision)).fetchone() or (0, "[]")
+            number, decisions = database.execute(query, (content,)).fetchone() or (0, "[]")
         return number, [Decision.from_dict(fields) for fields in json.loads(decisions)]
 
     def save(

@@ -38,7 +38,7 @@ class Case:
     @property
     def found(self) -> float | None:
         measurement = self.result.measurements.get(self.measure)
-        return measurement and (measurement.px or measurement.value)
+        return (measurement.px or measurement.value) if measurement else None
 
     @property
     def error_percent(self) -> float:

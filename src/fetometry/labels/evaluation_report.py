@@ -139,13 +139,11 @@ def _worst(row: Sequence[Axes], cases: list[Case]) -> None:
 
 def write_report(evaluation: Evaluation, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    parts = {
-        "agreement": evaluation.agreements(),
-        "centres": evaluation.localisations(),
-        "views": evaluation.recognitions(),
-    }
-    summary = {"model": evaluation.pairs[0][1].model} | {
-        name: list(map(asdict, rows)) for name, rows in parts.items()
+    summary = {
+        "model": evaluation.pairs[0][1].model,
+        "agreement": list(map(asdict, evaluation.agreements())),
+        "centres": list(map(asdict, evaluation.localisations())),
+        "views": list(map(asdict, evaluation.recognitions())),
     }
     (folder / "summary.json").write_text(json.dumps(summary, indent=1))
     rows = [csv_header(("image", "measure", "labelled", "found", "error_percent", "reason"))]

@@ -51,7 +51,8 @@ _ACOG_GAPS_DAYS = (5, 7, 10, 14, 21)
 
 def bpd_outer_inner_mm(bpd_outer_outer_mm: ArrayLike) -> Floats:
     """Our BPD in Hadlock's and WHO's convention (Wong et al., AJUM 2018;21:161-168)."""
-    return 0.9714153 * np.asarray(bpd_outer_outer_mm, float) - 0.403458
+    converted: Floats = 0.9714153 * np.asarray(bpd_outer_outer_mm, float) - 0.403458
+    return converted
 
 
 def hadlock_age_weeks(
@@ -84,7 +85,7 @@ def hadlock_range_weeks(
 
 
 def intergrowth_age_weeks(*, hc_mm: ArrayLike, fl_mm: ArrayLike | None = None) -> Floats:
-    """Papageorghiou et al., Ultrasound Obstet Gynecol 2016. HC alone is used where FL is missing."""
+    """Papageorghiou et al., Ultrasound Obstet Gynecol 2016. HC serves alone without FL."""
     hc = fetal_mm("HC", hc_mm)
     log_hc = np.log(hc)
     with_femur = 0.03243 * log_hc**2 + 0.001644 * fetal_mm("FL", fl_mm) * log_hc + 3.813

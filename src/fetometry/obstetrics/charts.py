@@ -150,7 +150,7 @@ def z_score(
 def centile(
     measure: str, size: ArrayLike, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
 ) -> Floats:
-    """From 0 to 100. WHO gives minus infinity below its 1st centile, and infinity above its 99th."""
+    """From 0 to 100. WHO gives -inf below its 1st centile, and inf above its 99th."""
     curve, weeks = _curve(chart, measure, age_weeks)
     return curve.centile(within(size, 1, np.inf), weeks)
 

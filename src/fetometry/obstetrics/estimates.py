@@ -120,7 +120,8 @@ def growth(
     mm: dict[str, float], estimated: list[Weight], dating: Dating, name: ChartName
 ) -> dict[str, Growth]:
     chart = charts.CHARTS[name]
-    sizes = mm | {"EFW": w.grams for w in estimated if w.formula == chart.weight_formula}
+    grams = {each.formula: each.grams for each in estimated}.get(chart.weight_formula)
+    sizes = mm | ({"EFW": grams} if grams else {})
     if "BPD" in sizes and chart.bpd_convention == OUTER_INNER:
         sizes["BPD"] = float(age.bpd_outer_inner_mm(sizes["BPD"]))
     placed = {}

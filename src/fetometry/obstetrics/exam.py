@@ -54,7 +54,7 @@ def _input_warnings(exam: Exam) -> Iterator[str]:
     if unread := sum(result.status == Status.ERROR for result in exam.results):
         yield f"{unread} of the files could not be read."
     if (head := exam.measurements.get("HC")) and not all(r.is_biometry_plane for r in head.results):
-        yield "The head is measured on a view that is not a biometry plane, since there is no other."
+        yield "The head is measured on a view that is not a biometry plane, as there is no other."
     for name, pooled in exam.measurements.items():
         if not pooled.results and any(name in result.measurements for result in measured):
             yield f"The typed {name} replaces the one measured on the scans."
@@ -77,7 +77,8 @@ def _estimate_warnings(exam: Exam) -> Iterator[str]:
             yield f"The weight has no centile: this chart needs {chart.weight_formula}."
             unplaced.remove("EFW")
         if unplaced:
-            yield f"The chart does not cover {weeks_and_days(exam.dating.age_days)} for {', '.join(unplaced)}."
+            age = weeks_and_days(exam.dating.age_days)
+            yield f"The chart does not cover {age} for {', '.join(unplaced)}."
     if exam.redating and exam.redating.is_advised:
         yield (
             f"The age by ultrasound is {abs(exam.redating.gap_days)} days from that by the "

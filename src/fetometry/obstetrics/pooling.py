@@ -73,7 +73,7 @@ def _pool_one(name: str, repeats: list[Result]) -> Pooled | Conflict:
         )
         return Conflict(
             _HEAD if name == "HC" else (name,),
-            f"Repeats of {name} disagree: {named}. These may be twins, or scans of different exams.",
+            f"Repeats of {name} disagree: {named}. These may be twins, or mixed exams.",
         )
     # Repeats share a fetus, a scanner and a model, so their mean is given no narrower an interval.
     known = [margin for margin in margins if margin is not None]
@@ -117,7 +117,9 @@ def _proportion_conflicts(pooled: dict[str, Pooled]) -> list[Conflict]:
         if {part, whole} <= pooled.keys()
         and not low <= pooled[part].value / pooled[whole].value <= high
     ]
-    names = [name for name in ("FL", "HC" if "HC" in pooled else "BPD", "AC") if name in pooled]
+    names: list[str] = [
+        name for name in ("FL", "HC" if "HC" in pooled else "BPD", "AC") if name in pooled
+    ]
     if odd := [pair for pair in combinations(names, 2) if _is_out_of_proportion(pair, pooled)]:
         # Where two of three agree, only the third is withheld.
         blame = Counter(name for pair in odd for name in pair)

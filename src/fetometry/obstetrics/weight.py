@@ -19,7 +19,7 @@ def hadlock_weight_g(
     hc_mm: ArrayLike | None = None,
     bpd_outer_inner_mm: ArrayLike | None = None,
 ) -> Floats:
-    """Hadlock et al., Am J Obstet Gynecol 1985;151:333-337. The arguments given pick the formula."""
+    """Hadlock et al., Am J Obstet Gynecol 1985;151:333-337. The arguments pick the formula."""
     ac, fl = fetal_mm("AC", ac_mm) / 10, fetal_mm("FL", fl_mm) / 10
     hc, bpd = fetal_mm("HC", hc_mm) / 10, fetal_mm("BPD", bpd_outer_inner_mm) / 10
     if hc_mm is None and bpd_outer_inner_mm is None:

@@ -3,8 +3,9 @@
 Each row gives ln(size) for one centile as a polynomial in weeks, lowest power first.
 """
 
-CENTILES = (1, 2.5, 5, 10, 25, 50, 75, 90, 95, 97.5, 99)
+# ruff: noqa: E501
 # fmt: off
+CENTILES = (1, 2.5, 5, 10, 25, 50, 75, 90, 95, 97.5, 99)
 POLYNOMIALS: dict[str, tuple[tuple[float, ...], ...]] = {
     "AC": (
         (1.19682766661905, 0.309985569982485, -0.00779821008212983, 7.21601862187339e-05),
@@ -72,4 +73,3 @@ POLYNOMIALS: dict[str, tuple[tuple[float, ...], ...]] = {
         (2.50189533265806, 0.223785148311865, -0.00514245402239348, 4.20117020605557e-05),
     ),
 }
-# fmt: on

@@ -55,32 +55,28 @@ def _age_text(age: Age) -> str:
     return weeks_and_days(age.days) + (f" ±{age.two_sd_days:.0f}d" if age.two_sd_days else "")
 
 
+def _due_text(day: date | None) -> str:
+    return f"Due {day_text(day)}. " if day else ""
+
+
 def headlines(exam: Exam) -> list[Headline]:
     absent = "withheld" if exam.conflicts else "not known"
-    age, dating, weight = exam.age, exam.dating, exam.weight
-    due = lambda day: f"Due {day_text(day)}. " if day else ""
-    centile = f"Centile {exam.growth['EFW'].centile_text}. " if "EFW" in exam.growth else ""
-    return [
-        Headline(
-            f"Age by {dating.source}", weeks_and_days(dating.age_days), due(dating.due_date).strip()
+    by_dates = Headline("Age by dates", "not given", "")
+    by_size = Headline("Age by ultrasound", absent, "")
+    weighed = Headline("Estimated weight", absent, "" if exam.conflicts else "It needs AC and FL.")
+    if dating := exam.dating:
+        by_dates = Headline(
+            f"Age by {dating.source}", weeks_and_days(dating.age_days), _due_text(dating.due_date)
         )
-        if dating
-        else Headline("Age by dates", "not given", ""),
-        Headline(
-            "Age by ultrasound",
-            _age_text(age),
-            f"{due(age.due_date)}{age.method} ({', '.join(age.inputs)})",
-        )
-        if age
-        else Headline("Age by ultrasound", absent, ""),
-        Headline(
-            "Estimated weight",
-            f"{weight.grams:.0f} g",
-            "{}Range {:.0f} to {:.0f} g. {}".format(centile, *weight.range_g, weight.formula),
-        )
-        if weight
-        else Headline("Estimated weight", absent, "" if exam.conflicts else "It needs AC and FL."),
-    ]
+    if age := exam.age:
+        method = f"{age.method} ({', '.join(age.inputs)})"
+        by_size = Headline(by_size.label, _age_text(age), _due_text(age.due_date) + method)
+    if weight := exam.weight:
+        centile = f"Centile {exam.growth['EFW'].centile_text}. " if "EFW" in exam.growth else ""
+        low, high = weight.range_g
+        detail = f"{centile}Range {low:.0f} to {high:.0f} g. {weight.formula}"
+        weighed = Headline(weighed.label, f"{weight.grams:.0f} g", detail)
+    return [by_dates, by_size, weighed]
 
 
 def _placing(exam: Exam, name: str) -> tuple[str, str]:
@@ -166,10 +162,14 @@ def methods(exam: Exam) -> list[str]:
         "Hadlock's age and this chart" if chart.bpd_convention == OUTER_INNER else "Hadlock's age"
     )
     return [
-        f"Centiles: {chart.title}, with weight by {chart.weight_formula} and BPD {chart.bpd_convention}. {chart.citation}.",
-        f"BPD is shown outer to outer, and converted to outer to inner for {converted} (Wong et al., 2018).",
-        "Age by ultrasound is Hadlock's regression (Radiology 1984;152:497-501), not a mean of ages. Its range is two SD.",
-        f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement formula, given as a guide for the others.",
+        f"Centiles: {chart.title}, with weight by {chart.weight_formula} "
+        f"and BPD {chart.bpd_convention}. {chart.citation}.",
+        f"BPD is shown outer to outer, and converted to outer to inner "
+        f"for {converted} (Wong et al., 2018).",
+        "Age by ultrasound is Hadlock's regression (Radiology 1984;152:497-501), "
+        "not a mean of ages. Its range is two SD.",
+        f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement formula, "
+        "given as a guide for the others.",
         "A length's 95% interval says where a person would put the calipers on the same image.",
     ]
 
@@ -181,7 +181,8 @@ def terminal_report(exam: Exam) -> str:
     text += [
         "",
         *(
-            f"  {r.name:5}{r.value:>10}  {r.interval:16}{r.centile:>7}{r.z_score:>7}  {r.age:12}{r.basis}"
+            f"  {r.name:5}{r.value:>10}  {r.interval:16}{r.centile:>7}{r.z_score:>7}  "
+            f"{r.age:12}{r.basis}"
             for r in table
         ),
         "",

@@ -36,14 +36,12 @@ def _template() -> Template:
     ).get_template("exam.html")
 
 
-def _view(exam: Exam, result: Result) -> _View:
+def _view(used: set[int], result: Result) -> _View:
     try:
         picture = base64.b64encode(as_jpeg(overlay_of(read(result.source), result))).decode()
     except NoMeasurement:
         picture = None  # It was measured from memory, or has been moved since.
-    is_used = result.plane == Plane.THORAX or any(
-        result in p.results for p in exam.measurements.values()
-    )
+    is_used = result.plane == Plane.THORAX or id(result) in used
     return _View(result, os.path.basename(result.source), picture, headline_values(result), is_used)
 
 
@@ -53,13 +51,14 @@ def html_report(exam: Exam, banner: str = "") -> str:
         (r for r in exam.results if r.measurements),
         key=lambda r: list(Plane).index(r.plane or Plane.OTHER),
     )
+    used = {id(result) for pooled in exam.measurements.values() for result in pooled.results}
     return _template().render(
         exam=exam,
         name=os.path.basename(exam.name),
         banner=banner,
         text=exam_text,
         plots=growth_plots(exam),
-        views=list(thread_map(lambda result: _view(exam, result), measured)),
+        views=list(thread_map(lambda result: _view(used, result), measured)),
         unmeasured=[(os.path.basename(r.source), r.message) for r in exam.results if r.reason],
         models=sorted({result.model for result in measured if result.model}),
         notice=RESEARCH_NOTICE,

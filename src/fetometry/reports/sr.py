@@ -197,7 +197,7 @@ def _summary(exam: Exam) -> Iterator[Item]:
     dates: list[tuple[Code, date | None]] = [
         (
             Code("EDD-CUA", _SCHEME, "EDD from composite ultrasound age"),
-            exam.age and exam.age.due_date,
+            exam.age.due_date if exam.age else None,
         )
     ]
     if exam.dating and exam.dating.due_date:
@@ -227,7 +227,8 @@ def _source_headers(exam: Exam) -> dict[str, Dataset]:
         header = read_header(source)
         if header is None or not all(map(header.get, _REQUIRED_OF_IMAGES)):
             raise UsageError(
-                f"An SR joins its images' DICOM study, but {source} is in none. Use --html or --json."
+                f"An SR joins its images' DICOM study, but {source} is in none. "
+                "Use --html or --json."
             )
         header.decode()
         for keyword in _MAY_BE_EMPTY:

@@ -8,7 +8,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from pydicom import Dataset, uid
 from pydicom.encaps import generate_fragments, parse_basic_offsets
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import as_pixel_options
 
 from fetometry.errors import NoMeasurement
 from fetometry.geometry import Frame

@@ -28,7 +28,7 @@ def name_of(source: Source) -> str:
     return source.source if isinstance(source, Scan) else f"<{type(source).__name__}>"
 
 
-def _open_file(path: str) -> BinaryIO:
+def open_file(path: str) -> io.BufferedReader:
     try:
         # Opening a pipe or a device could wait for ever.
         if not stat.S_ISREG(os.stat(path).st_mode):
@@ -64,7 +64,7 @@ def _read_encoded(name: str, opener: Callable[[], BinaryIO]) -> Scan:
 
 def read_header(path: str) -> "Dataset | None":
     """A DICOM file's header, or None for any other file."""
-    with _open_file(path) as file:
+    with open_file(path) as file:
         if format_of(file.read(HEAD_BYTES)) != DICOM:
             return None
         from fetometry.scans.dicom import header_of
@@ -94,7 +94,7 @@ def read(source: Source) -> Scan:
     if isinstance(source, Scan):
         return source
     if isinstance(source, str | os.PathLike):
-        return _read_encoded(name, partial(_open_file, name))
+        return _read_encoded(name, partial(open_file, name))
     if isinstance(source, bytes | bytearray | memoryview):
         return _read_encoded(name, partial(io.BytesIO, bytes(source)))
     if isinstance(source, np.ndarray):

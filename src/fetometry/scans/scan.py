@@ -83,5 +83,5 @@ def decoding(kind: str) -> Iterator[None]:
         # A decoder's own words may quote the header, and with it a patient's name.
         raise NoMeasurement(
             Reason.CORRUPT,
-            f"The {kind} is cut short or damaged ({type(error).__name__}). Copy or export it again.",
+            f"The {kind} is cut short or damaged ({type(error).__name__}). Export it again.",
         ) from error

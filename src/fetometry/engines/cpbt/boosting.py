@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numba import njit
@@ -15,7 +16,7 @@ _FEATURES_PER_ROUND = 256
 _MAX_NODE_SAMPLES = 20_000
 _MIN_NODE_SAMPLES = 100
 _LEARNING_RATE = 0.5
-_POSITIVES_KEPT = 0.99
+_POSITIVES_KEPT = 0.985
 _EDGE_SCORE = 0.5 * np.log((0.5 + BOTH_WAYS) / (0.5 - BOTH_WAYS))
 """The score at which a node's probability is 0.5 + BOTH_WAYS."""
 
@@ -81,19 +82,21 @@ def boost(
     for stump in range(stumps):
         # A short node runs on every hypothesis, so it is worth a wider search.
         tried = rng.permutation(len(bins))[: _FEATURES_PER_ROUND * (4 if stumps < 50 else 1)]
-        bests = thread_map(
-            lambda part: _best_stump(bins, counts[0], weights, part), np.array_split(tried, 2)
-        )
+        bests = thread_map(partial(_best_stump, bins, counts[0], weights), np.array_split(tried, 2))
         _, columns[stump], cuts[stump], *pair = max(bests)
         votes[stump] = np.multiply(pair, 1 if stumps < 50 else _LEARNING_RATE)
         weights *= np.exp(
             -signs * votes[stump][(bins[columns[stump]] >= cuts[stump]).view(np.uint8)]
         )
         weights /= weights.sum()
-    # A positive that goes left is lost for good, so lean the node towards keeping them.
-    lowest_kept = np.quantile(Node(columns, cuts, votes).scores(positives), 1 - _POSITIVES_KEPT)
-    votes[0] += max(0.0, -_EDGE_SCORE - lowest_kept)
     return Node(columns, cuts, votes)
+
+
+def _lenient(node: Node, positives: np.ndarray) -> Node:
+    """A positive that goes left is lost for good, so lean the node towards keeping them."""
+    lowest_kept = np.quantile(node.scores(positives), 1 - _POSITIVES_KEPT)
+    node.votes[0] += max(0.0, -_EDGE_SCORE - lowest_kept)
+    return node
 
 
 def flattened(root: Branch, features: Floats) -> Tree:
@@ -149,7 +152,9 @@ class Grower:
             negatives = np.concatenate([negatives, self.mine(_gate(spine, self.features))])
         if level and min(len(positives), len(negatives)) < _MIN_NODE_SAMPLES:
             return Branch(prior)
-        node = boost(self.rng, positives, negatives, self.stumps_by_level[level])
+        node = _lenient(
+            boost(self.rng, positives, negatives, self.stumps_by_level[level]), positives
+        )
         plus_scores, minus_scores = node.scores(positives), node.scores(negatives)
         children = []
         for sign in (-1, 1):

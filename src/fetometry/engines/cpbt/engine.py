@@ -9,14 +9,14 @@ import numpy as np
 from fetometry.engines import model_files
 from fetometry.engines.cpbt.grids import STAGES, Anatomy
 from fetometry.engines.cpbt.regions import CHANNELS
-from fetometry.engines.cpbt.search import Detector, Search
+from fetometry.engines.cpbt.search import Detector, detect
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Frame
 from fetometry.vocabulary import EngineName, Plane, Reason
 
-_MIN_EVIDENCE = -14.0
+_MIN_EVIDENCE = -3.6
 
 
 def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
@@ -57,7 +57,7 @@ def load_detectors(path: Path) -> dict[Plane, Detector]:
     with model_files.reading_model(path):
         return {
             Plane(plane): Detector(
-                Anatomy(**anatomy), tuple(tree(plane, s) for s in range(len(STAGES)))
+                Anatomy(**anatomy), tuple(tree(plane, s) for s in range(len(STAGES) + 1))
             )
             for plane, anatomy in manifest["anatomies"].items()
         }
@@ -78,10 +78,8 @@ class CpbtEngine:
 
     def detect(self, frame: Frame, plane: Plane | None) -> Detection:
         assert plane is not None
-        shape, evidence = Search(frame, self.detectors[plane]).best()
+        shape, evidence = detect(frame, self.detectors[plane])
         if evidence < _MIN_EVIDENCE:
             message = f"No {plane} was found. Check --plane, or try the default engine."
             raise NoMeasurement(Reason.NOT_FOUND, message)
-        return Detection(
-            plane, {plane.value: shape}, confidence=math.exp(evidence / abs(_MIN_EVIDENCE))
-        )
+        return Detection(plane, {plane.value: shape}, confidence=1 / (1 + math.exp(-evidence / 3)))

@@ -101,7 +101,7 @@ class CoarseLevel:
     def _grid(
         self, to_canvas: Floats, size: tuple[int, int], corners: np.ndarray, angle_deg: float
     ) -> Grid:
-        image = np.asarray(cv2.warpAffine(self._image, to_canvas, size))
+        image = np.asarray(cv2.warpAffine(self._image, to_canvas, size), np.uint8)
         canvas = Canvas(image, chained(self._to_image, to_canvas))
         return Grid(canvas, corners, self._half_sizes, angle_deg, self._zoom)
 

@@ -73,7 +73,7 @@ class Canvas:
         self.to_canvas = to_canvas
         edges = (cv2.convertScaleAbs(slope, alpha=0.5) for slope in cv2.spatialGradient(image))
         self.sums = cv2.integral(np.concatenate([image, *edges]), sdepth=cv2.CV_32S)
-        self.squares = cv2.integral2(image, sdepth=cv2.CV_32S, sqdepth=cv2.CV_64F)[1]
+        self.squares = np.asarray(cv2.integral2(image, sdepth=cv2.CV_32S)[1], float)
 
     def in_frame(self, corners: np.ndarray) -> Floats:
         back = inverse(self.to_canvas)

@@ -10,7 +10,6 @@ from fetometry.engines.augmenting import perturbed
 from fetometry.engines.cpbt.grids import (
     COARSE,
     FINE,
-    FINEST,
     LOCAL_STEPS,
     Anatomy,
     CoarseLevel,
@@ -20,6 +19,7 @@ from fetometry.engines.cpbt.grids import (
 )
 from fetometry.engines.cpbt.haar import binned_responses
 from fetometry.engines.cpbt.regions import Region
+from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid
@@ -35,7 +35,8 @@ _POSITIVE_REACH = 0.6
 """In sampling intervals. Some point of a grid is always within half an interval of the truth."""
 _NEGATIVE_GAP = 1.3
 _COARSE_NEGATIVE_GAP = 1.9
-_FALSE_LEAD_SHARE = {COARSE: 0.5, FINE: 0.4, FINEST: 0.1}
+_FALSE_FINDING_GAP = 2.0
+_BACKGROUND_SHARE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,6 @@ class Sampler:
     stage: Stage
     features: Floats
     visits: int
-    coarse_tree: Tree | None
-    """For the later stages, which must also learn to reject its false hypotheses."""
 
     def positives(self) -> np.ndarray:
         return self._gather(self._positives, self.visits)
@@ -136,28 +135,19 @@ class Sampler:
             samples.append(self._responses(grid, 0, np.zeros(1, int)))
         return samples
 
-    def _coarse_grid(self, rng: Rng, frame: Frame) -> Grid:
-        radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(0.93, 1.07)
-        angle_deg = (rng.normal(0, 3) // 1 * self.anatomy.angle_step_deg + 90) % 180 - 90
-        return CoarseLevel(frame, self.anatomy, radius).everywhere(angle_deg)
-
     def _search_grid(self, rng: Rng, frame: Frame, pyramid: Pyramid, shape: Shape | None) -> Grid:
         """A grid like one that detection meets."""
-        if self.coarse_tree is None:
-            return self._coarse_grid(rng, frame)
-        if shape is not None and rng.random() > _FALSE_LEAD_SHARE[self.stage]:
-            region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
-        else:
-            leads = []
-            for grid in (self._coarse_grid(rng, frame) for _ in range(3)):
-                scores = posteriors(grid.canvas, grid.corners, grid.half_sizes, self.coarse_tree)
-                leads.append((scores.max(), grid.region(0, int(scores.argmax()))))
-            region = max(leads, key=lambda lead: lead[0])[1]
+        if self.stage == COARSE:
+            radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(0.93, 1.07)
+            angle_deg = (round(rng.normal(0, 3)) * self.anatomy.angle_step_deg + 90) % 180 - 90
+            return CoarseLevel(frame, self.anatomy, radius).everywhere(angle_deg)
+        assert shape is not None
+        region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
         return local_grid(pyramid, self.anatomy, self.stage, region)
 
     def _negatives(self, rng: Rng, gate: Tree | None) -> list[np.ndarray]:
         is_coarse = self.stage == COARSE
-        is_background = self.backgrounds and rng.random() < _FALSE_LEAD_SHARE[self.stage] / 2
+        is_background = is_coarse and self.backgrounds and rng.random() < _BACKGROUND_SHARE
         frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
         pyramid, samples = Pyramid(frame), []
         for _ in range(_GRIDS_PER_VISIT if is_coarse or not gate else 2):
@@ -172,3 +162,18 @@ class Sampler:
             for size in np.unique(chosen[:, 0]):
                 samples.append(self._responses(grid, size, chosen[chosen[:, 0] == size, 1]))
         return samples
+
+    def false_findings(self, trees: list[Tree]) -> np.ndarray:
+        """What the stages so far really get wrong: the judge's negatives."""
+
+        def visit(rng: Rng) -> list[np.ndarray]:
+            is_background = self.backgrounds and rng.random() < _BACKGROUND_SHARE
+            frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
+            search, samples = Search(frame, self.anatomy, trees), []
+            for region in map(search.fine, search.coarse()):
+                grid = local_grid(search.pyramid, self.anatomy, FINE, region, steps=0)
+                if shape is None or self._deviations(grid, shape).item() > _FALSE_FINDING_GAP:
+                    samples.append(self._responses(grid, 0, np.zeros(1, int)))
+            return samples
+
+        return self._gather(visit, self.visits // 2)

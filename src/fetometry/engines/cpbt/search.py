@@ -1,8 +1,9 @@
 """Coarse-to-fine detection over the best hypotheses (the paper's Algorithm 2)."""
 
 import math
-from collections.abc import Callable
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,33 +12,24 @@ from fetometry.engines.cpbt.grids import FINE, FINEST, Anatomy, CoarseLevel, Gri
 from fetometry.engines.cpbt.regions import Canvas, Region
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Floats, Frame, Shape, inverse
+from fetometry.geometry import Floats, Frame, Shape, inverse, mean_shape
 from fetometry.parallel import thread_map
 
 Posteriors = Callable[[Canvas, np.ndarray, Floats, Tree], Floats]
 
 _HYPOTHESES = 10
-_SIZE_PRIOR = 1.0
-"""Small regions are more numerous, so they win by luck more often. This evens that out."""
 _BEST_PER_GRID = 3
 _SAME_HYPOTHESIS = 0.22
-_FINEST_ROUNDS = 4
-_TEMPERING = 2.0
-"""Wrong hypotheses far outnumber right ones, so the average weighs by this power of the posterior."""
+_ROUND_VIEWS_DEG = (-30, 0, 30)
+_SHARPENING = 2.0
+"""Wrong hypotheses far outnumber right ones, so averages weigh by this power of the posterior."""
 
 
 @dataclass(frozen=True, slots=True)
 class Detector:
     anatomy: Anatomy
     trees: tuple[Tree, ...]
-    """One for each stage."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hypothesis:
-    region: Region
-    evidence: float
-    """The sum of the log posteriors of the stages so far."""
+    """One for each stage, then the judge, which chooses among the fine stage's hypotheses."""
 
 
 def _is_same(one: Region, other: Region) -> bool:
@@ -47,66 +39,98 @@ def _is_same(one: Region, other: Region) -> bool:
 
 
 class Search:
-    def __init__(self, frame: Frame, detector: Detector, classify: Posteriors = posteriors) -> None:
-        self._frame, self._to_working = grids.working_frame(frame)
-        self._pyramid = Pyramid(self._frame)
-        self._anatomy = detector.anatomy
-        self._trees = dict(zip(grids.STAGES, detector.trees, strict=True))
-        self._classify = classify
+    """The stages of one search, on a frame at the working size."""
 
-    def _posteriors(self, grid: Grid, stage: Stage) -> Floats:
-        return self._classify(grid.canvas, grid.corners, grid.half_sizes, self._trees[stage])
+    def __init__(
+        self,
+        frame: Frame,
+        anatomy: Anatomy,
+        trees: Sequence[Tree],
+        classify: Posteriors = posteriors,
+    ) -> None:
+        self._frame, self._anatomy, self._trees, self._classify = frame, anatomy, trees, classify
+        self.pyramid = Pyramid(frame)
+
+    def _posteriors(self, grid: Grid, tree: Tree) -> Floats:
+        return self._classify(grid.canvas, grid.corners, grid.half_sizes, tree)
 
     def _scan_level(self, radius: float) -> list[tuple[float, Grid, int]]:
         level, best = CoarseLevel(self._frame, self._anatomy, radius), []
         for grid in map(level.everywhere, self._anatomy.angles_deg):
-            scores = self._posteriors(grid, grids.COARSE)[0]
+            scores = self._posteriors(grid, self._trees[0])[0]
             for _ in range(_BEST_PER_GRID):
                 position = int(scores.argmax())
                 best.append((float(scores[position]), grid, position))
                 scores[position] = 0
         return best
 
-    def _coarse(self) -> list[Hypothesis]:
+    def coarse(self) -> list[Region]:
         levels = thread_map(self._scan_level, self._anatomy.radii(self._frame))
         ranked = sorted((entry for level in levels for entry in level), key=lambda entry: -entry[0])
-        kept: list[Hypothesis] = []
-        for posterior, grid, position in ranked[: 12 * _HYPOTHESES]:
+        kept: list[Region] = []
+        for _, grid, position in ranked[: 12 * _HYPOTHESES]:
             region = grid.region(0, position)
-            if len(kept) < _HYPOTHESES and not any(_is_same(h.region, region) for h in kept):
-                size = region.along / math.sqrt(self._frame.size)
-                kept.append(Hypothesis(region, math.log(posterior * size**_SIZE_PRIOR)))
+            if len(kept) < _HYPOTHESES and not any(_is_same(other, region) for other in kept):
+                kept.append(region)
         return kept
 
-    def _refine(self, start: Hypothesis, stage: Stage, mirror: bool = False) -> Hypothesis:
+    def refined(self, start: Region, stage: Stage, mirror: bool = False) -> Region:
         """The posterior mean over the hypotheses around a region."""
-        sums, total, best = np.zeros(5), 0.0, 0.0
-        for angle_deg in grids.local_angles_deg(self._anatomy, stage, start.region):
-            turned = replace(start.region, angle_deg=angle_deg)
-            grid = grids.local_grid(self._pyramid, self._anatomy, stage, turned, mirror=mirror)
-            scores = self._posteriors(grid, stage)
-            best = max(best, float(scores.max()))
-            weights = scores**_TEMPERING
+        sums, total, tree = np.zeros(5), 0.0, self._trees[grids.STAGES.index(stage)]
+        for angle_deg in grids.local_angles_deg(self._anatomy, stage, start):
+            turned = replace(start, angle_deg=angle_deg)
+            grid = grids.local_grid(self.pyramid, self._anatomy, stage, turned, mirror=mirror)
+            weights = self._posteriors(grid, tree) ** _SHARPENING
             sums[:2] += weights.sum(0) @ grid.canvas.in_frame(grid.corners)
             sums[2] += weights.sum() * angle_deg
             sums[3:] += weights.sum(1) @ grid.radii
             total += weights.sum()
-        return Hypothesis(Region(*(sums / total).tolist()), start.evidence + math.log(best))
+        return Region(*(sums / total).tolist())
 
-    def _fine(self, coarse: Hypothesis) -> Hypothesis:
-        recentred = replace(coarse, region=self._refine(coarse, FINE).region)
-        return self._refine(recentred, FINE, mirror=True)
+    def fine(self, coarse: Region) -> Region:
+        return self.refined(self.refined(coarse, FINE), FINE, mirror=True)
 
-    def _finest(self, fine: Hypothesis, mirror: bool) -> Hypothesis:
-        found = fine
-        for _ in range(_FINEST_ROUNDS // 2):
-            found = self._refine(replace(fine, region=found.region), FINEST, mirror)
-        return found
+    def _views(self, region: Region) -> list[tuple[Region, bool]]:
+        """Straight and mirrored and, where orientation means nothing, turned as well."""
+        views = [region]
+        if not self._anatomy.angle_step_deg:
+            views = [
+                Region.around(region.shape(is_line=False), angle) for angle in _ROUND_VIEWS_DEG
+            ]
+        return [(view, mirror) for view in views for mirror in (False, True)]
 
-    def best(self) -> tuple[Shape, float]:
-        """The anatomy in the frame's pixels, and the evidence for it."""
-        fine = max(thread_map(self._fine, self._coarse()), key=lambda found: found.evidence)
-        pair = list(thread_map(lambda mirror: self._finest(fine, mirror), (False, True)))
-        region = Region(*np.mean([astuple(found.region) for found in pair], 0).tolist())
-        shape = region.shape(self._anatomy.is_line).transformed(inverse(self._to_working))
-        return shape, (pair[0].evidence + pair[1].evidence) / 2
+    def finest(self, fine: Region) -> Shape:
+        def settled(view: tuple[Region, bool]) -> Shape:
+            region, mirror = view
+            for _ in range(2):
+                region = self.refined(region, FINEST, mirror)
+            return region.shape(self._anatomy.is_line)
+
+        return mean_shape(list(thread_map(settled, self._views(fine))))
+
+    def evidence(self, region: Region) -> float:
+        """The judge's log odds that a region holds the anatomy."""
+        single = partial(grids.local_grid, self.pyramid, self._anatomy, FINE, steps=0)
+        judged = [
+            self._posteriors(single(view, mirror=mirror), self._trees[-1])
+            for view, mirror in self._views(region)
+        ]
+        chances = np.clip(judged, 1e-15, 1 - 1e-15)
+        return float(np.log(chances / (1 - chances)).mean())
+
+
+def detect(
+    frame: Frame, detector: Detector, classify: Posteriors = posteriors
+) -> tuple[Shape, float]:
+    """The likeliest anatomy, and the evidence for it, however weak."""
+    working, to_working = grids.working_frame(frame)
+    search = Search(working, detector.anatomy, detector.trees, classify)
+
+    def judged(coarse: Region) -> tuple[float, Region]:
+        fine = search.fine(coarse)
+        return search.evidence(fine), fine
+
+    evidence, fine = max(thread_map(judged, search.coarse()), key=lambda pair: pair[0])
+    shape = search.finest(fine)
+    confirmed = search.evidence(Region.around(shape, fine.angle_deg))
+    return shape.transformed(inverse(to_working)), (evidence + confirmed) / 2

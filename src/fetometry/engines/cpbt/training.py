@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.boosting import Grower
+from fetometry.engines.cpbt.boosting import Branch, Grower, boost, flattened
 from fetometry.engines.cpbt.engine import save_detectors
-from fetometry.engines.cpbt.grids import COARSE, FINE, FINEST, Anatomy
+from fetometry.engines.cpbt.grids import COARSE, FINE, FINEST, Anatomy, Stage
 from fetometry.engines.cpbt.haar import random_features
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, Region
 from fetometry.engines.cpbt.sampling import Sampler
@@ -27,6 +27,7 @@ _FEATURES = 3000
 _MAX_VISITS = 3600
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
+_JUDGE_STUMPS = 1000
 # The stumps at each of the six levels, and the share of a search's hypotheses that are right.
 _RECIPES = {
     COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),
@@ -57,7 +58,7 @@ def _favouring_rare_sizes(scans: list[Example], plane: Plane) -> Floats:
     log_sizes = np.log([scan.shapes[plane].radius / math.sqrt(scan.frame.size) for scan in scans])
     bins = ((log_sizes - log_sizes.min()) / COARSE.size_step).astype(int)
     odds: Floats = (np.bincount(bins)[bins] + 0.01 * len(scans)) ** -0.6
-    return odds / odds.sum()
+    return odds / float(odds.sum())
 
 
 def train_detector(
@@ -73,30 +74,28 @@ def train_detector(
     trees: list[Tree] = []
     rng = np.random.default_rng([seed, list(Plane).index(plane)])
     visits = min(_MAX_VISITS, _VISITS_PER_SCAN * len(scans))
-    for stage, (stumps, prior) in _RECIPES.items():
-        started = time.monotonic()
+    started = time.monotonic()
+
+    def sampler_for(stage: Stage) -> Sampler:
         features = random_features(
             rng, _FEATURES, 0.8 * ANATOMY_SHARE / stage.radius_px, anatomy.is_line
         )
-        sampler = Sampler(
-            rng,
-            scans,
-            odds,
-            backgrounds,
-            plane,
-            anatomy,
-            stage,
-            features,
-            visits,
-            next(iter(trees), None),
-        )
-        trees.append(
-            Grower(rng, features, stumps, is_full, sampler.negatives).tree(
+        return Sampler(rng, scans, odds, backgrounds, plane, anatomy, stage, features, visits)
+
+    def keep(tree: Tree) -> None:
+        trees.append(tree)
+        log(f"{plane}: tree {len(trees)} of 4 done at {time.monotonic() - started:.0f} s")
+
+    for stage, (stumps, prior) in _RECIPES.items():
+        sampler = sampler_for(stage)
+        keep(
+            Grower(rng, sampler.features, stumps, is_full, sampler.negatives).tree(
                 sampler.positives(), prior
             )
         )
-        seconds = time.monotonic() - started
-        log(f"{plane}: tree {len(trees)} of 3 has {len(trees[-1].votes)} stumps ({seconds:.0f} s)")
+    sampler = sampler_for(FINE)
+    judge = boost(rng, sampler.positives(), sampler.false_findings(trees), _JUDGE_STUMPS)
+    keep(flattened(Branch(0.5, judge, (Branch(0.0), Branch(1.0))), sampler.features))
     return Detector(anatomy, tuple(trees))
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-_BAND_CYCLES = 2.0
+_BAND_CYCLES = 3.0
 """The band that is kept, in cycles per ring width. The basis has little energy beyond it."""
 
 
@@ -55,21 +55,20 @@ class FilterBank:
         self.output_shape = self._down.kept, self._across.kept
         self._max_order = max_order
         reach = math.floor(radius_px)
-        down, across = self._down.dft(reach) / stride**2, self._across.dft(reach).T
-        self._spectra = down @ _basis(rings, max_order, radius_px) @ across
+        down, across = self._down.dft(reach) / stride**2, self._across.dft(reach)
+        # Spectra are kept as (across, down), so that every transform runs along the last axis.
+        self._spectra = across @ _basis(rings, max_order, radius_px).swapaxes(2, 3) @ down.T
 
     def spectrum(self, image: np.ndarray) -> np.ndarray:
         rows = fft.fft(image, self._across.padded, axis=1)[:, self._across.frequencies]
-        return np.asarray(fft.fft(rows, self._down.padded, axis=0)[self._down.frequencies])
+        return np.asarray(fft.fft(rows.T, self._down.padded)[:, self._down.frequencies])
 
     def ramped(self, spectrum: np.ndarray, order: int, rings: slice) -> np.ndarray:
         """Equation 7 for some rings, right in magnitude only: see `unramped`."""
         product = self._spectra[order + self._max_order, rings] * spectrum
         # Going down first, only the band's columns need transforming.
-        columns = fft.ifft(product, self._down.samples, axis=1, overwrite_x=True)[
-            :, : self._down.kept
-        ]
-        rows = fft.ifft(columns, self._across.samples, axis=2, overwrite_x=True)
+        columns = fft.ifft(product, self._down.samples, overwrite_x=True)[..., : self._down.kept]
+        rows = fft.ifft(columns.swapaxes(1, 2), self._across.samples, overwrite_x=True)
         return np.asarray(rows[..., : self._across.kept])
 
     def unramped(self, ramped: np.ndarray) -> np.ndarray:

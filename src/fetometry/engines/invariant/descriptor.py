@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,8 +78,8 @@ class Descriptor:
         return FilterBank(shape, radius_px, self.rings, self.max_order, stride, exact)
 
     def compute(
-        self, image: np.ndarray, bank: FilterBank, mapper: Callable[..., Iterator] = map
-    ) -> Floats:  # type: ignore[type-arg]
+        self, image: np.ndarray, bank: FilterBank, mapper: Callable[..., Iterator[Any]] = map
+    ) -> Floats:
         fields = channels(image, self.representations, self.wavelength_px)
         histograms = {
             (name, m): coefficient

@@ -17,7 +17,7 @@ _ROBUST_ROUNDS = 3
 class Fit:
     shape: Shape
     sharpness: float
-    """1 where the edge or ends are as crisp as in training targets, towards 0 where they are vague."""
+    """1 where the edge or ends are as crisp as in training, towards 0 where they are vague."""
     misfit: float
     """Mean distance of the mask's edge from the shape, as a share of its radius."""
 
@@ -96,7 +96,7 @@ def _segment(region: np.ndarray, end_logits: Floats) -> Fit | None:
         return None
     shaft = np.stack([CELL_X[0, x], CELL_Y[y, 0]], 1).astype(float)
     centre = shaft.mean(0)
-    across, along = np.linalg.eigh((shaft - centre).T @ (shaft - centre))[1].T
+    along = np.linalg.eigh((shaft - centre).T @ (shaft - centre))[1][:, -1]
     reach = (shaft - centre) @ along
     heat = 1 / (1 + np.exp(-np.maximum(end_logits, -30)))
     ends, peaks = [], []

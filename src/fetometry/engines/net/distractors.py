@@ -44,14 +44,16 @@ def _drawing(rng: Rng, canvas: Frame, count: int | np.integer) -> Frame:
 
 def _texture(rng: Rng, canvas: Frame) -> Frame:
     field = sum(smooth_noise(rng, canvas, cells) for cells in rng.integers(2, 300, 2).tolist())
-    return np.clip(rng.uniform(30, 200) + rng.uniform(5, 50) * field, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(rng.uniform(30, 200) + rng.uniform(5, 50) * field, 0, 255), np.uint8)
 
 
 def _photograph(rng: Rng, canvas: Frame) -> Frame:
     photograph = _photographs()[rng.integers(2)]
     matrix = cv2.getRotationMatrix2D(point(rng, canvas), rng.uniform(0, 360), rng.uniform(0.5, 3))
     size = canvas.shape[::-1]
-    turned = np.asarray(cv2.warpAffine(photograph, matrix, size, borderMode=cv2.BORDER_REFLECT))
+    turned = np.asarray(
+        cv2.warpAffine(photograph, matrix, size, borderMode=cv2.BORDER_REFLECT), np.uint8
+    )
     return turned if rng.random() < 0.6 else 255 - turned
 
 

@@ -52,8 +52,9 @@ def _loss(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor
 def _run_depthwise_in_float32(network: Network) -> None:
     """On a CPU the bfloat16 gradients of strided or wide ones take a very slow path."""
     for module in network.modules():
-        is_depthwise = isinstance(module, torch.nn.Conv2d) and module.groups > 1
-        if is_depthwise and (module.stride, module.kernel_size) != ((1, 1), (3, 3)):
+        if not isinstance(module, torch.nn.Conv2d) or module.groups == 1:
+            continue
+        if (module.stride, module.kernel_size) != ((1, 1), (3, 3)):
             module.register_forward_pre_hook(lambda _, inputs: inputs[0].float())
             module.forward = torch.autocast("cpu", enabled=False)(module.forward)  # type: ignore[method-assign]
             module.register_forward_hook(lambda _, __, output: output.bfloat16())
@@ -97,8 +98,8 @@ def fit(
     """Train, resuming from `checkpoint` if it exists, and return the averaged weights."""
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     has_bfloat16 = device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-    network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    average = copy.deepcopy(network).eval()
+    network.to(device).to(memory_format=torch.channels_last)
+    average: Network = copy.deepcopy(network).eval()
     if has_bfloat16 and device.type == "cpu":
         _run_depthwise_in_float32(network)
     groups = [
@@ -142,7 +143,7 @@ def fit(
             outputs = network(views)
         loss = _loss(outputs, batch)
         optimiser.zero_grad()
-        (loss * loss.new_tensor(_LOSS_WEIGHTS)).sum().backward()  # type: ignore[no-untyped-call]
+        (loss * loss.new_tensor(_LOSS_WEIGHTS)).sum().backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         optimiser.step()
         torch._foreach_lerp_(smoothed, live, max(0.002, 10 / (step + 10)))
@@ -155,7 +156,9 @@ def fit(
             maps, planes, _ = torch.stack(losses).mean(0).tolist()
             minutes = (time.monotonic() - started) / (step + 1 - first_step) * (steps - step) / 60
             log(
-                f"Step {step + 1}/{steps}: maps {maps:.3f}, plane {planes:.3f}, {minutes:.0f} min left"
+                f"Step {step + 1}/{steps}: maps {maps:.3f}, plane {planes:.3f}, "
+                f"{minutes:.0f} min left"
             )
             losses.clear()
-    return average.cpu()
+    average.cpu()
+    return average

@@ -8,7 +8,16 @@ import numpy as np
 from fetometry.engines.net.decoding import Fit, decode
 from fetometry.engines.net.layout import MIRROR, VIEW_SIZE, whole_view, zoomed_view
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Ellipse, Floats, Frame, Segment, Shape, chained, inverse
+from fetometry.geometry import (
+    Ellipse,
+    Floats,
+    Frame,
+    Shape,
+    aligned_ends,
+    chained,
+    inverse,
+    mean_shape,
+)
 from fetometry.vocabulary import STRUCTURES, Plane
 
 Forward = Callable[[Frame], tuple[Floats, Floats, Floats]]
@@ -41,11 +50,7 @@ class Outline:
 
     @property
     def shape(self) -> Shape:
-        one, other = self.first.shape, self.second.shape
-        if isinstance(one, Ellipse) and isinstance(other, Ellipse):
-            cx, cy = (one.cx + other.cx) / 2, (one.cy + other.cy) / 2
-            return Ellipse.from_spread(cx, cy, (one.spread + other.spread) / 2)
-        return Segment(*(sum(_paired_ends(one, other)) / 2).ravel().tolist())
+        return mean_shape([self.first.shape, self.second.shape])
 
     @property
     def disagreement(self) -> float:
@@ -60,18 +65,12 @@ class Outline:
         return (self.first.misfit + self.second.misfit) / 2
 
 
-def _paired_ends(one: Shape, other: Shape) -> Floats:
-    ends, others = one.outline(2), other.outline(2)
-    same_way = (ends[1] - ends[0]) @ (others[1] - others[0]) > 0
-    return np.stack([ends, others if same_way else others[::-1]])
-
-
 def gap(one: Shape, other: Shape) -> float:
     """Mean distance between two outlines, or two pairs of ends, as a share of the radius."""
     if isinstance(one, Ellipse):
         distance = np.abs(one.signed_distance(*other.outline(16).T))
     else:
-        distance = np.hypot(*np.subtract(*_paired_ends(one, other)).T)
+        distance = np.hypot(*np.subtract(*aligned_ends([one, other])).T)
     return float(distance.mean()) / one.radius
 
 

@@ -77,7 +77,7 @@ def _random_view(rng: Rng, example: Example) -> tuple[Floats, bool]:
     return chained(base, np.column_stack([linear, offset])), is_zoomed
 
 
-def _targets(plane: Plane | None, shapes: Shapes, trust: float) -> tuple[Floats, Floats]:
+def target_maps(plane: Plane | None, shapes: Shapes, trust: float) -> tuple[Floats, Floats]:
     """Target maps, and the weight of each."""
     maps = np.zeros((len(MAPS), CELL_Y.size, CELL_X.size), np.float32)
     weights = np.full(len(MAPS), 0.15, np.float32)
@@ -184,14 +184,14 @@ class Sampler:
         if luck < _NOT_ULTRASOUND_SHARE + _NO_VIEW_SHARE:
             plane = None if luck < _NOT_ULTRASOUND_SHARE else Plane.OTHER
             view = _cluttered(rng, self._negative(rng, plane), {}, is_zoomed=False)
-            return view, *_targets(plane, {}, 1), CLASSES.index(plane), -1
+            return view, *target_maps(plane, {}, 1), CLASSES.index(plane), -1
         is_phantom = luck > 1 - _PHANTOM_SHARE
         item = self._phantoms[rng.integers(len(self._phantoms))] if is_phantom else self._draw(rng)
         doubled, shapes, is_zoomed = self._doubled_view(rng, item)
         example = item.example
         return (
             _cluttered(rng, doubled, shapes, is_zoomed),
-            *_targets(example.plane, shapes, item.trust),
+            *target_maps(example.plane, shapes, item.trust),
             CLASSES.index(example.plane),
             SUBPLANES.index(example.subplane) if example.subplane else _standard_head(example),
         )

@@ -50,7 +50,8 @@ def train(
 ) -> None:
     """Fine-tune the model at `start` or, without one, train from ImageNet weights."""
     factors = NetEngine(start).interval_factors if start else {}
-    items, held_out = [], []
+    items: list[Item] = []
+    held_out: list[Item] = []
     for example in examples:
         (items if fold_of(example.patient, _FOLDS) else held_out).append(Item.of(example))
     calibrating = [item.example for item in held_out if biometry(item.example.shapes)]

@@ -1,0 +1,79 @@
+"""Install the wheel, and the git URL, into fresh environments, and use each as a user would.
+
+The commands run with no network, and with the installed package mounted read-only.
+Needs Linux, root, and the shared material beside the checkout.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+sys.path.insert(0, str(ROOT))
+
+from fetometry.labels.format import read_labels  # noqa: E402
+from fetometry.scans.reading import read  # noqa: E402
+from tests.support import SHARED, pasted  # noqa: E402
+
+CALLS = {"net": "head", "cpbt": "head", "invariant": "thorax"}
+
+
+def write_real_dicoms(folder):
+    labels = read_labels(SHARED / "scans", "train")
+    for plane, source in (("head", "hc18"), ("thorax", "focus")):
+        label = [label for label in labels if label.source == source][100]
+        dataset, _ = pasted(read(label.image).frame(), "philips_epiq7_jpeg_lossless", 0.12)
+        dataset.save_as(folder / plane)
+
+
+def check(requirement, folder, scans):
+    venv = folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True)
+    assert not list(venv.glob("lib/*/site-packages/torch")), "the default install has PyTorch"
+    confine = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"'
+
+    def fetometry(*arguments, status=0):
+        command = ["unshare", "--net", "--mount", "sh", "-c", confine, venv, venv / "bin/fetometry"]
+        environment = {"PATH": "/usr/bin:/bin", "HOME": str(folder)}
+        done = subprocess.run(
+            [*command, *arguments], cwd=folder, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    assert "simulated" in fetometry("demo")
+    assert (folder / "fetometry-demo/report.html").is_file()
+    for engine, plane in CALLS.items():
+        output = fetometry(
+            "measure", scans / plane, "--engine", engine, "--plane", plane, "--jsonl", "-"
+        )
+        record = json.loads(output)
+        assert (record["status"], record["scale_source"]) == ("measured", "dicom-region"), record
+    unread = fetometry("measure", SHARED / "dicom", "--jsonl", "-", status=1).count(
+        '"status": "error"'
+    )
+    assert unread == 1, "only the JPEG XL file should fail to decode"
+    assert 'pip install ".[train]"' in fetometry(
+        "train", SHARED / "scans", "--engine", "net", "--out", "m", status=2
+    )
+    assert 'pip install ".[cluster]"' in fetometry(
+        "measure", scans, "--scheduler", "127.0.0.1:1", status=2
+    )
+    print(f"Installed and ran {requirement}")
+
+
+with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
+    scans, wheel, git = (Path(scratch, name) for name in ("scans", "wheel", "git"))
+    scans.mkdir()
+    write_real_dicoms(scans)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", wheel, ROOT],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
+    requirements = next(wheel.glob("*.whl")), f"git+{ROOT.resolve().as_uri()}"
+    list(pool.map(check, requirements, (wheel, git), (scans, scans)))

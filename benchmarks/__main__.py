@@ -1,0 +1,21 @@
+"""Time everything: `python -m benchmarks`. Name sections to run only those."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import features, page, peers
+from benchmarks.inputs import Inputs
+
+SECTIONS = (
+    *(peers.start, peers.net, peers.cpbt, peers.invariant),
+    *(features.stills, features.clips, features.exams, page.page, features.archives),
+)
+
+by_name = {section.__name__: section for section in SECTIONS}
+if unknown := set(sys.argv[1:]) - by_name.keys():
+    sys.exit(f"No section {', '.join(unknown)}. There are: {', '.join(by_name)}.")
+with tempfile.TemporaryDirectory() as scratch:
+    inputs = Inputs(Path(scratch))
+    for name in sys.argv[1:] or by_name:
+        by_name[name](inputs)

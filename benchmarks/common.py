@@ -1,0 +1,62 @@
+"""Timing, memory and the labelled scans."""
+
+import os
+import statistics
+import subprocess
+import time
+
+import psutil
+
+from fetometry.labels.evaluation_report import markdown_table
+from fetometry.labels.format import read_labels
+from tests.support import SHARED
+
+LABELS = SHARED / "scans"
+
+
+def labels(split, source=None):
+    return [label for label in read_labels(LABELS, split) if source in (None, label.source)]
+
+
+def seconds(work, repeats=5):
+    """The median time, after one run to warm up."""
+    times = []
+    for _ in range(repeats + 1):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[1:])
+
+
+def resident_mb(process):
+    """Of a process and all its workers together."""
+    try:
+        return sum(each.memory_info().rss for each in (process, *process.children(True))) / 1e6
+    except psutil.Error:
+        return 0
+
+
+def watched(*command, **environment):
+    """Run a command once, and give its seconds and its peak memory in MB."""
+    started, peak_mb = time.perf_counter(), 0
+    process = psutil.Popen(
+        list(map(str, command)),
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | environment,
+    )
+    while process.poll() is None:
+        peak_mb = max(peak_mb, resident_mb(process))
+        time.sleep(min(0.1, 0.005 + 0.02 * (time.perf_counter() - started)))
+    assert process.returncode == 0, command
+    return time.perf_counter() - started, peak_mb
+
+
+def command_seconds(*command, repeats=9):
+    return seconds(
+        lambda: subprocess.run(list(map(str, command)), check=True, capture_output=True), repeats
+    )
+
+
+def show(header, rows):
+    print(markdown_table(header, rows), end="\n\n", flush=True)

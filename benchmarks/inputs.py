@@ -1,0 +1,122 @@
+"""Inputs for the speed benchmarks, made from test scans, to which nothing was tuned."""
+
+import io
+import os
+from functools import cached_property
+from itertools import cycle, islice
+
+import cv2
+import numpy as np
+from PIL import Image
+from pydicom import uid
+from pydicom.encaps import encapsulate
+
+from benchmarks.common import labels
+from fetometry import read
+from tests.support import dicom, save_dicom, save_video
+
+_BY_PILLOW = {
+    uid.JPEGBaseline8Bit: ("JPEG", {"quality": 90}),
+    uid.JPEG2000Lossless: ("JPEG2000", {"no_jp2": True}),
+}
+
+
+def _jpeg_lossless(plain, path):
+    import gdcm
+
+    reader, change, writer = (
+        gdcm.ImageReader(),
+        gdcm.ImageChangeTransferSyntax(),
+        gdcm.ImageWriter(),
+    )
+    reader.SetFileName(str(plain))
+    reader.Read()
+    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))
+    change.SetInput(reader.GetImage())
+    change.Change()
+    writer.SetFileName(str(path))
+    writer.SetFile(reader.GetFile())
+    writer.SetImage(change.GetOutput())
+    writer.Write()
+    return path
+
+
+class Inputs:
+    def __init__(self, folder):
+        self.folder = folder
+        self.labels = labels("test")
+
+    def frames(self, structure, count=12):
+        chosen = [label for label in self.labels if structure in label.shapes]
+        return [read(label.image).frame() for label in chosen[:: len(chosen) // count][:count]]
+
+    @cached_property
+    def head(self):
+        return read([label for label in self.labels if label.source == "hc18"][60].image).frame()
+
+    @cached_property
+    def _pngs(self):
+        paths = [self.folder / f"{number}.png" for number in range(len(self.labels))]
+        for label, path in zip(self.labels, paths, strict=True):
+            Image.fromarray(read(label.image).frame()).save(path)
+        return paths
+
+    def archive(self, count):
+        """The test split as PNG files, repeated, 500 to a folder."""
+        root = self.folder / f"archive-{count}"
+        for number, png in enumerate([] if root.exists() else islice(cycle(self._pngs), count)):
+            (root / str(number // 500)).mkdir(parents=True, exist_ok=True)
+            os.link(png, root / str(number // 500) / f"{number}.png")
+        return root
+
+    def still(self, columns=800, rows=540):
+        path = self.folder / f"still-{columns}.png"
+        Image.fromarray(cv2.resize(self.head, (columns, rows))).save(path)
+        return path
+
+    def clip(self, count, as_dicom=False):
+        """800x600, drifting over a head, an abdomen and a femur in turn."""
+        views = [
+            cv2.resize(self.frames(name)[3], (800, 600)) for name in ("head", "abdomen", "femur")
+        ]
+        frames = (np.roll(views[n // 50 % 3], n % 50 // 2, 1) for n in range(count))
+        if as_dicom:
+            return save_dicom(self.folder / f"clip-{count}.dcm", dicom(np.stack(list(frames))))
+        return save_video(self.folder / f"clip-{count}.mp4", frames)
+
+    def exam(self, count):
+        """Scans of one study, which agree, so that the whole report is drawn."""
+        from fetometry.archives.simulated_exam import write_simulated_exam
+
+        root = self.folder / f"exam-{count}"
+        paths = list(write_simulated_exam(root))
+        for number in range(len(paths), count):
+            os.link(paths[number % len(paths)], root / f"{number}.dcm")
+        return root
+
+    def encodings(self):
+        """The same head in each DICOM encoding."""
+        plain = save_dicom(self.folder / "plain.dcm", dicom(self.head))
+        yield "uncompressed", plain
+        yield "JPEG lossless", _jpeg_lossless(plain, self.folder / "lossless.dcm")
+        names = {
+            uid.RLELossless: "RLE",
+            uid.JPEGLSLossless: "JPEG-LS",
+            uid.JPEGBaseline8Bit: "JPEG",
+            uid.JPEG2000Lossless: "JPEG 2000",
+            uid.MPEG4HP41: "H.264",
+        }
+        for syntax, name in names.items():
+            dataset, stream = dicom(self.head), io.BytesIO()
+            if syntax in _BY_PILLOW:
+                Image.fromarray(self.head).save(
+                    stream, _BY_PILLOW[syntax][0], **_BY_PILLOW[syntax][1]
+                )
+            elif syntax == uid.MPEG4HP41:
+                stream.write(save_video(self.folder / "still.h264", [self.head]).read_bytes())
+            else:
+                dataset.compress(syntax)
+            if stream.tell():
+                dataset.PixelData, dataset["PixelData"].VR = encapsulate([stream.getvalue()]), "OB"
+                dataset.file_meta.TransferSyntaxUID = syntax
+            yield name, save_dicom(self.folder / f"{syntax}.dcm", dataset)

@@ -1,0 +1,114 @@
+"""Each engine against its peer, timed in the same run."""
+
+import sys
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from benchmarks.common import command_seconds, seconds, show, watched
+from fetometry import measure
+from fetometry.engines.cpbt.search import detect
+from fetometry.engines.invariant import Descriptor, basis, dense_descriptor
+from fetometry.engines.loading import load_engine
+from tests import numpy_oracle
+from tests.support import COMMAND
+
+_FOLDER_SCANS = 5000
+_HRNET = """
+import statistics, time, timm, torch
+network = timm.create_model("hrnet_w18", features_only=True, feature_location="").eval()
+image, times = torch.rand(1, 3, 256, 256), []
+with torch.inference_mode():
+    for _ in range(30):
+        started = time.perf_counter()
+        network(image)
+        times.append(time.perf_counter() - started)
+print(statistics.median(times[5:]))
+"""
+
+
+def net(inputs):
+    """HRNet-W18's four streams alone, with no head, which favours the peer."""
+    import subprocess
+
+    archive = inputs.archive(_FOLDER_SCANS)
+    peer_s = float(subprocess.check_output([sys.executable, "-c", _HRNET]))
+    rows = [("HRNet-W18, one pass at 256x256", f"{1e3 * peer_s:.1f}", "1.0", "")]
+    for name, extra in (
+        ("to records", ()),
+        ("with overlays", ("--overlays", inputs.folder / "drawn")),
+    ):
+        taken_s, peak_mb = watched(
+            *COMMAND, "measure", archive, "--jsonl", inputs.folder / f"{name}.jsonl", *extra
+        )
+        each_s = taken_s / _FOLDER_SCANS
+        rows.append(
+            (
+                f"5,000 PNG files {name}",
+                f"{1e3 * each_s:.2f}",
+                f"{peer_s / each_s:.1f}",
+                f"{peak_mb:.0f}",
+            )
+        )
+    show(("Default engine", "ms a scan", "Times HRNet's speed", "Peak MB"), rows)
+
+
+def cpbt(inputs):
+    rows = []
+    for plane, detector in load_engine("cpbt").detectors.items():
+        frames = inputs.frames(plane)
+        ours_s = seconds(lambda f=frames, d=detector: [detect(frame, d) for frame in f], 3) / len(
+            frames
+        )
+        plain_s = (
+            seconds(
+                lambda f=frames, d=detector: [
+                    detect(frame, d, numpy_oracle.posteriors) for frame in f[:4]
+                ],
+                1,
+            )
+            / 4
+        )
+        rows.append(
+            (plane, f"{1e3 * ours_s:.1f}", f"{1e3 * plain_s:.0f}", f"{plain_s / ours_s:.1f}")
+        )
+    show(("cpbt detection", "ms a scan", "Plain NumPy, ms", "Times as fast"), rows)
+
+
+def invariant(inputs):
+    frame = cv2.resize(inputs.frames("heart")[0], (800, 540))
+    array = frame.astype(np.complex64)
+    yardstick_s = seconds(lambda: fft.ifft2(array, workers=1), 50)
+
+    def set_up():
+        basis._basis.cache_clear()
+        Descriptor().bank(frame.shape, 60)
+
+    work = {
+        "88 dense MGOF features, set-up included": lambda: dense_descriptor(frame, 60),
+        "Their set-up alone": set_up,
+        "Whole detection, all sizes": lambda: measure(frame, engine="invariant"),
+    }
+    times = {"The yardstick": yardstick_s} | {name: seconds(job, 9) for name, job in work.items()}
+    show(
+        ("invariant, 800x540", "ms", "Yardsticks"),
+        [(n, f"{1e3 * s:.1f}", f"{s / yardstick_s:.1f}") for n, s in times.items()],
+    )
+
+
+def start(inputs):
+    commands = {
+        'python -c "import numpy"': (sys.executable, "-c", "import numpy"),
+        "--help": (*COMMAND, "--help"),
+        "measure, one PNG": (*COMMAND, "measure", inputs.still()),
+        "measure, one DICOM": (*COMMAND, "measure", next(inputs.encodings())[1]),
+    }
+    times = [command_seconds(*command) for command in commands.values()]
+    show(
+        ("From a cold start", "ms", "Times NumPy's import"),
+        [
+            (n, f"{1e3 * s:.0f}", f"{s / times[0]:.1f}")
+            for n, s in zip(commands, times, strict=True)
+        ],
+    )

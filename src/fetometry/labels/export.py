@@ -1,0 +1,66 @@
+"""Reviewed scans as a label folder, ready for `fetometry train`."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from fetometry.errors import NoMeasurement, UsageError
+from fetometry.geometry import Scale, transformed
+from fetometry.labels.decisions import Decision, DecisionStore, content_key
+from fetometry.labels.format import Label, write_labels
+from fetometry.measuring.frames import pane_view
+from fetometry.measuring.scaling import Scales
+from fetometry.scans.reading import read
+from fetometry.scans.scan import Scan
+from fetometry.vocabulary import Plane, Verdict
+
+
+def _label(scan: Scan, decision: Decision, image: Path, patient: str) -> Label:
+    result = decision.result(scan)
+    view, to_view = pane_view(scan.frame(decision.frame), scan, scan.panes[result.pane])
+    image.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(view).save(image)
+    mm = result.mm_per_pixel and result.mm_per_pixel.x / float(to_view[0, 0])
+    # An accepted shape is the model's own, and the label says so.
+    source = "review-corrected" if decision.verdict == Verdict.CORRECTED else "model-labelled"
+    shapes = transformed(decision.shapes, to_view)
+    return Label(
+        image, "train", source, patient, decision.plane, None, Scale(mm, mm) if mm else None, shapes
+    )
+
+
+def _labels(
+    paths: Iterable[str], store: DecisionStore, scales: Scales, folder: Path
+) -> Iterator[Label]:
+    done = set()
+    for path in paths:
+        try:
+            key = content_key(path)
+        except NoMeasurement:
+            continue
+        kept = [
+            d
+            for d in store.load(key)[1]
+            if d.verdict != Verdict.REJECTED and (d.shapes or d.plane == Plane.OTHER)
+        ]
+        if not kept or key in done:
+            continue
+        done.add(key)
+        scan = scales.for_file(str(Path(path).absolute())).applied(read(path))
+        # Training sets whole patients aside; a study stands in for one, as no ID may be exported.
+        patient = hashlib.sha256((scan.study_uid or key).encode()).hexdigest()[:12]
+        for number, decision in enumerate(kept):
+            yield _label(scan, decision, folder / "images" / f"{key[:16]}-{number}.png", patient)
+
+
+def export_labels(paths: Iterable[str], store: DecisionStore, scales: Scales, folder: Path) -> int:
+    """Write each accepted or corrected finding with its pane's image, and give their number."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UsageError(f"{folder} exists. Export to a new folder.")
+    labels = list(_labels(paths, store, scales, folder))
+    if not labels:
+        raise UsageError("None of these scans has been accepted or corrected yet.")
+    write_labels(folder, labels)
+    return len(labels)

@@ -1,0 +1,113 @@
+from dataclasses import astuple
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fetometry import UsageError, measure
+from fetometry.engines.cpbt import haar, search
+from fetometry.engines.cpbt.boosting import Grower
+from fetometry.engines.cpbt.engine import save_detectors
+from fetometry.engines.cpbt.regions import Canvas
+from fetometry.engines.cpbt.tree import posteriors
+from fetometry.engines.loading import load_engine
+from fetometry.geometry import affine
+from tests import numpy_oracle
+from tests.support import phantom, records, run, true_px
+
+HALF_SIZES = np.array([[16.0, 12.5], [11.3, 14.0]])
+
+
+def noise_canvas(seed):
+    image = np.random.default_rng(seed).integers(0, 256, (60, 70), np.uint8)
+    return image, Canvas(image, affine(1, 1))
+
+
+def grown(is_full, seed=0):
+    """A tree for a task that no single node solves."""
+    rng = np.random.default_rng(seed)
+
+    def samples(is_positive):
+        bins = rng.normal(128, 25, (4000, 20)).astype(np.uint8)
+        return bins[((bins[:, 0] > 128) ^ (bins[:, 1] > 120)) == is_positive]
+
+    features = haar.random_features(rng, 20, 0.05, is_line=False)
+    return Grower(rng, features, (3, 3, 3), is_full, lambda _: samples(False)).tree(
+        samples(True), 0.5
+    )
+
+
+def test_a_haar_feature_is_a_difference_of_means_over_the_contrast():
+    image, canvas = noise_canvas(0)
+    left_less_right = np.array([[-0.5, -0.25, 0, 0.25, 0, -0.25, 0.5, 0.25, 0]], np.float32)
+    binned = haar.binned_responses(
+        canvas.sums, canvas.squares, np.array([[30, 30]]), np.array([16.0, 16.0]), left_less_right
+    )
+    expected = (image[26:34, 22:30].mean() - image[26:34, 30:38].mean()) / (
+        image[14:46, 14:46].std() + 4
+    )
+    assert binned.item() == int(expected / haar.BIN_WIDTH + 128)
+
+
+def test_the_constrained_tree_has_one_child_a_node_and_the_full_tree_two():
+    assert [np.count_nonzero(np.diff(grown(is_full).first_stump)) for is_full in (False, True)] == [
+        3,
+        7,
+    ]
+
+
+def test_growing_is_seeded():
+    assert all(map(np.array_equal, grown(True), grown(True)))
+    assert not np.array_equal(grown(True).votes, grown(True, seed=1).votes)
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+@given(seed=st.integers(0, 1000))
+def test_the_compiled_posterior_equals_the_oracle(is_full, seed):
+    corners = np.random.default_rng(seed).integers(20, 40, (25, 2))
+    arguments = noise_canvas(seed)[1], corners, HALF_SIZES, grown(is_full)
+    np.testing.assert_allclose(
+        posteriors(*arguments), numpy_oracle.posteriors(*arguments), rtol=1e-6
+    )
+
+
+def test_a_region_off_its_canvas_is_never_read():
+    with pytest.raises(ValueError, match="leaves its canvas"):
+        posteriors(noise_canvas(0)[1], np.array([[5, 30]]), HALF_SIZES, grown(False))
+
+
+def test_the_whole_search_equals_the_oracles():
+    detector, frame = load_engine("cpbt").detectors["abdomen"], phantom("abdomen").frame
+    compiled, plain = (
+        search.detect(frame, detector, form)[0] for form in (posteriors, numpy_oracle.posteriors)
+    )
+    assert astuple(compiled) == pytest.approx(astuple(plain), abs=0.05)
+
+
+@pytest.mark.parametrize(("plane", "name"), [("head", "HC"), ("abdomen", "AC"), ("femur", "FL")])
+def test_the_shipped_models_find_a_phantom(plane, name):
+    (result,) = measure(phantom(plane).frame, engine="cpbt", plane=plane)
+    assert result.measurements[name].px == pytest.approx(true_px(plane, name), rel=0.06)
+
+
+def test_train_then_measure_and_evaluate_with_the_model(labels):
+    run("train", labels, "--engine", "cpbt", "--plane", "abdomen", "--out", "mine")
+    (record,) = records(labels / "abdomen-7.png", "--plane", "abdomen", "--model", "mine")
+    assert record["engine"] == "cpbt"
+    assert record["measurements"]["AC"]["px"] == pytest.approx(
+        true_px("abdomen", "AC", 7), rel=0.04
+    )
+    assert "AC, phantom" in run("evaluate", labels, "--model", "mine").stdout
+    assert (
+        "--overwrite" in run("train", labels, "--engine", "cpbt", "--out", "mine", status=2).stderr
+    )
+
+
+def test_a_damaged_model_never_reaches_the_compiled_loop():
+    shipped = load_engine("cpbt").detectors["head"]
+    trees = tuple(tree._replace(children=tree.children + 99) for tree in shipped.trees)
+    save_detectors(Path("bad.npz"), {"head": search.Detector(shipped.anatomy, trees)})
+    with pytest.raises(UsageError, match="damaged"):
+        load_engine(model=Path("bad.npz"))

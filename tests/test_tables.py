@@ -1,0 +1,80 @@
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fetometry import UsageError
+from fetometry.labels.format import read_labels
+from fetometry.measuring.scaling import Scales
+from fetometry.tables import Row, as_text_cell
+
+HEADER = "filename,pixel size(mm),head circumference (mm)"
+
+
+def scales_from(tmp_path, text, files=()):
+    (tmp_path / "scales.csv").write_bytes(text.encode())
+    return Scales(table=tmp_path / "scales.csv", files=files)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER}\n000_HC.png,0.069,44.3\n",
+        f"\ufeff{HEADER.upper()}\r\n\r\n,,\r\n000_hc.PNG, 0.069 ,44.3\r\n",
+        "Scales, March\n\nFilename;Pixel size (mm)\n000_HC.png;0,069\n",
+        "sep=\t\nmm_per_pixel\timage\n6.9E-2\tscans\\000_HC.webp\n",
+        'image,mm_per_pixel\n000_HC,"0,069"\nother.png,NA\n',
+    ],
+)
+def test_a_scale_table_is_read_however_it_was_saved(tmp_path, text):
+    assert scales_from(tmp_path, text).for_file("/data/scans/000_HC.png").scale.x == 0.069
+
+
+@pytest.mark.parametrize(
+    ("rows", "complaint"),
+    [
+        ("a.png,big,1", "line 2: mm_per_pixel should be a plain number"),
+        ("a.png,-1,1", "line 2: mm_per_pixel should be above zero"),
+        ("a.png,0.1,1\na.png,0.2,1", "line 3: a.png was listed before"),
+        ("a.png,1,2,44", "line 2: more cells"),
+        ('a.png,"1,234",1', "decimals or thousands"),
+    ],
+)
+def test_a_bad_scale_row_is_named(tmp_path, rows, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        scales_from(tmp_path, f"{HEADER}\n{rows}\n")
+
+
+def test_a_row_that_fits_files_in_two_folders_scales_neither(tmp_path):
+    files = ["/a/1.png", "/b/1.png", "/c/1.png"]
+    scales = scales_from(tmp_path, "image,mm_per_pixel\n1.png,0.1\nc/1.png,0.3\n", files)
+    assert [scales.for_file(file).scale for file in files[:2]] == [None, None]
+    assert "more than one file" in scales.for_file(files[0]).conflict
+    assert scales.for_file(files[2]).scale.x == 0.3
+
+
+@given(st.text("=+-@' a\t", max_size=4))
+def test_guarded_text_is_never_a_formula_and_reads_back(text):
+    cell = as_text_cell(text)
+    assert not cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t"))
+    assert Row(None, 1, {"name": cell}, ",").text("name") == text
+
+
+@pytest.mark.parametrize(
+    ("table", "row", "complaint"),
+    [
+        ("scans", "x.png,train,,,elbow,,", "scans.csv, line 34: plane should be"),
+        ("scans", "x.png,train,,,head,,", "line 34: there is no image"),
+        ("scans", "head-0.png,test,,,head,,", "line 34: head-0.png is listed twice"),
+        ("ellipses", "femur-0.png,head,1,1,0,1,0", "ellipses.csv, line 34: an ellipse needs"),
+        ("ellipses", "x.png,head,1,1,2,1,0", "line 34: x.png is not in scans.csv"),
+        ("calipers", "head-0.png,FL,1,1,,1", "calipers.csv, line 10: x2 should be"),
+    ],
+)
+def test_a_bad_label_row_is_named_by_file_and_line(labels, tmp_path, table, row, complaint):
+    copy = shutil.copytree(labels, tmp_path / "labels")
+    with (copy / f"{table}.csv").open("a") as file:
+        file.write(f"{row}\n")
+    with pytest.raises(UsageError, match=complaint):
+        read_labels(copy, "train")
