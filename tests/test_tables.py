@@ -24,6 +24,7 @@ def scales_from(tmp_path, text, files=()):
         f"\ufeff{HEADER.upper()}\r\n\r\n,,\r\n000_hc.PNG, 0.069 ,44.3\r\n",
         "Scales, March\n\nFilename;Pixel size (mm)\n000_HC.png;0,069\n",
         "sep=\t\nmm_per_pixel\timage\n6.9E-2\tscans\\000_HC.webp\n",
+        "file,mm/px\n000_HC.png,0.069 mm\n",
         'image,mm_per_pixel\n000_HC,"0,069"\nother.png,NA\n',
     ],
 )
@@ -44,6 +45,16 @@ def test_a_scale_table_is_read_however_it_was_saved(tmp_path, text):
 def test_a_bad_scale_row_is_named(tmp_path, rows, complaint):
     with pytest.raises(UsageError, match=complaint):
         scales_from(tmp_path, f"{HEADER}\n{rows}\n")
+
+
+def test_accents_match_however_the_file_system_spells_them(tmp_path):
+    scales = scales_from(tmp_path, "image,mm_per_pixel\nZo\u00eb.png,0.1\n")
+    assert scales.for_file("/Zoe\u0308.png").scale.x == 0.1
+
+
+@pytest.mark.parametrize("cell", ["1566.5", "1566,5", "1,566.5", "1.566,5", "1\xa0566,5"])
+def test_numbers_as_spreadsheets_write_them(cell):
+    assert Row(None, 1, {"x": cell}, ";").number("x") == 1566.5
 
 
 def test_a_row_that_fits_files_in_two_folders_scales_neither(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -43,14 +44,14 @@ class Row:
     def is_blank(self, column: str) -> bool:
         return self.text(column).lower() in _BLANKS
 
-    def number(self, column: str) -> float:
-        cell = self.text(column).replace("\N{MINUS SIGN}", "-")
+    def number(self, column: str, unit: str = "") -> float:
+        cell = unicodedata.normalize("NFKC", self.text(column)).replace("\N{MINUS SIGN}", "-")
         if self.separator != ";" and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
             raise self.fault(
                 f"the comma in {column} {cell!r} may mark decimals or thousands. Use a point."
             )
         try:
-            value = float(cell.replace(",", "."))
+            value = float(_plain(cell.removesuffix(unit).strip()))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -60,10 +61,17 @@ class Row:
     def scale(self, column: str) -> Scale | None:
         if self.is_blank(column):
             return None
-        mm_per_pixel = self.number(column)
+        mm_per_pixel = self.number(column, "mm")
         if mm_per_pixel <= 0:
             raise self.fault(f"{column} should be above zero. Leave it empty if unknown.")
         return Scale(mm_per_pixel, mm_per_pixel)
+
+
+def _plain(number: str) -> str:
+    """With a decimal point and no thousands marks, which only a second mark makes certain."""
+    if grouped := re.fullmatch(r"-?\d{1,3}([ ,.])\d{3}(?!\1)[,.]\d+", number):
+        number = number.replace(grouped[1], "")
+    return number.replace(",", ".")
 
 
 def _key(heading: str) -> str:

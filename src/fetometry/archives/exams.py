@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -13,6 +14,7 @@ from fetometry.obstetrics.dating import parse_age_days, parse_date
 from fetometry.obstetrics.exam import Exam, assess
 from fetometry.results import Result
 from fetometry.scans.reading import read_header
+from fetometry.scans.scan import decoding
 from fetometry.vocabulary import ChartName
 
 _SCAN_DATE_KEYWORDS = ("StudyDate", "AcquisitionDate", "SeriesDate", "ContentDate")
@@ -67,19 +69,21 @@ def _header_date(value: Any) -> date | None:
 
 def identify(source: str) -> Identity:
     folder = os.path.dirname(os.path.abspath(source))
-    try:
-        header = read_header(source)
-    except NoMeasurement:
-        header = None
-    if header is None:
+    with suppress(NoMeasurement), decoding("header"):
+        if (header := read_header(source)) is not None:
+            scan_dates = (_header_date(header.get(keyword)) for keyword in _SCAN_DATE_KEYWORDS)
+            return Identity(
+                str(header.get("StudyInstanceUID") or folder),
+                (
+                    str(header.get("PatientID") or ""),
+                    str(header.get("PatientName") or "").rstrip("^ "),
+                ),
+                next(filter(None, scan_dates), None),
+                _header_date(header.get("LastMenstrualDate")),
+            )
         return Identity(folder)
-    scan_dates = (_header_date(header.get(keyword)) for keyword in _SCAN_DATE_KEYWORDS)
-    return Identity(
-        str(header.get("StudyInstanceUID") or folder),
-        (str(header.get("PatientID") or ""), str(header.get("PatientName") or "").rstrip("^ ")),
-        next(filter(None, scan_dates), None),
-        _header_date(header.get("LastMenstrualDate")),
-    )
+    # Whose scan this is cannot be told, so it joins no one else's exam.
+    return Identity(os.path.abspath(source))
 
 
 @dataclass(slots=True)

@@ -98,7 +98,7 @@ class Walk:
                 path = os.path.join(absolute, entry.name)
                 if path in self._leave_out or path in self._named:
                     continue
-                if not os.path.isdir(path) and _is_not_a_scan(entry):
+                if entry.name.startswith(".") if os.path.isdir(path) else _is_not_a_scan(entry):
                     self.skipped += 1
                 else:
                     names.append(entry.name)

@@ -1,7 +1,9 @@
 """The command line. Each command imports what it needs when it runs, so that starting is quick."""
 
+import io
 import os
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -46,6 +48,10 @@ def _options(
 def main() -> None:
     # Our work is spread over threads and processes already, and idle BLAS threads slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # These libraries' warnings can quote a header, and with it a patient's name.
+    warnings.filterwarnings("ignore", module="pydicom|highdicom")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="fetometry")
     except UsageError as error:

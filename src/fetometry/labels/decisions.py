@@ -16,7 +16,7 @@ from fetometry.measuring.frames import blank_result, measured
 from fetometry.measuring.screening import check_one_pane
 from fetometry.results import Record, Result, shapes_from_json, shapes_to_json
 from fetometry.scans.reading import open_file
-from fetometry.scans.scan import Scan
+from fetometry.scans.scan import Scan, decoding
 from fetometry.vocabulary import Plane, Reason, ScaleSource, Verdict
 
 STORE_FORMAT = 1
@@ -128,7 +128,7 @@ def with_decisions(
 
 
 def content_key(path: str) -> str:
-    with open_file(path) as file:
+    with open_file(path) as file, decoding("file"):
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -98,7 +98,8 @@ class Localisation:
 class Recognition:
     group: str
     scans: int
-    right_share: float
+    right_share: float | None
+    """None for an engine that knows only one plane."""
     refused_share: float
     measured_as_another_plane: int
 
@@ -188,6 +189,7 @@ class Evaluation:
                 groups[0, label.source or "all"].append(outcome)
         for (_, group), outcomes in sorted(groups.items()):
             right, refused = np.mean(outcomes, 0).tolist()
+            right = right if self.engine == EngineName.NET else None
             yield Recognition(group, len(outcomes), right, refused, Counter(outcomes)[False, False])
 
 

@@ -1,6 +1,7 @@
 """Scales that the user gives, and how they meet a header's."""
 
 import os
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -63,7 +64,8 @@ class GivenScale:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    return PurePosixPath(name.replace("\\", "/").casefold()).parts
+    # macOS spells accents in file names otherwise than spreadsheets do.
+    return PurePosixPath(unicodedata.normalize("NFKC", name).replace("\\", "/").casefold()).parts
 
 
 def _without_suffix(name: str) -> str:
@@ -86,6 +88,8 @@ class ScaleTable:
                 != scale
             ):
                 raise row.fault(f"{row.text('filename')} was listed before with another scale.")
+        if not self._rows:
+            raise UsageError(f"{path} has no rows below its header.")
 
     def row_for(self, path: str) -> tuple[tuple[str, ...], set[Scale | None]]:
         """The most specific name that matches an absolute path, and the scales under it."""

@@ -67,9 +67,9 @@ def _estimate_warnings(exam: Exam) -> Iterator[str]:
             *HADLOCK_WEEKS
         )
     if exam.age and exam.scan_date is None:
-        yield "A due date needs the day of the scan. Give --scan-date."
+        yield "A due date needs the day of the scan (--scan-date)."
     if exam.dating is None:
-        yield "Centiles need an age from outside the scan. Give --lmp, --edd or --age."
+        yield "Centiles need an LMP, a due date or a known age (--lmp, --edd or --age)."
         return
     sized = [*exam.measurements, *(["EFW"] if exam.weight else [])]
     if unplaced := [name for name in sized if name in chart.curves and name not in exam.growth]:

@@ -168,9 +168,9 @@ def methods(exam: Exam) -> list[str]:
         f"for {converted} (Wong et al., 2018).",
         "Age by ultrasound is Hadlock's regression (Radiology 1984;152:497-501), "
         "not a mean of ages. Its range is two SD.",
-        f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement formula, "
-        "given as a guide for the others.",
-        "A length's 95% interval says where a person would put the calipers on the same image.",
+        f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement "
+        "formula, given as a guide for the others.",
+        "A length's 95% interval is for a person's calipers on the same image.",
     ]
 
 

@@ -41,7 +41,7 @@ def open_file(path: str) -> io.BufferedReader:
 
 
 def _read_encoded(name: str, opener: Callable[[], BinaryIO]) -> Scan:
-    with opener() as file:
+    with opener() as file, decoding("file"):
         head = file.read(HEAD_BYTES)
     kind = format_of(head)
     if kind == DICOM:
@@ -64,14 +64,13 @@ def _read_encoded(name: str, opener: Callable[[], BinaryIO]) -> Scan:
 
 def read_header(path: str) -> "Dataset | None":
     """A DICOM file's header, or None for any other file."""
-    with open_file(path) as file:
+    with open_file(path) as file, decoding("file"):
         if format_of(file.read(HEAD_BYTES)) != DICOM:
             return None
         from fetometry.scans.dicom import header_of
 
         file.seek(0)
-        with decoding("DICOM file"):
-            return header_of(file)
+        return header_of(file)
 
 
 def _read_array(name: str, pixels: np.ndarray) -> Scan:

@@ -35,7 +35,7 @@ _POSITIVE_REACH = 0.6
 """In sampling intervals. Some point of a grid is always within half an interval of the truth."""
 _NEGATIVE_GAP = 1.3
 _COARSE_NEGATIVE_GAP = 1.9
-_FALSE_FINDING_GAP = 2.0
+_FALSE_FINDING_GAP = 2.4
 _BACKGROUND_SHARE = 0.25
 
 
@@ -55,8 +55,8 @@ class Sampler:
     features: Floats
     visits: int
 
-    def positives(self) -> np.ndarray:
-        return self._gather(self._positives, self.visits)
+    def positives(self, reach: float = _POSITIVE_REACH) -> np.ndarray:
+        return self._gather(lambda rng: self._positives(rng, reach), self.visits)
 
     def negatives(self, gate: Tree | None) -> np.ndarray:
         """Random negatives or, given a gate, the hard ones that pass it."""
@@ -70,12 +70,9 @@ class Sampler:
 
     def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
         example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
-        turn_deg = (
-            rng.normal(0, 10)
-            if self.anatomy.angle_step_deg
-            else rng.normal(0, rng.choice([15, 90]))
-        )
-        frame, shapes = perturbed(rng, example, turn_deg)
+        # A bone shows only across the beam, but a head or trunk may lie at any angle.
+        spreads_deg = (10,) if self.anatomy.is_line else (10, 10, 90) if self.anatomy.angle_step_deg else (15, 90)
+        frame, shapes = perturbed(rng, example, rng.normal(0, rng.choice(spreads_deg)))
         return frame, shapes.get(self.structure)
 
     def _intervals(self) -> Floats:
@@ -118,11 +115,11 @@ class Sampler:
             canvas.sums, canvas.squares, corners, grid.half_sizes[size], self.features
         )
 
-    def _positives(self, rng: Rng) -> list[np.ndarray]:
+    def _positives(self, rng: Rng, reach: float) -> list[np.ndarray]:
         frame, shape = self._visit(rng, self.scans)
         assert shape is not None
         pyramid, samples = Pyramid(frame), []
-        for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, (_POSITIVES_PER_VISIT, 5)):
+        for steps in rng.uniform(-reach, reach, (_POSITIVES_PER_VISIT, 5)):
             region = self._displaced(shape, steps)
             if self.stage == COARSE:
                 level = CoarseLevel(frame, self.anatomy, self._coarse_radius(region))

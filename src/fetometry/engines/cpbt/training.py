@@ -28,6 +28,8 @@ _MAX_VISITS = 3600
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
 _JUDGE_STUMPS = 1000
+_JUDGE_REACH = 1.0
+"""The judge must accept what the fine stage finds, which is often a whole interval off."""
 # The stumps at each of the six levels, and the share of a search's hypotheses that are right.
 _RECIPES = {
     COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),
@@ -94,7 +96,7 @@ def train_detector(
             )
         )
     sampler = sampler_for(FINE)
-    judge = boost(rng, sampler.positives(), sampler.false_findings(trees), _JUDGE_STUMPS)
+    judge = boost(rng, sampler.positives(_JUDGE_REACH), sampler.false_findings(trees), _JUDGE_STUMPS)
     keep(flattened(Branch(0.5, judge, (Branch(0.0), Branch(1.0))), sampler.features))
     return Detector(anatomy, tuple(trees))
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from fetometry.engines.augmenting import perturbed
-from fetometry.engines.holdout import fold_of
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import LinearSvm, fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
@@ -25,11 +24,12 @@ from fetometry.vocabulary import Plane
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
 _MIN_SCANS = 4
 _POSITIVES = 3000
-_MINED_SCANS = 400
+_MINED_SCANS = 900
 _NEGATIVES = 3000
 """Added in each of the rounds of mining."""
 _MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
-_FOLDS = 4
+_THRESHOLD = -0.15
+"""Just below the SVM's own boundary, since an unseen scan scores lower than a training one."""
 
 Rng = np.random.Generator
 
@@ -87,16 +87,10 @@ class _Trainer:
         order = self.rng.permutation(len(scans))
         return [(rng, scans[order[n % len(scans)]]) for n, rng in enumerate(self.rng.spawn(count))]
 
-    def misses(
-        self, scans: list[Example], count: int, linear: LinearSvm | None
-    ) -> list[tuple[Floats, int]]:
-        """For each of so many scans, its wrong windows and its patient's fold."""
-        jobs = self.jobs(scans, count)
-        found = thread_map(lambda job: self.windows(job, linear), jobs)
-        return [
-            (windows.descriptors[_is_miss(windows.circles, truth)], fold_of(scan.patient, _FOLDS))
-            for (windows, truth), (_, scan) in zip(found, jobs, strict=True)
-        ]
+    def misses(self, scans: list[Example], count: int, linear: LinearSvm | None) -> list[Floats]:
+        """The descriptors of the wrong windows in each of so many scans."""
+        found = thread_map(lambda job: self.windows(job, linear), self.jobs(scans, count))
+        return [windows.descriptors[_is_miss(windows.circles, truth)] for windows, truth in found]
 
 
 def _some(rng: Rng, pool: Floats, count: int) -> Floats:
@@ -117,7 +111,7 @@ def train_model(
     # As many of each other plane, or the heads would crowd out the abdomens, which look more alike.
     others = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
     others = [
-        [group[n] for n in rng.permutation(len(group))[: len(scans) // 6 + 1]] for group in others
+        [group[n] for n in rng.permutation(len(group))[: len(scans) // 2 + 10]] for group in others
     ]
     searched = scans + [example for group in others for example in group]
     trainer = _Trainer(scans, structure, window, rng)
@@ -126,24 +120,24 @@ def train_model(
     positives = np.array(
         list(thread_map(trainer.positive, trainer.jobs(scans, min(_POSITIVES, 60 * len(scans)))))
     )
-    easy = np.concatenate([wrong for wrong, _ in trainer.misses(searched, mined // 2, None)])
+    easy = np.concatenate(trainer.misses(searched, mined // 2, None))
     linear = fit_linear(positives, easy)
     hard = np.concatenate(
-        [_some(rng, wrong, 30) for wrong, _ in trainer.misses(searched, mined // 4, linear)]
+        [_some(rng, wrong, 30) for wrong in trainer.misses(searched, mined // 4, linear)]
     )
     linear = fit_linear(positives, np.concatenate([easy, hard]))
     log(f"Linear SVM on {len(positives)} positives and {len(easy) + len(hard)} negatives")
 
-    pool = np.concatenate([wrong for wrong, _ in trainer.misses(searched, mined, linear)])
+    pool = np.concatenate(trainer.misses(searched, mined, linear))
     negatives = np.concatenate([_some(rng, pool, _NEGATIVES), _some(rng, easy, _NEGATIVES // 5)])
     kernel = fit_kernel(positives, negatives)
-    for _ in range(2):
-        fresh = _some(rng, pool, 15 * _NEGATIVES)
-        scores = np.concatenate([kernel.scores(part) for part in np.array_split(fresh, 20)])
+    for _ in range(3):
+        fresh = _some(rng, pool, 30 * _NEGATIVES)
+        scores = np.concatenate([kernel.scores(part) for part in np.array_split(fresh, 40)])
         negatives = np.concatenate([negatives, _some(rng, fresh[scores > -0.8], _NEGATIVES // 2)])
         kernel = fit_kernel(positives, negatives)
     log(f"Kernel SVM with {len(kernel.supports)} support vectors")
-    return Model(structure, plane, window, trainer.sizes, 0.0, linear, kernel)
+    return Model(structure, plane, window, trainer.sizes, _THRESHOLD, linear, kernel)
 
 
 def prepared(example: Example) -> Example:

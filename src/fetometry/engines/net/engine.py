@@ -116,7 +116,7 @@ class NetEngine:
             raise NoMeasurement(Reason.UNCERTAIN_VIEW, message, found.plane)
         its_doubt = doubt(found.outlines.values())
         if its_doubt > MAX_DOUBT:
-            message = f"The outline is too unclear to trust. Draw it in `fetometry review`."
+            message = "The outline is too unclear to trust. Draw it in `fetometry review`."
             raise NoMeasurement(Reason.POOR_FIT, message, found.plane)
         subplane = SUBPLANES[int(np.argmax(sum(look.subplane_logits for look in found.looks)))]
         return Detection(

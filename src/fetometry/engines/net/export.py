@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
+import onnxscript.optimizer
 import torch
 from onnx import numpy_helper
 
@@ -32,6 +33,13 @@ def to_onnx(network: Network) -> onnx.ModelProto:
         )
     assert program is not None
     model: onnx.ModelProto = program.model_proto
+    weights = {tensor.name for tensor in model.graph.initializer}
+    for node in model.graph.node:
+        # The exporter computes a zero bias where there is none, which would block that folding.
+        if node.op_type == "Conv" and node.input[-1] not in weights:
+            del node.input[2:]
+    onnxscript.optimizer.fold_constants(model)
+    onnxscript.optimizer.remove_unused_nodes(model)
     graph = model.graph
     # The exporter notes source paths on every node.
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]

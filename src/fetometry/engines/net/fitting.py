@@ -5,13 +5,12 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
-from fetometry.engines.net.layout import SUBPLANES
+from fetometry.engines.net.losses import WEIGHTS, losses_of
 from fetometry.engines.net.network import Network
 from fetometry.engines.net.passes import Forward, Viewer
 from fetometry.engines.net.samples import Item, Sampler
@@ -25,28 +24,9 @@ _CHECKPOINT_STEPS = 250
 _SELF_LABEL_AT = (0.25, 0.55)
 _SELF_LABEL_TRUST = 0.4
 _SELF_LABEL_AGREEMENT = 0.03
-_LOSS_WEIGHTS = (1.0, 3.0, 2.0)
-_EDGE_CELLS = 80
-"""About how many cells lie along an outline: the map loss is per edge cell, not per pixel."""
-
-
-def _loss(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
-    """The losses of the maps, the class and the sub-plane."""
-    map_logits, class_logits, subplane_logits = outputs
-    _, targets, weights, classes, subplanes = batch
-    cross_entropy = functional.binary_cross_entropy_with_logits(
-        map_logits, targets, reduction="none"
-    )
-    # The absolute error keeps pulling at an edge that is nearly right, where cross-entropy fades.
-    error = (map_logits.sigmoid() - targets).abs()
-    maps = ((cross_entropy + error).sum((2, 3)) * weights).sum(1).mean() / _EDGE_CELLS
-    planes = functional.cross_entropy(class_logits, classes, label_smoothing=0.03)
-    log_odds = subplane_logits.log_softmax(1)
-    either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
-    choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
-    assert choices.shape[1] == len(SUBPLANES) + 1
-    heads = functional.nll_loss(choices, subplanes, ignore_index=-1, reduction="sum") / len(classes)
-    return torch.stack([maps, planes, heads])
+_SIZE_LOSS_FROM = 0.4
+_GENTLE_FROM = 0.8
+"""The share of training after which zoomed views are nearly as plain as real ones."""
 
 
 def _run_depthwise_in_float32(network: Network) -> None:
@@ -107,7 +87,7 @@ def fit(
         {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
     optimiser = torch.optim.AdamW(groups, learning_rate, betas=(0.9, 0.99), fused=True)
-    parts = {"network": network, "average": average, "optimiser": optimiser}
+    parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
     run = {"steps": steps, "seed": seed, "scans": len(items), "rate": learning_rate}
     first_step = 0
     if checkpoint.exists():
@@ -136,14 +116,18 @@ def fit(
         warm_up = min(1, (step + 1) / min(200, 0.1 * steps))
         for group in optimiser.param_groups:
             group["lr"] = learning_rate * warm_up * (0.51 + 0.49 * math.cos(math.pi * step / steps))
-        arrays = sampler.batch(np.random.default_rng([seed, step]), _BATCH)
+        arrays = sampler.batch(
+            np.random.default_rng([seed, step]), _BATCH, step >= _GENTLE_FROM * steps
+        )
         batch = [torch.from_numpy(array).to(device) for array in arrays]
         views = batch[0][..., None].float().permute(0, 3, 1, 2)  # channels last in memory
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16):
             outputs = network(views)
-        loss = _loss(outputs, batch)
+        loss = losses_of(outputs, batch)
         optimiser.zero_grad()
-        (loss * loss.new_tensor(_LOSS_WEIGHTS)).sum().backward()
+        weights = loss.new_tensor(WEIGHTS)
+        weights[-1] *= step >= _SIZE_LOSS_FROM * steps
+        (loss @ weights).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
         optimiser.step()
         torch._foreach_lerp_(smoothed, live, max(0.002, 10 / (step + 10)))
@@ -153,10 +137,10 @@ def fit(
             partial = checkpoint.with_suffix(".partial")
             torch.save(state | {"run": run, "step": step + 1}, partial)
             partial.replace(checkpoint)
-            maps, planes, _ = torch.stack(losses).mean(0).tolist()
+            maps, planes, _, sizes = torch.stack(losses).mean(0).tolist()
             minutes = (time.monotonic() - started) / (step + 1 - first_step) * (steps - step) / 60
             log(
-                f"Step {step + 1}/{steps}: maps {maps:.3f}, plane {planes:.3f}, "
+                f"Step {step + 1}/{steps}: maps {maps:.3f}, plane {planes:.3f}, sizes {sizes:.2%}, "
                 f"{minutes:.0f} min left"
             )
             losses.clear()

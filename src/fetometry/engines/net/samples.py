@@ -55,7 +55,7 @@ class Item:
         return cls(replace(example, frame=frame, shapes=shapes), Pyramid(frame))
 
 
-def _random_view(rng: Rng, example: Example) -> tuple[Floats, bool]:
+def _random_view(rng: Rng, example: Example, is_gentle: bool) -> tuple[Floats, bool]:
     """A map from the frame to a view, and whether it imitates a zoomed look."""
     main = example.shapes.get(STRUCTURES.get(example.plane, ("",))[0])
     is_zoomed = main is not None and rng.random() < 0.62
@@ -68,7 +68,7 @@ def _random_view(rng: Rng, example: Example) -> tuple[Floats, bool]:
         zoom = math.exp(rng.uniform(-0.12, widest) if rng.random() < 0.62 else rng.uniform(-1, 0))
         shift = rng.uniform(-1, 1, 2) * VIEW_SIZE * (0.06 + 0.42 * abs(1 - min(zoom, 1.3)))
     is_round = example.plane in (Plane.ABDOMEN, Plane.THORAX, Plane.OTHER)
-    spins = rng.random() < (0.25 if is_round else 0.06)
+    spins = rng.random() < (0.25 if is_round else 0.06) * (0.4 if is_gentle else 1)
     turn = rng.uniform(-math.pi, math.pi) if spins else rng.normal(0, 0.17)
     stretch, mirror = math.exp(rng.normal(0, 0.045 if is_zoomed else 0.07)), rng.choice([-1, 1])
     cos, sin = math.cos(turn), math.sin(turn)
@@ -143,8 +143,10 @@ class Sampler:
     def _draw(self, rng: Rng) -> Item:
         return self.items[int(np.searchsorted(self._cumulative, rng.random()))]
 
-    def _doubled_view(self, rng: Rng, item: Item) -> tuple[Frame, Shapes, bool]:
-        to_view, is_zoomed = _random_view(rng, item.example)
+    def _doubled_view(
+        self, rng: Rng, item: Item, is_gentle: bool = False
+    ) -> tuple[Frame, Shapes, bool]:
+        to_view, is_zoomed = _random_view(rng, item.example, is_gentle)
         shapes = transformed(item.example.shapes, to_view)
         return item.pyramid.doubled_view(to_view, VIEW_SIZE), shapes, is_zoomed
 
@@ -179,7 +181,7 @@ class Sampler:
         framing = affine(*shrink, *((1 - np.array(shrink)) * VIEW_SIZE).tolist())
         return np.asarray(cv2.warpAffine(image, framing, image.shape[::-1]))
 
-    def _sample(self, rng: Rng) -> tuple[Frame, Floats, Floats, int, int]:
+    def _sample(self, rng: Rng, is_gentle: bool) -> tuple[Frame, Floats, Floats, int, int]:
         luck = rng.random()
         if luck < _NOT_ULTRASOUND_SHARE + _NO_VIEW_SHARE:
             plane = None if luck < _NOT_ULTRASOUND_SHARE else Plane.OTHER
@@ -187,18 +189,21 @@ class Sampler:
             return view, *target_maps(plane, {}, 1), CLASSES.index(plane), -1
         is_phantom = luck > 1 - _PHANTOM_SHARE
         item = self._phantoms[rng.integers(len(self._phantoms))] if is_phantom else self._draw(rng)
-        doubled, shapes, is_zoomed = self._doubled_view(rng, item)
+        doubled, shapes, is_zoomed = self._doubled_view(rng, item, is_gentle)
+        is_plain = is_gentle and is_zoomed and rng.random() < 0.5
         example = item.example
         return (
-            _cluttered(rng, doubled, shapes, is_zoomed),
+            clutter.retuned(rng, rescaled(doubled, 0.5, 0.5)[0], 0.3)
+            if is_plain
+            else _cluttered(rng, doubled, shapes, is_zoomed),
             *target_maps(example.plane, shapes, item.trust),
             CLASSES.index(example.plane),
             SUBPLANES.index(example.subplane) if example.subplane else _standard_head(example),
         )
 
-    def batch(self, rng: Rng, size: int) -> list[np.ndarray]:
+    def batch(self, rng: Rng, size: int, is_gentle: bool) -> list[np.ndarray]:
         """Views, target maps, map weights, classes and sub-planes."""
-        samples = [self._sample(rng) for _ in range(size)]
+        samples = [self._sample(rng, is_gentle) for _ in range(size)]
         return [np.stack(column) for column in zip(*samples, strict=True)]
 
 

@@ -1,0 +1,53 @@
+"""What training minimises."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from fetometry.engines.net.layout import CELL_X, CELL_Y, MAPS, SUBPLANES
+
+WEIGHTS = (1.0, 3.0, 2.0, 60.0)
+_EDGE_CELLS = 80
+"""About how many cells lie along an outline: the map loss is per edge cell, not per pixel."""
+_ELLIPSES = MAPS.index("femur")
+_DIRECTIONS = 4
+
+
+def _log_widths(masks: Tensor) -> Tensor:
+    """The log of each mask's spread along a few directions."""
+    x, y = masks.new_tensor(CELL_X), masks.new_tensor(CELL_Y)
+    turns = (math.pi * n / _DIRECTIONS for n in range(_DIRECTIONS))
+    along = torch.stack([(x * math.cos(turn) + y * math.sin(turn)).ravel() for turn in turns], 1)
+    shares = masks.flatten(1) / (masks.sum((1, 2))[:, None] + 1e-3)
+    return 0.5 * (shares @ along**2 - (shares @ along) ** 2).clamp(min=1).log()
+
+
+def _size_loss(map_logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """The relative error of the ellipses' widths: what is reported, and what pixels only imply."""
+    is_taught = (targets.amax((2, 3)) > 0.99) & (weights > 0.2)
+    is_taught[:, _ELLIPSES:] = False
+    truths = targets[is_taught]
+    near = truths > 1e-4
+    errors = _log_widths(map_logits[is_taught].sigmoid() * near) - _log_widths(truths)
+    return errors.abs().mean(1) @ weights[is_taught] / len(targets)
+
+
+def losses_of(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
+    """The losses of the maps, the class, the sub-plane and the sizes."""
+    map_logits, class_logits, subplane_logits = outputs
+    _, targets, weights, classes, subplanes = batch
+    cross_entropy = functional.binary_cross_entropy_with_logits(
+        map_logits, targets, reduction="none"
+    )
+    # The absolute error keeps pulling at an edge that is nearly right, where cross-entropy fades.
+    error = (map_logits.sigmoid() - targets).abs()
+    maps = ((cross_entropy + error).sum((2, 3)) * weights).sum(1).mean() / _EDGE_CELLS
+    planes = functional.cross_entropy(class_logits, classes, label_smoothing=0.03)
+    log_odds = subplane_logits.log_softmax(1)
+    either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
+    choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
+    assert choices.shape[1] == len(SUBPLANES) + 1
+    heads = functional.nll_loss(choices, subplanes, ignore_index=-1, reduction="sum") / len(classes)
+    return torch.stack([maps, planes, heads, _size_loss(map_logits, targets, weights)])
