@@ -1,17 +1,14 @@
 """The parent's side of a worker process: it restarts one that crashes and kills one that hangs."""
 
-import os
 import pickle
-import subprocess
-import sys
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from fetometry.archives.job import Job, Task
+from fetometry.archives.launching import worker_process
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.parallel import THREADS_VARIABLE
 from fetometry.vocabulary import Reason
 
 _START_TIMEOUT_S = 600
@@ -34,18 +31,13 @@ class Worker:
         self._start()
 
     def _start(self) -> None:
-        # -P keeps the current folder, which may be someone's export, off the import path.
-        command = [sys.executable, "-P", "-m", "fetometry.archives.worker"]
-        limits = {THREADS_VARIABLE: str(self._threads), "OPENBLAS_NUM_THREADS": "1"}
-        self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | limits
-        )
+        self._process = worker_process()
         self._replies: SimpleQueue[object] = SimpleQueue()
         self._model_id: str | None = None
         threading.Thread(
             target=_relay, args=(self._process.stdout, self._replies), daemon=True
         ).start()
-        self._send(self._job)
+        self._send((self._job, self._threads))
 
     def _send(self, message: object) -> None:
         assert self._process.stdin is not None

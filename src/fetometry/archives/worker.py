@@ -1,11 +1,10 @@
 """The child process that measures files, so that a crashing decoder costs only its own file.
 
-It reads a pickled Job and then Tasks from its parent, and writes pickled replies.
+It reads a pickled Job with a thread count and then Tasks from its parent, and writes pickled replies.
 """
 
 import os
 import pickle
-import signal
 import sys
 import time
 import warnings
@@ -22,6 +21,7 @@ from fetometry.archives.walking import OVERLAY_MARK
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Frame
 from fetometry.measuring.scans import engine_for, measure_scan
+from fetometry.parallel import THREADS_VARIABLE
 from fetometry.results import Result
 from fetometry.scans.reading import read
 from fetometry.scans.scan import Scan
@@ -87,7 +87,6 @@ def measure_task(job: Job, task: Task, on_progress: Callable[[], None]) -> list[
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     # Libraries' warnings can quote a header, and with it a patient's name.
     warnings.simplefilter("ignore")
     cv2.setNumThreads(0)
@@ -107,7 +106,8 @@ def main() -> None:
             reply(None)
 
     try:
-        job: Job = pickle.load(sys.stdin.buffer)
+        job, threads = pickle.load(sys.stdin.buffer)
+        os.environ[THREADS_VARIABLE] = str(threads)
         engine = engine_for(job.settings)
         reply(engine.model_id)
         os.dup2(1, 2)

@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that starting is quick."""
 
 import io
-import os
 import sys
 import warnings
 from typing import Annotated
@@ -45,9 +44,7 @@ def _options(
     pass
 
 
-def main() -> None:
-    # Our work is spread over threads and processes already, and idle BLAS threads slow the start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def run() -> None:
     # These libraries' warnings can quote a header, and with it a patient's name.
     warnings.filterwarnings("ignore", module="pydicom|highdicom")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -71,7 +71,13 @@ class Sampler:
     def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
         example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
         # A bone shows only across the beam, but a head or trunk may lie at any angle.
-        spreads_deg = (10,) if self.anatomy.is_line else (10, 10, 90) if self.anatomy.angle_step_deg else (15, 90)
+        spreads_deg = (
+            (10,)
+            if self.anatomy.is_line
+            else (10, 10, 90)
+            if self.anatomy.angle_step_deg
+            else (15, 90)
+        )
         frame, shapes = perturbed(rng, example, rng.normal(0, rng.choice(spreads_deg)))
         return frame, shapes.get(self.structure)
 

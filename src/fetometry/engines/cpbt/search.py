@@ -132,5 +132,7 @@ def detect(
 
     evidence, fine = max(thread_map(judged, search.coarse()), key=lambda pair: pair[0])
     shape = search.finest(fine)
-    confirmed = search.evidence(Region.around(shape, None if detector.anatomy.angle_step_deg else 0))
+    confirmed = search.evidence(
+        Region.around(shape, None if detector.anatomy.angle_step_deg else 0)
+    )
     return shape.transformed(inverse(to_working)), (evidence + confirmed) / 2

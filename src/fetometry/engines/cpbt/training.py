@@ -96,7 +96,9 @@ def train_detector(
             )
         )
     sampler = sampler_for(FINE)
-    judge = boost(rng, sampler.positives(_JUDGE_REACH), sampler.false_findings(trees), _JUDGE_STUMPS)
+    judge = boost(
+        rng, sampler.positives(_JUDGE_REACH), sampler.false_findings(trees), _JUDGE_STUMPS
+    )
     keep(flattened(Branch(0.5, judge, (Branch(0.0), Branch(1.0))), sampler.features))
     return Detector(anatomy, tuple(trees))
 
