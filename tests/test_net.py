@@ -86,7 +86,19 @@ def test_other_views_photographs_and_cut_off_anatomy_are_refused():
         measure(photograph, plane="head")[0].reason for photograph in load_sample_images().images
     } == {"not-ultrasound"}
     for plane in ("head", "abdomen", "femur"):
-        assert measure(phantom(plane).frame[:, :390])[0].status == "refused"
+        frame = phantom(plane).frame
+        assert measure(frame[:, :390])[0].status == "refused"
+        assert measure(np.pad(frame[:, :440], ((0, 0), (0, 360))))[0].status == "refused"
+
+
+def test_a_close_up_of_the_heart_gives_no_ratio():
+    simulated = phantom("thorax")
+    x, y = (round(along) for along in simulated.shapes["heart"].centre)
+    reach = round(1.25 * simulated.shapes["heart"].a)
+    (result,) = measure(
+        simulated.frame[y - reach : y + reach, x - reach : x + reach], plane="thorax"
+    )
+    assert set(result.measurements) == {"CC", "heart_radius"}
 
 
 def test_a_given_plane_overrides_recognition_only():

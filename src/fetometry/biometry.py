@@ -31,8 +31,10 @@ def biometry(shapes: Shapes) -> dict[str, float]:
     if isinstance(femur := shapes.get("femur"), Segment):
         values["FL"] = femur.length
     thorax, heart = shapes.get("thorax"), shapes.get("heart")
+    if isinstance(heart, Ellipse):
+        values |= {"CC": heart.perimeter} | radii({"heart": heart})
     if isinstance(thorax, Ellipse) and isinstance(heart, Ellipse):
-        values |= {"TC": thorax.perimeter, "CC": heart.perimeter} | radii({"heart": heart})
+        values["TC"] = thorax.perimeter
         values["CTR_diameter"] = heart.b / thorax.b
         values["CTR_circumference"] = heart.perimeter / thorax.perimeter
         values["CTR_area"] = heart.area / thorax.area

@@ -1,4 +1,4 @@
-"""Light augmentation, shared by the two classical engines."""
+"""Ways to vary a training scan, shared by the engines."""
 
 import math
 
@@ -8,8 +8,47 @@ import numpy as np
 from fetometry.engines.protocol import Example
 from fetometry.geometry import Frame, Shapes, affine, chained, transformed
 
+Rng = np.random.Generator
 
-def perturbed(rng: np.random.Generator, example: Example, turn_deg: float) -> tuple[Frame, Shapes]:
+
+def smooth_noise(rng: Rng, like: Frame, cells: int) -> np.ndarray:
+    coarse = rng.standard_normal((cells, cells * 4 // 3), np.float32)
+    return cv2.resize(coarse, like.shape[::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def point(rng: Rng, image: Frame) -> tuple[int, int]:
+    return int(rng.integers(image.shape[1])), int(rng.integers(image.shape[0]))
+
+
+def retuned(rng: Rng, image: Frame, strength: float) -> Frame:
+    """Another scanner's look: gain, grey map, uneven depth gain, blur and noise."""
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25 * strength))
+    levels *= 255 * np.exp(rng.normal(0.03, 0.22 * strength))
+    if rng.random() < 0.3 * strength:
+        levels += rng.uniform(0, 70) * (1 - levels / 255) * (np.arange(256) > rng.choice([-1, 1]))
+    tuned = cv2.LUT(image, levels.astype(np.float32))
+    if rng.random() < 0.5:
+        tuned *= np.exp(0.22 * strength * smooth_noise(rng, image, int(rng.integers(2, 6))))
+    if rng.random() < 0.35:
+        sigma_x, sigma_y = rng.uniform(0.3, (1.5 * strength + 0.3, strength + 0.3)).tolist()
+        blurred = cv2.GaussianBlur(tuned, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
+        tuned = blurred if rng.random() < 0.7 else 2 * tuned - blurred
+    if rng.random() < 0.3:
+        tuned *= 1 + rng.uniform(0, 0.2) * smooth_noise(rng, image, int(rng.integers(40, 190)))
+    return np.clip(tuned, 0, 255).astype(np.uint8)
+
+
+def shadowed(rng: Rng, image: Frame) -> Frame:
+    x, y = point(rng, image)
+    width, lean = rng.uniform(0.03, 0.2) * image.shape[1], rng.normal(0, 0.2) * image.shape[0]
+    bottom = y + image.shape[0]
+    corners = [(x, y), (x + width, y), (x + 1.4 * width + lean, bottom), (x + lean, bottom)]
+    shade = np.full_like(image, 255)
+    cv2.fillConvexPoly(shade, np.array(corners, np.int32), int(rng.integers(20, 150)))
+    return np.asarray(cv2.multiply(image, cv2.blur(shade, (9, 15)), scale=1 / 255))
+
+
+def perturbed(rng: Rng, example: Example, turn_deg: float) -> tuple[Frame, Shapes]:
     """A scan turned, perhaps mirrored, slightly stretched, and with another grey map."""
     rows, columns = example.frame.shape
     middle = (columns - 1) / 2, (rows - 1) / 2

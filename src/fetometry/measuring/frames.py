@@ -7,7 +7,7 @@ from fetometry.engines.protocol import Detection, Engine
 from fetometry.engines.resampling import rescaled
 from fetometry.errors import NoMeasurement
 from fetometry.geometry import Floats, Frame, affine, chained, inverse, transformed
-from fetometry.measuring.screening import check_image, check_placement
+from fetometry.measuring.screening import check_image, well_placed
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane, Scan
 from fetometry.vocabulary import OFF_PLANE, Plane, Reason, Status
@@ -51,6 +51,8 @@ def measured(blank: Result, detection: Detection, pane: Pane) -> Result:
         low, high = FETAL_RANGES_MM.get(name, (0, float("inf")))
         if mm is not None and not low <= mm <= high:
             notes.append(f"No fetus has {name} {mm:.0f} mm. Check the scale.")
+    if detection.is_outline and detection.shapes.keys() == {"heart"}:
+        notes.append("The chest is not clear and whole in this view, so there is no ratio.")
     if detection.subplane in OFF_PLANE:
         notes.append("This head view is not a biometry plane. Prefer a trans-thalamic one.")
     return replace(
@@ -88,7 +90,7 @@ def _measure_pane(
         detection = engine.detect(view, plane)
         blank = replace(blank, plane=detection.plane, subplane=detection.subplane)
         detection = replace(detection, shapes=transformed(detection.shapes, inverse(to_view)))
-        check_placement(detection, scan, pane)
+        detection = well_placed(detection, frame, scan, pane)
         if pane.conflict:
             raise NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict)
     except NoMeasurement as refusal:

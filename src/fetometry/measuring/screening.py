@@ -1,11 +1,13 @@
 """Checks that hold for every engine: is there an image, and is the anatomy in it?"""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Frame, Segment, Shapes
+from fetometry.geometry import Floats, Frame, Segment, Shape, Shapes
 from fetometry.scans.scan import Pane, Scan
 from fetometry.vocabulary import Reason
 
@@ -15,7 +17,9 @@ _MIN_CONTRAST = 1.5
 _MIN_STRUCTURE = 0.14
 """The variance left after 4x4 averaging, as a share. White noise keeps 1/16, scans over 0.4."""
 _MIN_RADIUS_PX = 14
-_MIN_SHARE_IN_FRAME = 0.72
+_MIN_SHARE_IN_VIEW = 0.78
+_BLACK_LEVELS = 1
+_NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, -1).T
 _MAX_SHARE_IN_OTHER_PANE = 0.03
 
 
@@ -36,27 +40,45 @@ def check_image(frame: Frame, aspect: float) -> None:
         raise NoMeasurement(Reason.NOISE, "The image holds only noise. Check the export.")
 
 
-def check_placement(detection: Detection, scan: Scan, pane: Pane) -> None:
-    """Check a detection whose shapes are in the stored image's pixels."""
+def _is_scanned(
+    points: Floats, reach_px: float, frame: Frame, scan: Scan, pane: Pane
+) -> np.ndarray:
+    """Which points lie in the scan itself: in the pane, and not on the black around the fan."""
+    seen = pane.box.holds(points)
+    for trace in scan.traces:
+        seen &= ~trace.holds(points)
+    around = (points[:, None] + reach_px * _NEIGHBOURS).round().astype(int)
+    x, y = np.clip(around, 0, np.subtract(frame.shape[::-1], 1)).T
+    black = int(pane.box.crop(frame)[::8, ::8].min()) + _BLACK_LEVELS
+    return np.asarray(seen & (frame[y, x].max(0) > black))
+
+
+def _is_in_view(shape: Shape, frame: Frame, scan: Scan, pane: Pane) -> bool:
+    if isinstance(shape, Segment):
+        # A bone that ends at the scan's edge may run on beyond it.
+        beyond = Segment.around(*shape.centre, 1.08 * shape.radius, shape.angle_deg).ends
+        return bool(_is_scanned(beyond, 0.04 * shape.radius, frame, scan, pane).all())
+    just_inside = shape.grown(-0.03 * shape.b).outline()
+    return bool(
+        _is_scanned(just_inside, 0.03 * shape.b, frame, scan, pane).mean() >= _MIN_SHARE_IN_VIEW
+    )
+
+
+def well_placed(detection: Detection, frame: Frame, scan: Scan, pane: Pane) -> Detection:
+    """Check a detection whose shapes are in the stored image's pixels, and give what is usable."""
+    shapes = dict(detection.shapes)
     for name, shape in detection.shapes.items():
-        outline = shape.outline()
         if shape.radius < _MIN_RADIUS_PX:
             message = f"The {name} is too few pixels across to measure. Zoom in, or export larger."
             raise NoMeasurement(Reason.TOO_SMALL, message)
-        box, needed = pane.box, _MIN_SHARE_IN_FRAME if detection.is_outline else 0.5
-        if isinstance(shape, Segment):
-            # A bone that ends at the image's edge may run on beyond it.
-            rim = round(0.03 * shape.length)
-            box, needed = Box(box.left + rim, box.top + rim, box.right - rim, box.bottom - rim), 1
-        seen = box.holds(outline)
-        for trace in scan.traces:
-            seen &= ~trace.holds(outline)
-        if np.mean(seen) < needed:
-            message = (
-                f"Too much of the {name} is outside the image. Use a scan that shows it whole."
-            )
+        if not detection.is_outline or _is_in_view(shape, frame, scan, pane):
+            continue
+        if name != "thorax" or "heart" not in shapes:
+            message = f"Too much of the {name} is outside the scan. Use one that shows it whole."
             raise NoMeasurement(Reason.OUT_OF_FRAME, message)
-    check_one_pane(detection.shapes, scan, pane)
+        del shapes[name]  # A close-up of the heart still shows the heart.
+    check_one_pane(shapes, scan, pane)
+    return replace(detection, shapes=shapes)
 
 
 def check_one_pane(shapes: Shapes, scan: Scan, pane: Pane) -> None:

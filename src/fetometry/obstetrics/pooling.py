@@ -51,6 +51,11 @@ class Conflict:
     message: str
 
 
+def _falling_with(name: str) -> tuple[str, ...]:
+    """A doubt about a shape's size is a doubt about all that is read from it."""
+    return _HEAD if name == "HC" else _HEART_RATIOS if name in _HEART_RATIOS else (name,)
+
+
 def _repeats(name: str, results: Sequence[Result]) -> list[Result]:
     usable = [
         r for r in results if name in r.measurements and (r.measurements[name].mm or name in RATIOS)
@@ -72,7 +77,7 @@ def _pool_one(name: str, repeats: list[Result]) -> Pooled | Conflict:
             f"{r.measurements[name].text()} in {os.path.basename(r.source)}" for r in extremes
         )
         return Conflict(
-            _HEAD if name == "HC" else (name,),
+            _falling_with(name),
             f"Repeats of {name} disagree: {named}. These may be twins, or mixed exams.",
         )
     # Repeats share a fetus, a scanner and a model, so their mean is given no narrower an interval.
@@ -104,7 +109,7 @@ def _proportion_conflict(
 ) -> Conflict:
     ratios = ", ".join(f"{a}/{b} is {pooled[a].value / pooled[b].value:.2f}" for a, b in pairs)
     return Conflict(
-        tuple(name for culprit in culprits for name in (_HEAD if culprit == "HC" else (culprit,))),
+        tuple(name for culprit in culprits for name in _falling_with(culprit)),
         f"The proportions do not fit one fetus: {ratios}. Check the scales and the images: "
         "a wrong scale, mixed exams or a marked anomaly can cause this.",
     )
@@ -142,7 +147,7 @@ def pool(
         low, high = FETAL_RANGES_MM.get(name, (0, 1))
         if isinstance(outcome, Pooled) and not low <= outcome.value <= high:
             message = f"No fetus has {name} {outcome.value:.1f} mm. Check the scale and the unit."
-            outcomes[name] = Conflict(_HEAD if name == "HC" else (name,), message)
+            outcomes[name] = Conflict(_falling_with(name), message)
     conflicts: list[Conflict] = []
     for name, outcome in outcomes.items():
         if isinstance(outcome, Conflict) and name not in withheld_by(conflicts):

@@ -60,10 +60,11 @@ def _due_text(day: date | None) -> str:
 
 
 def headlines(exam: Exam) -> list[Headline]:
-    absent = "withheld" if exam.conflicts else "not known"
+    is_withheld = bool(withheld_by(exam.conflicts) & MEASURES.keys())
+    absent = "withheld" if is_withheld else "not known"
     by_dates = Headline("Age by dates", "not given", "")
     by_size = Headline("Age by ultrasound", absent, "")
-    weighed = Headline("Estimated weight", absent, "" if exam.conflicts else "It needs AC and FL.")
+    weighed = Headline("Estimated weight", absent, "" if is_withheld else "It needs AC and FL.")
     if dating := exam.dating:
         by_dates = Headline(
             f"Age by {dating.source}", weeks_and_days(dating.age_days), _due_text(dating.due_date)

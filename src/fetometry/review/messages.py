@@ -82,7 +82,8 @@ def exam_summary(exam: Exam) -> Record:
 def _check(decision: Decision, scan: Scan) -> None:
     if not (0 <= decision.frame < scan.frame_count and 0 <= decision.pane < len(scan.panes)):
         raise ValueError("there is no such frame or pane")
-    if decision.shapes and decision.shapes.keys() != set(STRUCTURES.get(decision.plane, ())):
+    structures = STRUCTURES.get(decision.plane, ())
+    if decision.shapes and decision.shapes.keys() not in (set(structures), set(structures[-1:])):
         raise ValueError("the shapes are not those of the plane")
     box = scan.panes[decision.pane].box
     for name, shape in decision.shapes.items():

@@ -16,7 +16,7 @@ from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Frame
 from fetometry.vocabulary import EngineName, Plane, Reason
 
-_MIN_EVIDENCE = -3.6
+_MIN_EVIDENCE = -3.0
 
 
 def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:

@@ -56,7 +56,11 @@ class Anatomy:
 
     @property
     def angles_deg(self) -> list[float]:
-        return list(np.arange(-90, 90, self.angle_step_deg)) if self.angle_step_deg else [0.0]
+        step_deg = self.angle_step_deg or 180
+        return [(angle + 90) % 180 - 90 for angle in np.arange(0.0, 180, step_deg).tolist()]
+
+    def nearest_angle_deg(self, angle_deg: float) -> float:
+        return min(self.angles_deg, key=lambda other: abs((other - angle_deg + 90) % 180 - 90))
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,18 +109,22 @@ class CoarseLevel:
         canvas = Canvas(image, chained(self._to_image, to_canvas))
         return Grid(canvas, corners, self._half_sizes, angle_deg, self._zoom)
 
-    def everywhere(self, angle_deg: float) -> Grid:
+    def _turned(self, angle_deg: float, size: tuple[int, int]) -> Floats:
         rows, columns = self._image.shape
+        return upright((columns // 2 - 0.5, rows // 2 - 0.5), angle_deg, 1, size, mirror=False)
+
+    def everywhere(self, angle_deg: float) -> Grid:
         # The anatomy's centre is not looked for at the very edge of the frame.
-        width, height = (max(1, side - COARSE.radius_px) for side in (columns, rows))
+        height, width = (max(1, side - COARSE.radius_px) for side in self._image.shape)
         size, corners = _lattice(width, height, angle_deg, self._margin)
-        to_canvas = upright(((columns - 1) / 2, (rows - 1) / 2), angle_deg, 1, size, mirror=False)
-        return self._grid(to_canvas, size, corners, angle_deg)
+        return self._grid(self._turned(angle_deg, size), size, corners, angle_deg)
 
     def at(self, x: float, y: float, angle_deg: float) -> Grid:
+        """One position, resampled just as `everywhere` would, so that training sees no other."""
         size = self._margin, self._margin
-        x, y = (self._to_image @ (x, y, 1)).tolist()
-        to_canvas = upright((x, y), angle_deg, 1, size, mirror=False)
+        to_canvas = self._turned(angle_deg, size)
+        corner = chained(self._to_image, to_canvas) @ (x, y, 1) + 0.5
+        to_canvas[:, 2] -= np.rint(corner) - self._margin // 2
         return self._grid(to_canvas, size, np.array([size]) // 2, angle_deg)
 
 

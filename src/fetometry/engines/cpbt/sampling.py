@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.engines.augmenting import perturbed
+from fetometry.engines.augmenting import Rng, perturbed, retuned, shadowed
 from fetometry.engines.cpbt.grids import (
     COARSE,
-    FINE,
     LOCAL_STEPS,
     Anatomy,
     CoarseLevel,
@@ -25,8 +24,6 @@ from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid
 from fetometry.geometry import Floats, Frame, Shape
 from fetometry.parallel import thread_map
-
-Rng = np.random.Generator
 
 _POSITIVES_PER_VISIT = 6
 _NEGATIVES_PER_GRID = 6
@@ -70,15 +67,13 @@ class Sampler:
 
     def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
         example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
-        # A bone shows only across the beam, but a head or trunk may lie at any angle.
-        spreads_deg = (
-            (10,)
-            if self.anatomy.is_line
-            else (10, 10, 90)
-            if self.anatomy.angle_step_deg
-            else (15, 90)
-        )
-        frame, shapes = perturbed(rng, example, rng.normal(0, rng.choice(spreads_deg)))
+        # A bone shows only across the beam, but a head may lie at any angle.
+        spread_deg = 10 if self.anatomy.is_line else rng.choice((10, 10, 90))
+        is_round = not self.anatomy.angle_step_deg
+        frame, shapes = perturbed(rng, example, rng.normal(0, 22 if is_round else spread_deg))
+        if is_round:
+            # With no bone to go by, its trees would otherwise lean on shadows and gain.
+            frame = retuned(rng, shadowed(rng, frame) if rng.random() < 0.4 else frame, 0.8)
         return frame, shapes.get(self.structure)
 
     def _intervals(self) -> Floats:
@@ -121,6 +116,14 @@ class Sampler:
             canvas.sums, canvas.squares, corners, grid.half_sizes[size], self.features
         )
 
+    def _stretch(self, rng: Rng, steps: float) -> float:
+        """Rectangles are rounded to pixels. At fixed sizes, that rounding would give a class away."""
+        return math.exp(rng.uniform(-steps, steps) * self.stage.size_step)
+
+    def _single(self, rng: Rng, pyramid: Pyramid, region: Region) -> Grid:
+        stretch = self._stretch(rng, LOCAL_STEPS + 0.5)
+        return local_grid(pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch)
+
     def _positives(self, rng: Rng, reach: float) -> list[np.ndarray]:
         frame, shape = self._visit(rng, self.scans)
         assert shape is not None
@@ -129,12 +132,9 @@ class Sampler:
             region = self._displaced(shape, steps)
             if self.stage == COARSE:
                 level = CoarseLevel(frame, self.anatomy, self._coarse_radius(region))
-                grid = level.at(region.x, region.y, region.angle_deg)
+                grid = level.at(region.x, region.y, self.anatomy.nearest_angle_deg(shape.angle_deg))
             else:
-                stretch = math.exp(rng.uniform(-LOCAL_STEPS, LOCAL_STEPS) * self.stage.size_step)
-                grid = local_grid(
-                    pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch
-                )
+                grid = self._single(rng, pyramid, region)
             samples.append(self._responses(grid, 0, np.zeros(1, int)))
         return samples
 
@@ -142,11 +142,15 @@ class Sampler:
         """A grid like one that detection meets."""
         if self.stage == COARSE:
             radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(0.93, 1.07)
-            angle_deg = (round(rng.normal(0, 3)) * self.anatomy.angle_step_deg + 90) % 180 - 90
+            angle_deg = self.anatomy.nearest_angle_deg(
+                rng.normal(0, 3) * self.anatomy.angle_step_deg
+            )
             return CoarseLevel(frame, self.anatomy, radius).everywhere(angle_deg)
         assert shape is not None
         region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
-        return local_grid(pyramid, self.anatomy, self.stage, region)
+        return local_grid(
+            pyramid, self.anatomy, self.stage, region, stretch=self._stretch(rng, 0.5)
+        )
 
     def _negatives(self, rng: Rng, gate: Tree | None) -> list[np.ndarray]:
         is_coarse = self.stage == COARSE
@@ -174,7 +178,7 @@ class Sampler:
             frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
             search, samples = Search(frame, self.anatomy, trees), []
             for region in map(search.fine, search.coarse()):
-                grid = local_grid(search.pyramid, self.anatomy, FINE, region, steps=0)
+                grid = self._single(rng, search.pyramid, region)
                 if shape is None or self._deviations(grid, shape).item() > _FALSE_FINDING_GAP:
                     samples.append(self._responses(grid, 0, np.zeros(1, int)))
             return samples

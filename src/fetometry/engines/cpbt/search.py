@@ -21,7 +21,7 @@ _HYPOTHESES = 10
 _BEST_PER_GRID = 3
 _SAME_HYPOTHESIS = 0.22
 _ROUND_VIEWS_DEG = (-30, 0, 30)
-_SHARPENING = 2.0
+_SHARPENING = 5.0
 """Wrong hypotheses far outnumber right ones, so averages weigh by this power of the posterior."""
 
 

@@ -28,8 +28,8 @@ _MAX_VISITS = 3600
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
 _JUDGE_STUMPS = 1000
-_JUDGE_REACH = 1.0
-"""The judge must accept what the fine stage finds, which is often a whole interval off."""
+_JUDGE_REACH = 0.8
+"""The judge must accept what the fine stage finds, which is less exact than a grid point."""
 # The stumps at each of the six levels, and the share of a search's hypotheses that are right.
 _RECIPES = {
     COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),

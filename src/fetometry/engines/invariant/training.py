@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fetometry.engines.augmenting import perturbed
+from fetometry.engines.augmenting import Rng, perturbed
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import LinearSvm, fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
@@ -28,10 +28,8 @@ _MINED_SCANS = 900
 _NEGATIVES = 3000
 """Added in each of the rounds of mining."""
 _MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
-_THRESHOLD = -0.15
+_THRESHOLD = -0.35
 """Just below the SVM's own boundary, since an unseen scan scores lower than a training one."""
-
-Rng = np.random.Generator
 
 
 def _is_miss(circles: Floats, truth: Shape | None) -> np.ndarray:

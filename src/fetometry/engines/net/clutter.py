@@ -1,51 +1,14 @@
-"""What real screens add to a scan: gain, noise, shadows, borders, text, rulers and calipers."""
+"""What real screens add to a scan: borders, text, rulers and calipers."""
 
 import string
 
 import cv2
 import numpy as np
 
+from fetometry.engines.augmenting import Rng, point
 from fetometry.geometry import Ellipse, Frame, Segment, Shape
 
-Rng = np.random.Generator
 _LETTERS = list(string.ascii_letters + string.digits * 3 + " " * 10 + ".:/%")
-
-
-def smooth_noise(rng: Rng, like: Frame, cells: int) -> np.ndarray:
-    coarse = rng.standard_normal((cells, cells * 4 // 3), np.float32)
-    return cv2.resize(coarse, like.shape[::-1], interpolation=cv2.INTER_CUBIC)
-
-
-def point(rng: Rng, image: Frame) -> tuple[int, int]:
-    return int(rng.integers(image.shape[1])), int(rng.integers(image.shape[0]))
-
-
-def retuned(rng: Rng, image: Frame, strength: float) -> Frame:
-    """Another scanner's look: gain, grey map, uneven depth gain, blur and noise."""
-    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25 * strength))
-    levels *= 255 * np.exp(rng.normal(0.03, 0.22 * strength))
-    if rng.random() < 0.3 * strength:
-        levels += rng.uniform(0, 70) * (1 - levels / 255) * (np.arange(256) > rng.choice([-1, 1]))
-    tuned = cv2.LUT(image, levels.astype(np.float32))
-    if rng.random() < 0.5:
-        tuned *= np.exp(0.22 * strength * smooth_noise(rng, image, int(rng.integers(2, 6))))
-    if rng.random() < 0.35:
-        sigma_x, sigma_y = rng.uniform(0.3, (1.5 * strength + 0.3, strength + 0.3)).tolist()
-        blurred = cv2.GaussianBlur(tuned, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
-        tuned = blurred if rng.random() < 0.7 else 2 * tuned - blurred
-    if rng.random() < 0.3:
-        tuned *= 1 + rng.uniform(0, 0.2) * smooth_noise(rng, image, int(rng.integers(40, 190)))
-    return np.clip(tuned, 0, 255).astype(np.uint8)
-
-
-def shadowed(rng: Rng, image: Frame) -> Frame:
-    x, y = point(rng, image)
-    width, lean = rng.uniform(0.03, 0.2) * image.shape[1], rng.normal(0, 0.2) * image.shape[0]
-    bottom = y + image.shape[0]
-    corners = [(x, y), (x + width, y), (x + 1.4 * width + lean, bottom), (x + lean, bottom)]
-    shade = np.full_like(image, 255)
-    cv2.fillConvexPoly(shade, np.array(corners, np.int32), int(rng.integers(20, 150)))
-    return np.asarray(cv2.multiply(image, cv2.blur(shade, (9, 15)), scale=1 / 255))
 
 
 def keep_fan(rng: Rng, image: Frame) -> None:

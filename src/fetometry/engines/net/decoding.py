@@ -11,6 +11,7 @@ from fetometry.geometry import Ellipse, Floats, Segment, Shape
 _MIN_EDGE_POINTS = 12
 _END_WINDOW_PX = 11.0
 _ROBUST_ROUNDS = 3
+_FAINT_DEPTH, _FAINTEST_LOGIT = 3.0, -3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +23,11 @@ class Fit:
     """Mean distance of the mask's edge from the shape, as a share of its radius."""
 
 
-def decode(maps: Floats, structure: str) -> Fit | None:
+def decode(maps: Floats, structure: str, is_lead: bool = False) -> Fit | None:
+    """A lead only frames the next look, so a faint mask will do. So it does for a femur's shaft."""
     logits = maps[MAPS.index(structure)]
+    if is_lead or structure == "femur":
+        logits = logits - np.clip(logits.max() - _FAINT_DEPTH, _FAINTEST_LOGIT, 0)
     region = _strongest_region(logits)
     if region is None:
         return None

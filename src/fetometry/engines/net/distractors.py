@@ -5,7 +5,8 @@ from functools import cache
 import cv2
 import numpy as np
 
-from fetometry.engines.net.clutter import Rng, point, smooth_noise, write_text
+from fetometry.engines.augmenting import Rng, point, smooth_noise
+from fetometry.engines.net.clutter import write_text
 from fetometry.geometry import Frame
 
 

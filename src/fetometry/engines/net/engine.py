@@ -102,6 +102,8 @@ class NetEngine:
             outlines, looks = viewer.zoom(plane) or ({}, [])
         elif likeliest is None or (not given and likeliest == Plane.OTHER):
             raise _refuse_view(likeliest)
+        if "thorax" in outlines and doubt([outlines["thorax"]]) > MAX_DOUBT:
+            del outlines["thorax"]
         if not outlines:
             message = f"No whole {plane} could be outlined. Use a clearer or closer scan."
             raise NoMeasurement(Reason.NOT_FOUND, message, plane)

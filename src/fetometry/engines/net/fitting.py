@@ -59,7 +59,10 @@ def _self_labelled(item: Item, forward: Forward) -> Item:
         return item
     zoomed = Viewer(example.frame, forward).zoom(example.plane)
     outlines = zoomed[0] if zoomed else {}
-    if any(outline.disagreement > _SELF_LABEL_AGREEMENT for outline in outlines.values()):
+    is_whole = len(outlines) == len(STRUCTURES[example.plane])
+    if not is_whole or any(
+        outline.disagreement > _SELF_LABEL_AGREEMENT for outline in outlines.values()
+    ):
         outlines = {}
     shapes = {name: outline.shape for name, outline in outlines.items()}
     return Item(replace(example, shapes=shapes), item.pyramid, _SELF_LABEL_TRUST)

@@ -23,6 +23,8 @@ CELL_Y = (np.arange(VIEW_SIZE[1] // STRIDE, dtype=np.float32) * STRIDE + (STRIDE
 MIRROR = affine(-1, 1, VIEW_SIZE[0] - 1)
 
 _ZOOM_FILL = 0.82
+_HEART_FILL = 0.5
+"""A heart alone is shown about as large as it is within a zoomed chest."""
 
 
 def _centred(cx: float, cy: float, zoom: float) -> Floats:
@@ -35,9 +37,10 @@ def whole_view(rows: int, columns: int) -> Floats:
     return _centred((columns - 1) / 2, (rows - 1) / 2, zoom)
 
 
-def zoomed_view(shape: Shape) -> Floats:
+def zoomed_view(shape: Shape, structure: str = "") -> Floats:
     """The map that shows a shape at the size at which the network measures best."""
     if isinstance(shape, Ellipse):
         extent = 2 * np.sqrt(np.diag(shape.spread))
-        return _centred(*shape.centre, _ZOOM_FILL * float(min(np.divide(VIEW_SIZE, extent))))
+        fill = _HEART_FILL if structure == "heart" else _ZOOM_FILL
+        return _centred(*shape.centre, fill * float(min(np.divide(VIEW_SIZE, extent))))
     return _centred(*shape.centre, _ZOOM_FILL * VIEW_SIZE[1] / shape.length)

@@ -24,6 +24,7 @@ Forward = Callable[[Frame], tuple[Floats, Floats, Floats]]
 """One view to its map logits, class logits and sub-plane logits."""
 
 _MAX_ZOOMS = 4
+_AS_GOOD_AS_ZOOMED, _AGREED = 0.75, 0.01
 _SETTLED = 0.06
 """A zoom that moves the shape by more than this share of its radius was badly framed."""
 
@@ -35,9 +36,9 @@ class Look:
     class_logits: Floats
     subplane_logits: Floats
 
-    def fit(self, structure: str) -> Fit | None:
+    def fit(self, structure: str, is_lead: bool = False) -> Fit | None:
         """A structure in the frame's pixels."""
-        fit = decode(self.maps, structure)
+        fit = decode(self.maps, structure, is_lead)
         return fit and replace(fit, shape=fit.shape.transformed(inverse(self.to_view)))
 
 
@@ -74,6 +75,10 @@ def gap(one: Shape, other: Shape) -> float:
     return float(distance.mean()) / one.radius
 
 
+Zoomed = tuple[dict[str, Outline], list[Look]]
+"""Outlines by structure, and the two looks that gave them."""
+
+
 class Viewer:
     def __init__(self, frame: Frame, forward: Forward) -> None:
         self._pyramid = Pyramid(frame)
@@ -83,27 +88,27 @@ class Viewer:
     def look(self, to_view: Floats) -> Look:
         return Look(to_view, *self._forward(self._pyramid.view(to_view, VIEW_SIZE)))
 
-    def zoom(self, plane: Plane) -> tuple[dict[str, Outline], list[Look]] | None:
-        """Outline a plane's structures, or give None if any look loses one of them."""
-        main, *inner = STRUCTURES[plane]
-        fit = self.whole.fit(main)
+    def zoom(self, plane: Plane) -> Zoomed | None:
+        """Outline a plane's structures, or give None if a look loses them."""
+        zoomed = self._zoom(*STRUCTURES[plane])
+        return self._zoom("heart") if zoomed is None and plane == Plane.THORAX else zoomed
+
+    def _zoom(self, main: str, *inner: str) -> Zoomed | None:
+        """Each zoom is framed on what the look before it found, until two agree."""
         looks: list[Look] = []
         fits: list[Fit] = []
-        for count in range(_MAX_ZOOMS):
-            if fit is None:
-                return None
-            framed = fit.shape
-            to_view = zoomed_view(framed)
-            looks.append(self.look(to_view if count % 2 else chained(to_view, MIRROR)))
-            if (fit := looks[-1].fit(main)) is None:
-                return None
-            fits.append(fit)
+        for count in range(_MAX_ZOOMS + 1):
             if count == 0:
-                was_well_framed = gap(framed, fit.shape) < 2 * _SETTLED
-            elif was_well_framed and gap(framed, fit.shape) < _SETTLED:
-                break
+                look = self.whole
             else:
-                was_well_framed = True
+                to_view = zoomed_view(fits[-1].shape, main)
+                look = self.look(chained(to_view, MIRROR) if count % 2 else to_view)
+            if (fit := look.fit(main, is_lead=count == 0)) is None:
+                return None
+            looks.append(look)
+            fits.append(fit)
+            if self._has_settled([fit.shape for fit in fits], main):
+                break
         outlines = {main: Outline(*fits[-2:])}
         for structure in inner:
             first, second = (look.fit(structure) for look in looks[-2:])
@@ -111,3 +116,12 @@ class Viewer:
                 return None
             outlines[structure] = Outline(first, second)
         return outlines, looks[-2:]
+
+    def _has_settled(self, shapes: list[Shape], main: str) -> bool:
+        if len(shapes) == 2:
+            # Anatomy that fills the frame was already seen at nearly full size.
+            closeness = self.whole.to_view[0, 0] / zoomed_view(shapes[1], main)[0, 0]
+            return bool(_AS_GOOD_AS_ZOOMED < closeness < 1.15 and gap(*shapes) < _AGREED)
+        return (
+            len(shapes) > 2 and gap(*shapes[-3:-1]) < 2 * _SETTLED and gap(*shapes[-2:]) < _SETTLED
+        )

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from fetometry.engines.augmenting import Rng, point, retuned, shadowed
 from fetometry.engines.net import clutter, distractors, layout
-from fetometry.engines.net.clutter import Rng
 from fetometry.engines.net.layout import CELL_X, CELL_Y, CLASSES, MAPS, SUBPLANES, VIEW_SIZE
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid, rescaled
@@ -116,10 +116,10 @@ def _cluttered(rng: Rng, doubled: Frame, shapes: Shapes, is_zoomed: bool) -> Fra
         clutter.add_calipers(rng, marks, near)
     view = rescaled(doubled, 0.5, 0.5)[0]
     if rng.random() < 0.2:
-        view = clutter.shadowed(rng, view)
-    view = clutter.retuned(rng, view, 0.8 if is_zoomed else 1.2)
+        view = shadowed(rng, view)
+    view = retuned(rng, view, 0.8 if is_zoomed else 1.2)
     if rng.random() < 0.08:
-        x, y = clutter.point(rng, view)
+        x, y = point(rng, view)
         view[y : y + rng.integers(15, 60), x : x + rng.integers(15, 80)] = 0
     return np.asarray(cv2.addWeighted(view, 1, rescaled(marks, 0.5, 0.5)[0], 0.85, 0))
 
@@ -193,7 +193,7 @@ class Sampler:
         is_plain = is_gentle and is_zoomed and rng.random() < 0.5
         example = item.example
         return (
-            clutter.retuned(rng, rescaled(doubled, 0.5, 0.5)[0], 0.3)
+            retuned(rng, rescaled(doubled, 0.5, 0.5)[0], 0.3)
             if is_plain
             else _cluttered(rng, doubled, shapes, is_zoomed),
             *target_maps(example.plane, shapes, item.trust),
