@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.common import labels, show
 from fetometry import read
 from fetometry.engines.invariant import Descriptor
-from fetometry.engines.invariant.classifier import fit_linear
+from fetometry.engines.invariant.classifier import fit_kernel
 from fetometry.engines.invariant.representations import CHANNELS, DIRECTIONAL
 from fetometry.engines.resampling import rescaled
 from fetometry.labels.evaluation import HIT_RADII
@@ -57,15 +57,15 @@ def errors_in_radii(scans, rings):
             for dense, gaps in thread_map(lambda label: described(label, rings), scans)
         ]
     )
-    weights = np.zeros((FOLDS, len(cells), len(index)), np.float32)
-    for fold in range(FOLDS):
-        for cell, rows in enumerate(cells.values()):
-            hearts, backgrounds = pairs[folds != fold][..., rows].transpose(1, 0, 2)
-            weights[fold, cell, rows] = fit_linear(hearts, backgrounds).weights
+    svms = [
+        [fit_kernel(*pairs[folds != fold][..., rows].transpose(1, 0, 2)) for rows in cells.values()]
+        for fold in range(FOLDS)
+    ]
 
     def errors(number):
         dense, gaps = described(scans[number], rings)
-        return gaps[(weights[folds[number]] @ dense).argmax(1)]
+        its_svms = zip(svms[folds[number]], cells.values(), strict=True)
+        return [gaps[svm.scores(dense[rows].T).argmax()] for svm, rows in its_svms]
 
     return dict(zip(cells, np.transpose(list(thread_map(errors, range(len(scans))))), strict=True))
 

@@ -31,7 +31,9 @@ def scores(model, cases):
     for frame, truth in cases:
         circle, score = model.locate(frame)
         gaps.append(
-            math.dist(circle.centre, truth.centre) / truth.a if score >= model.threshold else np.nan
+            math.dist(circle.centre, truth.centre) / truth.radius
+            if score >= model.threshold
+            else np.nan
         )
     return (
         f"{np.mean(np.less(gaps, HIT_RADII)):.1%}",
@@ -67,11 +69,19 @@ if __name__ == "__main__":
         cases_of("abdomen"),
         [],
     )
+    elsewhere = cases_of("head")[::6] + cases_of("femur")
     order = rng.permutation(len(labelled))
     for count in (5, 10, 20, 50, len(labelled)):
         started = time.perf_counter()
         model = train_model(
             [labelled[n] for n in order[:count]] + others, "abdomen", 0, lambda _: None
         )
-        rows.append((count, f"{time.perf_counter() - started:.0f}", *scores(model, abdomens)))
-    show(("Labelled abdomens", "Training, s", *columns), rows)
+        rows.append(
+            (
+                count,
+                f"{time.perf_counter() - started:.0f}",
+                *scores(model, abdomens),
+                scores(model, elsewhere)[2],
+            )
+        )
+    show(("Labelled abdomens", "Training, s", *columns, "Heads and femurs refused"), rows)

@@ -30,15 +30,22 @@ class Model:
     linear: LinearSvm
     kernel: KernelSvm
 
+    def search(self, prepared: Frame, radius_px: float | None = None) -> tuple[Ellipse, float]:
+        if radius_px is None:
+            radii = detector.radii_between(
+                *(size * math.sqrt(prepared.size) for size in self.sizes)
+            )
+        else:
+            radii = [radius_px * step for step in (0.92, 1, 1.08)]
+        parts = thread_map(
+            lambda r: Level(prepared, r, self.window).best_windows(self.linear), radii
+        )
+        return detector.best_circle(detector.candidates(parts, self.linear), self.kernel)
+
     def locate(self, frame: Frame, radius_px: float | None = None) -> tuple[Ellipse, float]:
         """The likeliest circle and its score, however low."""
         small, to_small = detector.prepared(frame)
-        if radius_px is None:
-            radii = detector.radii_between(*(size * math.sqrt(small.size) for size in self.sizes))
-        else:
-            radii = [radius_px * to_small[0, 0] * step for step in (0.92, 1, 1.08)]
-        parts = thread_map(lambda r: Level(small, r, self.window).best_windows(self.linear), radii)
-        circle, score = detector.best_circle(detector.candidates(parts, self.linear), self.kernel)
+        circle, score = self.search(small, radius_px and radius_px * float(to_small[0, 0]))
         circle = circle.transformed(inverse(to_small))
         return Ellipse(circle.cx, circle.cy, circle.a, circle.a), score
 

@@ -23,6 +23,7 @@ from fetometry.vocabulary import Plane
 
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
 _MIN_SCANS = 4
+_CHECKED_SCANS = 60
 _POSITIVES = 3000
 _MINED_SCANS = 900
 _NEGATIVES = 3000
@@ -115,9 +116,8 @@ def train_model(
     trainer = _Trainer(scans, structure, window, rng)
     mined = min(_MINED_SCANS, 6 * len(searched))
 
-    positives = np.array(
-        list(thread_map(trainer.positive, trainer.jobs(scans, min(_POSITIVES, 60 * len(scans)))))
-    )
+    jobs = trainer.jobs(scans, min(_POSITIVES, 60 * len(scans)))
+    positives = np.array(list(thread_map(trainer.positive, jobs)))
     easy = np.concatenate(trainer.misses(searched, mined // 2, None))
     linear = fit_linear(positives, easy)
     hard = np.concatenate(
@@ -135,7 +135,14 @@ def train_model(
         negatives = np.concatenate([negatives, _some(rng, fresh[scores > -0.8], _NEGATIVES // 2)])
         kernel = fit_kernel(positives, negatives)
     log(f"Kernel SVM with {len(kernel.supports)} support vectors")
-    return Model(structure, plane, window, trainer.sizes, _THRESHOLD, linear, kernel)
+    model = Model(structure, plane, window, trainer.sizes, _THRESHOLD, linear, kernel)
+
+    # With few scans, or lookalikes on other planes, unseen scans score low. Find out how low.
+    unseen = scans[::4][:_CHECKED_SCANS]
+    is_seen = [not any(scan is other for other in unseen) for _, scan in jobs]
+    blind = replace(model, kernel=fit_kernel(positives[is_seen], negatives))
+    lowest = np.quantile([blind.search(scan.frame)[1] for scan in unseen], 0.05)
+    return replace(model, threshold=min(_THRESHOLD, float(lowest)))
 
 
 def prepared(example: Example) -> Example:

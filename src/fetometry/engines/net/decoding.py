@@ -10,6 +10,9 @@ from fetometry.geometry import Ellipse, Floats, Segment, Shape
 
 _MIN_EDGE_POINTS = 12
 _END_WINDOW_PX = 11.0
+_USUAL_END_PEAK = 0.82
+_SHAFT_OVERHANG_PX = 7.0
+"""How much longer than the bone its mask's cells reach, since the mask has round caps."""
 _ROBUST_ROUNDS = 3
 _FAINT_DEPTH, _FAINTEST_LOGIT = 3.0, -3.0
 
@@ -116,4 +119,5 @@ def _segment(region: np.ndarray, end_logits: Floats) -> Fit | None:
     if np.hypot(ends[0] - ends[2], ends[1] - ends[3]) < STRIDE:
         return None
     segment = Segment(*ends)
-    return Fit(segment, min(peaks), float(np.abs(np.ptp(reach) / segment.length - 1)))
+    overhang = float(np.ptp(reach) - _SHAFT_OVERHANG_PX) / segment.length - 1
+    return Fit(segment, min(peaks) / _USUAL_END_PEAK, abs(overhang))

@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from fetometry.engines import model_files
 from fetometry.engines.net.layout import CLASSES, SUBPLANES
 from fetometry.engines.net.passes import Look, Outline, Viewer
-from fetometry.engines.net.trust import MAX_DOUBT, doubt
+from fetometry.engines.net.trust import MAX_DOUBT, Calibration, doubt
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement
-from fetometry.geometry import Floats, Frame, Shapes
+from fetometry.geometry import Ellipse, Floats, Frame, Shapes
 from fetometry.vocabulary import STRUCTURES, EngineName, Plane, Reason
 
 # ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
@@ -31,10 +31,6 @@ class Finding:
     probability: float
     outlines: dict[str, Outline]
     looks: list[Look]
-
-    @property
-    def shapes(self) -> Shapes:
-        return {name: outline.shape for name, outline in self.outlines.items()}
 
 
 def _probabilities(logits: Floats) -> Floats:
@@ -74,7 +70,7 @@ class NetEngine:
             self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
             stored = self._session.get_modelmeta().custom_metadata_map[MANIFEST_KEY]
             manifest = model_files.checked_manifest(stored, path, self.name)
-            self.interval_factors: dict[str, float] = manifest["interval_factors"]
+            self.calibration = Calibration(**manifest["calibration"])
         self.model_id = model_files.model_id(self.name, content)
 
     def _forward(self, view: Frame) -> tuple[Floats, Floats, Floats]:
@@ -111,6 +107,13 @@ class NetEngine:
             plane, float(probabilities[CLASSES.index(plane)]), outlines, [viewer.whole, *looks]
         )
 
+    def shapes(self, found: Finding) -> Shapes:
+        shapes = {name: outline.shape for name, outline in found.outlines.items()}
+        for name, gain in self.calibration.size_gains.items():
+            if isinstance(shape := shapes.get(name), Ellipse):
+                shapes[name] = replace(shape, a=gain * shape.a, b=gain * shape.b)
+        return shapes
+
     def detect(self, frame: Frame, plane: Plane | None) -> Detection:
         found = self.find(frame, plane)
         if plane is None and found.probability < _MIN_PLANE_PROBABILITY:
@@ -123,8 +126,11 @@ class NetEngine:
         subplane = SUBPLANES[int(np.argmax(sum(look.subplane_logits for look in found.looks)))]
         return Detection(
             found.plane,
-            found.shapes,
+            self.shapes(found),
             confidence=found.probability * math.exp(-((its_doubt / MAX_DOUBT) ** 2)),
             subplane=subplane if found.plane == Plane.HEAD else None,
-            margins={name: factor * its_doubt for name, factor in self.interval_factors.items()},
+            margins={
+                name: factor * its_doubt
+                for name, factor in self.calibration.interval_factors.items()
+            },
         )

@@ -3,6 +3,7 @@
 import json
 import logging
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from fetometry.engines import model_files
 from fetometry.engines.net.engine import MANIFEST_KEY
 from fetometry.engines.net.layout import VIEW_SIZE
 from fetometry.engines.net.network import Network
+from fetometry.engines.net.trust import Calibration
 from fetometry.vocabulary import EngineName
 
 
@@ -49,8 +51,8 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     return model
 
 
-def save(model: onnx.ModelProto, path: Path, interval_factors: dict[str, float]) -> None:
-    manifest = model_files.new_manifest(EngineName.NET, interval_factors=interval_factors)
+def save(model: onnx.ModelProto, path: Path, calibration: Calibration) -> None:
+    manifest = model_files.new_manifest(EngineName.NET, calibration=asdict(calibration))
     onnx.helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
     path.write_bytes(model.SerializeToString())
 

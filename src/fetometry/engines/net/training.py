@@ -31,7 +31,7 @@ def calibration_errors(
             continue
         doubt, truth = trust.doubt(found.outlines.values()), biometry(example.shapes)
         if doubt <= trust.MAX_DOUBT:
-            values = biometry(found.shapes).items()
+            values = biometry(engine.shapes(found)).items()
             errors += [
                 (name, truth[name] / value - 1, doubt) for name, value in values if name in truth
             ]
@@ -49,7 +49,7 @@ def train(
     log: Log,
 ) -> None:
     """Fine-tune the model at `start` or, without one, train from ImageNet weights."""
-    factors = NetEngine(start).interval_factors if start else {}
+    factors = NetEngine(start).calibration.interval_factors if start else {}
     items: list[Item] = []
     held_out: list[Item] = []
     for example in examples:
@@ -74,8 +74,11 @@ def train(
         log=log,
     )
     model = export.to_onnx(network)
-    export.save(model, out, factors)
+    export.save(model, out, trust.Calibration({}, factors))
     if errors := calibration_errors(NetEngine(out), calibrating):
-        export.save(model, out, factors | trust.interval_factors(errors))
+        gains = trust.size_gains(errors)
+        export.save(model, out, trust.Calibration(gains, factors))
+        factors |= trust.interval_factors(calibration_errors(NetEngine(out), calibrating))
+        export.save(model, out, trust.Calibration(gains, factors))
         log(f"Calibrated the intervals on {len(calibrating)} scans of unseen patients")
     checkpoint.unlink()

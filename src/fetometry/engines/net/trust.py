@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,8 +11,16 @@ from fetometry.engines.net.passes import Outline
 
 _PRIOR_SCANS = 8
 """A measurement with few calibration scans leans on the others, as if by this many more."""
+_UNBIASED_SCANS = 50
+_PERIMETERS = {"head": "HC", "abdomen": "AC", "thorax": "TC", "heart": "CC"}
 MIN_CALIBRATION_SCANS = 20
-MAX_DOUBT = 0.05
+MAX_DOUBT = 0.033
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    size_gains: dict[str, float] = field(default_factory=dict)
+    interval_factors: dict[str, float] = field(default_factory=dict)
 
 
 def doubt(outlines: Iterable[Outline]) -> float:
@@ -43,3 +52,12 @@ def interval_factors(errors: list[tuple[str, float, float]]) -> dict[str, float]
     pooled = sorted(ratio / means[name] for name, some in ratios.items() for ratio in some)
     tail = pooled[min(len(pooled), math.ceil(0.95 * (len(pooled) + 1))) - 1]
     return {name: round(mean * tail, 4) for name, mean in means.items()}
+
+
+def size_gains(errors: list[tuple[str, float, float]]) -> dict[str, float]:
+    """For each outline, the factor that removes its bias, as far as so few scans can show one."""
+    gains = {}
+    for structure, perimeter in _PERIMETERS.items():
+        some = np.clip([error for name, error, _ in errors if name == perimeter], -0.03, 0.03)
+        gains[structure] = round(1 + float(some.sum()) / (len(some) + _UNBIASED_SCANS), 4)
+    return gains
