@@ -1,5 +1,7 @@
 """Every feature through the command and through Python, on small and large inputs."""
 
+import time
+
 import numpy as np
 
 from benchmarks.common import seconds, show, watched
@@ -77,7 +79,9 @@ def archives(inputs):
     for count in (5000, 50_000):
         arguments = "measure", inputs.archive(count), "--csv", inputs.folder / f"{count}.csv"
         rows += [_row(f"{count:,} files{again}", arguments)[:3] for again in ("", ", run again")]
-    taken_s = seconds(lambda: sum(1 for _ in measure_many(inputs.archive(5000))), 1)
+    started = time.perf_counter()
+    sum(1 for _ in measure_many(inputs.archive(5000)))
+    taken_s = time.perf_counter() - started
     show(("Archives", "s", "Peak MB"), [*rows, ("5,000 files, in Python", f"{taken_s:.2f}", "")])
 
 

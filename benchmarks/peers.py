@@ -1,6 +1,8 @@
 """Each engine against its peer, timed in the same run."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import cv2
 import numpy as np
@@ -15,25 +17,35 @@ from tests import numpy_oracle
 from tests.support import COMMAND
 
 _FOLDER_SCANS = 5000
-_HRNET = """
-import statistics, time, timm, torch
-network = timm.create_model("hrnet_w18", features_only=True, feature_location="").eval()
-image, times = torch.rand(1, 3, 256, 256), []
-with torch.inference_mode():
-    for _ in range(30):
-        started = time.perf_counter()
-        network(image)
-        times.append(time.perf_counter() - started)
-print(statistics.median(times[5:]))
-"""
+
+
+def hrnet_seconds():
+    """BiometryNet's network: HRNet-W18's four streams, joined into two heat maps."""
+    import timm
+    import torch
+    from torch import nn
+
+    streams = timm.create_model("hrnet_w18", features_only=True, feature_location="").eval()
+    head = nn.Sequential(
+        nn.Conv2d(270, 270, 1), nn.BatchNorm2d(270), nn.ReLU(), nn.Conv2d(270, 2, 1)
+    ).eval()
+    image = torch.rand(1, 3, 256, 256)
+
+    @torch.inference_mode()
+    def forward():
+        return head(
+            torch.cat(
+                [nn.functional.interpolate(x, 64, mode="bilinear") for x in streams(image)[1:]], 1
+            )
+        )
+
+    return seconds(forward, 25)
 
 
 def net(inputs):
-    """HRNet-W18's four streams alone, with no head, which favours the peer."""
-    import subprocess
-
     archive = inputs.archive(_FOLDER_SCANS)
-    peer_s = float(subprocess.check_output([sys.executable, "-c", _HRNET]))
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # PyTorch's threads end with it.
+        peer_s = apart.submit(hrnet_seconds).result()
     rows = [("HRNet-W18, one pass at 256x256", f"{1e3 * peer_s:.1f}", "1.0", "")]
     for name, extra in (
         ("to records", ()),
@@ -85,12 +97,14 @@ def invariant(inputs):
         basis._basis.cache_clear()
         Descriptor().bank(frame.shape, 60)
 
+    last = dense_descriptor(frame, 60)
     work = {
-        "88 dense MGOF features, set-up included": lambda: dense_descriptor(frame, 60),
-        "Their set-up alone": set_up,
+        "88 dense MGOF features": lambda: dense_descriptor(frame, 60),
+        "The same, into the last frame's array": lambda: dense_descriptor(frame, 60, out=last),
+        "Their set-up, once for each frame size": set_up,
         "Whole detection, all sizes": lambda: measure(frame, engine="invariant"),
     }
-    times = {"The yardstick": yardstick_s} | {name: seconds(job, 9) for name, job in work.items()}
+    times = {"The yardstick": yardstick_s} | {name: seconds(job, 15) for name, job in work.items()}
     show(
         ("invariant, 800x540", "ms", "Yardsticks"),
         [(n, f"{1e3 * s:.1f}", f"{s / yardstick_s:.1f}") for n, s in times.items()],

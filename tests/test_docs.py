@@ -1,4 +1,4 @@
-"""The manual's examples. `sh` and `python` blocks run; `console` blocks, which serve or train, parse."""
+"""The manual's examples. `sh` and `python` blocks run; `console` blocks are only parsed."""
 
 import re
 import shlex

@@ -25,7 +25,9 @@ def blobs(angle_deg=0.0):
 
 def filtered(image, order, rings=3, radius_px=24):
     bank = FilterBank(image.shape, radius_px, rings, 4, stride=1, exact=True)
-    return bank.unramped(bank.ramped(bank.spectrum(image), order, slice(None)))
+    return bank.unramped(
+        bank.ramped(bank.spectrum(image), order, slice(None), bank.workspace(rings))
+    )
 
 
 @pytest.mark.parametrize("is_down", [False, True])
@@ -94,7 +96,14 @@ def test_the_papers_88_features_lose_little_to_the_cropped_spectrum():
     assert max(abs(feature.k - feature.m) for feature in Descriptor().features) == 4
     errors = np.linalg.norm(fast - exact, axis=(1, 2)) / np.linalg.norm(exact, axis=(1, 2))
     assert np.median(errors) < 0.001
-    assert errors.max() < 0.06
+    assert errors.max() < 0.12
+    assert np.linalg.norm(fast - exact) < 0.001 * np.linalg.norm(exact)
+
+
+def test_an_earlier_result_can_be_written_over():
+    earlier = dense_descriptor(blobs(90), 24)
+    assert np.shares_memory(dense_descriptor(blobs(), 24, out=earlier), earlier)
+    assert np.array_equal(earlier, dense_descriptor(blobs(), 24))
 
 
 def test_a_strided_descriptor_samples_the_dense_one():

@@ -41,4 +41,4 @@ def thread_map(function: Callable[[Item], Outcome], items: Iterable[Item]) -> It
         yield from map(function, items)
         return
     with ThreadPoolExecutor(cores) as pool:
-        yield from in_order((pool.submit(function, item) for item in items), ahead=4 * cores)
+        yield from in_order((pool.submit(function, item) for item in items), ahead=2 * cores)

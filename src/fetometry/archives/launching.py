@@ -1,4 +1,4 @@
-"""Starting worker processes. This imports almost nothing, so that one can be started first of all."""
+"""Starting worker processes. This imports almost nothing, so that one can start first of all."""
 
 import os
 import subprocess

@@ -1,6 +1,7 @@
 """The child process that measures files, so that a crashing decoder costs only its own file.
 
-It reads a pickled Job with a thread count and then Tasks from its parent, and writes pickled replies.
+It reads a pickled Job with a thread count and then Tasks from its parent, and writes
+pickled replies.
 """
 
 import os

@@ -43,5 +43,8 @@ class Engine(Protocol):
     def check(self, plane: Plane | None) -> None:
         """Raise `UsageError` unless this engine can work with that plane, or without one."""
 
-    def detect(self, frame: Frame, plane: Plane | None) -> Detection:
-        """Find the anatomy in a frame with square pixels, or raise `NoMeasurement`."""
+    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
+        """Find the anatomy in a frame with square pixels, or raise `NoMeasurement`.
+
+        `lead` is what a clip's previous frame showed. An engine may look there first.
+        """

@@ -1,5 +1,6 @@
 """One frame to results: run the engine on each pane, and turn its shapes into numbers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fetometry.biometry import FETAL_RANGES_MM, RATIOS, biometry, radii
@@ -80,14 +81,22 @@ def pane_view(frame: Frame, scan: Scan, pane: Pane) -> tuple[Frame, Floats]:
 
 
 def _measure_pane(
-    frame: Frame, scan: Scan, blank: Result, engine: Engine, plane: Plane | None
+    frame: Frame,
+    scan: Scan,
+    blank: Result,
+    engine: Engine,
+    plane: Plane | None,
+    before: Result | None,
 ) -> Result:
     pane = scan.panes[blank.pane]
     blank = replace(blank, engine=engine.name, model=engine.model_id, plane=plane)
     try:
         check_image(pane.box.crop(frame), pane.aspect)
         view, to_view = pane_view(frame, scan, pane)
-        detection = engine.detect(view, plane)
+        lead = None
+        if before and before.plane and before.shapes:
+            lead = Detection(before.plane, transformed(before.shapes, to_view), confidence=0)
+        detection = engine.detect(view, plane, lead)
         blank = replace(blank, plane=detection.plane, subplane=detection.subplane)
         detection = replace(detection, shapes=transformed(detection.shapes, inverse(to_view)))
         detection = well_placed(detection, frame, scan, pane)
@@ -99,11 +108,22 @@ def _measure_pane(
 
 
 def measure_frame(
-    frame: Frame, index: int, scan: Scan, engine: Engine, plane: Plane | None
+    frame: Frame,
+    index: int,
+    scan: Scan,
+    engine: Engine,
+    plane: Plane | None,
+    previous: Sequence[Result] = (),
 ) -> list[Result]:
-    """A result for each pane measured or, if there is none, the most telling refusal."""
+    """A result for each pane measured or, if there is none, the most telling refusal.
+
+    `previous` holds the results of a clip's frame before this one.
+    """
     blanks = (blank_result(scan, index, pane) for pane in range(len(scan.panes)))
-    results = [_measure_pane(frame, scan, blank, engine, plane) for blank in blanks]
+    before = {result.pane: result for result in previous}
+    results = [
+        _measure_pane(frame, scan, blank, engine, plane, before.get(blank.pane)) for blank in blanks
+    ]
     kept = [result for result in results if result.status == Status.MEASURED]
     return kept or [
         min(results, key=lambda r: (r.plane in (None, Plane.OTHER), r.reason == Reason.BLANK))

@@ -1,6 +1,7 @@
 """A whole scan, still or clip, to its results."""
 
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from typing import Unpack
 
 from fetometry.engines.loading import load_engine
@@ -16,6 +17,7 @@ from fetometry.scans.reading import Source, name_of, read
 from fetometry.scans.scan import Scan
 from fetometry.settings import Settings, SettingsOptions
 
+_RUN_FRAMES, _RUN_PIXELS = 8, 8_000_000
 OnFrame = Callable[[Frame, list[Result]], None]
 
 
@@ -29,13 +31,24 @@ def measure_scan(scan: Scan, settings: Settings, on_frame: OnFrame | None = None
     """Raises `NoMeasurement` if the frames cannot be decoded."""
     engine = engine_for(settings)
 
-    def measure_one(numbered: tuple[int, Frame]) -> tuple[Frame, list[Result]]:
-        index, frame = numbered
-        return frame, measure_frame(frame, index, scan, engine, settings.plane)
+    def measure_run(run: list[tuple[int, Frame]]) -> list[tuple[Frame, list[Result]]]:
+        """Each frame leads the next. Runs are of fixed length, so threads change no result."""
+        done: list[tuple[Frame, list[Result]]] = []
+        for index, frame in run:
+            previous = done[-1][1] if done else ()
+            done.append(
+                (frame, measure_frame(frame, index, scan, engine, settings.plane, previous))
+            )
+        return done
 
     def frame_results() -> Iterator[Result]:
+        numbered = enumerate(scan.frames())
+        length = max(
+            1, min(_RUN_FRAMES, _RUN_PIXELS // max(pane.box.area + 1 for pane in scan.panes))
+        )
+        runs = iter(lambda: list(islice(numbered, length)), [])
         mapper = thread_map if scan.frame_count > 1 else map
-        for frame, results in mapper(measure_one, enumerate(scan.frames())):
+        for frame, results in chain.from_iterable(mapper(measure_run, runs)):
             if on_frame:
                 on_frame(frame, results)
             yield from results

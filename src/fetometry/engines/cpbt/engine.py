@@ -76,7 +76,7 @@ class CpbtEngine:
             planes = " or ".join(self.detectors)
             raise UsageError(f"The cpbt engine must be told the view. Give --plane {planes}.")
 
-    def detect(self, frame: Frame, plane: Plane | None) -> Detection:
+    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
         assert plane is not None
         shape, evidence = detect(frame, self.detectors[plane])
         if evidence < _MIN_EVIDENCE:

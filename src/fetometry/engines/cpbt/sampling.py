@@ -117,7 +117,7 @@ class Sampler:
         )
 
     def _stretch(self, rng: Rng, steps: float) -> float:
-        """Rectangles are rounded to pixels. At fixed sizes, that rounding would give a class away."""
+        """Rectangles are rounded to pixels. At fixed sizes, that would give a class away."""
         return math.exp(rng.uniform(-steps, steps) * self.stage.size_step)
 
     def _single(self, rng: Rng, pyramid: Pyramid, region: Region) -> Grid:

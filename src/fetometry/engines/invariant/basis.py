@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-_BAND_CYCLES = 3.0
+_BAND_CYCLES = 2.0
 """The band that is kept, in cycles per ring width. The basis has little energy beyond it."""
 
 
@@ -60,16 +60,33 @@ class FilterBank:
         self._spectra = across @ _basis(rings, max_order, radius_px).swapaxes(2, 3) @ down.T
 
     def spectrum(self, image: np.ndarray) -> np.ndarray:
-        rows = fft.fft(image, self._across.padded, axis=1)[:, self._across.frequencies]
-        return np.asarray(fft.fft(rows.T, self._down.padded)[:, self._down.frequencies])
+        rows = fft.fft(image, self._across.padded, axis=1).take(self._across.frequencies, 1)
+        return np.asarray(fft.fft(rows.T, self._down.padded).take(self._down.frequencies, 1))
 
-    def ramped(self, spectrum: np.ndarray, order: int, rings: slice) -> np.ndarray:
+    def workspace(self, rings: int) -> tuple[np.ndarray, np.ndarray]:
+        """Buffers for `ramped`. Fresh memory for every filter would double its time."""
+        columns = np.empty((rings, len(self._across.frequencies), self._down.samples), np.complex64)
+        return columns, np.empty((rings, self._down.kept, self._across.samples), np.complex64)
+
+    def ramped(
+        self,
+        spectrum: np.ndarray,
+        order: int,
+        rings: slice,
+        workspace: tuple[np.ndarray, np.ndarray],
+    ) -> np.ndarray:
         """Equation 7 for some rings, right in magnitude only: see `unramped`."""
-        product = self._spectra[order + self._max_order, rings] * spectrum
+        filters = self._spectra[order + self._max_order, rings]
+        count, across, down = filters.shape
+        columns, rows = (buffer[:count] for buffer in workspace)
         # Going down first, only the band's columns need transforming.
-        columns = fft.ifft(product, self._down.samples, overwrite_x=True)[..., : self._down.kept]
-        rows = fft.ifft(columns.swapaxes(1, 2), self._across.samples, overwrite_x=True)
-        return np.asarray(rows[..., : self._across.kept])
+        np.multiply(filters, spectrum, out=columns[..., :down])
+        columns[..., down:] = 0
+        rows[..., :across] = fft.ifft(columns, overwrite_x=True)[..., : self._down.kept].swapaxes(
+            1, 2
+        )
+        rows[..., across:] = 0
+        return np.asarray(fft.ifft(rows, overwrite_x=True)[..., : self._across.kept])
 
     def unramped(self, ramped: np.ndarray) -> np.ndarray:
         ramped *= self._down.ramp[:, None] * self._across.ramp

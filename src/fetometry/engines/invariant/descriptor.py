@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from fetometry.engines.invariant.basis import FilterBank
 from fetometry.engines.invariant.representations import (
@@ -14,7 +17,7 @@ from fetometry.engines.invariant.representations import (
     fourier_histogram,
 )
 from fetometry.geometry import Floats
-from fetometry.parallel import thread_map
+from fetometry.parallel import core_count, thread_map
 
 MAX_ROTATION_ORDER = 4
 _BATCH_PIXELS = 2**17
@@ -78,7 +81,11 @@ class Descriptor:
         return FilterBank(shape, radius_px, self.rings, self.max_order, stride, exact)
 
     def compute(
-        self, image: np.ndarray, bank: FilterBank, mapper: Callable[..., Iterator[Any]] = map
+        self,
+        image: np.ndarray,
+        bank: FilterBank,
+        mapper: Callable[..., Iterator[Any]] = map,
+        out: Floats | None = None,
     ) -> Floats:
         fields = channels(image, self.representations, self.wavelength_px)
         histograms = {
@@ -88,28 +95,30 @@ class Descriptor:
         }
         spectra = dict(zip(histograms, mapper(bank.spectrum, histograms.values()), strict=True))
         groups = list(self._groups())
-        dense = np.empty((len(groups), self.rings, *bank.output_shape), np.float32)
-        batch = max(1, _BATCH_PIXELS // dense[0, 0].size)
+        shape = len(groups), self.rings, *bank.output_shape
+        dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
+        batch = min(self.rings, max(1, _BATCH_PIXELS // dense[0, 0].size))
 
-        def fill(job: tuple[int, slice]) -> None:
-            row, rings = job
-            channel, m, k, part = groups[row]
-            response = bank.ramped(spectra[channel, m], k, rings)
-            if part == "magnitude":
-                np.abs(response, out=dense[row, rings])
-                return
-            dense[row, rings] = bank.unramped(response).real
-            if k:
-                dense[row + 1, rings] = response.imag
+        def fill(rows: list[int]) -> None:
+            workspace = bank.workspace(batch)
+            for row, first in product(rows, range(0, self.rings, batch)):
+                (channel, m, k, part), rings = groups[row], slice(first, first + batch)
+                response = bank.ramped(spectra[channel, m], k, rings, workspace)
+                if part == "magnitude":
+                    np.abs(response, out=dense[row, rings])
+                    continue
+                dense[row, rings] = bank.unramped(response).real
+                if k:
+                    dense[row + 1, rings] = response.imag
 
-        rows = [row for row, group in enumerate(groups) if group[3] != "imaginary"]
-        list(
-            mapper(
-                fill,
-                [(row, slice(j, j + batch)) for row in rows for j in range(0, self.rings, batch)],
-            )
-        )
+        filtered = [row for row, group in enumerate(groups) if group[3] != "imaginary"]
+        shares = 1 if mapper is map else core_count()
+        list(mapper(fill, [filtered[share::shares] for share in range(shares)]))
         return dense.reshape(-1, *bank.output_shape)
+
+
+_latest_bank = lru_cache(maxsize=1)(Descriptor.bank)
+"""The frames of a video all need the same one."""
 
 
 def dense_descriptor(
@@ -118,16 +127,18 @@ def dense_descriptor(
     descriptor: Descriptor | None = None,
     *,
     exact: bool = False,
+    out: Floats | None = None,
 ) -> Floats:
     """Describe the window of `radius_px` around every pixel, as (features, rows, columns).
 
     `image` holds grey levels from 0 to 255. `descriptor.features` names the planes. Unless
     `exact`, frequencies at which the basis has almost no energy are left out, which is faster.
+    `out` may be an earlier result of the same shape, whose memory is then used again.
     """
     descriptor = descriptor or Descriptor()
     if np.ndim(image) != 2 or not radius_px >= descriptor.rings:
         raise ValueError("Expected a (rows, columns) image, and a pixel of radius for each ring.")
     rows, columns = np.shape(image)
-    return descriptor.compute(
-        image, descriptor.bank((rows, columns), radius_px, exact=exact), thread_map
-    )
+    bank = _latest_bank(descriptor, (rows, columns), radius_px, exact=exact)
+    with fft.set_workers(core_count()):  # For the monogenic signal, which this thread computes.
+        return descriptor.compute(image, bank, thread_map, out)

@@ -88,7 +88,7 @@ class InvariantEngine:
                 f"This model finds the {self.model.structure}. Give --plane {self.model.plane}."
             )
 
-    def detect(self, frame: Frame, plane: Plane | None) -> Detection:
+    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
         model, (least, most) = self.model, _GIVEN_RADIUS_RANGE
         if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
             message = "The given radius is out of proportion to the image. Check --radius-px."

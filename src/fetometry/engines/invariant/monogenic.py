@@ -1,6 +1,6 @@
 """The monogenic signal, and the symmetry measures built on it (the paper's section 2)."""
 
-from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
@@ -14,11 +14,47 @@ THRESHOLD = 0.18
 _EPSILON = 1e-6
 
 
-@dataclass(frozen=True, slots=True)
+@lru_cache(maxsize=12)
+def _filters(rows: int, columns: int, wavelength_px: float) -> tuple[Floats, Floats, Floats]:
+    """The log-Gabor gain, alone and times the two Riesz directions, by cosine frequency."""
+    down = np.arange(rows, dtype=np.float32)[:, None] / (2 * rows)
+    across = np.arange(columns, dtype=np.float32) / (2 * columns)
+    frequency = np.sqrt(down**2 + across**2)
+    frequency[0, 0] = 1
+    gain = np.exp(np.log(frequency * wavelength_px) ** 2 * float(-0.5 / np.log(SHAPE) ** 2))
+    gain[0, 0] = 0
+    return gain, gain * across / frequency, gain * down / frequency
+
+
 class Monogenic:
-    even: Floats
-    odd: np.ndarray
-    """The two Riesz responses as x + iy, with y down."""
+    """An image's monogenic signal. Each part is computed when it is first used."""
+
+    def __init__(self, image: np.ndarray, wavelength_px: float) -> None:
+        # A cosine series is the Fourier series of the mirrored image.
+        self._cosines = fft.dctn(np.asarray(image, np.float32))
+        self._gain, *self._riesz = _filters(*self._cosines.shape, float(wavelength_px))
+        # Not cached_property: before Python 3.12 its one lock would serialise all threads.
+        self._even: Floats | None = None
+        self._odd: np.ndarray | None = None
+
+    @property
+    def even(self) -> Floats:
+        if self._even is None:
+            self._even = fft.idctn(self._cosines * self._gain, overwrite_x=True)
+        return self._even
+
+    @property
+    def odd(self) -> np.ndarray:
+        """The two Riesz responses as x + iy, with y down."""
+        if self._odd is not None:
+            return self._odd
+        odd = np.empty(self._cosines.shape, np.complex64)
+        for axis, part, gain in zip((1, 0), (odd.real, odd.imag), self._riesz, strict=True):
+            # Riesz turns cosine k into sine k, which a sine transform keeps at index k - 1.
+            sines = fft.idst(np.roll(self._cosines * gain, -1, axis), axis=axis, overwrite_x=True)
+            part[:] = fft.idct(sines, axis=1 - axis, overwrite_x=True)
+        self._odd = odd
+        return odd
 
     @property
     def amplitude(self) -> Floats:
@@ -56,18 +92,4 @@ def monogenic_signal(image: np.ndarray, wavelength_px: float = 75.0) -> Monogeni
     """
     if np.ndim(image) != 2 or not wavelength_px > 0:
         raise ValueError("Expected a (rows, columns) image and a positive wavelength.")
-    rows, columns = np.shape(image)
-    down = np.arange(rows, dtype=np.float32)[:, None] / (2 * rows)
-    across = np.arange(columns, dtype=np.float32) / (2 * columns)
-    frequency = np.sqrt(down**2 + across**2)
-    frequency[0, 0] = 1
-    gain = np.exp(np.log(frequency * float(wavelength_px)) ** 2 * float(-0.5 / np.log(SHAPE) ** 2))
-    gain[0, 0] = 0
-    # A cosine series is the Fourier series of the mirrored image.
-    passed = fft.dctn(np.asarray(image, np.float32)) * gain
-    odd = np.empty((rows, columns), np.complex64)
-    for axis, part, direction in ((1, odd.real, across), (0, odd.imag, down)):
-        # Riesz turns cosine k into sine k, which a sine transform keeps at index k - 1.
-        sines = np.roll(passed * (direction / frequency), -1, axis)
-        part[:] = fft.idct(fft.idst(sines, axis=axis), axis=1 - axis)
-    return Monogenic(fft.idctn(passed), odd)
+    return Monogenic(image, wavelength_px)

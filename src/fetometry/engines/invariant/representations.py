@@ -49,8 +49,7 @@ def fourier_histogram(channel: np.ndarray, max_order: int) -> list[np.ndarray]:
     """Equation 5: c_m for m = 0 to `max_order`. A scalar channel is its own c_0."""
     if not np.iscomplexobj(channel):
         return [channel]
-    coefficients = [np.abs(channel)]
-    turn = np.conj(channel) * (1 / (coefficients[0] + 1e-20))
-    for _ in range(max_order):
-        coefficients.append(coefficients[-1] * turn)
+    coefficients = [np.abs(channel), np.conj(channel)][: max_order + 1]
+    for _ in range(max_order - 1):
+        coefficients.append(coefficients[-1] * coefficients[1] * (1 / (coefficients[0] + 1e-20)))
     return coefficients

@@ -22,6 +22,7 @@ import onnxruntime
 
 MANIFEST_KEY = "fetometry"
 _MIN_PLANE_PROBABILITY = 0.6
+_SURELY_THE_SAME_PLANE = 0.9
 _WORTH_A_ZOOM = 0.15
 
 
@@ -107,6 +108,15 @@ class NetEngine:
             plane, float(probabilities[CLASSES.index(plane)]), outlines, [viewer.whole, *looks]
         )
 
+    def _follow(self, frame: Frame, lead: Detection) -> Finding | None:
+        """Skip the whole view if the anatomy is clearly still where it was."""
+        if (zoomed := Viewer(frame, self._forward).follow(lead.shapes)) is None:
+            return None
+        outlines, looks = zoomed
+        probability = float(_class_probabilities(looks)[CLASSES.index(lead.plane)])
+        is_clear = probability > _SURELY_THE_SAME_PLANE and doubt(outlines.values()) <= MAX_DOUBT
+        return Finding(lead.plane, probability, outlines, looks) if is_clear else None
+
     def shapes(self, found: Finding) -> Shapes:
         shapes = {name: outline.shape for name, outline in found.outlines.items()}
         for name, gain in self.calibration.size_gains.items():
@@ -114,8 +124,8 @@ class NetEngine:
                 shapes[name] = replace(shape, a=gain * shape.a, b=gain * shape.b)
         return shapes
 
-    def detect(self, frame: Frame, plane: Plane | None) -> Detection:
-        found = self.find(frame, plane)
+    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
+        found = (lead and self._follow(frame, lead)) or self.find(frame, plane)
         if plane is None and found.probability < _MIN_PLANE_PROBABILITY:
             message = f"This may be a {found.plane} view, but not surely. If it is, give --plane."
             raise NoMeasurement(Reason.UNCERTAIN_VIEW, message, found.plane)

@@ -1,6 +1,6 @@
 """Looking at a frame: once whole, then zoomed on what was found, straight and mirrored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from fetometry.geometry import (
     Floats,
     Frame,
     Shape,
+    Shapes,
     aligned_ends,
     chained,
     inverse,
@@ -79,11 +80,28 @@ Zoomed = tuple[dict[str, Outline], list[Look]]
 """Outlines by structure, and the two looks that gave them."""
 
 
+def _outlined(
+    outlines: dict[str, Outline], more: Iterable[str], looks: list[Look]
+) -> Zoomed | None:
+    for structure in more:
+        first, second = (look.fit(structure) for look in looks)
+        if first is None or second is None:
+            return None
+        outlines[structure] = Outline(first, second)
+    return outlines, looks
+
+
 class Viewer:
     def __init__(self, frame: Frame, forward: Forward) -> None:
         self._pyramid = Pyramid(frame)
         self._forward = forward
-        self.whole = self.look(whole_view(*frame.shape))
+        self._to_whole = whole_view(*frame.shape)
+        self._whole: Look | None = None
+
+    @property
+    def whole(self) -> Look:
+        self._whole = self._whole or self.look(self._to_whole)
+        return self._whole
 
     def look(self, to_view: Floats) -> Look:
         return Look(to_view, *self._forward(self._pyramid.view(to_view, VIEW_SIZE)))
@@ -109,13 +127,14 @@ class Viewer:
             fits.append(fit)
             if self._has_settled([fit.shape for fit in fits], main):
                 break
-        outlines = {main: Outline(*fits[-2:])}
-        for structure in inner:
-            first, second = (look.fit(structure) for look in looks[-2:])
-            if first is None or second is None:
-                return None
-            outlines[structure] = Outline(first, second)
-        return outlines, looks[-2:]
+        return _outlined({main: Outline(*fits[-2:])}, inner, looks[-2:])
+
+    def follow(self, before: Shapes) -> Zoomed | None:
+        """Zoom where some shapes were, and outline them if they have hardly moved."""
+        main = next(iter(before))
+        to_view = zoomed_view(before[main], main)
+        zoomed = _outlined({}, before, [self.look(chained(to_view, MIRROR)), self.look(to_view)])
+        return zoomed if zoomed and gap(before[main], zoomed[0][main].shape) < _SETTLED else None
 
     def _has_settled(self, shapes: list[Shape], main: str) -> bool:
         if len(shapes) == 2:

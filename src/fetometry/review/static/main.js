@@ -10,6 +10,7 @@ import { STRUCTURES } from "./shapes.js";
 const PAN_PX = 40;
 // A small exam is measured within this time, so its least certain scan is the first shown.
 const FIRST_SCAN_WAIT_MS = 400;
+const SMALL_EXAM_FILES = 100;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEYS = {
   j: "next", k: "previous", a: "accept", x: "reject", d: "draw", s: "ruler", u: "undo", r: "reset",
@@ -17,7 +18,7 @@ const KEYS = {
   "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit", "[": "darker", "]": "brighter", ",": "earlier", ".": "later",
 };
 
-let seen = 0;
+let [seen, total] = [0, 0];
 const list = new List((row) => editor.inTurn(() => editor.open(row)));
 const editor = new Editor(async (wasSaved) => {
   if (wasSaved) await fetchChanges();
@@ -31,8 +32,9 @@ async function fetchChanges() {
   const changes = await api.json(`changes/${seen}`);
   if (changes.next >= seen) list.update(changes.files);
   seen = Math.max(seen, changes.next);
-  const [done, total] = [list.fileCount, changes.total].map((count) => count.toLocaleString("en"));
-  byId("progress").textContent = changes.is_done ? `${total} files` : `${done} of ${total}`;
+  total = changes.total;
+  const [done, all] = [list.fileCount, total].map((count) => count.toLocaleString("en"));
+  byId("progress").textContent = changes.is_done ? `${all} files` : `${done} of ${all}`;
   if (changes.failure) showAlert(changes.failure);
   return changes.is_done;
 }
@@ -43,7 +45,7 @@ async function follow() {
   for (;;) {
     const isDone = await fetchChanges();
     const [resumed] = location.hash ? list.rowsOf(Number(location.hash.slice(1))) : [];
-    if (!isOpen && list.fileCount && (isDone || performance.now() - started > FIRST_SCAN_WAIT_MS)) {
+    if (!isOpen && list.fileCount && (isDone || total > SMALL_EXAM_FILES || performance.now() - started > FIRST_SCAN_WAIT_MS)) {
       isOpen = true;
       editor.inTurn(() => go(resumed ?? list.neighbour(1)));
     } else if (isOpen && isDone && !wasDone) editor.inTurn(() => editor.refreshExam());
