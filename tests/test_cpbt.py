@@ -92,6 +92,14 @@ def test_the_shipped_models_find_a_phantom(plane, name):
     assert result.measurements[name].px == pytest.approx(true_px(plane, name), rel=0.06)
 
 
+def test_threads_change_no_result(monkeypatch):
+    detector, found = load_engine("cpbt").detectors["head"], set()
+    for threads in "14444":
+        monkeypatch.setenv("FETOMETRY_THREADS", threads)
+        found.add(search.detect(phantom("head").frame, detector))
+    assert len(found) == 1
+
+
 def test_train_then_measure_and_evaluate_with_the_model(labels):
     run("train", labels, "--engine", "cpbt", "--plane", "abdomen", "--out", "mine")
     (record,) = records(labels / "abdomen-7.png", "--plane", "abdomen", "--model", "mine")

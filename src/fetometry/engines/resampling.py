@@ -27,18 +27,22 @@ class Pyramid:
     """A frame and its halvings, which are made when first needed."""
 
     def __init__(self, frame: Frame) -> None:
-        self._levels = [frame]
+        self._levels = {0: frame}
+        self._deepest = min(frame.shape).bit_length() - 1
+
+    def _level(self, level: int) -> Frame:
+        """Threads may race here: at worst, two of them make the same level."""
+        if level not in self._levels:
+            self._levels[level] = _halved(self._level(level - 1))
+        return self._levels[level]
 
     def doubled_view(self, to_view: Floats, size: tuple[int, int]) -> Frame:
         """The view at twice its size, black outside the frame."""
         to_double = chained(to_view, resizing(2, 2))
         zoom = math.sqrt(abs(to_double[0, 0] * to_double[1, 1] - to_double[0, 1] * to_double[1, 0]))
-        level = max(0, math.floor(0.2 - math.log2(zoom)))
-        while len(self._levels) <= level and min(self._levels[-1].shape) > 1:
-            self._levels.append(_halved(self._levels[-1]))
-        level = min(level, len(self._levels) - 1)
+        level = min(self._deepest, max(0, math.floor(0.2 - math.log2(zoom))))
         matrix = chained(inverse(resizing(0.5**level, 0.5**level)), to_double)
-        return np.asarray(cv2.warpAffine(self._levels[level], matrix, (size[0] * 2, size[1] * 2)))
+        return np.asarray(cv2.warpAffine(self._level(level), matrix, (size[0] * 2, size[1] * 2)))
 
     def view(self, to_view: Floats, size: tuple[int, int]) -> Frame:
         """The frame under an affine map, `size` (columns, rows) large."""

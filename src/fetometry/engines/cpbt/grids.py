@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import cv2
@@ -128,6 +128,7 @@ class CoarseLevel:
         return self._grid(to_canvas, size, np.array([size]) // 2, angle_deg)
 
 
+@lru_cache(maxsize=512)  # Scans of one size share their lattices.
 def _lattice(
     width: int, height: int, angle_deg: float, margin: int
 ) -> tuple[tuple[int, int], np.ndarray]:

@@ -79,8 +79,3 @@ class Canvas:
         back = inverse(self.to_canvas)
         points: Floats = (corners - 0.5) @ back[:, :2].T + back[:, 2]
         return points
-
-    def fits(self, corners: np.ndarray, half_size: Floats) -> bool:
-        (x, y), (half_w, half_h), (rows, columns) = corners.T, half_size + 1.5, self.squares.shape
-        fits_across = half_w <= x.min() and x.max() + half_w < columns
-        return bool(fits_across and half_h <= y.min() and y.max() + half_h < rows)

@@ -32,6 +32,11 @@ class Tree(NamedTuple):
 def _posteriors(
     sums: np.ndarray, squares: Floats, corners: np.ndarray, half_sizes: Floats, tree: Tree
 ) -> Floats:
+    # Indices are not checked below.
+    for axis in range(2):
+        reach, positions = half_sizes[:, axis].max() + 1.5, corners[:, axis]
+        if positions.min() < reach or positions.max() + reach >= squares.shape[1 - axis]:
+            raise ValueError("a region leaves its canvas")
     first_stump, children, priors, features, thresholds, votes = tree
     stride, flat, flat_squares = sums.shape[1], sums.ravel(), squares.ravel()
     offsets, weights = np.empty((len(features), 8), np.int32), np.empty((len(features), 2))
@@ -70,7 +75,4 @@ def _posteriors(
 
 def posteriors(canvas: Canvas, corners: np.ndarray, half_sizes: Floats, tree: Tree) -> Floats:
     """P(anatomy | region), (sizes, positions), for regions that lie along the canvas's axes."""
-    # The compiled loop does not check its indices.
-    if len(corners) and not canvas.fits(corners, half_sizes.max(0)):
-        raise ValueError("a region leaves its canvas")
     return _posteriors(canvas.sums, canvas.squares, corners, half_sizes, tree)
