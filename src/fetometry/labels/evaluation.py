@@ -34,6 +34,8 @@ class Case:
     result: Result
     measure: str
     truth: float
+    as_labelled: float
+    """The same as `truth`, unless the source marks heads by another convention."""
 
     @property
     def found(self) -> float | None:
@@ -138,22 +140,26 @@ class Evaluation:
         }
 
     def cases(self) -> list[Case]:
-        return [
-            Case(label, result, measure, truth)
-            for label, result in self.pairs
-            for measure, truth in self._values(label.shapes).items()
-        ]
+        """Every labelled value, in the product's caliper convention."""
+        cases = []
+        for label, result in self.pairs:
+            shapes, as_labelled = outer_skull_shapes(label), self._values(label.shapes)
+            moved = replace(label, shapes=shapes)
+            cases += [
+                Case(moved, result, name, truth, as_labelled[name])
+                for name, truth in self._values(shapes).items()
+            ]
+        return cases
 
     def agreements(self) -> list[Agreement]:
         groups = defaultdict(list)
         for case in self.cases():
             source = case.label.source or "all"
-            if (moved := outer_skull_shapes(case.label)) is not case.label.shapes:
-                groups[case.measure, f"{source}, as labelled"].append(case)
-                source, case = (
-                    f"{source}, outer skull",
-                    replace(case, truth=self._values(moved)[case.measure]),
+            if case.truth != case.as_labelled:
+                groups[case.measure, f"{source}, as labelled"].append(
+                    replace(case, truth=case.as_labelled)
                 )
+                source += ", outer skull"
             groups[case.measure, source].append(case)
             if case.measure in _TRIMESTER_ENDS_MM and not math.isnan(case.truth_mm):
                 trimester = 1 + sum(case.truth_mm >= mm for mm in _TRIMESTER_ENDS_MM[case.measure])
