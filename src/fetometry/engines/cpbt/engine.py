@@ -16,7 +16,8 @@ from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Frame
 from fetometry.vocabulary import EngineName, Plane, Reason
 
-_MIN_EVIDENCE = -3.0
+_MIN_EVIDENCE = {Plane.HEAD: -3.0, Plane.ABDOMEN: -0.5, Plane.FEMUR: -3.0}
+"""Each refuses 2 to 3% of the scans of patients held out of training."""
 
 
 def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
@@ -79,7 +80,7 @@ class CpbtEngine:
     def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
         assert plane is not None
         shape, evidence = detect(frame, self.detectors[plane])
-        if evidence < _MIN_EVIDENCE:
+        if evidence < _MIN_EVIDENCE[plane]:
             message = f"No {plane} was found. Check --plane, or try the default engine."
             raise NoMeasurement(Reason.NOT_FOUND, message)
         return Detection(plane, {plane.value: shape}, confidence=1 / (1 + math.exp(-evidence / 3)))
