@@ -20,7 +20,7 @@ from starlette.staticfiles import StaticFiles
 
 from fetometry.archives.exams import ExamOptions, check_options_fit
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.labels.decisions import Decision, StaleRevision
+from fetometry.labels.decisions import Decision, StaleRevision, with_decisions
 from fetometry.labels.export import export_labels
 from fetometry.measuring.frames import measure_frame
 from fetometry.measuring.scans import engine_for
@@ -122,8 +122,10 @@ class Api:
 
     def preview(self, request: Request, body: Record) -> Record:
         item = self._item(request)
-        decisions = messages.decisions_from(body.get("decisions"), self._worklist.scan(item))
-        return self._state(request, item, self._worklist.results_with(item, decisions), decisions)
+        scan = self._worklist.scan(item)
+        decisions = messages.decisions_from(body.get("decisions"), scan)
+        results = with_decisions(scan, item.automatic, decisions) if decisions else item.automatic
+        return self._state(request, item, results, decisions)
 
     def save(self, request: Request, body: Record) -> Record:
         item = self._item(request)

@@ -86,19 +86,11 @@ class Worklist:
             )
         return self.scales.for_file(os.path.abspath(item.source)).applied(read(item.source))
 
-    def results_with(self, item: Item, decisions: list[Decision]) -> list[Result]:
-        return (
-            with_decisions(self.scan(item), item.automatic, decisions)
-            if decisions
-            else item.automatic
-        )
-
     def _apply(self, item: Item, revision: int, decisions: list[Decision]) -> None:
-        item.results, item.revision, item.decisions = (
-            self.results_with(item, decisions),
-            revision,
-            decisions,
-        )
+        results = item.automatic
+        if decisions:
+            results = with_decisions(self.scan(item), results, decisions)
+        item.results, item.revision, item.decisions = results, revision, decisions
 
     def refresh(self, item: Item) -> None:
         """Take up what has been saved, here or by another process, for every copy of a scan."""

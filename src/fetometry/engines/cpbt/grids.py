@@ -9,7 +9,14 @@ from itertools import product
 import cv2
 import numpy as np
 
-from fetometry.engines.cpbt.regions import ANATOMY_SHARE, FEMUR_WIDTH, Canvas, Region, upright
+from fetometry.engines.cpbt.regions import (
+    ANATOMY_SHARE,
+    FEMUR_WIDTH,
+    Canvas,
+    Region,
+    upright,
+    wrapped_deg,
+)
 from fetometry.engines.resampling import Pyramid, rescaled
 from fetometry.geometry import Floats, Frame, chained
 
@@ -57,10 +64,10 @@ class Anatomy:
     @property
     def angles_deg(self) -> list[float]:
         step_deg = self.angle_step_deg or 180
-        return [(angle + 90) % 180 - 90 for angle in np.arange(0.0, 180, step_deg).tolist()]
+        return [wrapped_deg(angle) for angle in np.arange(0.0, 180, step_deg).tolist()]
 
     def nearest_angle_deg(self, angle_deg: float) -> float:
-        return min(self.angles_deg, key=lambda other: abs((other - angle_deg + 90) % 180 - 90))
+        return min(self.angles_deg, key=lambda other: abs(wrapped_deg(other - angle_deg)))
 
 
 @dataclass(frozen=True, slots=True)

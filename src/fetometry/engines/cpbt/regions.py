@@ -16,6 +16,11 @@ FEMUR_WIDTH = 0.45
 """A femur has no second axis, so its region's height is this share of its length."""
 
 
+def wrapped_deg(angle_deg: float) -> float:
+    """The same axis, from -90 up to 90 degrees."""
+    return (angle_deg + 90) % 180 - 90
+
+
 @dataclass(frozen=True, slots=True)
 class Region:
     """A centre, an orientation, and the anatomy's half-sizes along and across it."""
@@ -30,7 +35,7 @@ class Region:
     def around(cls, shape: Shape, angle_deg: float | None = None) -> Self:
         """The region of a shape, at its own orientation or at the given one."""
         if angle_deg is None:
-            angle_deg = (shape.angle_deg + 90) % 180 - 90
+            angle_deg = wrapped_deg(shape.angle_deg)
         if isinstance(shape, Segment):
             return cls(*shape.centre, angle_deg, shape.radius, FEMUR_WIDTH * shape.radius)
         turn = math.radians(shape.angle_deg - angle_deg)

@@ -17,7 +17,7 @@ from fetometry.engines.cpbt.grids import (
     local_grid,
 )
 from fetometry.engines.cpbt.haar import binned_responses
-from fetometry.engines.cpbt.regions import Region
+from fetometry.engines.cpbt.regions import Region, wrapped_deg
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Example
@@ -104,7 +104,7 @@ class Sampler:
         shifts = np.abs(grid.corners - middle).max(1) / (position * truth.along * grid.zoom)
         ratios = np.log(grid.radii / (truth.along, truth.across))
         sizes = np.abs(ratios.mean(1)) if self.stage == COARSE else np.abs(ratios).max(1)
-        turn_deg = abs((grid.angle_deg - shape.angle_deg + 90) % 180 - 90)
+        turn_deg = abs(wrapped_deg(grid.angle_deg - shape.angle_deg))
         # An ellipse turned by one interval moves its outline far less than a line moves its ends.
         turns = turn_deg / angle_deg / (1 if self.anatomy.is_line else 1.5) if angle_deg else 0
         deviations: Floats = np.maximum(np.maximum(sizes[:, None] / size, shifts), turns)
@@ -159,13 +159,13 @@ class Sampler:
         pyramid, samples = Pyramid(frame), []
         for _ in range(_GRIDS_PER_VISIT if is_coarse or not gate else 2):
             grid = self._search_grid(rng, frame, pyramid, shape)
-            odds = np.ones((len(grid.half_sizes), len(grid.corners)))
+            is_wanted = np.ones((len(grid.half_sizes), len(grid.corners)), bool)
             if shape is not None:
                 deviations = self._deviations(grid, shape)
-                odds *= deviations > (_COARSE_NEGATIVE_GAP if is_coarse else _NEGATIVE_GAP)
+                is_wanted &= deviations > (_COARSE_NEGATIVE_GAP if is_coarse else _NEGATIVE_GAP)
             if gate:
-                odds *= posteriors(grid.canvas, grid.corners, grid.half_sizes, gate) > 0
-            chosen = rng.permutation(np.argwhere(odds))[:_NEGATIVES_PER_GRID]
+                is_wanted &= posteriors(grid.canvas, grid.corners, grid.half_sizes, gate) > 0
+            chosen = rng.permutation(np.argwhere(is_wanted))[:_NEGATIVES_PER_GRID]
             for size in np.unique(chosen[:, 0]):
                 samples.append(self._responses(grid, size, chosen[chosen[:, 0] == size, 1]))
         return samples

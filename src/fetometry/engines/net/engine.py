@@ -41,9 +41,9 @@ def _probabilities(logits: Floats) -> Floats:
 
 
 def _class_probabilities(looks: list[Look]) -> Floats:
-    """The whole view counts as much as the zoomed ones together."""
-    whole, *zoomed = (look.class_logits for look in looks)
-    return _probabilities((whole + sum(zoomed) / len(zoomed)) / 2 if zoomed else whole)
+    """The first look counts as much as the rest together."""
+    first, *rest = (look.class_logits for look in looks)
+    return _probabilities((first + sum(rest) / len(rest)) / 2 if rest else first)
 
 
 def _refuse_view(plane: Plane | None) -> NoMeasurement:

@@ -45,7 +45,7 @@ class Look:
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """One structure as two zoomed looks saw it."""
+    """One structure as the last two looks saw it."""
 
     first: Fit
     second: Fit
