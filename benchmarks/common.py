@@ -12,10 +12,13 @@ from fetometry.labels.format import read_labels
 from tests.support import SHARED
 
 LABELS = SHARED / "scans"
+MID_BONE = ["barcelona"]
 
 
 def labels(split, source=None):
-    return [label for label in read_labels(LABELS, split) if source in (None, label.source)]
+    return [
+        label for label in read_labels(LABELS, split, MID_BONE) if source in (None, label.source)
+    ]
 
 
 def seconds(work, repeats=5):

@@ -86,7 +86,7 @@ class Inputs:
 
     def exam(self, count):
         """Scans of one study, which agree, so that the whole report is drawn."""
-        from fetometry.archives.simulated_exam import write_simulated_exam
+        from fetometry.demo.simulated_exam import write_simulated_exam
 
         root = self.folder / f"exam-{count}"
         paths = list(write_simulated_exam(root))

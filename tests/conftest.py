@@ -1,11 +1,13 @@
 import os
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
 
+from fetometry.anatomy import STRUCTURES
 from fetometry.labels.format import Label, write_labels
-from fetometry.vocabulary import STRUCTURES
-from tests.support import SCALE, phantom, save_png
+from tests.support import SCALE, SHARED, phantom, save_png
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -41,4 +43,14 @@ def labels(tmp_path_factory):
         )
 
     write_labels(folder, [label(plane, seed) for plane in STRUCTURES for seed in range(8)])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cases(tmp_path_factory):
+    """The inputs that ../shared/cases makes, with their right answers."""
+    if not SHARED.is_dir() and not os.environ.get("CI"):
+        pytest.skip("needs ../shared")
+    folder = tmp_path_factory.mktemp("cases")
+    subprocess.run([sys.executable, SHARED / "cases/make_cases.py", folder], check=True)
     return folder

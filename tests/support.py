@@ -18,10 +18,12 @@ import pydicom
 import pytest
 from PIL import Image
 
+from fetometry import Measurement, Result
+from fetometry.anatomy import PLANE_OF
 from fetometry.biometry import biometry
+from fetometry.demo.phantom_dicom import phantom_dataset, region
 from fetometry.engines.resampling import rescaled
 from fetometry.geometry import Box, Scale, affine, chained
-from fetometry.scans.phantom_dicom import phantom_dataset, region
 from fetometry.scans.phantoms import simulate
 from fetometry.scans.reading import read
 
@@ -84,6 +86,16 @@ def true_px(plane, measure, seed=0):
     return biometry(phantom(plane, seed).shapes)[measure]
 
 
+def finding(name, mm, margin=0.03, **fields):
+    """The result of a scan that gave one length."""
+    fields = {
+        "source": f"{name}-{mm}.png",
+        "plane": PLANE_OF[name],
+        "mm_per_pixel": Scale(0.1, 0.1),
+    } | fields
+    return Result(measurements={name: Measurement(mm * 10, mm, margin=margin)}, **fields)
+
+
 def save_png(path, frame):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(frame).save(path, "PNG", compress_level=1)
@@ -127,7 +139,7 @@ def pasted(frame, screen_name, mm_per_pixel, aspect=1.0):
     zoom = min(pane.shape[1] / frame.shape[1], pane.shape[0] * aspect / frame.shape[0])
     shrunk, matrix = rescaled(frame, zoom, zoom / aspect)
     top, left = (np.subtract(pane.shape, shrunk.shape) // 2).tolist()
-    pane[:] = 0
+    screen[box.top : box.bottom] = 0  # With the ruler, which would contradict the new scale.
     pane[top : top + len(shrunk), left : left + shrunk.shape[1]] = shrunk
     for item in dataset.SequenceOfUltrasoundRegions:
         if (item.RegionLocationMinX0, item.RegionLocationMinY0) == (box.left, box.top):

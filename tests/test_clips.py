@@ -1,4 +1,6 @@
+import re
 import tracemalloc
+from dataclasses import replace
 
 import av
 import numpy as np
@@ -71,7 +73,46 @@ def test_memory_does_not_grow_with_a_clips_length():
     assert peak_bytes(10_000) < 1.5 * peak_bytes(200)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mjpeg")])
-def test_a_truncated_video_is_an_error(tmp_path, name, codec):
-    content = save_video(tmp_path / name, sweep(), codec).read_bytes()
-    assert measure(content[: len(content) // 2])[0].reason == "corrupt"
+def test_a_truncated_video_gives_the_frames_that_are_left_or_an_error(tmp_path):
+    def first_half(name, codec):
+        content = save_video(tmp_path / name, sweep(), codec).read_bytes()
+        return measure(content[: len(content) // 2])
+
+    assert first_half("a.mp4", "libx264")[0].reason == "corrupt"  # Its index was at the end.
+    (head,) = first_half("a.avi", "mjpeg")
+    assert head.plane == "head"
+    assert re.search(r"12 of the clip's frames are damaged or missing", head.notes[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mpg", "mpeg2video"), ("a.ts", "libx264"), ("a.wmv", "wmv2")]
+)
+def test_other_common_containers_are_clips_too(tmp_path, name, codec):
+    assert [r.plane for r in measure(save_video(tmp_path / name, sweep(), codec))] == [
+        "head",
+        "femur",
+    ]
+
+
+@given(st.floats(1.1, 1.6), st.integers(3, 30), st.integers(3, 30))
+def test_each_size_in_a_clip_is_a_finding_of_its_own(factor, first, second):
+    sizes = [100] * first + [100 * factor] * second
+    findings = summarise([femur(n, px) for n, px in enumerate(sizes)], len(sizes))
+    assert [(f.measurements["FL"].px, f.good_frames) for f in findings] == [
+        (100, first),
+        (100 * factor, second),
+    ]
+    assert {finding.measurements["FL"].spread for finding in findings} == {0}
+
+
+def test_a_slow_change_of_zoom_is_not_one_confident_value():
+    findings = summarise([femur(n, 174 - n) for n in range(36)], 36)
+    assert len(findings) > 1
+
+
+def test_doubtful_frames_neither_outvote_good_ones_nor_blur_them():
+    frames = [femur(n, 100) for n in range(4)]
+    frames += [replace(femur(n, 103 if n < 30 else 130, 1.0), doubtful=True) for n in range(4, 60)]
+    good, other = summarise(frames, 60)
+    assert (good.measurements["FL"].px, good.good_frames, good.doubtful) == (100, 4, False)
+    assert (other.measurements["FL"].px, other.doubtful) == (130, True)

@@ -12,9 +12,9 @@ from pydicom.pixels import apply_color_lut
 
 from fetometry import measure, read
 from fetometry.biometry import biometry
+from fetometry.demo.phantom_dicom import region
 from fetometry.geometry import Box, Scale
 from fetometry.labels.format import read_labels
-from fetometry.scans.phantom_dicom import region
 from tests.support import (
     SCALE,
     SHARED,

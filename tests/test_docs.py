@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 import typer
 
-from fetometry.archives.simulated_exam import write_simulated_exam
 from fetometry.cli import app
+from fetometry.demo.simulated_exam import write_simulated_exam
 from fetometry.vocabulary import Reason
 from tests.support import ROOT, run
 

@@ -77,9 +77,9 @@ def test_repeats_that_disagree_withhold_what_depends_on_them():
 
 
 @pytest.mark.parametrize(
-    ("wrong", "withheld"), [({"fl_mm": 50}, "FL"), ({"ac_mm": 15}, "AC"), ({"bpd_mm": 80}, "BPD")]
+    ("wrong", "withheld"), [({"fl_mm": 330}, "FL"), ({"ac_mm": 15}, "AC"), ({"bpd_mm": 80}, "BPD")]
 )
-def test_impossible_proportions_are_withheld(wrong, withheld):
+def test_impossible_values_are_withheld(wrong, withheld):
     exam = assess(**TYPED | wrong)
     assert withheld in exam.conflicts[0].withheld
     assert (exam.age, exam.weight) == (None, None)
@@ -91,7 +91,8 @@ def test_no_ordinary_fetus_is_called_impossible(weeks, centiles):
         f"{m.lower()}_mm": obstetrics.size_at_centile(m, c, weeks)
         for m, c in zip(("HC", "AC", "FL"), centiles, strict=True)
     }
-    assert assess(**sizes).conflicts == ()
+    exam = assess(**sizes)
+    assert (exam.conflicts, exam.flags) == ((), ())
 
 
 def test_two_studies_are_never_assessed_as_one():
@@ -122,5 +123,5 @@ def test_each_study_and_patient_gets_its_own_row(scans):
         ("1.2", 1),
     ]
     assert table.dated_age_days[0] == 140
-    assert len(list(Path().glob("report-?.html"))) == 4
+    assert len(list(Path().glob("report-??????????.html"))) == 4
     assert "one exam at a time" in run("exam", scans, "--lmp", "2026-01-26", status=2).stderr

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ellipe
 
+from fetometry.anatomy import Plane
 from fetometry.biometry import biometry
 from fetometry.engines.resampling import Pyramid
 from fetometry.geometry import Ellipse, Segment, affine, chained, inverse, moved
 from fetometry.results import Measurement, Result
-from fetometry.vocabulary import Plane
 
 coordinates, radii = st.floats(-500, 500), st.floats(20, 300)
 ellipses = st.builds(Ellipse, coordinates, coordinates, radii, radii, st.floats(-360, 360))
@@ -87,7 +87,7 @@ def test_a_record_survives_json(source, px, margin):
     result = Result(
         source=source,
         plane=Plane.FEMUR,
-        shapes={"femur": Segment(0, 0, px, 0)},
+        shapes={"femur": Segment(0.0, 0.0, px, 0.0)},
         measurements=measurements,
     )
     assert Result.from_json(result.to_json()).to_json() == result.to_json()

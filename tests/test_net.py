@@ -13,21 +13,22 @@ from fetometry.biometry import biometry
 from fetometry.engines.model_files import SHIPPED
 from fetometry.engines.net import trust
 from fetometry.engines.net.decoding import decode
+from fetometry.engines.net.items import Item
 from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, MAPS
-from fetometry.engines.net.samples import Item, target_maps
-from fetometry.engines.protocol import Detection, Example
-from fetometry.labels.evaluation import Spread, evaluate
-from fetometry.labels.format import read_labels
-from fetometry.measuring.screening import well_placed
+from fetometry.engines.net.targets import target_maps
+from fetometry.engines.protocol import Example
+from fetometry.labels.scores import Errors
+from fetometry.measuring.placement import shapes_in_view
+from fetometry.measuring.screens import Screen
 from fetometry.settings import Settings
-from tests.support import SHARED, needs_module, needs_shared, phantom, run, true_px
+from tests.support import needs_module, phantom, run, true_px
 
 offsets = st.floats(-8, 8)
 
 
 def logits_for(plane, shapes):
-    maps = np.clip(target_maps(plane, shapes, 1)[0].astype(float), 1e-6, 1 - 1e-6)
-    return np.log(maps / (1 - maps))
+    maps = np.clip(target_maps(plane, shapes, {}, 1)[0].astype(float), 1e-6, 1 - 1e-6)
+    return dict(zip(MAPS, np.log(maps / (1 - maps)), strict=True))
 
 
 @given(offsets, offsets, st.floats(25, 80), st.floats(0.6, 0.95), st.floats(0, 180))
@@ -48,12 +49,11 @@ def test_decoding_recovers_a_femur(dx, dy, half_length, angle_deg):
 
 def test_a_leak_in_the_mask_hardly_pulls_the_fit():
     body, leak = Ellipse(120, 96, 70, 66), Ellipse(190, 96, 25, 14)
-    maps = np.zeros((len(MAPS), 48, 64))
-    maps[1] = (
+    logits = (
         -np.minimum(*(shape.signed_distance(CELL_X, CELL_Y) for shape in (body, leak)))
         / EDGE_SOFTNESS_PX
     )
-    fit = decode(maps, "abdomen")
+    fit = decode({"abdomen": logits}, "abdomen")
     assert fit.shape.perimeter == pytest.approx(body.perimeter, rel=0.02)
     assert fit.misfit > 0.02
 
@@ -99,8 +99,8 @@ def test_a_chest_that_is_cut_off_leaves_the_heart_and_no_ratio():
         read(frame),
         {"thorax": Ellipse(100, 100, 130, 120), "heart": Ellipse(100, 100, 70, 55)},
     )
-    kept = well_placed(Detection("thorax", shapes, 1.0), frame, scan, scan.panes[0])
-    assert set(biometry(kept.shapes)) == {"CC", "heart_radius"}
+    kept = shapes_in_view(shapes, Screen.of(scan, 0, scan.picture(), Settings()), scan.panes[0])
+    assert set(biometry(kept)) == {"CC", "heart_radius"}
 
 
 def test_a_given_plane_overrides_recognition_only():
@@ -113,9 +113,9 @@ def test_the_models_fit_their_budget():
 
 
 def test_error_statistics():
-    spread = Spread.of([1, -3, 5, np.nan])
-    assert (spread.mean, spread.median, spread.bias) == (3, 3, 1)
-    assert spread.limits_of_agreement == pytest.approx((1 - 1.96 * 4, 1 + 1.96 * 4))
+    errors = Errors.of([1, -3, 5, np.nan])
+    assert (errors.mean, errors.median, errors.bias) == (3, 3, 1)
+    assert errors.limits_of_agreement == pytest.approx((1 - 1.96 * 4, 1 + 1.96 * 4))
 
 
 def test_evaluate_writes_tables_and_pictures(labels):
@@ -129,35 +129,10 @@ def test_evaluate_writes_tables_and_pictures(labels):
     }
 
 
-@needs_shared
-@pytest.mark.parametrize("engine", ["net", "cpbt"])
-def test_the_shipped_models_beat_the_paper_on_real_scans(engine):
-    labels = [label for label in read_labels(SHARED / "scans", "test") if label.shapes]
-    found = {
-        (a.measure, a.group): a for a in evaluate(labels, Settings.of(engine=engine)).agreements()
-    }
-    papers = {
-        ("HC", "hc18"): 2.47,
-        ("BPD", "hc18"): 3.33,
-        ("AC", "barcelona"): 4.79,
-        ("FL", "barcelona"): 5.88,
-    }
-    for key, percent in papers.items():
-        assert found[key].percent.mean < percent
-        assert found[key].refused_share <= 0.05
-
-
-@needs_shared
-def test_the_invariant_engine_beats_the_paper_on_real_hearts():
-    labels = [label for label in read_labels(SHARED / "scans", "test") if label.source == "focus"]
-    (hearts,) = evaluate(labels, Settings.of(engine="invariant")).localisations()
-    assert hearts.hit_share >= 0.92
-    assert hearts.mean_radii <= 0.17
-
-
 @needs_module("timm")
 def test_training_resumes_from_its_checkpoint(monkeypatch):
-    from fetometry.engines.net import export, fitting
+    from fetometry.engines.net import fitting, lessons
+    from fetometry.engines.net.network import Outliner
 
     def stop(line):
         if line.startswith("Step 2/"):
@@ -165,10 +140,7 @@ def test_training_resumes_from_its_checkpoint(monkeypatch):
 
     def fit(log):
         items = [Item.of(Example(phantom("head").frame, "head", phantom("head").shapes))]
-        network = export.from_onnx(SHIPPED / "net.onnx")
-        fitting.fit(
-            network, items, steps=3, learning_rate=1e-4, seed=0, checkpoint=Path("run"), log=log
-        )
+        lessons.teach_outliner(Outliner(), items, fitting.Run(3, 1e-4, 0, 1, Path("run"), log))
 
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
     with pytest.raises(KeyboardInterrupt):

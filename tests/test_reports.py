@@ -8,12 +8,12 @@ import numpy as np
 import pydicom
 import pytest
 
-from fetometry import assess, measure
-from fetometry.archives.simulated_exam import write_simulated_exam
+from fetometry import assess, measure, obstetrics
+from fetometry.demo.phantom_dicom import region
+from fetometry.demo.simulated_exam import write_simulated_exam
 from fetometry.geometry import Box, Scale
 from fetometry.reports.html import html_report
 from fetometry.reports.sr import structured_report
-from fetometry.scans.phantom_dicom import region
 from tests.support import (
     dicom,
     needs_program,
@@ -84,7 +84,8 @@ def test_the_page_is_self_contained_and_names_stay_text(exam):
     page = html_report(exam)
     assert page.count('src="data:image/jpeg') == 5
     assert page.count("<svg") == 6
-    assert "<img src=x" not in page
+    assert "img src=x" not in page
+    assert "&lt;img src=x" in html_report(exam, identify=True)
     assert not re.search(r"https?:|<script|Phantom\^", page)
     assert "not a medical device" in page
 
@@ -164,5 +165,31 @@ def test_the_sr_passes_both_validators_with_real_headers_too(exam):
 
 def test_an_sr_needs_dicom_and_other_files_are_not_replaced(scans):
     assert "DICOM study" in run("exam", scans, "--sr", "sr.dcm", status=2).stderr
-    assert "--overwrite" in run("exam", scans, "--html", scans / "head.png", status=2).stderr
+    Path("mine.html").write_text("precious")
+    assert "--overwrite" in run("exam", scans, "--html", "mine.html", status=2).stderr
     assert not Path("sr.dcm").exists()
+
+
+def test_the_sr_shows_the_bpd_that_its_age_follows_from_and_uses_standard_codes(exam):
+    exam = assess(exam.results, lmp="2025-12-26", scan_date="2026-06-15", chart="hadlock")
+    report = pydicom.dcmread(io.BytesIO(structured_report(exam)))
+    hc, bpd, _, ac, fl = children(at(report, "125002"), "125005")
+    converted_mm, _ = number(at(bpd, "18185-9", "11820-8"))
+    assert converted_mm == pytest.approx(exam.measurements["BPD"].value - 2.2, abs=0.1)
+    assert number(at(bpd, "18185-9"))[0] == round(
+        7 * obstetrics.hadlock_age_weeks(bpd_outer_inner_mm=converted_mm)
+    )
+    ranks = [
+        *(at(group, "125012") for group in (hc, bpd, ac, fl)),
+        at(report, "121111", "125008", "11767-1"),
+    ]
+    charts = [at(rank, "121420").ConceptCodeSequence[0].CodeValue for rank in ranks]
+    assert charts == ["33173-6", "33198-3", "33146-2", "33166-0", "128041"]
+    assert at(report, "121111", "11781-2").Date == f"{exam.age.due_date:%Y%m%d}"
+
+
+@needs_program("dciodvfy")
+@needs_program("dsrdump")
+def test_a_still_that_counts_its_one_frame_gives_a_valid_sr():
+    results = measure(dicom(phantom("head").frame, NumberOfFrames=1))
+    assert validator_errors(structured_report(assess(results, age="20w", chart="hadlock"))) == []

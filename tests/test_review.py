@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fetometry.archives.simulated_exam import write_simulated_exam
+from fetometry.demo.simulated_exam import write_simulated_exam
 from fetometry.labels.format import read_labels
 from tests.support import (
     COMMAND,

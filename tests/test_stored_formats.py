@@ -7,11 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from fetometry import Result, Segment, UsageError
+from fetometry import Result, Segment, UsageError, measure
+from fetometry.decisions.store import DecisionStore
 from fetometry.engines.loading import load_engine
-from fetometry.engines.model_files import save_arrays
-from fetometry.labels.decisions import DecisionStore
+from fetometry.engines.model_files import SHIPPED, save_arrays
+from tests.support import phantom
 
+STORED = Path(__file__).with_name("stored")
+# Small models that 0.1.0 trained on phantoms, and what it measured with each.
+MODELS_1 = {
+    "net": ("head", "HC", 1166.43),
+    "cpbt": ("head", "HC", 1164.27),
+    "invariant": ("thorax", "heart_radius", 110.47),
+}
 RECORD_1 = """{"source": "a.png", "frame": 0, "pane": 0, "status": "measured", "reason": null,
 "message": null, "plane": "femur", "subplane": null, "engine": "net", "mm_per_pixel": [0.1, 0.1],
 "scale_source": "flag", "shapes": {"femur": {"x1": 0, "y1": 0, "x2": 300, "y2": 0}},
@@ -36,7 +44,41 @@ def database(script):
 
 
 def test_a_record_of_format_1():
-    assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1)
+    added = {"doubtful": False, "quality": {}}
+    assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
+
+
+def test_a_record_may_lack_a_key_or_have_one_more():
+    result = Result.from_json('{"format": 1, "source": "a.png", "plane": "head", "later": 1}')
+    assert (result.plane, result.notes, result.review) == ("head", (), None)
+
+
+@pytest.mark.parametrize(
+    "line", ["", "[]", '{"format": 1}', '{"format": 1, "source": 3}', '{"format": 2}']
+)
+def test_what_is_no_record_is_a_wrong_call(line):
+    with pytest.raises(UsageError, match="record"):
+        Result.from_json(line)
+
+
+@pytest.mark.parametrize("engine", MODELS_1)
+def test_a_model_of_format_1_measures_as_it_did(engine):
+    plane, name, px = MODELS_1[engine]
+    (result,) = measure(phantom(plane).frame, model=next(STORED.glob(f"{engine}-1.*")), plane=plane)
+    assert (result.engine, result.measurements[name].px) == (engine, pytest.approx(px, abs=0.5))
+
+
+@pytest.mark.parametrize(
+    "path", [*sorted(SHIPPED.glob("*.*n*")), STORED / "net-1.onnx"], ids=lambda path: path.name
+)
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_a_model_with_a_zeroed_stretch_is_refused(path, share):
+    content = bytearray(path.read_bytes())
+    start, size = int(share * len(content)), min(65_536, len(content) // 8)
+    content[start : start + size] = bytes(size)
+    Path("damaged").write_bytes(content)
+    with pytest.raises(UsageError, match="damaged"):
+        load_engine(model=Path("damaged"))
 
 
 def test_decisions_of_format_1():

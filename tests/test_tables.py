@@ -1,10 +1,13 @@
 import shutil
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import UsageError
+from fetometry.labels.examples import examples
 from fetometry.labels.format import read_labels
 from fetometry.measuring.scaling import Scales
 from fetometry.tables import Row, as_text_cell
@@ -89,3 +92,52 @@ def test_a_bad_label_row_is_named_by_file_and_line(labels, tmp_path, table, row,
         file.write(f"{row}\n")
     with pytest.raises(UsageError, match=complaint):
         read_labels(copy, "train")
+
+
+@pytest.mark.parametrize("saved_as", ["cp1252", "utf-16", "xlsx"])
+def test_a_table_as_excel_saves_it(tmp_path, saved_as):
+    table, path = (
+        pd.DataFrame({"File": ["Zoë.png", "007"], "Pixel size (mm)": [0.069, 0.1]}),
+        tmp_path / "table",
+    )
+    if saved_as == "xlsx":
+        table.to_excel(path, engine="openpyxl", startrow=2, startcol=1, index=False)
+    else:
+        table.to_csv(path, sep="\t", encoding=saved_as, index=False)
+    scales = Scales(table=path)
+    assert [scales.for_file(name).scale.x for name in ("/Zoë.png", "/007.png")] == [0.069, 0.1]
+
+
+def test_a_source_column_names_the_file_only_if_no_other_does(tmp_path):
+    for text in ("image,source,mm_per_pixel\na.png,hc18,0.1\n", "source,mm_per_pixel\na.png,0.1\n"):
+        assert scales_from(tmp_path, text).for_file("/a.png").scale.x == 0.1
+
+
+def test_a_row_scales_another_format_only_if_its_own_file_is_not_there(tmp_path):
+    png, jpg, bmp = (str(tmp_path / f"head.{suffix}") for suffix in ("png", "jpg", "bmp"))
+    text = "image,mm_per_pixel\nhead.png,0.1\n"
+    assert scales_from(tmp_path, text, [jpg]).for_file(jpg).scale.x == 0.1
+    assert "more than one file" in scales_from(tmp_path, text, [jpg, bmp]).for_file(jpg).conflict
+    Path(png).touch()
+    for files in ([png, jpg], [jpg]):
+        scales = scales_from(tmp_path, text, files)
+        assert (
+            scales.for_file(png).scale.x,
+            scales.for_file(jpg).scale,
+            scales.for_file(jpg).conflict,
+        ) == (0.1, None, None)
+
+
+def test_heads_are_moved_to_the_outer_skull_only_when_asked(labels, tmp_path):
+    copy = shutil.copytree(labels, tmp_path / "labels")
+    table = pd.read_csv(copy / "scans.csv").assign(source="barcelona")
+
+    def growth(*sources, **columns):
+        table.assign(**columns).to_csv(copy / "scans.csv", index=False)
+        label = read_labels(copy, "train", sources)[0]
+        return next(examples([label])).shapes["head"].b / label.shapes["head"].b
+
+    assert growth() == growth("barcelona", skull="outer") == 1
+    assert growth("Barcelona") == growth(skull="Mid-bone") == pytest.approx(1.02)
+    with pytest.raises(UsageError, match="no source called madrid"):
+        growth("madrid")

@@ -6,14 +6,16 @@ Research software, not a medical device.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fetometry.anatomy import Plane
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.vocabulary import VERSION, Plane, Reason, Status
+from fetometry.vocabulary import VERSION, Reason, Status
 
 if TYPE_CHECKING:
-    from fetometry.archives.batch import measure_many
+    from fetometry.batch.batch import measure_many
+    from fetometry.exams.exam import Exam
+    from fetometry.exams.gathering import assess, assess_all
     from fetometry.geometry import Ellipse, Scale, Segment
-    from fetometry.measuring.scans import measure
-    from fetometry.obstetrics.exam import Exam, assess
+    from fetometry.measuring.sources import measure
     from fetometry.results import Measurement, Result
     from fetometry.scans.reading import read
     from fetometry.scans.scan import Scan
@@ -33,6 +35,7 @@ __all__ = [
     "Status",
     "UsageError",
     "assess",
+    "assess_all",
     "measure",
     "measure_many",
     "read",
@@ -40,14 +43,20 @@ __all__ = [
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
-    "archives.batch": ("measure_many",),
+    "batch.batch": ("measure_many",),
     "geometry": ("Ellipse", "Scale", "Segment"),
-    "measuring.scans": ("measure",),
-    "obstetrics.exam": ("Exam", "assess"),
+    "measuring.sources": ("measure",),
+    "exams.exam": ("Exam",),
+    "exams.gathering": ("assess", "assess_all"),
     "results": ("Measurement", "Result"),
     "scans.reading": ("read",),
     "scans.scan": ("Scan",),
 }
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
 
 if not TYPE_CHECKING:
 

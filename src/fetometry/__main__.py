@@ -12,7 +12,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:]
     if arguments and arguments[0] in _MEASURING_COMMANDS and "--help" not in arguments:
-        from fetometry.archives.launching import launch_spare
+        from fetometry.batch.launching import launch_spare
 
         launch_spare()  # It imports its libraries while the arguments are still being parsed.
     from fetometry.cli import run

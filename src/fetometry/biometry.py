@@ -1,18 +1,35 @@
-"""What each shape measures. Every engine and the review page go through here."""
+"""Shapes to values, and to the calipers that show them. Everything that measures comes here."""
 
-from fetometry.geometry import Ellipse, Segment, Shapes
+from fetometry.anatomy import MEASURES, Caliper, Reading
+from fetometry.geometry import Ellipse, Segment, Shape, Shapes, affine
 
-RATIOS = ("cephalic_index", "CTR_diameter", "CTR_circumference", "CTR_area")
-LENGTHS = ("HC", "BPD", "OFD", "AC", "FL", "TC", "CC", "heart_radius")
-HEADLINE_MEASURES = ("HC", "BPD", "OFD", "AC", "FL", "CTR_diameter")
-FETAL_RANGES_MM = {
-    "HC": (30, 420),
-    "BPD": (8, 120),
-    "OFD": (10, 150),
-    "AC": (30, 460),
-    "FL": (3, 95),
-}
-"""Wide enough for any fetus, so a length outside its range means a wrong scale or unit."""
+_AXES = (Caliper.LONG_AXIS, Caliper.SHORT_AXIS)
+
+
+def _read(shapes: Shapes, reading: Reading) -> float | None:
+    structure, kind = reading
+    match shapes.get(structure), kind:
+        case Segment() as line, Caliper.LENGTH:
+            return line.length
+        case Ellipse() as ellipse, Caliper.PERIMETER:
+            return ellipse.perimeter
+        case Ellipse() as ellipse, Caliper.LONG_AXIS | Caliper.SHORT_AXIS:
+            return 2 * (ellipse.a if kind == Caliper.LONG_AXIS else ellipse.b)
+        case Ellipse() as ellipse, Caliper.RADIUS:
+            return ellipse.a
+        case Ellipse() as ellipse, Caliper.AREA:
+            return ellipse.area
+    return None
+
+
+def biometry(shapes: Shapes) -> dict[str, float]:
+    """Lengths, in the shapes' own unit, and ratios. Both axes must have the same unit."""
+    values = {}
+    for name, measure in MEASURES.items():
+        value = _read(shapes, measure.reading) if measure.structure in shapes else None
+        if value and (whole := _read(shapes, measure.over) if measure.over else 1):
+            values[name] = value / whole * (100 if measure.is_percent else 1)
+    return values
 
 
 def radii(shapes: Shapes) -> dict[str, float]:
@@ -20,22 +37,22 @@ def radii(shapes: Shapes) -> dict[str, float]:
     return {f"{name}_radius": shape.radius for name, shape in shapes.items()}
 
 
-def biometry(shapes: Shapes) -> dict[str, float]:
-    """Lengths, in the shapes' own unit, and ratios. Both axes must have the same unit."""
-    values: dict[str, float] = {}
-    if isinstance(head := shapes.get("head"), Ellipse):
-        values |= {"HC": head.perimeter, "BPD": 2 * head.b, "OFD": 2 * head.a}
-        values["cephalic_index"] = 100 * head.b / head.a
-    if isinstance(abdomen := shapes.get("abdomen"), Ellipse):
-        values["AC"] = abdomen.perimeter
-    if isinstance(femur := shapes.get("femur"), Segment):
-        values["FL"] = femur.length
-    thorax, heart = shapes.get("thorax"), shapes.get("heart")
-    if isinstance(heart, Ellipse):
-        values |= {"CC": heart.perimeter} | radii({"heart": heart})
-    if isinstance(thorax, Ellipse) and isinstance(heart, Ellipse):
-        values["TC"] = thorax.perimeter
-        values["CTR_diameter"] = heart.b / thorax.b
-        values["CTR_circumference"] = heart.perimeter / thorax.perimeter
-        values["CTR_area"] = heart.area / thorax.area
-    return values
+def caliper(shape: Shape, kind: Caliper, aspect: float = 1.0) -> Shape:
+    """The line or outline along which a value is read, on pixels `aspect` times as tall as wide."""
+    if isinstance(shape, Segment) or kind not in _AXES:
+        return shape
+    # With pixels that are not square, the true axes are not those of the ellipse on the image.
+    true = shape.transformed(affine(1, aspect))
+    axis = true.major_axis if kind == Caliper.LONG_AXIS else true.minor_axis
+    return axis.transformed(affine(1, 1 / aspect))
+
+
+def calipers(shapes: Shapes, aspect: float = 1.0) -> list[Shape]:
+    """What to draw: each shape, and those of its axes that are measured."""
+    readings = dict.fromkeys(r for m in MEASURES.values() for r in (m.reading, m.over) if r)
+    axes = [
+        caliper(shapes[name], kind, aspect)
+        for name, kind in readings
+        if name in shapes and kind in _AXES
+    ]
+    return [*shapes.values(), *axes]

@@ -4,7 +4,8 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fetometry.vocabulary import Plane, Reason
+from fetometry.anatomy import Plane
+from fetometry.vocabulary import Reason
 
 
 class UsageError(ValueError):
@@ -29,6 +30,8 @@ def unreadable(error: OSError) -> NoMeasurement:
         return NoMeasurement(Reason.MISSING, "There is no such file. Check the path or the link.")
     if error.errno == errno.ELOOP:
         return NoMeasurement(Reason.LINK_LOOP, "This link leads back to itself. Remove it.")
+    if error.errno == errno.ENAMETOOLONG:
+        return NoMeasurement(Reason.UNREADABLE, "The path is too long to open. Move it higher up.")
     return NoMeasurement(Reason.UNREADABLE, f"{error.strerror}. Check its permissions and disk.")
 
 

@@ -7,8 +7,9 @@ An angle turns from x towards y. An affine map is a 2x3 matrix on (x, y, 1).
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -42,8 +43,14 @@ def moved(points: Floats, matrix: Floats) -> Floats:
     return points @ matrix[:, :2].T + matrix[:, 2]
 
 
+class Drawn:
+    """The base by which the JSON decoder knows a shape, since it cannot take a union of two."""
+
+    __slots__ = ()
+
+
 @dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(Drawn):
     x1: float
     y1: float
     x2: float
@@ -94,7 +101,7 @@ class Segment:
 
 
 @dataclass(frozen=True, slots=True)
-class Ellipse:
+class Ellipse(Drawn):
     """Semi-axes `a >= b`, with `a` along `angle_deg`. Given the other way, they are swapped."""
 
     cx: float
@@ -114,9 +121,9 @@ class Ellipse:
         object.__setattr__(self, "angle_deg", angle_deg % 180 % 180)  # -1e-20 % 180 is 180
 
     @classmethod
-    def from_spread(cls, cx: float, cy: float, spread: Floats) -> Self:
-        """The ellipse whose `spread` is the given matrix."""
-        (xx, xy), (_, yy) = spread.tolist()
+    def from_moments(cls, cx: float, cy: float, moments: Floats) -> Self:
+        """The ellipse whose `moments` are the given matrix."""
+        (xx, xy), (_, yy) = moments.tolist()
         mean, half_gap = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
         angle_deg = math.degrees(math.atan2(2 * xy, xx - yy) / 2)
         return cls(cx, cy, math.sqrt(mean + half_gap), math.sqrt(mean - half_gap), angle_deg)
@@ -154,7 +161,7 @@ class Ellipse:
         return np.array([[self.a * cos, self.a * sin], [-self.b * sin, self.b * cos]])
 
     @property
-    def spread(self) -> Floats:
+    def moments(self) -> Floats:
         """The 2x2 matrix with eigenvalues a² and b². Unlike the angle, it can be averaged."""
         axes = self.semi_axes
         return axes.T @ axes
@@ -166,7 +173,7 @@ class Ellipse:
 
     def transformed(self, matrix: Floats) -> "Ellipse":
         cx, cy = (matrix @ (self.cx, self.cy, 1)).tolist()
-        return Ellipse.from_spread(cx, cy, matrix[:, :2] @ self.spread @ matrix[:, :2].T)
+        return Ellipse.from_moments(cx, cy, matrix[:, :2] @ self.moments @ matrix[:, :2].T)
 
     def grown(self, margin: float) -> "Ellipse":
         return Ellipse(self.cx, self.cy, self.a + margin, self.b + margin, self.angle_deg)
@@ -182,7 +189,12 @@ class Ellipse:
 
 
 Shape = Ellipse | Segment
-Shapes = dict[str, Shape]
+if TYPE_CHECKING:
+    Shapes = dict[str, Shape]
+else:
+    Shapes = dict[str, Drawn]
+Landmarks = dict[str, tuple[float, float] | None]
+"""Points that were looked for. None is one that could not be seen."""
 
 
 def aligned_ends(segments: Sequence[Shape]) -> Floats:
@@ -200,15 +212,28 @@ def mean_shape(shapes: Sequence[Shape]) -> Shape:
     cx, cy = (
         sum(along) / len(ellipses) for along in zip(*(e.centre for e in ellipses), strict=True)
     )
-    return Ellipse.from_spread(cx, cy, np.add.reduce([e.spread for e in ellipses]) / len(ellipses))
+    return Ellipse.from_moments(
+        cx, cy, np.add.reduce([e.moments for e in ellipses]) / len(ellipses)
+    )
 
 
 def transformed(shapes: Shapes, matrix: Floats) -> Shapes:
     return {name: shape.transformed(matrix) for name, shape in shapes.items()}
 
 
-@dataclass(frozen=True, slots=True)
-class Scale:
+def rounded_shapes(shapes: Shapes) -> Shapes:
+    """To a hundredth of a pixel, as they are stored."""
+    return {
+        name: type(shape)(*(round(getattr(shape, key), 2) for key in shape.__match_args__))
+        for name, shape in shapes.items()
+    }
+
+
+def moved_landmarks(landmarks: Landmarks, matrix: Floats) -> Landmarks:
+    return {name: at and tuple((matrix @ (*at, 1)).tolist()) for name, at in landmarks.items()}
+
+
+class Scale(msgspec.Struct, frozen=True, array_like=True):
     """Millimetres per pixel, across and down."""
 
     x: float
@@ -240,13 +265,35 @@ class Box:
     def of(cls, frame: Frame) -> Self:
         return cls(0, 0, frame.shape[1], frame.shape[0])
 
+    @classmethod
+    def around(cls, points: Floats, margin: float = 0) -> Self:
+        first, last = np.floor(points.min(0) - margin), np.ceil(points.max(0) + margin + 1)
+        return cls(*map(int, (*first, *last)))
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
     @property
     def area(self) -> int:
-        return max(0, self.right - self.left) * max(0, self.bottom - self.top)
+        return max(0, self.width) * max(0, self.height)
 
     def __and__(self, other: "Box") -> "Box":
         left, top = max(self.left, other.left), max(self.top, other.top)
         return Box(left, top, min(self.right, other.right), min(self.bottom, other.bottom))
+
+    def __or__(self, other: "Box") -> "Box":
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        return Box(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
+
+    def within(self, outer: "Box") -> "Box":
+        """A box of a crop, in the coordinates of what that was cropped from."""
+        x, y = outer.left, outer.top
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
     def crop(self, frame: Frame) -> Frame:
         return frame[self.top : self.bottom, self.left : self.right]

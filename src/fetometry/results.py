@@ -1,18 +1,20 @@
 """Frozen, typed results and their JSON form. docs/record.md describes each key."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
+from fetometry.anatomy import Plane
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Ellipse, Scale, Segment, Shape, Shapes
+from fetometry.geometry import Scale, Shapes
+from fetometry.scans.origin import Origin
+from fetometry.serialising import Record, from_plain, to_plain
 from fetometry.vocabulary import (
     NOT_A_SCAN,
     OFF_PLANE,
     VERSION,
+    Criterion,
     EngineName,
-    Plane,
     Reason,
     ScaleSource,
     Status,
@@ -21,26 +23,13 @@ from fetometry.vocabulary import (
 )
 
 RECORD_FORMAT = 1
-Record = dict[str, Any]
 Interval = tuple[float, float]
 
 
-def rounded(value: float | None, digits: int) -> float | None:
-    return None if value is None else round(value, digits)
-
-
-def shapes_to_json(shapes: Shapes) -> dict[str, dict[str, float]]:
-    return {
-        name: {key: round(getattr(shape, key), 2) for key in shape.__match_args__}
-        for name, shape in shapes.items()
-    }
-
-
-def shapes_from_json(shapes: Mapping[str, Mapping[str, float]]) -> Shapes:
-    def shape(values: Mapping[str, float]) -> Shape:
-        return Segment(**values) if "x1" in values else Ellipse(**values)
-
-    return {name: shape(values) for name, values in shapes.items()}
+def interval(centre: float | None, margin: float | None) -> Interval | None:
+    if centre is None or margin is None:
+        return None
+    return round(centre * (1 - margin), 3), round(centre * (1 + margin), 3)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,12 +56,7 @@ class Measurement:
     @property
     def ci95(self) -> Interval | None:
         """The 95% interval of `amount`."""
-        return self._interval(self.amount)
-
-    def _interval(self, centre: float | None) -> Interval | None:
-        if centre is None or self.margin is None:
-            return None
-        return round(centre * (1 - self.margin), 3), round(centre * (1 + self.margin), 3)
+        return interval(self.amount, self.margin)
 
     def text(self, interval: bool = True) -> str:
         digits = 2 if self.value and self.value < 10 else 1
@@ -80,21 +64,23 @@ class Measurement:
         return f"{self.amount:.{digits}f}{margin} {self.unit}".rstrip()
 
     def to_dict(self) -> Record:
-        shares = {"margin": rounded(self.margin, 5), "spread": rounded(self.spread, 5)}
-        shown = Measurement(
-            rounded(self.px, 2), rounded(self.mm, 3), rounded(self.value, 4), **shares
-        )
+        shares = {"margin": self.margin, "spread": self.spread}
         if self.px is None:
-            return {"value": shown.value, "ci95": shown.ci95} | shares
-        intervals = {"ci95_px": shown._interval(shown.px), "ci95_mm": shown._interval(shown.mm)}
-        return {"px": shown.px, "mm": shown.mm} | intervals | shares
+            return {"value": self.value, "ci95": self.ci95} | shares
+        return {
+            "px": self.px,
+            "mm": self.mm,
+            "ci95_px": interval(self.px, self.margin),
+            "ci95_mm": interval(self.mm, self.margin),
+        } | shares
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
-    """What became of one still image, one pane of a split screen or one plane of a clip."""
+    """What became of one still image, one pane of a split screen or one finding of a clip."""
 
     source: str
+    """A label for people. Nothing opens it as a path."""
     frame: int = 0
     pane: int = 0
     reason: Reason | None = None
@@ -107,6 +93,9 @@ class Result:
     shapes: Shapes = field(default_factory=dict)
     measurements: dict[str, Measurement] = field(default_factory=dict)
     confidence: float | None = None
+    doubtful: bool = False
+    """Measured, but with less evidence than true views usually have."""
+    quality: dict[Criterion, bool] = field(default_factory=dict)
     good_frames: int | None = None
     notes: tuple[str, ...] = ()
     review: Verdict | None = None
@@ -115,6 +104,8 @@ class Result:
     overlay: str | None = None
     model: str | None = None
     version: str = VERSION
+    origin: Origin = field(default_factory=Origin, repr=False, compare=False)
+    """Whose scan it is, and a way to its pixels. This is never part of the JSON."""
 
     @property
     def status(self) -> Status:
@@ -126,14 +117,23 @@ class Result:
         return self.status != Status.ERROR and self.reason not in NOT_A_SCAN
 
     @property
+    def is_confirmed(self) -> bool:
+        return self.review in (Verdict.ACCEPTED, Verdict.CORRECTED)
+
+    @property
     def is_biometry_plane(self) -> bool:
         return self.subplane not in OFF_PLANE
 
-    @classmethod
-    def of_failure(cls, source: str, failure: NoMeasurement, model_id: str) -> Self:
-        """The result of a file that never reached its engine."""
-        engine = EngineName(model_id.partition("-")[0])
-        return cls(source=source, engine=engine, model=model_id).failed(failure)
+    @property
+    def weakness(self) -> tuple[int, str]:
+        """A rank, and its cause in words. Only views of the lowest rank on offer are used."""
+        if self.doubtful and not self.is_confirmed:
+            return 3, "it is doubtful"
+        if not self.is_biometry_plane:
+            return 2, "it is not a biometry plane"
+        if not self.quality.get(Criterion.LEVEL, True) and not self.is_confirmed:
+            return 1, "the bone lies steeply, which shortens it"
+        return 0, ""
 
     def failed(self, failure: NoMeasurement) -> Self:
         """The same input with no measurement, and why."""
@@ -145,18 +145,18 @@ class Result:
             shapes={},
             measurements={},
             confidence=None,
+            doubtful=False,
+            quality={},
         )
 
     def to_dict(self) -> Record:
-        scale = self.mm_per_pixel
+        record: Record = to_plain(self, enc_hook=lambda origin: None)
+        del record["origin"]
         return (
             {"source": self.source, "frame": self.frame, "pane": self.pane, "status": self.status}
-            | {key: getattr(self, key) for key in self.__dataclass_fields__}
+            | record
             | {
-                "mm_per_pixel": scale and [scale.x, scale.y],
-                "shapes": shapes_to_json(self.shapes),
-                "measurements": {key: m.to_dict() for key, m in self.measurements.items()},
-                "confidence": rounded(self.confidence, 4),
+                "measurements": {name: m.to_dict() for name, m in self.measurements.items()},
                 "corrected": self.review == Verdict.CORRECTED,
                 "format": RECORD_FORMAT,
             }
@@ -166,27 +166,21 @@ class Result:
         return json.dumps(self.to_dict(), allow_nan=False)
 
     @classmethod
-    def from_json(cls, line: str) -> Self:
-        record = json.loads(line)
-        if record.get("format") != RECORD_FORMAT:
-            raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")
-        fields = {key: record[key] for key in cls.__dataclass_fields__}
-        fields |= {key: fields[key] and kind(fields[key]) for key, kind in _ENUMS.items()}
-        fields["mm_per_pixel"] = fields["mm_per_pixel"] and Scale(*fields["mm_per_pixel"])
-        fields["shapes"] = shapes_from_json(fields["shapes"])
-        fields["notes"] = tuple(fields["notes"])
-        fields["measurements"] = {
-            name: Measurement(*map(values.get, Measurement.__match_args__))
-            for name, values in fields["measurements"].items()
-        }
-        return cls(**fields)
+    def of_failure(
+        cls, source: str, failure: NoMeasurement, model_id: str, origin: Origin | None = None
+    ) -> Self:
+        """The result of a file that never reached its engine."""
+        engine = EngineName(model_id.partition("-")[0])
+        blank = cls(source=source, engine=engine, model=model_id, origin=origin or Origin())
+        return blank.failed(failure)
 
-
-_ENUMS = {
-    "reason": Reason,
-    "plane": Plane,
-    "subplane": Subplane,
-    "engine": EngineName,
-    "scale_source": ScaleSource,
-    "review": Verdict,
-}
+    @classmethod
+    def from_json(cls, line: str | bytes) -> Self:
+        """The result has no origin, so a report of it has no picture and joins no study."""
+        try:
+            record = json.loads(line)
+            if record["format"] == RECORD_FORMAT:
+                return from_plain(record, cls)
+        except (ValueError, TypeError, KeyError) as error:
+            raise UsageError(f"This is not one of fetometry's records ({error}).") from error
+        raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")

@@ -1,18 +1,22 @@
-"""CSV tables as people save them: any usual separator, titles above the header, empty rows."""
+"""Tables as people save them: CSV or a workbook, with titles above the header and empty rows."""
 
 import csv
 import io
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from itertools import islice
 from pathlib import Path
 
 from fetometry.errors import UsageError
 from fetometry.geometry import Scale
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MAX_BYTES = 256 << 20
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_ROWS = 50
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
@@ -34,6 +38,9 @@ class Row:
     line: int
     cells: dict[str, str]
     separator: str
+    raw: Sequence[str] = ()
+    """Every cell as it was written, in the order of `headings`."""
+    headings: Sequence[str] = ()
 
     def fault(self, problem: str) -> UsageError:
         return UsageError(f"{self.path}, line {self.line}: {problem}")
@@ -78,43 +85,80 @@ def _key(heading: str) -> str:
     return re.sub(r"[^a-z0-9]", "", heading.lower())
 
 
+def _workbook_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
+
+
+def _layouts(content: bytes) -> Iterator[tuple[str, Iterator[tuple[int, list[str]]]]]:
+    """Each way to read a file as numbered rows: a workbook's sheets, or text by each separator."""
+    if content.startswith(_WORKBOOK_STARTS):
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+            for name in workbook.sheet_names:
+                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                yield "", enumerate(([*map(_workbook_text, row)] for row in rows), 1)
+        except CalamineError as error:
+            raise ValueError("it is damaged, or not a workbook") from error
+        return
+    from charset_normalizer import from_bytes
+
+    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+        yield separator, ((reader.line_num, cells) for cells in reader)
+
+
 def read_rows(
-    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] | None = None
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, Sequence[str]] | None = None,
+    last_resorts: Mapping[str, str] | None = None,
 ) -> Iterator[Row]:
     """Yield the rows below the first line that names every `required` column.
 
     Headings match whatever their case and punctuation. `aliases` lists further columns, and
-    other spellings of any column.
+    other spellings of any column. A heading in `last_resorts` serves only if no other does.
     """
     names = {_key(name): name for name in required}
     for name, spellings in (aliases or {}).items():
         names |= {_key(spelling): name for spelling in (name, *spellings)}
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        for separator in _SEPARATORS:
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            for header in islice(reader, _HEADER_SEARCH_ROWS):
-                columns = [names.get(_key(heading), "") for heading in header]
-                if set(required) <= set(columns):
-                    numbered = ((reader.line_num, cells) for cells in reader)
-                    yield from _rows_below(path, columns, numbered, separator)
+        if path.stat().st_size > _MAX_BYTES:
+            raise ValueError("it is over 256 MB")
+        for separator, numbered in _layouts(path.read_bytes()):
+            for _, headings in islice(numbered, _HEADER_SEARCH_ROWS):
+                keys = list(map(_key, headings))
+                columns = [names.get(key, "") for key in keys]
+                for name, heading in (last_resorts or {}).items():
+                    if name not in columns and heading in keys:
+                        columns[keys.index(heading)] = name
+                if any(columns) and set(required) <= set(columns):
+                    yield from _rows_below(path, headings, columns, numbered, separator)
                     return
-    except UnicodeDecodeError as error:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
-    except (OSError, csv.Error) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from error
+    except UsageError:
+        raise
+    except (OSError, ValueError, csv.Error) as error:
+        raise UsageError(f"Cannot read {path}: {error}.") from error
     raise UsageError(f"{path} has no header row with the columns {', '.join(required)}.")
 
 
 def _rows_below(
-    path: Path, columns: list[str], numbered: Iterator[tuple[int, list[str]]], separator: str
+    path: Path,
+    headings: list[str],
+    columns: list[str],
+    numbered: Iterable[tuple[int, list[str]]],
+    separator: str,
 ) -> Iterator[Row]:
     for name in filter(None, columns):
         if columns.count(name) > 1:
             raise UsageError(f"{path} has more than one column for {name}. Keep one.")
     for line, raw in numbered:
         cells = [cell.strip() for cell in raw]
-        row = Row(path, line, dict(zip(columns, cells, strict=False)), separator)
+        row = Row(path, line, dict(zip(columns, cells, strict=False)), separator, raw, headings)
         if any(cells[len(columns) :]):
             raise row.fault("more cells than headings. Is a decimal comma unquoted?")
         if any(cells):

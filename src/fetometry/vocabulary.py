@@ -2,16 +2,8 @@
 
 from enum import StrEnum
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 RESEARCH_NOTICE = "Research software, not a medical device. Not for clinical decisions."
-
-
-class Plane(StrEnum):
-    HEAD = "head"
-    ABDOMEN = "abdomen"
-    FEMUR = "femur"
-    THORAX = "thorax"
-    OTHER = "other"
 
 
 class Subplane(StrEnum):
@@ -23,6 +15,16 @@ class Subplane(StrEnum):
 
 OFF_PLANE = (Subplane.CEREBELLAR, Subplane.OTHER)
 """Head views that are not meant for biometry."""
+
+
+class Criterion(StrEnum):
+    """What a good biometry image shows (Salomon et al. 2006), as far as it is judged here."""
+
+    MAGNIFIED = "magnified"
+    LEVEL = "level"
+    CLEAR_ENDS = "clear_ends"
+    NO_CEREBELLUM = "no_cerebellum"
+    CAVUM_SEEN = "cavum_seen"
 
 
 class Status(StrEnum):
@@ -58,6 +60,7 @@ class Reason(StrEnum):
     UNCERTAIN_VIEW = "uncertain-view"
     NOT_FOUND = "not-found"
     OUT_OF_FRAME = "out-of-frame"
+    UNDER_COLOUR = "under-colour"
     POOR_FIT = "poor-fit"
     SCALE_CONFLICT = "scale-conflict"
     NO_2D_REGION = "no-2d-region"
@@ -85,20 +88,13 @@ class Reason(StrEnum):
 _ERRORS = frozenset(list(Reason)[list(Reason).index(Reason.MISSING) :])
 NOT_A_SCAN = (Reason.DICOM_DIRECTORY, Reason.DICOM_REPORT, Reason.OTHER_MODALITY, Reason.NO_PIXELS)
 
-STRUCTURES: dict[Plane, tuple[str, ...]] = {
-    Plane.HEAD: ("head",),
-    Plane.ABDOMEN: ("abdomen",),
-    Plane.FEMUR: ("femur",),
-    Plane.THORAX: ("thorax", "heart"),
-}
-"""The shapes drawn on each measurable plane, the largest first."""
-
 
 class ScaleSource(StrEnum):
     REGION = "dicom-region"
     PIXEL_SPACING = "dicom-pixel-spacing"
     FLAG = "flag"
     TABLE = "table"
+    SCREEN_RULER = "screen-ruler"
     RULER = "ruler"
 
 

@@ -5,7 +5,6 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.cli.files import check_replaceable
 
 
 def evaluate(
@@ -16,19 +15,26 @@ def evaluate(
     out: Annotated[Path, Option(metavar="DIR", help="Where tables and plots go.")] = Path(
         "fetometry-evaluation"
     ),
+    mid_bone: options.MidBone = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare an engine's measurements with labels."""
     from fetometry.labels import evaluation, evaluation_report
     from fetometry.labels.format import read_labels
+    from fetometry.reports.files import Ledger
     from fetometry.settings import Settings
 
-    check_replaceable(out / "summary.json", overwrite, b'{\n "model": ')
-    check_replaceable(out / "cases.csv", overwrite, b"image,measure,labelled")
+    ledger = Ledger(out / "evaluation", overwrite)
+    for name in evaluation_report.FILE_NAMES:
+        ledger.check(out / name)
     evaluated = evaluation.evaluate(
-        read_labels(labels, split), Settings.of(engine=engine, model=model)
+        read_labels(labels, split, mid_bone or ()), Settings.of(engine=engine, model=model)
     )
     typer.echo(evaluation_report.summary_text(evaluated))
-    evaluation_report.write_report(evaluated, out)
+    with ledger.saving():
+        files = evaluation_report.report_files(evaluated)
+        for name, content in files.items():
+            ledger.write(out / name, content)
+        ledger.clear_stale([out / name for name in files], set())
     typer.echo(f"\nTables, plots and the worst cases are in {out}")
     raise typer.Exit(int(any(result.status == "error" for _, result in evaluated.pairs)))

@@ -1,5 +1,4 @@
-from contextlib import closing, nullcontext
-from dataclasses import replace
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,7 @@ def exam(
     edd: options.Edd = None,
     age: options.Age = None,
     scan_date: options.ScanDate = None,
+    first_scan: options.FirstScan = False,
     chart: options.Chart = ChartName.INTERGROWTH,
     hc: Typed = None,
     bpd: Annotated[
@@ -31,79 +31,94 @@ def exam(
     ac: Typed = None,
     fl: Typed = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write everything as JSON.")] = None,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each exam.")] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a row for each exam, as CSV or xlsx.")
+    ] = None,
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Write a report to read and print.")
     ] = None,
     sr: Annotated[
         Path | None, Option(metavar="FILE", help="Write a DICOM structured report.")
     ] = None,
+    identify: options.Identify = False,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
+    ruler_mm: options.RulerMm = None,
+    ignore_ruler: options.IgnoreRuler = False,
     ignore_header_scale: options.IgnoreHeaderScale = False,
     reviewed: options.Reviewed = False,
     decisions: options.Decisions = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Age, weight and growth from an exam's scans, or from typed measurements."""
-    from fetometry.archives.job import Job
-    from fetometry.archives.pools import open_pool
-    from fetometry.archives.walking import Walk
+    from fetometry.batch.batch import Batch
+    from fetometry.batch.job import Job
     from fetometry.settings import Settings
 
-    typed = {"hc_mm": hc, "bpd_mm": bpd, "ofd_mm": ofd, "ac_mm": ac, "fl_mm": fl}
-    if not paths and not any(typed.values()):
+    if not (paths or hc or bpd or ofd or ac or fl):
         raise UsageError("Give scans, or measurements such as --hc 175 --ac 150 --fl 33.")
-    targets = {
-        kind: path
-        for kind, path in {"json": json, "csv": csv, "html": html, "sr": sr}.items()
-        if path
-    }
-    walk = Walk(paths or [], leave_out=[str(path) for path in (*targets.values(), scales) if path])
-    total = walk.count()
+    named = {"json": json, "csv": csv, "html": html, "sr": sr}
+    targets = {kind: path for kind, path in named.items() if path}
     job = Job(
-        Settings.of(model=model, ignore_header_scale=ignore_header_scale),
+        Settings.of(
+            model=model,
+            ruler_mm=ruler_mm,
+            ignore_ruler=ignore_ruler,
+            ignore_header_scale=ignore_header_scale,
+        ),
         decisions=options.decisions_to_apply(reviewed, decisions),
     )
-    with closing(open_pool(job, total)) if paths else nullcontext() as pool:
-        from fetometry.archives.batch import Batch
-        from fetometry.archives.exams import ExamOptions, Group, assess_groups, grouped
-        from fetometry.cli.exam_files import check_targets, write_exams
+    scale = options.scale_of(mm_per_pixel)
+    with Batch(
+        paths or [], job, mm_per_pixel=scale, scales=scales, leave_out=targets.values()
+    ) as batch:
         from fetometry.cli.progress import with_progress
-        from fetometry.measuring.scaling import Scales
+        from fetometry.exams.gathering import assess_groups
+        from fetometry.exams.grouping import ExamKey, Group, grouped
+        from fetometry.exams.stated import Stated
+        from fetometry.reports.exam_files import ExamFiles
         from fetometry.reports.exam_text import terminal_report
-        from fetometry.reports.result_tables import terminal_row
+        from fetometry.reports.files import is_stdout
+        from fetometry.reports.result_tables import printable, terminal_row
 
-        stated = ExamOptions.parsed(scan_date, lmp, edd, age, chart)
-        stated = replace(
-            stated, typed_mm={key: options.millimetres(text) for key, text in typed.items()}
+        stated = Stated.of(
+            hc_mm=options.millimetres(hc),
+            bpd_mm=options.millimetres(bpd),
+            ofd_mm=options.millimetres(ofd),
+            ac_mm=options.millimetres(ac),
+            fl_mm=options.millimetres(fl),
+            scan_date=scan_date,
+            lmp=lmp,
+            edd=edd,
+            age=age,
+            first_scan=first_scan,
+            chart=chart,
         )
-        check_targets(targets, overwrite)
-        given = Scales(options.scale_of(mm_per_pixel), scales, ignore_header_scale, walk.sources())
-        groups, strays = (
-            grouped(with_progress(Batch(pool, given).run(walk), total)) if pool else ([Group()], [])
-        )
+        files = ExamFiles(targets, overwrite, identify)
+        results = [r for some in with_progress(batch.files(), batch.total) for r in some]
+    groups, strays = grouped(results) if paths else ([Group(ExamKey(""))], [])
     exams = assess_groups(groups, stated)
-    written = write_exams(exams, targets, overwrite)
-    parts = (
-        [terminal_report(each) for each in exams]
-        if len(exams) <= _PRINTED_EXAMS or not targets
-        else [f"Exams: {len(exams):,}"]
-    )
-    unread = [
-        result for each in exams for result in each.results if result.status == Status.ERROR
-    ] + strays
-    print(
-        "\n\n".join(
-            filter(
-                None,
-                [
-                    *parts,
-                    "\n".join(map(terminal_row, unread)),
-                    "\n".join(f"Wrote {path}" for path in written),
-                ],
-            )
-        )
-    )
-    raise typer.Exit(int(any(result.status == Status.ERROR for result in unread)))
+    outcome = files.write(exams)
+    unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
+    is_brief = len(exams) > _PRINTED_EXAMS and targets
+    flagged = sum(bool(each.flags) for each in exams)
+    parts = [
+        *(
+            [f"Exams: {len(exams):,}, {flagged:,} with flags"]
+            if is_brief
+            else map(terminal_report, exams)
+        ),
+        "\n".join(map(terminal_row, unread)),
+        "\n".join(f"Wrote {path}" for path in outcome.written),
+        "\n".join(
+            f"{path} is from an earlier run, and of none of these exams." for path in outcome.stale
+        ),
+    ]
+    is_piped = any(map(is_stdout, targets.values()))
+    print("\n\n".join(filter(None, parts)), file=sys.stderr if is_piped else sys.stdout)
+    if outcome.failures and len(outcome.failures) == len(exams):
+        raise UsageError(printable(outcome.failures[0]))
+    for failure in outcome.failures:
+        print(f"Error: {printable(failure)}", file=sys.stderr)
+    raise typer.Exit(int(bool(outcome.failures) or any(r.status == Status.ERROR for r in unread)))

@@ -1,5 +1,4 @@
 import sys
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +18,8 @@ def measure(
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
+    ruler_mm: options.RulerMm = None,
+    ignore_ruler: options.IgnoreRuler = False,
     ignore_header_scale: options.IgnoreHeaderScale = False,
     jsonl: Annotated[
         Path | None, Option(metavar="FILE", help="Write JSON lines; - for standard output.")
@@ -38,21 +39,16 @@ def measure(
     ] = None,
     reviewed: options.Reviewed = False,
     decisions: options.Decisions = None,
-    workers: Annotated[
-        int | None, Option(min=1, max=512, help="Processes. [default: all cores]")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     timeout: Annotated[
         float, Option(min=1, max=86400, metavar="SECONDS", help="Give up on a stalled file.")
     ] = 30,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Recognise and measure scans, clips and whole archives."""
-    from fetometry.archives.job import Job
-    from fetometry.archives.pools import open_pool
-    from fetometry.archives.walking import Walk
+    from fetometry.batch.batch import Batch
+    from fetometry.batch.job import Job
     from fetometry.errors import UsageError
     from fetometry.settings import Settings
 
@@ -63,6 +59,8 @@ def measure(
         plane=plane,
         model=model,
         radius_px=radius_px,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
         every_frame=every_frame,
         ignore_header_scale=ignore_header_scale,
     )
@@ -72,36 +70,42 @@ def measure(
         overlay_video,
         options.decisions_to_apply(reviewed, decisions),
         timeout,
+        keeps_origins=False,
     )
-    walk = Walk(paths, leave_out=[str(path) for path in (jsonl, csv, scales) if path])
-    total = walk.count()
-    # The workers load their models while this process imports the rest.
-    with closing(open_pool(job, total, workers, scheduler)) as pool:
-        from fetometry.archives.batch import Batch
-        from fetometry.archives.outputs import Output, writing
+    with Batch(
+        paths,
+        job,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        workers=workers,
+        scheduler=scheduler,
+        leave_out=(jsonl, csv),
+    ) as batch:
+        # The workers load their models while this process imports the rest.
+        from fetometry.batch.record_files import RecordFile, writing
         from fetometry.cli.progress import with_progress
         from fetometry.cli.tally import Tally
-        from fetometry.measuring.scaling import Scales
+        from fetometry.reports.files import is_stdout
         from fetometry.reports.result_tables import TERMINAL_HEADER, terminal_row
 
-        batch = Batch(
-            pool,
-            Scales(options.scale_of(mm_per_pixel), scales, ignore_header_scale, walk.sources()),
+        batch.check()
+        kinds = (RecordFile.jsonl, jsonl), (RecordFile.csv, csv)
+        outputs = [kind(path) for kind, path in kinds if path]
+        is_piped = any(is_stdout(output.path) for output in outputs)
+        shows_rows = not outputs or (
+            batch.total <= _TABLE_FILES and not is_piped and not every_frame
         )
-        outputs = [kind(path) for kind, path in ((Output.jsonl, jsonl), (Output.csv, csv)) if path]
-        is_piped = any(output.is_stdout for output in outputs)
-        shows_rows = not outputs or (total <= _TABLE_FILES and not is_piped and not every_frame)
         tally = Tally()
-        with writing(outputs, paths, overwrite) as (write, journal):
+        with writing(outputs, batch.walk, overwrite) as (write, journal):
             if overlays:
                 overlays.mkdir(parents=True, exist_ok=True)
             if shows_rows:
                 print(TERMINAL_HEADER)
-            for results in with_progress(batch.run(walk, journal), total):
+            for results in with_progress(batch.files(journal), batch.total):
                 write(results)
                 tally.add(results)
                 if shows_rows:
                     print("\n".join(map(terminal_row, results)))
-    if summary := tally.text(batch.resumed, walk.skipped):
+    if summary := tally.text(batch.resumed, batch.walk.skipped):
         print(f"\n{summary}", file=sys.stderr if is_piped else sys.stdout)
     raise typer.Exit(int(tally.has_errors))

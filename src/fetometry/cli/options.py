@@ -1,12 +1,15 @@
 """Options that several commands share."""
 
+import math
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from fetometry.anatomy import STRUCTURES
 from fetometry.errors import UsageError
 from fetometry.vocabulary import ChartName, EngineName
 
@@ -15,17 +18,37 @@ Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv an
 Engine = Annotated[EngineName | None, Option(help="[default: net, or the model's own]")]
 PlaneHint = Annotated[
     str | None,
-    Option("--plane", metavar="head|abdomen|femur|thorax", help="The view, if you know it."),
+    Option("--plane", metavar="|".join(STRUCTURES), help="The view, if you know it."),
 ]
 Model = Annotated[Path | None, Option(help="A model from `fetometry train`.")]
 MmPerPixel = Annotated[
     str | None, Option(metavar="X", help="The scale, as 0.12, or as 0.12x0.1 across and down.")
 ]
 ScaleTable = Annotated[
-    Path | None, Option("--scales", metavar="CSV", help="A table of file names and scales.")
+    Path | None, Option("--scales", metavar="TABLE", help="A table of file names and scales.")
 ]
 IgnoreHeaderScale = Annotated[
     bool, Option("--ignore-header-scale", help="Do not use a DICOM header's scale.")
+]
+RulerMm = Annotated[
+    float | None, Option(metavar="X", help="The distance between a screen ruler's nearest ticks.")
+]
+IgnoreRuler = Annotated[
+    bool,
+    Option(
+        "--ignore-ruler", help="Neither scale nor check by the screen's ruler, but for --ruler-mm."
+    ),
+]
+Workers = Annotated[int | None, Option(min=1, max=512, help="Processes. [default: all cores]")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Identify = Annotated[
+    bool, Option("--identify", help="Name the patient and the files in HTML, and show whole scans.")
+]
+MidBone = Annotated[
+    list[str] | None,
+    Option(
+        metavar="SOURCE", help="A source whose head marks lie mid-bone, not on the outer skull."
+    ),
 ]
 Reviewed = Annotated[
     bool, Option("--reviewed", help="Apply the decisions saved by `fetometry review`.")
@@ -40,14 +63,17 @@ Age = Annotated[str | None, Option(metavar="20w3d", help="The known age on the d
 ScanDate = Annotated[
     str | None, Option(metavar="DATE", help="The day of the scan, if no header has it.")
 ]
+FirstScan = Annotated[
+    bool, Option("--first-scan", help="This is the pregnancy's first scan, so it may re-date it.")
+]
 Chart = Annotated[ChartName, Option(help="The growth chart.")]
 
 
 def number(text: str) -> float:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise UsageError(f"{text!r} is not a plain number.") from None
+    with suppress(ValueError):
+        if math.isfinite(value := float(text.replace(",", "."))):
+            return value
+    raise UsageError(f"{text!r} is not a plain number.")
 
 
 def scale_of(text: str | None) -> tuple[float, float] | None:

@@ -1,5 +1,5 @@
 import threading
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -21,6 +21,8 @@ def review(
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
+    ruler_mm: options.RulerMm = None,
+    ignore_ruler: options.IgnoreRuler = False,
     ignore_header_scale: options.IgnoreHeaderScale = False,
     lmp: options.Lmp = None,
     edd: options.Edd = None,
@@ -29,38 +31,38 @@ def review(
     chart: options.Chart = ChartName.INTERGROWTH,
 ) -> None:
     """Check and correct the calipers on a local page."""
-    from fetometry.archives.job import Job
-    from fetometry.archives.pools import open_pool
-    from fetometry.archives.walking import Walk
-    from fetometry.labels.decisions import DecisionStore
-    from fetometry.measuring.scaling import Scales
+    from fetometry.batch.batch import Batch
+    from fetometry.batch.job import Job
+    from fetometry.decisions.store import DecisionStore
     from fetometry.settings import Settings
 
     store_path = decisions or options.usual_decisions()
-    walk = Walk(paths, leave_out=[str(store_path)])
-    total = walk.count()
-    given = Scales(options.scale_of(mm_per_pixel), scales, ignore_header_scale, walk.sources())
+    settings = Settings.of(
+        model=model,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
+        ignore_header_scale=ignore_header_scale,
+    )
+    job, scale = Job(settings, is_background=True), options.scale_of(mm_per_pixel)
+    batch = Batch(paths, job, mm_per_pixel=scale, scales=scales, leave_out=[store_path])
     if export:
         from fetometry.labels.export import export_labels
 
-        count = export_labels(walk.sources(), DecisionStore(store_path), given, export)
+        count = export_labels(
+            batch.walk.sources(), DecisionStore(store_path), batch.scales, settings, export
+        )
         typer.echo(f"Labels written to {export}: {count}")
         return
-    settings = Settings.of(model=model, ignore_header_scale=ignore_header_scale)
-    with (
-        closing(open_pool(Job(settings, is_background=True), total)) as pool,
-        suppress(KeyboardInterrupt),
-    ):
-        from fetometry.archives.batch import Batch
-        from fetometry.archives.exams import ExamOptions
+    with batch, suppress(KeyboardInterrupt):
+        from fetometry.exams.stated import Stated
         from fetometry.review.server import serve
         from fetometry.review.worklist import Worklist
 
-        stated = ExamOptions.parsed(scan_date, lmp, edd, age, chart)
-        worklist = Worklist(total, DecisionStore(store_path, create=True), given, settings)
-        threading.Thread(
-            target=worklist.fill, args=(Batch(pool, given).run(walk),), daemon=True
-        ).start()
+        stated = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age, chart=chart)
+        store = DecisionStore(store_path, create=True)
+        store.check()
+        worklist = Worklist(batch.total, store, batch.scales, settings)
+        threading.Thread(target=worklist.fill, args=(batch.files(),), daemon=True).start()
 
         def announce(link: str) -> None:
             typer.echo(

@@ -5,7 +5,6 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.cli.files import check_replaceable, replacing
 from fetometry.errors import UsageError, needs_extra
 from fetometry.vocabulary import EngineName
 
@@ -24,15 +23,17 @@ def train(
         Path | None, Option(help="net: fine-tune this, not the shipped model.")
     ] = None,
     from_scratch: Annotated[
-        bool, Option("--from-scratch", help="net: start from ImageNet weights.")
+        bool, Option("--from-scratch", help="net: do not start from a model of ours.")
     ] = False,
     steps: Annotated[int | None, Option(min=1, help="net: batches to train on.")] = None,
+    mid_bone: options.MidBone = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Train a model on the train split of labelled scans."""
     from fetometry.engines.model_files import SHIPPED
     from fetometry.labels.examples import examples
     from fetometry.labels.format import read_labels
+    from fetometry.reports.files import Ledger, replacing
     from fetometry.settings import Settings
 
     owners = {
@@ -45,8 +46,8 @@ def train(
             raise UsageError(f"One of these options applies only to --engine {owner}. See --help.")
     if model and from_scratch:
         raise UsageError("Give either --model or --from-scratch, not both.")
-    check_replaceable(out, overwrite)
-    scans = examples(read_labels(labels, "train"))
+    Ledger(out, overwrite).check(out)  # A model is never entered, so never replaced unasked.
+    scans = examples(read_labels(labels, "train", mid_bone or ()))
     with replacing(out) as scratch:
         if engine == EngineName.CPBT:
             from fetometry.engines.cpbt import training as cpbt

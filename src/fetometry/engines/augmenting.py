@@ -38,6 +38,28 @@ def retuned(rng: Rng, image: Frame, strength: float) -> Frame:
     return np.clip(tuned, 0, 255).astype(np.uint8)
 
 
+def weakened(rng: Rng, image: Frame, blur_px: float) -> Frame:
+    """A basic scanner's look, or a deep fetus's: soft, coarse, dark, and fading with depth."""
+    sigma_x = rng.uniform(0.2, 1) * blur_px
+    sigma_y = sigma_x * rng.uniform(0.35, 1)
+    soft = cv2.GaussianBlur(image, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y).astype(np.float32)
+    if rng.random() < 0.5:
+        rows, columns = image.shape
+        grain_px = 1 + sigma_x * rng.uniform(0.5, 1.2)
+        grains = rng.standard_normal(
+            (int(rows / grain_px), int(columns / grain_px / 2)), np.float32
+        )
+        soft *= 1 + rng.uniform(0.04, 0.2) * cv2.resize(grains, (columns, rows))
+    if rng.random() < 0.5:
+        soft *= np.exp(np.linspace(0.4, -0.6, len(soft), dtype=np.float32) * rng.uniform(0, 1.8))[
+            :, None
+        ]
+    floor = rng.choice([0, rng.uniform(0, 0.1)])
+    levels = np.linspace(-floor, 1, 256).clip(0) ** rng.uniform(0.9, 1.6)
+    table = (255 * rng.uniform(0.45, 1.2) * levels).clip(0, 255).astype(np.uint8)
+    return np.asarray(cv2.LUT(cv2.convertScaleAbs(soft), table))
+
+
 def shadowed(rng: Rng, image: Frame) -> Frame:
     x, y = point(rng, image)
     width, lean = rng.uniform(0.03, 0.2) * image.shape[1], rng.normal(0, 0.2) * image.shape[0]

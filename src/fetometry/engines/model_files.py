@@ -1,4 +1,4 @@
-"""The classical engines' model files: plain arrays and a JSON manifest in one .npz archive."""
+"""Model files and their manifests. The classical engines' are plain arrays in an .npz archive."""
 
 import hashlib
 import json
@@ -13,7 +13,9 @@ import numpy as np
 from fetometry.errors import UsageError
 from fetometry.vocabulary import EngineName
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
+_FORMATS = (1, 2)
+"""Format 1 has no checksum."""
 SHIPPED = Path(__file__).parents[1] / "models"
 Manifest = dict[str, Any]
 
@@ -28,7 +30,7 @@ def new_manifest(engine: EngineName, **settings: object) -> Manifest:
 
 def checked_manifest(text: str, path: Path, engine: EngineName | None) -> Manifest:
     manifest: Manifest = json.loads(text)
-    if manifest["format"] != MODEL_FORMAT:
+    if manifest["format"] not in _FORMATS:
         raise UsageError(f"{path} has model format {manifest['format']}. Update fetometry.")
     if engine not in (None, manifest["engine"]):
         raise UsageError(f"{path} is a model for --engine {manifest['engine']}, not {engine}.")
@@ -47,7 +49,14 @@ def reading_model(path: Path) -> Iterator[None]:
         raise UsageError(f"{path} is damaged, or not a model from `fetometry train`.") from error
 
 
+def _checksum(arrays: Mapping[str, Any]) -> str:
+    return hashlib.sha256(
+        b"".join(np.asarray(arrays[k]).tobytes() for k in sorted(arrays))
+    ).hexdigest()
+
+
 def save_arrays(path: Path, manifest: Manifest, arrays: Mapping[str, Any]) -> None:
+    manifest = manifest | {"sha256": _checksum(arrays)}
     with path.open("wb") as file:
         np.savez_compressed(file, manifest=json.dumps(manifest), **arrays)
 
@@ -55,7 +64,10 @@ def save_arrays(path: Path, manifest: Manifest, arrays: Mapping[str, Any]) -> No
 def load_arrays(path: Path, engine: EngineName | None) -> tuple[Manifest, dict[str, np.ndarray]]:
     with reading_model(path), np.load(path, allow_pickle=False) as archive:
         arrays = dict(archive)
-        return checked_manifest(str(arrays.pop("manifest")), path, engine), arrays
+        manifest = checked_manifest(str(arrays.pop("manifest")), path, engine)
+        if manifest["format"] > 1 and manifest["sha256"] != _checksum(arrays):
+            raise ValueError("wrong checksum")
+        return manifest, arrays
 
 
 def engine_of(path: Path) -> EngineName:

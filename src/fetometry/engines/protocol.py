@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from fetometry.geometry import Frame, Shapes
-from fetometry.vocabulary import EngineName, Plane, Subplane
+from fetometry.anatomy import Plane
+from fetometry.geometry import Frame, Landmarks, Shapes
+from fetometry.vocabulary import Criterion, EngineName, Subplane
 
 Log = Callable[[str], None]
 """Receives a line of training progress."""
@@ -21,6 +22,9 @@ class Detection:
     """Half-widths of the 95% intervals by measurement, as shares of the value."""
     is_outline: bool = True
     """False where a shape only says where a structure is and roughly how large."""
+    is_doubtful: bool = False
+    quality: dict[Criterion, bool] = field(default_factory=dict)
+    """The criteria that only the engine can judge."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,18 +37,26 @@ class Example:
     patient: str = ""
     source: str = ""
     subplane: Subplane | None = None
+    landmarks: Landmarks = field(default_factory=dict)
 
 
 class Engine(Protocol):
     name: EngineName
     model_id: str
     structures: tuple[str, ...]
+    needs_plane: bool
+    """Whether it must be told the view."""
+    tells_views_apart: bool
+    gives_outlines: bool
+    """Otherwise its shapes only locate a structure."""
 
     def check(self, plane: Plane | None) -> None:
         """Raise `UsageError` unless this engine can work with that plane, or without one."""
 
-    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
+    def detect(
+        self, frame: Frame, plane: Plane | None, previous: Detection | None = None
+    ) -> Detection:
         """Find the anatomy in a frame with square pixels, or raise `NoMeasurement`.
 
-        `lead` is what a clip's previous frame showed. An engine may look there first.
+        `previous` is what a clip's previous frame showed. An engine may look there first.
         """

@@ -2,24 +2,25 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.biometry import HEADLINE_MEASURES, RATIOS, biometry, radii
+from fetometry.anatomy import HEADLINE_MEASURES, Plane
+from fetometry.biometry import biometry, radii
 from fetometry.engines.loading import load_engine
-from fetometry.errors import NoMeasurement, UsageError
+from fetometry.engines.protocol import Engine
+from fetometry.errors import UsageError
 from fetometry.geometry import Shapes
-from fetometry.labels.examples import outer_skull_shapes
 from fetometry.labels.format import Label
+from fetometry.labels.scores import Agreement, Case, Localisation, Recognition, agreement
 from fetometry.measuring.scaling import GivenScale
-from fetometry.measuring.scans import measure_scan
+from fetometry.measuring.sources import Measurer
 from fetometry.parallel import thread_map
 from fetometry.results import Result
-from fetometry.scans.reading import read
 from fetometry.settings import Settings
-from fetometry.vocabulary import EngineName, Plane, Status
+from fetometry.vocabulary import Status
 
 HIT_RADII = 1 / 3
 # Sizes in mm at about 14 and 28 weeks.
@@ -27,113 +28,17 @@ _TRIMESTER_ENDS_MM = {"HC": (98, 260), "AC": (81, 233), "FL": (13, 51)}
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
-    """One labelled value, and what the engine made of it."""
-
-    label: Label
-    result: Result
-    measure: str
-    truth: float
-    as_labelled: float
-    """The same as `truth`, unless the source marks heads by another convention."""
-
-    @property
-    def found(self) -> float | None:
-        measurement = self.result.measurements.get(self.measure)
-        return (measurement.px or measurement.value) if measurement else None
-
-    @property
-    def error_percent(self) -> float:
-        return 100 * ((self.found or math.nan) / self.truth - 1)
-
-    @property
-    def truth_mm(self) -> float:
-        scale = self.label.scale
-        return self.truth * scale.x if scale and self.measure not in RATIOS else math.nan
-
-
-@dataclass(frozen=True, slots=True)
-class Spread:
-    """Errors, found less labelled. The first three are of their magnitudes."""
-
-    mean: float
-    median: float
-    p95: float
-    bias: float
-    limits_of_agreement: tuple[float, float]
-
-    @classmethod
-    def of(cls, errors: Sequence[float]) -> "Spread | None":
-        known = np.array([error for error in errors if not math.isnan(error)])
-        if not len(known):
-            return None
-        bias, reach = float(known.mean()), 1.96 * float(known.std(ddof=min(1, len(known) - 1)))
-        median, p95 = np.percentile(np.abs(known), (50, 95)).tolist()
-        return cls(float(np.abs(known).mean()), median, p95, bias, (bias - reach, bias + reach))
-
-
-@dataclass(frozen=True, slots=True)
-class Agreement:
-    measure: str
-    group: str
-    scans: int
-    refused_share: float
-    """Scans with no value for any reason, a wrong plane included."""
-    percent: Spread | None
-    mm: Spread | None
-    worst_percent: float | None
-    inside_interval_share: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Localisation:
-    structure: str
-    group: str
-    scans: int
-    refused_share: float
-    hit_share: float
-    """Of all scans: a refusal is a miss."""
-    mean_radii: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Recognition:
-    group: str
-    scans: int
-    right_share: float | None
-    """None for an engine that knows only one plane."""
-    refused_share: float
-    measured_as_another_plane: int
-
-
-def _agreement(measure: str, group: str, cases: list[Case]) -> Agreement:
-    errors = [case.error_percent for case in cases if case.found]
-    inside = [
-        abs(case.truth / case.found - 1) <= margin
-        for case in cases
-        if case.found and (margin := case.result.measurements[measure].margin)
-    ]
-    return Agreement(
-        measure,
-        group,
-        len(cases),
-        1 - len(errors) / len(cases),
-        Spread.of(errors),
-        Spread.of([case.error_percent / 100 * case.truth_mm for case in cases]),
-        max(map(abs, errors), default=None),
-        float(np.mean(inside)) if inside else None,
-    )
-
-
-@dataclass(frozen=True, slots=True)
 class Evaluation:
     pairs: list[tuple[Label, Result]]
-    engine: EngineName
-    located: tuple[str, ...]
-    """The structures whose centres are scored."""
+    engine: Engine
+
+    @property
+    def located(self) -> tuple[str, ...]:
+        """The structures whose centres are scored."""
+        return ("heart",) if self.engine.gives_outlines else self.engine.structures
 
     def _values(self, shapes: Shapes) -> dict[str, float]:
-        if self.engine == EngineName.INVARIANT:
+        if not self.engine.gives_outlines:
             return radii({name: shape for name, shape in shapes.items() if name in self.located})
         return {
             name: value for name, value in biometry(shapes).items() if name in HEADLINE_MEASURES
@@ -143,8 +48,8 @@ class Evaluation:
         """Every labelled value, in the product's caliper convention."""
         cases = []
         for label, result in self.pairs:
-            shapes, as_labelled = outer_skull_shapes(label), self._values(label.shapes)
-            moved = replace(label, shapes=shapes)
+            shapes, as_labelled = label.outer_shapes, self._values(label.shapes)
+            moved = replace(label, shapes=shapes, is_mid_bone=False)
             cases += [
                 Case(moved, result, name, truth, as_labelled[name])
                 for name, truth in self._values(shapes).items()
@@ -165,7 +70,7 @@ class Evaluation:
                 trimester = 1 + sum(case.truth_mm >= mm for mm in _TRIMESTER_ENDS_MM[case.measure])
                 groups[case.measure, f"{source}, trimester {trimester}"].append(case)
         order = sorted(groups, key=lambda key: ((*HEADLINE_MEASURES, key[0]).index(key[0]), key))
-        return [_agreement(*key, groups[key]) for key in order]
+        return [agreement(*key, groups[key]) for key in order]
 
     def localisations(self) -> Iterator[Localisation]:
         groups = defaultdict(list)
@@ -186,24 +91,23 @@ class Evaluation:
             )
 
     def recognitions(self) -> Iterator[Recognition]:
-        """By source and by labelled plane. The cpbt engine is told the plane, so it has none."""
+        """By source and by labelled plane. An engine that is told the plane has none."""
         groups = defaultdict(list)
-        for label, result in self.pairs if self.engine != EngineName.CPBT else []:
+        for label, result in [] if self.engine.needs_plane else self.pairs:
             outcome = (result.plane or Plane.OTHER) == label.plane, result.status != Status.MEASURED
             groups[1, f"plane {label.plane}"].append(outcome)
-            if self.engine == EngineName.NET:
+            if self.engine.tells_views_apart:
                 groups[0, label.source or "all"].append(outcome)
         for (_, group), outcomes in sorted(groups.items()):
             right, refused = np.mean(outcomes, 0).tolist()
-            right = right if self.engine == EngineName.NET else None
+            right = right if self.engine.tells_views_apart else None
             yield Recognition(group, len(outcomes), right, refused, Counter(outcomes)[False, False])
 
 
 def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
-    """Measure labelled scans as a user would. Only the cpbt engine is told each plane."""
+    """Measure labelled scans as a user would. An engine is told a plane only if it must be."""
     engine = load_engine(settings.engine, settings.model)
-    is_told = engine.name == EngineName.CPBT
-    if is_told:
+    if engine.needs_plane:
         labels = [
             label for label in labels if label.plane in label.shapes.keys() & engine.structures
         ]
@@ -213,13 +117,8 @@ def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
             )
 
     def run(label: Label) -> tuple[Label, Result]:
-        try:
-            scan = GivenScale(label.scale).applied(read(label.image))
-            return label, measure_scan(
-                scan, replace(settings, plane=label.plane if is_told else None)
-            )[0]
-        except NoMeasurement as failure:
-            return label, Result.of_failure(str(label.image), failure, engine.model_id)
+        measurer = Measurer(replace(settings, plane=label.plane if engine.needs_plane else None))
+        # Lengths are compared in pixels, so a label's scale cannot be at odds with a ruler.
+        return label, measurer.results(label.image, GivenScale())[0]
 
-    located = engine.structures if engine.name == EngineName.INVARIANT else ("heart",)
-    return Evaluation(list(thread_map(run, labels)), engine.name, located)
+    return Evaluation(list(thread_map(run, labels)), engine)

@@ -1,19 +1,28 @@
 """An evaluation as tables and pictures."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fetometry.labels.evaluation import Case, Evaluation, Spread
-from fetometry.reports.result_tables import csv_header, csv_line, printable
+from fetometry.labels.evaluation import Evaluation
+from fetometry.labels.scores import Case, Errors
+from fetometry.reports.result_tables import printable
+from fetometry.reports.sheets import table_bytes
 from fetometry.scans.reading import read
 
+FILE_NAMES = (
+    "summary.json",
+    "cases.csv",
+    "sorted-errors.png",
+    "bland-altman.png",
+    "worst-cases.png",
+)
 _WORST_PER_MEASURE = 5
 
 
@@ -25,15 +34,15 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     return "\n".join(lines) if len(cells) > 2 else ""
 
 
-def _spread_cells(spread: Spread | None) -> list[str]:
-    if spread is None:
+def _error_cells(summary: Errors | None) -> list[str]:
+    if summary is None:
         return [""] * 5
-    low, high = spread.limits_of_agreement
+    low, high = summary.limits_of_agreement
     return [
-        f"{spread.mean:.2f}",
-        f"{spread.median:.2f}",
-        f"{spread.p95:.2f}",
-        f"{spread.bias:+.2f}",
+        f"{summary.mean:.2f}",
+        f"{summary.median:.2f}",
+        f"{summary.p95:.2f}",
+        f"{summary.bias:+.2f}",
         f"{low:+.1f} to {high:+.1f}",
     ]
 
@@ -43,16 +52,16 @@ def _shown(value: float | None, spec: str = ".1%") -> str:
 
 
 def summary_text(evaluation: Evaluation) -> str:
-    agreements, spread = evaluation.agreements(), ("Mean", "Median", "95th", "Bias", "Agreement")
+    agreements, columns = evaluation.agreements(), ("Mean", "Median", "95th", "Bias", "Agreement")
     tables = [
         markdown_table(
-            ("Error in %", "Scans", "Refused", *spread, "Worst", "In interval"),
+            ("Error in %", "Scans", "Refused", *columns, "Worst", "In interval"),
             (
                 (
                     f"{a.measure}, {a.group}",
                     a.scans,
                     _shown(a.refused_share),
-                    *_spread_cells(a.percent),
+                    *_error_cells(a.percent),
                     _shown(a.worst_percent, ".1f"),
                     _shown(a.inside_interval_share),
                 )
@@ -60,8 +69,8 @@ def summary_text(evaluation: Evaluation) -> str:
             ),
         ),
         markdown_table(
-            ("Error in mm", *spread),
-            ((f"{a.measure}, {a.group}", *_spread_cells(a.mm)) for a in agreements if a.mm),
+            ("Error in mm", *columns),
+            ((f"{a.measure}, {a.group}", *_error_cells(a.mm)) for a in agreements if a.mm),
         ),
         markdown_table(
             ("Centre", "Scans", "Refused", "Hits", "Mean error, radii"),
@@ -111,11 +120,11 @@ def _bland_altman(axes: Axes, measure: str, cases: list[Case]) -> None:
     scaled = [case for case in cases if not np.isnan(case.truth_mm)]
     truths = np.array([case.truth_mm for case in scaled] or [case.truth for case in cases])
     errors = truths * [case.error_percent / 100 for case in scaled or cases]
-    spread, unit = Spread.of(errors.tolist()), "mm" if scaled else "px or ratio"
-    assert spread is not None
+    summary, unit = Errors.of(errors.tolist()), "mm" if scaled else "px or ratio"
+    assert summary is not None
     axes.scatter(truths + errors / 2, errors, s=8)
     for level, style in zip(
-        (spread.bias, *spread.limits_of_agreement), ("-", "--", "--"), strict=True
+        (summary.bias, *summary.limits_of_agreement), ("-", "--", "--"), strict=True
     ):
         axes.axhline(level, color="grey", linestyle=style)
     axes.set(title=measure, xlabel=f"Mean of both, {unit}", ylabel="Found less labelled")
@@ -137,47 +146,49 @@ def _worst(row: Sequence[Axes], cases: list[Case]) -> None:
         axes.set_title(title, fontsize=8, parse_math=False)
 
 
-def write_report(evaluation: Evaluation, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def _png(figure: Figure) -> bytes:
+    figure.savefig(file := io.BytesIO(), format="png")
+    return file.getvalue()
+
+
+def report_files(evaluation: Evaluation) -> dict[str, bytes]:
+    """By name. With nothing measured there are no pictures."""
     summary = {
         "model": evaluation.pairs[0][1].model,
         "agreement": list(map(asdict, evaluation.agreements())),
         "centres": list(map(asdict, evaluation.localisations())),
         "views": list(map(asdict, evaluation.recognitions())),
     }
-    (folder / "summary.json").write_text(json.dumps(summary, indent=1))
-    rows = [csv_header(("image", "measure", "labelled", "found", "error_percent", "reason"))]
-    by_measure = defaultdict(list)
+    rows, by_measure = [], defaultdict(list)
     for case in evaluation.cases():
+        error_percent = case.found and case.error_percent
         rows.append(
-            csv_line(
-                (
-                    case.result.source,
-                    case.measure,
-                    case.truth,
-                    case.found,
-                    case.found and case.error_percent,
-                    case.result.reason,
-                )
+            (
+                case.result.source,
+                case.measure,
+                case.truth,
+                case.found,
+                error_percent,
+                case.result.reason,
             )
         )
         if case.found:
             by_measure[case.measure].append(case)
-    (folder / "cases.csv").write_bytes("".join(rows).encode(errors="backslashreplace"))
+    columns = "image", "measure", "labelled", "found", "error_percent", "reason"
+    tables = json.dumps(summary, indent=1).encode(), table_bytes(columns, rows)
     if not by_measure:
-        return
-    _sorted_errors(by_measure).savefig(folder / "sorted-errors.png")
+        return dict(zip(FILE_NAMES, tables, strict=False))
     count = len(by_measure)
     agreement = Figure(figsize=(4 * count, 3.5), layout="constrained")
     for axes, (measure, cases) in zip(
         agreement.subplots(1, count, squeeze=False)[0], by_measure.items(), strict=True
     ):
         _bland_altman(axes, measure, cases)
-    agreement.savefig(folder / "bland-altman.png")
     sheet = Figure(figsize=(3.4 * _WORST_PER_MEASURE, 2.6 * count + 0.3), layout="constrained")
     sheet.suptitle("Worst cases: labels in cyan, found in yellow")
     for row, cases in zip(
         sheet.subplots(count, _WORST_PER_MEASURE, squeeze=False), by_measure.values(), strict=True
     ):
         _worst(row, cases)
-    sheet.savefig(folder / "worst-cases.png")
+    pictures = map(_png, (_sorted_errors(by_measure), agreement, sheet))
+    return dict(zip(FILE_NAMES, (*tables, *pictures), strict=True))

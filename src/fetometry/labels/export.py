@@ -6,20 +6,23 @@ from pathlib import Path
 
 from PIL import Image
 
+from fetometry.anatomy import Plane
+from fetometry.decisions.decision import Decision
+from fetometry.decisions.store import DecisionStore, content_key
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Scale, transformed
-from fetometry.labels.decisions import Decision, DecisionStore, content_key
 from fetometry.labels.format import Label, write_labels
-from fetometry.measuring.frames import pane_view
+from fetometry.measuring.reviewing import decided_result, screen_of
 from fetometry.measuring.scaling import Scales
+from fetometry.measuring.screens import Screen
 from fetometry.scans.reading import read
-from fetometry.scans.scan import Scan
-from fetometry.vocabulary import Plane, Verdict
+from fetometry.settings import Settings
+from fetometry.vocabulary import Verdict
 
 
-def _label(scan: Scan, decision: Decision, image: Path, patient: str) -> Label:
-    result = decision.result(scan)
-    view, to_view = pane_view(scan.frame(decision.frame), scan, scan.panes[result.pane])
+def _label(screen: Screen, decision: Decision, image: Path, patient: str) -> Label:
+    result = decided_result(decision, screen)
+    view, to_view = screen.view(screen.panes[result.pane])
     image.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(view).save(image)
     mm = result.mm_per_pixel and result.mm_per_pixel.x / float(to_view[0, 0])
@@ -32,7 +35,7 @@ def _label(scan: Scan, decision: Decision, image: Path, patient: str) -> Label:
 
 
 def _labels(
-    paths: Iterable[str], store: DecisionStore, scales: Scales, folder: Path
+    paths: Iterable[str], store: DecisionStore, scales: Scales, settings: Settings, folder: Path
 ) -> Iterator[Label]:
     done = set()
     for path in paths:
@@ -52,14 +55,17 @@ def _labels(
         # Training sets whole patients aside; a study stands in for one, as no ID may be exported.
         patient = hashlib.sha256((scan.study_uid or key).encode()).hexdigest()[:12]
         for number, decision in enumerate(kept):
-            yield _label(scan, decision, folder / "images" / f"{key[:16]}-{number}.png", patient)
+            screen = screen_of(decision, scan, settings)
+            yield _label(screen, decision, folder / "images" / f"{key[:16]}-{number}.png", patient)
 
 
-def export_labels(paths: Iterable[str], store: DecisionStore, scales: Scales, folder: Path) -> int:
+def export_labels(
+    paths: Iterable[str], store: DecisionStore, scales: Scales, settings: Settings, folder: Path
+) -> int:
     """Write each accepted or corrected finding with its pane's image, and give their number."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists. Export to a new folder.")
-    labels = list(_labels(paths, store, scales, folder))
+    labels = list(_labels(paths, store, scales, settings, folder))
     if not labels:
         raise UsageError("None of these scans has been accepted or corrected yet.")
     write_labels(folder, labels)

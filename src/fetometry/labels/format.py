@@ -1,22 +1,30 @@
 """A label folder: scans.csv, with shapes in ellipses.csv and calipers.csv."""
 
 import csv
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
+from fetometry.anatomy import LINES, MEASURES, Plane
 from fetometry.errors import UsageError
-from fetometry.geometry import Ellipse, Scale, Segment, Shapes
+from fetometry.geometry import Ellipse, Landmarks, Scale, Segment, Shapes
 from fetometry.tables import Row, as_text_cell, read_rows
-from fetometry.vocabulary import Plane, Subplane
+from fetometry.vocabulary import Subplane
 
 _SCAN_COLUMNS = ("image", "split", "source", "patient", "plane", "subplane", "mm_per_pixel")
 _ELLIPSE_COLUMNS = ("image", "structure", "cx", "cy", "a", "b", "angle_deg")
 _CALIPER_COLUMNS = ("image", "measure", "x1", "y1", "x2", "y2")
-_CALIPERS = ("FL", "BPD", "OFD", "TAD", "APAD")
+_LINE_OF = {name: m.structure for name, m in MEASURES.items() if m.structure in LINES}
+_AXES = ("BPD", "OFD", "TAD", "APAD")
+"""Calipers that only repeat an ellipse's axes."""
+_LANDMARKS = ("cavum",)
+_IS_MID_BONE = {"": False, "outer": False, "midbone": True}
+_MID_BONE_OFFSETS = (0.03, 0.02)
+"""Out to the outer skull, along a and along b, as shares of b: see benchmarks/skull_offset.py."""
 _SPLITS = {"train": "train", "training": "train", "test": "test", "val": "val", "validation": "val"}
 
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -32,19 +40,37 @@ class Label:
     subplane: Subplane | None
     scale: Scale | None
     shapes: Shapes
+    is_mid_bone: bool = False
+    """Whether its head is marked in the middle of the bone, and not on the outer skull."""
+    landmarks: Landmarks = field(default_factory=dict)
+
+    @property
+    def outer_shapes(self) -> Shapes:
+        """In the product's convention."""
+        head = self.shapes.get("head")
+        if not (self.is_mid_bone and isinstance(head, Ellipse)):
+            return self.shapes
+        along_a, along_b = _MID_BONE_OFFSETS
+        a, b = head.a + along_a * head.b, head.b * (1 + along_b)
+        return self.shapes | {"head": Ellipse(head.cx, head.cy, a, b, head.angle_deg)}
 
 
-def read_labels(path: Path, split: str) -> list[Label]:
+def read_labels(path: Path, split: str, mid_bone_sources: Collection[str] = ()) -> list[Label]:
     """Read one split from a label folder, or from the path of its scans.csv."""
     table = path / "scans.csv" if path.is_dir() else path
     rows: dict[str, Row] = {}
-    for row in read_rows(table, ("image", "split", "plane"), dict.fromkeys(_SCAN_COLUMNS, ())):
+    for row in read_rows(
+        table, ("image", "split", "plane"), dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
+    ):
         if rows.setdefault(_image(row), row) is not row:
             raise row.fault(f"{_image(row)} is listed twice.")
-    shapes = _read_shapes(table.parent, rows)
+    shapes, landmarks = _read_shapes(table.parent, rows), _read_landmarks(table.parent, rows)
+    mid_bone = set(map(str.lower, mid_bone_sources))
+    if unknown := mid_bone - {row.text("source").lower() for row in rows.values()}:
+        raise UsageError(f"{table} has no source called {', '.join(unknown)}.")
     labels = []
     for image, row in rows.items():
-        label = _label(row, shapes[image])
+        label = _label(row, shapes[image], landmarks[image], mid_bone)
         if label.split == _SPLITS.get(split.lower()):
             if not label.image.is_file():
                 raise row.fault(f"there is no image at {label.image}.")
@@ -67,19 +93,24 @@ def _choice(row: Row, column: str, choices: type[Choice]) -> Choice:
         ) from None
 
 
-def _label(row: Row, shapes: Shapes) -> Label:
+def _label(row: Row, shapes: Shapes, landmarks: Landmarks, mid_bone: set[str]) -> Label:
+    source, skull = row.text("source").lower(), re.sub(r"\W|_", "", row.text("skull").lower())
+    if skull not in _IS_MID_BONE and not row.is_blank("skull"):
+        raise row.fault(f"skull should be outer or mid-bone, but is {row.text('skull')!r}.")
     split = _SPLITS.get(row.text("split").lower())
     if split is None:
         raise row.fault(f"split should be train, val or test, but is {row.text('split')!r}.")
     return Label(
         image=row.path.parent / _image(row),
         split=split,
-        source=row.text("source").lower(),
+        source=source,
         patient=row.text("patient") or _image(row),
         plane=_choice(row, "plane", Plane),
         subplane=None if row.is_blank("subplane") else _choice(row, "subplane", Subplane),
         scale=row.scale("mm_per_pixel"),
         shapes=shapes,
+        is_mid_bone=source in mid_bone if row.is_blank("skull") else _IS_MID_BONE[skull],
+        landmarks=landmarks,
     )
 
 
@@ -87,17 +118,16 @@ def _shape_rows(folder: Path) -> Iterator[tuple[Row, str, type[Ellipse | Segment
     if (folder / "ellipses.csv").exists():
         for row in read_rows(folder / "ellipses.csv", _ELLIPSE_COLUMNS):
             structure = row.text("structure").lower()
-            if structure in ("", "femur"):
+            if structure in ("", *LINES):
                 raise row.fault("structure should name a roundish structure, such as head.")
             yield row, structure, Ellipse, [row.number(key) for key in _ELLIPSE_COLUMNS[2:]]
     if (folder / "calipers.csv").exists():
         for row in read_rows(folder / "calipers.csv", _CALIPER_COLUMNS):
             ends = [row.number(key) for key in _CALIPER_COLUMNS[2:]]
-            if row.text("measure").upper() not in _CALIPERS:
-                raise row.fault(f"measure should be one of {', '.join(_CALIPERS)}.")
-            # The other calipers only repeat an ellipse's axes.
-            if row.text("measure").upper() == "FL":
-                yield row, "femur", Segment, ends
+            if (measure := row.text("measure").upper()) in _LINE_OF:
+                yield row, _LINE_OF[measure], Segment, ends
+            elif measure not in _AXES:
+                raise row.fault(f"measure should be one of {', '.join((*_LINE_OF, *_AXES))}.")
 
 
 def _read_shapes(folder: Path, scans: dict[str, Row]) -> dict[str, Shapes]:
@@ -115,6 +145,23 @@ def _read_shapes(folder: Path, scans: dict[str, Row]) -> dict[str, Shapes]:
     return shapes
 
 
+def _read_landmarks(folder: Path, scans: dict[str, Row]) -> dict[str, Landmarks]:
+    landmarks: dict[str, Landmarks] = defaultdict(dict)
+    for name in (name for name in _LANDMARKS if (folder / f"{name}.csv").exists()):
+        for row in read_rows(folder / f"{name}.csv", ("image", "visible", "cx", "cy")):
+            if _image(row) not in scans:
+                raise row.fault(f"{_image(row)} is not in scans.csv.")
+            is_visible = row.text("visible").lower() not in ("0", "0.0", "no", "false")
+            landmarks[_image(row)][name] = (
+                (row.number("cx"), row.number("cy")) if is_visible else None
+            )
+    return landmarks
+
+
+def _measure_of(line: str) -> str:
+    return next(name for name, structure in _LINE_OF.items() if structure == line)
+
+
 def write_labels(folder: Path, labels: Iterable[Label]) -> None:
     """Write the three tables for images that lie under `folder`, with square pixels."""
     scans: list[tuple[object, ...]] = [_SCAN_COLUMNS]
@@ -129,7 +176,7 @@ def write_labels(folder: Path, labels: Iterable[Label]) -> None:
             if isinstance(shape, Ellipse):
                 ellipses.append((image, structure, *astuple(shape)))
             else:
-                calipers.append((image, "FL", *astuple(shape)))
+                calipers.append((image, _measure_of(structure), *astuple(shape)))
     for name, rows in (("scans", scans), ("ellipses", ellipses), ("calipers", calipers)):
         with (folder / f"{name}.csv").open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(rows)

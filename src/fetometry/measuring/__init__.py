@@ -1,1 +1,1 @@
-"""Shapes to measurements or refusals, for a frame and for a clip."""
+"""The one path from a source to results: read, scale, detect, check, apply decisions."""

@@ -6,18 +6,23 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
 
 from fetometry.errors import UsageError
 from fetometry.geometry import Scale
 from fetometry.scans.scan import Pane, Scan
+from fetometry.settings import positive_number
 from fetometry.tables import read_rows
 from fetometry.vocabulary import ScaleSource
 
 _SPELLINGS = {
-    "filename": ("image", "file", "path", "source"),
+    "filename": ("image", "file", "path"),
     "mm_per_pixel": ("pixel size(mm)", "pixel size", "pixel spacing(mm)", "mm/px", "mm/pixel"),
 }
-_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".dcm")
+_RIVALS_KEPT = 32
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".dcm")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +36,12 @@ class GivenScale:
     def of(
         cls, mm_per_pixel: float | tuple[float, float] | None, ignore_header: bool = False
     ) -> "GivenScale":
-        if mm_per_pixel is None:
-            return cls(ignore_header=ignore_header)
-        pair = mm_per_pixel if isinstance(mm_per_pixel, tuple | list) else (mm_per_pixel,) * 2
-        try:
-            return cls(Scale(*map(float, pair)), ignore_header=ignore_header)
-        except ValueError as error:
-            raise UsageError(f"{mm_per_pixel} is no scale: {error}.") from error
+        is_pair = isinstance(mm_per_pixel, tuple | list | np.ndarray) and np.shape(
+            mm_per_pixel
+        ) == (2,)
+        pair: Any = mm_per_pixel if is_pair else (mm_per_pixel,) * 2
+        across, down = (positive_number(each, "The scale in mm per pixel") for each in pair)
+        return cls(Scale(across, down) if across and down else None, ignore_header=ignore_header)
 
     def applied(self, scan: Scan) -> Scan:
         return replace(scan, panes=tuple(map(self._reconciled, scan.panes)))
@@ -53,7 +57,9 @@ class GivenScale:
         if says_nothing or stated.agrees_with(self.scale):
             return pane if pane.scale else replace(pane, scale=self.scale, scale_source=self.source)
         header = (
-            f"{stated.x:.4g} x {stated.y:.4g} mm" if pane.scale else "pixels that are not square"
+            f"{stated.x:.4g} x {stated.y:.4g} mm"
+            if pane.scale
+            else f"pixels {pane.aspect:.3g} times as tall as wide"
         )
         return replace(
             pane,
@@ -77,7 +83,9 @@ class ScaleTable:
 
     def __init__(self, path: Path) -> None:
         self._rows: dict[tuple[str, ...], dict[str, Scale | None]] = defaultdict(dict)
-        for row in read_rows(path, ("filename", "mm_per_pixel"), _SPELLINGS):
+        for row in read_rows(
+            path, ("filename", "mm_per_pixel"), _SPELLINGS, {"filename": "source"}
+        ):
             scale, parts = row.scale("mm_per_pixel"), _parts(row.text("filename"))
             if not parts:
                 raise row.fault("the file name is missing.")
@@ -91,15 +99,14 @@ class ScaleTable:
         if not self._rows:
             raise UsageError(f"{path} has no rows below its header.")
 
-    def row_for(self, path: str) -> tuple[tuple[str, ...], set[Scale | None]]:
-        """The most specific name that matches an absolute path, and the scales under it."""
+    def row_for(self, path: str) -> tuple[tuple[str, ...], dict[str, Scale | None]]:
+        """The most specific name, less its suffix, that matches an absolute path, and its rows."""
         *folders, name = _parts(path)
         for depth in range(len(folders) + 1):
             key = (*folders[depth:], _without_suffix(name))
             if scales := self._rows.get(key):
-                # Scans are often converted to another format after their table was made.
-                return key, {scales[name]} if name in scales else set(scales.values())
-        return (), {None}
+                return key, scales
+        return (), {}
 
 
 class Scales:
@@ -112,26 +119,37 @@ class Scales:
         ignore_header: bool = False,
         files: Iterable[str] = (),
     ) -> None:
-        if mm_per_pixel is not None and table:
-            raise UsageError("Give either --mm-per-pixel or --scales, not both.")
         self._given = GivenScale.of(mm_per_pixel, ignore_header)
+        if self._given.scale and table:
+            raise UsageError("Give either --mm-per-pixel or --scales, not both.")
         self._table = table and ScaleTable(table)
-        # Exports reuse names, so a row that fits files in two folders cannot be trusted for either.
-        self._shared_rows: set[tuple[str, ...]] = set()
-        if self._table:
-            folders: dict[tuple[str, ...], str] = {}
-            for path in map(os.path.abspath, files):
-                key, folder = self._table.row_for(path)[0], os.path.dirname(path)
-                if key and folders.setdefault(key, folder) != folder:
-                    self._shared_rows.add(key)
+        self._fitting: dict[tuple[str, ...], set[str]] = defaultdict(set)
+        for path in map(os.path.abspath, files) if self._table else ():
+            assert self._table
+            key = self._table.row_for(path)[0]
+            if key and len(self._fitting[key]) < _RIVALS_KEPT:
+                self._fitting[key].add(path)
 
     def for_file(self, path: str) -> GivenScale:
         if not self._table:
             return self._given
-        key, scales = self._table.row_for(path)
-        if len(scales) > 1 or key in self._shared_rows:
+        (key, rows), name = self._table.row_for(path), _parts(path)[-1]
+        rivals = {path, *self._fitting.get(key, ())}
+        if name in rows:
+            scales, rivals = {rows[name]}, {each for each in rivals if _parts(each)[-1] == name}
+        else:
+            # Scans are often converted after their table was made, but a row's own file comes first.
+            stem = os.path.splitext(path)[0]
+            beside = (
+                stem + case(os.path.splitext(row)[1]) for row in rows for case in (str, str.upper)
+            )
+            there = {_parts(each)[-1] for each in (*rivals, *filter(os.path.isfile, beside))}
+            scales = {scale for row, scale in rows.items() if row not in there}
+            rivals = {each for each in rivals if _parts(each)[-1] not in rows}
+        # Exports reuse names, so a row that fits two files cannot be trusted for either.
+        if len(scales) > 1 or (scales and len(rivals) > 1):
             message = (
                 "The scale table's row fits more than one file. Write its folder and suffix too."
             )
             return replace(self._given, conflict=message)
-        return replace(self._given, scale=scales.pop(), source=ScaleSource.TABLE)
+        return replace(self._given, scale=next(iter(scales), None), source=ScaleSource.TABLE)

@@ -26,6 +26,11 @@ class Chart:
     bpd_convention: str
     weight_formula: str
     curves: dict[str, Curve]
+    takes_any_hadlock_weight: bool = False
+
+    def takes(self, formula: str) -> bool:
+        is_hadlock = formula.startswith("Hadlock")
+        return formula == self.weight_formula or (is_hadlock and self.takes_any_hadlock_weight)
 
 
 def _in_log(t: Floats, a: float, b: float, c: float = 0) -> Floats:
@@ -122,12 +127,13 @@ CHARTS = {
         OUTER_INNER,
         HADLOCK_WEIGHT,
         _HADLOCK,
+        takes_any_hadlock_weight=True,
     ),
 }
 
 
 def chart_named(name: ChartName | str) -> Chart:
-    if name not in CHARTS:
+    if not isinstance(name, str) or name not in CHARTS:
         raise UsageError(f"The chart should be one of {', '.join(CHARTS)}.")
     return CHARTS[ChartName(name)]
 

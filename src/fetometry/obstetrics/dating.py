@@ -4,19 +4,36 @@ import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
+import numpy as np
+
 from fetometry.errors import UsageError
 from fetometry.obstetrics.age import TERM_DAYS
 
+_YEARS = range(1950, 2200)
 _PREGNANCY_DAYS = range(28, 45 * 7)
 _AGE = re.compile(
     r"(?:(\d{1,2}) *(?:w(?:ee)?k?s?[ ,+]*|\+ *|$))?(?:(\d{1,3}) *(d(?:ays?)?|/7)?)?", re.IGNORECASE
 )
 
 
-def parse_date(text: date | str) -> date:
-    """Read any plain spelling of a date, unless it could mean two different days."""
-    if isinstance(text, date):
-        return date(text.year, text.month, text.day)
+def parse_date(value: object) -> date:
+    """Read a date, or any plain spelling of one unless it could mean two different days."""
+    if isinstance(value, np.datetime64):
+        value = value.astype("datetime64[D]").item()
+    if isinstance(value, date):
+        day = date(value.year, value.month, value.day)
+    elif isinstance(value, str):
+        day = _spelled_date(value)
+    else:
+        raise UsageError(f"A date should be a date or text, not {type(value).__name__}.")
+    if day.year not in _YEARS:
+        raise UsageError(
+            f"{day} cannot be a date of this pregnancy. Leave it out if it is unknown."
+        )
+    return day
+
+
+def _spelled_date(text: str) -> date:
     from dateutil import parser
 
     advice = "Write it as YYYY-MM-DD, or name the month."
@@ -43,8 +60,10 @@ def parse_date(text: date | str) -> date:
     return readings[0].pop()
 
 
-def parse_age_days(text: str) -> int:
+def parse_age_days(text: object) -> int:
     """Read 20w3d, 20+3, 20 weeks, 20 or 143d."""
+    if not isinstance(text, str):
+        raise UsageError(f'An age should be text, such as "20w3d" or "143d", not {text!r}.')
     match = _AGE.fullmatch(text.strip())
     weeks, days, unit = match.groups() if match else (None, None, None)
     if (weeks and int(days or 0) < 7) or (not weeks and days and unit):
@@ -77,19 +96,15 @@ def due_date(scan_date: date | None, age_days: float) -> date | None:
 
 
 def independent_dating(
-    scan_date: date | None, lmp: date | str | None, edd: date | str | None, age: str | None
+    scan_date: date | None, lmp: date | None, edd: date | None, age_days: int | None
 ) -> Dating | None:
-    if sum(given is not None for given in (lmp, edd, age)) > 1:
-        raise UsageError("Give only one of --lmp, --edd and --age.")
-    if age is not None:
-        source, days = "stated age", parse_age_days(age)
-    elif (day := edd if lmp is None else lmp) is None:
+    if age_days is not None:
+        return Dating("stated age", age_days, due_date(scan_date, age_days))
+    if (start := lmp or edd) is None:
         return None
-    else:
-        source, start = "due date" if lmp is None else "LMP", parse_date(day)
-        if scan_date is None:
-            raise UsageError(
-                "On what day was the scan made? The age is counted to it. Give --scan-date."
-            )
-        days = (scan_date - start).days + (TERM_DAYS if lmp is None else 0)
-    return Dating(source, days, due_date(scan_date, days))
+    if scan_date is None:
+        raise UsageError(
+            "On what day was the scan made? The age is counted to it. Give --scan-date."
+        )
+    days = (scan_date - start).days + (0 if lmp else TERM_DAYS)
+    return Dating("LMP" if lmp else "due date", days, due_date(scan_date, days))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fetometry.biometry import FETAL_RANGES_MM
+from fetometry.anatomy import FETAL_RANGES_MM
 from fetometry.geometry import Floats
 
 

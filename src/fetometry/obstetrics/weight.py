@@ -10,6 +10,12 @@ WEIGHT_MARGIN = 0.146
 """Two SD of Hadlock's four-measurement formula, the only one with a confirmed figure."""
 _INTERGROWTH_AC_MM = (140, 408)
 """From a small fetus of 22 weeks, where the formula starts, to where it turns downwards."""
+LEAST_WEIGHABLE_MM = {"HC": 75, "BPD": 20, "AC": 60, "FL": 6}
+"""Below the smallest fetus of 14 weeks. No range is published, and the size charts start there."""
+
+
+def _weighable_mm(name: str, mm: ArrayLike | None) -> Floats:
+    return within(fetal_mm(name, mm), LEAST_WEIGHABLE_MM[name], np.inf)
 
 
 def hadlock_weight_g(
@@ -20,8 +26,8 @@ def hadlock_weight_g(
     bpd_outer_inner_mm: ArrayLike | None = None,
 ) -> Floats:
     """Hadlock et al., Am J Obstet Gynecol 1985;151:333-337. The arguments pick the formula."""
-    ac, fl = fetal_mm("AC", ac_mm) / 10, fetal_mm("FL", fl_mm) / 10
-    hc, bpd = fetal_mm("HC", hc_mm) / 10, fetal_mm("BPD", bpd_outer_inner_mm) / 10
+    ac, fl = _weighable_mm("AC", ac_mm) / 10, _weighable_mm("FL", fl_mm) / 10
+    hc, bpd = _weighable_mm("HC", hc_mm) / 10, _weighable_mm("BPD", bpd_outer_inner_mm) / 10
     if hc_mm is None and bpd_outer_inner_mm is None:
         exponent = 1.304 + 0.05281 * ac + 0.1938 * fl - 0.004 * ac * fl
     elif hc_mm is None:
@@ -37,7 +43,7 @@ def hadlock_weight_g(
 
 def intergrowth_weight_g(*, ac_mm: ArrayLike, hc_mm: ArrayLike) -> Floats:
     """Stirnemann et al., Ultrasound Obstet Gynecol 2017, for 22 to 40 weeks."""
-    ac_m, hc_m = within(ac_mm, *_INTERGROWTH_AC_MM) / 1000, fetal_mm("HC", hc_mm) / 1000
+    ac_m, hc_m = within(ac_mm, *_INTERGROWTH_AC_MM) / 1000, _weighable_mm("HC", hc_mm) / 1000
     grams: Floats = np.exp(
         5.084820 - ac_m**3 * (54.06633 + 95.80076 * np.log(ac_m)) + 3.136370 * hc_m
     )

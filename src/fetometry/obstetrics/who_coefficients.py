@@ -3,7 +3,6 @@
 Each row gives ln(size) for one centile as a polynomial in weeks, lowest power first.
 """
 
-# ruff: noqa: E501
 # fmt: off
 CENTILES = (1, 2.5, 5, 10, 25, 50, 75, 90, 95, 97.5, 99)
 POLYNOMIALS: dict[str, tuple[tuple[float, ...], ...]] = {

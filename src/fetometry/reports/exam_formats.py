@@ -3,47 +3,49 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fetometry.obstetrics.exam import Exam
-from fetometry.reports.exam_data import CSV_HEADER, exams_csv, exams_json
+from fetometry.exams.exam import Exam
+from fetometry.exams.exam_json import exams_json
+from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
+from fetometry.reports.sheets import encoded, table_bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    suffix: str = ""
+    identify: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    render: Callable[[Sequence[Exam]], bytes]
+    render: Callable[[Sequence[Exam], Wishes], bytes]
     holds_many: bool
-    signature: bytes
-    """Found near the start of every such file that we write."""
-    suffix: str
+    suffixes: tuple[str, ...]
     media_type: str
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
+def _json(exams: Sequence[Exam], _: Wishes) -> bytes:
+    return encoded(exams_json(exams))
 
 
-def _html(exams: Sequence[Exam]) -> bytes:
+def _table(exams: Sequence[Exam], wishes: Wishes) -> bytes:
+    return table_bytes(EXAM_COLUMNS, map(exam_cells, exams), wishes.suffix)
+
+
+def _html(exams: Sequence[Exam], wishes: Wishes) -> bytes:
     from fetometry.reports.html import html_report
 
-    return _encoded(html_report(exams[0]))
+    return encoded(html_report(exams[0], identify=wishes.identify))
 
 
-def _sr(exams: Sequence[Exam]) -> bytes:
+def _sr(exams: Sequence[Exam], _: Wishes) -> bytes:
     from fetometry.reports.sr import structured_report
 
     return structured_report(exams[0])
 
 
 FORMATS = {
-    "json": Format(
-        lambda exams: _encoded(exams_json(exams)),
-        True,
-        b'{\n "fetometry": ',
-        "json",
-        "application/json",
-    ),
-    "csv": Format(
-        lambda exams: _encoded(exams_csv(exams)), True, _encoded(CSV_HEADER), "csv", "text/csv"
-    ),
-    "html": Format(_html, False, b"<!-- fetometry ", "html", "text/html"),
-    "sr": Format(_sr, False, b"fetometry biometry", "dcm", "application/dicom"),
+    "json": Format(_json, True, (".json",), "application/json"),
+    "csv": Format(_table, True, (".csv", ".xlsx"), "text/csv"),
+    "html": Format(_html, False, (".html", ".htm"), "text/html"),
+    "sr": Format(_sr, False, (".dcm",), "application/dicom"),
 }

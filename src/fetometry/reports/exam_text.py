@@ -1,32 +1,21 @@
 """An exam in words and figures, as the terminal, the HTML report and the review page show it."""
 
+import os
+import re
+from collections import Counter
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
+from fetometry.anatomy import EXAM_LENGTHS, MEASURES
+from fetometry.exams.exam import HADLOCK_AGE, INTERGROWTH_AGE, Age, Exam, Pooled, View
+from fetometry.obstetrics.age import TERM_DAYS
 from fetometry.obstetrics.charts import CHARTS, OUTER_INNER
 from fetometry.obstetrics.dating import weeks_and_days
-from fetometry.obstetrics.estimates import HADLOCK_AGE, INTERGROWTH_AGE, Age
-from fetometry.obstetrics.exam import Exam
-from fetometry.obstetrics.pooling import MEASURES, withheld_by
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
-from fetometry.reports.result_tables import printable
-from fetometry.results import Measurement
+from fetometry.reports.result_tables import headline_values, printable
 from fetometry.vocabulary import RESEARCH_NOTICE
 
-FULL_NAMES = {
-    "HC": "Head circumference",
-    "BPD": "Biparietal diameter",
-    "OFD": "Occipitofrontal diameter",
-    "AC": "Abdominal circumference",
-    "FL": "Femur length",
-    "EFW": "Estimated weight",
-}
-_RATIO_NAMES = {
-    "cephalic_index": "Cephalic index",
-    "CTR_diameter": "Cardiothoracic, diameter",
-    "CTR_circumference": "Cardiothoracic, circumference",
-    "CTR_area": "Cardiothoracic, area",
-}
+TITLES = {name: measure.title for name, measure in MEASURES.items()} | {"EFW": "Estimated weight"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +34,7 @@ class Line:
     z_score: str = ""
     age: str = ""
     basis: str = ""
+    is_flagged: bool = False
 
 
 def day_text(day: date | None) -> str:
@@ -60,24 +50,36 @@ def _due_text(day: date | None) -> str:
 
 
 def headlines(exam: Exam) -> list[Headline]:
-    is_withheld = bool(withheld_by(exam.conflicts) & MEASURES.keys())
+    """With a known age, growth is the news and comes first. Without one, the age by size is."""
+    is_withheld = bool(exam.unconfirmed or exam.withheld.intersection(EXAM_LENGTHS))
     absent = "withheld" if is_withheld else "not known"
-    by_dates = Headline("Age by dates", "not given", "")
     by_size = Headline("Age by ultrasound", absent, "")
     weighed = Headline("Estimated weight", absent, "" if is_withheld else "It needs AC and FL.")
-    if dating := exam.dating:
-        by_dates = Headline(
-            f"Age by {dating.source}", weeks_and_days(dating.age_days), _due_text(dating.due_date)
-        )
+    dating = exam.dating
     if age := exam.age:
-        method = f"{age.method} ({', '.join(age.inputs)})"
-        by_size = Headline(by_size.label, _age_text(age), _due_text(age.due_date) + method)
+        is_dating = dating is None or (exam.redating and exam.redating.is_advised)
+        detail = (
+            _due_text(age.due_date if is_dating else None)
+            + f"{age.method} ({', '.join(age.inputs)})"
+        )
+        by_size = Headline(
+            by_size.label if is_dating else "Size, as an age", _age_text(age), detail
+        )
     if weight := exam.weight:
         centile = f"Centile {exam.growth['EFW'].centile_text}. " if "EFW" in exam.growth else ""
         low, high = weight.range_g
         detail = f"{centile}Range {low:.0f} to {high:.0f} g. {weight.formula}"
         weighed = Headline(weighed.label, f"{weight.grams:.0f} g", detail)
-    return [by_dates, by_size, weighed]
+    if dating is None:
+        return [by_size, weighed, Headline("Age by dates", "not given", "")]
+    detail = _due_text(dating.due_date)
+    if "LMP" in dating.source and dating.due_date:
+        detail += f"LMP {day_text(dating.due_date - timedelta(TERM_DAYS))}."
+    return [
+        weighed,
+        Headline(f"Age by {dating.source}", weeks_and_days(dating.age_days), detail),
+        by_size,
+    ]
 
 
 def _placing(exam: Exam, name: str) -> tuple[str, str]:
@@ -86,44 +88,54 @@ def _placing(exam: Exam, name: str) -> tuple[str, str]:
     return growth.centile_text, "" if growth.z_score is None else f"{growth.z_score:+.2f}"
 
 
+def _basis(pooled: Pooled) -> str:
+    basis = "1 scan" if pooled.results else "typed"
+    if len(repeats := pooled.repeats) > 1:
+        basis = f"{len(repeats)} scans, {min(repeats):.1f} to {max(repeats):.1f}"
+    return basis + ", corrected" * pooled.is_corrected
+
+
 def lines(exam: Exam) -> list[Line]:
     ages = {age.inputs[0]: _age_text(age) for age in exam.ages if age.method == HADLOCK_AGE}
-    rows = []
-    for name in MEASURES:
+    flagged, rows = {flag.measure for flag in exam.flags}, []
+    for name in EXAM_LENGTHS:
         if (pooled := exam.measurements.get(name)) is None:
-            rows.append(Line(name, "withheld" if name in withheld_by(exam.conflicts) else "-"))
+            rows.append(Line(name, "withheld" if name in exam.withheld else "-"))
             continue
-        interval = Measurement(mm=pooled.value, margin=pooled.margin).ci95
-        count = len(pooled.results)
-        basis = ("typed", "1 scan", f"{count} scans")[
-            min(count, 2)
-        ] + ", corrected" * pooled.is_corrected
-        spread = "{:.1f} to {:.1f}".format(*interval) if interval else ""
+        interval = "{:.1f} to {:.1f}".format(*pooled.ci95) if pooled.ci95 else ""
+        value, basis = (
+            f"{pooled.value:.1f} mm",
+            _basis(pooled) + ", unconfirmed" * (name in exam.unconfirmed),
+        )
         rows.append(
             Line(
                 name,
-                f"{pooled.value:.1f} mm",
-                spread,
+                value,
+                interval,
                 *_placing(exam, name),
                 ages.get(name, ""),
                 basis,
+                name in flagged,
             )
         )
     if weight := exam.weight:
-        rows.append(
-            Line(
-                "EFW",
-                f"{weight.grams:.0f} g",
-                "{:.0f} to {:.0f}".format(*weight.range_g),
-                *_placing(exam, "EFW"),
-            )
-        )
+        value, interval = f"{weight.grams:.0f} g", "{:.0f} to {:.0f}".format(*weight.range_g)
+        rows.append(Line("EFW", value, interval, *_placing(exam, "EFW"), "", "", "EFW" in flagged))
     return rows
+
+
+def view_outcome(view: View) -> str:
+    if not view.left_out:
+        return "used"
+    if (growth := view.growth) is None:
+        return f"not used: {view.left_out}"
+    z_score = "" if growth.z_score is None else f", z {growth.z_score:+.1f}"
+    return f"centile {growth.centile_text}{z_score}; not used: {view.left_out}"
 
 
 def further_figures(exam: Exam) -> list[tuple[str, str]]:
     figures = [
-        (_RATIO_NAMES.get(name, name), f"{ratio:.{2 if ratio < 10 else 0}f}")
+        (TITLES.get(name, name), f"{ratio:.{2 if ratio < 10 else 0}f}")
         for name, ratio in exam.ratios.items()
     ]
     figures += [
@@ -135,7 +147,7 @@ def further_figures(exam: Exam) -> list[tuple[str, str]]:
         (f"Weight, {w.formula}", f"{w.grams:.0f} g") for w in exam.weights if w != exam.weight
     ]
     if redating := exam.redating:
-        verdict = "beyond" if redating.is_advised else "within"
+        verdict = "beyond" if redating.is_beyond_limit else "within"
         figures.append(
             (
                 "Ultrasound less dates",
@@ -147,14 +159,18 @@ def further_figures(exam: Exam) -> list[tuple[str, str]]:
 
 def conflicts(exam: Exam) -> list[str]:
     return [
-        f"{c.message} Withheld: {', '.join(c.withheld)}, and what depends on that."
+        c.message
+        + f" Withheld: {', '.join(c.withheld)}, and what depends on that." * bool(c.withheld)
         for c in exam.conflicts
     ]
 
 
-def warnings(exam: Exam) -> list[str]:
-    missing = [f"Missing views: {', '.join(exam.missing_views)}."] if exam.missing_views else []
-    return [*missing, *exam.warnings]
+def notes(exam: Exam) -> list[str]:
+    absent = {"Missing views": exam.missing_views, "Views seen, but refused": exam.refused_views}
+    return [
+        *(f"{kind}: {', '.join(planes)}." for kind, planes in absent.items() if planes),
+        *exam.notes,
+    ]
 
 
 def methods(exam: Exam) -> list[str]:
@@ -175,21 +191,33 @@ def methods(exam: Exam) -> list[str]:
     ]
 
 
+def _view_line(view: View) -> str:
+    result = view.result
+    place = f" frame {result.frame}" * bool(result.good_frames) + f" pane {result.pane}" * bool(
+        result.pane
+    )
+    return (
+        f"  Scan {view.number}, {os.path.basename(result.source)}{place}: "
+        f"{headline_values(result, interval=False)[0]}, {view_outcome(view)}"
+    )
+
+
 def terminal_report(exam: Exam) -> str:
     text = [f"Exam {exam.name or 'of typed values'}, scan date {day_text(exam.scan_date)}", ""]
-    text += [f"  {h.label:22}{h.value:13}{h.detail}" for h in headlines(exam)]
-    table = [Line("", "Value", "95% interval", "Centile", "z", "Age", "From"), *lines(exam)]
+    alerts = [f"  FLAG: {flag.message}" for flag in exam.flags]
+    alerts += [f"  Conflict: {message}" for message in conflicts(exam)]
+    text += [*alerts, ""] if alerts else []
+    text += [*(f"  {h.label:22}{h.value:13}{h.detail}" for h in headlines(exam)), ""]
     text += [
-        "",
-        *(
-            f"  {r.name:5}{r.value:>10}  {r.interval:16}{r.centile:>7}{r.z_score:>7}  "
-            f"{r.age:12}{r.basis}"
-            for r in table
-        ),
-        "",
+        f"{'! ' if r.is_flagged else '':>2}{r.name:5}{r.value:>10}  {r.interval:16}{r.centile:>7}{r.z_score:>7}  "
+        f"{r.age:12}{r.basis}"
+        for r in (Line("", "Value", "95% interval", "Centile", "z", "Age", "From"), *lines(exam))
     ]
-    text += [f"  {label:42}{value}" for label, value in further_figures(exam)]
-    text += ["", *(f"  Conflict: {message}" for message in conflicts(exam))]
-    text += [f"  Note: {message}" for message in warnings(exam)]
+    text += ["", *(f"  {label:42}{value}" for label, value in further_figures(exam)), ""]
+    if exam.results:
+        unmeasured = Counter(result.reason for result in exam.results if result.reason)
+        counts = ", ".join(f"{reason} {count}" for reason, count in unmeasured.most_common())
+        text += [*map(_view_line, exam.views), *[f"  Not measured: {counts}"] * bool(counts), ""]
+    text += [f"  Note: {message}" for message in notes(exam)]
     text += [f"  {methods(exam)[0]}", f"  {RESEARCH_NOTICE}"]
-    return "\n".join(printable(line).rstrip() for line in text)
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(printable(line).rstrip() for line in text))

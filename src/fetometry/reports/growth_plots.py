@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fetometry.exams.exam import Exam
 from fetometry.geometry import Floats
 from fetometry.obstetrics.charts import CHARTS, size_at_centile
-from fetometry.obstetrics.exam import Exam
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
-from fetometry.reports.exam_text import FULL_NAMES
+from fetometry.reports.exam_text import TITLES
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 34, 232, 8, 150
 _WEEKS_SHOWN = 12
@@ -52,7 +52,7 @@ def _plot(exam: Exam, name: str, age_weeks: float) -> Plot:
 
     tick = next(t for t in (5, 10, 20, 50, 100, 200, 500, 1000, 2000) if (high - low) / t < 6)
     return Plot(
-        title=f"{FULL_NAMES[name]}, {'g' if name == 'EFW' else 'mm'}",
+        title=f"{TITLES[name]}, {'g' if name == 'EFW' else 'mm'}",
         centile=exam.growth[name].centile_text,
         outer_band=f"{points(3)} {points(97, -1)}",
         inner_band=f"{points(10)} {points(90, -1)}",
@@ -69,7 +69,7 @@ def _plot(exam: Exam, name: str, age_weeks: float) -> Plot:
 def growth_plots(exam: Exam) -> list[Plot]:
     dating = exam.dating
     return (
-        [_plot(exam, name, dating.age_days / 7) for name in FULL_NAMES if name in exam.growth]
+        [_plot(exam, name, dating.age_days / 7) for name in TITLES if name in exam.growth]
         if dating
         else []
     )

@@ -2,65 +2,94 @@
 
 import base64
 import os
-from dataclasses import dataclass
+from collections import defaultdict
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fetometry.errors import NoMeasurement
-from fetometry.obstetrics.exam import Exam
+from fetometry.anatomy import Plane
+from fetometry.exams.exam import Exam, View
+from fetometry.exams.pooling import file_numbers
+from fetometry.geometry import Box
+from fetometry.obstetrics.charts import CHARTS
 from fetometry.parallel import thread_map
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
-from fetometry.reports.overlays import as_jpeg, overlay_of
+from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
-from fetometry.scans.reading import read
-from fetometry.vocabulary import RESEARCH_NOTICE, VERSION, Plane
-
-
-@dataclass(frozen=True, slots=True)
-class _View:
-    result: Result
-    name: str
-    jpeg_base64: str | None
-    values: list[str]
-    is_used: bool
+from fetometry.scans.scan import Pane
+from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
 
 
 @cache
-def _template() -> Template:
-    loader = PackageLoader("fetometry.reports")
-    return Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    ).get_template("exam.html")
-
-
-def _view(used: set[int], result: Result) -> _View:
-    try:
-        picture = base64.b64encode(as_jpeg(overlay_of(read(result.source), result))).decode()
-    except NoMeasurement:
-        picture = None  # It was measured from memory, or has been moved since.
-    is_used = result.plane == Plane.THORAX or id(result) in used
-    return _View(result, os.path.basename(result.source), picture, headline_values(result), is_used)
-
-
-def html_report(exam: Exam, banner: str = "") -> str:
-    """`banner` is shown above everything, as the demo's word that its scans are simulated."""
-    measured = sorted(
-        (r for r in exam.results if r.measurements),
-        key=lambda r: list(Plane).index(r.plane or Plane.OTHER),
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fetometry.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
-    used = {id(result) for pooled in exam.measurements.values() for result in pooled.results}
-    return _template().render(
-        exam=exam,
-        name=os.path.basename(exam.name),
-        banner=banner,
-        text=exam_text,
-        plots=growth_plots(exam),
-        views=list(thread_map(lambda result: _view(used, result), measured)),
-        unmeasured=[(os.path.basename(r.source), r.message) for r in exam.results if r.reason],
-        models=sorted({result.model for result in measured if result.model}),
-        notice=RESEARCH_NOTICE,
-        version=VERSION,
+    environment.globals |= {"notice": RESEARCH_NOTICE, "version": VERSION, "text": exam_text}
+    return environment
+
+
+def _whole_pane(_: Result, pane: Pane) -> Box:
+    return pane.box
+
+
+def picture_base64(result: Result, identify: bool = False) -> str | None:
+    overlay = overlay_of(result, framing=_whole_pane if identify else surroundings)
+    return None if overlay is None else base64.b64encode(as_jpeg(overlay)).decode()
+
+
+def _identity(exam: Exam, identify: bool) -> list[str]:
+    if not identify:
+        return [f"Exam {exam.id}"]
+    header = next(filter(None, (result.origin.header for result in exam.results)), None)
+    patient_id, name = header.patient if header else ("", "")
+    accession = header and header.elements.get("AccessionNumber")
+    parts = (
+        name.replace("^", " "),
+        patient_id and f"ID {patient_id}",
+        accession and f"Accession {accession}",
+    )
+    return [str(part) for part in (*parts, os.path.basename(exam.name), f"Exam {exam.id}") if part]
+
+
+def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
+    """`banner` is shown above everything, as the demo's word that its scans are simulated.
+
+    Only with `identify` does the page name the patient and the files, and show whole panes.
+    """
+
+    def label(number: int, result: Result) -> str:
+        return f"Scan {number}" + f" ({os.path.basename(result.source)})" * identify
+
+    def pictured(view: View) -> tuple[View, str | None]:
+        return view, picture_base64(view.result, identify)
+
+    unmeasured = defaultdict(list)
+    for number, result in zip(file_numbers(exam.results), exam.results, strict=True):
+        if result.reason:
+            unmeasured[result.message].append(label(number, result))
+    views = sorted(
+        exam.views,
+        key=lambda v: (bool(v.left_out), list(Plane).index(v.result.plane or Plane.OTHER)),
+    )
+    return (
+        templates()
+        .get_template("exam.html")
+        .render(
+            exam=exam,
+            identity=_identity(exam, identify),
+            banner=banner,
+            chart=CHARTS[exam.chart].title,
+            plots=growth_plots(exam),
+            views=list(thread_map(pictured, views)),
+            label=label,
+            values=headline_values,
+            unmeasured=unmeasured,
+            models=sorted({view.result.model for view in views if view.result.model}),
+        )
     )

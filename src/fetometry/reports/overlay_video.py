@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from functools import reduce
+from operator import or_
 from pathlib import Path
 
 import av
 import numpy as np
 
-from fetometry.geometry import Box, Frame
+from fetometry.geometry import Frame
+from fetometry.measuring.screens import Screen
 from fetometry.reports.overlays import draw_overlay, in_colour, shown_box
 from fetometry.results import Result
 from fetometry.scans.scan import Scan
@@ -17,32 +19,29 @@ from fetometry.scans.scan import Scan
 _BITS_PER_PIXEL = 0.5
 
 
-def _enclosing(one: Box, other: Box) -> Box:
-    left, top = min(one.left, other.left), min(one.top, other.top)
-    return Box(left, top, max(one.right, other.right), max(one.bottom, other.bottom))
-
-
-def _masked(frame: Frame, scan: Scan, results: list[Result]) -> Frame:
+def _masked(screen: Screen, results: list[Result]) -> Frame:
     """Black out all that a still overlay would crop away."""
-    boxes = [pane.box for pane in scan.panes if pane.is_scan_region]
+    frame, boxes = screen.picture.grey, [pane.box for pane in screen.panes if pane.is_scan_region]
     shown = np.zeros_like(frame)
-    for box in boxes or [shown_box(scan, result) for result in results if result.shapes]:
+    for box in boxes or [shown_box(r, screen.panes[r.pane]) for r in results if r.shapes]:
         box.crop(shown)[:] = box.crop(frame)
     return shown
 
 
 @contextmanager
-def overlay_video(path: Path, scan: Scan) -> Iterator[Callable[[Frame, list[Result]], None]]:
+def overlay_video(path: Path, scan: Scan) -> Iterator[Callable[[Screen, list[Result]], None]]:
     """Yields a function that appends one frame with its results."""
-    box = reduce(_enclosing, (pane.box for pane in scan.panes))
+    box = reduce(or_, (pane.box for pane in scan.panes))
     rate = Fraction(round(np.clip(scan.frames_per_s, 1, 200)))
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("mpeg4", rate)
         assert isinstance(stream, av.VideoStream)
 
-        def append(frame: Frame, results: list[Result]) -> None:
-            shown = _masked(frame, scan, results) if scan.is_dicom else frame
-            indices = draw_overlay(shown, box, scan.panes[0], results, f"frame {results[0].frame}")
+        def append(screen: Screen, results: list[Result]) -> None:
+            shown = _masked(screen, results) if scan.is_dicom else screen.picture.grey
+            indices = draw_overlay(
+                shown, box, scan.panes[0].aspect, results, f"frame {screen.index}"
+            )
             even = indices[: len(indices) // 2 * 2, : indices.shape[1] // 2 * 2]
             if not stream.codec_context.is_open:
                 stream.height, stream.width = even.shape

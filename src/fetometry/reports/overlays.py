@@ -1,26 +1,28 @@
 """A scan with its calipers and values drawn on it."""
 
 import io
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from fetometry.biometry import calipers
 from fetometry.engines.resampling import rescaled
 from fetometry.geometry import (
     Box,
-    Ellipse,
     Floats,
     Frame,
     Segment,
     Shape,
     affine,
     chained,
+    moved,
     transformed,
 )
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
-from fetometry.scans.scan import Pane, Scan
+from fetometry.scans.scan import Pane
 
 _INK_RGB = (255, 214, 10)
 _INK_LEVELS = 32
@@ -40,16 +42,20 @@ _SUBPIXEL_BITS = 4
 _CAPTION_HEIGHT_PX = 28
 
 
-def shown_box(scan: Scan, result: Result) -> Box:
-    """The part of the screen to show. Names are often burnt in around a DICOM's scan."""
-    pane = scan.panes[result.pane]
-    if pane.is_scan_region or not scan.is_dicom:
-        return pane.box
+def surroundings(result: Result, pane: Pane) -> Box:
+    """The anatomy and little else, so that no banner shows."""
     outline = np.concatenate([shape.outline() for shape in result.shapes.values()])
-    margin = 0.1 * np.ptp(outline, axis=0).max()
-    return pane.box & Box(
-        *(outline.min(0) - margin).astype(int), *(outline.max(0) + margin).astype(int)
-    )
+    size_px = float(np.ptp(outline, axis=0).max())
+    centre = outline.mean(0) + 0.2 * size_px * np.array([(-1, -1), (1, 1)])
+    return pane.box & Box.around(np.concatenate([outline, centre]), 0.08 * size_px)
+
+
+def shown_box(result: Result, pane: Pane) -> Box:
+    """The part of the screen for an overlay. Names are often burnt in around a DICOM's scan."""
+    if pane.is_scan_region or result.origin.header is None:
+        return pane.box
+    box = surroundings(result, pane)
+    return (box | Box.around(np.array(pane.ticks), 8)) & pane.box if pane.ticks else box
 
 
 def _polyline(ink: Frame, points: Floats, width: int = 1) -> None:
@@ -65,42 +71,41 @@ def _caliper(ink: Frame, line: Segment) -> None:
     _polyline(ink, line.ends[:, None] + arms, 2)
 
 
-def _draw(ink: Frame, name: str, shape: Shape) -> None:
+def _draw(ink: Frame, shape: Shape) -> None:
     if isinstance(shape, Segment):
         _caliper(ink, shape)
-        return
-    outline = shape.outline(120)
-    _polyline(ink, np.stack([outline, np.roll(outline, 1, 0)], 1), 2)
-    if name == "head":
-        _caliper(ink, shape.major_axis)
-    if name != "abdomen" and shape.a / shape.b > 1.001:
-        _caliper(ink, shape.minor_axis)
-    elif name != "abdomen":
-        _caliper(ink, Ellipse(shape.cx, shape.cy, shape.a, shape.a).major_axis)
+    else:
+        outline = shape.outline(120)
+        _polyline(ink, np.stack([outline, np.roll(outline, 1, 0)], 1), 2)
 
 
 def caption(result: Result) -> str:
     values = headline_values(result, interval=False)
     return "   ".join(
-        [str(result.plane), *values, *filter(None, [result.review])] if values else []
+        [str(result.plane), *values, *filter(None, [result.review or "doubtful" * result.doubtful])]
+        if values
+        else []
     )
 
 
 def draw_overlay(
-    frame: Frame, box: Box, pane: Pane, results: list[Result], note: str = ""
+    frame: Frame, box: Box, aspect: float, results: list[Result], note: str = ""
 ) -> Frame:
     """Indices into `PALETTE`, with square pixels and a caption below."""
     crop = box.crop(frame)
-    side = max(crop.shape[1], crop.shape[0] * pane.aspect)
+    side = max(crop.shape[1], crop.shape[0] * aspect)
     zoom = np.clip(side, *_SIDE_RANGE_PX) / side
-    view, to_view = rescaled(crop, zoom, zoom * pane.aspect)
+    view, to_view = rescaled(crop, zoom, zoom * aspect)
     to_view = chained(affine(1, 1, -box.left, -box.top), to_view)
     picture = np.zeros((view.shape[0] + _CAPTION_HEIGHT_PX, view.shape[1]), np.uint8)
     ink = np.zeros_like(picture)
     picture[: len(view)] = cv2.LUT(view, _TO_GREY_LEVEL)
     for result in results:
-        for name, shape in transformed(result.shapes, to_view).items():
-            _draw(ink[: len(view)], name, shape)
+        for shape in calipers(transformed(result.shapes, to_view)):
+            _draw(ink[: len(view)], shape)
+        for tick in result.origin.pane.ticks if result.origin.pane else ():
+            x, y = moved(np.array(tick), to_view).round().astype(int).tolist()
+            cv2.circle(ink[: len(view)], (x, y), 5, 255, 1, cv2.LINE_AA)
     text = "   ".join(filter(None, [note, *map(caption, results)]))
     font = cv2.FONT_HERSHEY_SIMPLEX
     size = min(0.6, (view.shape[1] - 16) / max(1, cv2.getTextSize(text, font, 1, 1)[0][0]))
@@ -109,9 +114,15 @@ def draw_overlay(
     return picture
 
 
-def overlay_of(scan: Scan, result: Result, frame: Frame | None = None, note: str = "") -> Frame:
-    frame = scan.frame(result.frame) if frame is None else frame
-    return draw_overlay(frame, shown_box(scan, result), scan.panes[result.pane], [result], note)
+def overlay_of(
+    result: Result, frame: Frame | None = None, framing: Callable[[Result, Pane], Box] = shown_box
+) -> Frame | None:
+    """None if the result has lost its pixels."""
+    frame, pane = result.origin.frame() if frame is None else frame, result.origin.pane
+    if frame is None or pane is None:
+        return None
+    box = framing(result, pane)
+    return draw_overlay(frame, box if box.area else pane.box, pane.aspect, [result])
 
 
 def as_png(overlay: Frame) -> bytes:

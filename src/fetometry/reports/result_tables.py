@@ -1,14 +1,10 @@
 """Results as rows: CSV for spreadsheets, and aligned text for the terminal."""
 
-import csv
-import io
-from collections.abc import Iterable
+from fetometry.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
+from fetometry.reports.sheets import csv_lines
+from fetometry.results import Result
+from fetometry.vocabulary import Criterion
 
-from fetometry.biometry import HEADLINE_MEASURES, LENGTHS, RATIOS
-from fetometry.results import Result, rounded
-from fetometry.tables import as_text_cell
-
-_WITH_INTERVALS = ("HC", "BPD", "OFD", "AC", "FL")
 _LEADING = ("source", "frame", "pane", "status", "reason", "plane", "subplane")
 _TRAILING = (
     "scale_source",
@@ -26,44 +22,35 @@ CSV_COLUMNS = (
     *_LEADING,
     *(f"{name}_mm" for name in LENGTHS),
     *RATIOS,
-    *(f"{name}_{end}_mm" for name in _WITH_INTERVALS for end in ("low", "high")),
+    *(f"{name}_{end}_mm" for name in EXAM_LENGTHS for end in ("low", "high")),
     *(f"{name}_px" for name in LENGTHS),
     *("radius_px", "radius_mm", "confidence", "mm_per_pixel_x", "mm_per_pixel_y", "notes"),
     *_TRAILING,
+    "doubtful",
+    *Criterion,
 )
 _SOURCE_WIDTH = 34
 
 
-def csv_line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(
-        as_text_cell(cell) if isinstance(cell, str) else cell for cell in cells
-    )
-    return line.getvalue()
-
-
-def csv_header(columns: Iterable[str]) -> str:
-    """With a byte-order mark, without which Excel garbles accented names."""
-    return "\ufeff" + csv_line(columns)
-
-
 def csv_row(result: Result) -> str:
     cells: dict[str, object] = {key: getattr(result, key) for key in (*_LEADING, *_TRAILING)}
-    cells |= {"confidence": rounded(result.confidence, 4), "notes": " ".join(result.notes)}
+    cells |= {"confidence": result.confidence, "notes": " ".join(result.notes)}
+    if result.measurements:
+        cells.update(result.quality.items(), doubtful=result.doubtful)
     if scale := result.mm_per_pixel:
         cells |= {"mm_per_pixel_x": scale.x, "mm_per_pixel_y": scale.y}
     for name, measurement in result.measurements.items():
         if name in RATIOS:
-            cells[name] = rounded(measurement.value, 4)
+            cells[name] = measurement.value
             continue
         column = name if name in LENGTHS else "radius"
         cells[f"{column}_px"], cells[f"{column}_mm"] = (
-            rounded(measurement.px, 2),
-            rounded(measurement.mm, 3),
+            measurement.px,
+            measurement.mm,
         )
         if measurement.mm and measurement.ci95:
             cells[f"{column}_low_mm"], cells[f"{column}_high_mm"] = measurement.ci95
-    return csv_line(map(cells.get, CSV_COLUMNS))
+    return csv_lines([map(cells.get, CSV_COLUMNS)])
 
 
 def headline_values(result: Result, interval: bool = True) -> list[str]:
@@ -93,6 +80,8 @@ def terminal_row(result: Result) -> str:
         outcome = f"{result.status} ({result.reason}): {result.message}"
     elif result.review:
         outcome += f"   ({result.review})"
+    elif weakness := result.weakness[1]:
+        outcome += f"   ({weakness})"
     elif all(name.endswith("_radius") for name in result.measurements):
         outcome += "   centre ({:.0f}, {:.0f})".format(*next(iter(result.shapes.values())).centre)
     return f"{source:{_SOURCE_WIDTH}}  {result.plane or '-':8} {outcome}"

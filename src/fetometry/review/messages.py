@@ -4,19 +4,23 @@ import os
 from dataclasses import asdict, astuple
 from typing import Any
 
-from fetometry.biometry import HEADLINE_MEASURES
+from fetometry.anatomy import HEADLINE_MEASURES, LINES, STRUCTURES, Plane
+from fetometry.decisions.decision import Decision
 from fetometry.errors import UsageError
+from fetometry.exams.exam import Exam
 from fetometry.geometry import Segment
-from fetometry.labels.decisions import Decision
-from fetometry.obstetrics.exam import Exam
 from fetometry.reports import exam_text
 from fetometry.reports.result_tables import headline_values, printable
-from fetometry.results import Record, Result
+from fetometry.results import Result
 from fetometry.review.worklist import Item
 from fetometry.scans.scan import Scan
-from fetometry.vocabulary import STRUCTURES
+from fetometry.serialising import Record, from_plain, to_plain
 
 _MAX_DECISIONS = 32
+
+
+def anatomy() -> Record:
+    return {plane: to_plain(plane.structures) for plane in Plane}
 
 
 def rows(item: Item) -> list[Record]:
@@ -50,7 +54,7 @@ def finding(result: Result, decisions: list[Decision]) -> Record:
     decision = next(own, None)
     return result.to_dict() | {
         "source": printable(result.source),
-        "decision": decision and decision.to_dict(),
+        "decision": to_plain(decision),
         "values": [
             {
                 "name": name.replace("_", " "),
@@ -75,7 +79,7 @@ def exam_summary(exam: Exam) -> Record:
         "headlines": list(map(asdict, exam_text.headlines(exam))),
         "lines": list(map(asdict, exam_text.lines(exam))),
         "conflicts": list(map(printable, exam_text.conflicts(exam))),
-        "warnings": exam_text.warnings(exam),
+        "warnings": [*(flag.message for flag in exam.flags), *exam_text.notes(exam)],
     }
 
 
@@ -87,7 +91,7 @@ def _check(decision: Decision, scan: Scan) -> None:
         raise ValueError("the shapes are not those of the plane")
     box = scan.panes[decision.pane].box
     for name, shape in decision.shapes.items():
-        if isinstance(shape, Segment) != (name == "femur"):
+        if isinstance(shape, Segment) != (name in LINES):
             raise ValueError(f"the {name} has the wrong kind of shape")
         narrowest = shape.length if isinstance(shape, Segment) else shape.b
         if narrowest < 1 or max(map(abs, astuple(shape)[:4])) > 4 * max(box.right, box.bottom):
@@ -98,7 +102,7 @@ def _check(decision: Decision, scan: Scan) -> None:
 
 def decisions_from(listed: Any, scan: Scan) -> list[Decision]:
     try:
-        decisions = [Decision.from_dict(fields) for fields in listed]
+        decisions = from_plain(listed, list[Decision])
         if (
             len({(d.frame, d.pane) for d in decisions}) < len(decisions)
             or len(decisions) > _MAX_DECISIONS
@@ -106,6 +110,6 @@ def decisions_from(listed: Any, scan: Scan) -> list[Decision]:
             raise ValueError("another finding is on this frame already")
         for decision in decisions:
             _check(decision, scan)
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
+    except ValueError as error:
         raise UsageError(f"This cannot be saved: {error}.") from error
     return decisions

@@ -18,18 +18,23 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from fetometry.archives.exams import ExamOptions, check_options_fit
+from fetometry.decisions.decision import Decision
+from fetometry.decisions.store import StaleRevision
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.labels.decisions import Decision, StaleRevision, with_decisions
+from fetometry.exams.exam import Exam
+from fetometry.exams.gathering import assess_groups, check_stated_fits
+from fetometry.exams.stated import Stated
 from fetometry.labels.export import export_labels
-from fetometry.measuring.frames import measure_frame
-from fetometry.measuring.scans import engine_for
-from fetometry.obstetrics.exam import Exam
-from fetometry.reports.exam_formats import FORMATS
-from fetometry.reports.result_tables import CSV_COLUMNS, csv_header, csv_row, printable
-from fetometry.results import Record, Result
+from fetometry.measuring.frames import measure_screen
+from fetometry.measuring.screens import Screen
+from fetometry.measuring.sources import engine_for
+from fetometry.reports.exam_formats import FORMATS, Wishes
+from fetometry.reports.result_tables import CSV_COLUMNS, csv_row, printable
+from fetometry.reports.sheets import csv_header
+from fetometry.results import Result
 from fetometry.review import messages
 from fetometry.review.worklist import Item, Worklist
+from fetometry.serialising import Record
 from fetometry.settings import Settings
 
 _MAX_EXAM_SCANS = 500
@@ -48,7 +53,7 @@ def _download(content: bytes, name: str, media_type: str) -> Response:
 
 
 class Api:
-    def __init__(self, worklist: Worklist, stated: ExamOptions) -> None:
+    def __init__(self, worklist: Worklist, stated: Stated) -> None:
         self._worklist, self._stated = worklist, stated
 
     def _item(self, request: Request) -> Item:
@@ -63,25 +68,18 @@ class Api:
     def _exam(self, request: Request, item: Item, results: list[Result]) -> Exam:
         """Dates typed on the page hold for this exam; those on the command line, for all."""
         group, query = self._worklist.group(item, results), request.query_params
-        if len(group.identities) > _MAX_EXAM_SCANS:
+        if len(group.results) > _MAX_EXAM_SCANS:
             raise UsageError(
                 f"Over {_MAX_EXAM_SCANS} scans in one folder or study are not one exam."
             )
         scan_date, lmp, edd, age = map(query.get, _DATES)
-        typed = ExamOptions.parsed(
-            scan_date, lmp, edd, age, query.get("chart") or self._stated.chart
-        )
-        if not (lmp or edd or age):
-            check_options_fit(
-                self._stated,
-                [
-                    members[0].identity
-                    for members in list(self._worklist.exams.values())
-                    if members and members[0].identity
-                ],
-            )
+        chart = query.get("chart") or self._stated.chart
+        typed = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age, chart=chart)
+        if not typed.has_dating:
+            check_stated_fits(self._stated, self._worklist.grouper.keys())
             typed = replace(self._stated, scan_date=typed.scan_date, chart=typed.chart)
-        return group.assessed(replace(typed, scan_date=typed.scan_date or self._stated.scan_date))
+        typed = replace(typed, scan_date=typed.scan_date or self._stated.scan_date)
+        return assess_groups([group], typed)[0]
 
     def _state(
         self, request: Request, item: Item, results: list[Result], decisions: list[Decision]
@@ -124,7 +122,7 @@ class Api:
         item = self._item(request)
         scan = self._worklist.scan(item)
         decisions = messages.decisions_from(body.get("decisions"), scan)
-        results = with_decisions(scan, item.automatic, decisions) if decisions else item.automatic
+        results = self._worklist.decided(item, decisions)
         return self._state(request, item, results, decisions)
 
     def save(self, request: Request, body: Record) -> Record:
@@ -147,9 +145,9 @@ class Api:
         """What the model draws on a frame once it is told the plane."""
         scan, index = self._worklist.scan(self._item(request)), request.path_params["frame"]
         plane = Settings.of(plane=request.path_params["plane"]).plane
-        results = measure_frame(
-            scan.frame(index), index, scan, engine_for(self._worklist.settings), plane
-        )
+        settings = self._worklist.settings
+        screen = Screen.of(scan, index, scan.picture(index), settings)
+        results = measure_screen(screen, engine_for(settings), replace(settings, plane=plane))
         return {"findings": [messages.finding(result, []) for result in results]}
 
     def report(self, request: Request, _: None) -> Response:
@@ -158,8 +156,8 @@ class Api:
             raise HTTPException(404)
         self._check_is_done()
         return _download(
-            form.render([self._exam(request, item, item.results)]),
-            f"exam.{form.suffix}",
+            form.render([self._exam(request, item, item.results)], Wishes()),
+            f"exam{form.suffixes[0]}",
             form.media_type,
         )
 
@@ -178,6 +176,7 @@ class Api:
                 (item.source for item in worklist.items if item.decisions),
                 worklist.store,
                 worklist.scales,
+                worklist.settings,
                 folder,
             )
             archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
@@ -205,7 +204,7 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
     return endpoint
 
 
-def application(worklist: Worklist, stated: ExamOptions, token: str) -> Starlette:
+def application(worklist: Worklist, stated: Stated, token: str) -> Starlette:
     api, scan = Api(worklist, stated), "/api/scans/{number:int}"
     handlers: list[tuple[str, str, Handler]] = [
         ("GET", "/api/changes/{since:int}", api.changes),
@@ -215,6 +214,7 @@ def application(worklist: Worklist, stated: ExamOptions, token: str) -> Starlett
         ("GET", scan + "/frames/{frame:int}", api.frame),
         ("GET", scan + "/frames/{frame:int}/{plane}", api.suggest),
         ("GET", scan + "/exam/{kind}", api.report),
+        ("GET", "/api/anatomy", lambda *_: messages.anatomy()),
         ("GET", "/api/table", api.table),
         ("GET", "/api/labels", api.labels),
     ]

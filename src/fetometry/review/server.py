@@ -6,16 +6,14 @@ from collections.abc import Callable
 
 import uvicorn
 
-from fetometry.archives.exams import ExamOptions
 from fetometry.errors import UsageError
+from fetometry.exams.stated import Stated
 from fetometry.review.guard import Guard
 from fetometry.review.routes import application
 from fetometry.review.worklist import Worklist
 
 
-def serve(
-    worklist: Worklist, stated: ExamOptions, port: int, on_ready: Callable[[str], None]
-) -> None:
+def serve(worklist: Worklist, stated: Stated, port: int, on_ready: Callable[[str], None]) -> None:
     """Run until interrupted. `on_ready` is given the page's link."""
     try:
         listener = socket.create_server(("127.0.0.1", port))

@@ -6,11 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from fetometry.archives.exams import Group, Identity, identify
-from fetometry.archives.journal import file_stamp
+from fetometry.batch.journal import file_stamp
+from fetometry.decisions.decision import Decision
+from fetometry.decisions.store import DecisionStore, content_key
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.labels.decisions import Decision, DecisionStore, content_key, with_decisions
+from fetometry.exams.grouping import ExamKey, Group, Grouper, key_of
+from fetometry.measuring.reviewing import with_decisions
 from fetometry.measuring.scaling import Scales
+from fetometry.measuring.sources import with_pixels
 from fetometry.results import Result
 from fetometry.scans.reading import read
 from fetometry.scans.scan import Scan
@@ -27,7 +30,7 @@ class Item:
     stamp: str | None = None
     content: str = ""
     """Empty for a file that could not be looked at."""
-    identity: Identity | None = None
+    key: ExamKey | None = None
     exam: int | None = None
     """The number of its exam's first file."""
     revision: int = 0
@@ -46,7 +49,8 @@ class Worklist:
         self.items: list[Item] = []
         self.changes: list[int] = []
         """Item numbers, once for each time that one arrived or changed. Pages poll its tail."""
-        self.exams: dict[object, list[Item]] = defaultdict(list)
+        self.grouper = Grouper()
+        self._first_of_exam: dict[ExamKey, int] = {}
         self.is_done = False
         self.failure: str | None = None
         self._copies: dict[str, list[Item]] = defaultdict(list)
@@ -63,16 +67,16 @@ class Worklist:
     def _add(self, item: Item) -> None:
         if item.automatic[0].was_examined:
             try:
-                item.stamp, item.content = file_stamp(item.source, ""), content_key(item.source)
-                item.identity = identify(item.source)
+                item.stamp, item.content = file_stamp(item.source), content_key(item.source)
+                item.key = key_of(item.automatic[0])
                 self._apply(item, *self.store.load(item.content))
             except NoMeasurement as failure:
                 item.content, item.results = "", [item.automatic[0].failed(failure)]
         with self._lock:
-            if item.content and item.identity:
+            self.grouper.add(item.number, item.automatic[0])
+            if item.content and item.key:
                 self._copies[item.content].append(item)
-                self.exams[item.identity.key].append(item)
-                item.exam = self.exams[item.identity.key][0].number
+                item.exam = self._first_of_exam.setdefault(item.key, item.number)
             self.items.append(item)
             self.changes.append(item.number)
 
@@ -80,17 +84,24 @@ class Worklist:
         """Only a file that a worker has decoded unharmed is opened in this process."""
         if not item.content:
             raise UsageError("This file holds no image to show.")
-        if file_stamp(item.source, "") != item.stamp:
+        if file_stamp(item.source) != item.stamp:
             raise UsageError(
                 "This file has changed or moved since it was measured. Start the review again."
             )
-        return self.scales.for_file(os.path.abspath(item.source)).applied(read(item.source))
+        return (
+            self.scales.for_file(os.path.abspath(item.source)).applied(read(item.source)).loaded()
+        )
 
     def _apply(self, item: Item, revision: int, decisions: list[Decision]) -> None:
-        results = item.automatic
-        if decisions:
-            results = with_decisions(self.scan(item), results, decisions)
-        item.results, item.revision, item.decisions = results, revision, decisions
+        item.results = self.decided(item, decisions)
+        item.revision, item.decisions = revision, decisions
+
+    def decided(self, item: Item, decisions: list[Decision]) -> list[Result]:
+        if not decisions:
+            return item.automatic
+        scan, path = self.scan(item), os.path.abspath(item.source)
+        results = with_decisions(scan, item.automatic, decisions, self.settings)
+        return with_pixels(results, scan, os.path.dirname(path), path)
 
     def refresh(self, item: Item) -> None:
         """Take up what has been saved, here or by another process, for every copy of a scan."""
@@ -107,8 +118,11 @@ class Worklist:
 
     def group(self, item: Item, its_results: list[Result]) -> Group:
         """The item's exam, with the item's results as given."""
-        members = self.exams[item.identity and item.identity.key]
+        assert item.key
+        with self._lock:
+            members = [self.items[number] for number in self.grouper.members(item.key)]
+            notes = self.grouper.notes(item.key)
         results = [
             r for member in members for r in (its_results if member is item else member.results)
         ]
-        return Group([member.identity for member in members if member.identity], results)
+        return Group(item.key, results, notes)

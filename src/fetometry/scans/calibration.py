@@ -17,8 +17,9 @@ _TISSUE_OR_FLOW = (1, 2)
 _CENTIMETRES = 3
 _MAX_REGIONS = 64
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
+_VARYING = "The header's scale changes from frame to frame, so it is not used."
 _EDITED = (
-    "The header's scan region does not fit the image, which was cropped or resized after export, "
+    "The header's regions do not fit the image, which was cropped or resized after export, "
     "so its scale is not used. Use the original file, or give the scale."
 )
 
@@ -52,8 +53,17 @@ def _region_scale(region: Dataset) -> Scale | None:
     return Scale(round(10 * deltas_cm[0], 9), round(10 * deltas_cm[1], 9))
 
 
-def _pixel_spacing(header: Dataset) -> Scale | None:
-    down_across = _positive_pair(header.get("PixelSpacing"))
+def _stated_spacings(header: Dataset) -> set[tuple[float, float] | None]:
+    """An enhanced object states its spacing in functional groups, perhaps for each frame."""
+    groups = [
+        *(header.get("SharedFunctionalGroupsSequence") or ()),
+        *(header.get("PerFrameFunctionalGroupsSequence") or ()),
+    ]
+    holders = [item for group in groups for item in group.get("PixelMeasuresSequence") or ()]
+    return {_positive_pair(holder.get("PixelSpacing")) for holder in holders or [header]}
+
+
+def _pixel_spacing(header: Dataset, down_across: tuple[float, float] | None) -> Scale | None:
     is_capture = str(header.get("SOPClassUID", "")).startswith(_SECONDARY_CAPTURE)
     # Converters write 1\1 as a placeholder, and on a screen capture the value proves nothing.
     if down_across in (None, (1, 1)) or (
@@ -94,11 +104,19 @@ def _was_enlarged(boxes: list[Box], screen: Box, first_frame: Callable[[], Frame
     )
 
 
-def calibration(header: Dataset, first_frame: Callable[[], Frame]) -> Calibration:
+def calibration(
+    header: Dataset, first_frame: Callable[[], Frame], stream_aspect: float = 1.0
+) -> Calibration:
+    """`stream_aspect` is the shape of pixels that a video stream within the file states."""
     screen = Box(0, 0, header.Columns, header.Rows)
-    height, width = _positive_pair(header.get("PixelAspectRatio")) or (1, 1)
-    unscaled = Pane(screen, pixel_aspect=height / width)
-    spacing = _pixel_spacing(header)
+    spacings = _stated_spacings(header)
+    down_across = min(filter(None, spacings), default=None)
+    shapes = _positive_pair(header.get("PixelAspectRatio")), down_across, (stream_aspect, 1)
+    aspect = next((pair[0] / pair[1] for pair in shapes if pair and pair[0] != pair[1]), 1.0)
+    unscaled = Pane(screen, pixel_aspect=aspect)
+    if len(spacings) > 1:
+        return Calibration((unscaled,), notes=(_VARYING,))
+    spacing = _pixel_spacing(header, down_across)
     regions = list(header.get("SequenceOfUltrasoundRegions") or ())
     if len(regions) > _MAX_REGIONS:
         raise ValueError("too many regions")
@@ -125,7 +143,7 @@ def calibration(header: Dataset, first_frame: Callable[[], Frame]) -> Calibratio
 
     # Several scanners put the far corner one pixel past the image.
     overruns = any(
-        p.box.right > screen.right + 1 or p.box.bottom > screen.bottom + 1 for p in panes
+        box.right > screen.right + 1 or box.bottom > screen.bottom + 1 for box in map(_box, regions)
     )
     if overruns or _was_enlarged([pane.box for pane in panes] + list(traces), screen, first_frame):
         return Calibration((replace(unscaled, pixel_aspect=panes[0].aspect),), notes=(_EDITED,))

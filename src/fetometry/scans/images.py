@@ -1,18 +1,35 @@
-"""PNG, JPEG, BMP, TIFF and WebP."""
+"""PNG, JPEG, BMP, TIFF, WebP and GIF."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import BinaryIO
+from functools import partial
+from itertools import count
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fetometry.errors import NoMeasurement
-from fetometry.geometry import Frame
-from fetometry.scans.grey import to_grey
-from fetometry.scans.scan import Scan, check_limits, decoding, still
+from fetometry.scans.formats import TWELVE_BIT_JPEG
+from fetometry.scans.grey import to_picture
+from fetometry.scans.scan import (
+    Picture,
+    Pictures,
+    Scan,
+    check_limits,
+    decoding,
+    still,
+    unless_damaged,
+)
 from fetometry.vocabulary import Reason
+
+_ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 0x0112, 0x011A, 0x011B
+_QUARTER_TURNS = (5, 6, 7, 8)
+_TWELVE_BIT_FRAME = re.compile(rb"\xff[\xc1\xc2]\0[\x0b\x11]\x0c")
+_JPEG_HEADER_BYTES = 200_000
 
 
 def _open(file: BinaryIO, kind: str) -> Image.Image:
@@ -23,37 +40,89 @@ def _open(file: BinaryIO, kind: str) -> Image.Image:
     except Image.DecompressionBombError as error:
         message = "The image is over the limit of 64 megapixels. Export it smaller."
         raise NoMeasurement(Reason.TOO_LARGE, message) from error
-
-
-def _upright_grey(image: Image.Image, file: BinaryIO) -> Frame:
-    check_limits(*image.size)
-    if image.mode in ("RGB", "RGBA") and ";16" in str(getattr(image, "tile", "")):
-        # Pillow keeps only the high byte of deep colour, which blacks out 12-bit data.
+    except UnidentifiedImageError as error:
         file.seek(0)
-        deep = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH)
-        return to_grey(np.asarray(deep))
-    image.draft("L", None)
-    ImageOps.exif_transpose(image, in_place=True)
+        if kind == "Jpeg" and _TWELVE_BIT_FRAME.search(file.read(_JPEG_HEADER_BYTES)):
+            raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, TWELVE_BIT_JPEG) from error
+        raise
+
+
+def _upright_picture(image: Image.Image) -> Picture:
+    check_limits(*image.size)
+    if image.getexif().get(_ORIENTATION, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if not image.mode.startswith(("I", "F")):
-        mode = "LA" if image.has_transparency_data else "L"
+        mode = "RGBA" if image.has_transparency_data else "L" if image.mode in "1L" else "RGB"
         image = image if image.mode == mode else image.convert(mode)
-    return to_grey(np.asarray(image))
+    return to_picture(np.asarray(image))
+
+
+def _page(image: Image.Image, file: BinaryIO, page: int) -> Picture:
+    image.seek(page)
+    if image.mode not in ("RGB", "RGBA") or ";16" not in str(getattr(image, "tile", "")):
+        return _upright_picture(image)
+    # Pillow keeps only the high byte of deep colour, which blacks out 12-bit data.
+    file.seek(0)
+    encoded, flags = np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+    return to_picture(cv2.imdecodemulti(encoded, flags, None, (page, page + 1))[1][0][..., ::-1])
+
+
+def _pixel_aspect(image: Image.Image) -> float:
+    """From resolutions that differ across and down. Their size says nothing of the patient."""
+    tags = image.getexif()
+    stated: list[Any] = [
+        (tags.get(_X_RESOLUTION), tags.get(_Y_RESOLUTION)),
+        *map(image.info.get, ("jfif_density", "dpi", "aspect")),
+    ]
+    for across, down in (map(float, pair) for pair in stated if pair and all(pair)):
+        if abs(across / down - 1) > 0.005:
+            is_turned = tags.get(_ORIENTATION) in _QUARTER_TURNS
+            return down / across if is_turned else across / down
+    return 1.0
+
+
+def _full_size_pages(image: Image.Image, kind: str) -> list[int]:
+    """Without a TIFF's thumbnails. The further pictures in a JPEG are previews too."""
+    if kind != "Tiff":
+        return list(range(1 if kind == "Jpeg" else getattr(image, "n_frames", 1)))
+    sizes = []
+    with suppress(EOFError, OSError, TypeError):  # The last page, or a cut.
+        for page in count():
+            image.seek(page)
+            check_limits(*image.size, page + 1)
+            sizes.append(image.size)
+    largest = max(sizes, key=np.prod)
+    if any(size != largest and 2 * size[0] > largest[0] for size in sizes):
+        message = "The TIFF's pages differ in size, so they are no clip. Save each on its own."
+        raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, message)
+    return [page for page, size in enumerate(sizes) if size == largest]
+
+
+def read_open_image(source: str, image: Image.Image) -> Scan:
+    """The frame that a caller's PIL image is at."""
+    with decoding("image"):
+        aspect = _pixel_aspect(image)
+        return still(source, _upright_picture(image), aspect)
 
 
 def read_image(source: str, opener: Callable[[], BinaryIO], kind: str) -> Scan:
     """Read an image. The pages of a TIFF, like the frames of an animation, make a clip."""
 
-    def frames_from(start: int) -> Iterator[Frame]:
+    def pictures_from(start: int) -> Pictures:
         with opener() as file, decoding("image"):
             image = _open(file, kind)
-            for page in range(start, pages):
-                image.seek(page)
-                yield _upright_grey(image, file)
+            for page in pages[start:]:
+                yield unless_damaged(partial(_page, image, file, page))
 
     with opener() as file, decoding("image"):
         image = _open(file, kind)
-        # The further pictures in a JPEG are previews.
-        pages = 1 if kind == "Jpeg" else getattr(image, "n_frames", 1)
-        check_limits(*image.size, pages)
-        scan = still(source, _upright_grey(image, file))
-    return scan if pages == 1 else replace(scan, frames_from=frames_from, frame_count=pages)
+        pages = _full_size_pages(image, kind)
+        image.seek(pages[0])
+        check_limits(*image.size, len(pages))
+        # A TIFF forgets its orientation as it loads. A PNG loads when asked for its own.
+        aspect = None if kind == "Png" else _pixel_aspect(image)
+        picture = _page(image, file, pages[0])
+        scan = still(source, picture, aspect or _pixel_aspect(image))
+    if len(pages) == 1:
+        return scan
+    return replace(scan, pictures_from=pictures_from, frame_count=len(pages))

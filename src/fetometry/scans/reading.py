@@ -2,24 +2,28 @@
 
 import io
 import os
-import stat
-from collections.abc import Callable
+import sys
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
+from PIL import Image
 
-from fetometry.errors import NoMeasurement, UsageError, unreadable
-from fetometry.scans.formats import DICOM, HEAD_BYTES, VIDEO, format_of
-from fetometry.scans.grey import to_grey
-from fetometry.scans.images import read_image
+from fetometry.errors import NoMeasurement, UsageError
+from fetometry.scans.files import CHUNK_BYTES, ZIP_START, Opener, Spool, opener_of
+from fetometry.scans.formats import DICOM, HEAD_BYTES, KRETZ, KRETZ_VOLUME, VIDEO, format_of
+from fetometry.scans.grey import to_picture
+from fetometry.scans.images import read_image, read_open_image
 from fetometry.scans.scan import Scan, check_limits, decoding, still
 from fetometry.vocabulary import Reason
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
-Source: TypeAlias = "str | os.PathLike[str] | bytes | np.ndarray | Dataset | Scan"
+Source: TypeAlias = (
+    "str | os.PathLike[str] | bytes | BinaryIO | np.ndarray | Image.Image | Dataset | Scan"
+)
 
 
 def name_of(source: Source) -> str:
@@ -28,19 +32,7 @@ def name_of(source: Source) -> str:
     return source.source if isinstance(source, Scan) else f"<{type(source).__name__}>"
 
 
-def open_file(path: str) -> io.BufferedReader:
-    try:
-        # Opening a pipe or a device could wait for ever.
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise NoMeasurement(
-                Reason.UNREADABLE, "This is not a regular file. Name a scan's file."
-            )
-        return open(path, "rb")
-    except OSError as error:
-        raise unreadable(error) from error
-
-
-def _read_encoded(name: str, opener: Callable[[], BinaryIO]) -> Scan:
+def read_encoded(name: str, opener: Opener) -> Scan:
     with opener() as file, decoding("file"):
         head = file.read(HEAD_BYTES)
     kind = format_of(head)
@@ -52,25 +44,17 @@ def _read_encoded(name: str, opener: Callable[[], BinaryIO]) -> Scan:
         from fetometry.scans.video import read_video
 
         return read_video(name, opener)
+    if kind == KRETZ:
+        raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, KRETZ_VOLUME)
     if kind is not None:
         return read_image(name, opener, kind)
     if not head:
         raise NoMeasurement(Reason.CORRUPT, "The file is empty. Copy or export it again.")
-    raise NoMeasurement(
-        Reason.UNKNOWN_FORMAT,
-        "The content is not DICOM, PNG, JPEG, BMP, TIFF, WebP or video. Export it as one of those.",
-    )
-
-
-def read_header(path: str) -> "Dataset | None":
-    """A DICOM file's header, or None for any other file."""
-    with open_file(path) as file, decoding("file"):
-        if format_of(file.read(HEAD_BYTES)) != DICOM:
-            return None
-        from fetometry.scans.dicom import header_of
-
-        file.seek(0)
-        return header_of(file)
+    if head.startswith(ZIP_START):
+        message = "This is a zip, not one scan. Give it by its own path, or unpack it."
+    else:
+        message = "The content is not DICOM, a common image format or video. Export it as one."
+    raise NoMeasurement(Reason.UNKNOWN_FORMAT, message)
 
 
 def _read_array(name: str, pixels: np.ndarray) -> Scan:
@@ -81,27 +65,40 @@ def _read_array(name: str, pixels: np.ndarray) -> Scan:
             f"but this is {pixels.dtype} {pixels.shape}. Pass a clip's frames one at a time."
         )
     check_limits(pixels.shape[1], pixels.shape[0])
-    return still(name, to_grey(pixels))
+    return still(name, to_picture(pixels))
 
 
-def read(source: Source) -> Scan:
-    """Open a path, a file's bytes, a pydicom dataset or an array, whatever its name.
+def _read_open_file(name: str, file: BinaryIO) -> Scan:
+    if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
+        raise UsageError('A file should be open, and in binary mode: open(path, "rb").')
+    if isinstance(file, io.IOBase) and file.seekable():
+        file.seek(0)  # One that has just been written is left at its end.
+    return read_encoded(name, Spool(iter(partial(file.read, CHUNK_BYTES), b"")).open)
+
+
+def read(source: Source, name: str | None = None) -> Scan:
+    """Open a path, bytes, an open file, an array, a PIL image or a pydicom dataset.
 
     Raises `NoMeasurement`, with the reason, if it holds no readable scan.
     """
-    name = name_of(source)
+    name = name_of(source) if name is None else name
     if isinstance(source, Scan):
-        return source
+        return replace(source, source=name)
     if isinstance(source, str | os.PathLike):
-        return _read_encoded(name, partial(open_file, name))
+        return read_encoded(name, opener_of(os.path.abspath(source)))
     if isinstance(source, bytes | bytearray | memoryview):
-        return _read_encoded(name, partial(io.BytesIO, bytes(source)))
+        return read_encoded(name, partial(io.BytesIO, bytes(source)))
     if isinstance(source, np.ndarray):
         return _read_array(name, source)
-    from pydicom import Dataset
+    if isinstance(source, Image.Image):
+        return read_open_image(name, source)
+    if "pydicom" in sys.modules and isinstance(source, sys.modules["pydicom"].Dataset):
+        from fetometry.scans.dicom import read_dataset
 
-    from fetometry.scans.dicom import read_dataset
-
-    if not isinstance(source, Dataset):
-        raise TypeError(f"Expected a path, bytes, an array or a pydicom dataset, not {name}.")
-    return read_dataset(name, source)
+        return read_dataset(name, source)
+    if not hasattr(source, "read"):
+        raise UsageError(
+            "Expected a path, bytes, an open file, an array, a PIL image or a pydicom dataset, "
+            f"not {type(source).__name__}."
+        )
+    return _read_open_file(name, source)  # type: ignore[arg-type]

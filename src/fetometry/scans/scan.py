@@ -1,8 +1,12 @@
-"""A scan: grey frames, and the panes in which lengths can be measured."""
+"""A scan: its pictures, and the panes in which lengths can be measured."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
 
 from fetometry.errors import NoMeasurement
 from fetometry.geometry import Box, Frame, Scale
@@ -25,6 +29,11 @@ class Pane:
     """Why nothing may be measured here: two scales disagree."""
     is_scan_region: bool = False
     """Whether the header vouches that this box is the scan, and not the whole screen."""
+    scale_margin: float = 0.0
+    """Half-width of the scale's own 95% interval, as a share."""
+    ticks: tuple[tuple[float, float], ...] = ()
+    """Those of the ruler that the scale was read from."""
+    notes: tuple[str, ...] = ()
 
     @property
     def aspect(self) -> float:
@@ -32,10 +41,36 @@ class Pane:
 
 
 @dataclass(frozen=True, slots=True)
+class Header:
+    """What a DICOM header says of whose scan it is. Only the SR and `--identify` write it out."""
+
+    elements: dict[str, str] = field(repr=False)
+    """The patient's, the study's and the image's own attributes, by keyword."""
+    scan_date: date | None = None
+    lmp: date | None = None
+
+    @property
+    def patient(self) -> tuple[str, str]:
+        return self.elements.get("PatientID", ""), self.elements.get("PatientName", "").rstrip("^ ")
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    grey: Frame
+    rgb: Callable[[], np.ndarray] | None = None
+    """The colours, if the file has any. They are only worked out when asked for."""
+
+
+Pictures = Iterator[Picture | None]
+"""None stands for a frame that could not be decoded."""
+
+
+@dataclass(frozen=True, slots=True)
 class Scan:
     source: str
     panes: tuple[Pane, ...]
-    frames_from: Callable[[int], Iterator[Frame]]
+    """As the file states them. Those that only the screen shows are found while measuring."""
+    pictures_from: Callable[[int], Pictures]
     """Streams the frames, starting at the given one."""
     frame_count: int = 1
     """As the file declares it. A video's may be an estimate."""
@@ -43,21 +78,43 @@ class Scan:
     traces: tuple[Box, ...] = ()
     """Doppler and M-mode panes, which are never measured."""
     notes: tuple[str, ...] = ()
-    is_dicom: bool = False
-    study_uid: str | None = None
-    image_uid: str | None = None
+    header: Header | None = None
+
+    @property
+    def is_dicom(self) -> bool:
+        return self.header is not None
+
+    @property
+    def study_uid(self) -> str | None:
+        return self.header.elements.get("StudyInstanceUID") if self.header else None
+
+    @property
+    def image_uid(self) -> str | None:
+        return self.header.elements.get("SOPInstanceUID") if self.header else None
 
     def frames(self) -> Iterator[Frame]:
-        return self.frames_from(0)
+        return (picture.grey for picture in self.pictures_from(0) if picture)
+
+    def picture(self, index: int = 0) -> Picture:
+        if picture := next(self.pictures_from(index), None):
+            return picture
+        message = f"Frame {index} is missing or damaged. Export the file again."
+        raise NoMeasurement(Reason.CORRUPT, message)
 
     def frame(self, index: int = 0) -> Frame:
-        for frame in self.frames_from(index):
-            return frame
-        raise NoMeasurement(Reason.CORRUPT, f"The file has no frame {index}. Export it again.")
+        return self.picture(index).grey
+
+    def loaded(self) -> Self:
+        """A still, decoded once and for all. A clip stays a stream."""
+        return self if self.frame_count > 1 else replace(self, pictures_from=_only(self.picture()))
 
 
-def still(source: str, frame: Frame) -> Scan:
-    return Scan(source, (Pane(Box.of(frame)),), lambda start: iter([frame][start:]))
+def _only(picture: Picture) -> Callable[[int], Pictures]:
+    return lambda start: iter([picture][start:])
+
+
+def still(source: str, picture: Picture, pixel_aspect: float = 1.0) -> Scan:
+    return Scan(source, (Pane(Box.of(picture.grey), pixel_aspect=pixel_aspect),), _only(picture))
 
 
 def check_limits(columns: int, rows: int, frame_count: int = 1) -> None:
@@ -85,3 +142,13 @@ def decoding(kind: str) -> Iterator[None]:
             Reason.CORRUPT,
             f"The {kind} is cut short or damaged ({type(error).__name__}). Export it again.",
         ) from error
+
+
+def unless_damaged(decode: Callable[[], Picture]) -> Picture | None:
+    """One bad frame costs that frame, and not its clip."""
+    try:
+        return decode()
+    except NoMeasurement:
+        raise
+    except Exception:
+        return None

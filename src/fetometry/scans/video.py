@@ -1,19 +1,22 @@
 """Video, streamed through PyAV."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import repeat
 from typing import BinaryIO
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 
 from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Frame
-from fetometry.scans.scan import Pane, Scan, check_limits, decoding
+from fetometry.geometry import Box
+from fetometry.scans.scan import Pane, Picture, Pictures, Scan, check_limits, decoding
 from fetometry.vocabulary import Reason
 
 # Only self-contained formats: a playlist could make FFmpeg open other files or addresses.
-_OPTIONS = {"format_whitelist": "mov,avi,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}
+_OPTIONS = {"format_whitelist": "mov,avi,asf,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}
 
 
 def _open(file: BinaryIO) -> InputContainer:
@@ -26,28 +29,59 @@ def _open(file: BinaryIO) -> InputContainer:
     return container
 
 
-def video_frames(file: BinaryIO, start: int) -> Iterator[Frame]:
+def _picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
+    turns = round(frame.rotation / 90)
+    grey = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
+    return Picture(
+        np.ascontiguousarray(np.rot90(grey, turns)),
+        lambda: np.rot90(frame.reformat(format="rgb24", threads=1).to_ndarray(), turns),
+    )
+
+
+def _decoded(container: InputContainer) -> Iterator[av.VideoFrame | None]:
+    """None stands for a frame that is damaged, or that was cut off."""
+    stream = container.streams.video[0]
+    stream.thread_count = 1
+    count, last_s = 0, 0.0
+    with suppress(av.FFmpegError):  # The rest of the file cannot be reached.
+        for packet in container.demux(stream):
+            try:
+                frames: Sequence[av.VideoFrame | None] = (
+                    [None] if packet.is_corrupt else packet.decode()
+                )
+            except av.FFmpegError:
+                frames = [None]
+            for frame in frames:
+                count += 1
+                if frame is not None:
+                    check_limits(frame.width, frame.height, count)
+                    last_s = frame.time or 0.0
+                yield None if frame is None or frame.is_corrupt else frame
+    # FFmpeg ends quietly where a file was cut between two frames.
+    if max(count, last_s * float(stream.average_rate or 0)) < 0.95 * stream.frames - 2:
+        yield from repeat(None, stream.frames - count)
+
+
+def video_pictures(file: BinaryIO, start: int) -> Pictures:
     with decoding("video"), _open(file) as container:
-        stream = container.streams.video[0]
-        stream.thread_count = 1
-        reformatter = av.video.reformatter.VideoReformatter()
-        decoded, last_s = 0, 0.0
-        for decoded, frame in enumerate(container.decode(stream), 1):
-            check_limits(frame.width, frame.height, decoded)
-            last_s = frame.time or 0.0
-            if decoded > start:
-                grey = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
-                yield np.ascontiguousarray(np.rot90(grey, round(frame.rotation / 90)))
-        # FFmpeg ends quietly where a file was cut between two frames.
-        reached = max(decoded, last_s * float(stream.average_rate or 0))
-        if reached < 0.95 * stream.frames - 2 or not decoded:
-            raise EOFError
+        reformatter, first_size = VideoReformatter(), None
+        for index, frame in enumerate(_decoded(container)):
+            size = frame and (frame.width, frame.height)
+            first_size = first_size or size
+            if index >= start:
+                # A stream may change its size midway, and the scale with it.
+                yield _picture(frame, reformatter) if frame and size == first_size else None
+
+
+def pixel_aspect_of(file: BinaryIO) -> float:
+    with decoding("video"), _open(file) as container:
+        return 1 / float(container.streams.video[0].sample_aspect_ratio or 1)
 
 
 def read_video(source: str, opener: Callable[[], BinaryIO]) -> Scan:
-    def frames_from(start: int) -> Iterator[Frame]:
+    def pictures_from(start: int) -> Pictures:
         with opener() as file:
-            yield from video_frames(file, start)
+            yield from video_pictures(file, start)
 
     with opener() as file, decoding("video"), _open(file) as container:
         stream = container.streams.video[0]
@@ -55,9 +89,9 @@ def read_video(source: str, opener: Callable[[], BinaryIO]) -> Scan:
         count = stream.frames or round((container.duration or 0) / av.time_base * rate)
         check_limits(stream.width, stream.height, count)
         pixel_width = float(stream.sample_aspect_ratio or 1)
-        first = next(container.decode(stream))
+        stream_frames, first = stream.frames, next(filter(None, _decoded(container)))
         if round(first.rotation / 90) % 2:
             pane = Pane(Box(0, 0, first.height, first.width), pixel_aspect=pixel_width)
         else:
             pane = Pane(Box(0, 0, first.width, first.height), pixel_aspect=1 / pixel_width)
-    return Scan(source, (pane,), frames_from, count or 2, rate)
+    return Scan(source, (pane,), pictures_from, max(count, 2) if not stream_frames else count, rate)

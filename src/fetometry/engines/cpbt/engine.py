@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fetometry.anatomy import Plane
 from fetometry.engines import model_files
 from fetometry.engines.cpbt.grids import STAGES, Anatomy
 from fetometry.engines.cpbt.regions import CHANNELS
@@ -14,7 +15,7 @@ from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Frame
-from fetometry.vocabulary import EngineName, Plane, Reason
+from fetometry.vocabulary import EngineName, Reason
 
 _MIN_EVIDENCE = {Plane.HEAD: -3.0, Plane.ABDOMEN: -0.5, Plane.FEMUR: -3.0}
 """Each refuses 2 to 3% of the scans of patients held out of training."""
@@ -66,6 +67,7 @@ def load_detectors(path: Path) -> dict[Plane, Detector]:
 
 class CpbtEngine:
     name = EngineName.CPBT
+    needs_plane, tells_views_apart, gives_outlines = True, False, True
 
     def __init__(self, path: Path) -> None:
         self.detectors = load_detectors(path)
@@ -77,7 +79,9 @@ class CpbtEngine:
             planes = " or ".join(self.detectors)
             raise UsageError(f"The cpbt engine must be told the view. Give --plane {planes}.")
 
-    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
+    def detect(
+        self, frame: Frame, plane: Plane | None, previous: Detection | None = None
+    ) -> Detection:
         assert plane is not None
         shape, evidence = detect(frame, self.detectors[plane])
         if evidence < _MIN_EVIDENCE[plane]:

@@ -28,9 +28,13 @@ def random_features(rng: np.random.Generator, count: int, finest: float, is_line
     halves = np.exp(rng.uniform(np.log(finest), np.log(0.4), (count, 2)))
     kind = rng.integers(7, size=count)
     shifts = np.array([(1, 0), (1, 0), (0, 1), (0, 1), (0, 0), (0, 0), (0, 0)])[kind] * halves
-    spreads = np.array([(1, 1), (1, 1), (1, 1), (1, 1), (3, 1), (1, 3), (3, 3)])[kind] * halves
+    second_halves = (
+        np.array([(1, 1), (1, 1), (1, 1), (1, 1), (3, 1), (1, 3), (3, 3)])[kind] * halves
+    )
     first, second = centres - shifts, centres + shifts
-    corners = np.hstack([first - halves, first + halves, second - spreads, second + spreads])
+    corners = np.hstack(
+        [first - halves, first + halves, second - second_halves, second + second_halves]
+    )
     channels = rng.integers(CHANNELS + 1, size=count) % CHANNELS
     return np.column_stack([np.clip(corners, -1, 1), channels]).astype(np.float32)
 

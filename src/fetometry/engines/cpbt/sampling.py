@@ -68,9 +68,9 @@ class Sampler:
     def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
         example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
         # A bone shows only across the beam, but a head may lie at any angle.
-        spread_deg = 10 if self.anatomy.is_line else rng.choice((10, 10, 90))
+        turn_sd_deg = 10 if self.anatomy.is_line else rng.choice((10, 10, 90))
         is_round = not self.anatomy.angle_step_deg
-        frame, shapes = perturbed(rng, example, rng.normal(0, 22 if is_round else spread_deg))
+        frame, shapes = perturbed(rng, example, rng.normal(0, 22 if is_round else turn_sd_deg))
         if is_round:
             # With no bone to go by, its trees would otherwise lean on shadows and gain.
             frame = retuned(rng, shadowed(rng, frame) if rng.random() < 0.4 else frame, 0.8)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fetometry.anatomy import Plane
 from fetometry.engines.cpbt import grids
 from fetometry.engines.cpbt.boosting import Branch, Grower, boost, flattened
 from fetometry.engines.cpbt.engine import save_detectors
@@ -20,7 +21,6 @@ from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Example, Log
 from fetometry.errors import UsageError
 from fetometry.geometry import Floats, transformed
-from fetometry.vocabulary import Plane
 
 _ANGLE_STEPS_DEG = {Plane.HEAD: 20.0, Plane.ABDOMEN: 0.0, Plane.FEMUR: 10.0}
 _FEATURES = 3000
@@ -47,7 +47,7 @@ def _search_space(scans: list[Example], plane: Plane) -> Anatomy:
     ]
     aspect = float(np.median([region.across / region.along for region in regions]))
     return Anatomy(
-        plane == Plane.FEMUR,
+        plane.structures[0].is_line,
         step_deg,
         aspect,
         min(0.9 * min(radii), 0.12),

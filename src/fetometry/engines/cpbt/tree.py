@@ -47,7 +47,7 @@ def _posteriors(
         is_placed = np.zeros(len(priors), np.bool_)  # Most sizes never reach the deep nodes.
         for position in range(len(corners)):
             at = corners[position, 1] * stride + corners[position, 0]
-            spread = contrast(flat, flat_squares, at, half_w, half_h, stride)
+            grey_sd = contrast(flat, flat_squares, at, half_w, half_h, stride)
             waiting[0], waiting_odds[0], count, total = 0, 1.0, 1, 0.0
             while count:
                 count -= 1
@@ -59,7 +59,9 @@ def _posteriors(
                         place(features[row], half_w, half_h, sums.shape, offsets[row], weights[row])
                 score = 0.0
                 for row in range(start, stop):
-                    is_above = response(flat, at, offsets, weights, row) >= thresholds[row] * spread
+                    is_above = (
+                        response(flat, at, offsets, weights, row) >= thresholds[row] * grey_sd
+                    )
                     score += votes[row, np.uint64(is_above)]
                 positive = 1 / (1 + np.exp(-2 * score))
                 for side in range(2):

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
 
+from fetometry.anatomy import Plane
 from fetometry.engines import model_files
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
@@ -14,7 +15,7 @@ from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Ellipse, Frame, inverse
 from fetometry.parallel import thread_map
-from fetometry.vocabulary import EngineName, Plane, Reason
+from fetometry.vocabulary import EngineName, Reason
 
 _GIVEN_RADIUS_RANGE = (0.03, 1.0)
 
@@ -75,6 +76,7 @@ class Model:
 
 class InvariantEngine:
     name = EngineName.INVARIANT
+    needs_plane, tells_views_apart, gives_outlines = False, False, False
 
     def __init__(self, path: Path, radius_px: float | None = None) -> None:
         self.model = Model.load(path)
@@ -88,7 +90,9 @@ class InvariantEngine:
                 f"This model finds the {self.model.structure}. Give --plane {self.model.plane}."
             )
 
-    def detect(self, frame: Frame, plane: Plane | None, lead: Detection | None = None) -> Detection:
+    def detect(
+        self, frame: Frame, plane: Plane | None, previous: Detection | None = None
+    ) -> Detection:
         model, (least, most) = self.model, _GIVEN_RADIUS_RANGE
         if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
             message = "The given radius is out of proportion to the image. Check --radius-px."

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import LinearSvm, fit_kernel, fit_linear
@@ -19,7 +20,6 @@ from fetometry.engines.resampling import Pyramid
 from fetometry.errors import UsageError
 from fetometry.geometry import Ellipse, Floats, Shape, affine, transformed
 from fetometry.parallel import thread_map
-from fetometry.vocabulary import Plane
 
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
 _MIN_SCANS = 4

@@ -1,11 +1,12 @@
 """The network's maps to shapes, with measures of how well they fit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, MAPS, STRIDE
+from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, STRIDE
 from fetometry.geometry import Ellipse, Floats, Segment, Shape
 
 _MIN_EDGE_POINTS = 12
@@ -14,7 +15,7 @@ _USUAL_END_PEAK = 0.82
 _SHAFT_OVERHANG_PX = 7.0
 """How much longer than the bone its mask's cells reach, since the mask has round caps."""
 _ROBUST_ROUNDS = 3
-_FAINT_DEPTH, _FAINTEST_LOGIT = 3.0, -3.0
+_FAINT_DEPTH, FAINT_LOGIT = 3.0, -3.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,17 +27,18 @@ class Fit:
     """Mean distance of the mask's edge from the shape, as a share of its radius."""
 
 
-def decode(maps: Floats, structure: str, is_lead: bool = False) -> Fit | None:
-    """A lead only frames the next look, so a faint mask will do. So it does for a femur's shaft."""
-    logits = maps[MAPS.index(structure)]
-    if is_lead or structure == "femur":
-        logits = logits - np.clip(logits.max() - _FAINT_DEPTH, _FAINTEST_LOGIT, 0)
-    region = _strongest_region(logits)
-    if region is None:
+def decode(maps: Mapping[str, Floats], structure: str, faintest_logit: float = 0) -> Fit | None:
+    """A mask that stays below zero is raised, by as much as `faintest_logit` allows.
+
+    A faint one will do to frame the next look. So it will for a bone's shaft, as its ends count.
+    """
+    logits, ends = maps[structure], maps.get(f"{structure}-ends")
+    floor = faintest_logit if ends is None else min(faintest_logit, FAINT_LOGIT)
+    if floor:
+        logits = logits - min(max(float(logits.max()) - _FAINT_DEPTH, floor), 0)
+    if (region := _strongest_region(logits)) is None:
         return None
-    if structure == "femur":
-        return _segment(region, maps[MAPS.index("femur-ends")])
-    return _ellipse(region, logits)
+    return _ellipse(region, logits) if ends is None else _segment(region, ends)
 
 
 def _strongest_region(logits: Floats) -> np.ndarray | None:
@@ -76,7 +78,7 @@ def _conic(points: Floats, weights: Floats) -> Ellipse | None:
     level = -f - (d * cx + e * cy) / 2
     if level < 1:
         return None
-    return Ellipse.from_spread(cx + float(origin[0]), cy + float(origin[1]), inverse_form * level)
+    return Ellipse.from_moments(cx + float(origin[0]), cy + float(origin[1]), inverse_form * level)
 
 
 def _ellipse(region: np.ndarray, logits: Floats) -> Fit | None:

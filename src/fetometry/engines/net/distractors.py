@@ -58,6 +58,44 @@ def _photograph(rng: Rng, canvas: Frame) -> Frame:
     return turned if rng.random() < 0.6 else 255 - turned
 
 
+def rendering(rng: Rng, size: tuple[int, int]) -> Frame:
+    """A lit, lumpy surface, as a scanner draws a face in 3D."""
+    canvas = np.zeros(size[::-1], np.uint8)
+    x, y = np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in size))
+    reach = (x / rng.uniform(0.35, 0.9)) ** 2 + (y / rng.uniform(0.55, 1.1)) ** 2
+    height = np.sqrt(np.clip(1 - reach + 0.2 * smooth_noise(rng, canvas, 4), 0, None))
+    for cells in (5, 11, 30):
+        height += rng.uniform(0.1, 0.6) / cells * smooth_noise(rng, canvas, cells)
+    height = np.maximum(height, 0.4 * smooth_noise(rng, canvas, 5) - rng.uniform(-0.1, 0.5))
+    down, across = (slope * size[1] / 3 for slope in np.gradient(height))
+    light_x, light_y = rng.normal(0, 0.5, 2)
+    shade = (1 + light_x * across + light_y * down) / np.sqrt(1 + across**2 + down**2)
+    lit = rng.uniform(130, 240) * shade * np.clip(rng.uniform(1.2, 4) * height, 0, 1)
+    return np.asarray(np.clip(lit, 0, 255), np.uint8)
+
+
+def with_trace(rng: Rng, scan: Frame) -> Frame:
+    """A spectral Doppler or M-mode screen: a small scan above a trace over time."""
+    rows, columns = scan.shape
+    top = int(rows * rng.uniform(0.3, 0.55))
+    beat = (np.arange(columns) / columns * rng.uniform(3, 12) + rng.random()) % 1
+    pulse = (1 - np.exp(-beat * rng.uniform(8, 30))) * np.exp(-beat * rng.uniform(1.5, 5))
+    depth = np.linspace(0, 1, rows - top)[:, None]
+    if rng.random() < 0.75:
+        speed = (rng.uniform(0.5, 0.95) - depth)[:: rng.choice([1, 1, -1])]
+        peak = rng.uniform(0.3, 0.7) * (pulse / pulse.max() + rng.uniform(0, 0.5))
+        trace = rng.uniform(70, 220) * (speed > 0) * np.clip((peak - speed) * 25, 0, 1)
+    else:
+        swing = rng.uniform(0.02, 0.1) * pulse * np.sin(depth * rng.uniform(4, 12))
+        trace = scan[((depth + swing).clip(0, 1) * (rows - 1)).astype(int), columns // 2]
+    screen = np.zeros_like(scan)
+    screen[top:] = np.clip(trace * (1 + 0.3 * smooth_noise(rng, screen[top:], 110)), 0, 255)
+    width = columns * top // rows
+    left = int(rng.uniform(0.25, 0.75) * (columns - width))
+    screen[:top, left : left + width] = cv2.resize(scan, (width, top), interpolation=cv2.INTER_AREA)
+    return screen
+
+
 def not_ultrasound(rng: Rng, size: tuple[int, int]) -> Frame:
     canvas = np.zeros(size[::-1], np.uint8)
     kind = rng.integers(6)

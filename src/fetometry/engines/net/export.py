@@ -3,33 +3,42 @@
 import json
 import logging
 import warnings
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import onnx
 import onnxscript.optimizer
 import torch
 from onnx import numpy_helper
 
 from fetometry.engines import model_files
-from fetometry.engines.net.engine import MANIFEST_KEY
-from fetometry.engines.net.layout import VIEW_SIZE
-from fetometry.engines.net.network import Network
-from fetometry.engines.net.trust import Calibration
+from fetometry.engines.net.layout import CLASSES, JUDGED, MAPS, SUBPLANES
+from fetometry.engines.net.model import (
+    JUDGE_MARK,
+    MANIFEST_KEY,
+    UNSIGNED,
+    Meaning,
+    Tuning,
+    checksum,
+)
+from fetometry.serialising import to_plain
 from fetometry.vocabulary import EngineName
 
+Network = TypeVar("Network", bound=torch.nn.Module)
+MEANING = Meaning(CLASSES, MAPS, SUBPLANES, tuple(JUDGED), crops_screen=True)
+"""That of a model that is trained today."""
 
-def to_onnx(network: Network) -> onnx.ModelProto:
+
+def to_onnx(network: torch.nn.Module, size: tuple[int, int]) -> onnx.ModelProto:
     """Weights keep their names, unfolded. ONNX Runtime folds them as it loads."""
-    example = torch.zeros(1, 1, *VIEW_SIZE[::-1])
+    example = torch.zeros(1, 1, *size[::-1])
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval().to(memory_format=torch.contiguous_format),
             (example,),
             input_names=["views"],
-            output_names=["maps", "classes", "subplanes"],
             optimize=False,
             verbose=False,
         )
@@ -51,17 +60,24 @@ def to_onnx(network: Network) -> onnx.ModelProto:
     return model
 
 
-def save(model: onnx.ModelProto, path: Path, calibration: Calibration) -> None:
-    manifest = model_files.new_manifest(EngineName.NET, calibration=asdict(calibration))
+def save(outliner: onnx.ModelProto, judge: bytes, tuning: Tuning, path: Path) -> None:
+    """The judge is a tensor that nothing uses, so the file stays a valid ONNX model."""
+    model = onnx.ModelProto()
+    model.CopyFrom(outliner)
+    marked = np.frombuffer(JUDGE_MARK + len(judge).to_bytes(8) + judge, np.uint8)
+    model.graph.initializer.append(numpy_helper.from_array(marked, "judge"))
+    manifest = model_files.new_manifest(
+        EngineName.NET, meaning=to_plain(MEANING), tuning=to_plain(tuning), sha256=UNSIGNED
+    )
     onnx.helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
-    path.write_bytes(model.SerializeToString())
+    content = model.SerializeToString()
+    start, _, end = content.rpartition(UNSIGNED.encode())
+    path.write_bytes(start + checksum(content, UNSIGNED).encode() + end)
 
 
-def from_onnx(path: Path) -> Network:
-    network = Network(pretrained=False)
-    with model_files.reading_model(path):
-        stored = {t.name: t for t in onnx.load_from_string(path.read_bytes()).graph.initializer}
-        for name, tensor in network.state_dict().items():
-            if tensor.is_floating_point():
-                tensor.copy_(torch.tensor(numpy_helper.to_array(stored[name])))
+def with_weights(network: Network, content: bytes) -> Network:
+    stored = {tensor.name: tensor for tensor in onnx.load_from_string(content).graph.initializer}
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.copy_(torch.tensor(numpy_helper.to_array(stored[name])))
     return network

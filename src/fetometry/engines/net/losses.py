@@ -6,17 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fetometry.engines.net.layout import CELL_X, CELL_Y, MAPS, SUBPLANES
+from fetometry.engines.net.layout import CELL_X, CELL_Y, ELLIPSES, SUBPLANES
 
 WEIGHTS = (1.0, 3.0, 2.0, 60.0)
 _EDGE_CELLS = 80
 """About how many cells lie along an outline: the map loss is per edge cell, not per pixel."""
-_ELLIPSES = MAPS.index("femur")
+_ELLIPSES = len(ELLIPSES)
 _DIRECTIONS = 4
 
 
 def _log_widths(masks: Tensor) -> Tensor:
-    """The log of each mask's spread along a few directions."""
+    """The log of each mask's width along a few directions."""
     x, y = masks.new_tensor(CELL_X), masks.new_tensor(CELL_Y)
     turns = (math.pi * n / _DIRECTIONS for n in range(_DIRECTIONS))
     along = torch.stack([(x * math.cos(turn) + y * math.sin(turn)).ravel() for turn in turns], 1)
@@ -34,7 +34,15 @@ def _size_loss(map_logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return errors.abs().mean(1) @ weights[is_taught] / len(targets)
 
 
-def losses_of(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
+def _subplane_loss(logits: Tensor, subplanes: Tensor) -> Tensor:
+    log_odds = logits.log_softmax(1)
+    either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
+    choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
+    assert choices.shape[1] == len(SUBPLANES) + 1
+    return functional.nll_loss(choices, subplanes, ignore_index=-1, reduction="sum") / len(logits)
+
+
+def outliner_losses(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
     """The losses of the maps, the class, the sub-plane and the sizes."""
     map_logits, class_logits, subplane_logits = outputs
     _, targets, weights, classes, subplanes = batch
@@ -45,9 +53,14 @@ def losses_of(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Te
     error = (map_logits.sigmoid() - targets).abs()
     maps = ((cross_entropy + error).sum((2, 3)) * weights).sum(1).mean() / _EDGE_CELLS
     planes = functional.cross_entropy(class_logits, classes, label_smoothing=0.03)
-    log_odds = subplane_logits.log_softmax(1)
-    either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
-    choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
-    assert choices.shape[1] == len(SUBPLANES) + 1
-    heads = functional.nll_loss(choices, subplanes, ignore_index=-1, reduction="sum") / len(classes)
-    return torch.stack([maps, planes, heads, _size_loss(map_logits, targets, weights)])
+    sizes = _size_loss(map_logits, targets, weights)
+    return torch.stack([maps, planes, _subplane_loss(subplane_logits, subplanes), sizes])
+
+
+def judge_losses(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
+    """The losses of the view that was asked about, and of the sub-plane."""
+    view_logits, subplane_logits, _ = outputs
+    _, asked, is_true, subplanes = batch
+    answers = view_logits.gather(1, asked[:, None])[:, 0]
+    views = functional.binary_cross_entropy_with_logits(answers, 0.005 + 0.99 * is_true.float())
+    return torch.stack([views, _subplane_loss(subplane_logits, subplanes)])

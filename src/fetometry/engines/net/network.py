@@ -1,25 +1,44 @@
-"""MobileNetV3-Large with a feature-pyramid decoder and a plane classifier."""
+"""The outliner: a plain residual network with a feature-pyramid decoder and a view classifier.
 
-import timm
+Widths are multiples of 16 and there are no depthwise layers, which is what a CPU runs fastest.
+"""
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from fetometry.engines.net.layout import CLASSES, MAPS, SUBPLANES
 
-_BACKBONE = "mobilenetv3_large_100.ra_in1k"
-_BACKBONE_WIDTHS = (24, 40, 112, 160)
-_STAGES = ((0, 2), (2, 3), (3, 5), (5, 6), (6, 7))
-"""The backbone's blocks, grouped to end at strides 4, 8, 16 and 32, then the wide top."""
-_TOP_WIDTH = 960
-_DECODER_WIDTHS = (24, 48, 64, 96)
+_WIDTHS = (16, 48, 80, 128)
+_BLOCK_DEPTHS = ((1,), (2,), (2, 2), (2, 2))
+"""The convolutions in each residual block, at strides 4, 8, 16 and 32."""
+_TOP_WIDTH = 256
+_DECODER_WIDTHS = (16, 32, 48, 64)
 # Mask logits run to ±10 within a few cells; without a gain the last layer is slow to get there.
 _MAP_GAIN = 3.0
+_DIMMEST_LEVEL = 16.0
 
 
-def _conv(inputs: int, outputs: int, kernel: int) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
+def levelled(views: Tensor) -> Tensor:
+    """Grey views at one brightness, whatever their gain and however much of them is black."""
+    level = (views * views).mean((2, 3), keepdim=True) / (views.mean((2, 3), keepdim=True) + 0.01)
+    return views * (1.5 / level.clamp(min=_DIMMEST_LEVEL)) - 1
+
+
+def _conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - stride + 1) // 2, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        layers = [layer for _ in range(depth) for layer in _conv(width, width, 3)]
+        self.branch = nn.Sequential(*layers[:-1])
+        nn.init.constant_(layers[-2].get_parameter("weight"), 0.2)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return functional.relu(features + self.branch(features), inplace=True)
 
 
 class _Up(nn.Module):
@@ -35,36 +54,38 @@ class _Up(nn.Module):
         return mixed
 
 
-class Network(nn.Module):
+class Outliner(nn.Module):
     """Grey views (0 to 255) to map logits, class logits and sub-plane logits."""
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        backbone = timm.create_model(
-            _BACKBONE, pretrained=pretrained, in_chans=1, drop_path_rate=0.05
+        self.stages = nn.ModuleList(
+            nn.Sequential(
+                _conv(_WIDTHS[level - 1], width, 3, 2) if level else _conv(1, width, 6, 4),
+                *(_Block(width, depth) for depth in _BLOCK_DEPTHS[level]),
+            )
+            for level, width in enumerate(_WIDTHS)
         )
-        self.stem = nn.Sequential(*map(backbone.get_submodule, ("conv_stem", "bn1")))
-        blocks = list(backbone.get_submodule("blocks").children())
-        self.stages = nn.ModuleList(nn.Sequential(*blocks[start:stop]) for start, stop in _STAGES)
-        self.top = _conv(_BACKBONE_WIDTHS[-1], _DECODER_WIDTHS[-1], 3)
+        self.wide = _conv(_WIDTHS[-1], _TOP_WIDTH, 1)
+        self.top = _conv(_WIDTHS[-1], _DECODER_WIDTHS[-1], 3)
         self.context = nn.Linear(_TOP_WIDTH, _DECODER_WIDTHS[-1])
         self.ups = nn.ModuleList(
-            _Up(_DECODER_WIDTHS[level + 1], _BACKBONE_WIDTHS[level], _DECODER_WIDTHS[level])
+            _Up(_DECODER_WIDTHS[level + 1], _WIDTHS[level], _DECODER_WIDTHS[level])
             for level in (2, 1, 0)
         )
         self.maps = nn.Conv2d(_DECODER_WIDTHS[0], len(MAPS), 3, padding=1)
         self.classes = nn.Sequential(
-            nn.Dropout(0.2), nn.Linear(_TOP_WIDTH, len(CLASSES) + len(SUBPLANES))
+            nn.Dropout(0.15), nn.Linear(_TOP_WIDTH, len(CLASSES) + len(SUBPLANES))
         )
         nn.init.constant_(self.maps.get_parameter("bias"), -1.0)
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features = self.stem(views / 64 - 1)
+        features = levelled(views)
         levels = []
         for stage in self.stages:
             features = stage(features)
             levels.append(features)
-        pooled = levels.pop().mean((2, 3))
+        pooled = self.wide(features).mean((2, 3))
         features = self.top(levels.pop()) + self.context(pooled)[:, :, None, None]
         for up in self.ups:
             features = up(features, levels.pop())

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.engines.net.decoding import Fit, decode
+from fetometry.anatomy import STRUCTURES, Plane
+from fetometry.engines.net.decoding import FAINT_LOGIT, Fit, decode
 from fetometry.engines.net.layout import MIRROR, VIEW_SIZE, whole_view, zoomed_view
+from fetometry.engines.net.portraits import PORTRAIT_SIZE, portrait_view
 from fetometry.engines.resampling import Pyramid
 from fetometry.geometry import (
+    Box,
     Ellipse,
     Floats,
     Frame,
@@ -19,10 +22,10 @@ from fetometry.geometry import (
     inverse,
     mean_shape,
 )
-from fetometry.vocabulary import STRUCTURES, Plane
+from fetometry.scans.screen import scan_box
 
-Forward = Callable[[Frame], tuple[Floats, Floats, Floats]]
-"""One view to its map logits, class logits and sub-plane logits."""
+Forward = Callable[[Frame], tuple[dict[str, Floats], Floats, Floats]]
+"""One view to its map logits by name, class logits and sub-plane logits."""
 
 _MAX_ZOOMS = 4
 _AS_GOOD_AS_ZOOMED, _AGREED = 0.75, 0.01
@@ -33,13 +36,13 @@ _SETTLED = 0.06
 @dataclass(frozen=True, slots=True)
 class Look:
     to_view: Floats
-    maps: Floats
+    maps: dict[str, Floats]
     class_logits: Floats
     subplane_logits: Floats
 
-    def fit(self, structure: str, is_lead: bool = False) -> Fit | None:
+    def fit(self, structure: str, faintest_logit: float = 0) -> Fit | None:
         """A structure in the frame's pixels."""
-        fit = decode(self.maps, structure, is_lead)
+        fit = decode(self.maps, structure, faintest_logit)
         return fit and replace(fit, shape=fit.shape.transformed(inverse(self.to_view)))
 
 
@@ -92,24 +95,29 @@ def _outlined(
 
 
 class Viewer:
-    def __init__(self, frame: Frame, forward: Forward) -> None:
+    def __init__(self, frame: Frame, forward: Forward, crops_screen: bool = True) -> None:
         self._pyramid = Pyramid(frame)
         self._forward = forward
-        self._to_whole = whole_view(*frame.shape)
+        self._frame, self._crops_screen = frame, crops_screen
         self._whole: Look | None = None
 
     @property
     def whole(self) -> Look:
-        self._whole = self._whole or self.look(self._to_whole)
+        if self._whole is None:
+            box = scan_box(self._frame) if self._crops_screen else Box.of(self._frame)
+            self._whole = self.look(whole_view(box))
         return self._whole
 
     def look(self, to_view: Floats) -> Look:
         return Look(to_view, *self._forward(self._pyramid.view(to_view, VIEW_SIZE)))
 
+    def portrait(self, structure: str, shape: Shape) -> Frame:
+        return self._pyramid.view(portrait_view(structure, shape), PORTRAIT_SIZE)
+
     def zoom(self, plane: Plane) -> Zoomed | None:
         """Outline a plane's structures, or give None if a look loses them."""
-        zoomed = self._zoom(*STRUCTURES[plane])
-        return self._zoom("heart") if zoomed is None and plane == Plane.THORAX else zoomed
+        main, *inner = STRUCTURES[plane]
+        return self._zoom(main, *inner) or (self._zoom(*inner) if inner else None)
 
     def _zoom(self, main: str, *inner: str) -> Zoomed | None:
         """Each zoom is framed on what the look before it found, until two agree."""
@@ -121,7 +129,7 @@ class Viewer:
             else:
                 to_view = zoomed_view(fits[-1].shape, main)
                 look = self.look(chained(to_view, MIRROR) if count % 2 else to_view)
-            if (fit := look.fit(main, is_lead=count == 0)) is None:
+            if (fit := look.fit(main, 0 if count else FAINT_LOGIT)) is None:
                 return None
             looks.append(look)
             fits.append(fit)

@@ -3,24 +3,20 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 
+from fetometry.anatomy import MEASURES, Caliper
 from fetometry.engines.net.passes import Outline
 
 _PRIOR_SCANS = 8
-"""A measurement with few calibration scans leans on the others, as if by this many more."""
+"""A measurement with few held-out scans leans on the others, as if by this many more."""
 _UNBIASED_SCANS = 50
-_PERIMETERS = {"head": "HC", "abdomen": "AC", "thorax": "TC", "heart": "CC"}
-MIN_CALIBRATION_SCANS = 20
-MAX_DOUBT = 0.033
-
-
-@dataclass(frozen=True, slots=True)
-class Calibration:
-    size_gains: dict[str, float] = field(default_factory=dict)
-    interval_factors: dict[str, float] = field(default_factory=dict)
+_PERIMETERS = {
+    m.structure: m.name
+    for m in MEASURES.values()
+    if m.reading[1] == Caliper.PERIMETER and not m.over
+}
 
 
 def doubt(outlines: Iterable[Outline]) -> float:

@@ -185,7 +185,7 @@ export class Editor {
     if (tool && this.draft.plane === "other") throw new Error("Choose the plane first, with the keys 1 to 4.");
     this.#tool = tool;
     this.picked = null;
-    this.#ruler = tool === "ruler" ? spanning("femur", ...this.#middleSpan(0.2)).femur : null;
+    this.#ruler = tool === "ruler" ? spanning("ruler", ...this.#middleSpan(0.2)).ruler : null;
     this.#render();
   }
 
@@ -245,7 +245,7 @@ export class Editor {
       }
       this.draft = { ...this.draft, frame: this.#frame };
     }
-    this.#reshape(spanning(this.#ruler ? "femur" : this.draft.plane, start, end));
+    this.#reshape(spanning(this.#ruler ? "ruler" : this.draft.plane, start, end));
     this.#preview();
   }
 

@@ -1,7 +1,9 @@
 // Moving shapes by their handles, in the stored image's pixels. Only the server measures them.
 
+import { json } from "./api.js";
+
 const LEAST_PX = 2;
-export const STRUCTURES = { head: ["head"], abdomen: ["abdomen"], femur: ["femur"], thorax: ["thorax", "heart"], other: [] };
+export const STRUCTURES = await json("anatomy");
 export const isSegment = (shape) => "x1" in shape;
 
 export function pointOn({ cx, cy, a, b, angle_deg }, turn) {
@@ -43,10 +45,11 @@ export function withHandleAt(shape, index, [x, y]) {
 
 /** A plane's shapes, with their long axis between two points. */
 export function spanning(plane, [x1, y1], [x2, y2]) {
-  if (plane === "femur") return { femur: { x1, y1, x2, y2 } };
+  const [main, inner] = STRUCTURES[plane] ?? [{ name: plane, is_line: true }];
+  if (main.is_line) return { [main.name]: { x1, y1, x2, y2 } };
   const a = Math.max(2 * LEAST_PX, Math.hypot(x2 - x1, y2 - y1) / 2);
   const angle_deg = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
   const outer = { cx: (x1 + x2) / 2, cy: (y1 + y2) / 2, a, b: a * (plane === "head" ? 0.8 : 0.95), angle_deg };
-  if (plane !== "thorax") return { [plane]: outer };
-  return { thorax: outer, heart: { ...outer, cx: outer.cx + 0.2 * a, a: 0.55 * a, b: 0.42 * a } };
+  if (!inner) return { [main.name]: outer };
+  return { [main.name]: outer, [inner.name]: { ...outer, cx: outer.cx + 0.2 * a, a: 0.55 * a, b: 0.42 * a } };
 }

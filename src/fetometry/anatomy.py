@@ -1,0 +1,164 @@
+"""The one table of views, their structures, and what is measured on them.
+
+Labels, records, overlays, tables, exams, the SR and the review page all follow it.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+from typing import Self
+
+
+class Caliper(Enum):
+    """What is read from a shape. `LENGTH` is a line's, and the others are an ellipse's."""
+
+    LENGTH = auto()
+    PERIMETER = auto()
+    LONG_AXIS = auto()
+    SHORT_AXIS = auto()
+    RADIUS = auto()
+    AREA = auto()
+
+
+Reading = tuple[str, Caliper]
+"""A structure, and what is read from it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measure:
+    name: str
+    title: str
+    reading: Reading
+    over: Reading | None = None
+    """Makes it a ratio."""
+    is_percent: bool = False
+    range_mm: tuple[float, float] | None = None
+    """Wide enough for any fetus. A length that has one is part of an exam."""
+    loinc: tuple[str, str] | None = None
+    """Its code and meaning in a DICOM report."""
+    is_headline: bool = True
+
+    @property
+    def structure(self) -> str:
+        return self.reading[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Structure:
+    name: str
+    is_line: bool = False
+    """Otherwise it is an ellipse."""
+
+
+class Plane(StrEnum):
+    """A view: its structures, the largest first, then its measures, the main one first."""
+
+    structures: tuple[Structure, ...]
+    measures: tuple[Measure, ...]
+
+    def __new__(cls, name: str, *parts: Structure | Measure) -> Self:
+        plane = str.__new__(cls, name)
+        plane._value_ = name
+        plane.structures = tuple(part for part in parts if isinstance(part, Structure))
+        plane.measures = tuple(part for part in parts if isinstance(part, Measure))
+        return plane
+
+    HEAD = (
+        "head",
+        Structure("head"),
+        Measure(
+            "HC",
+            "Head circumference",
+            ("head", Caliper.PERIMETER),
+            range_mm=(30, 420),
+            loinc=("11984-2", "Head Circumference"),
+        ),
+        Measure(
+            "BPD",
+            "Biparietal diameter",
+            ("head", Caliper.SHORT_AXIS),
+            range_mm=(8, 120),
+            loinc=("11820-8", "Biparietal Diameter"),
+        ),
+        Measure(
+            "OFD",
+            "Occipitofrontal diameter",
+            ("head", Caliper.LONG_AXIS),
+            range_mm=(10, 150),
+            loinc=("11851-3", "Occipital-Frontal Diameter"),
+        ),
+        Measure(
+            "cephalic_index",
+            "Cephalic index",
+            ("head", Caliper.SHORT_AXIS),
+            over=("head", Caliper.LONG_AXIS),
+            is_percent=True,
+            is_headline=False,
+        ),
+    )
+    ABDOMEN = (
+        "abdomen",
+        Structure("abdomen"),
+        Measure(
+            "AC",
+            "Abdominal circumference",
+            ("abdomen", Caliper.PERIMETER),
+            range_mm=(30, 460),
+            loinc=("11979-2", "Abdominal Circumference"),
+        ),
+    )
+    FEMUR = (
+        "femur",
+        Structure("femur", is_line=True),
+        Measure(
+            "FL",
+            "Femur length",
+            ("femur", Caliper.LENGTH),
+            range_mm=(3, 95),
+            loinc=("11963-6", "Femur Length"),
+        ),
+    )
+    THORAX = (
+        "thorax",
+        Structure("thorax"),
+        Structure("heart"),
+        Measure(
+            "CTR_diameter",
+            "Cardiothoracic, diameter",
+            ("heart", Caliper.SHORT_AXIS),
+            over=("thorax", Caliper.SHORT_AXIS),
+        ),
+        Measure(
+            "CTR_circumference",
+            "Cardiothoracic, circumference",
+            ("heart", Caliper.PERIMETER),
+            over=("thorax", Caliper.PERIMETER),
+            is_headline=False,
+        ),
+        Measure(
+            "CTR_area",
+            "Cardiothoracic, area",
+            ("heart", Caliper.AREA),
+            over=("thorax", Caliper.AREA),
+            is_headline=False,
+        ),
+        Measure("TC", "Thoracic circumference", ("thorax", Caliper.PERIMETER), is_headline=False),
+        Measure("CC", "Cardiac circumference", ("heart", Caliper.PERIMETER), is_headline=False),
+        Measure("heart_radius", "Heart radius", ("heart", Caliper.RADIUS), is_headline=False),
+    )
+    OTHER = "other"
+
+
+STRUCTURES = {
+    plane: tuple(structure.name for structure in plane.structures)
+    for plane in Plane
+    if plane.structures
+}
+"""The shapes drawn on each measurable plane."""
+LINES = tuple(s.name for plane in Plane for s in plane.structures if s.is_line)
+MEASURES = {measure.name: measure for plane in Plane for measure in plane.measures}
+PLANE_OF = {measure.name: plane for plane in Plane for measure in plane.measures}
+LENGTHS = tuple(name for name, measure in MEASURES.items() if not measure.over)
+RATIOS = tuple(name for name, measure in MEASURES.items() if measure.over)
+HEADLINE_MEASURES = tuple(name for name, measure in MEASURES.items() if measure.is_headline)
+FETAL_RANGES_MM = {name: measure.range_mm for name, measure in MEASURES.items() if measure.range_mm}
+EXAM_LENGTHS = tuple(FETAL_RANGES_MM)

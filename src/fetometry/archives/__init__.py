@@ -1,1 +1,0 @@
-"""Many files: finding them, measuring them in isolated workers, and resumable output."""

@@ -1,0 +1,1 @@
+"""Many files: walking, isolated workers, Dask and the journal, behind `Batch`."""

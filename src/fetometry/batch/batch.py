@@ -1,0 +1,176 @@
+"""Measuring every file under some paths, in order."""
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, Unpack
+
+from fetometry.batch.job import Job, Task
+from fetometry.batch.pools import Outcome, Pool, open_pool
+from fetometry.batch.walking import Entry, Walk
+from fetometry.errors import NoMeasurement, UsageError
+from fetometry.parallel import in_order
+from fetometry.settings import Settings, SettingsOptions, path_of
+from fetometry.vocabulary import VERSION, Status
+
+# The rest is imported once the workers are started, so that both load side by side.
+if TYPE_CHECKING:
+    from fetometry.batch.journal import Journal
+    from fetometry.measuring.scaling import Scales
+    from fetometry.results import Result
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Planned:
+    task: Task
+    stamp: str | None
+    known: "Outcome | None"
+
+
+class Batch:
+    """The files, their scales and the workers of one run. Enter it to start the workers."""
+
+    def __init__(
+        self,
+        paths: Iterable[PathLike],
+        job: Job,
+        *,
+        mm_per_pixel: float | tuple[float, float] | None = None,
+        scales: Path | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        leave_out: Collection[Path | None] = (),
+    ) -> None:
+        """`leave_out` names the run's own files, which may lie among the scans."""
+        self.job, self._mm_per_pixel, self._table = job, mm_per_pixel, scales
+        self._workers, self._scheduler = workers, scheduler
+        self.walk = Walk(list(paths), [str(path) for path in (*leave_out, scales) if path])
+        self.total = self.walk.count()
+        self.resumed = 0
+        self._pool: Pool | None = None
+
+    @cached_property
+    def scales(self) -> "Scales":
+        from fetometry.measuring.scaling import Scales
+
+        ignores_header = self.job.settings.ignore_header_scale
+        return Scales(self._mm_per_pixel, self._table, ignores_header, self.walk.sources())
+
+    @cached_property
+    def _recipe(self) -> str:
+        """All that decides a file's results, apart from the file and its scale."""
+        assert self._pool
+        job, decided = self.job, None
+        if job.decisions:
+            from fetometry.decisions.store import DecisionStore
+
+            store = DecisionStore(job.decisions)
+            store.check()
+            decided = job.decisions, store.stamp()
+        how = job.settings, job.overlays, job.overlay_video, job.keeps_origins, decided
+        return repr((VERSION, self._pool.model_id, *how))
+
+    def __enter__(self) -> Self:
+        if self.total:
+            self._pool = open_pool(self.job, self.total, self._workers, self._scheduler)
+        return self
+
+    def check(self) -> None:
+        """Fail now on a bad table, model or decisions file, before any output is touched."""
+        _ = self.scales, self._pool and self._recipe
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.close()
+
+    def _plan(self, entry: Entry, journal: "Journal | None") -> _Planned:
+        path = os.path.abspath(entry.source)
+        task = Task(entry.source, path, self.scales.for_file(path))
+        if entry.failure or journal is None:
+            return _Planned(task, None, entry.failure)
+        stamp = journal.stamp(path, f"{self._recipe}{task.source}{task.scale}")
+        return _Planned(task, stamp, journal.recall(path, stamp))
+
+    def _finish(
+        self, planned: _Planned, outcome: "Outcome", journal: "Journal | None"
+    ) -> "list[Result]":
+        if isinstance(outcome, NoMeasurement):
+            from fetometry.results import Result
+            from fetometry.scans.origin import Origin
+
+            assert self._pool
+            origin = Origin(os.path.dirname(planned.task.path))
+            return [Result.of_failure(planned.task.source, outcome, self._pool.model_id, origin)]
+        if planned.known:
+            self.resumed += 1
+        # An error may pass, as when a disk comes back, so it is always tried again.
+        elif journal and planned.stamp and outcome[0].status != Status.ERROR:
+            journal.remember(planned.task.path, planned.stamp, outcome)
+        return outcome
+
+    def files(self, journal: "Journal | None" = None) -> "Iterator[list[Result]]":
+        """Each file's results. With a journal, files that are done are not measured again."""
+        self.check()
+        if (pool := self._pool) is None:
+            return
+        chunks: deque[list[_Planned]] = deque()
+
+        def futures() -> "Iterator[Future[list[Outcome]]]":
+            plans = (self._plan(entry, journal) for entry in self.walk)
+            while chunk := list(islice(plans, pool.chunk)):
+                chunks.append(chunk)
+                if tasks := [planned.task for planned in chunk if planned.known is None]:
+                    yield pool.submit(tasks)
+                else:
+                    nothing: Future[list[Outcome]] = Future()
+                    nothing.set_result([])
+                    yield nothing
+
+        for outcomes in in_order(futures(), pool.ahead):
+            fresh = iter(outcomes)
+            for planned in chunks.popleft():
+                yield self._finish(planned, planned.known or next(fresh), journal)
+
+
+def measure_many(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    mm_per_pixel: float | tuple[float, float] | None = None,
+    scales: PathLike | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[SettingsOptions],
+) -> "Iterator[Result]":
+    """Measure files and folders on all cores, or on a Dask cluster, yielding results in order.
+
+    Files are read in worker processes, so one that crashes or hangs a decoder costs one result.
+    """
+    is_one = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
+    roots: list[PathLike] = [paths] if is_one else list(paths)  # type: ignore[list-item, arg-type]
+    for root in roots:
+        path_of(root, "Each input")
+    if not (workers is None or (isinstance(workers, int) and workers > 0)):
+        raise UsageError(f"The number of workers should be a whole number from 1, not {workers!r}.")
+    batch = Batch(
+        roots,
+        Job(Settings.of(**options)),
+        mm_per_pixel=mm_per_pixel,
+        scales=None if scales is None else path_of(scales, "The table of scales"),
+        workers=workers,
+        scheduler=scheduler,
+    )
+    batch.check()
+
+    def results() -> "Iterator[Result]":
+        with batch:
+            for of_one_file in batch.files():
+                yield from of_one_file
+
+    return results()

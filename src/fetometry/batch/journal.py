@@ -1,0 +1,88 @@
+"""The record of a run, kept beside its output, from which the same command carries on."""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fetometry.errors import UsageError
+from fetometry.results import Result
+from fetometry.scans.files import file_holding
+
+_COMMIT_EVERY_S = 0.5
+_SCHEMA = """
+    PRAGMA locking_mode = EXCLUSIVE;
+    PRAGMA cache_size = -500;
+    BEGIN EXCLUSIVE;
+    CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp TEXT, records TEXT);
+    COMMIT;
+"""
+
+
+def file_stamp(path: str, recipe: str = "") -> str | None:
+    """Changes when the file or the way it is measured does."""
+    try:
+        status = os.stat(file_holding(path))
+    except OSError:
+        return None
+    # The change time catches a file that was replaced with its old modification time.
+    facts = status.st_size, status.st_mtime_ns, status.st_ctime_ns, recipe
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def as_os_errors() -> Iterator[None]:
+    """A full disk is the same trouble whether the journal or an output meets it first."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise OSError(f"Cannot write beside the output: {error}") from error
+
+
+class Journal:
+    def __init__(self, output: Path) -> None:
+        path = output.with_name(f".{output.name}.journal")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._database = sqlite3.connect(path, timeout=0)
+        try:
+            self._database.executescript(_SCHEMA)
+        except sqlite3.DatabaseError as error:
+            self._database.close()
+            if error.sqlite_errorname == "SQLITE_BUSY":
+                raise UsageError(
+                    "Another run is writing to this output. Wait, or choose another."
+                ) from error
+            if error.sqlite_errorname in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+                raise UsageError(f"{path} is damaged. Delete it, and run again.") from error
+            raise
+        self._committed_at = time.monotonic()
+
+    @staticmethod
+    def stamp(path: str, recipe: str) -> str | None:
+        return file_stamp(path, recipe)
+
+    def recall(self, path: str, stamp: str | None) -> list[Result] | None:
+        query = "SELECT records FROM done WHERE path = ? AND stamp = ?"
+        if (row := self._database.execute(query, (os.fsencode(path), stamp)).fetchone()) is None:
+            return None
+        results = list(map(Result.from_json, row[0].split("\n")))
+        return results if all(os.path.exists(r.overlay) for r in results if r.overlay) else None
+
+    def remember(self, path: str, stamp: str, results: list[Result]) -> None:
+        row = os.fsencode(path), stamp, "\n".join(result.to_json() for result in results)
+        self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?)", row)
+        if time.monotonic() - self._committed_at > _COMMIT_EVERY_S:
+            self._commit()
+
+    def _commit(self) -> None:
+        self._database.commit()
+        self._committed_at = time.monotonic()
+
+    def close(self) -> None:
+        try:
+            self._commit()
+        finally:
+            self._database.close()

@@ -1,0 +1,1 @@
+"""Simulated exams, written as a scanner would write them."""

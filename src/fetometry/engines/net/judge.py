@@ -1,0 +1,63 @@
+"""The judge: a small ImageNet network that says whether a portrait is the standard view."""
+
+import numpy as np
+import timm
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fetometry.engines.net.layout import JUDGED, SUBPLANES
+from fetometry.engines.net.network import levelled
+from fetometry.geometry import Floats
+
+_BACKBONE, _WIDTH = "mobilenetv4_conv_small.e2400_r224_in1k", 960
+_PROTOTYPES = 32
+
+
+class Judge(nn.Module):
+    """Portraits to each view's log odds, sub-plane logits, and each view's strangeness."""
+
+    prototypes: Tensor
+    usual_distances: Tensor
+
+    def __init__(self, pretrained: bool) -> None:
+        super().__init__()
+        backbone = timm.create_model(
+            _BACKBONE, pretrained=pretrained, in_chans=1, drop_path_rate=0.05
+        )
+        self.body = nn.Sequential(*map(backbone.get_submodule, ("conv_stem", "bn1", "blocks")))
+        self.verdicts = nn.Sequential(
+            nn.Dropout(0.2), nn.Linear(_WIDTH, len(JUDGED) + len(SUBPLANES))
+        )
+        self.register_buffer("prototypes", torch.zeros(_WIDTH, len(JUDGED) * _PROTOTYPES))
+        self.register_buffer("usual_distances", torch.ones(len(JUDGED)))
+
+    def features(self, portraits: Tensor) -> Tensor:
+        pooled: Tensor = self.body(levelled(portraits)).mean((2, 3)).float()
+        return pooled
+
+    def _distances(self, features: Tensor) -> Tensor:
+        likeness = functional.normalize(features) @ self.prototypes
+        distances: Tensor = 1.0001 - likeness.unflatten(1, (len(JUDGED), _PROTOTYPES)).amax(2)
+        return distances
+
+    def forward(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.features(views)
+        with torch.autocast(views.device.type, enabled=False):
+            logits = self.verdicts(features)
+            strangeness = (self._distances(features) / self.usual_distances).log()
+        return logits[:, : len(JUDGED)], logits[:, len(JUDGED) :], strangeness
+
+    @torch.no_grad()
+    def memorise(self, index: int, portraits: np.ndarray, seed: int) -> None:
+        """Learn what the features of one view's true portraits are like."""
+        from sklearn.cluster import KMeans
+
+        batches = torch.from_numpy(portraits)[:, None].float().split(64)
+        features = functional.normalize(torch.cat([self.features(batch) for batch in batches]))
+        centres: Floats = (
+            KMeans(_PROTOTYPES, random_state=seed).fit(features.numpy()).cluster_centers_
+        )
+        columns = slice(index * _PROTOTYPES, (index + 1) * _PROTOTYPES)
+        self.prototypes[:, columns] = functional.normalize(torch.from_numpy(centres)).T
+        self.usual_distances[index] = self._distances(features)[:, index].median()

@@ -1,0 +1,1 @@
+"""Results to exams: grouping, choosing views, pooling and assessing."""

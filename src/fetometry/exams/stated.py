@@ -1,0 +1,71 @@
+"""What the user says about an exam. It takes the place of what the headers say."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Self, TypedDict, Unpack
+
+from fetometry.anatomy import EXAM_LENGTHS
+from fetometry.errors import UsageError
+from fetometry.obstetrics.charts import chart_named
+from fetometry.obstetrics.dating import parse_age_days, parse_date
+from fetometry.settings import is_missing, positive_number
+from fetometry.vocabulary import ChartName
+
+
+class ExamOptions(TypedDict, total=False):
+    hc_mm: float | None
+    bpd_mm: float | None
+    """Outer edge to outer edge."""
+    ofd_mm: float | None
+    ac_mm: float | None
+    fl_mm: float | None
+    scan_date: date | str | None
+    lmp: date | str | None
+    edd: date | str | None
+    age: str | None
+    """On the day of the scan, such as "20w3d"."""
+    first_scan: bool
+    chart: ChartName | str
+
+
+_TYPED = {f"{name.lower()}_mm": name for name in EXAM_LENGTHS}
+
+
+@dataclass(frozen=True, slots=True)
+class Stated:
+    scan_date: date | None = None
+    lmp: date | None = None
+    edd: date | None = None
+    age_days: int | None = None
+    is_first_scan: bool = False
+    chart: ChartName = ChartName.INTERGROWTH
+    typed_mm: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, **options: Unpack[ExamOptions]) -> Self:
+        """Fails on a bad date or age now, before any scan is measured."""
+        if unknown := options.keys() - ExamOptions.__annotations__ - _TYPED.keys():
+            raise UsageError(f"Unknown options: {', '.join(sorted(unknown))}.")
+        given = {
+            key: value
+            for key, value in options.items()
+            if not is_missing(value) and not (isinstance(value, str) and not value.strip())
+        }
+        if len(given.keys() & {"lmp", "edd", "age"}) > 1:
+            raise UsageError("Give only one of --lmp, --edd and --age.")
+        chart_named(chart := options.get("chart", ChartName.INTERGROWTH))
+        days = {key: parse_date(given[key]) for key in given.keys() & {"scan_date", "lmp", "edd"}}
+        typed = {name: positive_number(given.get(key), name) for key, name in _TYPED.items()}
+        return cls(
+            days.get("scan_date"),
+            days.get("lmp"),
+            days.get("edd"),
+            parse_age_days(given["age"]) if "age" in given else None,
+            bool(given.get("first_scan")),
+            ChartName(chart),
+            {name: mm for name, mm in typed.items() if mm},
+        )
+
+    @property
+    def has_dating(self) -> bool:
+        return bool(self.lmp or self.edd or self.age_days is not None)

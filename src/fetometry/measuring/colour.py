@@ -1,0 +1,56 @@
+"""Colour Doppler hides what lies under it. A tint, or a coloured caliper, does not."""
+
+import cv2
+import numpy as np
+
+from fetometry.errors import NoMeasurement
+from fetometry.geometry import Box, Segment, Shape, Shapes
+from fetometry.scans.scan import Picture
+from fetometry.vocabulary import Reason
+
+_SAMPLES_ACROSS = 200
+_LEAST_CHROMA = 22
+"""How far off the scan's own tint a colour is, in levels of Cr and Cb."""
+_MOST_COVERED_SHARE = 0.03
+_BEYOND_ENDS = 1.25
+"""Colour just past a bone's end may be hiding the rest of it."""
+_MAY_HOLD_COLOUR = ("heart",)
+
+
+def _flow(rgb: np.ndarray, step: int) -> np.ndarray | None:
+    """Where there are patches of colour, on a coarse grid. None on a grey screen."""
+    sample = cv2.cvtColor(np.ascontiguousarray(rgb[::step, ::step]), cv2.COLOR_RGB2YCrCb)
+    luma, chroma = sample[..., 0].astype(np.float32), sample[..., 1:].astype(np.float32) - 128
+    if np.abs(chroma).max() < _LEAST_CHROMA or not (is_lit := luma > 12).any():
+        return None
+    tint = np.median(chroma[is_lit] / luma[is_lit, None], 0)
+    # A tint fades towards white, so anything from none of it to somewhat more is tissue.
+    along = np.clip(chroma @ tint / (tint @ tint + 1e-9), 0, 1.6 * luma)
+    is_off = np.linalg.norm(chroma - along[..., None] * tint, axis=2) > _LEAST_CHROMA
+    return np.asarray(
+        cv2.morphologyEx(is_off.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    )
+
+
+def _is_covered(shape: Shape, flow: np.ndarray, step: int) -> bool:
+    if isinstance(shape, Segment):
+        shape = Segment.around(*shape.centre, _BEYOND_ENDS * shape.radius, shape.angle_deg)
+    points = shape.outline(100) / step
+    x, y = np.rint(points[Box.of(flow).holds(points)]).astype(int).T
+    return bool(flow[y, x].sum() >= _MOST_COVERED_SHARE * len(points))
+
+
+def shapes_without_colour(shapes: Shapes, picture: Picture) -> Shapes:
+    """Those that may be measured. A chest under colour still leaves its heart."""
+    step = max(1, round(max(picture.grey.shape) / _SAMPLES_ACROSS))
+    if picture.rgb is None or (flow := _flow(picture.rgb(), step)) is None:
+        return shapes
+    kept = {
+        n: s for n, s in shapes.items() if n in _MAY_HOLD_COLOUR or not _is_covered(s, flow, step)
+    }
+    if not kept:
+        message = (
+            f"Colour Doppler covers the {next(iter(shapes))}'s calipers. Use an image without it."
+        )
+        raise NoMeasurement(Reason.UNDER_COLOUR, message)
+    return kept

@@ -1,0 +1,77 @@
+"""Writing exams to the files that the user named."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fetometry.errors import UsageError
+from fetometry.exams.exam import Exam
+from fetometry.reports.exam_formats import FORMATS, Wishes
+from fetometry.reports.files import Ledger, Subject, check_distinct, check_suffix, is_stdout
+
+
+def subject_of(exam: Exam) -> Subject:
+    """A folder may be moved, or refilled with another patient's images, so they identify it."""
+    shown = [result for result in exam.results if result.plane != "other"] or exam.results
+    marks = {f"{r.origin.fingerprint:x}" for r in shown if r.origin.fingerprint and not r.study_uid}
+    return sorted(marks) or [exam.id]
+
+
+def _marks(exams: Sequence[Exam]) -> set[str]:
+    return {mark for exam in exams for mark in subject_of(exam)}
+
+
+@dataclass(slots=True)
+class Outcome:
+    written: list[Path] = field(default_factory=list)
+    stale: list[Path] = field(default_factory=list)
+    """Earlier reports of other exams, which were left as they are."""
+    failures: list[str] = field(default_factory=list)
+
+
+class ExamFiles:
+    def __init__(self, targets: dict[str, Path], overwrite: bool, identify: bool = False) -> None:
+        """Fails now, before any scan is measured, on what can be told now."""
+        self._targets, self._identify = targets, identify
+        check_distinct(targets.values())
+        self._ledgers = {kind: Ledger(path, overwrite) for kind, path in targets.items()}
+        for kind, path in targets.items():
+            check_suffix(path, f"--{kind}", FORMATS[kind].suffixes)
+            if FORMATS[kind].holds_many and not is_stdout(path):
+                self._ledgers[kind].check(path)
+
+    def _files(self, kind: str, exams: Sequence[Exam]) -> dict[Path, Sequence[Exam]]:
+        path = self._targets[kind]
+        if FORMATS[kind].holds_many or len(exams) == 1:
+            return {path: exams}
+        if is_stdout(path):
+            raise UsageError(f"--{kind} makes a file for each exam, so it needs a name, not -.")
+        return {path.with_stem(f"{path.stem}-{exam.id}"): [exam] for exam in exams}
+
+    def write(self, exams: Sequence[Exam]) -> Outcome:
+        """A format that holds one exam gets a file for each, named after it."""
+        files, outcome = {kind: self._files(kind, exams) for kind in self._targets}, Outcome()
+        for kind, its_files in files.items():
+            for path in (path for path in its_files if not is_stdout(path)):
+                self._ledgers[kind].check(path, _marks(its_files[path]))
+        for kind, its_files in files.items():
+            with self._ledgers[kind].saving() as ledger:
+                done = {p: e for p, e in its_files.items() if self._write(kind, p, e, outcome)}
+                if done and not is_stdout(self._targets[kind]):
+                    marks = _marks([exam for its_exams in done.values() for exam in its_exams])
+                    outcome.stale += ledger.clear_stale(done, marks)
+                    outcome.written += done
+        return outcome
+
+    def _write(self, kind: str, path: Path, exams: Sequence[Exam], outcome: Outcome) -> bool:
+        try:
+            content = FORMATS[kind].render(exams, Wishes(path.suffix, self._identify))
+        except UsageError as error:  # One exam that can have no SR costs only its own.
+            outcome.failures.append(f"{path} was not written. {error}")
+            return False
+        if is_stdout(path):
+            sys.stdout.buffer.write(content)
+        else:
+            self._ledgers[kind].write(path, content, map(subject_of, exams))
+        return True

@@ -1,0 +1,145 @@
+"""The one policy for writing files: without --overwrite, no row, report or edit is ever lost.
+
+Beside each name that the user gives lies a hidden ledger of the files written under it. It holds
+each one's hash and its subjects: the scans or exams that it is about, as hashes too.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable, Iterator, Set
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fetometry.errors import UsageError
+
+Subject = Collection[str]
+"""The marks by which a scan or an exam is known again. One in common is enough."""
+
+_KNOWN_SUFFIXES = {
+    *(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".html", ".htm", ".dcm", ".xml", ".pdf"),
+    *(".xlsx", ".xls", ".ods", ".docx", ".doc", ".png", ".jpg", ".jpeg", ".zip", ".gz", ".parquet"),
+}
+
+
+def mark_of(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:14]
+
+
+def is_stdout(path: Path) -> bool:
+    return str(path) in ("-", "/dev/stdout")
+
+
+def check_suffix(path: Path, option: str, suffixes: Collection[str]) -> None:
+    suffix = path.suffix.lower()
+    if suffix in _KNOWN_SUFFIXES and suffix not in suffixes:
+        hint = " For a PDF, print the page from a browser." * (
+            suffix == ".pdf" and ".html" in suffixes
+        )
+        raise UsageError(
+            f"{option} cannot write {suffix} files. End the name in {' or '.join(suffixes)}.{hint}"
+        )
+
+
+def check_distinct(outputs: Iterable[Path], inputs: Iterable[str | Path] = ()) -> None:
+    targets = [path.resolve() for path in outputs]
+    if len(set(targets)) < len(targets) or any(
+        Path(path).is_file() and Path(path).resolve() in targets for path in inputs
+    ):
+        raise UsageError("Each output needs a file of its own, which is not an input.")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that becomes `path` once it is whole."""
+    if path.exists() and not path.is_file():
+        yield path
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.partial")
+    try:
+        scratch.touch()
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+class Ledger:
+    """For the files written under one name: that name itself, or others in its folder."""
+
+    def __init__(self, target: Path, overwrite: bool) -> None:
+        self._path, self._overwrite = target.with_name(f".{target.name}.written"), overwrite
+        self._entries: dict[str, tuple[str | None, list[str]]] = {}
+        with suppress(OSError, ValueError, TypeError):  # Then no file counts as ours.
+            listed = json.loads(self._path.read_bytes())
+            self._entries = {name: (digest, subjects) for name, digest, subjects in listed}
+
+    def _objection(self, path: Path, marks: Set[str] | None, start: bytes | None) -> str | None:
+        if path.name not in self._entries:
+            return "exists, and is not from this command"
+        digest, subjects = self._entries[path.name]
+        if digest is None and start is not None:
+            with path.open("rb") as file:
+                is_unchanged = start.startswith(file.read(len(start)))
+        else:
+            is_unchanged = digest == _digest(path)
+        if not is_unchanged:
+            return "has been changed since it was written"
+        if marks is not None and (lost := sum(marks.isdisjoint(s.split()) for s in subjects)):
+            return (
+                f"holds the results of other scans or exams ({lost:,}), which this run would lose"
+            )
+        return None
+
+    def check(self, path: Path, marks: Set[str] | None = None, start: bytes | None = None) -> None:
+        """`marks` are those of all that will be written. `start` begins a file that is streamed."""
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Name a file.")
+        if self._overwrite or not path.is_file() or not path.stat().st_size:
+            return
+        if objection := self._objection(path, marks, start):
+            raise UsageError(f"{path} {objection}. Choose another name, or add --overwrite.")
+
+    def enter(self, path: Path, subjects: Iterable[Subject], is_whole: bool = True) -> None:
+        if not is_whole or path.is_file():
+            digest = _digest(path) if is_whole else None
+            self._entries[path.name] = (
+                digest,
+                [" ".join(subject) for subject in subjects if subject],
+            )
+
+    def write(self, path: Path, content: bytes, subjects: Iterable[Subject] = ()) -> None:
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+        self.enter(path, subjects)
+
+    def clear_stale(self, current: Collection[Path], marks: Set[str]) -> list[Path]:
+        """Delete earlier files that the current ones replace, and give those that must stay."""
+        staying = []
+        for name in self._entries.keys() - {path.name for path in current}:
+            path = self._path.with_name(Path(name).name)
+            if path.is_file() and self._objection(path, marks, None):
+                staying.append(path)
+            else:
+                path.unlink(missing_ok=True)
+                del self._entries[name]
+        return sorted(staying)
+
+    def save(self) -> None:
+        if self._entries:
+            with replacing(self._path) as scratch:
+                scratch.write_text(json.dumps([(name, *e) for name, e in self._entries.items()]))
+
+    @contextmanager
+    def saving(self) -> Iterator["Ledger"]:
+        try:
+            yield self
+        finally:
+            self.save()

@@ -1,0 +1,53 @@
+"""Rows as CSV or as a workbook, in which users' text stays text."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import date
+from itertools import chain
+
+from fetometry.tables import as_text_cell
+
+
+def encoded(text: str) -> bytes:
+    """A file's name need not be valid Unicode."""
+    return text.encode(errors="backslashreplace")
+
+
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    lines = io.StringIO()
+    csv.writer(lines).writerows(
+        [as_text_cell(cell) if isinstance(cell, str) and cell else cell for cell in row]
+        for row in rows
+    )
+    return lines.getvalue()
+
+
+def csv_header(columns: Iterable[str]) -> str:
+    """With a byte-order mark, without which Excel garbles accented names."""
+    return "\ufeff" + csv_lines([columns])
+
+
+def _workbook(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"constant_memory": True}) as workbook:
+        sheet, as_day = workbook.add_worksheet(), workbook.add_format({"num_format": "yyyy-mm-dd"})
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(columns) - 1, 13)
+        for number, cells in enumerate(chain([columns], rows)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, str):
+                    sheet.write_string(number, column, encoded(cell).decode())
+                elif cell is not None:
+                    sheet.write(number, column, cell, as_day if isinstance(cell, date) else None)
+    return file.getvalue()
+
+
+def table_bytes(
+    columns: Sequence[str], rows: Iterable[Sequence[object]], suffix: str = ""
+) -> bytes:
+    if suffix.lower() == ".xlsx":
+        return _workbook(columns, rows)
+    return encoded(csv_header(columns) + csv_lines(rows))

@@ -1,0 +1,73 @@
+"""Where a result came from. It travels with the result, in memory only."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from fetometry.errors import NoMeasurement
+from fetometry.geometry import Frame
+from fetometry.scans.scan import Header, Pane
+
+_SNAPSHOT_QUALITY = 88
+
+
+def fingerprint(frame: Frame) -> int:
+    return zlib.crc32(np.ascontiguousarray(frame[::5]).data)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """A frame kept as JPEG, at a tenth of its size in memory."""
+
+    jpeg: bytes
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Snapshot":
+        import cv2
+
+        return cls(
+            cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, _SNAPSHOT_QUALITY))[1].tobytes()
+        )
+
+    def frame(self) -> Frame:
+        import cv2
+
+        return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+
+@dataclass(frozen=True, slots=True)
+class FrameInFile:
+    path: str
+    index: int
+    fingerprint: int
+
+    def frame(self) -> Frame | None:
+        """None if the file has gone, or now shows something else."""
+        from fetometry.scans.reading import read
+
+        try:
+            frame = read(self.path).frame(self.index)
+        except NoMeasurement:
+            return None
+        return frame if fingerprint(frame) == self.fingerprint else None
+
+
+class Origin:
+    """A plain class, so that neither msgspec nor `dataclasses.asdict` looks inside it."""
+
+    __slots__ = ("fingerprint", "folder", "header", "pane", "pixels")
+
+    def __init__(
+        self,
+        folder: str | None = None,
+        header: Header | None = None,
+        pane: Pane | None = None,
+        fingerprint: int | None = None,
+        pixels: Snapshot | FrameInFile | None = None,
+    ) -> None:
+        self.folder, self.header, self.pane = folder, header, pane
+        self.fingerprint, self.pixels = fingerprint, pixels
+
+    def frame(self) -> Frame | None:
+        return self.pixels.frame() if self.pixels else None

@@ -1,0 +1,316 @@
+"""What a screen itself shows: its ruler, its panes, its edges and its colour."""
+
+import csv
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pydicom
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from fetometry import measure, read
+from fetometry.demo.phantom_dicom import region
+from fetometry.geometry import Box, Scale, Segment
+from fetometry.labels.format import read_labels
+from fetometry.measuring.screens import Screen
+from fetometry.settings import Settings
+from tests.support import SHARED, dicom, needs_shared, phantom, records, save_png, true_px
+
+HEAD, FEMUR = phantom("head").frame, phantom("femur").frame
+HC_PX = true_px("head", "HC")
+HALVES, FIFTHS, PLAIN = (7, 3), (11, 4, 4, 4, 4), (5,)
+
+
+def with_ruler(frame, pitch_px, lengths=HALVES, x=12, missing=(), first_y=14.0):
+    marked = frame.copy()
+    for number, y in enumerate(np.arange(first_y, len(frame) - 8, pitch_px).round().astype(int)):
+        if number not in missing:
+            marked[y : y + 2, x : x + lengths[number % len(lengths)]] = 230
+    return marked
+
+
+def jpeg(frame, quality=75):
+    return cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
+
+
+def panes(source, **options):
+    scan = read(source)
+    return Screen.of(scan, 0, scan.picture(), Settings.of(**options)).panes
+
+
+def hc_mm(pitch_px, pitch_mm):
+    return pytest.approx(HC_PX * pitch_mm / pitch_px, rel=0.02)
+
+
+@given(
+    st.floats(22, 44),
+    st.sampled_from([(HALVES, 5), (FIFTHS, 10)]),
+    st.sampled_from([6, 40, 770]),
+    st.sampled_from([(), (3,), (2, 8)]),
+)
+def test_a_pattern_of_ticks_gives_the_scale_on_either_side_through_jpeg_and_gaps(
+    pitch_px, pattern, x, missing
+):
+    lengths, pitch_mm = pattern
+    screen = with_ruler(HEAD, pitch_px, lengths, x, missing)
+    cv2.fillConvexPoly(
+        screen, np.array([(x + 13, 300), (x + 20, 294), (x + 20, 306)]), 200
+    )  # The focus.
+    (pane,) = panes(jpeg(screen))
+    assert (pane.scale_source, pane.scale.x) == (
+        "screen-ruler",
+        pytest.approx(pitch_mm / pitch_px, rel=0.004),
+    )
+
+
+def test_the_record_has_the_rulers_scale_a_wider_interval_and_ticks_on_its_overlay():
+    (record,) = records(save_png(Path("a.png"), with_ruler(HEAD, 33.3)), "--overlays", "drawn")
+    (given,) = measure("a.png", mm_per_pixel=0.15)
+    assert (record["scale_source"], record["measurements"]["HC"]["mm"]) == (
+        "screen-ruler",
+        hc_mm(33.3, 5),
+    )
+    assert (
+        given.scale_source,
+        given.measurements["HC"].margin < record["measurements"]["HC"]["margin"],
+    ) == ("flag", True)
+    overlay = np.asarray(Image.open(record["overlay"]).convert("RGB")).astype(int)[:540, :30]
+    assert (overlay[..., 0] - overlay[..., 2] > 100).sum() > 16 * 10
+
+
+def test_a_ruler_that_does_not_settle_its_unit_gives_pixels_until_told():
+    screen = with_ruler(HEAD, 33.3, PLAIN)
+    (result,) = measure(screen)
+    assert (result.mm_per_pixel, "--ruler-mm" in result.notes[0]) == (None, True)
+    assert measure(screen, ruler_mm=10)[0].measurements["HC"].mm == hc_mm(33.3, 10)
+
+
+def test_a_stated_pitch_that_the_pattern_contradicts_is_refused_unless_insisted_on():
+    screen = with_ruler(HEAD, 33.3)
+    assert measure(screen, ruler_mm=10)[0].reason == "scale-conflict"
+    assert measure(screen, ruler_mm=10, ignore_ruler=True)[0].measurements["HC"].mm == hc_mm(
+        33.3, 10
+    )
+
+
+def test_ticks_too_many_for_any_depth_and_rulers_at_odds_settle_nothing():
+    assert panes(with_ruler(HEAD, 13, FIFTHS))[0].scale is None
+    assert panes(with_ruler(with_ruler(HEAD, 30), 40, x=780))[0].scale is None
+
+
+def distractions():
+    text, bar, dotted = HEAD.copy(), HEAD.copy(), HEAD.copy()
+    for line in range(20):
+        cv2.putText(
+            text,
+            ("Gain 52", "E-Freq", "TIs 0.1", "- 23Hz")[line % 4],
+            (4, 30 + 24 * line),
+            0,
+            0.5,
+            230,
+        )
+    bar[60:460, 6:22] = np.repeat(np.linspace(255, 10, 16), 25)[:, None]
+    dotted[130:430:20, 400:403] = 255
+    return {"bare": HEAD, "text": text, "grey bar": bar, "calipers": dotted}
+
+
+@pytest.mark.parametrize("kind", distractions())
+def test_nothing_but_a_ruler_gives_a_scale_or_contradicts_one(kind):
+    assert panes(jpeg(distractions()[kind]), ruler_mm=10)[0].scale is None
+
+
+@pytest.mark.parametrize(
+    ("factor", "by_flag", "by_header"),
+    [
+        (1.01, None, None),
+        (1.04, None, None),
+        (1.1, "scale-conflict", "scale-conflict"),
+        (2, "scale-conflict", None),
+    ],
+)
+def test_a_ruler_refuses_a_scale_that_is_off_by_more_than_its_likely_error(
+    factor, by_flag, by_header
+):
+    screen, mm = with_ruler(HEAD, 33.3), factor * 5 / 33.3
+    assert measure(screen, mm_per_pixel=mm)[0].reason == by_flag
+    dataset = dicom(screen, [region(Box.of(screen), Scale(mm, mm))])
+    assert measure(dataset)[0].reason == by_header
+    assert measure(dataset, ignore_ruler=True)[0].mm_per_pixel.x == pytest.approx(mm)
+    assert measure(dataset, ignore_header_scale=True)[0].measurements["HC"].mm == hc_mm(33.3, 5)
+
+
+def test_a_scale_that_is_slightly_off_the_ruler_has_an_interval_that_covers_that():
+    (result,) = measure(with_ruler(HEAD, 33.3), mm_per_pixel=1.045 * 5 / 33.3)
+    assert (
+        result.measurements["HC"].margin > 0.045,
+        "off the screen's ruler" in result.notes[0],
+    ) == (True, True)
+
+
+def test_a_clip_follows_its_ruler_through_a_change_of_zoom():
+    far = np.pad(cv2.resize(HEAD, None, fx=0.75, fy=0.75), ((67, 68), (100, 100)))
+    clip = np.stack([with_ruler(HEAD, 40)] * 5 + [with_ruler(far, 30)] * 5)
+    (finding,) = measure(dicom(clip, []))
+    assert (finding.good_frames, finding.measurements["HC"].mm) == (10, hc_mm(40, 5))
+
+
+def test_each_pane_of_a_split_screen_has_its_own_ruler():
+    head, femur = measure(np.hstack([with_ruler(HEAD, 33.3), with_ruler(FEMUR, 25)]))
+    assert (head.pane, head.measurements["HC"].mm) == (0, hc_mm(33.3, 5))
+    assert (femur.pane, femur.measurements["FL"].mm) == (
+        1,
+        pytest.approx(true_px("femur", "FL") / 5, rel=0.03),
+    )
+    assert femur.shapes["femur"].centre[0] > 800
+
+
+def test_four_panes_and_panes_that_touch():
+    views = [phantom(plane).frame for plane in ("head", "abdomen", "femur", "thorax")]
+    four = measure(np.block([views[:2], views[2:]]))
+    assert [(r.pane, r.plane) for r in four] == list(
+        enumerate(("head", "abdomen", "femur", "thorax"))
+    )
+    touching = measure(np.hstack([HEAD[:, 120:680], FEMUR[:, 160:640]]))
+    assert [result.plane for result in touching] == ["head", "femur"]
+
+
+@pytest.mark.parametrize("is_framed", [False, True])
+def test_an_inset_of_the_same_view_is_no_second_finding(is_framed):
+    inset = cv2.resize(HEAD[60:500, 130:670], None, fx=0.5, fy=0.5)
+    side = np.pad(inset, ((20, 300), (0, 0)))
+    (result,) = measure(np.hstack([HEAD[:, : 660 if is_framed else 800], side]))
+    assert result.measurements["HC"].px == pytest.approx(HC_PX, rel=0.02)
+
+
+def test_a_black_band_through_one_scan_does_not_make_it_two():
+    banded = HEAD.copy()
+    fade = np.clip(np.abs(np.arange(540) - 275) / 14 - 0.6, 0, 1)
+    banded = (banded * fade[:, None]).astype(np.uint8)
+    assert len(panes(banded)) == 2
+    assert measure(banded)[0].measurements["HC"].px == pytest.approx(HC_PX, rel=0.03)
+
+
+def cut_femur(beyond, slope=0.0):
+    bone = phantom("femur").shapes["femur"]
+    y, x = np.mgrid[:540, :800]
+    edge = max(bone.x1, bone.x2) - 0.2 * bone.length
+    return np.where(x - edge > slope * (y - bone.centre[1]), beyond, FEMUR).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    "screen",
+    [
+        cut_femur(0),
+        cut_femur(25),
+        cut_femur(25, 0.6),
+        cut_femur(phantom("other").frame),
+        cut_femur(phantom("other").frame)[:, :540],
+    ],
+    ids=["black", "grey", "grey fan", "a pane", "a sliver of a pane"],
+)
+def test_a_femur_that_the_scans_edge_cuts_is_refused_whatever_lies_beyond(screen):
+    assert [r for r in measure(jpeg(screen), plane="femur") if r.measurements] == []
+
+
+def test_the_shared_cut_femurs_are_refused(cases):
+    cut = list(cases.glob("femur-cut-*"))
+    assert len(cut) > 40
+    assert sum(any(result.measurements for result in measure(path)) for path in cut) <= 1
+
+
+def coloured(frame, centre, tint=(1, 1, 1)):
+    rgb = (frame[..., None] * np.array(tint)).astype(np.uint8)
+    return cv2.circle(rgb, np.rint(centre).astype(int).tolist(), 26, (220, 40, 30), -1)
+
+
+@pytest.mark.parametrize("tint", [(1, 1, 1), (1, 0.78, 0.45)], ids=["grey", "sepia"])
+def test_colour_over_a_length_is_refused_but_a_tint_or_colour_elsewhere_is_not(tint):
+    bone, skull = phantom("femur").shapes["femur"], phantom("head").shapes["head"]
+    assert measure(coloured(FEMUR, bone.ends[1], tint), plane="femur")[0].reason == "under-colour"
+    assert measure(coloured(HEAD, skull.outline()[10], tint))[0].reason == "under-colour"
+    assert measure(coloured(FEMUR, (400, 80), tint))[0].status == "measured"
+    heart = phantom("thorax").shapes["heart"]
+    in_heart = cv2.circle(
+        coloured(phantom("thorax").frame, (0, 0), tint),
+        np.rint(heart.centre).astype(int).tolist(),
+        12,
+        (30, 40, 220),
+        -1,
+    )
+    assert "CTR_diameter" in measure(in_heart)[0].measurements
+
+
+def test_coloured_calipers_are_not_flow():
+    bone, rgb = phantom("femur").shapes["femur"], np.dstack([FEMUR] * 3)
+    for point in (
+        Segment.around(*bone.centre, bone.radius, bone.angle_deg)
+        .outline(20)
+        .round()
+        .astype(int)
+        .tolist()
+    ):
+        cv2.drawMarker(rgb, point, (255, 255, 0), cv2.MARKER_CROSS, 5, 2)
+    assert measure(rgb)[0].status == "measured"
+
+
+@needs_shared
+def test_real_rulers_give_the_right_unit_and_cropped_scans_none():
+    labels = [label for label in read_labels(SHARED / "scans", "test") if label.scale]
+    found = [(label, panes(label.image)[0].scale) for label in labels]
+    ratios = [
+        scale.x / label.scale.x if scale else np.nan
+        for label, scale in found
+        if label.source == "barcelona"
+    ]
+    assert np.mean(~np.isnan(ratios)) >= 0.9
+    assert 0.9 < np.nanmin(ratios) <= np.nanmax(ratios) < 1.1
+    assert [label.image.name for label, scale in found if label.source == "hc18" and scale] == []
+
+
+RULED = {
+    "acuson_sequoia_rle_ybrfull": 5,
+    "aloka_ssd4000_dualpane_palette16": 10,
+    "esaote_6100_ybr422_native": 5,
+    "hp_jpeg_cine": 10,
+    "philips_clearvue_palette_implicit": 10,
+    "philips_cx50_ob_palette": 10,
+    "philips_cx50_rle_3regions": 10,
+    "philips_epiq7_jpeg_lossless": 10,
+}
+
+
+@needs_shared
+@pytest.mark.parametrize("name", RULED)
+def test_other_makers_rulers_match_their_headers_and_expose_a_resized_image(name):
+    path = SHARED / "dicom" / f"{name}.dcm"
+    stated = read(path).panes[0].scale
+    by_ruler = panes(resized(path, 1, has_regions=False), ruler_mm=RULED[name])[0].scale
+    assert by_ruler.y == pytest.approx(stated.y, rel=0.007)
+    for zoom in (0.88, 1.1, 1.28):
+        pane = panes(resized(path, zoom))[0]
+        assert (
+            pane.conflict
+            or not pane.scale
+            or pane.scale.y * zoom == pytest.approx(stated.y, rel=0.007)
+        ), zoom
+
+
+def resized(path, zoom, has_regions=True):
+    """A sample's first frame resized under its old header."""
+    source, frame = pydicom.dcmread(path), cv2.resize(read(path).frame(), None, fx=zoom, fy=zoom)
+    regions = source.SequenceOfUltrasoundRegions if has_regions else []
+    return dicom(frame, regions, PixelAspectRatio=source.get("PixelAspectRatio"))
+
+
+@needs_shared
+def test_no_unresized_sample_is_at_odds_with_its_ruler():
+    with (SHARED / "dicom/manifest.csv").open() as file:
+        paths = [SHARED / "dicom" / row["file"] for row in csv.DictReader(file)]
+    assert [
+        p.name
+        for p in paths
+        if any(r.reason == "scale-conflict" for r in measure(p, every_frame=True))
+    ] == []
