@@ -7,8 +7,8 @@ import time
 
 import psutil
 
-from fetometry.labels.evaluation_report import markdown_table
 from fetometry.labels.format import read_labels
+from fetometry.reports.sheets import markdown_table
 from tests.support import SHARED
 
 LABELS = SHARED / "scans"

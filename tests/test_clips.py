@@ -81,7 +81,7 @@ def test_a_truncated_video_gives_the_frames_that_are_left_or_an_error(tmp_path):
     assert first_half("a.mp4", "libx264")[0].reason == "corrupt"  # Its index was at the end.
     (head,) = first_half("a.avi", "mjpeg")
     assert head.plane == "head"
-    assert re.search(r"12 of the clip's frames are damaged or missing", head.notes[-1])
+    assert re.search(r"12 of the clip's frames are damaged or missing", head.notes[0])
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from fetometry.vocabulary import VERSION, Reason, Status
 
 if TYPE_CHECKING:
     from fetometry.batch.batch import measure_many
+    from fetometry.batch.cohorts import cohort
     from fetometry.exams.exam import Exam
     from fetometry.exams.gathering import assess, assess_all
     from fetometry.geometry import Ellipse, Scale, Segment
@@ -36,6 +37,7 @@ __all__ = [
     "UsageError",
     "assess",
     "assess_all",
+    "cohort",
     "measure",
     "measure_many",
     "read",
@@ -44,6 +46,7 @@ __all__ = [
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
     "batch.batch": ("measure_many",),
+    "batch.cohorts": ("cohort",),
     "geometry": ("Ellipse", "Scale", "Segment"),
     "measuring.sources": ("measure",),
     "exams.exam": ("Exam",),

@@ -99,6 +99,10 @@ class Result:
     good_frames: int | None = None
     notes: tuple[str, ...] = ()
     review: Verdict | None = None
+    fetus: str | None = None
+    part: str | None = None
+    """With `fetus` and `chosen`, set in review: which exam of a mixed folder this belongs to."""
+    chosen: bool = False
     study_uid: str | None = None
     image_uid: str | None = None
     overlay: str | None = None
@@ -118,7 +122,7 @@ class Result:
 
     @property
     def is_confirmed(self) -> bool:
-        return self.review in (Verdict.ACCEPTED, Verdict.CORRECTED)
+        return self.chosen or self.review in (Verdict.ACCEPTED, Verdict.CORRECTED)
 
     @property
     def is_biometry_plane(self) -> bool:
@@ -127,6 +131,8 @@ class Result:
     @property
     def weakness(self) -> tuple[int, str]:
         """A rank, and its cause in words. Only views of the lowest rank on offer are used."""
+        if self.chosen:
+            return -1, ""
         if self.doubtful and not self.is_confirmed:
             return 3, "it is doubtful"
         if not self.is_biometry_plane:

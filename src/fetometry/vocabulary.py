@@ -3,6 +3,8 @@
 from enum import StrEnum
 
 VERSION = "0.2.0"
+MANUFACTURER = "fetometry"
+"""Marks the DICOM objects that we write, so that they are never taken for a scanner's."""
 RESEARCH_NOTICE = "Research software, not a medical device. Not for clinical decisions."
 
 
@@ -44,6 +46,16 @@ class ChartName(StrEnum):
     INTERGROWTH_2017 = "intergrowth-2017"
     WHO = "who"
     HADLOCK = "hadlock"
+
+
+class CrlFormula(StrEnum):
+    ROBINSON = "robinson"
+    INTERGROWTH = "intergrowth"
+
+
+class Sex(StrEnum):
+    FEMALE = "female"
+    MALE = "male"
 
 
 class Reason(StrEnum):

@@ -8,16 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import msgpack
+
 from fetometry.errors import UsageError
 from fetometry.results import Result
 from fetometry.scans.files import file_holding
+from fetometry.scans.origin import Facts
 
 _COMMIT_EVERY_S = 0.5
+_FACTS = msgpack.Decoder(list[Facts])
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA cache_size = -500;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp TEXT, records TEXT);
+    CREATE TABLE IF NOT EXISTS done (path BLOB PRIMARY KEY, stamp TEXT, records TEXT, origins BLOB);
     COMMIT;
 """
 
@@ -65,15 +69,19 @@ class Journal:
         return file_stamp(path, recipe)
 
     def recall(self, path: str, stamp: str | None) -> list[Result] | None:
-        query = "SELECT records FROM done WHERE path = ? AND stamp = ?"
+        query = "SELECT records, origins FROM done WHERE path = ? AND stamp = ?"
         if (row := self._database.execute(query, (os.fsencode(path), stamp)).fetchone()) is None:
             return None
         results = list(map(Result.from_json, row[0].split("\n")))
+        for result, facts in zip(results, _FACTS.decode(row[1]), strict=False):
+            result.origin.restore(facts, path, result.frame)
         return results if all(os.path.exists(r.overlay) for r in results if r.overlay) else None
 
     def remember(self, path: str, stamp: str, results: list[Result]) -> None:
-        row = os.fsencode(path), stamp, "\n".join(result.to_json() for result in results)
-        self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?)", row)
+        facts = [result.origin.facts() for result in results if result.origin.folder is not None]
+        records = "\n".join(result.to_json() for result in results)
+        row = os.fsencode(path), stamp, records, msgpack.encode(facts)
+        self._database.execute("INSERT OR REPLACE INTO done VALUES (?, ?, ?, ?)", row)
         if time.monotonic() - self._committed_at > _COMMIT_EVERY_S:
             self._commit()
 

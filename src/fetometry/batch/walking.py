@@ -56,9 +56,10 @@ class Walk:
         self._named = named.keys()
         self._leave_out = {os.path.abspath(path) for path in leave_out}
         self.skipped = 0
+        self.empty_folders: list[str] = []
 
     def __iter__(self) -> Iterator[Entry]:
-        self.skipped = 0
+        self.skipped, self.empty_folders = 0, []
         seen: set[_Identity] = set()
         for root in self.roots:
             yield from self._tree(root, seen) if os.path.isdir(root) else _file(root, is_named=True)
@@ -110,4 +111,6 @@ class Walk:
                     self.skipped += not _OURS.search(entry.name)
                 else:
                     contents.append((entry.path, is_folder))
+        if not contents:
+            self.empty_folders.append(absolute)
         return sorted(contents)

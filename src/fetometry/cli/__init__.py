@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from fetometry.cli import demo, evaluate, exam, measure, review, train
+from fetometry.cli import audit, cohort, demo, evaluate, exam, measure, node, review, train
 from fetometry.errors import UsageError
 from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
 
@@ -22,7 +22,10 @@ for command in (
     demo.demo,
     measure.measure,
     exam.exam,
+    cohort.cohort,
     review.review,
+    audit.audit,
+    node.node,
     train.train,
     evaluate.evaluate,
 ):

@@ -14,10 +14,11 @@ def demo(
     ),
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Simulate an exam, measure it, and write overlays and a report."""
+    """Simulate an exam and a small cohort, and measure the exam."""
     from fetometry.anatomy import HEADLINE_MEASURES
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
+    from fetometry.demo.simulated_cohort import write_simulated_cohort
     from fetometry.demo.simulated_exam import write_simulated_exam
     from fetometry.exams.gathering import assess_all
     from fetometry.reports.exam_text import terminal_report
@@ -45,3 +46,11 @@ def demo(
     with ledger.saving():
         ledger.write(report, html_report(exam, banner=_SIMULATED).encode())
     typer.echo(f"\n{terminal_report(exam)}\n\nOverlays: {overlays}\nReport:   {report}")
+    sheet = out / "visits.csv"
+    with Ledger(sheet, overwrite).saving() as ledger:
+        ledger.check(sheet)
+        ledger.write(sheet, write_simulated_cohort(out / "cohort"))
+    typer.echo(
+        f"\nThere is a simulated cohort too. Try:\n  fetometry cohort {out / 'cohort'} "
+        f"--visits {sheet} --csv {out / 'table.csv'} --html {out / 'reports'}"
+    )

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from fetometry.cli import options
 from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName, Status
+from fetometry.vocabulary import ChartName, CrlFormula, Status
 
 _PRINTED_EXAMS = 10
 Typed = Annotated[str | None, Option(metavar="MM", help="A measurement made elsewhere.")]
@@ -21,6 +21,15 @@ def exam(
     edd: options.Edd = None,
     age: options.Age = None,
     scan_date: options.ScanDate = None,
+    crl: Annotated[str | None, Option(metavar="MM", help="A crown-rump length to date by.")] = None,
+    crl_date: Annotated[
+        str | None, Option(metavar="DATE", help="Its day, if not this scan's.")
+    ] = None,
+    crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
+    fetuses: Annotated[int | None, Option(min=1, max=4, help="How many there are.")] = None,
+    sex: Annotated[
+        str | None, Option(metavar="female|male", help="For WHO's weight chart.")
+    ] = None,
     first_scan: options.FirstScan = False,
     chart: options.Chart = ChartName.INTERGROWTH,
     hc: Typed = None,
@@ -56,7 +65,7 @@ def exam(
     from fetometry.batch.job import Job
     from fetometry.settings import Settings
 
-    if not (paths or hc or bpd or ofd or ac or fl):
+    if not (paths or hc or bpd or ofd or ac or fl or crl):
         raise UsageError("Give scans, or measurements such as --hc 175 --ac 150 --fl 33.")
     named = {"json": json, "csv": csv, "html": html, "sr": sr}
     targets = {kind: path for kind, path in named.items() if path}
@@ -76,11 +85,13 @@ def exam(
         from fetometry.cli.progress import with_progress
         from fetometry.exams.gathering import assess_groups
         from fetometry.exams.grouping import ExamKey, Group, grouped
+        from fetometry.exams.saved_dates import add_saved_dates
         from fetometry.exams.stated import Stated
         from fetometry.reports.exam_files import ExamFiles
         from fetometry.reports.exam_text import terminal_report
         from fetometry.reports.files import is_stdout
-        from fetometry.reports.result_tables import printable, terminal_row
+        from fetometry.reports.result_tables import terminal_row
+        from fetometry.reports.sheets import printable
 
         stated = Stated.of(
             hc_mm=options.millimetres(hc),
@@ -92,12 +103,18 @@ def exam(
             lmp=lmp,
             edd=edd,
             age=age,
+            crl_mm=options.millimetres(crl),
+            crl_date=crl_date,
+            crl_formula=crl_formula,
+            fetuses=fetuses,
+            sex=sex,
             first_scan=first_scan,
             chart=chart,
         )
         files = ExamFiles(targets, overwrite, identify)
         results = [r for some in with_progress(batch.files(), batch.total) for r in some]
-    groups, strays = grouped(results) if paths else ([Group(ExamKey(""))], [])
+    groups, strays = grouped(results, stated.is_multiple) if paths else ([Group(ExamKey(""))], [])
+    add_saved_dates(groups, job.decisions)
     exams = assess_groups(groups, stated)
     outcome = files.write(exams)
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
@@ -117,7 +134,7 @@ def exam(
     ]
     is_piped = any(map(is_stdout, targets.values()))
     print("\n\n".join(filter(None, parts)), file=sys.stderr if is_piped else sys.stdout)
-    if outcome.failures and len(outcome.failures) == len(exams):
+    if outcome.failures and len(outcome.failures) == len(groups):
         raise UsageError(printable(outcome.failures[0]))
     for failure in outcome.failures:
         print(f"Error: {printable(failure)}", file=sys.stderr)

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from fetometry.anatomy import STRUCTURES
 from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName, EngineName
+from fetometry.vocabulary import ChartName, CrlFormula, EngineName
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Scans, or folders of them.")]
 Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv and calipers.csv.")]
@@ -65,6 +65,10 @@ ScanDate = Annotated[
 ]
 FirstScan = Annotated[
     bool, Option("--first-scan", help="This is the pregnancy's first scan, so it may re-date it.")
+]
+CrlFormulaName = Annotated[CrlFormula, Option(help="For dating by crown-rump length.")]
+Visits = Annotated[
+    Path | None, Option(metavar="SHEET", help="A row for each visit, as CSV or xlsx.")
 ]
 Chart = Annotated[ChartName, Option(help="The growth chart.")]
 

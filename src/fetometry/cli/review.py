@@ -7,7 +7,8 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.vocabulary import ChartName
+from fetometry.errors import UsageError
+from fetometry.vocabulary import ChartName, CrlFormula
 
 
 def review(
@@ -17,7 +18,9 @@ def review(
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Write the decisions as labels, and stop.")
     ] = None,
+    visits: options.Visits = None,
     decisions: options.Decisions = None,
+    crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -30,12 +33,14 @@ def review(
     scan_date: options.ScanDate = None,
     chart: options.Chart = ChartName.INTERGROWTH,
 ) -> None:
-    """Check and correct the calipers on a local page."""
+    """Check and correct exams on a local page."""
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
     from fetometry.decisions.store import DecisionStore
     from fetometry.settings import Settings
 
+    if visits and (len(paths) > 1 or lmp or edd or age or scan_date):
+        raise UsageError("--visits takes one folder, and the sheet gives the dates.")
     store_path = decisions or options.usual_decisions()
     settings = Settings.of(
         model=model,
@@ -44,7 +49,7 @@ def review(
         ignore_header_scale=ignore_header_scale,
     )
     job, scale = Job(settings, is_background=True), options.scale_of(mm_per_pixel)
-    batch = Batch(paths, job, mm_per_pixel=scale, scales=scales, leave_out=[store_path])
+    batch = Batch(paths, job, mm_per_pixel=scale, scales=scales, leave_out=[store_path, visits])
     if export:
         from fetometry.labels.export import export_labels
 
@@ -54,15 +59,19 @@ def review(
         typer.echo(f"Labels written to {export}: {count}")
         return
     with batch, suppress(KeyboardInterrupt):
+        from fetometry.batch.cohorts import study_of
         from fetometry.exams.stated import Stated
+        from fetometry.review.routes import Api
         from fetometry.review.server import serve
         from fetometry.review.worklist import Worklist
 
         stated = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age, chart=chart)
+        study = study_of(paths[0], visits, chart, crl_formula, store_path) if visits else None
         store = DecisionStore(store_path, create=True)
         store.check()
-        worklist = Worklist(batch.total, store, batch.scales, settings)
-        threading.Thread(target=worklist.fill, args=(batch.files(),), daemon=True).start()
+        batch.check()
+        api = Api(Worklist(batch.total, store, batch.scales, settings), stated, study)
+        threading.Thread(target=api.fill, args=(batch.files(),), daemon=True).start()
 
         def announce(link: str) -> None:
             typer.echo(
@@ -71,4 +80,4 @@ def review(
             if browser:
                 threading.Thread(target=typer.launch, args=(link,), daemon=True).start()
 
-        serve(worklist, stated, port, announce)
+        serve(api, port, announce)

@@ -3,24 +3,27 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BufferedReader
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
-from fetometry.decisions.decision import Decision
+from fetometry.decisions.decision import Decision, Review, SavedDates
 from fetometry.errors import UsageError
 from fetometry.results import Result
 from fetometry.scans.files import opener_of
 from fetometry.scans.scan import decoding
 from fetometry.serialising import from_plain, to_plain
+from fetometry.vocabulary import Verdict
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"FETO")
+# Run on a store of format 1, this is all the migration that it needs. Its rows stay as they are.
 _SCHEMA = f"""
+    BEGIN IMMEDIATE;
     PRAGMA application_id = {_APPLICATION_ID};
     PRAGMA user_version = {STORE_FORMAT};
     CREATE TABLE IF NOT EXISTS revisions (
@@ -31,11 +34,33 @@ _SCHEMA = f"""
         automatic TEXT NOT NULL,
         PRIMARY KEY (content, revision)
     );
+    CREATE TABLE IF NOT EXISTS dates (
+        exam TEXT NOT NULL,
+        revision INTEGER NOT NULL,
+        saved_at TEXT NOT NULL,
+        images TEXT NOT NULL,
+        dates TEXT NOT NULL,
+        PRIMARY KEY (exam, revision)
+    );
+    COMMIT;
 """
 
 
+class ExamIdentity(NamedTuple):
+    key: str
+    images: frozenset[int]
+    """Fingerprints, of which one must be in common, where the key alone does not settle it."""
+
+
+class Change(NamedTuple):
+    content: str
+    after_revision: int
+    review: Review
+    automatic: Sequence[Result]
+
+
 class StaleRevision(Exception):
-    """Someone else has saved a decision on this scan since it was loaded."""
+    """Someone else has saved on this since it was loaded."""
 
 
 def content_key(path: str) -> str:
@@ -43,10 +68,28 @@ def content_key(path: str) -> str:
         return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
 
 
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _review_of_format_1(listed: object, automatic: list[dict[str, object]]) -> Review:
+    """It called a finding corrected if only its scale was set, which the stored records show."""
+    found = [from_plain(record, Result) for record in automatic]
+
+    def completed(decision: Decision) -> Decision:
+        drawn = decision.frame, decision.plane, decision.shapes
+        is_changed = all(drawn != (r.frame, r.plane or "other", r.shapes) for r in found)
+        is_changed = is_changed and decision.verdict != Verdict.ACCEPTED
+        return replace(decision, is_changed=is_changed, is_redrawn=is_changed)
+
+    return Review(tuple(map(completed, from_plain(listed, list[Decision]))))
+
+
 class DecisionStore:
-    """Append-only: every save is a new revision of a scan's decisions, and none is lost."""
+    """Append-only: every save is a new revision, and none is lost."""
 
     def __init__(self, path: Path, create: bool = False) -> None:
+        """Only a store that is opened to `create` is ever written to."""
         self.path = path
         if not (create or path.is_file()):
             raise UsageError(
@@ -54,10 +97,15 @@ class DecisionStore:
             )
         with self._connection() as database:
             query = "SELECT * FROM pragma_application_id, pragma_user_version"
-            if create and not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-                database.executescript(_SCHEMA)
-            elif database.execute(query).fetchone() != (_APPLICATION_ID, STORE_FORMAT):
+            application, self._format = database.execute(query).fetchone()
+            is_new = create and not database.execute("SELECT 1 FROM sqlite_master").fetchone()
+            if not is_new and (
+                application != _APPLICATION_ID or self._format not in (1, STORE_FORMAT)
+            ):
                 raise UsageError(f"{path} is not a decisions file that this version can open.")
+            if create and self._format != STORE_FORMAT:
+                database.executescript(_SCHEMA)
+                self._format = STORE_FORMAT
 
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
@@ -82,31 +130,56 @@ class DecisionStore:
             if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise ValueError("its pages do not add up")
 
-    def load(self, content: str) -> tuple[int, list[Decision]]:
-        """A scan's latest revision number, and its decisions."""
-        query = "SELECT revision, decisions FROM revisions WHERE content = ? ORDER BY revision DESC"
-        with self._connection() as database:
-            number, decisions = database.execute(query, (content,)).fetchone() or (0, "[]")
-            return number, from_plain(json.loads(decisions), list[Decision])
-
-    def save(
-        self, content: str, after: int, decisions: list[Decision], automatic: list[Result]
-    ) -> None:
-        """Save the revision that follows `after`, beside what the model said."""
-        row = (
-            content,
-            after + 1,
-            datetime.now(UTC).isoformat(timespec="seconds"),
-            json.dumps(to_plain(decisions)),
-            # A path may hold a patient's name, and the content is the key anyway.
-            json.dumps([replace(result, source="").to_dict() for result in automatic]),
+    def load(self, content: str, revision: int | None = None) -> tuple[int, Review]:
+        """A file's latest revision, or the one asked for. Revision 0 is empty."""
+        query = (
+            "SELECT revision, decisions, automatic FROM revisions "
+            "WHERE content = ? AND revision <= coalesce(?, revision) ORDER BY revision DESC"
         )
-        if self.load(content)[0] != after:
-            raise StaleRevision
         with self._connection() as database:
-            database.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", row)
+            if (row := database.execute(query, (content, revision)).fetchone()) is None:
+                return 0, Review()
+            if isinstance(stored := json.loads(row[1]), list):
+                return row[0], _review_of_format_1(stored, json.loads(row[2]))
+            return row[0], from_plain(stored, Review)
+
+    def save(self, changes: Sequence[Change]) -> None:
+        """All or none, each beside what the model said."""
+        with self._connection() as database:
+            for content, after, review, automatic in changes:
+                # A path may hold a patient's name, and the content is the key anyway.
+                records = [replace(result, source="").to_dict() for result in automatic]
+                row = content, after + 1, _now(), json.dumps(to_plain(review)), json.dumps(records)
+                database.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", row)
+
+    def has_dates(self) -> bool:
+        with self._connection() as database:
+            return self._format > 1 and bool(database.execute("SELECT 1 FROM dates").fetchone())
+
+    def load_dates(self, exam: ExamIdentity) -> tuple[int, SavedDates | None]:
+        query = "SELECT revision, images, dates FROM dates WHERE exam = ? ORDER BY revision DESC"
+        with self._connection() as database:
+            for revision, images, dates in database.execute(query, (exam.key,)):
+                if not exam.images or exam.images.intersection(json.loads(images)):
+                    saved = from_plain(json.loads(dates), SavedDates)
+                    return revision, None if saved == SavedDates() else saved
+        return 0, None
+
+    def save_dates(self, exam: ExamIdentity, dates: SavedDates) -> None:
+        row = (
+            exam.key,
+            _now(),
+            json.dumps(sorted(exam.images)),
+            json.dumps(to_plain(dates)),
+            exam.key,
+        )
+        with self._connection() as database:
+            database.execute(
+                "INSERT INTO dates SELECT ?, coalesce(max(revision), 0) + 1, ?, ?, ? FROM dates WHERE exam = ?",
+                row,
+            )
 
     def stamp(self) -> int:
-        """A number that changes with every save."""
+        """A number that changes with every save on a file."""
         with self._connection() as database:
             return int(database.execute("SELECT count(*) FROM revisions").fetchone()[0])

@@ -13,28 +13,46 @@ from fetometry.scans.phantoms import simulate
 
 _SCAN_DATE = date(2026, 6, 15)
 _AGE = timedelta(weeks=24, days=3)
-# The radius in mm, the axis ratio, and the zoom in mm per pixel.
+AXIS_RATIOS = {Plane.HEAD: 0.79, Plane.ABDOMEN: 0.95, Plane.FEMUR: None, Plane.THORAX: 0.93}
+# The radius in mm, and the zoom in mm per pixel.
 _VIEWS = {
-    Plane.HEAD: (39.6, 0.79, 0.18),
-    Plane.ABDOMEN: (32.2, 0.95, 0.17),
-    Plane.FEMUR: (21.8, None, 0.15),
-    Plane.THORAX: (28.0, 0.93, 0.14),
+    Plane.HEAD: (39.6, 0.18),
+    Plane.ABDOMEN: (32.2, 0.17),
+    Plane.FEMUR: (21.8, 0.15),
+    Plane.THORAX: (28.0, 0.14),
 }
+
+
+def write_view(
+    path: Path,
+    plane: Plane,
+    radius_mm: float,
+    mm_per_pixel: float,
+    study_uid: str,
+    day: date,
+    **elements: object,
+) -> dict[str, float]:
+    """Write one phantom, and give its true measurements in millimetres."""
+    phantom, scale = (
+        simulate(plane, 0, radius_mm / mm_per_pixel, AXIS_RATIOS[plane]),
+        Scale(mm_per_pixel, mm_per_pixel),
+    )
+    frame = marked_as_simulated(phantom.frame)
+    dataset = phantom_dataset(frame, [region(Box.of(frame), scale)], study_uid, day)
+    for keyword, value in elements.items():
+        setattr(dataset, keyword, value)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    dataset.save_as(path, enforce_file_format=True)
+    return biometry(transformed(phantom.shapes, scale.to_mm))
 
 
 def write_simulated_exam(folder: Path) -> dict[str, dict[str, float]]:
     """Write the scans, and give each file's true measurements in millimetres."""
-    folder.mkdir(parents=True, exist_ok=True)
-    study_uid, truths = uid.generate_uid(), {}
-    for plane, (radius_mm, ratio, mm_per_pixel) in _VIEWS.items():
-        phantom, scale = (
-            simulate(plane, 0, radius_mm / mm_per_pixel, ratio),
-            Scale(mm_per_pixel, mm_per_pixel),
+    study_uid = uid.generate_uid(entropy_srcs=[str(folder.absolute())])
+    paths = {folder / f"simulated-{plane}.dcm": plane for plane in _VIEWS}
+    return {
+        str(path): write_view(
+            path, plane, *_VIEWS[plane], study_uid, _SCAN_DATE, LastMenstrualDate=_SCAN_DATE - _AGE
         )
-        frame = marked_as_simulated(phantom.frame)
-        dataset = phantom_dataset(frame, [region(Box.of(frame), scale)], study_uid, _SCAN_DATE)
-        dataset.LastMenstrualDate = _SCAN_DATE - _AGE
-        path = folder / f"simulated-{plane}.dcm"
-        dataset.save_as(path, enforce_file_format=True)
-        truths[str(path)] = biometry(transformed(phantom.shapes, scale.to_mm))
-    return truths
+        for path, plane in paths.items()
+    }

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.anatomy import EXAM_LENGTHS, Plane
+from fetometry.anatomy import EXAM_LENGTHS, PLANE_OF, Plane
 from fetometry.exams import estimates, plausibility, remarks
 from fetometry.exams.exam import Age, Exam, Redating, View
 from fetometry.exams.pooling import Pool, planes_of, pool_of
@@ -15,7 +15,7 @@ from fetometry.obstetrics.age import DATING_MEASURES, redating_gap_days
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import Dating
 from fetometry.results import Result
-from fetometry.vocabulary import ChartName, Reason
+from fetometry.vocabulary import ChartName, Reason, Sex
 
 _ROUTINE_PLANES = planes_of(DATING_MEASURES)
 
@@ -28,6 +28,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     scan_date: date | None = None
     dating: Dating | None = None
     is_first_scan: bool = False
+    fetus: str | None = None
+    is_unassigned: bool = False
+    """Whether there are several fetuses, and these scans may show any."""
+    sex: Sex | None = None
     name: str = ""
     id: str = ""
     notes: tuple[str, ...] = ()
@@ -36,7 +40,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 def _placed_views(views: list[View], dating: Dating | None, chart: ChartName) -> tuple[View, ...]:
     def placed(view: View) -> View:
         name, main = next(iter(view.result.measurements.items()))
-        if not (dating and view.left_out and main.mm):
+        if not (dating and view.left_out and main.mm) or dating.is_from_this_scan:
             return view
         (growth,) = estimates.growth(
             {name: np.array([main.mm])}, np.array([dating.age_days / 7]), chart
@@ -48,9 +52,10 @@ def _placed_views(views: list[View], dating: Dating | None, chart: ChartName) ->
 
 def _absent_views(evidence: Evidence) -> tuple[tuple[Plane, ...], tuple[Plane, ...]]:
     """The routine views that no scan shows, and those whose scans were all refused."""
-    seen = planes_of(list(evidence.typed_mm)) + [
-        r.plane for r in evidence.results if r.measurements
-    ]
+    seen = {
+        *map(PLANE_OF.get, evidence.typed_mm),
+        *[r.plane for r in evidence.results if r.measurements],
+    }
     absent = [plane for plane in _ROUTINE_PLANES if plane not in seen]
     if not absent:
         return (), ()
@@ -59,7 +64,7 @@ def _absent_views(evidence: Evidence) -> tuple[tuple[Plane, ...], tuple[Plane, .
 
 
 def _redating(evidence: Evidence, age: Age | None, allowed_days: int) -> Redating | None:
-    if not (evidence.dating and age):
+    if not (evidence.dating and age) or evidence.dating.is_from_this_scan:
         return None
     gap_days = round(age.days) - evidence.dating.age_days
     return Redating(gap_days, allowed_days, evidence.is_first_scan and abs(gap_days) > allowed_days)
@@ -77,7 +82,9 @@ def _held_lengths(
 
 
 def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
-    pools = [pool_of(case.results, case.typed_mm) for case in cases]
+    if not cases:
+        return []
+    pools = [pool_of(case.results, case.typed_mm, case.is_unassigned) for case in cases]
     dated_days = np.array([case.dating.age_days if case.dating else np.nan for case in cases])
     out_of_proportion = plausibility.check(pools, dated_days / 7)
     unconfirmed = {
@@ -92,6 +99,8 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
     grams = estimates.weights_g(
         trusted, is_held, np.where(dated_days > 0, dated_days, by_size_days)
     )
+    is_own = [bool(case.dating and case.dating.is_from_this_scan) for case in cases]
+    independent_weeks = np.where(is_own, np.nan, dated_days / 7)
     charted_g = np.fmax.reduce([g for formula, g in grams.items() if CHARTS[chart].takes(formula)])
     columns = zip(
         cases,
@@ -100,7 +109,9 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
         estimates.further_ages(trusted, is_held, scan_dates),
         estimates.weights(grams, len(cases)),
         estimates.ratios(trusted, len(cases)),
-        estimates.growth(mm | {"EFW": charted_g}, dated_days / 7, chart),
+        estimates.growth(
+            mm | {"EFW": charted_g}, independent_weeks, chart, [case.sex for case in cases]
+        ),
         redating_gap_days(dated_days).tolist(),
         strict=True,
     )
@@ -110,6 +121,8 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
         exam = Exam(
             name=case.name,
             id=case.id,
+            fetus=case.fetus,
+            sex=case.sex,
             scan_date=case.scan_date,
             chart=chart,
             dating=case.dating,
@@ -125,7 +138,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             unconfirmed=unconfirmed.get(row, ()),
             missing_views=missing,
             refused_views=refused,
-            views=_placed_views(pool.views, case.dating, chart),
+            views=_placed_views(pool.views, case.dating, chart) if pool.views else (),
             results=case.results,
         )
         exams.append(replace(exam, notes=(*case.notes, *remarks.notes(exam))))

@@ -116,7 +116,9 @@ def ratios(mm: Columns, count: int) -> list[dict[str, float]]:
     return listed
 
 
-def growth(sizes: Columns, weeks: Floats, name: ChartName) -> list[dict[str, Growth]]:
+def growth(
+    sizes: Columns, weeks: Floats, name: ChartName, sexes: Sequence[str | None] = ()
+) -> list[dict[str, Growth]]:
     """`sizes` holds lengths in our own convention, and perhaps EFW by the chart's formula."""
     chart = charts.CHARTS[name]
     placed: list[dict[str, Growth]] = [{} for _ in weeks]
@@ -125,9 +127,12 @@ def growth(sizes: Columns, weeks: Floats, name: ChartName) -> list[dict[str, Gro
         if measure == "BPD" and chart.bpd_convention == OUTER_INNER:
             size = age.bpd_outer_inner_mm(size)
         arguments = measure, size, weeks, name
-        for row, centile, z, at in _known(
-            charts.centile(*arguments), charts.z_score(*arguments), size
-        ):
+        centiles = charts.centile(*arguments)
+        for sex in chart.weight_by_sex.keys() & sexes if measure == "EFW" else ():
+            centiles = np.where(
+                [each == sex for each in sexes], charts.centile(*arguments, sex), centiles
+            )
+        for row, centile, z, at in _known(centiles, charts.z_score(*arguments), size):
             beyond = _BEYOND.get(centile)
             placed[row][measure] = Growth(
                 at, None if beyond else centile, z if z == z else None, beyond

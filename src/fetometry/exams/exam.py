@@ -10,7 +10,7 @@ from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import Dating
 from fetometry.results import Interval, Result, interval
 from fetometry.serialising import Record
-from fetometry.vocabulary import ChartName, Verdict
+from fetometry.vocabulary import ChartName, Sex, Verdict
 
 HADLOCK_AGE, INTERGROWTH_AGE = "Hadlock 1984", "INTERGROWTH-21st 2016"
 
@@ -40,12 +40,13 @@ class Pooled(Struct, frozen=True):
 
 class ConflictCode(StrEnum):
     MIXED_FETUSES = "mixed-fetuses"
+    UNASSIGNED_SCANS = "unassigned-scans"
     REPEATS_DISAGREE = "repeats-disagree"
     WRONG_UNIT = "wrong-unit"
     IMPOSSIBLE_SIZE = "impossible-size"
 
 
-class Conflict(Struct, frozen=True):
+class Conflict(Struct, frozen=True, gc=False):
     """Values whose source cannot be trusted, so that neither they nor what follows is given."""
 
     withheld: tuple[str, ...]
@@ -59,9 +60,11 @@ class FlagCode(StrEnum):
     ABOVE_90TH = "above-90th"
     ABOVE_97TH = "above-97th"
     OUT_OF_PROPORTION = "out-of-proportion"
+    FALLING = "falling"
+    DISCORDANT = "discordant"
 
 
-class Flag(Struct, frozen=True):
+class Flag(Struct, frozen=True, gc=False):
     """Something unusual about the fetus. The value is still given."""
 
     code: FlagCode
@@ -69,7 +72,7 @@ class Flag(Struct, frozen=True):
     message: str
 
 
-class Age(Struct, frozen=True):
+class Age(Struct, frozen=True, gc=False):
     method: str
     inputs: tuple[str, ...]
     days: float
@@ -77,13 +80,13 @@ class Age(Struct, frozen=True):
     due_date: date | None
 
 
-class Weight(Struct, frozen=True):
+class Weight(Struct, frozen=True, gc=False):
     formula: str
     grams: float
     range_g: tuple[float, float]
 
 
-class Growth(Struct, frozen=True):
+class Growth(Struct, frozen=True, gc=False):
     size: float
     """As it was read on the chart: for BPD, in the chart's convention."""
     centile: float | None
@@ -101,7 +104,7 @@ class Growth(Struct, frozen=True):
         return self.beyond == "below" if self.centile is None else self.centile < centile
 
 
-class Redating(Struct, frozen=True):
+class Redating(Struct, frozen=True, gc=False):
     gap_days: int
     """The age by ultrasound less the independent age."""
     allowed_days: int
@@ -130,6 +133,10 @@ class Exam(Struct, frozen=True, kw_only=True):
     """The study's UID or, without one, the folder."""
     id: str = ""
     """Short, the same on every run, and free of names."""
+    fetus: str | None = None
+    """Which one, where there are several. They share the exam's name and `id`."""
+    sex: Sex | None = None
+    discordance_percent: float | None = None
     scan_date: date | None
     chart: ChartName
     dating: Dating | None

@@ -12,7 +12,8 @@ from fetometry.serialising import Record, to_plain
 from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
 
 _AS_THEY_ARE = (
-    *("id", "scan_date", "dating", "ratios", "redating", "weight", "weights", "growth", "flags"),
+    *("id", "fetus", "sex", "discordance_percent"),
+    *("scan_date", "dating", "ratios", "redating", "weight", "weights", "growth", "flags"),
     *("conflicts", "unconfirmed", "missing_views", "refused_views", "warnings"),
 )
 _CHART_KEYS = ("title", "citation", "bpd_convention", "weight_formula")

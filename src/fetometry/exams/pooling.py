@@ -12,6 +12,10 @@ MAX_REPEAT_GAP = 0.07
 """How much larger one repeat may be than another. `benchmarks/repeats.py` gives real ones."""
 _MAX_RATIO_GAP = 0.25
 """The heart beats, so its ratios vary far more."""
+_UNASSIGNED = (
+    "There is more than one fetus, and nothing says which these scans show. "
+    "Put them in subfolders such as 'fetus A', or assign them in review."
+)
 _POOLED = {
     plane: [m.name for m in plane.measures if m.range_mm or (m.over and not m.is_percent)]
     for plane in STRUCTURES
@@ -93,7 +97,8 @@ def _pool_scans(results: Sequence[Result]) -> Pool:
         best_rank = min((result.weakness[0] for result in usable), default=0)
         for result in usable:
             if result.weakness[0] > best_rank:
-                pool.leave_out([result], f"{result.weakness[1]}, and there is a better view")
+                better = f"{result.weakness[1]}, and there is a better view"
+                pool.leave_out([result], "another view was chosen" if best_rank < 0 else better)
         for name in names:
             if best := [r for r in usable if r.weakness[0] == best_rank and name in r.measurements]:
                 pool.values[name] = _mean(name, best)
@@ -107,7 +112,7 @@ def _check_repeats(pool: Pool) -> None:
         if pooled is None or not (message := _disagreement(main, pooled, pool.views)):
             continue
         # Weak views that disagree say more about themselves than about the fetus.
-        if main in EXAM_LENGTHS and not pooled.results[0].weakness[0]:
+        if main in EXAM_LENGTHS and pooled.results[0].weakness[0] <= 0:
             bones = " One may also be another long bone." * plane.structures[0].is_line
             signs.append(message + bones)
         else:
@@ -119,11 +124,15 @@ def _check_repeats(pool: Pool) -> None:
         pool.withhold(list(pool.values), ConflictCode.MIXED_FETUSES, " ".join([*signs, advice]))
 
 
-def pool_of(results: Sequence[Result], typed_mm: dict[str, float]) -> Pool:
+def pool_of(
+    results: Sequence[Result], typed_mm: dict[str, float], is_unassigned: bool = False
+) -> Pool:
     """A typed value replaces the scans'."""
     if not results:
         return Pool({name: Pooled(mm) for name, mm in typed_mm.items()})
     pool = _pool_scans(results)
+    if is_unassigned and pool.values:
+        pool.withhold(list(pool.values), ConflictCode.UNASSIGNED_SCANS, _UNASSIGNED)
     _check_repeats(pool)
     pool.values |= {name: Pooled(mm) for name, mm in typed_mm.items()}
     in_use = {id(result) for pooled in pool.values.values() for result in pooled.results}

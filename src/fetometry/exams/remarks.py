@@ -109,6 +109,9 @@ def _dating_notes(exam: Exam) -> Iterator[str]:
     if exam.dating is None:
         yield "Centiles need an LMP, a due date or a known age (--lmp, --edd or --age)."
         return
+    if exam.dating.is_from_this_scan:
+        yield "The age comes from this scan, so it gives no centiles. Later scans can have them."
+        return
     if len(exam.growth) <= len(exam.measurements):
         yield from _chart_notes(exam, exam.dating.age_days)
     if (redating := exam.redating) and redating.is_beyond_limit:
@@ -127,4 +130,8 @@ def _dating_notes(exam: Exam) -> Iterator[str]:
 
 
 def notes(exam: Exam) -> tuple[str, ...]:
-    return (*_input_notes(exam), *_range_notes(exam), *_dating_notes(exam))
+    return (
+        *(_input_notes(exam) if exam.results else ()),
+        *_range_notes(exam),
+        *_dating_notes(exam),
+    )

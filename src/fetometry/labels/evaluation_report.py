@@ -3,7 +3,7 @@
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 
 from fetometry.labels.evaluation import Evaluation
 from fetometry.labels.scores import Case, Errors
-from fetometry.reports.result_tables import printable
-from fetometry.reports.sheets import table_bytes
+from fetometry.reports.sheets import markdown_table, printable, table_bytes
 from fetometry.scans.reading import read
 
 FILE_NAMES = (
@@ -24,14 +23,6 @@ FILE_NAMES = (
     "worst-cases.png",
 )
 _WORST_PER_MEASURE = 5
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-    return "\n".join(lines) if len(cells) > 2 else ""
 
 
 def _error_cells(summary: Errors | None) -> list[str]:

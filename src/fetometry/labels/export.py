@@ -26,12 +26,18 @@ def _label(screen: Screen, decision: Decision, image: Path, patient: str) -> Lab
     image.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(view).save(image)
     mm = result.mm_per_pixel and result.mm_per_pixel.x / float(to_view[0, 0])
-    # An accepted shape is the model's own, and the label says so.
-    source = "review-corrected" if decision.verdict == Verdict.CORRECTED else "model-labelled"
+    # A shape that nobody has moved is the model's own, and the label says so.
+    is_own = decision.is_redrawn or (decision.is_changed and not decision.shapes)
+    source = "review-corrected" if is_own else "model-labelled"
     shapes = transformed(decision.shapes, to_view)
     return Label(
         image, "train", source, patient, decision.plane, None, Scale(mm, mm) if mm else None, shapes
     )
+
+
+def _is_a_label(decision: Decision) -> bool:
+    is_passed = decision.verdict in (Verdict.ACCEPTED, Verdict.CORRECTED)
+    return is_passed and bool(decision.shapes or decision.plane == Plane.OTHER)
 
 
 def _labels(
@@ -43,19 +49,15 @@ def _labels(
             key = content_key(path)
         except NoMeasurement:
             continue
-        kept = [
-            d
-            for d in store.load(key)[1]
-            if d.verdict != Verdict.REJECTED and (d.shapes or d.plane == Plane.OTHER)
-        ]
-        if not kept or key in done:
+        review = store.load(key)[1]
+        if key in done or not (kept := list(filter(_is_a_label, review.decisions))):
             continue
         done.add(key)
         scan = scales.for_file(str(Path(path).absolute())).applied(read(path))
         # Training sets whole patients aside; a study stands in for one, as no ID may be exported.
         patient = hashlib.sha256((scan.study_uid or key).encode()).hexdigest()[:12]
         for number, decision in enumerate(kept):
-            screen = screen_of(decision, scan, settings)
+            screen = screen_of(scan, decision.frame, decision.shapes, review, settings)
             yield _label(screen, decision, folder / "images" / f"{key[:16]}-{number}.png", patient)
 
 

@@ -101,7 +101,7 @@ def _label(row: Row, shapes: Shapes, landmarks: Landmarks, mid_bone: set[str]) -
     if split is None:
         raise row.fault(f"split should be train, val or test, but is {row.text('split')!r}.")
     return Label(
-        image=row.path.parent / _image(row),
+        image=Path(row.path).parent / _image(row),
         split=split,
         source=source,
         patient=row.text("patient") or _image(row),

@@ -19,8 +19,8 @@ from fetometry.vocabulary import Reason, Status
 _INSET_SHARE = 0.4
 
 
-def _measure_pane(
-    screen: Screen, index: int, engine: Engine, plane: Plane | None, before: Result | None
+def measure_pane(
+    screen: Screen, index: int, engine: Engine, plane: Plane | None, before: Result | None = None
 ) -> Result:
     pane = screen.panes[index]
     blank = replace(
@@ -67,7 +67,7 @@ def measure_screen(
     """
     before = {result.pane: result for result in previous}
     results = [
-        _measure_pane(screen, index, engine, settings.plane, before.get(index))
+        measure_pane(screen, index, engine, settings.plane, before.get(index))
         for index in range(len(screen.panes))
     ]
     found = [result for result in results if result.status == Status.MEASURED]

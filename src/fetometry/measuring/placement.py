@@ -18,7 +18,7 @@ _MIN_CONTRAST = 1.5
 _MIN_STRUCTURE = 0.14
 """The variance left after 4x4 averaging, as a share. White noise keeps 1/16, scans over 0.4."""
 _MIN_RADIUS_PX = 14
-_MIN_SHARE_IN_VIEW = 0.78
+MIN_SHARE_IN_VIEW = 0.78
 _EVEN_LEVELS = 1
 _EDGE_PX, _ABRUPT_SHARE = 3, 0.4
 """A bone's own end fades over more pixels than a scan's edge does."""
@@ -93,7 +93,7 @@ def _is_in_view(shape: Shape, screen: Screen, pane: Pane) -> bool:
     if isinstance(shape, Segment):
         return not _is_cut(shape, screen, pane)
     just_inside = shape.grown(-0.03 * shape.b).outline()
-    return bool(_is_scanned(just_inside, 0.03 * shape.b, screen, pane).mean() >= _MIN_SHARE_IN_VIEW)
+    return bool(_is_scanned(just_inside, 0.03 * shape.b, screen, pane).mean() >= MIN_SHARE_IN_VIEW)
 
 
 def shapes_in_view(shapes: Shapes, screen: Screen, pane: Pane, are_outlines: bool = True) -> Shapes:

@@ -1,11 +1,10 @@
 """Scales that the user gives, and how they meet a header's."""
 
 import os
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from fetometry.errors import UsageError
 from fetometry.geometry import Scale
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import positive_number
-from fetometry.tables import read_rows
+from fetometry.tables import path_parts, read_rows
 from fetometry.vocabulary import ScaleSource
 
 _SPELLINGS = {
@@ -69,11 +68,6 @@ class GivenScale:
         )
 
 
-def _parts(name: str) -> tuple[str, ...]:
-    # macOS spells accents in file names otherwise than spreadsheets do.
-    return PurePosixPath(unicodedata.normalize("NFKC", name).replace("\\", "/").casefold()).parts
-
-
 def _without_suffix(name: str) -> str:
     return name.rpartition(".")[0] if name.endswith(_IMAGE_SUFFIXES) else name
 
@@ -86,11 +80,11 @@ class ScaleTable:
         for row in read_rows(
             path, ("filename", "mm_per_pixel"), _SPELLINGS, {"filename": "source"}
         ):
-            scale, parts = row.scale("mm_per_pixel"), _parts(row.text("filename"))
+            scale, parts = row.scale("mm_per_pixel"), path_parts(row.text("filename"))
             if not parts:
                 raise row.fault("the file name is missing.")
             if ".." in parts:
-                parts = _parts(str((path.parent / row.text("filename")).resolve()))
+                parts = path_parts(str((path.parent / row.text("filename")).resolve()))
             if (
                 self._rows[*parts[:-1], _without_suffix(parts[-1])].setdefault(parts[-1], scale)
                 != scale
@@ -101,7 +95,7 @@ class ScaleTable:
 
     def row_for(self, path: str) -> tuple[tuple[str, ...], dict[str, Scale | None]]:
         """The most specific name, less its suffix, that matches an absolute path, and its rows."""
-        *folders, name = _parts(path)
+        *folders, name = path_parts(path)
         for depth in range(len(folders) + 1):
             key = (*folders[depth:], _without_suffix(name))
             if scales := self._rows.get(key):
@@ -133,19 +127,19 @@ class Scales:
     def for_file(self, path: str) -> GivenScale:
         if not self._table:
             return self._given
-        (key, rows), name = self._table.row_for(path), _parts(path)[-1]
+        (key, rows), name = self._table.row_for(path), path_parts(path)[-1]
         rivals = {path, *self._fitting.get(key, ())}
         if name in rows:
-            scales, rivals = {rows[name]}, {each for each in rivals if _parts(each)[-1] == name}
+            scales, rivals = {rows[name]}, {each for each in rivals if path_parts(each)[-1] == name}
         else:
             # Scans are often converted after their table was made, but a row's own file comes first.
             stem = os.path.splitext(path)[0]
             beside = (
                 stem + case(os.path.splitext(row)[1]) for row in rows for case in (str, str.upper)
             )
-            there = {_parts(each)[-1] for each in (*rivals, *filter(os.path.isfile, beside))}
+            there = {path_parts(each)[-1] for each in (*rivals, *filter(os.path.isfile, beside))}
             scales = {scale for row, scale in rows.items() if row not in there}
-            rivals = {each for each in rivals if _parts(each)[-1] not in rows}
+            rivals = {each for each in rivals if path_parts(each)[-1] not in rows}
         # Exports reuse names, so a row that fits two files cannot be trusted for either.
         if len(scales) > 1 or (scales and len(rivals) > 1):
             message = (

@@ -15,6 +15,7 @@ from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.screens import Screen
 from fetometry.parallel import thread_map
 from fetometry.results import Result
+from fetometry.scans.header import ReportOnly
 from fetometry.scans.listings import files_listed_by
 from fetometry.scans.origin import FrameInFile, Origin, Snapshot
 from fetometry.scans.reading import Source, name_of, read
@@ -74,7 +75,7 @@ def _measure_scan(
         message = "Too few of its frames can be decoded. Copy or export it again."
         raise NoMeasurement(Reason.CORRUPT, message)
     note = f"{lost:,} of the clip's frames {'is' if lost == 1 else 'are'} damaged or missing."
-    return [replace(result, notes=(*result.notes, note)) for result in results] if lost else results
+    return [replace(result, notes=(note, *result.notes)) for result in results] if lost else results
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,12 +103,13 @@ class Measurer:
             results = _measure_scan(scan, engine, self.settings, on_screen)
             if self.decisions and path:
                 from fetometry.decisions.store import content_key
-                from fetometry.measuring.reviewing import with_decisions
+                from fetometry.measuring.reviewing import reviewed
 
-                _, decisions = self.decisions.load(content_key(path))
-                results = with_decisions(scan, results, decisions, self.settings)
+                _, review = self.decisions.load(content_key(path))
+                results = [each.result for each in reviewed(scan, results, review, self.settings)]
         except NoMeasurement as failure:
-            origin = Origin(folder, scan.header if scan else None)
+            header = failure.header if isinstance(failure, ReportOnly) else scan and scan.header
+            origin = Origin(folder, header or None)
             return [Result.of_failure(name, failure, engine.model_id, origin)]
         return with_pixels(results, scan, folder, path, self.keeps_snapshots)
 

@@ -6,6 +6,7 @@ formula does not cover that case. Nothing is extrapolated.
 
 from fetometry.obstetrics.age import (
     bpd_outer_inner_mm,
+    crl_age_days,
     hadlock_age_weeks,
     hadlock_range_weeks,
     intergrowth_age_weeks,
@@ -17,6 +18,7 @@ from fetometry.obstetrics.weight import hadlock_weight_g, intergrowth_weight_g
 __all__ = [
     "bpd_outer_inner_mm",
     "centile",
+    "crl_age_days",
     "hadlock_age_weeks",
     "hadlock_range_weeks",
     "hadlock_weight_g",

@@ -5,10 +5,13 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fetometry.errors import UsageError
 from fetometry.geometry import Floats
 from fetometry.obstetrics.ranges import fetal_mm, within
+from fetometry.vocabulary import CrlFormula
 
 TERM_DAYS = 280
+CRL_RANGES_MM = {CrlFormula.ROBINSON: (10, 84), CrlFormula.INTERGROWTH: (15, 95)}
 HADLOCK_WEEKS = (14, 42)
 INTERGROWTH_WEEKS = (14, 34)
 """Where the equation dates a fetus of the standard's own median size within two days."""
@@ -92,6 +95,16 @@ def intergrowth_age_weeks(*, hc_mm: ArrayLike, fl_mm: ArrayLike | None = None) -
     alone = 0.05970 * log_hc**2 + 6.409e-9 * hc**3 + 3.3258
     days = np.exp(np.where(np.isnan(np.asarray(fl_mm, float)), alone, with_femur))
     return within(days / 7, *INTERGROWTH_WEEKS)
+
+
+def crl_age_days(crl_mm: ArrayLike, formula: CrlFormula | str = CrlFormula.ROBINSON) -> Floats:
+    """Robinson and Fleming 1975, or INTERGROWTH-21st (doi:10.1002/uog.13448)."""
+    if formula not in CRL_RANGES_MM:
+        raise UsageError(f"The crown-rump formula should be one of {', '.join(CrlFormula)}.")
+    crl = within(crl_mm, *CRL_RANGES_MM[CrlFormula(formula)])
+    if formula == CrlFormula.ROBINSON:
+        return np.asarray(8.052 * np.sqrt(1.037 * crl) + 23.73)[()]
+    return np.asarray(40.9041 + 3.21585 * np.sqrt(crl) + 0.348956 * crl)[()]
 
 
 def redating_gap_days(menstrual_age_days: ArrayLike) -> NDArray[np.int_]:

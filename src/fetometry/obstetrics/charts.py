@@ -1,6 +1,6 @@
 """Growth charts, each with the weight formula and BPD convention that it was built on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import exp, log
@@ -11,12 +11,17 @@ from fetometry.geometry import Floats
 from fetometry.obstetrics import who_coefficients
 from fetometry.obstetrics.curves import Curve, LogLms, Normal, Quantiles
 from fetometry.obstetrics.ranges import within
-from fetometry.vocabulary import ChartName
+from fetometry.vocabulary import ChartName, Sex
 
 HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
 INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"
 OUTER_OUTER, OUTER_INNER = "outer to outer", "outer to inner"
 _SIZE_WEEKS = (14, 40)
+_SEXES = {
+    **dict.fromkeys(("f", "female", "girl"), Sex.FEMALE),
+    **dict.fromkeys(("m", "male", "boy"), Sex.MALE),
+    **dict.fromkeys(("", "u", "?", "o", "unknown", "not known", "undetermined", "indeterminate")),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +32,7 @@ class Chart:
     weight_formula: str
     curves: dict[str, Curve]
     takes_any_hadlock_weight: bool = False
+    weight_by_sex: dict[str, Curve] = field(default_factory=dict)
 
     def takes(self, formula: str) -> bool:
         is_hadlock = formula.startswith("Hadlock")
@@ -119,6 +125,10 @@ CHARTS = {
             name: Quantiles(_SIZE_WEEKS, who_coefficients.CENTILES, polynomials)
             for name, polynomials in who_coefficients.POLYNOMIALS.items()
         },
+        weight_by_sex={
+            sex: Quantiles(_SIZE_WEEKS, who_coefficients.CENTILES, polynomials)
+            for sex, polynomials in who_coefficients.WEIGHT_BY_SEX.items()
+        },
     ),
     ChartName.HADLOCK: Chart(
         "Hadlock (size 1984, weight 1991)",
@@ -138,8 +148,19 @@ def chart_named(name: ChartName | str) -> Chart:
     return CHARTS[ChartName(name)]
 
 
-def _curve(chart: ChartName | str, measure: str, age_weeks: ArrayLike) -> tuple[Curve, Floats]:
+def sex_of(text: object) -> Sex | None:
+    word = "" if text is None else str(text).strip().lower()
+    if word not in _SEXES:
+        raise UsageError(f"The sex should be female, male or unknown, not {text!r}.")
+    return _SEXES[word]
+
+
+def _curve(
+    chart: ChartName | str, measure: str, age_weeks: ArrayLike, sex: str | None = None
+) -> tuple[Curve, Floats]:
     curves = chart_named(chart).curves
+    if by_sex := chart_named(chart).weight_by_sex.get(sex_of(sex) or ""):
+        curves = curves | {"EFW": by_sex}
     if measure not in curves:
         raise UsageError(f"The {chart} chart has only {', '.join(curves)}.")
     return curves[measure], within(age_weeks, *curves[measure].weeks)
@@ -154,15 +175,23 @@ def z_score(
 
 
 def centile(
-    measure: str, size: ArrayLike, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
+    measure: str,
+    size: ArrayLike,
+    age_weeks: ArrayLike,
+    chart: ChartName | str = "intergrowth",
+    sex: str | None = None,
 ) -> Floats:
-    """From 0 to 100. WHO gives -inf below its 1st centile, and inf above its 99th."""
-    curve, weeks = _curve(chart, measure, age_weeks)
+    """From 0 to 100. WHO gives -inf below its 1st centile and inf above its 99th, and weight by sex."""
+    curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.centile(within(size, 1, np.inf), weeks)
 
 
 def size_at_centile(
-    measure: str, centile: float, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
+    measure: str,
+    centile: float,
+    age_weeks: ArrayLike,
+    chart: ChartName | str = "intergrowth",
+    sex: str | None = None,
 ) -> Floats:
-    curve, weeks = _curve(chart, measure, age_weeks)
+    curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.size_at(centile, weeks)

@@ -1,13 +1,16 @@
 """The age that comes from outside the scan, and dates and ages as people type them."""
 
+import math
 import re
-from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cache
 
 import numpy as np
+from msgspec import Struct
 
 from fetometry.errors import UsageError
-from fetometry.obstetrics.age import TERM_DAYS
+from fetometry.obstetrics.age import CRL_RANGES_MM, TERM_DAYS, crl_age_days
+from fetometry.vocabulary import CrlFormula
 
 _YEARS = range(1950, 2200)
 _PREGNANCY_DAYS = range(28, 45 * 7)
@@ -75,13 +78,14 @@ def weeks_and_days(days: float) -> str:
     return "{}w{}d".format(*divmod(round(days), 7))
 
 
-@dataclass(frozen=True, slots=True)
-class Dating:
-    """The age on the day of the scan, from something other than its measurements."""
+class Dating(Struct, frozen=True):
+    """The age on the day of the scan."""
 
     source: str
     age_days: int
     due_date: date | None
+    is_from_this_scan: bool = False
+    """Then the scan gets no centile: every size would look ordinary."""
 
     def __post_init__(self) -> None:
         if self.age_days not in _PREGNANCY_DAYS:
@@ -91,8 +95,21 @@ class Dating:
             )
 
 
+_days = cache(timedelta)
+
+
+@cache
+def days_by_crl(crl_mm: float, formula: CrlFormula) -> int:
+    if math.isnan(days := float(crl_age_days(crl_mm, formula))):
+        low, high = CRL_RANGES_MM[formula]
+        raise UsageError(
+            f"A CRL of {crl_mm:g} mm is outside the {formula} formula's {low} to {high} mm."
+        )
+    return round(days)
+
+
 def due_date(scan_date: date | None, age_days: float) -> date | None:
-    return scan_date and scan_date + timedelta(TERM_DAYS - round(age_days))
+    return scan_date and scan_date + _days(TERM_DAYS - round(age_days))
 
 
 def independent_dating(

@@ -1,6 +1,7 @@
 """Writing exams to the files that the user named."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,10 @@ def subject_of(exam: Exam) -> Subject:
     shown = [result for result in exam.results if result.plane != "other"] or exam.results
     marks = {f"{r.origin.fingerprint:x}" for r in shown if r.origin.fingerprint and not r.study_uid}
     return sorted(marks) or [exam.id]
+
+
+def file_name_of(exam: Exam, tells_fetus: bool) -> str:
+    return f"{exam.id}-{exam.fetus}" if tells_fetus and exam.fetus else exam.id
 
 
 def _marks(exams: Sequence[Exam]) -> set[str]:
@@ -38,16 +43,19 @@ class ExamFiles:
         self._ledgers = {kind: Ledger(path, overwrite) for kind, path in targets.items()}
         for kind, path in targets.items():
             check_suffix(path, f"--{kind}", FORMATS[kind].suffixes)
-            if FORMATS[kind].holds_many and not is_stdout(path):
+            if FORMATS[kind].holds == "all" and not is_stdout(path):
                 self._ledgers[kind].check(path)
 
     def _files(self, kind: str, exams: Sequence[Exam]) -> dict[Path, Sequence[Exam]]:
-        path = self._targets[kind]
-        if FORMATS[kind].holds_many or len(exams) == 1:
+        path, holds = self._targets[kind], FORMATS[kind].holds
+        named: dict[str, list[Exam]] = defaultdict(list)
+        for exam in exams:
+            named[file_name_of(exam, holds == "fetus")].append(exam)
+        if holds == "all" or len(named) == 1:
             return {path: exams}
         if is_stdout(path):
             raise UsageError(f"--{kind} makes a file for each exam, so it needs a name, not -.")
-        return {path.with_stem(f"{path.stem}-{exam.id}"): [exam] for exam in exams}
+        return {path.with_stem(f"{path.stem}-{name}"): some for name, some in named.items()}
 
     def write(self, exams: Sequence[Exam]) -> Outcome:
         """A format that holds one exam gets a file for each, named after it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from fetometry.exams.exam import Exam
 from fetometry.exams.exam_json import exams_json
@@ -18,7 +19,8 @@ class Wishes:
 @dataclass(frozen=True, slots=True)
 class Format:
     render: Callable[[Sequence[Exam], Wishes], bytes]
-    holds_many: bool
+    holds: Literal["all", "study", "fetus"]
+    """How much goes into one file."""
     suffixes: tuple[str, ...]
     media_type: str
 
@@ -40,12 +42,12 @@ def _html(exams: Sequence[Exam], wishes: Wishes) -> bytes:
 def _sr(exams: Sequence[Exam], _: Wishes) -> bytes:
     from fetometry.reports.sr import structured_report
 
-    return structured_report(exams[0])
+    return structured_report(exams)
 
 
 FORMATS = {
-    "json": Format(_json, True, (".json",), "application/json"),
-    "csv": Format(_table, True, (".csv", ".xlsx"), "text/csv"),
-    "html": Format(_html, False, (".html", ".htm"), "text/html"),
-    "sr": Format(_sr, False, (".dcm",), "application/dicom"),
+    "json": Format(_json, "all", (".json",), "application/json"),
+    "csv": Format(_table, "all", (".csv", ".xlsx"), "text/csv"),
+    "html": Format(_html, "fetus", (".html", ".htm"), "text/html"),
+    "sr": Format(_sr, "study", (".dcm",), "application/dicom"),
 }

@@ -13,12 +13,13 @@ EXAM_COLUMNS = (
     *(f"{name}_{kind}" for name in _SIZED for kind in ("centile", "z")),
     *_RATIOS,
     *("corrected", "missing_views", "conflicts", "warnings"),
-    *("exam_id", "flags", "unconfirmed", "refused_views"),
+    *("exam_id", "flags", "unconfirmed", "refused_views", "fetus", "discordance_percent"),
     *(f"{name}_{kind}" for name in EXAM_LENGTHS for kind in ("scans", "range_mm")),
 )
 
 
-def exam_cells(exam: Exam) -> list[object]:
+def exam_cells(exam: Exam, is_numeric: bool = False) -> list[object]:
+    """A centile beyond WHO's curves is "<1" or ">99", or nothing if columns must be numeric."""
     dating, age, weight = exam.dating, exam.age, exam.weight
     lengths = list(map(exam.measurements.get, EXAM_LENGTHS))
     cells: list[object] = [exam.name, exam.scan_date, len({r.source for r in exam.results})]
@@ -30,7 +31,9 @@ def exam_cells(exam: Exam) -> list[object]:
     cells += (weight.grams, *weight.range_g, weight.formula) if weight else (None,) * 4
     cells.append(exam.chart)
     for growth in map(exam.growth.get, _SIZED):
-        centile = growth and (growth.centile_text if growth.beyond else growth.centile)
+        centile = growth and (
+            growth.centile_text if growth.beyond and not is_numeric else growth.centile
+        )
         cells += centile, growth and growth.z_score
     cells += map(exam.ratios.get, _RATIOS)
     cells += (
@@ -42,6 +45,8 @@ def exam_cells(exam: Exam) -> list[object]:
         " ".join([f"{flag.measure}:{flag.code}" for flag in exam.flags]),
         " ".join(exam.unconfirmed),
         " ".join(exam.refused_views),
+        exam.fetus,
+        exam.discordance_percent,
     )
     for pooled in lengths:
         repeats = pooled.repeats if pooled else ()

@@ -12,7 +12,8 @@ from fetometry.obstetrics.age import TERM_DAYS
 from fetometry.obstetrics.charts import CHARTS, OUTER_INNER
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
-from fetometry.reports.result_tables import headline_values, printable
+from fetometry.reports.result_tables import headline_values
+from fetometry.reports.sheets import printable
 from fetometry.vocabulary import RESEARCH_NOTICE
 
 TITLES = {name: measure.title for name, measure in MEASURES.items()} | {"EFW": "Estimated weight"}
@@ -146,6 +147,8 @@ def further_figures(exam: Exam) -> list[tuple[str, str]]:
     figures += [
         (f"Weight, {w.formula}", f"{w.grams:.0f} g") for w in exam.weights if w != exam.weight
     ]
+    if exam.discordance_percent is not None:
+        figures.append(("Discordance of the weights", f"{exam.discordance_percent:.0f}%"))
     if redating := exam.redating:
         verdict = "beyond" if redating.is_beyond_limit else "within"
         figures.append(
@@ -179,7 +182,8 @@ def methods(exam: Exam) -> list[str]:
         "Hadlock's age and this chart" if chart.bpd_convention == OUTER_INNER else "Hadlock's age"
     )
     return [
-        f"Centiles: {chart.title}, with weight by {chart.weight_formula} "
+        f"Centiles: {chart.title}, with weight by {chart.weight_formula}"
+        f"{f', for a {exam.sex} fetus,' * (exam.sex in chart.weight_by_sex)} "
         f"and BPD {chart.bpd_convention}. {chart.citation}.",
         f"BPD is shown outer to outer, and converted to outer to inner "
         f"for {converted} (Wong et al., 2018).",
@@ -203,7 +207,10 @@ def _view_line(view: View) -> str:
 
 
 def terminal_report(exam: Exam) -> str:
-    text = [f"Exam {exam.name or 'of typed values'}, scan date {day_text(exam.scan_date)}", ""]
+    text = [
+        f"Exam {exam.name or 'of typed values'}{f', fetus {exam.fetus}' * bool(exam.fetus)}, scan date {day_text(exam.scan_date)}",
+        "",
+    ]
     alerts = [f"  FLAG: {flag.message}" for flag in exam.flags]
     alerts += [f"  Conflict: {message}" for message in conflicts(exam)]
     text += [*alerts, ""] if alerts else []

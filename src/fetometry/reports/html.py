@@ -30,7 +30,12 @@ def templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
     )
-    environment.globals |= {"notice": RESEARCH_NOTICE, "version": VERSION, "text": exam_text}
+    environment.globals |= {
+        "notice": RESEARCH_NOTICE,
+        "version": VERSION,
+        "text": exam_text,
+        "values": headline_values,
+    }
     return environment
 
 
@@ -47,10 +52,12 @@ def _identity(exam: Exam, identify: bool) -> list[str]:
     if not identify:
         return [f"Exam {exam.id}"]
     header = next(filter(None, (result.origin.header for result in exam.results)), None)
-    patient_id, name = header.patient if header else ("", "")
-    accession = header and header.elements.get("AccessionNumber")
+    elements = header.elements if header else {}
+    name, patient_id, accession = (
+        elements.get(k, "") for k in ("PatientName", "PatientID", "AccessionNumber")
+    )
     parts = (
-        name.replace("^", " "),
+        name.replace("^", " ").strip(),
         patient_id and f"ID {patient_id}",
         accession and f"Accession {accession}",
     )
@@ -85,10 +92,9 @@ def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
             identity=_identity(exam, identify),
             banner=banner,
             chart=CHARTS[exam.chart].title,
-            plots=growth_plots(exam),
+            plots=growth_plots([exam]),
             views=list(thread_map(pictured, views)),
             label=label,
-            values=headline_values,
             unmeasured=unmeasured,
             models=sorted({view.result.model for view in views if view.result.model}),
         )

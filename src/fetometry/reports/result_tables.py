@@ -1,7 +1,7 @@
 """Results as rows: CSV for spreadsheets, and aligned text for the terminal."""
 
 from fetometry.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
-from fetometry.reports.sheets import csv_lines
+from fetometry.reports.sheets import csv_lines, printable
 from fetometry.results import Result
 from fetometry.vocabulary import Criterion
 
@@ -28,13 +28,18 @@ CSV_COLUMNS = (
     *_TRAILING,
     "doubtful",
     *Criterion,
+    "fetus",
 )
 _SOURCE_WIDTH = 34
 
 
 def csv_row(result: Result) -> str:
     cells: dict[str, object] = {key: getattr(result, key) for key in (*_LEADING, *_TRAILING)}
-    cells |= {"confidence": result.confidence, "notes": " ".join(result.notes)}
+    cells |= {
+        "confidence": result.confidence,
+        "fetus": result.fetus,
+        "notes": " ".join(result.notes),
+    }
     if result.measurements:
         cells.update(result.quality.items(), doubtful=result.doubtful)
     if scale := result.mm_per_pixel:
@@ -57,11 +62,6 @@ def headline_values(result: Result, interval: bool = True) -> list[str]:
     values = result.measurements
     names = [name for name in HEADLINE_MEASURES if name in values] or list(values)
     return [f"{name.replace('_', ' ')} {values[name].text(interval)}" for name in names]
-
-
-def printable(text: str) -> str:
-    """A file name may hold control codes, which a terminal would obey."""
-    return text if text.isprintable() else ascii(text)[1:-1]
 
 
 TERMINAL_HEADER = f"{'Scan':{_SOURCE_WIDTH}}  {'Plane':8} Result"

@@ -1,4 +1,4 @@
-"""Rows as CSV or as a workbook, in which users' text stays text."""
+"""Rows as CSV, a workbook or Markdown, in which users' text stays text."""
 
 import csv
 import io
@@ -12,6 +12,19 @@ from fetometry.tables import as_text_cell
 def encoded(text: str) -> bytes:
     """A file's name need not be valid Unicode."""
     return text.encode(errors="backslashreplace")
+
+
+def printable(text: str) -> str:
+    """A file name may hold control codes, which a terminal would obey."""
+    return text if text.isprintable() else ascii(text)[1:-1]
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+    return "\n".join(lines) if len(cells) > 2 else ""
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:
@@ -32,14 +45,16 @@ def _workbook(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes
     from xlsxwriter import Workbook
 
     file = io.BytesIO()
-    with Workbook(file, {"constant_memory": True}) as workbook:
+    with Workbook(
+        file, {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
+    ) as workbook:
         sheet, as_day = workbook.add_worksheet(), workbook.add_format({"num_format": "yyyy-mm-dd"})
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(columns) - 1, 13)
         for number, cells in enumerate(chain([columns], rows)):
             for column, cell in enumerate(cells):
-                if isinstance(cell, str):
-                    sheet.write_string(number, column, encoded(cell).decode())
+                if not isinstance(cell, int | float | date | None):
+                    sheet.write_string(number, column, encoded(str(cell)).decode())
                 elif cell is not None:
                     sheet.write(number, column, cell, as_day if isinstance(cell, date) else None)
     return file.getvalue()

@@ -1,6 +1,6 @@
 """An exam as the sections of TID 5000 (OB-GYN Ultrasound Procedure Report)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from highdicom import sr
@@ -12,7 +12,8 @@ from fetometry.exams.exam import HADLOCK_AGE, Exam
 from fetometry.obstetrics.age import TERM_DAYS, bpd_outer_inner_mm
 from fetometry.obstetrics.charts import CHARTS, HADLOCK_WEIGHT, OUTER_INNER
 from fetometry.reports import exam_text
-from fetometry.reports.result_tables import headline_values, printable
+from fetometry.reports.result_tables import headline_values
+from fetometry.reports.sheets import printable
 from fetometry.reports.sr_items import (
     CONTAINS,
     INFERRED,
@@ -136,18 +137,27 @@ def fetus_summary(exam: Exam) -> Iterator[Item]:
         yield number(LN.EFWPercentileRank, growth.centile, _PERCENT, _chart(exam, "EFW"))
 
 
-def dates(exam: Exam) -> list[Item]:
+def dates(exams: Sequence[Exam]) -> list[Item]:
+    exam = exams[0]
     days: list[tuple[Code, date | None]] = []
     if exam.dating and exam.dating.due_date:
         if is_lmp := "LMP" in exam.dating.source:
             days.append((LN.LMP, exam.dating.due_date - timedelta(TERM_DAYS)))
         days.append((LN.EDDFromLMP if is_lmp else LN.EDD, exam.dating.due_date))
-    days.append((LN.EDDFromAverageUltrasoundAge, exam.due_date_by_ultrasound))
+    if len(exams) == 1:  # Twins have two sizes, but one due date.
+        days.append((LN.EDDFromAverageUltrasoundAge, exam.due_date_by_ultrasound))
     return [sr.DateContentItem(concept, day, CONTAINS) for concept, day in days if day]
 
 
-def comments(exam: Exam) -> list[Item]:
-    texts = (
+def shared_numbers(exams: Sequence[Exam]) -> Iterator[Item]:
+    if (count := sum(bool(exam.fetus) for exam in exams)) > 1:
+        yield number(LN.NumberOfFetusesByUS, count, Code("1", "UCUM", "no units"))
+    if (percent := exams[0].discordance_percent) is not None:
+        yield number(Code("98031-8", "LN", "Fetal weight discordance"), percent, _PERCENT)
+
+
+def _remarks(exam: Exam) -> tuple[str, ...]:
+    return (
         *(flag.message for flag in exam.flags),
         *exam_text.conflicts(exam),
         *exam_text.notes(exam),
@@ -161,6 +171,14 @@ def comments(exam: Exam) -> list[Item]:
             for name, p in exam.measurements.items()
             if p.is_corrected
         ),
-        RESEARCH_NOTICE,
     )
+
+
+def comments(exams: Sequence[Exam]) -> list[Item]:
+    texts = [
+        f"Fetus {exam.fetus}: " * bool(exam.fetus) + text
+        for exam in exams
+        for text in _remarks(exam)
+    ]
+    texts.append(RESEARCH_NOTICE)
     return [sr.TextContentItem(DCM.Comment, printable(text), CONTAINS) for text in texts]

@@ -1,1 +1,1 @@
-"""The local page on which a person checks and corrects the calipers."""
+"""The local page on which a person checks and corrects exams."""

@@ -1,47 +1,75 @@
-"""The page's requests. Scans are named by their number in the worklist, never by path."""
+"""The page's requests. Files are named by their number in the worklist, never by path."""
 
 import io
 import json
+import re
 import shutil
 import tempfile
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
+from msgspec import Struct
 from PIL import Image
-from starlette.applications import Starlette
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.responses import Response
 
-from fetometry.decisions.decision import Decision
+from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
-from fetometry.errors import NoMeasurement, UsageError
+from fetometry.engines.resampling import rescaled
+from fetometry.errors import UsageError
+from fetometry.exams.cohort.cohort import Study
 from fetometry.exams.exam import Exam
-from fetometry.exams.gathering import assess_groups, check_stated_fits
+from fetometry.exams.grouping import ExamKey, Group
+from fetometry.exams.saved_dates import identity_of
 from fetometry.exams.stated import Stated
 from fetometry.labels.export import export_labels
-from fetometry.measuring.frames import measure_screen
-from fetometry.measuring.screens import Screen
-from fetometry.measuring.sources import engine_for
+from fetometry.measuring.reviewing import screen_of
+from fetometry.obstetrics.dating import independent_dating
+from fetometry.reports.exam_files import file_name_of
 from fetometry.reports.exam_formats import FORMATS, Wishes
-from fetometry.reports.result_tables import CSV_COLUMNS, csv_row, printable
-from fetometry.reports.sheets import csv_header
+from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
+from fetometry.reports.result_tables import CSV_COLUMNS, csv_row
+from fetometry.reports.sheets import csv_header, encoded
 from fetometry.results import Result
-from fetometry.review import messages
+from fetometry.review import page_data
+from fetometry.review.assessor import Assessor
+from fetometry.review.edits import AnyEdit, Reviews, reviews_after
+from fetometry.review.index import ExamIndex, names_of
+from fetometry.review.wording import for_page
 from fetometry.review.worklist import Item, Worklist
-from fetometry.serialising import Record
-from fetometry.settings import Settings
+from fetometry.scans.header import hashed
+from fetometry.serialising import Record, from_plain, to_plain
+from fetometry.vocabulary import ChartName
 
-_MAX_EXAM_SCANS = 500
-_ROWS_PER_POLL = 2000
-_DATES = ("scan_date", "lmp", "edd", "age")
+_LISTED_EXAMS = 200
+_THUMBNAIL_PX = 220
 
-Handler = Callable[[Request, Any], Response | Record]
+
+class Edited(Struct):
+    stamp: str
+    """That of the exam as the page shows it. Any other, and nothing is saved."""
+    edit: AnyEdit
+
+
+class Step(Struct):
+    """A file's revisions before and after an edit."""
+
+    file: int
+    before: int
+    after: int
+
+
+class Undone(Struct):
+    steps: list[Step]
+
+
+class Dates(Struct):
+    stamp: str
+    kind: Literal["lmp", "edd", "age"]
+    when: str
+    scan_date: str
 
 
 def _download(content: bytes, name: str, media_type: str) -> Response:
@@ -53,173 +81,233 @@ def _download(content: bytes, name: str, media_type: str) -> Response:
 
 
 class Api:
-    def __init__(self, worklist: Worklist, stated: Stated) -> None:
-        self._worklist, self._stated = worklist, stated
+    def __init__(self, worklist: Worklist, stated: Stated, study: Study | None) -> None:
+        self._worklist, self._index = worklist, ExamIndex(worklist)
+        self._assessor = Assessor(worklist, self._index, stated, study)
+        self._is_done = False
 
-    def _item(self, request: Request) -> Item:
-        if (number := int(request.path_params["number"])) >= len(self._worklist.items):
+    def fill(self, files: Iterable[list[Result]]) -> None:
+        def on_progress() -> None:
+            self._assessor.link_now_and_then()
+            self._index.update_now_and_then()
+            self._is_done = self._worklist.is_done
+
+        self._worklist.fill(files, on_progress)
+
+    def _item(self, number: int) -> Item:
+        if not 0 <= number < len(self._worklist.items):
             raise HTTPException(404)
         return self._worklist.items[number]
 
+    def _key(self, request: Request) -> ExamKey:
+        if (key := self._index.keys.get(request.path_params["exam"])) is None:
+            raise HTTPException(404, "There is no such exam.")
+        return key
+
+    def _chart(self, request: Request) -> ChartName:
+        return Stated.of(
+            chart=request.query_params.get("chart") or self._assessor.stated.chart
+        ).chart
+
     def _check_is_done(self) -> None:
-        if not self._worklist.is_done:
+        if not self._is_done:
             raise UsageError("Some scans are not measured yet, so this would be incomplete.")
 
-    def _exam(self, request: Request, item: Item, results: list[Result]) -> Exam:
-        """Dates typed on the page hold for this exam; those on the command line, for all."""
-        group, query = self._worklist.group(item, results), request.query_params
-        if len(group.results) > _MAX_EXAM_SCANS:
-            raise UsageError(
-                f"Over {_MAX_EXAM_SCANS} scans in one folder or study are not one exam."
-            )
-        scan_date, lmp, edd, age = map(query.get, _DATES)
-        chart = query.get("chart") or self._stated.chart
-        typed = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age, chart=chart)
-        if not typed.has_dating:
-            check_stated_fits(self._stated, self._worklist.grouper.keys())
-            typed = replace(self._stated, scan_date=typed.scan_date, chart=typed.chart)
-        typed = replace(typed, scan_date=typed.scan_date or self._stated.scan_date)
-        return assess_groups([group], typed)[0]
+    def _current(
+        self, key: ExamKey, expected_stamp: str | None = None
+    ) -> tuple[list[Item], Group, str]:
+        """An exam as it is stored now, with a stamp that changes whenever anything is saved on it."""
+        self._worklist.refresh(self._worklist.members(key))
+        items, (group, dates_revision) = self._worklist.members(key), self._worklist.group(key)
+        stamp = hashed(
+            repr([(item.number, item.revision) for item in items if item.revision]),
+            str(dates_revision),
+        )
+        if expected_stamp not in (None, stamp):
+            raise StaleRevision
+        return items, group, stamp
 
-    def _state(
-        self, request: Request, item: Item, results: list[Result], decisions: list[Decision]
-    ) -> Record:
-        try:
-            exam = (
-                messages.exam_summary(self._exam(request, item, results)) if item.content else None
-            )
-        except UsageError as error:
-            exam = {"headlines": [], "lines": [], "conflicts": [], "warnings": [str(error)]}
-        findings = [messages.finding(result, decisions) for result in results]
+    def _state(self, key: ExamKey, request: Request) -> Record:
+        with self._worklist.lock:
+            items, group, stamp = self._current(key)
+            try:
+                (exams, history), problem = (
+                    self._assessor.assessed(group, self._chart(request)),
+                    None,
+                )
+            except UsageError as error:
+                exams, history, problem = [], [], for_page(str(error))
+            findings = page_data.findings(items, exams)
+        name, detail = names_of(key, group.results)
         return {
-            "number": item.number,
-            "revision": item.revision,
+            "id": key.id,
+            "name": name,
+            "detail": detail,
+            "stamp": stamp,
             "findings": findings,
-            "exam": exam,
+            "fetuses": list(map(page_data.assessment, exams)),
+            "chart": page_data.chart(history),
+            "dates": page_data.typed_dates(group.saved),
+            "header_date": str(key.scan_date or ""),
+            "problem": problem,
         }
 
-    def changes(self, request: Request, _: None) -> Record:
-        worklist, since = self._worklist, request.path_params["since"]
-        is_done, numbers = worklist.is_done, worklist.changes[since : since + _ROWS_PER_POLL]
-        files = [messages.rows(worklist.items[number]) for number in dict.fromkeys(numbers)]
-        is_done = is_done and len(numbers) < _ROWS_PER_POLL
+    def vocabulary(self, request: Request) -> Record:
+        return page_data.vocabulary(self._assessor.stated.chart)
+
+    def exams(self, request: Request) -> Record:
+        query, worklist, is_done = request.query_params, self._worklist, self._is_done
+        everyone, found = (
+            self._index.in_order(),
+            self._index.search(query.get("search", ""), "left" in query),
+        )
+        place = next((n for n, listed in enumerate(found) if listed.id == query.get("open")), 0)
+        first = max(0, place - _LISTED_EXAMS // 2)
         return {
-            "next": since + len(numbers),
-            "files": files,
+            "exams": to_plain(found[first : first + _LISTED_EXAMS]),
+            "found": len(found),
+            "count": len(everyone),
+            "exams_left": sum(listed.left > 0 for listed in everyone),
+            "views_left": sum(listed.left for listed in everyone),
+            "files": len(worklist.items),
             "total": worklist.total,
             "is_done": is_done,
             "failure": worklist.failure,
         }
 
-    def load(self, request: Request, _: None) -> Record:
-        item, screen = self._item(request), None
-        if item.content:
-            screen = messages.screen(self._worklist.scan(item))
-            self._worklist.refresh(item)
-        return self._state(request, item, item.results, item.decisions) | {"screen": screen}
+    def exam(self, request: Request) -> Record:
+        return self._state(self._key(request), request)
 
-    def preview(self, request: Request, body: Record) -> Record:
-        item = self._item(request)
-        scan = self._worklist.scan(item)
-        decisions = messages.decisions_from(body.get("decisions"), scan)
-        results = self._worklist.decided(item, decisions)
-        return self._state(request, item, results, decisions)
-
-    def save(self, request: Request, body: Record) -> Record:
-        item = self._item(request)
-        decisions = messages.decisions_from(body.get("decisions"), self._worklist.scan(item))
-        if not isinstance(revision := body.get("revision"), int):
-            raise UsageError("A save must name the revision that it follows.")
-        self._worklist.save(item, revision, decisions)
-        return self._state(request, item, item.results, item.decisions)
-
-    def frame(self, request: Request, _: None) -> Response:
-        frame, encoded = (
-            self._worklist.scan(self._item(request)).frame(request.path_params["frame"]),
-            io.BytesIO(),
+    def neighbour(self, request: Request) -> Record:
+        query = request.query_params
+        among = self._index.search(query.get("search", ""), "left" in query)
+        found = self._index.neighbour(
+            request.path_params["exam"], -1 if "back" in query else 1, among
         )
-        Image.fromarray(frame).save(encoded, "PNG", compress_level=0)
-        return Response(encoded.getvalue(), media_type="image/png")
+        return {"exam": found and self._state(self._index.keys[found.id], request)}
 
-    def suggest(self, request: Request, _: None) -> Record:
-        """What the model draws on a frame once it is told the plane."""
-        scan, index = self._worklist.scan(self._item(request)), request.path_params["frame"]
-        plane = Settings.of(plane=request.path_params["plane"]).plane
-        settings = self._worklist.settings
-        screen = Screen.of(scan, index, scan.picture(index), settings)
-        results = measure_screen(screen, engine_for(settings), replace(settings, plane=plane))
-        return {"findings": [messages.finding(result, []) for result in results]}
+    def _saved(self, key: ExamKey, reviews: Reviews, request: Request) -> Record:
+        before = [item.revision for item, _ in reviews]
+        self._worklist.save(reviews)
+        self._index.update()
+        steps = [
+            Step(item.number, was, item.revision)
+            for (item, _), was in zip(reviews, before, strict=True)
+        ]
+        if not self._worklist.members(key):  # Its last file has moved to another exam.
+            key = reviews[0][0].key or key
+        return {"exam": self._state(key, request), "steps": to_plain(steps)}
 
-    def report(self, request: Request, _: None) -> Response:
-        item, form = self._item(request), FORMATS.get(request.path_params["kind"])
-        if form is None or not item.content:
+    def edit(self, request: Request, body: object) -> Record:
+        key, asked = self._key(request), from_plain(body, Edited)
+        with self._worklist.lock:
+            items = self._current(key, asked.stamp)[0]
+            reviews = reviews_after(self._worklist, items, asked.edit)
+            for item, review in reviews:  # What cannot be applied must not be stored.
+                self._worklist.findings_under(item, review)
+            return self._saved(key, reviews, request)
+
+    def preview(self, request: Request, body: object) -> Record:
+        asked = from_plain(body, Edited)
+        reviews = reviews_after(
+            self._worklist, self._worklist.members(self._key(request)), asked.edit
+        )
+        drawn = (
+            f
+            for i, r in reviews
+            for f in self._worklist.findings_under(i, r)
+            if f.decision is r.decisions[-1]
+        )
+        return {"values": next((page_data.values(finding.result) for finding in drawn), None)}
+
+    def undo(self, request: Request, body: object) -> Record:
+        """Only while each file is as that edit left it, so that no other tab's work is undone."""
+        key, store, reviews = self._key(request), self._worklist.store, []
+        with self._worklist.lock:
+            for step in from_plain(body, Undone).steps:
+                self._worklist.refresh([item := self._item(step.file)])
+                self._worklist.scan(item)
+                if (
+                    not 0 <= step.before <= step.after <= item.revision
+                    or item.review != store.load(item.content, step.after)[1]
+                ):
+                    raise StaleRevision
+                reviews.append((item, store.load(item.content, step.before)[1]))
+            return self._saved(key, reviews, request)
+
+    def dates(self, request: Request, body: object) -> Record:
+        key, typed = self._key(request), from_plain(body, Dates)
+        stated = Stated.of(scan_date=typed.scan_date, **{typed.kind: typed.when})  # type: ignore[arg-type]
+        if (day := stated.scan_date or key.scan_date) or stated.age_days is not None:
+            independent_dating(day, stated.lmp, stated.edd, stated.age_days)
+        dates = SavedDates(stated.scan_date, stated.lmp, stated.edd, stated.age_days)
+        with self._worklist.lock:
+            group = self._current(key, typed.stamp)[1]
+            if dates != (group.saved or SavedDates()):
+                self._worklist.store.save_dates(identity_of(group), dates)
+            return {"exam": self._state(key, request), "steps": []}
+
+    def frame(self, request: Request) -> Response:
+        item, index = self._item(request.path_params["file"]), request.path_params["frame"]
+        shapes = next((result.shapes for result in item.results if result.frame == index), {})
+        screen = screen_of(
+            self._worklist.scan(item), index, shapes, item.review, self._worklist.settings
+        )
+        Image.fromarray(screen.picture.grey).save(file := io.BytesIO(), "PNG", compress_level=0)
+        return Response(
+            file.getvalue(),
+            media_type="image/png",
+            headers={"X-Screen": json.dumps(page_data.panes(screen))},
+        )
+
+    def thumbnail(self, request: Request) -> Response:
+        item = self._item(request.path_params["file"])
+        result = item.results[min(request.path_params["finding"], len(item.findings) - 1)]
+        frame = self._worklist.scan(item).frame(result.frame)
+        overlay = overlay_of(result, frame, surroundings) if result.shapes else None
+        shrink = _THUMBNAIL_PX / max(frame.shape)
+        if overlay is not None:
+            return Response(as_jpeg(overlay), media_type="image/jpeg")
+        Image.fromarray(rescaled(frame, shrink, shrink)[0]).save(file := io.BytesIO(), "JPEG")
+        return Response(file.getvalue(), media_type="image/jpeg")
+
+    def report(self, request: Request) -> Response:
+        key, query, form = (
+            self._key(request),
+            request.query_params,
+            FORMATS.get(request.path_params["kind"]),
+        )
+        if form is None:
             raise HTTPException(404)
         self._check_is_done()
+        with self._worklist.lock:
+            group = self._current(key, query.get("stamp"))[1]
+            exams: list[Exam] = self._assessor.assessed(group, self._chart(request))[0]
+        if form.holds == "fetus":
+            exams = [exam for exam in exams if exam.fetus == (query.get("fetus") or None)] or exams[
+                :1
+            ]
+        words = re.findall(r"[A-Za-z0-9]+", names_of(key, group.results)[0][:60]) or ["exam"]
+        name = (
+            f"{'-'.join(words)}-{file_name_of(exams[0], form.holds == 'fetus')}{form.suffixes[0]}"
+        )
         return _download(
-            form.render([self._exam(request, item, item.results)], Wishes()),
-            f"exam{form.suffixes[0]}",
-            form.media_type,
+            form.render(exams, Wishes(identify="identify" in query)), name, form.media_type
         )
 
-    def table(self, request: Request, _: None) -> Response:
+    def table(self, request: Request) -> Response:
         self._check_is_done()
         lines = (csv_row(result) for item in self._worklist.items for result in item.results)
-        text = csv_header(CSV_COLUMNS) + "".join(lines)
-        return _download(text.encode(errors="backslashreplace"), "scans.csv", "text/csv")
+        return _download(encoded(csv_header(CSV_COLUMNS) + "".join(lines)), "scans.csv", "text/csv")
 
-    def labels(self, request: Request, _: None) -> Response:
+    def labels(self, request: Request) -> Response:
         self._check_is_done()
         worklist = self._worklist
         with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch, "labels")
-            export_labels(
-                (item.source for item in worklist.items if item.decisions),
-                worklist.store,
-                worklist.scales,
-                worklist.settings,
-                folder,
+            folder, sources = (
+                Path(scratch, "labels"),
+                (item.source for item in worklist.items if item.review),
             )
+            export_labels(sources, worklist.store, worklist.scales, worklist.settings, folder)
             archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
             return _download(Path(archive).read_bytes(), "labels.zip", "application/zip")
-
-
-def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
-    async def endpoint(request: Request) -> Response:
-        try:
-            body = json.loads(await request.body() or "{}")
-        except (ValueError, RecursionError):
-            body = None
-        try:
-            if not isinstance(body, dict):
-                raise UsageError("The request should be a JSON object.")
-            answer = await run_in_threadpool(handler, request, body)
-        except StaleRevision:
-            return PlainTextResponse(
-                "This scan was changed in another tab. Your edit was not saved.", 409
-            )
-        except (UsageError, NoMeasurement) as error:
-            return PlainTextResponse(printable(str(error)), 400)
-        return answer if isinstance(answer, Response) else JSONResponse(answer)
-
-    return endpoint
-
-
-def application(worklist: Worklist, stated: Stated, token: str) -> Starlette:
-    api, scan = Api(worklist, stated), "/api/scans/{number:int}"
-    handlers: list[tuple[str, str, Handler]] = [
-        ("GET", "/api/changes/{since:int}", api.changes),
-        ("GET", scan, api.load),
-        ("PUT", scan, api.save),
-        ("POST", scan + "/preview", api.preview),
-        ("GET", scan + "/frames/{frame:int}", api.frame),
-        ("GET", scan + "/frames/{frame:int}/{plane}", api.suggest),
-        ("GET", scan + "/exam/{kind}", api.report),
-        ("GET", "/api/anatomy", lambda *_: messages.anatomy()),
-        ("GET", "/api/table", api.table),
-        ("GET", "/api/labels", api.labels),
-    ]
-    routes = [
-        Route(path, _endpoint(handler), methods=[method]) for method, path, handler in handlers
-    ]
-    page = Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
-    return Starlette(routes=[Mount(f"/{token}", routes=[*routes, page])])

@@ -7,13 +7,12 @@ from collections.abc import Callable
 import uvicorn
 
 from fetometry.errors import UsageError
-from fetometry.exams.stated import Stated
+from fetometry.review.application import application
 from fetometry.review.guard import Guard
-from fetometry.review.routes import application
-from fetometry.review.worklist import Worklist
+from fetometry.review.routes import Api
 
 
-def serve(worklist: Worklist, stated: Stated, port: int, on_ready: Callable[[str], None]) -> None:
+def serve(api: Api, port: int, on_ready: Callable[[str], None]) -> None:
     """Run until interrupted. `on_ready` is given the page's link."""
     try:
         listener = socket.create_server(("127.0.0.1", port))
@@ -22,7 +21,7 @@ def serve(worklist: Worklist, stated: Stated, port: int, on_ready: Callable[[str
     # Connections inherit this. Without it each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
-    app = Guard(application(worklist, stated, token), token, port)
+    app = Guard(application(api, token), token, port)
     config = uvicorn.Config(
         app,
         lifespan="off",

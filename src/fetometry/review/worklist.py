@@ -1,23 +1,28 @@
-"""The scans under review: measured in the background, with their decisions applied."""
+"""The files under review: measured in the background, with their decisions, grouped into exams."""
 
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from fetometry.batch.journal import file_stamp
-from fetometry.decisions.decision import Decision
-from fetometry.decisions.store import DecisionStore, content_key
+from fetometry.decisions.decision import Review
+from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.exams.grouping import ExamKey, Group, Grouper, key_of
-from fetometry.measuring.reviewing import with_decisions
+from fetometry.exams.grouping import ExamKey, Group, Grouper
+from fetometry.exams.saved_dates import identity_of
+from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
 from fetometry.results import Result
 from fetometry.scans.reading import read
 from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
+from fetometry.vocabulary import Reason
+
+UNREAD = ExamKey("Files of no exam")
 
 
 @dataclass(slots=True)
@@ -26,19 +31,21 @@ class Item:
 
     number: int
     automatic: list[Result]
-    results: list[Result]
+    findings: list[Reviewed]
     stamp: str | None = None
     content: str = ""
     """Empty for a file that could not be looked at."""
     key: ExamKey | None = None
-    exam: int | None = None
-    """The number of its exam's first file."""
     revision: int = 0
-    decisions: list[Decision] = field(default_factory=list)
+    review: Review = field(default_factory=Review)
 
     @property
     def source(self) -> str:
         return self.automatic[0].source
+
+    @property
+    def results(self) -> list[Result]:
+        return [finding.result for finding in self.findings]
 
 
 class Worklist:
@@ -47,20 +54,22 @@ class Worklist:
     ) -> None:
         self.total, self.store, self.scales, self.settings = total, store, scales, settings
         self.items: list[Item] = []
-        self.changes: list[int] = []
-        """Item numbers, once for each time that one arrived or changed. Pages poll its tail."""
-        self.grouper = Grouper()
-        self._first_of_exam: dict[ExamKey, int] = {}
         self.is_done = False
         self.failure: str | None = None
+        self.lock = threading.RLock()
+        self.changed_keys: set[ExamKey] = set()
+        """Exams whose files have changed since somebody last took them from here."""
+        self._grouper = Grouper()
         self._copies: dict[str, list[Item]] = defaultdict(list)
-        self._lock = threading.RLock()
+        self._read = lru_cache(maxsize=4)(self._read_afresh)
 
-    def fill(self, files: Iterable[list[Result]]) -> None:
+    def fill(self, files: Iterable[list[Result]], on_progress: Callable[[], None]) -> None:
         try:
             for results in files:
-                self._add(Item(len(self.items), results, results))
+                self._add(Item(len(self.items), results, [Reviewed(r, r) for r in results]))
+                on_progress()
             self.is_done = True
+            on_progress()
         except Exception as error:
             self.failure = f"Measuring stopped: {error}"
 
@@ -68,17 +77,24 @@ class Worklist:
         if item.automatic[0].was_examined:
             try:
                 item.stamp, item.content = file_stamp(item.source), content_key(item.source)
-                item.key = key_of(item.automatic[0])
                 self._apply(item, *self.store.load(item.content))
             except NoMeasurement as failure:
-                item.content, item.results = "", [item.automatic[0].failed(failure)]
-        with self._lock:
-            self.grouper.add(item.number, item.automatic[0])
-            if item.content and item.key:
-                self._copies[item.content].append(item)
-                item.exam = self._first_of_exam.setdefault(item.key, item.number)
+                item.content, item.findings = "", [Reviewed(item.automatic[0].failed(failure))]
+        with self.lock:
             self.items.append(item)
-            self.changes.append(item.number)
+            self._copies[item.content].append(item)
+            self._place(item)
+
+    def _place(self, item: Item) -> None:
+        before, first = item.key, item.findings[0].result
+        if before:
+            self._grouper.remove(item.number, before)
+        item.key = self._grouper.add(item.number, first)
+        neighbours = self._grouper.keys_in(first.origin.folder or "") if item.key is None else ()
+        self.changed_keys.update(filter(None, (before, item.key or UNREAD, *neighbours)))
+
+    def _read_afresh(self, source: str, _stamp: str | None) -> Scan:
+        return self.scales.for_file(os.path.abspath(source)).applied(read(source)).loaded()
 
     def scan(self, item: Item) -> Scan:
         """Only a file that a worker has decoded unharmed is opened in this process."""
@@ -88,41 +104,59 @@ class Worklist:
             raise UsageError(
                 "This file has changed or moved since it was measured. Start the review again."
             )
-        return (
-            self.scales.for_file(os.path.abspath(item.source)).applied(read(item.source)).loaded()
+        return self._read(item.source, item.stamp)
+
+    def findings_under(self, item: Item, review: Review) -> list[Reviewed]:
+        if not review:
+            return [Reviewed(result, result) for result in item.automatic]
+        scan, path = self.scan(item), os.path.abspath(item.source)
+        findings = reviewed(scan, item.automatic, review, self.settings)
+        with_pixels([finding.result for finding in findings], scan, os.path.dirname(path), path)
+        return findings
+
+    def _apply(self, item: Item, revision: int, review: Review) -> None:
+        item.findings, item.revision, item.review = (
+            self.findings_under(item, review),
+            revision,
+            review,
         )
 
-    def _apply(self, item: Item, revision: int, decisions: list[Decision]) -> None:
-        item.results = self.decided(item, decisions)
-        item.revision, item.decisions = revision, decisions
+    def refresh(self, items: Iterable[Item]) -> None:
+        """Take up what has been saved, here or by another process, for every copy of these files."""
+        with self.lock:
+            for content in {item.content for item in items} - {""}:
+                revision, review = self.store.load(content)
+                for copy in (copy for copy in self._copies[content] if copy.revision != revision):
+                    try:
+                        self._apply(copy, revision, review)
+                    except (
+                        UsageError
+                    ) as error:  # Its old values must not stand for the new decision.
+                        gone = copy.automatic[0].failed(NoMeasurement(Reason.MISSING, str(error)))
+                        copy.findings, copy.revision, copy.review = (
+                            [Reviewed(gone)],
+                            revision,
+                            review,
+                        )
+                    self._place(copy)
 
-    def decided(self, item: Item, decisions: list[Decision]) -> list[Result]:
-        if not decisions:
-            return item.automatic
-        scan, path = self.scan(item), os.path.abspath(item.source)
-        results = with_decisions(scan, item.automatic, decisions, self.settings)
-        return with_pixels(results, scan, os.path.dirname(path), path)
+    def save(self, reviews: Sequence[tuple[Item, Review]]) -> None:
+        by_content = {item.content: (item, review) for item, review in reviews}.values()
+        self.store.save(
+            [Change(i.content, i.revision, review, i.automatic) for i, review in by_content]
+        )
+        self.refresh(item for item, _ in reviews)
 
-    def refresh(self, item: Item) -> None:
-        """Take up what has been saved, here or by another process, for every copy of a scan."""
-        with self._lock:
-            revision, decisions = self.store.load(item.content)
-            for copy in self._copies[item.content]:
-                if copy.revision != revision:
-                    self._apply(copy, revision, decisions)
-                    self.changes.append(copy.number)
+    def members(self, key: ExamKey) -> list[Item]:
+        with self.lock:
+            if key == UNREAD:
+                return [self.items[number] for number in self._grouper.strays()]
+            return [self.items[number] for number in self._grouper.members(key)]
 
-    def save(self, item: Item, after_revision: int, decisions: list[Decision]) -> None:
-        self.store.save(item.content, after_revision, decisions, item.automatic)
-        self.refresh(item)
-
-    def group(self, item: Item, its_results: list[Result]) -> Group:
-        """The item's exam, with the item's results as given."""
-        assert item.key
-        with self._lock:
-            members = [self.items[number] for number in self.grouper.members(item.key)]
-            notes = self.grouper.notes(item.key)
-        results = [
-            r for member in members for r in (its_results if member is item else member.results)
-        ]
-        return Group(item.key, results, notes)
+    def group(self, key: ExamKey) -> tuple[Group, int]:
+        """An exam with its saved dates, and their revision."""
+        with self.lock:
+            results = [result for item in self.members(key) for result in item.results]
+            group = Group(key, results, self._grouper.notes(key))
+        revision, group.saved = self.store.load_dates(identity_of(group))
+        return group, revision

@@ -4,19 +4,20 @@ import io
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from datetime import date
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import BinaryIO, cast
 
 from pydicom import Dataset, filereader, uid
 
 from fetometry.errors import NoMeasurement
 from fetometry.scans.calibration import calibration
+from fetometry.scans.dicom_header import header_of
 from fetometry.scans.dicom_pixels import dicom_pictures, joined_video, transfer_syntax
 from fetometry.scans.files import CHUNK_BYTES, Opener, Spool
 from fetometry.scans.formats import KRETZ_VOLUME
-from fetometry.scans.scan import Header, Pictures, Scan, check_limits, decoding
-from fetometry.vocabulary import Reason
+from fetometry.scans.header import ReportOnly
+from fetometry.scans.scan import Pictures, Scan, check_limits, decoding
+from fetometry.vocabulary import MANUFACTURER, Reason
 
 _REPORT_CLASSES = ("1.2.840.10008.5.1.4.1.1.88.", "1.2.840.10008.5.1.4.1.1.104.")
 _ULTRASOUND_CLASSES = (uid.UltrasoundImageStorage, uid.UltrasoundMultiFrameImageStorage)
@@ -24,33 +25,9 @@ _MAYBE_ULTRASOUND = ("US", "OT", "SC", "")
 _PIXEL_DATA_TAGS = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")
 _KRETZ_GROUP = 0x7FE1
 _MAX_HEADER_BYTES = 16 << 20
-_SCAN_DATE_KEYWORDS = ("StudyDate", "AcquisitionDate", "SeriesDate", "ContentDate")
-_KEPT_KEYWORDS = (
-    *("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "Rows", "Columns"),
-    *("PatientID", "IssuerOfPatientID", "PatientName", "PatientBirthDate", "PatientSex"),
-    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "StudyDescription"),
-    *("ReferringPhysicianName", "OperatorsName", "PerformingPhysicianName"),
-)
 
 PixelData = Callable[[], AbstractContextManager[tuple[BinaryIO, str]]]
 """Opens the pixel data's value, and gives its VR."""
-
-
-def _date(value: object) -> date | None:
-    """As YYYYMMDD, or with the dots or dashes that older systems write."""
-    with suppress(ValueError):
-        day = date.fromisoformat(re.sub(r"[-./ ]", "", str(value))[:8])
-        return day if 1900 < day.year < 2200 else None
-    return None
-
-
-def _header(dataset: Dataset) -> Header:
-    scan_dates = (_date(dataset.get(keyword)) for keyword in _SCAN_DATE_KEYWORDS)
-    return Header(
-        {key: str(value) for key in _KEPT_KEYWORDS if (value := dataset.get(key))},
-        next(filter(None, scan_dates), None),
-        _date(dataset.get("LastMenstrualDate")),
-    )
 
 
 def _check_is_ultrasound_image(header: Dataset) -> None:
@@ -60,8 +37,10 @@ def _check_is_ultrasound_image(header: Dataset) -> None:
     if sop_class == uid.MediaStorageDirectoryStorage:
         message = "This is a DICOMDIR, an index of other files. Measure its folder."
         raise NoMeasurement(Reason.DICOM_DIRECTORY, message)
-    if sop_class.startswith(_REPORT_CLASSES):
+    if sop_class.startswith(_REPORT_CLASSES) or str(header.get("Manufacturer")) == MANUFACTURER:
         message = "This is a DICOM report, not an image. Measure the study's images."
+        if "ContentSequence" in header and str(header.get("Manufacturer")) != MANUFACTURER:
+            raise ReportOnly(message, header_of(header))
         raise NoMeasurement(Reason.DICOM_REPORT, message)
     if modality not in _MAYBE_ULTRASOUND:
         named = modality if re.fullmatch(r"[A-Z]{2,8}", modality) else "unknown"
@@ -105,7 +84,7 @@ def _scan(source: str, dataset: Dataset, pixel_data: PixelData) -> Scan:
         frames_per_s,
         stated.traces,
         stated.notes,
-        _header(dataset),
+        header_of(dataset),
     )
 
 

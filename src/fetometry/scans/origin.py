@@ -1,5 +1,7 @@
 """Where a result came from. It travels with the result, in memory only."""
 
+import os
+import sys
 import zlib
 from dataclasses import dataclass
 
@@ -7,7 +9,8 @@ import numpy as np
 
 from fetometry.errors import NoMeasurement
 from fetometry.geometry import Frame
-from fetometry.scans.scan import Header, Pane
+from fetometry.scans.header import Header
+from fetometry.scans.scan import Pane
 
 _SNAPSHOT_QUALITY = 88
 
@@ -53,6 +56,10 @@ class FrameInFile:
         return frame if fingerprint(frame) == self.fingerprint else None
 
 
+Facts = tuple[Header | None, Pane | None, int | None]
+"""As much of an origin as may be stored or kept in bulk. It does not name the patient."""
+
+
 class Origin:
     """A plain class, so that neither msgspec nor `dataclasses.asdict` looks inside it."""
 
@@ -68,6 +75,17 @@ class Origin:
     ) -> None:
         self.folder, self.header, self.pane = folder, header, pane
         self.fingerprint, self.pixels = fingerprint, pixels
+
+    def facts(self) -> Facts:
+        pane = self.pane and Pane(self.pane.box, pixel_aspect=self.pane.aspect)
+        return self.header and self.header.without_identity(), pane, self.fingerprint
+
+    def restore(self, facts: Facts, path: str, frame: int) -> None:
+        self.folder = sys.intern(os.path.dirname(path))
+        self.header, self.pane, self.fingerprint = facts
+        self.pixels = (
+            None if self.fingerprint is None else FrameInFile(path, frame, self.fingerprint)
+        )
 
     def frame(self) -> Frame | None:
         return self.pixels.frame() if self.pixels else None

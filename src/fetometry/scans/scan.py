@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from datetime import date
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from fetometry.errors import NoMeasurement
 from fetometry.geometry import Box, Frame, Scale
+from fetometry.scans.header import Header
 from fetometry.vocabulary import Reason, ScaleSource
 
 MAX_PIXELS = 64_000_000
@@ -38,20 +38,6 @@ class Pane:
     @property
     def aspect(self) -> float:
         return self.scale.y / self.scale.x if self.scale else self.pixel_aspect
-
-
-@dataclass(frozen=True, slots=True)
-class Header:
-    """What a DICOM header says of whose scan it is. Only the SR and `--identify` write it out."""
-
-    elements: dict[str, str] = field(repr=False)
-    """The patient's, the study's and the image's own attributes, by keyword."""
-    scan_date: date | None = None
-    lmp: date | None = None
-
-    @property
-    def patient(self) -> tuple[str, str]:
-        return self.elements.get("PatientID", ""), self.elements.get("PatientName", "").rstrip("^ ")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,14 +2,14 @@
 
 async function request(path, options) {
   const response = await fetch(`api/${path}`, options).catch(() => {
-    throw new Error("The review has stopped, so nothing more is saved. Run fetometry review again.");
+    throw new Error("The review does not answer. If it has stopped, run fetometry review again.");
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
   return response;
 }
 
-export async function json(path, method = "GET", body = undefined) {
-  return (await request(path, { method, body: body && JSON.stringify(body) })).json();
+export async function json(path, body) {
+  return (await request(path, body && { method: "POST", body: JSON.stringify(body) })).json();
 }
 
 export async function download(path) {
@@ -21,26 +21,31 @@ export async function download(path) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-const CACHED_FRAMES = 16;
+const CACHED_FRAMES = 24;
 const frames = new Map();
 
 async function fetchFrame(path) {
+  const response = await request(path);
   const image = new Image();
-  image.src = URL.createObjectURL(await (await request(path)).blob());
+  image.src = URL.createObjectURL(await response.blob());
   await image.decode();
-  return image;
+  const screen = JSON.parse(response.headers.get("X-Screen"));
+  return { ...screen, url: image.src, width: image.naturalWidth, height: image.naturalHeight * screen.aspect };
 }
 
-export function frameImage(number, frame) {
-  const path = `scans/${number}/frames/${frame}`;
-  const image = frames.get(path) ?? fetchFrame(path);
+/** A frame's image, with its size and panes in square pixels. */
+export function frame(file, number) {
+  const path = `files/${file}/frames/${number}`;
+  const loading = frames.get(path) ?? fetchFrame(path);
   frames.delete(path);
-  frames.set(path, image);
-  image.catch(() => frames.delete(path));
+  frames.set(path, loading);
+  loading.catch(() => frames.delete(path));
   if (frames.size > CACHED_FRAMES) {
     const [oldestPath, oldest] = frames.entries().next().value;
     frames.delete(oldestPath);
-    oldest.then((old) => URL.revokeObjectURL(old.src), () => {});
+    oldest.then((old) => URL.revokeObjectURL(old.url), () => {});
   }
-  return image;
+  return loading;
 }
+
+export const vocabulary = await json("vocabulary");

@@ -1,138 +1,188 @@
-// Wires the buttons and keys to the list and the editor, and follows the measuring.
+// Wires buttons and keys to actions, and keeps up with the measuring and with other tabs.
 
 import * as api from "./api.js";
-import { byId } from "./dom.js";
-import { Editor } from "./editor.js";
-import { List } from "./list.js";
-import { showAlert } from "./panel.js";
-import { STRUCTURES } from "./shapes.js";
+import { byId, element } from "./dom.js";
+import * as editing from "./editing.js";
+import { abandonDrag, isTouching } from "./gestures.js";
+import * as moving from "./moving.js";
+import { render } from "./render.js";
+import { drawWith, findingInSight, state, update } from "./state.js";
+import { adopt, examPath, inTurn } from "./turns.js";
+import { fit, panBy, zoomBy } from "./viewer.js";
 
 const PAN_PX = 40;
-// A small exam is measured within this time, so its least certain scan is the first shown.
-const FIRST_SCAN_WAIT_MS = 400;
-const SMALL_EXAM_FILES = 100;
+const POLL_MS = 800;
+// A small folder is measured within this time, so its most doubtful exam is the first shown.
+const FIRST_EXAM_WAIT_MS = 600;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const KEYS = {
-  j: "next", k: "previous", a: "accept", x: "reject", d: "draw", s: "ruler", u: "undo", r: "reset",
-  h: "nextHandle", m: "measureHere", Enter: "confirm", Escape: "letGo", "?": "help",
-  "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit", "[": "darker", "]": "brighter", ",": "earlier", ".": "later",
+  j: "next", k: "previous", n: "nextExam", b: "previousExam", a: "accept", x: "reject", c: "choose", d: "draw", o: "drawOuter",
+  s: "scale", u: "undo", r: "reset", h: "nextHandle", m: "measureHere", p: "nextPane", Enter: "confirm", Escape: "cancel", "/": "search",
+  "?": "help", "+": "zoomIn", "=": "zoomIn", "-": "zoomOut", 0: "fit", "[": "darker", "]": "brighter", ",": "earlier", ".": "later",
 };
-
-let [seen, total] = [0, 0];
-const list = new List((row) => editor.inTurn(() => editor.open(row)));
-const editor = new Editor(async (wasSaved) => {
-  if (wasSaved) await fetchChanges();
-  list.select(editor.row);
-  history.replaceState(null, "", `#${editor.row.number}`);
-  const next = list.neighbour(1);
-  if (next && next.exam !== null) api.frameImage(next.number, next.frame).catch(() => {});
-});
-
-async function fetchChanges() {
-  const changes = await api.json(`changes/${seen}`);
-  if (changes.next >= seen) list.update(changes.files);
-  seen = Math.max(seen, changes.next);
-  total = changes.total;
-  const [done, all] = [list.fileCount, total].map((count) => count.toLocaleString("en"));
-  byId("progress").textContent = changes.is_done ? `${all} files` : `${done} of ${all}`;
-  if (changes.failure) showAlert(changes.failure);
-  return changes.is_done;
-}
-
-async function follow() {
-  const started = performance.now();
-  let [isOpen, wasDone] = [false, false];
-  for (;;) {
-    const isDone = await fetchChanges();
-    const [resumed] = location.hash ? list.rowsOf(Number(location.hash.slice(1))) : [];
-    if (!isOpen && list.fileCount && (isDone || total > SMALL_EXAM_FILES || performance.now() - started > FIRST_SCAN_WAIT_MS)) {
-      isOpen = true;
-      editor.inTurn(() => go(resumed ?? list.neighbour(1)));
-    } else if (isOpen && isDone && !wasDone) editor.inTurn(() => editor.refreshExam());
-    wasDone = isDone;
-    await new Promise((resume) => setTimeout(resume, isOpen ? 700 : 40));
-  }
-}
+const MAY_REPEAT = ["next", "previous", "zoomIn", "zoomOut", "darker", "brighter", "earlier", "later"];
+const PLANES = Object.keys(api.vocabulary.planes);
 
 function setBrightness(value) {
   byId("brightness").value = value;
   byId("image").style.filter = `brightness(${byId("brightness").value})`;
 }
 
-const go = (row) => row && editor.open(row);
-const editing = (step) => () => editor.isEditable && step();
 const actions = {
-  next: () => go(list.neighbour(1)),
-  previous: () => go(list.neighbour(-1)),
-  accept: editing(() => editor.accept().then(() => go(list.nextUnreviewed()))),
-  reject: editing(() => editor.decide("rejected").then(() => go(list.nextUnreviewed()))),
-  reset: editing(() => editor.decide(null)),
-  draw: editing(() => editor.useTool("draw")),
-  ruler: editing(() => editor.useTool("ruler")),
-  measureHere: editing(() => editor.setPlane()),
-  confirm: () => editor.confirmTool(),
-  letGo: () => editor.useTool(null),
-  undo: () => editor.undo(),
-  nextHandle: () => editor.pickNextHandle(),
-  earlier: () => editor.stepFrame(-1),
-  later: () => editor.stepFrame(1),
-  zoomIn: () => editor.viewer.zoomBy(1.25),
-  zoomOut: () => editor.viewer.zoomBy(0.8),
-  fit: () => editor.viewer.fit(),
+  next: () => moving.stepFinding(1),
+  previous: () => moving.stepFinding(-1),
+  nextExam: () => moving.stepExam(1),
+  previousExam: () => moving.stepExam(-1),
+  nextPane: () => moving.goToPane((pane) => pane + 1),
+  earlier: () => moving.goToFrame((frame) => frame - 1),
+  later: () => moving.goToFrame((frame) => frame + 1),
+  accept: () => editing.decide("Accept"),
+  reject: () => editing.decide("Reject"),
+  reset: () => findingInSight() && editing.change({ kind: "Reset" }),
+  choose: () => findingInSight() && editing.change({ kind: "Choose", is_chosen: !findingInSight().chosen }),
+  draw: () => editing.startDrawing(false),
+  drawOuter: () => editing.startDrawing(true),
+  scale: editing.startScale,
+  measureHere: () => findingInSight() || editing.measure(),
+  confirm: () => (state.tool?.kind === "scale" ? byId("scale-mm").focus() : editing.confirmTool()),
+  cancel: editing.cancel,
+  undo: editing.undo,
+  nextHandle: editing.pickNextHandle,
+  others: () => update({ showsOthers: !state.showsOthers }),
+  dismiss: () => update({ warning: "" }),
+  exams: () => document.body.classList.toggle("listing"),
+  search: () => byId("search").focus(),
+  zoomIn: () => zoomBy(1.25),
+  zoomOut: () => zoomBy(0.8),
+  fit,
   darker: () => setBrightness(byId("brightness").valueAsNumber - 0.1),
   brighter: () => setBrightness(byId("brightness").valueAsNumber + 0.1),
   help: () => byId("help").showModal(),
 };
 
+let wantsHandle = false;
+
 function arrow([dx, dy], isShifted) {
   const stride = isShifted ? 10 : 1;
-  if (editor.picked) return editor.nudge(dx * stride, dy * stride);
-  if (isShifted) return editor.viewer.panBy(-dx * PAN_PX, -dy * PAN_PX);
-  return dy ? go(list.neighbour(dy)) : editor.stepFrame(dx);
+  if (state.picked || (wantsHandle && state.waiting)) return editing.nudge(dx * stride, dy * stride);
+  if (isShifted) return panBy(-dx * PAN_PX, -dy * PAN_PX);
+  return dy ? moving.stepFinding(dy) : moving.goToFrame((frame) => frame + dx);
 }
 
-function stepFor({ key, ctrlKey, metaKey, altKey, shiftKey }) {
-  if (ctrlKey || metaKey || altKey) return key === "z" && actions.undo;
+function stepFor({ key, ctrlKey, metaKey, altKey, shiftKey, repeat }) {
+  if (ctrlKey || metaKey || altKey) return key === "z" && !repeat && actions.undo;
   if (key in ARROWS) return () => arrow(ARROWS[key], shiftKey);
-  const plane = Object.keys(STRUCTURES)[key - 1];
-  return plane ? editing(() => editor.setPlane(plane)) : actions[KEYS[key] ?? KEYS[key.toLowerCase()]];
-}
-
-function perform(step) {
-  if (step && editor.row) editor.inTurn(step);
+  const [plane, name] = [PLANES[key - 1], KEYS[key] ?? KEYS[key.toLowerCase()]];
+  if (name) wantsHandle = name === "nextHandle";
+  if (repeat && !MAY_REPEAT.includes(name)) return null;
+  return plane ? () => editing.measure(plane) : actions[name];
 }
 
 document.addEventListener("keydown", (event) => {
   const { target, key } = event;
-  if (key === "Escape") target.blur();
-  const isTyping = target.matches("select, input:not([type=range])") && key !== "Escape";
+  if (key === "Escape") {
+    abandonDrag();
+    target.blur();
+  }
+  const isTyping = target.matches("select, input:not([type=range], [type=checkbox])") && key !== "Escape";
   const isNative = target.matches("input") ? key in ARROWS : target.matches("button") && key === "Enter";
-  const step = !isTyping && !isNative && !byId("help").open && stepFor(event);
-  if (step) event.preventDefault();
-  perform(step);
+  const step = state.exam && !isTyping && !isNative && !byId("help").open && !(isTouching() && key !== "Escape") && stepFor(event);
+  if (!step) return;
+  event.preventDefault();
+  step();
 });
 
 document.addEventListener("click", ({ target, detail }) => {
   const button = target.closest("button");
-  const { action, plane, report, download } = button?.dataset ?? {};
+  const { action, plane, report, fetus = "", download, exam, file, finding } = button?.dataset ?? {};
   if (detail) button?.blur(); // After a real click, Enter should not press it again.
-  if (action) perform(actions[action]);
-  if (plane) perform(() => editor.setPlane(plane));
-  if (report) perform(() => editor.report(report));
-  if (download) perform(() => api.download(download));
+  if (exam) moving.openExam(exam).then(() => document.body.classList.remove("listing"));
+  if (!state.exam || (detail > 1 && ["accept", "reject", "choose"].includes(action))) return;
+  if (action) actions[action]();
+  if (plane) editing.measure(plane);
+  if (file) moving.openFinding({ file: Number(file), finding: Number(finding) });
+  if (report) editing.report(report, { fetus, ...(byId("identify").checked ? { identify: 1 } : {}) });
+  if (download) inTurn(() => api.download(download));
 });
 
-byId("brightness").addEventListener("input", ({ target }) => setBrightness(target.value));
+function on(id, type, handle) {
+  byId(id).addEventListener(type, (event) => {
+    if (type === "submit") event.preventDefault();
+    handle(event.target);
+    if (type === "change" && event.target.matches("select, [type=checkbox]")) event.target.blur();
+  });
+}
+
 let wantedFrame = 0;
-byId("frame").addEventListener("input", ({ target }) => {
-  wantedFrame = target.valueAsNumber;
-  perform(() => editor.showFrame(wantedFrame));
+on("brightness", "input", ({ value }) => setBrightness(value));
+on("frame", "input", ({ valueAsNumber }) => {
+  wantedFrame = valueAsNumber;
+  moving.goToFrame(() => wantedFrame);
 });
-byId("dates").addEventListener("change", () => perform(() => editor.refreshExam()));
-byId("dates").addEventListener("submit", (event) => event.preventDefault());
-byId("ruler").addEventListener("submit", (event) => {
-  event.preventDefault();
-  byId("ruler-mm").blur();
-  perform(() => editor.setRuler(Number(byId("ruler-mm").value.replace(",", "."))));
+on("dates", "change", ({ form }) => {
+  for (const field of form.elements) field.dataset.sent = field.value;
+  editing.saveDates(form.dataset.exam, Object.fromEntries(new FormData(form)));
 });
-follow().catch((error) => showAlert(error.message));
+on("dates", "submit", () => document.activeElement.blur());
+on("scale", "submit", () => {
+  byId("scale-mm").blur();
+  editing.setScale(byId("scale-mm").value);
+});
+on("fetus", "change", ({ value }) => editing.change({ kind: "Assign", fetus: value || null }));
+on("part", "change", ({ value }) => editing.change({ kind: "Split", part: value || null }));
+on("chart", "change", ({ value }) => editing.setChart(value));
+on("search", "input", ({ value }) => fetchList({ search: value }));
+on("only-left", "change", ({ checked }) => fetchList({ onlyLeft: checked }));
+
+let listRequests = 0;
+
+async function fetchList(changes) {
+  Object.assign(state, changes);
+  const request = (listRequests += 1);
+  const list = await api.json(`exams?${new URLSearchParams({ ...moving.listQuery(), open: state.exam?.id ?? "" })}`).catch(() => null);
+  if (list && request === listRequests) update({ list });
+}
+
+/** New scans of the open exam, and what another tab has saved on it. It never holds up the reader. */
+async function catchUp() {
+  const shown = state.exam;
+  const isIdle = () => state.exam === shown && !state.waiting && !isTouching() && (!state.tool || state.isUnsure);
+  const exam = isIdle() && (await api.json(examPath()).catch(() => null));
+  if (!exam?.findings.length || !isIdle() || (!state.isUnsure && JSON.stringify(exam) === JSON.stringify(shown))) return;
+  if (exam.stamp !== shown.stamp && !state.isUnsure) {
+    update({ warning: "This exam was changed in another tab. It is now shown as it is saved.", picked: null, visit: state.visit + 1, arrivedAt: performance.now() });
+  }
+  await inTurn(() => adopt(exam));
+}
+
+async function follow() {
+  const started = performance.now();
+  const [id, file, finding] = location.hash.slice(1).split("/");
+  for (;;) {
+    await fetchList();
+    const { exams = [], is_done } = state.list ?? {};
+    if (state.exam) await catchUp();
+    else if (exams.length && (is_done || performance.now() - started > FIRST_EXAM_WAIT_MS)) {
+      if (id) await moving.openExam(id, { file: Number(file), finding: Number(finding) });
+      if (!state.exam) await moving.openExam(exams[0].id);
+    }
+    await new Promise((resume) => setTimeout(resume, state.exam ? POLL_MS : 40));
+  }
+}
+
+byId("planes").append(...PLANES.map((plane) => {
+  const button = element("button", plane[0].toUpperCase() + plane.slice(1));
+  button.dataset.plane = plane;
+  return button;
+}));
+byId("fetus").append(...api.vocabulary.fetuses.map((label) => new Option(`Fetus ${label}`, label)));
+byId("chart").append(...api.vocabulary.charts.map((name) => new Option(name, name, false, name === state.chart)));
+
+let listedFor = "";
+drawWith(() => {
+  render();
+  const now = `${state.exam?.id} ${state.exam?.stamp}`;
+  if (state.exam && listedFor !== now) fetchList();
+  listedFor = now;
+});
+follow();

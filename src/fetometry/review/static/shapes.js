@@ -1,9 +1,9 @@
-// Moving shapes by their handles, in the stored image's pixels. Only the server measures them.
+// Moving shapes by their handles, in square pixels. Only the server measures them.
 
-import { json } from "./api.js";
+import { vocabulary } from "./api.js";
 
 const LEAST_PX = 2;
-export const STRUCTURES = await json("anatomy");
+const STRUCTURES = Object.values(vocabulary.planes).flat();
 export const isSegment = (shape) => "x1" in shape;
 
 export function pointOn({ cx, cy, a, b, angle_deg }, turn) {
@@ -43,13 +43,15 @@ export function withHandleAt(shape, index, [x, y]) {
   };
 }
 
-/** A plane's shapes, with their long axis between two points. */
-export function spanning(plane, [x1, y1], [x2, y2]) {
-  const [main, inner] = STRUCTURES[plane] ?? [{ name: plane, is_line: true }];
-  if (main.is_line) return { [main.name]: { x1, y1, x2, y2 } };
+export function nearestHandle(shape, [x, y]) {
+  const distances = handles(shape).map((point) => Math.hypot(point[0] - x, point[1] - y));
+  return distances.indexOf(Math.min(...distances));
+}
+
+/** A structure with its long axis between two points. Anything else is a line. */
+export function spanning(name, [x1, y1], [x2, y2]) {
+  if (STRUCTURES.find((structure) => structure.name === name)?.is_line ?? true) return { x1, y1, x2, y2 };
   const a = Math.max(2 * LEAST_PX, Math.hypot(x2 - x1, y2 - y1) / 2);
   const angle_deg = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
-  const outer = { cx: (x1 + x2) / 2, cy: (y1 + y2) / 2, a, b: a * (plane === "head" ? 0.8 : 0.95), angle_deg };
-  if (!inner) return { [main.name]: outer };
-  return { [main.name]: outer, [inner.name]: { ...outer, cx: outer.cx + 0.2 * a, a: 0.55 * a, b: 0.42 * a } };
+  return { cx: (x1 + x2) / 2, cy: (y1 + y2) / 2, a, b: 0.85 * a, angle_deg };
 }

@@ -1,128 +1,82 @@
-// The image, its calipers, and what the pointer does to them.
+// The image with its calipers, and how it is zoomed and panned.
 
 import { byId, svgElement } from "./dom.js";
 import { handles, isSegment, pointOn } from "./shapes.js";
+import { findingInSight, shownShapes, state } from "./state.js";
 
 const OUTLINE_POINTS = 96;
-const LEAST_DRAG_PX = 3;
+const svg = byId("viewer");
+let [zoom, origin, isFitted, shownFile] = [1, [0, 0], true, null];
 
-export class Viewer {
-  #svg = byId("viewer");
-  #size = [1, 1];
-  #aspect = 1;
-  #zoom = 1;
-  #origin = [0, 0];
-  #isFitted = true;
-  #scene = { shapes: {} };
+// The centre of the first pixel is (0, 0), half a pixel in from the image's corner.
+const corner = () => [0.5, (state.screen?.aspect ?? 1) / 2];
+export const toScreen = (point) => point.map((along, axis) => origin[axis] + (along + corner()[axis]) * zoom);
+export const toImage = (point) => point.map((along, axis) => (along - origin[axis]) / zoom - corner()[axis]);
 
-  /** `editor` hears of drags: moveHandle, sketch and release. */
-  constructor(editor) {
-    new ResizeObserver(() => this.#isFitted && this.fit()).observe(this.#svg);
-    this.#svg.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      this.zoomBy(Math.exp(-event.deltaY / 500), this.#onScreen(event));
-    });
-    this.#svg.addEventListener("pointerdown", (event) => event.button === 0 && this.#drag(event, editor));
-  }
-
-  #onScreen({ clientX, clientY }) {
-    const box = this.#svg.getBoundingClientRect();
-    return [clientX - box.left, clientY - box.top];
-  }
-
-  // The centre of the first pixel is (0, 0), half a pixel in from the image's corner.
-  #toScreen([x, y]) {
-    return [this.#origin[0] + (x + 0.5) * this.#zoom, this.#origin[1] + (y + 0.5) * this.#zoom * this.#aspect];
-  }
-
-  #toImage([x, y]) {
-    return [(x - this.#origin[0]) / this.#zoom - 0.5, (y - this.#origin[1]) / this.#zoom / this.#aspect - 0.5];
-  }
-
-  #drag(down, editor) {
-    const { name, index } = down.target.dataset;
-    const start = this.#onScreen(down);
-    const grip = name && this.#toScreen(handles(this.#scene.shapes[name])[index]);
-    const listening = new AbortController();
-    let last = null;
-    const move = (event) => {
-      const now = this.#onScreen(event);
-      const [dx, dy] = [now[0] - start[0], now[1] - start[1]];
-      if (!last && Math.hypot(dx, dy) < LEAST_DRAG_PX) return;
-      if (name) editor.moveHandle(name, Number(index), this.#toImage([grip[0] + dx, grip[1] + dy]));
-      else if (this.#scene.isDrawing) editor.sketch(this.#toImage(start), this.#toImage(now));
-      else this.panBy(now[0] - (last ?? start)[0], now[1] - (last ?? start)[1]);
-      last = now;
-    };
-    const end = () => {
-      listening.abort();
-      if (last && (name || this.#scene.isDrawing)) editor.release();
-      else if (name) editor.pick(name, Number(index));
-    };
-    this.#svg.setPointerCapture(down.pointerId);
-    this.#svg.addEventListener("pointermove", move, { signal: listening.signal });
-    this.#svg.addEventListener("lostpointercapture", end, { signal: listening.signal });
-  }
-
-  showImage(image, aspect = 1) {
-    byId("image").setAttribute("href", image?.src ?? "data:,");
-    byId("image").setAttribute("visibility", image ? "visible" : "hidden");
-    this.#size = image ? [image.naturalWidth, image.naturalHeight] : [1, 1];
-    this.#aspect = aspect;
-  }
-
-  fit() {
-    const { width, height } = this.#svg.getBoundingClientRect();
-    const [columns, rows] = [this.#size[0], this.#size[1] * this.#aspect];
-    this.#zoom = Math.min(width / columns, height / rows);
-    this.#origin = [(width - columns * this.#zoom) / 2, (height - rows * this.#zoom) / 2];
-    this.#isFitted = true;
-    this.draw();
-  }
-
-  zoomBy(factor, about = [this.#svg.clientWidth / 2, this.#svg.clientHeight / 2]) {
-    const change = Math.min(40, Math.max(0.05, this.#zoom * factor)) / this.#zoom;
-    this.#zoom *= change;
-    this.panBy(...this.#origin.map((origin, axis) => (origin - about[axis]) * (change - 1)));
-  }
-
-  panBy(dx, dy) {
-    this.#origin = [this.#origin[0] + dx, this.#origin[1] + dy];
-    this.#isFitted = false;
-    this.draw();
-  }
-
-  #path(points, className = "") {
-    return svgElement("path", { d: `M${points.map((point) => this.#toScreen(point)).join("L")}`, class: className });
-  }
-
-  #shapeNode(name, shape) {
-    const { picked, isFaded } = this.#scene;
-    const group = svgElement("g", { class: name === "ruler" ? name : isFaded ? "faded" : "" });
-    const points = handles(shape);
-    group.append(this.#path(points.slice(0, 2), "axis"));
-    if (!isSegment(shape)) {
-      const turns = Array.from({ length: OUTLINE_POINTS + 1 }, (_, n) => (2 * Math.PI * n) / OUTLINE_POINTS);
-      group.append(this.#path(turns.map((turn) => pointOn(shape, turn))), this.#path(points.slice(2, 4), "axis"));
-    }
-    points.forEach((point, index) => {
-      const [cx, cy] = this.#toScreen(point);
-      const arm = index === points.length - 1 ? 3 : 7;
-      const state = picked?.name === name && picked.index === index ? "handle picked" : "handle";
-      group.append(
-        svgElement("path", { d: `M${cx - arm} ${cy}h${2 * arm}M${cx} ${cy - arm}v${2 * arm}`, "stroke-width": 2 }),
-        svgElement("circle", { cx, cy, r: 12, class: state, "data-name": name, "data-index": index }),
-      );
-    });
-    return group;
-  }
-
-  draw(scene = this.#scene) {
-    this.#scene = scene;
-    const [x, y] = this.#origin;
-    const placing = { x, y, width: this.#size[0] * this.#zoom, height: this.#size[1] * this.#zoom * this.#aspect };
-    for (const [name, value] of Object.entries(placing)) byId("image").setAttribute(name, value);
-    this.#svg.classList.toggle("drawing", Boolean(scene.isDrawing));
-    byId("calipers").replaceChildren(...Object.entries(scene.shapes).map((entry) => this.#shapeNode(...entry)));
-  }
+export function fit() {
+  isFitted = true;
+  drawViewer();
 }
+
+export function panBy(dx, dy) {
+  origin = [origin[0] + dx, origin[1] + dy];
+  isFitted = false;
+  drawViewer();
+}
+
+export function zoomBy(factor, about = [svg.clientWidth / 2, svg.clientHeight / 2]) {
+  const change = Math.min(40, Math.max(0.05, zoom * factor)) / zoom;
+  zoom *= change;
+  panBy(...origin.map((along, axis) => (along - about[axis]) * (change - 1)));
+}
+
+const path = (points, className = "") => svgElement("path", { d: `M${points.map(toScreen).join("L")}`, class: className });
+
+function shapeNode(name, shape, className, hasHandles) {
+  const group = svgElement("g", { class: className });
+  const points = handles(shape);
+  group.append(path(points.slice(0, 2), "axis"));
+  if (!isSegment(shape)) {
+    const turns = Array.from({ length: OUTLINE_POINTS + 1 }, (_, n) => (2 * Math.PI * n) / OUTLINE_POINTS);
+    group.append(path(turns.map((turn) => pointOn(shape, turn))), path(points.slice(2, 4), "axis"));
+  }
+  points.forEach((point, index) => {
+    const [cx, cy] = toScreen(point);
+    const arm = index === points.length - 1 ? 3 : 7;
+    const isPicked = state.picked?.name === name && state.picked.index === index;
+    group.append(svgElement("path", { d: `M${cx - arm} ${cy}h${2 * arm}M${cx} ${cy - arm}v${2 * arm}`, "stroke-width": 2 }));
+    if (hasHandles) group.append(svgElement("circle", { cx, cy, r: 12, class: `handle${isPicked ? " picked" : ""}`, "data-name": name, "data-index": index }));
+  });
+  return group;
+}
+
+function paneNode({ left, top, right, bottom }) {
+  const [[x, y], [farX, farY]] = [toScreen([left, top]), toScreen([right - 1, bottom - 1])];
+  return svgElement("rect", { x, y, width: farX - x, height: farY - y, class: "pane" });
+}
+
+export function drawViewer() {
+  const { screen, place, exam, tool } = state;
+  const image = byId("image");
+  if (image.getAttribute("href") !== (screen?.url ?? "data:,")) image.setAttribute("href", screen?.url ?? "data:,");
+  image.setAttribute("visibility", screen ? "visible" : "hidden");
+  svg.classList.toggle("drawing", Boolean(tool));
+  if (!screen) return byId("calipers").replaceChildren();
+  if (isFitted || shownFile !== place.file) {
+    const { width, height } = svg.getBoundingClientRect();
+    zoom = Math.min(width / screen.width, height / screen.height);
+    [origin, isFitted, shownFile] = [[(width - screen.width * zoom) / 2, (height - screen.height * zoom) / 2], true, place.file];
+  }
+  const placing = { x: origin[0], y: origin[1], width: screen.width * zoom, height: screen.height * zoom };
+  for (const [name, value] of Object.entries(placing)) image.setAttribute(name, value);
+  const own = findingInSight();
+  const beside = exam.findings.filter((other) => other !== own && other.file === place.file && other.frame === place.frame);
+  const className = tool?.kind === "scale" ? "scale" : own?.review === "rejected" ? "faded" : "";
+  byId("calipers").replaceChildren(
+    ...(screen.panes.length > 1 ? [paneNode(screen.panes[place.pane])] : []),
+    ...beside.flatMap((other) => Object.values(other.shapes).map((shape) => shapeNode("", shape, "faded", false))),
+    ...Object.entries(shownShapes()).map(([name, shape]) => shapeNode(name, shape, className, tool?.kind !== "draw")),
+  );
+}
+
+new ResizeObserver(drawViewer).observe(svg);

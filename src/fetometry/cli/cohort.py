@@ -1,0 +1,88 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from fetometry.cli import options
+from fetometry.vocabulary import ChartName, CrlFormula, Status
+
+_PROBLEMS_SHOWN = 20
+
+
+def cohort(
+    folder: Annotated[
+        Path | None, Argument(help="The export. A sheet alone is a cohort too.")
+    ] = None,
+    visits: options.Visits = None,
+    csv: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A row for each fetus at each visit, as CSV or xlsx."),
+    ] = None,
+    html: Annotated[
+        Path | None, Option(metavar="DIR", help="A page for each pregnancy, and an index.")
+    ] = None,
+    flow: Annotated[
+        Path | None, Option(metavar="FILE", help="The counts and methods, as Markdown.")
+    ] = None,
+    chart: options.Chart = ChartName.INTERGROWTH,
+    crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
+    model: options.Model = None,
+    mm_per_pixel: options.MmPerPixel = None,
+    scales: options.ScaleTable = None,
+    ruler_mm: options.RulerMm = None,
+    ignore_ruler: options.IgnoreRuler = False,
+    ignore_header_scale: options.IgnoreHeaderScale = False,
+    reviewed: options.Reviewed = False,
+    decisions: options.Decisions = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """From an export and a sheet of visits to an analysis table and growth charts."""
+    from fetometry.batch.batch import Batch
+    from fetometry.batch.cohorts import measured_cohort, study_of, without_collecting
+    from fetometry.batch.job import Job
+    from fetometry.cli.progress import with_progress
+    from fetometry.reports.cohort_files import CohortFiles
+    from fetometry.reports.cohort_flow import flow_text
+    from fetometry.reports.sheets import printable
+    from fetometry.settings import Settings
+
+    settings = Settings.of(
+        model=model,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
+        ignore_header_scale=ignore_header_scale,
+    )
+    files = CohortFiles(
+        csv, html, flow, [path for path in (folder, visits, scales) if path], overwrite
+    )
+    study = study_of(
+        folder, visits, chart, crl_formula, options.decisions_to_apply(reviewed, decisions)
+    )
+    problems = [visit.problem for visit in study.sheet.visits if visit.problem]
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        print(f"Left out: {printable(problem)}", file=sys.stderr)
+    if len(problems) > _PROBLEMS_SHOWN:
+        print(f"Left out: {len(problems):,} rows in all. The table names each.", file=sys.stderr)
+    batch = Batch(
+        [study.root] if study.root else [],
+        Job(settings, decisions=study.decisions),
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        workers=workers,
+        scheduler=scheduler,
+        leave_out=(csv, html, flow, visits),
+    )
+    whole = measured_cohort(
+        study, batch, files.journal_place, lambda each: with_progress(each, batch.total)
+    )
+    with without_collecting():
+        summary = flow_text(whole)
+        said = files.write(whole, summary) or [
+            "For the table, add --csv FILE. For charts, add --html DIR."
+        ]
+    print(summary, *said, sep="\n", file=sys.stderr if "-" in (str(csv), str(flow)) else sys.stdout)
+    raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

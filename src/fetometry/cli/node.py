@@ -1,0 +1,2 @@
+def node() -> None:
+    """x"""

@@ -1,0 +1,75 @@
+"""Scatter plots laid out for drawing as SVG, however many points they have."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 36, 352, 8, 186
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Scatter:
+    title: str
+    x_label: str
+    dots: str
+    """An SVG path. Points that fall on one spot are drawn once."""
+    strays: str
+    """Those beyond the range, drawn at its edge."""
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    levels: list[tuple[float, bool]]
+    """Level lines, and whether each is dashed."""
+
+
+def _ticks(low: float, high: float) -> list[float]:
+    rough = (high - low) / 6
+    step = next(
+        s * 10 ** math.floor(math.log10(rough))
+        for s in (1, 2, 5, 10)
+        if s * 10 ** math.floor(math.log10(rough)) >= rough
+    )
+    return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def padded(values: Sequence[float], least: float = 1) -> Range:
+    room = max(least, 0.06 * (max(values) - min(values)))
+    return min(values) - room, max(values) + room
+
+
+def scatter(
+    title: str,
+    x_label: str,
+    points: Sequence[tuple[float, float]],
+    y_range: Range,
+    levels: Sequence[float] = (),
+    x_ticks: Sequence[tuple[float, str]] | None = None,
+) -> Scatter:
+    """The first of `levels` is drawn solid."""
+    across, down = np.transpose(points)
+    x_range = padded(across.tolist())
+
+    def x(values: np.ndarray | float) -> np.ndarray:
+        return np.round(np.interp(values, x_range, (_LEFT, _RIGHT)))
+
+    def y(values: np.ndarray | float) -> np.ndarray:
+        return np.round(np.interp(values, y_range, (_BOTTOM, _TOP)), 1)
+
+    def path(chosen: np.ndarray) -> str:
+        spots = np.unique(
+            np.stack([x(across[chosen]), y(down[chosen]).round()], 1).astype(int), axis=0
+        )
+        return "".join(f"M{a} {b}h0" for a, b in spots.tolist())
+
+    is_within = (down >= y_range[0]) & (down <= y_range[1])
+    return Scatter(
+        title,
+        x_label,
+        path(is_within),
+        path(~is_within),
+        [(float(x(at)), text) for at, text in x_ticks or ((t, f"{t:g}") for t in _ticks(*x_range))],
+        [(float(y(tick)), f"{tick:g}") for tick in _ticks(*y_range)],
+        [(float(y(level)), n > 0) for n, level in enumerate(levels)],
+    )

@@ -1,0 +1,96 @@
+"""An exam on the page, assessed just as `exam` would, or as `cohort` would if there is a sheet."""
+
+import time
+from dataclasses import replace
+
+from fetometry.errors import UsageError
+from fetometry.exams.cohort.cohort import Cohort, Study
+from fetometry.exams.cohort.exclusions import Excluded, exclusion
+from fetometry.exams.cohort.sheet import Sheet, Visit
+from fetometry.exams.exam import Exam
+from fetometry.exams.gathering import assess_groups, check_stated_fits
+from fetometry.exams.grouping import ExamKey, Group, key_of
+from fetometry.exams.stated import Stated
+from fetometry.review.index import MAX_EXAM_SCANS, ExamIndex
+from fetometry.review.worklist import UNREAD, Worklist
+from fetometry.vocabulary import ChartName
+
+_IDLE_SHARE = 10
+"""While measuring goes on, linking visits takes at most a tenth of the time."""
+
+
+class Assessor:
+    def __init__(
+        self, worklist: Worklist, index: ExamIndex, stated: Stated, study: Study | None
+    ) -> None:
+        self._worklist, self._index, self.stated, self._study = worklist, index, stated, study
+        self._pregnancies: dict[ExamKey, tuple[list[Visit], set[ExamKey]]] = {}
+        self._next_linking_at = 0.0
+
+    def link_now_and_then(self) -> None:
+        """Find out which rows and exams make up each pregnancy, so that one can be assessed alone."""
+        started = time.monotonic()
+        if self._study is None or not (self._worklist.is_done or started > self._next_linking_at):
+            return
+        results = [result for item in list(self._worklist.items) for result in item.results]
+        pregnancies: dict[ExamKey, tuple[list[Visit], set[ExamKey]]] = {}
+        for entries in Cohort.of(self._study, results).pregnancies:
+            visits = {
+                entry.match.visit.line: entry.match.visit for entry in entries if entry.match.visit
+            }
+            keys = {group.key for entry in entries for group in entry.match.groups}
+            pregnancies |= dict.fromkeys(keys, ([visits[line] for line in sorted(visits)], keys))
+        self._pregnancies = pregnancies
+        self._next_linking_at = started + max(1, _IDLE_SHARE * (time.monotonic() - started))
+
+    def _by_sheet(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]] | None:
+        if self._study is None or (linked := self._pregnancies.get(group.key)) is None:
+            return None
+        visits, keys = linked
+        study = replace(self._study, sheet=Sheet(visits=visits), chart=chart)
+        others = [
+            r
+            for key in keys - {group.key}
+            for item in self._worklist.members(key)
+            for r in item.results
+        ]
+        entries = Cohort.of(study, [*group.results, *others]).entries
+        own = [e for e in entries if any(key_of(result) == group.key for result in e.match.results)]
+        for why in filter(None, map(exclusion, own)):
+            if why[0] in (Excluded.BAD_CELL, Excluded.AMBIGUOUS_MATCH):
+                group.notes.append(f"The sheet is not used here. {why[1]}")
+                return None
+        history = [
+            entry.exam
+            for entry in sorted(entries, key=lambda e: str(e.match.scan_date))
+            if entry.exam
+        ]
+        return [entry.exam for entry in own if entry.exam], history
+
+    def assessed(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]]:
+        """An exam for each fetus, and all of the pregnancy's exams that are known."""
+        if len(group.results) > MAX_EXAM_SCANS:
+            raise UsageError(
+                f"Over {MAX_EXAM_SCANS} scans in one folder or study are not one exam."
+            )
+        if group.key == UNREAD:
+            raise UsageError("These files belong to no exam.")
+        if by_sheet := self._by_sheet(group, chart):
+            return by_sheet
+        stated = replace(self.stated, chart=chart)
+        if group.saved and group.saved.has_dating:  # What is typed on the page is the later word.
+            stated = Stated(stated.scan_date, chart=chart)
+        elif stated.has_dating:
+            try:
+                check_stated_fits(
+                    stated, [key for key in list(self._index.keys.values()) if key != UNREAD]
+                )
+            except UsageError:
+                group.notes.append(
+                    "The command's date cannot hold for all exams, so it is not used."
+                )
+                stated = Stated(stated.scan_date, chart=chart)
+        if group.saved and group.saved.scan_date:
+            stated = replace(stated, scan_date=None)
+        exams = assess_groups([group], stated)
+        return exams, exams
