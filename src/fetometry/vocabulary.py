@@ -19,6 +19,11 @@ OFF_PLANE = (Subplane.CEREBELLAR, Subplane.OTHER)
 """Head views that are not meant for biometry."""
 
 
+class BpdConvention(StrEnum):
+    OUTER_OUTER = "outer-outer"
+    OUTER_INNER = "outer-inner"
+
+
 class Criterion(StrEnum):
     """What a good biometry image shows (Salomon et al. 2006), as far as it is judged here."""
 

@@ -8,8 +8,6 @@ from typer import Argument, Option
 from fetometry.cli import options
 from fetometry.vocabulary import ChartName, CrlFormula, Status
 
-_PROBLEMS_SHOWN = 20
-
 
 def cohort(
     folder: Annotated[
@@ -41,13 +39,10 @@ def cohort(
     overwrite: options.Overwrite = False,
 ) -> None:
     """From an export and a sheet of visits to an analysis table and growth charts."""
-    from fetometry.batch.batch import Batch
-    from fetometry.batch.cohorts import measured_cohort, study_of, without_collecting
-    from fetometry.batch.job import Job
-    from fetometry.cli.progress import with_progress
+    from fetometry.batch.cohorts import study_of, without_collecting
+    from fetometry.cli.studies import measure_study
     from fetometry.reports.cohort_files import CohortFiles
     from fetometry.reports.cohort_flow import flow_text
-    from fetometry.reports.sheets import printable
     from fetometry.settings import Settings
 
     settings = Settings.of(
@@ -62,22 +57,9 @@ def cohort(
     study = study_of(
         folder, visits, chart, crl_formula, options.decisions_to_apply(reviewed, decisions)
     )
-    problems = [visit.problem for visit in study.sheet.visits if visit.problem]
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        print(f"Left out: {printable(problem)}", file=sys.stderr)
-    if len(problems) > _PROBLEMS_SHOWN:
-        print(f"Left out: {len(problems):,} rows in all. The table names each.", file=sys.stderr)
-    batch = Batch(
-        [study.root] if study.root else [],
-        Job(settings, decisions=study.decisions),
-        mm_per_pixel=options.scale_of(mm_per_pixel),
-        scales=scales,
-        workers=workers,
-        scheduler=scheduler,
-        leave_out=(csv, html, flow, visits),
-    )
-    whole = measured_cohort(
-        study, batch, files.journal_place, lambda each: with_progress(each, batch.total)
+    own_files, running = (csv, html, flow, visits), (workers, scheduler)
+    whole = measure_study(
+        study, settings, (mm_per_pixel, scales), running, own_files, files.journal_place
     )
     with without_collecting():
         summary = flow_text(whole)

@@ -1,6 +1,5 @@
 """Writing a cohort to the files that the user named."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from fetometry.reports.files import (
 from fetometry.reports.sheets import encoded, table_bytes
 
 
-def _subject(entry: Entry) -> Subject:
+def subject_of_entry(entry: Entry) -> Subject:
     """A visit is known again by its scans or, after any one cell is corrected, by the others."""
     if entry.exam and entry.exam.results:
         return subject_of(entry.exam)
@@ -67,16 +66,9 @@ class CohortFiles:
         named = self._table, self._pages and self._pages / "reports", self._flow
         return next((path for path in named if path and not is_stdout(path)), None)
 
-    def _write_one(self, path: Path, content: bytes, subjects: Sequence[Subject] = ()) -> None:
-        if is_stdout(path):
-            sys.stdout.buffer.write(content)
-        else:
-            with self._ledgers[path].saving() as ledger:
-                ledger.write(path, content, subjects)
-
     def write(self, cohort: Cohort, flow_text: str) -> list[str]:
         """Gives what to tell the user."""
-        subjects = {id(entry): _subject(entry) for entry in cohort.entries}
+        subjects = {id(entry): subject_of_entry(entry) for entry in cohort.entries}
         everything, said = _marks(cohort.entries, subjects), []
         pages = {}
         if self._table and not is_stdout(self._table):
@@ -92,9 +84,9 @@ class CohortFiles:
         if self._table:
             suffix = self._table.suffix.lower()
             content = table_bytes(*cohort_table(cohort, bool(pages), suffix != ".xlsx"), suffix)
-            self._write_one(self._table, content, list(subjects.values()))
+            self._ledgers[self._table].deliver(self._table, content, list(subjects.values()))
         if self._flow:
-            self._write_one(self._flow, encoded(flow_text))
+            self._ledgers[self._flow].deliver(self._flow, encoded(flow_text))
         if folder:
             from fetometry.reports.cohort_html import index_page, pregnancy_page
 

@@ -7,6 +7,7 @@ each one's hash and its subjects: the scans or exams that it is about, as hashes
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -119,6 +120,14 @@ class Ledger:
         with replacing(path) as scratch:
             scratch.write_bytes(content)
         self.enter(path, subjects)
+
+    def deliver(self, path: Path, content: bytes, subjects: Iterable[Subject] = ()) -> None:
+        """Write the one file of this ledger, or print it."""
+        if is_stdout(path):
+            sys.stdout.buffer.write(content)
+        else:
+            with self.saving():
+                self.write(path, content, subjects)
 
     def clear_stale(self, current: Collection[Path], marks: Set[str]) -> list[Path]:
         """Delete earlier files that the current ones replace, and give those that must stay."""

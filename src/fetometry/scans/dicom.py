@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import BinaryIO, cast
 
 from pydicom import Dataset, filereader, uid
@@ -15,7 +16,7 @@ from fetometry.scans.dicom_header import header_of
 from fetometry.scans.dicom_pixels import dicom_pictures, joined_video, transfer_syntax
 from fetometry.scans.files import CHUNK_BYTES, Opener, Spool
 from fetometry.scans.formats import KRETZ_VOLUME
-from fetometry.scans.header import ReportOnly
+from fetometry.scans.header import Header, ReportOnly
 from fetometry.scans.scan import Pictures, Scan, check_limits, decoding
 from fetometry.vocabulary import MANUFACTURER, Reason
 
@@ -127,6 +128,13 @@ def _header_and_body(opener: Opener) -> tuple[Dataset, Opener, int]:
         else:
             header = filereader.dcmread(start, stop_before_pixels=True, force=True)
         return header, opener, file.tell()
+
+
+def read_header(path: Path) -> tuple[Header, str]:
+    """Whose it is, and its manufacturer. No decoder runs."""
+    with decoding("DICOM file"):
+        dataset = _header_and_body(lambda: path.open("rb"))[0]
+        return header_of(dataset), str(dataset.get("Manufacturer"))
 
 
 class _Bounded:

@@ -35,6 +35,7 @@ _PLUGINS = {
     uid.JPEG2000: "pillow",
     uid.RLELossless: "pylibjpeg",
 }
+ENCODINGS = (*uid.UncompressedTransferSyntaxes, *_PLUGINS, *uid.MPEGTransferSyntaxes)
 _LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit)
 _JPEG_XL = ("1.2.840.10008.1.2.4.110", "1.2.840.10008.1.2.4.111", "1.2.840.10008.1.2.4.112")
 _FRAME_STARTS, _FRAME_END = (b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP"), b"\xff\xd9"
@@ -51,7 +52,7 @@ def transfer_syntax(header: Dataset) -> uid.UID:
     )
     if syntax in _LOSSY_JPEG and header.get("BitsStored", 8) > 8:
         raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, TWELVE_BIT_JPEG)
-    if syntax not in (*_PLUGINS, *uid.UncompressedTransferSyntaxes, *uid.MPEGTransferSyntaxes):
+    if syntax not in ENCODINGS:
         raise NoMeasurement(
             Reason.UNSUPPORTED_ENCODING,
             f"The pixels are encoded as {'JPEG XL' if syntax in _JPEG_XL else syntax.name}, "

@@ -148,7 +148,7 @@ async function catchUp() {
   const shown = state.exam;
   const isIdle = () => state.exam === shown && !state.waiting && !isTouching() && (!state.tool || state.isUnsure);
   const exam = isIdle() && (await api.json(examPath()).catch(() => null));
-  if (!exam?.findings.length || !isIdle() || (!state.isUnsure && JSON.stringify(exam) === JSON.stringify(shown))) return;
+  if (!exam?.findings?.length || !isIdle() || (!state.isUnsure && JSON.stringify(exam) === JSON.stringify(shown))) return;
   if (exam.stamp !== shown.stamp && !state.isUnsure) {
     update({ warning: "This exam was changed in another tab. It is now shown as it is saved.", picked: null, visit: state.visit + 1, arrivedAt: performance.now() });
   }

@@ -1,0 +1,1 @@
+"""The DICOM node: it receives studies, measures them, and sends their reports back."""

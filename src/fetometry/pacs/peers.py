@@ -1,0 +1,87 @@
+"""Who may call the node, whom it calls, and how those connections are secured."""
+
+import re
+import ssl
+from collections.abc import Sequence
+from dataclasses import dataclass
+from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
+from pathlib import Path
+
+from fetometry.errors import UsageError
+
+_TITLE = re.compile(r"[ -\[\]-~]{1,16}")
+_ADDRESS = re.compile(r"(.+)@\[?([\w.:-]+?)\]?:(\d{1,5})")
+
+
+def checked_title(title: str) -> str:
+    if not _TITLE.fullmatch(title.strip()):
+        raise UsageError(f"{title!r} is no AE title, which has 1 to 16 plain characters.")
+    return title.strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Archive:
+    title: str
+    host: str
+    port: int
+
+    @classmethod
+    def of(cls, text: str) -> "Archive":
+        if not (parts := _ADDRESS.fullmatch(text.strip())) or not 0 < int(parts[3]) < 2**16:
+            raise UsageError(f"Give the archive as TITLE@HOST:PORT, not as {text!r}.")
+        return cls(checked_title(parts[1]), parts[2], int(parts[3]))
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    title: str
+    network: IPv4Network | IPv6Network | None
+
+    @classmethod
+    def of(cls, text: str) -> "Caller":
+        title, _, network = text.partition("@")
+        try:
+            return cls(checked_title(title), ip_network(network, strict=False) if network else None)
+        except ValueError as error:
+            raise UsageError(
+                f"Give a caller as TITLE, or as TITLE@ADDRESS in numbers, not as {text!r}."
+            ) from error
+
+    def is_calling(self, title: str, host: str) -> bool:
+        address = ip_address(host.partition("%")[0])
+        if isinstance(address, IPv6Address):
+            address = address.ipv4_mapped or address
+        return title.strip() == self.title and (self.network is None or address in self.network)
+
+
+def check_exposure(host: str, callers: Sequence[Caller]) -> None:
+    if host not in ("127.0.0.1", "localhost", "::1") and not callers:
+        raise UsageError(
+            f"Other machines may reach {host or 'every address'}. "
+            "Name each caller with --allow TITLE@ADDRESS."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Tls:
+    server: ssl.SSLContext
+    client: ssl.SSLContext
+
+    @classmethod
+    def of(cls, certificate: Path | None, key: Path | None, trusted: Path | None) -> "Tls | None":
+        """Both ways, each side proves itself with a certificate that `trusted` vouches for."""
+        if not (certificate or key or trusted):
+            return None
+        if not (certificate and key and trusted):
+            raise UsageError("TLS needs all of --tls-cert, --tls-key and --tls-ca.")
+        tls = cls(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+        try:
+            for context in (tls.server, tls.client):
+                context.verify_mode = ssl.CERT_REQUIRED
+                context.load_cert_chain(certificate, key)
+                context.load_verify_locations(trusted)
+        except OSError as error:
+            raise UsageError(
+                f"The TLS files cannot be used. They should be PEM: {error}"
+            ) from error
+        return tls

@@ -1,0 +1,52 @@
+"""Writing an audit to the files that the user named."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fetometry.exams.audit import Agreement, Pair
+from fetometry.exams.cohort.cohort import Cohort
+from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
+from fetometry.reports.cohort_files import subject_of_entry
+from fetometry.reports.files import Ledger, check_distinct, check_suffix, is_stdout
+from fetometry.reports.sheets import encoded, table_bytes
+from fetometry.vocabulary import BpdConvention
+
+
+class AuditFiles:
+    def __init__(
+        self, table: Path | None, page: Path | None, inputs: Sequence[Path], overwrite: bool
+    ) -> None:
+        self._table, self._page = table, page
+        self._ledgers = {path: Ledger(path, overwrite) for path in (table, page) if path}
+        check_distinct(filter(None, (table, page)), inputs)
+        for path, option, suffixes in (
+            (table, "--csv", (".csv", ".xlsx")),
+            (page, "--html", (".html", ".htm")),
+        ):
+            if path and not is_stdout(path):
+                check_suffix(path, option, suffixes)
+                self._ledgers[path].check(path)
+        self._files = [path for path in self._ledgers if not is_stdout(path)]
+        self.journal_place = next(iter(self._files), None)
+
+    def write(
+        self,
+        cohort: Cohort,
+        pairs: Sequence[Pair],
+        rows: Sequence[Agreement],
+        convention: BpdConvention | None,
+    ) -> list[str]:
+        """Gives what to tell the user."""
+        subjects = list(map(subject_of_entry, cohort.entries))
+        marks = {mark for subject in subjects for mark in subject}
+        for path in self._files:
+            self._ledgers[path].check(path, marks)
+        if table := self._table:
+            content = table_bytes(AUDIT_COLUMNS, map(audit_cells, rows), table.suffix)
+            self._ledgers[table].deliver(table, content, subjects)
+        if self._page:
+            from fetometry.reports.audit_html import audit_page
+
+            content = encoded(audit_page(cohort, pairs, rows, convention))
+            self._ledgers[self._page].deliver(self._page, content, subjects)
+        return [f"Wrote {path}" for path in self._files]

@@ -1,0 +1,174 @@
+"""An audit as one self-contained page."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from heapq import nlargest
+from statistics import fmean, stdev
+
+from msgspec.structs import replace
+
+from fetometry.anatomy import PLANE_OF, Plane
+from fetometry.exams import audit
+from fetometry.exams.assessing import assess_each
+from fetometry.exams.audit import AUDITED, GROSS_PERCENT, Agreement, Pair, agreement
+from fetometry.exams.cohort.cohort import Cohort
+from fetometry.exams.cohort.entries import Entry
+from fetometry.exams.exam import Exam
+from fetometry.reports.audit_table import SHOWN_COLUMNS, shown_cells
+from fetometry.reports.cohort_flow import methods
+from fetometry.reports.cohort_html import z_equivalent
+from fetometry.reports.html import picture_base64, templates
+from fetometry.reports.scatter import Scatter, padded, scatter
+from fetometry.vocabulary import BpdConvention, ChartName, Criterion
+
+_PLACED = ("HC", "AC", "FL")
+_PLANES = tuple(PLANE_OF[name] for name in _PLACED)
+_WORST_SHOWN, _GAP_RANGE, _Z_RANGE = 12, (-15, 15), (-4, 4)
+_CRITERIA = {
+    (Plane.HEAD, Criterion.MAGNIFIED): "Head magnified",
+    (Plane.HEAD, Criterion.CAVUM_SEEN): "Cavum seen",
+    (Plane.HEAD, Criterion.NO_CEREBELLUM): "No cerebellum",
+    (Plane.ABDOMEN, Criterion.MAGNIFIED): "Abdomen magnified",
+    (Plane.FEMUR, Criterion.MAGNIFIED): "Femur magnified",
+    (Plane.FEMUR, Criterion.LEVEL): "Femur under 45°",
+    (Plane.FEMUR, Criterion.CLEAR_ENDS): "Femur's ends clear",
+}
+
+
+def _day(pair: Pair) -> date | None:
+    return pair.entry.match.scan_date if pair.entry else None
+
+
+def _agreement_plots(pairs: Sequence[Pair]) -> Iterator[Scatter]:
+    for name in AUDITED:
+        if not (own := [pair for pair in pairs if pair.measure == name]):
+            continue
+        whole = agreement("", name, own)
+        levels = [level for level in (whole.bias, *whole.limits) if level is not None]
+        points = [
+            (p.automatic_mm if p.is_gross else (p.reported_mm + p.automatic_mm) / 2, p.gap_percent)
+            for p in own
+        ]
+        title = f"{name}: reported less automatic, %"
+        yield scatter(title, "Mean of the two, mm", points, _GAP_RANGE, levels)
+        if dated := [(day.toordinal(), p.gap_percent) for p in own if (day := _day(p))]:
+            first, last = padded([day for day, _ in dated])
+            days = [round(first + (last - first) * share) for share in (0.1, 0.5, 0.9)]
+            ticks = [(day, str(date.fromordinal(day))) for day in days]
+            yield scatter(f"{name}: the same, over time", "", dated, _GAP_RANGE, levels[:1], ticks)
+
+
+def _quarters(pairs: Sequence[Pair]) -> list[tuple[str, list[str]]]:
+    gaps: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for pair in pairs:
+        if (day := _day(pair)) and not pair.is_gross:
+            gaps[f"{day.year} Q{(day.month + 2) // 3}"][pair.measure].append(pair.gap_percent)
+    return [
+        (quarter, [f"{fmean(g):+.1f} ({len(g)})" if (g := of[name]) else "" for name in AUDITED])
+        for quarter, of in sorted(gaps.items())
+    ]
+
+
+def _reported_exams(entries: Sequence[Entry], chart: ChartName) -> list[Exam]:
+    cases = [
+        replace(e.evidence, results=(), typed_mm=e.reported_mm, dating=e.exam.dating)
+        for e in entries
+        if e.exam and e.exam.dating and e.reported_mm
+    ]
+    return assess_each(cases, chart)
+
+
+def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
+    placed = (exam for exam in exams if name in exam.growth)
+    return [(e.dating.age_days / 7, z_equivalent(e.growth[name])) for e in placed if e.dating]
+
+
+def _z_summary(exams: Sequence[Exam], name: str) -> str:
+    z_scores = [z for _, z in _z_points(exams, name) if abs(z) < 6]
+    if len(z_scores) < 2:
+        return ""
+    return f"{fmean(z_scores):+.2f} ±{stdev(z_scores):.2f} ({len(z_scores):,})"
+
+
+def _share(verdicts: Sequence[bool]) -> str:
+    return f"{fmean(verdicts):.0%} of {len(verdicts):,}" if verdicts else ""
+
+
+def _state_of(exam: Exam, plane: Plane) -> str:
+    if any(PLANE_OF[name] == plane for name in exam.measurements):
+        return "measured"
+    is_seen = plane in exam.refused_views or any(v.result.plane == plane for v in exam.views)
+    return "refused" if is_seen else "missing"
+
+
+def _operator(
+    name: str, entries: Sequence[Entry], pairs: Sequence[Pair], chart: ChartName
+) -> dict[str, object]:
+    exams = [e.exam for e in entries if e.exam and any(r.was_examined for r in e.exam.results)]
+    reported = _reported_exams(entries, chart)
+    states = [Counter(_state_of(exam, plane) for exam in exams) for plane in _PLANES]
+    results = [view.result for exam in exams for view in exam.views]
+    z_plots = (
+        scatter(f"Reported {measure}, z", "Weeks", points, _Z_RANGE, (0, -1.88, 1.88))
+        for measure in _PLACED
+        if (points := _z_points(reported, measure))
+    )
+    return {
+        "name": name,
+        "exams": len(exams),
+        "complete": _share([all(_state_of(e, p) == "measured" for p in _PLANES) for e in exams]),
+        "absent": [counts[state] for counts in states for state in ("missing", "refused")],
+        "quality": [
+            _share([r.quality[rule] for r in results if r.plane == plane and rule in r.quality])
+            for plane, rule in _CRITERIA
+        ],
+        "z": [_z_summary(some, measure) for measure in _PLACED for some in (reported, exams)],
+        "plots": [*_agreement_plots(pairs), *z_plots],
+        "quarters": _quarters(pairs),
+    }
+
+
+def _disagreement(pair: Pair) -> dict[str, object]:
+    assert pair.entry and pair.entry.exam
+    exam, visit = pair.entry.exam, pair.entry.match.visit
+    return {
+        "pair": pair,
+        "exam": exam,
+        "line": visit and visit.line,
+        "picture": picture_base64(exam.measurements[pair.measure].results[0]),
+    }
+
+
+def audit_page(
+    cohort: Cohort,
+    pairs: Sequence[Pair],
+    rows: Sequence[Agreement],
+    convention: BpdConvention | None,
+) -> str:
+    operator_of, chart = audit.operator_naming(cohort.entries), cohort.study.chart
+    entries, own_pairs = defaultdict(list), defaultdict(list)
+    for entry in cohort.entries:
+        entries[operator_of(entry)].append(entry)
+    for pair in pairs:
+        own_pairs[pair.operator].append(pair)
+    worst = nlargest(_WORST_SHOWN, pairs, key=lambda pair: abs(pair.gap_percent))
+    page = templates().get_template("audit.html")
+    return page.render(
+        columns=SHOWN_COLUMNS,
+        rows=[(row, shown_cells(row)) for row in rows],
+        department=_operator("The department", cohort.entries, pairs, chart),
+        operators=[
+            _operator(name, entries[name], own_pairs[name], chart)
+            for name in sorted(entries, key=str.casefold)
+        ],
+        disagreements=list(map(_disagreement, worst)),
+        criteria=_CRITERIA.values(),
+        planes=_PLANES,
+        placed=_PLACED,
+        audited=AUDITED,
+        convention=convention,
+        rules=audit,
+        gross_percent=GROSS_PERCENT,
+        methods=methods(cohort)[:2],
+    )

@@ -1,0 +1,140 @@
+"""An exam as one picture in a DICOM secondary capture, for viewers that show no SR."""
+
+import io
+import textwrap
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import highdicom as hd
+import matplotlib
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from fetometry.exams.exam import Exam
+from fetometry.reports import exam_text
+from fetometry.reports.growth_plots import Plot, growth_plots
+from fetometry.reports.overlays import in_colour, overlay_of, surroundings
+from fetometry.reports.sr import dataset_of, image_elements
+from fetometry.scans.header import hashed
+from fetometry.vocabulary import MANUFACTURER, RESEARCH_NOTICE, VERSION
+
+_COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
+_WIDTH_PX = _COLUMNS * _TILE_PX[0] + 2 * _MARGIN_PX
+_LINE_CHARACTERS, _MOST_VIEWS = 125, 8
+_INK, _SOFT, _ALERT = "#17212b", "#5b6672", "#b3261e"
+_TABS_PX = (0, 70, 190, 370, 460, 550)
+Row = tuple[Sequence[str], str]
+"""A line's cells, and its colour."""
+
+
+@cache
+def _font(size_px: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size_px)
+
+
+def _wrapped(texts: Sequence[str], colour: str) -> list[Row]:
+    return [([line], colour) for text in texts for line in textwrap.wrap(text, _LINE_CHARACTERS)]
+
+
+def _text(rows: Sequence[Row]) -> Image.Image:
+    block = Image.new("RGB", (_WIDTH_PX, _LINE_PX * len(rows) + _MARGIN_PX), "white")
+    draw = ImageDraw.Draw(block)
+    for number, (cells, colour) in enumerate(rows):
+        for tab_px, cell in zip(_TABS_PX, cells, strict=False):
+            draw.text(
+                (_MARGIN_PX + tab_px, _MARGIN_PX + number * _LINE_PX), cell, colour, _font(17)
+            )
+    return block
+
+
+def _summary(exam: Exam) -> list[Row]:
+    heads = exam_text.Line("", "Value", "95% interval", "Centile", "z", basis="From")
+    return [
+        *_wrapped([f"Fetus {exam.fetus}"] * bool(exam.fetus), _INK),
+        *_wrapped([*(flag.message for flag in exam.flags), *exam_text.conflicts(exam)], _ALERT),
+        *_wrapped([f"{h.label}: {h.value}. {h.detail}" for h in exam_text.headlines(exam)], _INK),
+        *(
+            (
+                (r.name, r.value, r.interval, r.centile, r.z_score, r.basis),
+                _ALERT if r.is_flagged else _INK if r.name else _SOFT,
+            )
+            for r in (heads, *exam_text.lines(exam))
+        ),
+        *_wrapped(exam_text.notes(exam), _SOFT),
+    ]
+
+
+def _chart(plot: Plot) -> Image.Image:
+    """Drawn at twice its size, which smooths its lines."""
+    tile = Image.new("RGB", (2 * _TILE_PX[0], 2 * _TILE_PX[1]), "white")
+    draw, zoom = ImageDraw.Draw(tile), tile.width / 240
+
+    def at(x: float, y: float) -> tuple[float, float]:
+        return x * zoom, (y + 18) * zoom
+
+    def points(listed: str) -> list[tuple[float, float]]:
+        return [at(*map(float, pair.split(","))) for pair in listed.split()]
+
+    draw.text(at(34, -12), f"{plot.title}, by week", _INK, _font(24))
+    draw.polygon(points(plot.outer_band), "#e3ebef")
+    draw.polygon(points(plot.inner_band), "#c0d2db")
+    draw.line(points(plot.median), "#14587a", 3)
+    for y, size in plot.size_ticks:
+        draw.text(at(30, y), str(size), _SOFT, _font(22), anchor="rm")
+    for x, week in plot.week_ticks:
+        draw.text(at(x, 154), str(week), _SOFT, _font(22), anchor="mt")
+    for number, series in enumerate(plot.series):
+        draw.text(at(40, 8 + 12 * number), series.caption, series.colour, _font(26))
+        for dot in series.dots:
+            draw.line([at(dot.x, y) for y in dot.interval or ()], series.colour, 3)
+            draw.circle(at(dot.x, dot.y), 7, series.colour)
+    return tile.reduce(2)
+
+
+def _views(exam: Exam) -> Iterator[Image.Image]:
+    for view in [view for view in exam.views if not view.left_out][:_MOST_VIEWS]:
+        if (overlay := overlay_of(view.result, framing=surroundings)) is not None:
+            yield ImageOps.pad(Image.fromarray(in_colour(overlay)), _TILE_PX, color="black")
+
+
+def _rows_of(tiles: Sequence[Image.Image]) -> Iterator[Image.Image]:
+    for first in range(0, len(tiles), _COLUMNS):
+        row = Image.new("RGB", (_WIDTH_PX, _TILE_PX[1] + _MARGIN_PX // 2), "white")
+        for place, tile in enumerate(tiles[first : first + _COLUMNS]):
+            row.paste(tile, (_MARGIN_PX + place * _TILE_PX[0], _MARGIN_PX // 2))
+        yield row
+
+
+def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
+    title = f"fetometry {VERSION}, scan date {exam_text.day_text(fetuses[0].scan_date)}."
+    replaces = f" Version {version}: it replaces the earlier pictures." * (version > 1)
+    blocks = [_text([([f"{title}{replaces}"], _INK), ([RESEARCH_NOTICE], _ALERT)])]
+    for exam in fetuses:
+        blocks += [_text(_summary(exam)), *_rows_of(list(_views(exam)))]
+    blocks += _rows_of(list(map(_chart, growth_plots(fetuses, ("EFW", "HC", "AC", "FL")))))
+    blocks.append(_text(_wrapped([exam_text.methods(fetuses[0])[0]], _SOFT)))
+    return np.vstack([np.asarray(block) for block in blocks])
+
+
+def secondary_capture(fetuses: Sequence[Exam], version: int = 1) -> bytes:
+    """A DICOM file in the exam's study. All of an exam's versions share a series."""
+    capture = hd.sc.SCImage.from_ref_dataset(
+        dataset_of(image_elements(fetuses)[0]),
+        exam_picture(fetuses, version),
+        photometric_interpretation="RGB",
+        bits_allocated=8,
+        coordinate_system="PATIENT",
+        patient_orientation=("L", "F"),
+        series_instance_uid=f"2.25.{int(hashed('picture', fetuses[0].id), 16)}",
+        series_number=901,
+        sop_instance_uid=hd.UID(),
+        instance_number=version,
+        manufacturer=MANUFACTURER,
+        software_versions=VERSION,
+        series_description="fetometry summary (research use)",
+        specific_character_set="ISO_IR 192",
+    )
+    capture.PatientOrientation, capture.Laterality = [], ""  # A page has neither.
+    capture.save_as(encoded := io.BytesIO(), enforce_file_format=True)
+    return encoded.getvalue()
