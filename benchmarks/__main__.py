@@ -6,12 +6,13 @@ import tempfile
 from pathlib import Path
 
 import fetometry
-from benchmarks import features, page, peers
+from benchmarks import features, node, page, peers, studies
 from benchmarks.inputs import Inputs
 
 SECTIONS = (
     *(peers.start, peers.net, peers.cpbt, peers.invariant),
-    *(features.stills, features.clips, features.exams, page.page, features.archives),
+    *(features.stills, features.clips, features.exams, page.page, studies.sheets),
+    *(studies.audits, studies.cohorts, node.node),
 )
 
 by_name = {section.__name__: section for section in SECTIONS}

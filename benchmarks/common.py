@@ -63,3 +63,7 @@ def command_seconds(*command, repeats=9):
 
 def show(header, rows):
     print(markdown_table(header, rows), end="\n\n", flush=True)
+
+
+def share(verdicts):
+    return f"{sum(verdicts)} of {len(verdicts)} ({sum(verdicts) / max(1, len(verdicts)):.1%})"

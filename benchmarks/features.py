@@ -1,11 +1,9 @@
 """Every feature through the command and through Python, on small and large inputs."""
 
-import time
-
 import numpy as np
 
 from benchmarks.common import seconds, show, watched
-from fetometry import assess, measure, measure_many, obstetrics
+from fetometry import assess, measure, obstetrics
 from fetometry.reports.html import html_report
 from fetometry.reports.sr import structured_report
 from tests.support import COMMAND
@@ -74,17 +72,6 @@ def clips(inputs):
     show(("Clips of 800x600", "Frames a second", "Peak MB"), rows)
 
 
-def archives(inputs):
-    rows = []
-    for count in (5000, 50_000):
-        arguments = "measure", inputs.archive(count), "--csv", inputs.folder / f"{count}.csv"
-        rows += [_row(f"{count:,} files{again}", arguments)[:3] for again in ("", ", run again")]
-    started = time.perf_counter()
-    sum(1 for _ in measure_many(inputs.archive(5000)))
-    taken_s = time.perf_counter() - started
-    show(("Archives", "s", "Peak MB"), [*rows, ("5,000 files, in Python", f"{taken_s:.2f}", "")])
-
-
 def exams(inputs):
     rows = [
         _row(
@@ -102,7 +89,7 @@ def exams(inputs):
             )
 
         for kind, render in (("html", html_report), ("sr", structured_report)):
-            arguments = "exam", folder, f"--{kind}", inputs.folder / f"report.{kind}"
+            arguments = "exam", folder, f"--{kind}", inputs.folder / f"report-{count}.{kind}"
             rows.append(
                 _row(
                     f"{count} scans to {kind.upper()}",

@@ -41,6 +41,17 @@ def _jpeg_lossless(plain, path):
     return path
 
 
+def _encapsulated(dataset, stream, syntax):
+    dataset.PixelData, dataset["PixelData"].VR = encapsulate([stream.getvalue()]), "OB"
+    dataset.file_meta.TransferSyntaxUID = syntax
+    return dataset
+
+
+def as_jpeg(dataset):
+    Image.fromarray(dataset.pixel_array).save(stream := io.BytesIO(), "JPEG", quality=90)
+    return _encapsulated(dataset, stream, uid.JPEGBaseline8Bit)
+
+
 class Inputs:
     def __init__(self, folder):
         self.folder = folder
@@ -61,12 +72,12 @@ class Inputs:
             Image.fromarray(read(label.image).frame()).save(path)
         return paths
 
-    def archive(self, count):
-        """The test split as PNG files, repeated, 500 to a folder."""
-        root = self.folder / f"archive-{count}"
+    def archive(self, count, in_a_folder=500):
+        """The test split as PNG files, repeated."""
+        root = self.folder / f"archive-{count}-{in_a_folder}"
         for number, png in enumerate([] if root.exists() else islice(cycle(self._pngs), count)):
-            (root / str(number // 500)).mkdir(parents=True, exist_ok=True)
-            os.link(png, root / str(number // 500) / f"{number}.png")
+            (folder := root / str(number // in_a_folder)).mkdir(parents=True, exist_ok=True)
+            os.link(png, folder / f"{number}.png")
         return root
 
     def still(self, columns=800, rows=540):
@@ -117,6 +128,5 @@ class Inputs:
             else:
                 dataset.compress(syntax)
             if stream.tell():
-                dataset.PixelData, dataset["PixelData"].VR = encapsulate([stream.getvalue()]), "OB"
-                dataset.file_meta.TransferSyntaxUID = syntax
+                _encapsulated(dataset, stream, syntax)
             yield name, save_dicom(self.folder / f"{syntax}.dcm", dataset)

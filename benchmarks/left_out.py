@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.common import labels, show
+from benchmarks.common import labels, share, show
 from fetometry import measure
 from fetometry.engines.net.training import train
 from fetometry.labels.examples import examples
@@ -22,13 +22,13 @@ def report(model):
     for split in ("train", "test"):
         for source, kind in KINDS.items():
             some = [label for label in labels(split, source) if is_left_out(label)]
-            count = sum(bool(measure(label.image, model=model)[0].measurements) for label in some)
-            rows.append((f"{kind}, {split} split", len(some), f"{count} ({count / len(some):.1%})"))
+            verdicts = [bool(measure(label.image, model=model)[0].measurements) for label in some]
+            rows.append((f"{kind}, {split} split", share(verdicts)))
     true = [label for label in labels("test") if label.plane != "other"]
     results = ((label, measure(label.image, model=model)[0]) for label in true)
-    count = sum(bool(r.measurements) and r.plane == label.plane for label, r in results)
-    rows.append(("Standard views, test split", len(true), f"{count} ({count / len(true):.1%})"))
-    show(("Left out of training", "Scans", "Measured"), rows)
+    verdicts = [bool(r.measurements) and r.plane == label.plane for label, r in results]
+    rows.append(("Standard views, test split", share(verdicts)))
+    show(("Left out of training", "Measured"), rows)
 
 
 if __name__ == "__main__":

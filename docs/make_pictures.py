@@ -80,7 +80,9 @@ def screenshots(folder):
     review = (
         *COMMAND,
         "review",
-        folder / "scans",
+        folder / "cohort",
+        "--visits",
+        folder / "visits.csv",
         "--no-browser",
         "--decisions",
         folder / "decisions",
@@ -92,10 +94,10 @@ def screenshots(folder):
         save(page, "report")
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
-        page.wait_for_selector("#progress:text('4 files')")
-        page.click(".row:has-text('head')")
+        page.wait_for_selector("#progress:has-text('views left')")
+        page.click(".row:has-text('2026-09-14'):has-text('fetus')")
         page.wait_for_selector("#values :text('OFD')")
-        page.wait_for_timeout(300)
+        page.wait_for_timeout(1500)
         save(page, "review")
 
 

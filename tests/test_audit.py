@@ -31,7 +31,8 @@ def code(value, tag="concept"):
 
 
 def item(kind, name, body, relationship="CONTAINS", attributes=""):
-    return f"<{kind}{attributes}><relationship>{relationship}</relationship>{code(name)}{body}</{kind}>"
+    related = f"<relationship>{relationship}</relationship>"
+    return f"<{kind}{attributes}>{related}{code(name)}{body}</{kind}>"
 
 
 def container(name, *children):

@@ -180,7 +180,9 @@ def test_workbooks_in_and_out_keep_dates_and_text_and_a_dataframe_is_the_same():
         140,
     ]
     assert (row["Note"].data_type, row["EFW_z"].data_type, row["LMP"].is_date) == ("s", "n", True)
-    (from_frame,) = fetometry.cohort(pd.read_excel("visits.xlsx", dtype={"Patient ID": str}, engine="openpyxl"))
+    (from_frame,) = fetometry.cohort(
+        pd.read_excel("visits.xlsx", dtype={"Patient ID": str}, engine="openpyxl")
+    )
     assert from_frame["EFW_z"] == row["EFW_z"].value
     done = run("cohort", "visits.xlsx", "--csv", "-")
     assert next(csv.DictReader(done.stdout.splitlines()))["Note"] == "'+1-2"

@@ -188,8 +188,22 @@ def test_strangers_are_turned_away_and_a_full_spool_says_so():
 @needs_program("openssl")
 def test_tls_both_ways():
     subprocess.run(
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=test "
-        "-addext subjectAltName=IP:127.0.0.1".split(),
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-keyout",
+            "key.pem",
+            "-out",
+            "cert.pem",
+            "-subj",
+            "/CN=test",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+        ],
         check=True,
         capture_output=True,
     )
@@ -206,7 +220,7 @@ def test_tls_both_ways():
 
 @pytest.mark.parametrize("text", ["PACS", "PACS@host", "@host:1", "PACS@host:70000", "A\\B@host:1"])
 def test_a_bad_archive_is_named(text):
-    with pytest.raises(UsageError, match="TITLE@HOST:PORT|AE title"):
+    with pytest.raises(UsageError, match=r"TITLE@HOST:PORT|AE title"):
         Archive.of(text)
 
 

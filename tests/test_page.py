@@ -297,11 +297,12 @@ def test_a_phone_shows_whole_numbers_and_an_upright_tablet_a_wide_scan(reader):
     page.set_content(report.decode())
     broken = """() => {
       const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
-      while (texts.nextNode()) for (const number of texts.currentNode.data.matchAll(/\\b\\d{2,4}\\b/g)) {
+      while (texts.nextNode()) for (const number of texts.currentNode.data.matchAll(/\\d+/g)) {
         const range = new Range();
         range.setStart(texts.currentNode, number.index);
         range.setEnd(texts.currentNode, number.index + number[0].length);
-        if (range.getClientRects().length > 1 && texts.currentNode.length < 30) broken.push(number[0]);
+        const isValue = texts.currentNode.length < 30;
+        if (isValue && range.getClientRects().length > 1) broken.push(number[0]);
       }
       return broken;
     }"""

@@ -23,7 +23,7 @@ window.fetch = async (path, options) => {
 """
 SHOWN = """async () => {
   const { state } = await import("./state.js");
-  const texts = (selector) => [...document.querySelectorAll(selector)].map((node) => node.textContent);
+  const texts = (what) => [...document.querySelectorAll(what)].map((node) => node.textContent);
   return {
     exam: document.body.dataset.exam, place: state.place, last: state.undoable.at(-1),
     isUnsure: state.isUnsure, name: texts("#name")[0], values: texts("#values dd"),

@@ -30,7 +30,7 @@ Files = Iterable[list[Result]]
 
 @contextmanager
 def without_collecting() -> Iterator[None]:
-    """A cohort is millions of small objects with no cycles, which the collector would keep visiting."""
+    """A cohort is millions of objects with no cycles, which the collector would keep visiting."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -100,7 +100,7 @@ def cohort(
     scheduler: str | None = None,
     **options: Unpack[SettingsOptions],
 ) -> Rows:
-    """The analysis table of a folder of scans, a sheet of visits (a path or a DataFrame), or both."""
+    """The analysis table of a folder, a sheet of visits (a path or a DataFrame), or both."""
     chart_named(chart)
     decided = None if decisions is None else path_of(decisions, "The decisions").absolute()
     study = study_of(folder, visits, ChartName(chart), crl_formula_of(crl_formula), decided)

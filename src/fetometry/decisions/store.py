@@ -175,7 +175,8 @@ class DecisionStore:
         )
         with self._connection() as database:
             database.execute(
-                "INSERT INTO dates SELECT ?, coalesce(max(revision), 0) + 1, ?, ?, ? FROM dates WHERE exam = ?",
+                "INSERT INTO dates SELECT ?, coalesce(max(revision), 0) + 1, ?, ?, ? "
+                "FROM dates WHERE exam = ?",
                 row,
             )
 

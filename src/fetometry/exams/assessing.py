@@ -1,4 +1,4 @@
-"""The one assessment: from views and typed values to an exam. It takes many at a time, for speed."""
+"""The one assessment: from views and typed values to exams, many at a time for speed."""
 
 from collections.abc import Sequence
 from datetime import date

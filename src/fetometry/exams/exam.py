@@ -120,7 +120,7 @@ class View(Struct, frozen=True):
     """A measured finding, and what became of it."""
 
     number: int
-    """Its file's place in the exam, from 1. Reports say this, as a file's name may be a patient's."""
+    """Its file's place in the exam, from 1. Reports say this, as a name may be a patient's."""
     result: Result
     left_out: str | None = None
     """Why it does not count, if it does not."""

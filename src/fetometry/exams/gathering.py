@@ -119,7 +119,7 @@ def check_stated_fits(stated: Stated, exams: Sequence[ExamKey]) -> None:
 
 
 def _with_saved(stated: Stated, group: Group) -> Stated:
-    """Saved dates fill what is left open. One that does not fit costs only its own exam's centiles."""
+    """Saved dates fill what is left open. One that does not fit costs only its exam's centiles."""
     if (saved := group.saved) is None:
         return stated
     stated = dataclasses.replace(stated, scan_date=stated.scan_date or saved.scan_date)

@@ -45,7 +45,7 @@ class Group:
 
 
 class Grouper:
-    """Takes files as they come, and again if they change. What it gives does not depend on order."""
+    """Takes files as they come, and again if they change. Their order makes no difference."""
 
     def __init__(self, is_multiple: bool = False) -> None:
         self._is_multiple = is_multiple

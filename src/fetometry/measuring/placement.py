@@ -58,7 +58,7 @@ def _greys(frame: Frame, points: Floats) -> np.ndarray:
 
 
 def _drops_to_an_even_grey(frame: Frame, end: Floats, outward: Floats) -> bool:
-    """A fan's edge, at any angle. JPEG ruffles the surround next to it, so look a little further."""
+    """A fan's edge, at any angle. JPEG ruffles the surround next to it, so look further out."""
     radius_px = float(np.hypot(*outward))
     across = outward[::-1] * (-1, 1)
     further = end + outward * (0.14 + 10 / radius_px) + 0.05 * radius_px * _NEIGHBOURS

@@ -87,7 +87,7 @@ def _with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
 
 
 def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: Settings) -> Screen:
-    """With its marked scales, and as one pane if some shapes show that a dark band parts nothing."""
+    """With its marked scales, and as one pane if the shapes show that a dark band parts nothing."""
     screen = Screen.of(scan, frame, scan.picture(frame), settings)
     box = screen.panes[pane_holding(shapes, screen)].box
     if screen.may_be_one_pane and not all(box.holds(s.outline()).all() for s in shapes.values()):

@@ -40,11 +40,12 @@ def _checked(pane: Pane, rulers: list[Ruler]) -> Pane:
     if abs(misfit) <= _MOST_MISFIT + ruler.margin:
         return replace(pane, scale_margin=abs(misfit), notes=(_SLIGHTLY_OFF,))
     whose = "header's" if is_header else "given"
-    finding = f"The {whose} scale is {abs(misfit):.0%} {'larger' if misfit > 0 else 'smaller'} than the screen's ruler shows."
+    gap = f"{abs(misfit):.0%} {'larger' if misfit > 0 else 'smaller'}"
     remedy = "add --ignore-header-scale" if is_header else "leave the scale out"
     return replace(
         pane,
-        conflict=f"{finding} Was the image resized? To go by the ruler, {remedy}. To overrule it, add --ignore-ruler.",
+        conflict=f"The {whose} scale is {gap} than the screen's ruler shows. Was the image "
+        f"resized? To go by the ruler, {remedy}. To overrule it, add --ignore-ruler.",
     )
 
 
@@ -63,8 +64,8 @@ def with_rulers(pane: Pane, rulers: list[Ruler], settings: Settings) -> Pane:
     if not math.isclose(pitch_mm, settings.ruler_mm or pitch_mm):
         return replace(
             pane,
-            conflict=f"The ruler's long and short ticks show that they are {pitch_mm:g} mm apart, not "
-            f"{settings.ruler_mm:g}. Leave out --ruler-mm or, to insist, add --ignore-ruler.",
+            conflict=f"The ruler's long and short ticks show that they are {pitch_mm:g} mm apart, "
+            f"not {settings.ruler_mm:g}. Leave out --ruler-mm or, to insist, add --ignore-ruler.",
         )
     scales = [(each.pitch_mm or pitch_mm) / each.pitch_px for each in rulers]
     if max(scales) / min(scales) - 1 > _UNREMARKABLE_MISFIT:

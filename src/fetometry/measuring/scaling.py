@@ -132,7 +132,7 @@ class Scales:
         if name in rows:
             scales, rivals = {rows[name]}, {each for each in rivals if path_parts(each)[-1] == name}
         else:
-            # Scans are often converted after their table was made, but a row's own file comes first.
+            # Scans may be converted after their table was made, but a row's own file comes first.
             stem = os.path.splitext(path)[0]
             beside = (
                 stem + case(os.path.splitext(row)[1]) for row in rows for case in (str, str.upper)

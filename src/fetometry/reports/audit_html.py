@@ -123,7 +123,7 @@ def _operator(
             _share([r.quality[rule] for r in results if r.plane == plane and rule in r.quality])
             for plane, rule in _CRITERIA
         ],
-        "z": [_z_summary(some, measure) for measure in _PLACED for some in (reported, exams)],
+        "z": [[_z_summary(some, measure) for measure in _PLACED] for some in (reported, exams)],
         "plots": [*_agreement_plots(pairs), *z_plots],
         "quarters": _quarters(pairs),
     }

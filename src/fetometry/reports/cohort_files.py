@@ -101,7 +101,7 @@ class CohortFiles:
                 ledger.write(folder / "index.html", encoded(index_page(cohort)))
                 if stale := ledger.clear_stale([folder / "index.html", *pages], everything):
                     said.append(
-                        f"{len(stale):,} earlier pages in {folder} are of none of these pregnancies."
+                        f"{len(stale):,} earlier pages in {folder} are of other pregnancies."
                     )
         written = self._table, self._flow, folder and folder / "index.html"
         return [*(f"Wrote {path}" for path in written if path and not is_stdout(path)), *said]

@@ -207,17 +207,15 @@ def _view_line(view: View) -> str:
 
 
 def terminal_report(exam: Exam) -> str:
-    text = [
-        f"Exam {exam.name or 'of typed values'}{f', fetus {exam.fetus}' * bool(exam.fetus)}, scan date {day_text(exam.scan_date)}",
-        "",
-    ]
+    whose = (exam.name or "of typed values") + f", fetus {exam.fetus}" * bool(exam.fetus)
+    text = [f"Exam {whose}, scan date {day_text(exam.scan_date)}", ""]
     alerts = [f"  FLAG: {flag.message}" for flag in exam.flags]
     alerts += [f"  Conflict: {message}" for message in conflicts(exam)]
     text += [*alerts, ""] if alerts else []
     text += [*(f"  {h.label:22}{h.value:13}{h.detail}" for h in headlines(exam)), ""]
     text += [
-        f"{'! ' if r.is_flagged else '':>2}{r.name:5}{r.value:>10}  {r.interval:16}{r.centile:>7}{r.z_score:>7}  "
-        f"{r.age:12}{r.basis}"
+        f"{'! ' if r.is_flagged else '':>2}{r.name:5}{r.value:>10}  {r.interval:16}"
+        f"{r.centile:>7}{r.z_score:>7}  {r.age:12}{r.basis}"
         for r in (Line("", "Value", "95% interval", "Centile", "z", "Age", "From"), *lines(exam))
     ]
     text += ["", *(f"  {label:42}{value}" for label, value in further_figures(exam)), ""]

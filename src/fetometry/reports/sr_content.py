@@ -162,7 +162,8 @@ def _remarks(exam: Exam) -> tuple[str, ...]:
         *exam_text.conflicts(exam),
         *exam_text.notes(exam),
         *(
-            f"Scan {view.number}: {headline_values(view.result, False)[0]}, {exam_text.view_outcome(view)}."
+            f"Scan {view.number}: {headline_values(view.result, False)[0]}, "
+            f"{exam_text.view_outcome(view)}."
             for view in exam.views
             if view.left_out
         ),

@@ -28,7 +28,7 @@ class Assessor:
         self._next_linking_at = 0.0
 
     def link_now_and_then(self) -> None:
-        """Find out which rows and exams make up each pregnancy, so that one can be assessed alone."""
+        """Find which rows and exams make up each pregnancy, so that one can be assessed alone."""
         started = time.monotonic()
         if self._study is None or not (self._worklist.is_done or started > self._next_linking_at):
             return

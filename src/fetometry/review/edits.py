@@ -130,7 +130,7 @@ def _choose(item: Item, finding: Reviewed, is_chosen: bool, exam: Sequence[Item]
 
 
 def _target(item: Item, finding: Reviewed, edit: Measure) -> Reviewed | None:
-    """The finding that an edit replaces: the one in that place, or the open one if it only moves."""
+    """The finding that an edit replaces: the one in that place, or the open one if that moves."""
     place = edit.frame, edit.pane
     there = (
         each for each in (finding, *item.findings) if (each.result.frame, each.result.pane) == place

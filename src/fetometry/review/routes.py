@@ -116,7 +116,7 @@ class Api:
     def _current(
         self, key: ExamKey, expected_stamp: str | None = None
     ) -> tuple[list[Item], Group, str]:
-        """An exam as it is stored now, with a stamp that changes whenever anything is saved on it."""
+        """An exam as it is stored now, with a stamp that changes with every save on it."""
         self._worklist.refresh(self._worklist.members(key))
         items, (group, dates_revision) = self._worklist.members(key), self._worklist.group(key)
         stamp = hashed(

@@ -122,7 +122,7 @@ class Worklist:
         )
 
     def refresh(self, items: Iterable[Item]) -> None:
-        """Take up what has been saved, here or by another process, for every copy of these files."""
+        """Take up what any process has saved, for every copy of these files."""
         with self.lock:
             for content in {item.content for item in items} - {""}:
                 revision, review = self.store.load(content)

@@ -69,7 +69,7 @@ def _items(parent: Dataset, fetus: str = "", depth: int = 0) -> Iterator[tuple[s
 
 
 def _chosen_mm(repeats: list[Dataset]) -> float | None:
-    """The selected value, else the mean, else the only one. Some scanners repeat one as the mean."""
+    """The selected value, else the mean, else the only one. A scanner may repeat one as a mean."""
 
     def has(item: Dataset, code: str) -> list[str]:
         return [_code(c, "ConceptCodeSequence") for c in _children(item) if _code(c) == code]

@@ -34,7 +34,7 @@ class Report(Struct, frozen=True):
 
 class Header(Struct, frozen=True):
     elements: dict[str, str]
-    """The patient's, the study's and the image's own attributes. Only the SR and --identify write them."""
+    """Of the patient, the study and the image. Only DICOM outputs and --identify write them."""
     patient_key: str = ""
     """A hash of the ID and the name, if there is either."""
     id_key: str = ""

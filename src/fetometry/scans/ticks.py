@@ -83,7 +83,7 @@ class Marks:
     def _fitted(
         self, start: Floats, step: Floats, least: float
     ) -> tuple[np.ndarray, Floats, Floats, float] | None:
-        """Follow a row out from where it was seen: its ticks' numbers and places, its step and error."""
+        """Follow a row outwards. Gives its ticks' numbers and places, its step and its error."""
         is_upright = not step[0]
         for reach, tolerance_px in ((4, 2.0), (10, 1.7), (_MOST_TICKS, 1.7), (_MOST_TICKS, 1.3)):
             numbers, sites = self._sites(start, step)
@@ -110,7 +110,7 @@ class Marks:
         return numbers, points, step, 2 * max(scatter_px, 0.29) / float(np.sqrt(centred @ centred))
 
     def _sizes_and_cleanness(self, points: Floats) -> tuple[Floats, np.ndarray]:
-        """A tick is clean if, on one side at least, little but the tick is there. Letters are not."""
+        """A tick is clean if, on one side at least, little else is there. Letters are not."""
         reach, side = self._reach, self._side
         patches, centres = self._patches(points, 2 * reach, side)
         own = patches[:, 2 * reach - reach // 2 - 1 : 2 * reach + reach // 2 + 2]

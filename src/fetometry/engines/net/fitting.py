@@ -107,9 +107,8 @@ def fit(
             torch.save(state | {"run": facts, "step": step + 1}, partial)
             partial.replace(run.checkpoint)
             minutes = (time.monotonic() - started) / (step + 1 - first_step) * (steps - step) / 60
-            run.log(
-                f"Step {step + 1}/{steps}: loss {torch.stack(losses).mean():.3f}, {minutes:.0f} min left"
-            )
+            mean_loss = torch.stack(losses).mean()
+            run.log(f"Step {step + 1}/{steps}: loss {mean_loss:.3f}, {minutes:.0f} min left")
             losses.clear()
     average.cpu()
     return average

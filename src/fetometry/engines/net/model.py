@@ -20,7 +20,7 @@ import onnxruntime
 
 MANIFEST_KEY = "fetometry"
 JUDGE_MARK = b"fetometry judge:"
-"""Starts the raw data of the tensor that holds the judge's own ONNX file, after 8 bytes of length."""
+"""Starts a tensor's raw data. Then come 8 bytes of length, and the judge's own ONNX file."""
 UNSIGNED = "-" * 64
 """Stands in the place of the checksum while that is worked out."""
 
@@ -118,7 +118,7 @@ class Model:
         return dict(zip(self.meaning.maps, maps, strict=True)), classes, subplanes
 
     def judge(self, portrait: Frame, plane: Plane) -> tuple[float, float, Floats] | None:
-        """The log odds of that view, how unlike its training scans this is, and sub-plane logits."""
+        """That view's log odds, how unlike its training scans this is, and sub-plane logits."""
         if self._judge is None:
             return None
         views, subplanes, strangeness = _run(self._judge, portrait)

@@ -93,9 +93,7 @@ def train(
     )
     counts = Counter(item.example.plane for item in items)
     if start and min(counts[plane] for plane in Plane) < _LEAST_FOR_JUDGE:
-        log(
-            f"The judge stays as it is. It needs {_LEAST_FOR_JUDGE} scans of each plane, and of other."
-        )
+        log(f"The judge is left as it is: it needs {_LEAST_FOR_JUDGE} scans of each plane.")
     else:
         log("Training the judge")
         judge = teach_judge(judge, items, forward_of(outliner), judge_run)

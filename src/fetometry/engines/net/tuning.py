@@ -18,8 +18,9 @@ from fetometry.errors import NoMeasurement
 from fetometry.geometry import Frame
 from fetometry.vocabulary import OFF_PLANE, Criterion, Subplane
 
-_REFUSED_SHARE, _DOUBTFUL_SHARE, _UNCLEAR_SHARE = 0.02, 0.08, 0.015
-"""Of true views, plain and weakened: refused for their evidence, doubted, and refused for their fit."""
+_REFUSED_SHARE, _DOUBTFUL_SHARE = 0.015, 0.06
+"""Of true views, plain and weakened: those refused for their evidence, and those doubted."""
+_MOST_OF_USUAL_DOUBT, _VIEWS_APART = 2.1, 0.5
 _BLUNT_ENDS_SHARE = 0.1
 _LEAST_SCANS = 20
 Pairs = list[tuple[Example, Finding]]
@@ -40,18 +41,24 @@ def _on_a_basic_scanner(rng: np.random.Generator, frame: Frame) -> Frame:
 
 
 def _limits(pairs: Pairs) -> dict[str, Limits]:
+    """A view may have few scans, and one odd scan must not open the door to every other view."""
     by_plane = defaultdict(list)
     for example, finding in pairs:
         if example.subplane not in OFF_PLANE:
             by_plane[finding.plane].append((finding.evidence, finding.doubt))
-    limits = {}
+    own, most_doubts = {}, {}
     for plane, scores in by_plane.items():
         if len(scores) >= 2 * _LEAST_SCANS:
             evidence, doubts = np.transpose(scores)
-            least, sure = np.quantile(evidence, (_REFUSED_SHARE, _DOUBTFUL_SHARE)).round(3).tolist()
-            limits[plane.value] = Limits(
-                least, sure, round(float(np.quantile(doubts, 1 - _UNCLEAR_SHARE)), 4)
-            )
+            most_doubts[plane] = round(_MOST_OF_USUAL_DOUBT * float(np.median(doubts)), 4)
+            clear = evidence[doubts <= most_doubts[plane]]
+            own[plane] = np.quantile(clear, (_REFUSED_SHARE, _DOUBTFUL_SHARE))
+    usual = np.median(list(own.values()), 0) if own else 0
+    limits = {}
+    for plane, quantiles in own.items():
+        near = np.clip(quantiles, usual - _VIEWS_APART, usual + _VIEWS_APART)
+        least, sure = near.round(3).tolist()
+        limits[plane.value] = Limits(least, sure, most_doubts[plane])
     return limits
 
 

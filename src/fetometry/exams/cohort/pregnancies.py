@@ -177,6 +177,16 @@ def _by_date(match: Match) -> date:
     return match.scan_date or date.max
 
 
+def _identity_alone(match: Match, number: int) -> str:
+    """Of a visit that nothing links to another. Twins' folders share the folder above them."""
+    if not match.groups:
+        return f"row {number}"
+    key = match.groups[0].key
+    if match.visit and match.visit.fetus:
+        key = key._replace(name=above_fetus(key.name, True))
+    return f"exam {key.id}"
+
+
 def linked(
     matches: Sequence[Match], starts_by_size: Callable[[list[Match]], list[date | None]]
 ) -> list[Pregnancy]:
@@ -195,12 +205,7 @@ def linked(
             unlabelled.append((match, patient))
             continue
         else:
-            key = match.groups[0].key if match.groups else None
-            identity = (
-                f"exam {key._replace(name=above_fetus(key.name, True) if match.visit and match.visit.fetus else key.name).id}"
-                if key
-                else f"row {number}"
-            )
+            identity = _identity_alone(match, number)
         if (pregnancy := pregnancies.get(identity)) is None:
             pregnancy = pregnancies[identity] = Pregnancy(label, identity, [])
         pregnancy.matches.append(match)

@@ -1,0 +1,81 @@
+"""Cohorts and audits, beside `measure` on the same files."""
+
+import csv
+import os
+from datetime import date, timedelta
+
+import numpy as np
+
+from benchmarks.common import show, watched
+from fetometry import obstetrics
+from tests.support import COMMAND
+
+_FILES_A_VISIT = 10
+
+
+def write_sheet(path, visits, with_folders=False):
+    """Three visits a pregnancy, with reported lengths."""
+    rng = np.random.default_rng(visits)
+    days = 140 + 45 * (np.arange(visits) % 3) + rng.integers(0, 20, visits)
+    sizes = [
+        obstetrics.size_at_centile(name, 50, days / 7) * rng.normal(1, 0.02, visits)
+        for name in ("HC", "AC", "FL")
+    ]
+    with path.open("w", newline="") as file:
+        sheet = csv.writer(file)
+        sheet.writerow(
+            ["pregnancy", "scan_date", "lmp", "operator", "HC_mm", "AC_mm", "FL_mm", "folder"]
+        )
+        for n, (age, *mm) in enumerate(zip(days.tolist(), *np.round(sizes, 1), strict=True)):
+            lmp = date(2020, 1, 1) + timedelta(n // 3 % 2000)
+            sheet.writerow(
+                [n // 3, lmp + timedelta(age), lmp, f"op{n % 7}", *mm, n if with_folders else ""]
+            )
+    return path
+
+
+def _row(name, *arguments):
+    taken_s, peak_mb = watched(*COMMAND, *arguments)
+    return name, f"{taken_s:.1f}", f"{peak_mb:.0f}"
+
+
+def sheets(inputs):
+    rows = []
+    for visits, suffix in ((100, "csv"), (100_000, "csv"), (10_000, "xlsx")):
+        sheet, table = (
+            write_sheet(inputs.folder / f"{visits}.csv", visits),
+            f"table-{visits}.{suffix}",
+        )
+        rows.append(
+            _row(f"{visits:,} visits to {suffix}", "cohort", sheet, "--csv", inputs.folder / table)
+        )
+    sheet, pages = write_sheet(inputs.folder / "3000.csv", 3000), inputs.folder / "pages"
+    rows.append(_row("3,000 visits to 1,000 pages", "cohort", sheet, "--html", pages))
+    show(("A sheet alone", "s", "Peak MB"), rows)
+
+
+def cohorts(inputs, files=50_000):
+    export, folder = inputs.archive(files, _FILES_A_VISIT), inputs.folder
+    sheet = write_sheet(folder / "visits.csv", files // _FILES_A_VISIT, with_folders=True)
+    study = export, "--visits", sheet, "--csv", folder / "cohort.csv"
+    rows = [
+        _row("cohort", "cohort", *study),
+        _row("Another chart", "cohort", *study, "--chart", "who"),
+    ]
+    for n, path in enumerate(sorted(export.glob("1?/*.png"))):
+        (export / f"new-{n // _FILES_A_VISIT}").mkdir(exist_ok=True)
+        os.link(path, export / f"new-{n // _FILES_A_VISIT}" / path.name)
+    rows.append(_row("100 more files", "cohort", *study))
+    show((f"{files:,} files", "s", "Peak MB"), rows)
+
+
+def audits(inputs, files=5000):
+    export, folder = inputs.archive(files, _FILES_A_VISIT), inputs.folder
+    sheet = "--visits", write_sheet(folder / "few.csv", files // _FILES_A_VISIT, with_folders=True)
+    rows = [
+        _row("measure", "measure", export, "--csv", folder / "few-scans.csv"),
+        _row("measure, run again", "measure", export, "--csv", folder / "few-scans.csv"),
+        _row("cohort", "cohort", export, *sheet, "--csv", folder / "few-visits.csv"),
+        _row("audit, with its page", "audit", export, *sheet, "--html", folder / "audit.html"),
+    ]
+    show((f"{files:,} files", "s", "Peak MB"), rows)
