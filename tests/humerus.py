@@ -9,16 +9,18 @@ import pydicom
 from PIL import Image
 
 from fetometry import Plane, Result, Segment, measure
-from fetometry.decisions.decision import Decision
-from fetometry.decisions.store import DecisionStore, content_key
+from fetometry.decisions.decision import Decision, Review
+from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.labels.format import read_labels
-from fetometry.review.messages import anatomy
+from fetometry.review.page_data import vocabulary
 from tests.support import dicom, phantom, run, save_dicom
 
 bone = Segment(100, 40, 300, 40)
 scan = save_dicom(Path("scans/arm"), dicom(phantom("other").frame))
 decision = Decision("corrected", 0, 0, Plane.HUMERUS, {"humerus": bone})
-DecisionStore(Path("decided"), create=True).save(content_key(str(scan)), 0, [decision], [])
+DecisionStore(Path("decided"), create=True).save(
+    [Change(content_key(str(scan)), 0, Review((decision,)), [])]
+)
 
 run("review", "scans", "--decisions", "decided", "--export", "labels")
 assert read_labels(Path("labels"), "train")[0].shapes == {"humerus": bone}
@@ -53,6 +55,6 @@ assert (length.MeasuredValueSequence[0].NumericValue, length.ContentSequence[0].
     100.5,
 )
 
-assert anatomy()["humerus"][0]["is_line"]
+assert vocabulary("who")["planes"]["humerus"][0]["is_line"]
 assert measure(phantom("femur").frame)[0].plane == "femur", "a saved model still means what it did"
 print("All through")

@@ -95,6 +95,12 @@ def test_rows_are_matched_by_folder_study_or_patient_and_day_and_all_appear(expo
     assert sum(row["scans"] for row in rows) == 30
 
 
+def test_scans_that_two_rows_claim_or_that_are_of_several_days_go_to_nobody(export):
+    claims = "one,twins/week-22", "two,twins/week-22", "three,steady"
+    rows = of_sheet("pregnancy,folder", *claims, folder=export)
+    assert column(rows[:3], "excluded", "HC_mm") == [("ambiguous-match", None)] * 3
+
+
 def test_a_pregnancy_is_dated_once_and_never_by_the_visit_that_gets_the_centile():
     rows = of_sheet(
         f"pregnancy,scan_date,lmp,crl_mm,{LENGTHS}",
@@ -200,7 +206,7 @@ VISITS = st.lists(
 
 
 @given(VISITS, st.randoms())
-def test_the_order_of_rows_changes_no_rows_values(visits, luck):
+def test_the_order_of_rows_changes_no_rows_values(visits, rng):
     def assessed(some):
         frame = pd.DataFrame(
             {"pregnancy": f"p{who}", "scan_date": date(2026, 1, 1) + timedelta(days)}
@@ -210,4 +216,4 @@ def test_the_order_of_rows_changes_no_rows_values(visits, luck):
         rows = fetometry.cohort(frame)
         return dict(zip(some, column(rows, "EFW_z", "EFW_z_change", "excluded"), strict=True))
 
-    assert assessed(visits) == assessed(luck.sample(visits, len(visits)))
+    assert assessed(visits) == assessed(rng.sample(visits, len(visits)))

@@ -119,3 +119,8 @@ def test_a_damaged_model_never_reaches_the_compiled_loop():
     save_detectors(Path("bad.npz"), {"head": search.Detector(shipped.anatomy, trees)})
     with pytest.raises(UsageError, match="damaged"):
         load_engine(model=Path("bad.npz"))
+
+
+@pytest.mark.parametrize(("shown", "told"), [("femur", "head"), ("head", "femur")])
+def test_a_scan_of_another_plane_is_refused(shown, told):
+    assert measure(phantom(shown).frame, engine="cpbt", plane=told)[0].reason == "not-found"

@@ -15,11 +15,13 @@ from fetometry.engines.net import trust
 from fetometry.engines.net.decoding import decode
 from fetometry.engines.net.items import Item
 from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, MAPS
+from fetometry.engines.net.model import Limits
 from fetometry.engines.net.targets import target_maps
 from fetometry.engines.protocol import Example
 from fetometry.labels.scores import Errors
 from fetometry.measuring.placement import shapes_in_view
 from fetometry.measuring.screens import Screen
+from fetometry.measuring.sources import engine_for
 from fetometry.settings import Settings
 from tests.support import needs_module, phantom, run, true_px
 
@@ -148,3 +150,24 @@ def test_training_resumes_from_its_checkpoint(monkeypatch):
     fit((lines := []).append)
     assert lines[0] == "Resuming at step 2"
     assert lines[-1].startswith("Step 3/3")
+
+
+@pytest.mark.parametrize(
+    ("limits", "outcome"),
+    [
+        ((-0.5, -0.4, 9), (None, False)),
+        ((-0.5, 0.5, 9), (None, True)),
+        ((-0.5, -0.4, 1.05), (None, True)),
+        ((0.5, 1, 9), ("uncertain-view", False)),
+        ((3, 4, 9), ("other-view", False)),
+        ((-0.5, -0.4, 0.9), ("poor-fit", False)),
+    ],
+)
+def test_the_models_own_limits_decide(monkeypatch, limits, outcome):
+    """Limits are set so far above the finding's evidence, and at so many times its doubt."""
+    engine, frame, (least, sure, doubt) = engine_for(Settings()), phantom("head").frame, limits
+    found = next(engine.findings(frame, None))
+    own = Limits(found.evidence + least, found.evidence + sure, found.doubt * doubt)
+    monkeypatch.setitem(engine.model.tuning.limits, "head", own)
+    (result,) = measure(frame)
+    assert (result.reason, result.doubtful) == outcome

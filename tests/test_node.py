@@ -106,13 +106,13 @@ def test_a_late_image_gives_a_successor_and_a_resent_one_nothing():
 
 
 def test_every_study_is_reported_once_through_kills_and_an_archive_that_is_down():
-    studies, port, luck = [study(f"study-{n}") for n in range(4)], free_port(), random.Random(17)
+    studies, port, rng = [study(f"study-{n}") for n in range(4)], free_port(), random.Random(17)
     waiting = [path for paths in studies for path in paths]
     for _ in range(3):
         with node(port, "--no-picture", quiet_s=600) as process:
             command = "storescu", "-v", "127.0.0.1", process.port, *waiting[:6]
             with running(*command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as sender:
-                time.sleep(luck.uniform(0.05, 0.3))
+                time.sleep(rng.uniform(0.05, 0.3))
                 process.kill()
                 waiting = waiting[sender.stdout.read().count("Store Response (Success)") :]
     with node(port, "--no-picture", "--keep-hours", 0, quiet_s=2) as process:

@@ -23,8 +23,8 @@ from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
 
 from fetometry import measure, measure_many, read
-from fetometry.decisions.decision import Decision
-from fetometry.decisions.store import DecisionStore, content_key
+from fetometry.decisions.decision import Decision, Review
+from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.demo.phantom_dicom import region
 from fetometry.geometry import Box, Scale
 from tests.support import SCALE, dicom, phantom, records, run, save_dicom, save_png, true_px
@@ -257,9 +257,9 @@ def test_a_folder_1100_deep_is_walked():
 @pytest.mark.parametrize("damage", ["json", "values", "pages", "start"])
 def test_damaged_decisions_are_blamed_and_not_the_scan(scans, damage):
     path = Path("decisions.sqlite")
-    DecisionStore(path, create=True).save(
-        content_key(str(scans / "head.png")), 0, [Decision("rejected", 0, 0, "head")], []
-    )
+    review = Review((Decision("rejected", 0, 0, "head"),))
+    change = Change(content_key(str(scans / "head.png")), 0, review, [])
+    DecisionStore(path, create=True).save([change])
     if damage in ("json", "values"):
         with closing(sqlite3.connect(path)) as database, database:
             database.execute(

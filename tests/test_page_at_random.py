@@ -7,13 +7,13 @@ from tests.review_support import Reader, call, reviewing, write_patients
 ACTIONS = 240
 KEYS = [*"axcdrujknhs123", "Enter", "Escape", "ArrowLeft", "Shift+ArrowUp"]
 MEDDLING = """
-window.luck = { seed: 1, isOn: false };
-const random = () => (luck.seed = (luck.seed * 48271) % 2147483647) / 2147483647;
+window.faults = { seed: 1, isOn: false };
+const random = () => (faults.seed = (faults.seed * 48271) % 2147483647) / 2147483647;
 const plainFetch = fetch, plainNow = performance.now.bind(performance);
 window.skipped = 0;
 performance.now = () => plainNow() + skipped;
 window.fetch = async (path, options) => {
-  const fate = luck.isOn ? random() : 1;
+  const fate = faults.isOn ? random() : 1;
   if (fate < 0.05) throw new TypeError("never sent");
   const response = await plainFetch(path, options);
   if (fate < 0.1) throw new TypeError("reply lost");
@@ -33,7 +33,7 @@ SHOWN = """async () => {
 }"""
 CATCH_UP = """async () => {
   const { inTurn, reload } = await import("./turns.js");
-  luck.isOn = false;
+  faults.isOn = false;
   await inTurn(reload);
 }"""
 
@@ -55,22 +55,22 @@ def changed(before, after):
     return files | {(e, "dates") for e in after if after[e]["dates"] != before[e]["dates"]}
 
 
-def act(reader, luck, shown):
+def act(reader, rng, shown):
     """Gives what the action may change."""
-    page, here, kind = reader.page, (shown["exam"], shown["place"]["file"]), luck.random()
+    page, here, kind = reader.page, (shown["exam"], shown["place"]["file"]), rng.random()
     if kind < 0.08:
-        page.fill("[name=when]", f"2025-12-{luck.randint(20, 31)}")
+        page.fill("[name=when]", f"2025-12-{rng.randint(20, 31)}")
         page.keyboard.press("Enter")
         return {(shown["exam"], "dates")}
     if kind < 0.3 and page.locator(".handle").count():
-        reader.drag(reader.handle(0), (luck.uniform(-30, 30), luck.uniform(-30, 30)))
+        reader.drag(reader.handle(0), (rng.uniform(-30, 30), rng.uniform(-30, 30)))
         return {here}
-    page.keyboard.press(key := luck.choice(KEYS))
+    page.keyboard.press(key := rng.choice(KEYS))
     if key == "u":
         last = shown["last"] or {"steps": []}
         return {(last["id"], step["file"]) for step in last["steps"]}
-    if luck.random() < 0.3:  # A hurried reader does not wait for the answer.
-        page.keyboard.press(luck.choice("jknb"))
+    if rng.random() < 0.3:  # A hurried reader does not wait for the answer.
+        page.keyboard.press(rng.choice("jknb"))
     return {here}
 
 
@@ -85,7 +85,7 @@ def check_shown_is_stored(shown, exam):
 
 
 def test_what_is_shown_is_what_is_stored_and_nothing_else_changes(reader):
-    luck, context, saves = random.Random(16), reader.page.context, 0
+    rng, context, saves = random.Random(16), reader.page.context, 0
     context.add_init_script(MEDDLING)
     tabs = [reader, Reader(context.new_page())]
     with reviewing(write_patients("Anna", "Berta")) as link:
@@ -93,10 +93,12 @@ def test_what_is_shown_is_what_is_stored_and_nothing_else_changes(reader):
             tab.open(link)
         before, is_behind = everything(link), [False, False]
         for _ in range(ACTIONS):
-            tab = tabs[number := luck.random() < 0.2]
-            seed = luck.randrange(1, 2**31)
-            tab.page.evaluate(f"skipped += 1000; Object.assign(luck, {{seed: {seed}, isOn: true}})")
-            allowed = act(tab, luck, tab.page.evaluate(SHOWN))
+            tab = tabs[number := rng.random() < 0.2]
+            seed = rng.randrange(1, 2**31)
+            tab.page.evaluate(
+                f"skipped += 1000; Object.assign(faults, {{seed: {seed}, isOn: true}})"
+            )
+            allowed = act(tab, rng, tab.page.evaluate(SHOWN))
             tab.settle()
             after = everything(link)
             saved = changed(before, after)

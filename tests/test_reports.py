@@ -24,6 +24,8 @@ from tests.support import (
     save_dicom,
 )
 
+SVG_NAMESPACE = 'xmlns="http://www.w3.org/2000/svg"'
+
 
 @pytest.fixture(scope="module")
 def exam(tmp_path_factory):
@@ -86,7 +88,7 @@ def test_the_page_is_self_contained_and_names_stay_text(exam):
     assert page.count("<svg") == 6
     assert "img src=x" not in page
     assert "&lt;img src=x" in html_report(exam, identify=True)
-    assert not re.search(r"https?:|<script|Phantom\^", page)
+    assert not re.search(r"https?:|<script|Phantom\^", page.replace(SVG_NAMESPACE, ""))
     assert "not a medical device" in page
 
 

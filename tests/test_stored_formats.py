@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from fetometry import Result, Segment, UsageError, measure
-from fetometry.decisions.store import DecisionStore
+from fetometry.decisions.store import DecisionStore, content_key
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, save_arrays
-from tests.support import phantom
+from tests.review_support import edit, reviewing
+from tests.support import phantom, records
 
 STORED = Path(__file__).with_name("stored")
 # Small models that 0.1.0 trained on phantoms, and what it measured with each.
@@ -44,7 +45,7 @@ def database(script):
 
 
 def test_a_record_of_format_1():
-    added = {"doubtful": False, "quality": {}}
+    added = {"doubtful": False, "quality": {}, "fetus": None, "part": None, "chosen": False}
     assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
 
 
@@ -82,8 +83,22 @@ def test_a_model_with_a_zeroed_stretch_is_refused(path, share):
 
 
 def test_decisions_of_format_1():
-    revision, (decision,) = DecisionStore(database(DECISIONS_1)).load("abc")
-    assert (revision, decision.shapes) == (1, {"femur": Segment(0, 0, 9, 0)})
+    revision, review = DecisionStore(database(DECISIONS_1)).load("abc")
+    assert (revision, review.decisions[0].shapes) == (1, {"femur": Segment(0, 0, 9, 0)})
+
+
+def test_decisions_of_format_1_apply_and_outlast_a_save_beside_them(scans):
+    stored = database(DECISIONS_1.replace("abc", content_key(str(scans / "femur.png"))))
+
+    def femur():
+        (record,) = records(scans / "femur.png", "--decisions", stored)
+        return record["review"], record["scale_source"], record["measurements"]["FL"]["mm"]
+
+    assert femur() == ("corrected", "ruler", 0.9)
+    with reviewing(scans, "--decisions", stored) as link:
+        assert edit(link, "head", "Reject")[0] == 200
+        assert edit(link, "femur", "Assign", fetus="A")[0] == 200
+    assert femur() == ("corrected", "ruler", 0.9)
 
 
 def test_another_programs_database_is_left_alone():

@@ -181,7 +181,7 @@ def centile(
     chart: ChartName | str = "intergrowth",
     sex: str | None = None,
 ) -> Floats:
-    """From 0 to 100. WHO has weights by sex, and gives infinities past its 1st and 99th centiles."""
+    """0 to 100. WHO has weights by sex, and gives infinities past its 1st and 99th centiles."""
     curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.centile(within(size, 1, np.inf), weeks)
 

@@ -1,7 +1,7 @@
 """The network's maps to shapes, with measures of how well they fit."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,6 +16,7 @@ _SHAFT_OVERHANG_PX = 7.0
 """How much longer than the bone its mask's cells reach, since the mask has round caps."""
 _ROBUST_ROUNDS = 3
 _FAINT_DEPTH, FAINT_LOGIT = 3.0, -3.0
+_X_OF_CELL, _Y_OF_CELL = (at.astype(float).ravel() for at in np.broadcast_arrays(CELL_X, CELL_Y))
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,54 +50,53 @@ def _strongest_region(logits: Floats) -> np.ndarray | None:
     return np.asarray(regions == np.argmax(strength))
 
 
-def _edge_points(region: np.ndarray, logits: Floats) -> tuple[Floats, Floats]:
-    """Zero crossings between neighbouring cells, and the logit's step across each."""
-    points, steps = [], []
-    for down, across in ((0, 1), (1, 0)):
-        rows, columns = region.shape[0] - down, region.shape[1] - across
-        y, x = np.nonzero(region[:rows, :columns] != region[down:, across:])
-        near, far = logits[y, x], logits[y + down, x + across]
-        offset = STRIDE * near / (near - far)
-        points.append(np.stack([CELL_X[0, x] + across * offset, CELL_Y[y, 0] + down * offset], 1))
-        steps.append(np.abs(near - far))
-    return np.concatenate(points).astype(float), np.concatenate(steps)
+def _edge_points(region: np.ndarray, logits: Floats) -> tuple[Floats, Floats, Floats]:
+    """The x and y of zero crossings between neighbouring cells, and the logit's step at each."""
+    cells, columns = region.ravel(), region.shape[1]
+    across, down = ((cells[:-gap] != cells[gap:]).nonzero()[0] for gap in (1, columns))
+    across = across[across % columns != columns - 1]
+    first, flat = np.concatenate([across, down]), logits.ravel()
+    near = flat[first]
+    steps = near - flat[np.concatenate([across + 1, down + columns])]
+    offsets, x, y = STRIDE * near / steps, _X_OF_CELL[first], _Y_OF_CELL[first]
+    x[: len(across)] += offsets[: len(across)]
+    y[len(across) :] += offsets[len(across) :]
+    return x, y, np.abs(steps)
 
 
-def _conic(points: Floats, weights: Floats) -> Ellipse | None:
+def _conic(terms: Floats, weights: Floats) -> Ellipse | None:
     """The weighted least-squares ellipse, with the trace of its quadratic form held fixed."""
-    origin = points.mean(0)
-    x, y = (points - origin).T
-    terms = np.stack([x * x - y * y, 2 * x * y, x, y, np.ones_like(x)])
-    weighted = terms * weights
-    normal = weighted @ terms.T + 1e-9 * np.eye(5)
-    p, q, d, e, f = np.linalg.solve(normal, weighted @ -(x * x + y * y)).tolist()
+    sums = (terms[:5] * weights) @ terms.T
+    p, q, d, e, f = cv2.solve(sums[:, :5], sums[:, 5:])[1].ravel().tolist()
     determinant = 1 - p * p - q * q
     if determinant < 0.05:
         return None
-    inverse_form = np.array([[1 - p, -q], [-q, 1 + p]]) / determinant
-    cx, cy = (inverse_form @ (-d / 2, -e / 2)).tolist()
+    cx, cy = (q * e - (1 - p) * d) / 2 / determinant, (q * d - (1 + p) * e) / 2 / determinant
     level = -f - (d * cx + e * cy) / 2
     if level < 1:
         return None
-    return Ellipse.from_moments(cx + float(origin[0]), cy + float(origin[1]), inverse_form * level)
+    return Ellipse.from_moments(cx, cy, np.array([[1 - p, -q], [-q, 1 + p]]) * level / determinant)
 
 
 def _ellipse(region: np.ndarray, logits: Floats) -> Fit | None:
-    points, steps = _edge_points(region, logits)
-    if len(points) < _MIN_EDGE_POINTS:
+    x, y, steps = _edge_points(region, logits)
+    if (count := len(x)) < _MIN_EDGE_POINTS:
         return None
-    weights = np.ones(len(points))
+    origin_x, origin_y, weights = float(x.sum()) / count, float(y.sum()) / count, np.ones(count)
+    x, y = x - origin_x, y - origin_y
+    xx, yy = x * x, y * y
+    terms = np.array([xx - yy, 2 * x * y, x, y, weights, -xx - yy])
     for _ in range(_ROBUST_ROUNDS):
-        ellipse = _conic(points, weights)
-        if ellipse is None:
+        if (ellipse := _conic(terms, weights)) is None:
             return None
-        distance = np.abs(ellipse.signed_distance(*points.T))
+        distance = np.abs(ellipse.signed_distance(x, y))
         # Cauchy weights: a leak into the placenta hardly pulls the rest of the outline.
         weights = 1 / (1 + (distance / (0.02 * ellipse.b + 0.3)) ** 2)
     assert ellipse is not None
     # Along a round outline the mean step between cells is π/4 of the step straight across it.
-    sharpness = float(steps.mean()) / (STRIDE / EDGE_SOFTNESS_PX * np.pi / 4)
-    return Fit(ellipse, sharpness, float(distance.mean()) / ellipse.b)
+    sharpness = float(steps.sum()) / count / (STRIDE / EDGE_SOFTNESS_PX * np.pi / 4)
+    placed = replace(ellipse, cx=ellipse.cx + origin_x, cy=ellipse.cy + origin_y)
+    return Fit(placed, sharpness, float(distance.sum()) / count / ellipse.b)
 
 
 def _segment(region: np.ndarray, end_logits: Floats) -> Fit | None:

@@ -1,0 +1,74 @@
+"""The main journey in Firefox, by Mozilla's own driver."""
+
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from marionette_driver.marionette import Marionette
+
+from tests.node_support import free_port, is_listening
+from tests.review_support import SEEING_MS, reviewing, stored, write_patients
+from tests.support import needs_program, run, running, wait_until
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    port, profile = free_port(), tmp_path / "profile"
+    profile.mkdir()
+    (profile / "user.js").write_text(
+        f'user_pref("marionette.port", {port});\n'
+        'user_pref("browser.download.folderList", 2);\n'
+        f'user_pref("browser.download.dir", "{tmp_path / "downloads"}");\n'
+    )
+    command = "firefox-esr", "--headless", "--marionette", "--profile", profile
+    with running(*command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        wait_until(lambda: is_listening(port))
+        driver = Marionette(port=port)
+        driver.start_session()
+        driver.timeout.implicit = 20
+        yield driver
+        driver.delete_session()
+
+
+@needs_program("firefox-esr")
+def test_an_exam_is_corrected_undone_dated_accepted_and_reported(firefox):
+    def find(selector):
+        return firefox.find_element("css selector", selector)
+
+    def settled(_=None):
+        return find("body[data-exam][aria-busy=false]")
+
+    def press(key):
+        time.sleep(SEEING_MS / 1000)
+        settled(firefox.actions.sequence("key", "keys").send_keys(key).perform())
+
+    def drag():
+        mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
+        mouse.pointer_move(0, 0, origin=find(".handle")).pointer_down()
+        settled(mouse.pointer_move(-15, 0, 50, "pointer").pointer_up().perform())
+
+    with reviewing(write_patients("Anna", "Berta")) as link:
+        firefox.navigate(link)
+        settled()
+        find("#search").send_keys("berta")
+        wait_until(lambda: len(firefox.find_elements("css selector", ".row")) == 1)
+        settled(find(".row").click())
+        before = find("#values").text
+        drag()
+        assert find("#values").text != before
+        press("u")
+        assert find("#values").text == before
+        drag()
+        settled(find("[name=when]").send_keys("26 Dec 2025\ue007"))
+        assert "24w3d" in find(".headlines").text
+        for key in "aaax":
+            press(key)
+        find("#report").click()
+        (report,) = wait_until(
+            lambda: [p for p in Path().glob("*/Berta-*.html") if p.stat().st_size]
+        )
+        reviews = [[f["review"] for f in stored(link, n)["findings"]] for n in ("Anna", "Berta")]
+    assert reviews == [[None] * 4, ["corrected", "accepted", "accepted", "rejected"]]
+    run("exam", "exams/Berta", "--reviewed", "--html", "command.html")
+    assert report.read_bytes() == Path("command.html").read_bytes()

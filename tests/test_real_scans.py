@@ -1,0 +1,62 @@
+"""The shipped models on the test split. Each must stay near the figures of docs/accuracy.md."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+from benchmarks import views
+from benchmarks.common import labels
+from fetometry.labels.evaluation import evaluate
+from fetometry.parallel import thread_map
+from fetometry.settings import Settings
+from fetometry.vocabulary import OFF_PLANE, Subplane
+from tests.support import ROOT, needs_shared
+
+pytestmark = needs_shared
+OUTER = "barcelona, outer skull"
+ROWS = [("HC", "hc18"), ("BPD", "hc18"), ("HC", OUTER), ("AC", "barcelona"), ("FL", "barcelona")]
+
+
+def published_mean(engine, measure, group):
+    section = (ROOT / "docs/accuracy.md").read_text().partition(f"## {engine}\n")[2]
+    return float(re.search(rf"\| {measure}, {group} +\|.*?\|.*?\| ([\d.]+)", section)[1])
+
+
+@pytest.mark.parametrize("engine", ["net", "cpbt"])
+def test_errors_are_as_published_and_intervals_hold_their_share(engine):
+    outlined = [label for label in labels("test") if label.shapes and label.source != "focus"]
+    found = {
+        (a.measure, a.group): a for a in evaluate(outlined, Settings.of(engine=engine)).agreements()
+    }
+    for key in ROWS:
+        assert found[key].percent.mean == pytest.approx(published_mean(engine, *key), rel=0.2), key
+        assert found[key].refused_share <= 0.06, key
+    if engine == "net":
+        assert 0.92 <= np.mean([found[key].inside_interval_share for key in ROWS]) <= 0.98
+        assert abs(found["HC", OUTER].percent.bias) < 0.8
+
+
+def test_the_invariant_engine_beats_its_paper_on_real_hearts():
+    (hearts,) = evaluate(labels("test", "focus"), Settings.of(engine="invariant")).localisations()
+    assert hearts.hit_share >= 0.92
+    assert hearts.mean_radii <= 0.17
+
+
+@cache
+def outcomes():
+    scans = labels("test")
+    return list(zip(scans, thread_map(views.measured, scans), strict=True))
+
+
+def test_standard_views_are_measured_and_others_are_not():
+    others = [bool(r.measurements) for label, r in outcomes() if label.plane == "other"]
+    assert np.mean(others) < 0.015
+    for plane in ("head", "abdomen", "femur", "thorax"):
+        standard = [p for p in outcomes() if p[0].plane == plane and p[0].subplane not in OFF_PLANE]
+        assert np.mean([views.is_right(*pair) for pair in standard]) >= 0.9, plane
+    cerebellar = [r for label, r in outcomes() if label.subplane == Subplane.CEREBELLAR]
+    assert np.mean([not r.is_biometry_plane for r in cerebellar]) >= 0.88
+    assert {r.reason for _, r in outcomes()} >= {"uncertain-view", "other-view", "poor-fit"}
+    assert 0 < np.mean([r.doubtful for _, r in outcomes() if r.measurements]) < 0.15
