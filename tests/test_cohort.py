@@ -128,6 +128,8 @@ def test_a_patients_next_pregnancy_is_not_dated_by_her_last():
         f"007,2026-07-15,,{AT_28}",
     )
     assert column(rows, "dated_age_days", "patient_id") == [(140, "007"), (196, "7"), (None, "007")]
+    first, second, third = column(rows, "pregnancy")
+    assert first == second != third
 
 
 def test_crown_rump_lengths_give_the_published_ages():

@@ -141,7 +141,9 @@ def test_a_report_that_was_sent_but_not_marked_is_sent_again_as_the_same_object(
     spool.close()
     again = Spool(Path("spool"), 1e6)
     assert [path.read_bytes() for *_, path in again.unsent()] == [b"report"]
-    assert again.next_quiet(0) is None
+    for patient, is_news in (("patient", False), ("another", True)):
+        again.add(Path("image"), "study", "object", patient)
+        assert bool(again.unmeasured(1)) == is_news
     with pytest.raises(UsageError, match="other files"):
         Spool(tmp_path, 1e6)
 

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import chain
+from itertools import chain, islice
 
 from fetometry.tables import as_text_cell
 
@@ -65,4 +65,7 @@ def table_bytes(
 ) -> bytes:
     if suffix.lower() == ".xlsx":
         return _workbook(columns, rows)
-    return encoded(csv_header(columns) + csv_lines(rows))
+    remaining, parts = iter(rows), [encoded(csv_header(columns))]
+    while lines := csv_lines(islice(remaining, 1000)):  # As one text it would take four times more.
+        parts.append(encoded(lines))
+    return b"".join(parts)

@@ -30,6 +30,7 @@ _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 0x0112, 0x011A, 0x011B
 _QUARTER_TURNS = (5, 6, 7, 8)
 _TWELVE_BIT_FRAME = re.compile(rb"\xff[\xc1\xc2]\0[\x0b\x11]\x0c")
 _JPEG_HEADER_BYTES = 200_000
+_PLAIN_PNG_KEYS = {"dpi", "aspect", "gamma", "srgb", "Software"}
 
 
 def _open(file: BinaryIO, kind: str) -> Image.Image:
@@ -67,9 +68,21 @@ def _page(image: Image.Image, file: BinaryIO, page: int) -> Picture:
     return to_picture(cv2.imdecodemulti(encoded, flags, None, (page, page + 1))[1][0][..., ::-1])
 
 
-def _pixel_aspect(image: Image.Image) -> float:
+def _plain_png(image: Image.Image, file: BinaryIO) -> Picture | None:
+    """OpenCV decodes these, the commonest exports, a sixth faster. They have no EXIF to obey."""
+    if image.mode not in ("L", "RGB") or image.info.keys() - _PLAIN_PNG_KEYS:
+        return None
+    file.seek(0)
+    if b"eXIf" in (content := file.read()):
+        return None
+    if (pixels := cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
+        raise EOFError
+    return to_picture(pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+
+
+def _pixel_aspect(image: Image.Image, has_exif: bool = True) -> float:
     """From resolutions that differ across and down. Their size says nothing of the patient."""
-    tags = image.getexif()
+    tags = image.getexif() if has_exif else Image.Exif()
     stated: list[Any] = [
         (tags.get(_X_RESOLUTION), tags.get(_Y_RESOLUTION)),
         *map(image.info.get, ("jfif_density", "dpi", "aspect")),
@@ -119,6 +132,8 @@ def read_image(source: str, opener: Callable[[], BinaryIO], kind: str) -> Scan:
         pages = _full_size_pages(image, kind)
         image.seek(pages[0])
         check_limits(*image.size, len(pages))
+        if kind == "Png" and (plain := _plain_png(image, file)):
+            return still(source, plain, _pixel_aspect(image, has_exif=False))
         # A TIFF forgets its orientation as it loads. A PNG loads when asked for its own.
         aspect = None if kind == "Png" else _pixel_aspect(image)
         picture = _page(image, file, pages[0])

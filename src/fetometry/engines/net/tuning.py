@@ -18,7 +18,7 @@ from fetometry.errors import NoMeasurement
 from fetometry.geometry import Frame
 from fetometry.vocabulary import OFF_PLANE, Criterion, Subplane
 
-_REFUSED_SHARE, _DOUBTFUL_SHARE = 0.015, 0.06
+_REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
 """Of true views, plain and weakened: those refused for their evidence, and those doubted."""
 _MOST_OF_USUAL_DOUBT, _VIEWS_APART = 2.1, 0.5
 _BLUNT_ENDS_SHARE = 0.1
@@ -46,17 +46,16 @@ def _limits(pairs: Pairs) -> dict[str, Limits]:
     for example, finding in pairs:
         if example.subplane not in OFF_PLANE:
             by_plane[finding.plane].append((finding.evidence, finding.doubt))
-    own, most_doubts = {}, {}
+    clear, most_doubts = {}, {}
     for plane, scores in by_plane.items():
         if len(scores) >= 2 * _LEAST_SCANS:
             evidence, doubts = np.transpose(scores)
             most_doubts[plane] = round(_MOST_OF_USUAL_DOUBT * float(np.median(doubts)), 4)
-            clear = evidence[doubts <= most_doubts[plane]]
-            own[plane] = np.quantile(clear, (_REFUSED_SHARE, _DOUBTFUL_SHARE))
-    usual = np.median(list(own.values()), 0) if own else 0
-    limits = {}
-    for plane, quantiles in own.items():
-        near = np.clip(quantiles, usual - _VIEWS_APART, usual + _VIEWS_APART)
+            clear[plane] = evidence[doubts <= most_doubts[plane]]
+    shares, limits = (_REFUSED_SHARE, _DOUBTFUL_SHARE), {}
+    for plane, evidence in clear.items():
+        usual = np.quantile(np.concatenate(list(clear.values())), shares)
+        near = np.clip(np.quantile(evidence, shares), usual - _VIEWS_APART, usual + _VIEWS_APART)
         least, sure = near.round(3).tolist()
         limits[plane.value] = Limits(least, sure, most_doubts[plane])
     return limits
