@@ -47,7 +47,7 @@ if __name__ == "__main__":
         for label, scale in found
         if label.source == "barcelona" and label.scale
     ]
-    cropped = [bool(scale) for label, scale in found if label.source in ("hc18", "focus")]
+    cropped = [bool(scale) for label, scale in found if label.source == "hc18"]
     femurs, gaps = [label for label in scans if label.plane == "femur"], list(header_gaps())
     lost = thread_map(lambda label: measure(label.image)[0].reason == "out-of-frame", femurs)
     cut = thread_map(is_measured_when_cut, [label for label in femurs if label.shapes])
@@ -56,7 +56,7 @@ if __name__ == "__main__":
     rows = [
         ("Barcelona scans given the right unit", share([abs(r - 1) < _SAME_UNIT for r in ratios])),
         ("Given a wrong unit", share([abs(r - 1) >= _SAME_UNIT for r in ratios])),
-        ("Cropped scans (HC18, FOCUS) given a scale", share(cropped)),
+        ("Cropped scans (HC18) given a scale", share(cropped)),
         (f"Largest gap from the header, of {len(gaps)} DICOM files", f"{max(gaps):.2%}"),
         ("Femurs measured with a fifth cut off", share(list(cut))),
         ("Whole femurs refused as cut off", share(list(lost))),

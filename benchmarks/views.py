@@ -128,6 +128,16 @@ def quality_table(pairs):
     show(("Heads", "Right"), [(name, share(verdicts)) for name, verdicts in rows.items()])
 
 
+def ends_table(pairs):
+    errors = defaultdict(list)
+    for label, result in pairs:
+        if "femur" in label.shapes and is_right(label, result):
+            error = abs(result.measurements["FL"].px / label.shapes["femur"].length - 1)
+            errors[result.quality[Criterion.CLEAR_ENDS]].append(error)
+    rows = [(is_clear, len(some), f"{np.mean(some):.1%}") for is_clear, some in errors.items()]
+    show(("clear_ends", "Femurs", "Mean error"), rows)
+
+
 if __name__ == "__main__":
     scans = labels("test")
     pairs = list(zip(scans, thread_map(measured, scans), strict=True))
@@ -137,3 +147,4 @@ if __name__ == "__main__":
     standard_table(standard)
     exams_table(standard, others)
     quality_table(pairs)
+    ends_table(pairs)

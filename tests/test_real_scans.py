@@ -15,12 +15,17 @@ from fetometry.vocabulary import OFF_PLANE, Subplane
 from tests.support import ROOT, needs_shared
 
 pytestmark = needs_shared
+PUBLISHED = (ROOT / "docs/accuracy.md").read_text()
 OUTER = "barcelona, outer skull"
 ROWS = [("HC", "hc18"), ("BPD", "hc18"), ("HC", OUTER), ("AC", "barcelona"), ("FL", "barcelona")]
 
 
+def published_share(row):
+    return float(re.search(rf"\| {row} +\| \d+ of \d+ \(([\d.]+)%", PUBLISHED)[1]) / 100
+
+
 def published_mean(engine, measure, group):
-    section = (ROOT / "docs/accuracy.md").read_text().partition(f"## {engine}\n")[2]
+    section = PUBLISHED.partition(f"## {engine}\n")[2]
     return float(re.search(rf"\| {measure}, {group} +\|.*?\|.*?\| ([\d.]+)", section)[1])
 
 
@@ -52,11 +57,12 @@ def outcomes():
 
 def test_standard_views_are_measured_and_others_are_not():
     others = [bool(r.measurements) for label, r in outcomes() if label.plane == "other"]
-    assert np.mean(others) < 0.015
+    assert np.mean(others) < 0.01
     for plane in ("head", "abdomen", "femur", "thorax"):
         standard = [p for p in outcomes() if p[0].plane == plane and p[0].subplane not in OFF_PLANE]
-        assert np.mean([views.is_right(*pair) for pair in standard]) >= 0.9, plane
+        measured = np.mean([views.is_right(*pair) for pair in standard])
+        assert measured >= published_share(plane) - 0.025, plane
     cerebellar = [r for label, r in outcomes() if label.subplane == Subplane.CEREBELLAR]
-    assert np.mean([not r.is_biometry_plane for r in cerebellar]) >= 0.88
+    assert np.mean([not r.is_biometry_plane for r in cerebellar]) >= 0.93
     assert {r.reason for _, r in outcomes()} >= {"uncertain-view", "other-view", "poor-fit"}
     assert 0 < np.mean([r.doubtful for _, r in outcomes() if r.measurements]) < 0.15

@@ -190,7 +190,17 @@ def test_a_black_band_through_one_scan_does_not_make_it_two():
     fade = np.clip(np.abs(np.arange(540) - 275) / 14 - 0.6, 0, 1)
     banded = (banded * fade[:, None]).astype(np.uint8)
     assert len(panes(banded)) == 2
-    assert measure(banded)[0].measurements["HC"].px == pytest.approx(HC_PX, rel=0.03)
+    assert [result.plane for result in measure(banded)] == ["head"]
+    (whole,) = measure(banded, plane="head")
+    assert whole.measurements["HC"].px == pytest.approx(HC_PX, rel=0.03)
+
+
+@pytest.mark.parametrize("zoom", [1, 1.3])
+def test_the_blocks_of_strong_compression_are_no_seams(zoom):
+    packed = cv2.imencode(".jpg", phantom("femur").frame, (cv2.IMWRITE_JPEG_QUALITY, 12))[1]
+    blocky = cv2.resize(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), None, fx=zoom, fy=zoom)
+    assert len(panes(blocky)) == 1
+    assert "FL" in measure(blocky)[0].measurements
 
 
 def cut_femur(beyond, slope=0.0):

@@ -73,7 +73,8 @@ def measure_screen(
     found = [result for result in results if result.status == Status.MEASURED]
     if not found and screen.may_be_one_pane:
         (whole,) = measure_screen(screen.as_one_pane(settings), engine, settings)
-        if whole.status == Status.MEASURED:
+        is_unseen = all(result.plane in (None, Plane.OTHER) for result in results)
+        if whole.status == Status.MEASURED or is_unseen:
             return [whole]
     # A view that is seen but refused in one pane is told of, even if another is measured.
     seen = [result for result in results if result.plane not in (None, Plane.OTHER)]

@@ -14,7 +14,7 @@ _TEXT_CELLS = 7
 """Lettering, rulers and grey bars are thinner than this many samples."""
 _MINOR_SHARE = 0.15
 _MARGIN_SHARE = 0.05
-_SEAM_RATIO, _SEAM_REACH_PX = 2.4, 4
+_SEAM_RATIO, _SEAM_REACH_PX, _BLOCK_PX = 2.4, 4, 16
 _SEAM_LINES, _SEAMS_TRIED = 96, 4
 _ALIKE_SHARE = 0.55
 """Panes are much of a width. What is narrower is an inset, or lies beyond a shadow."""
@@ -77,10 +77,14 @@ def _seam_ratios(lines: Frame, span_px: int) -> Floats:
     changes = cv2.reduce(differences, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
     beside = np.zeros((1, 2 * _SEAM_REACH_PX + 1), np.uint8)
     beside[0, : _SEAM_REACH_PX - span_px + 1] = beside[0, _SEAM_REACH_PX + span_px :] = 1
+    usual = cv2.dilate(changes, beside)[0]
+    # Strong compression leaves a jump at the edge of every block, whatever its size has become.
+    before = np.zeros((1, 2 * _BLOCK_PX + 1), np.uint8)
+    before[0, : _BLOCK_PX - _SEAM_REACH_PX] = 1
+    at_blocks = np.minimum(*(cv2.dilate(changes, side) for side in (before, before[:, ::-1])))[0]
+    usual = np.maximum(usual, 0.8 * at_blocks)
     ratios = np.zeros(lines.shape[1], np.float32)
-    ratios[(span_px + 1) // 2 :][: changes.size] = (changes / (cv2.dilate(changes, beside) + 0.7))[
-        0
-    ]
+    ratios[(span_px + 1) // 2 :][: changes.size] = changes[0] / (usual + 0.7)
     return ratios
 
 
@@ -99,9 +103,10 @@ def seam_between(frame: Frame, first: int, last: int) -> int | None:
     first, last = max(first, 8), min(last, frame.shape[1] - 8)
     if first >= last:
         return None
-    lines = np.ascontiguousarray(frame[:: max(1, len(frame) // _SEAM_LINES), first - 8 : last + 8])
+    left, step = max(0, first - _BLOCK_PX), max(1, len(frame) // _SEAM_LINES)
+    lines = np.ascontiguousarray(frame[::step, left : last + _BLOCK_PX])
     for span_px in (1, 4):
-        ratios = _seam_ratios(lines, span_px)[8:-8]
+        ratios = _seam_ratios(lines, span_px)[first - left : last - left]
         for _ in range(_SEAMS_TRIED):
             if ratios[peak := int(ratios.argmax())] < _SEAM_RATIO:
                 break
