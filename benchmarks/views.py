@@ -138,6 +138,19 @@ def ends_table(pairs):
     show(("clear_ends", "Femurs", "Mean error"), rows)
 
 
+def hearts_table(pairs):
+    errors = defaultdict(list)
+    for label, result in (pair for pair in pairs if "heart" in pair[0].shapes):
+        for name, truth in biometry(label.shapes).items():
+            if found := result.measurements.get(name):
+                errors[name].append(100 * abs((found.px or found.value) / truth - 1))
+    rows = [
+        (name, f"{np.mean(some):.2f}", f"{max(some):.1f}", sum(error > 15 for error in some))
+        for name, some in errors.items()
+    ]
+    show(("Cardiac error in %", "Mean", "Worst", "Scans over 15%"), rows)
+
+
 if __name__ == "__main__":
     scans = labels("test")
     pairs = list(zip(scans, thread_map(measured, scans), strict=True))
@@ -148,3 +161,4 @@ if __name__ == "__main__":
     exams_table(standard, others)
     quality_table(pairs)
     ends_table(pairs)
+    hearts_table(pairs)

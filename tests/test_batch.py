@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from fetometry import NoMeasurement, measure_many
+from fetometry import measure_many
 from fetometry.batch.isolation import Worker
 from fetometry.batch.job import Job, Task
 from fetometry.batch.walking import Walk
@@ -116,14 +116,12 @@ def test_an_unreadable_folder_costs_one_row(scans, monkeypatch):
 def test_a_crash_or_hang_costs_one_file(scans, harm, reason):
     task = Task("head", str(scans / "head.png"), GivenScale())
     with closing(Worker(Job(Settings(), timeout_s=3), threads=1)) as worker:
-        before = worker.measure(task)
+        (before,) = worker.measure([task])
         worker._process.send_signal(signal.SIGSTOP)
         for delay_s, sent in ((0.2, harm), (0.3, signal.SIGCONT if reason == "crashed" else harm)):
             threading.Timer(delay_s, worker._process.send_signal, [sent]).start()
-        with pytest.raises(NoMeasurement) as failure:
-            worker.measure(task)
-        assert failure.value.reason == reason
-        assert worker.measure(task) == before
+        failure, *others = worker.measure([task] * 3)
+        assert (failure.reason, others) == (reason, [before] * 2)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

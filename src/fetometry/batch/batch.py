@@ -10,8 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
+from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
-from fetometry.batch.pools import Outcome, Pool, open_pool
+from fetometry.batch.pools import Pool, open_pool
 from fetometry.batch.walking import Entry, Walk
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.parallel import in_order

@@ -4,7 +4,7 @@ import pickle
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from fetometry.batch.job import Job, Task
 from fetometry.batch.launching import worker_process
@@ -13,6 +13,9 @@ from fetometry.vocabulary import Reason
 
 if TYPE_CHECKING:
     from fetometry.results import Result
+
+Outcome: TypeAlias = "list[Result] | NoMeasurement"
+"""A file's results, or why its worker gave none."""
 
 _START_TIMEOUT_S = 600
 _ENDED = object()
@@ -66,26 +69,33 @@ class Worker:
             self._model_id = reply
         return self._model_id
 
-    def measure(self, task: Task) -> "list[Result]":
-        """Raises `NoMeasurement` if the file crashes or hangs the worker."""
-        if self._process.poll() not in (None, 0) and not self._is_closed:
-            self._stop()
-            self._start()
-        _ = self.model_id
-        self._send(task)
+    def _outcome(self) -> Outcome:
         try:
             if (results := self._receive(self._job.timeout_s)) is not _ENDED:
                 return list(results)
-            failure = NoMeasurement(
-                Reason.CRASHED, "Reading it crashed the decoder. Export it again."
-            )
+            return NoMeasurement(Reason.CRASHED, "Reading it crashed the decoder. Export it again.")
         except Empty:
             message = (
                 f"No frame came in {self._job.timeout_s:g} s. Export it again, or raise --timeout."
             )
-            failure = NoMeasurement(Reason.TIMED_OUT, message)
-        self._stop()
-        raise failure
+            return NoMeasurement(Reason.TIMED_OUT, message)
+
+    def measure(self, tasks: list[Task]) -> list[Outcome]:
+        """All are sent at once, so that it never waits. A crash costs the one that it was at."""
+        outcomes: list[Outcome] = []
+        while waiting := tasks[len(outcomes) :]:
+            if self._process.poll() not in (None, 0) and not self._is_closed:
+                self._stop()
+                self._start()
+            _ = self.model_id
+            self._send(waiting)
+            for _task in waiting:
+                outcomes.append(self._outcome())
+                if isinstance(outcomes[-1], NoMeasurement):
+                    self._stop()
+                    self._replies.put(_ENDED)  # For the rest, if it is not started again.
+                    break
+        return outcomes
 
     def _stop(self) -> None:
         self._process.kill()

@@ -3,18 +3,12 @@
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from queue import LifoQueue
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import Protocol
 
-from fetometry.batch.isolation import Worker
+from fetometry.batch.isolation import Outcome, Worker
 from fetometry.batch.job import Job, Task
-from fetometry.errors import NoMeasurement, UsageError, needs_extra
+from fetometry.errors import UsageError, needs_extra
 from fetometry.parallel import core_count
-
-if TYPE_CHECKING:
-    from fetometry.results import Result
-
-Outcome: TypeAlias = "list[Result] | NoMeasurement"
-"""A file's results, or why its worker gave none."""
 
 _CONNECT_TIMEOUT_S = 10
 
@@ -36,19 +30,10 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-def _outcome(worker: Worker, task: Task) -> Outcome:
-    try:
-        return worker.measure(task)
-    except NoMeasurement as failure:
-        return failure
-
-
 class LocalPool:
-    chunk = 1
-
-    def __init__(self, job: Job, processes: int) -> None:
-        self.job = job
-        self.ahead = 64 * processes
+    def __init__(self, job: Job, processes: int, chunk: int = 1) -> None:
+        self.job, self.chunk = job, chunk
+        self.ahead = 64 * processes // chunk
         self._workers = [Worker(job, max(1, core_count() // processes)) for _ in range(processes)]
         self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
@@ -62,7 +47,7 @@ class LocalPool:
     def _run(self, tasks: list[Task]) -> list[Outcome]:
         worker = self._idle.get()
         try:
-            return [_outcome(worker, task) for task in tasks]
+            return worker.measure(tasks)
         finally:
             self._idle.put(worker)
 
@@ -86,7 +71,8 @@ def _run_on_cluster(job: Job, model_id: str, tasks: list[Task]) -> list[Outcome]
         _remote.job, _remote.worker = (job, model_id), Worker(job, threads=1)
     if _remote.worker.model_id != model_id:
         raise UsageError("A Dask worker has another model. Install the same fetometry everywhere.")
-    return [_outcome(_remote.worker, task) for task in tasks]
+    outcomes: list[Outcome] = _remote.worker.measure(tasks)
+    return outcomes
 
 
 class ClusterPool:
@@ -126,4 +112,6 @@ def open_pool(
     """With fewer files than cores, each worker gets several threads instead."""
     if scheduler:
         return ClusterPool(job, scheduler)
-    return LocalPool(job, max(1, min(files, workers or core_count())))
+    processes = max(1, min(files, workers or core_count()))
+    # A few files may be long clips, which should not queue for one worker.
+    return LocalPool(job, processes, max(1, min(ClusterPool.chunk, files // (50 * processes))))

@@ -1,7 +1,7 @@
 """The child process that measures files, so that a crashing decoder costs only its own file.
 
-It reads a pickled Job with a thread count and then Tasks from its parent, and writes
-pickled replies.
+It reads a pickled Job with a thread count and then lists of Tasks from its parent, and writes
+a pickled reply for each.
 """
 
 import os
@@ -72,8 +72,8 @@ def main() -> None:
         if job.is_background and hasattr(os, "nice"):
             os.nice(10)
         while True:
-            task: Task = pickle.load(sys.stdin.buffer)
-            reply(_results(measurer, job, task, heartbeat))
+            for task in pickle.load(sys.stdin.buffer):
+                reply(_results(measurer, job, task, heartbeat))
     except (EOFError, BrokenPipeError):
         return
     except (UsageError, OSError) as error:
