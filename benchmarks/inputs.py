@@ -72,12 +72,15 @@ class Inputs:
             Image.fromarray(read(label.image).frame()).save(path)
         return paths
 
-    def archive(self, count, in_a_folder=500):
+    def archive(self, count, in_a_folder=500, are_distinct=False):
         """The test split as PNG files, repeated."""
-        root = self.folder / f"archive-{count}-{in_a_folder}"
+        root = self.folder / f"archive-{count}-{in_a_folder}-{are_distinct}"
         for number, png in enumerate([] if root.exists() else islice(cycle(self._pngs), count)):
             (folder := root / str(number // in_a_folder)).mkdir(parents=True, exist_ok=True)
-            os.link(png, folder / f"{number}.png")
+            if are_distinct:  # Review takes equal files for one scan.
+                (folder / f"{number}.png").write_bytes(png.read_bytes() + b"%d" % number)
+            else:
+                os.link(png, folder / f"{number}.png")
         return root
 
     def still(self, columns=800, rows=540):

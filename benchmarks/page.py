@@ -32,7 +32,13 @@ def _median_and_95th(page, count, *step):
 
 def _row(tab, inputs, files):
     decisions = "--decisions", inputs.folder / f"{files}.sqlite"
-    command = *COMMAND, "review", inputs.archive(files, 10), "--no-browser", *decisions
+    command = (
+        *COMMAND,
+        "review",
+        inputs.archive(files, 10, are_distinct=True),
+        "--no-browser",
+        *decisions,
+    )
     started = time.perf_counter()
     with running(*command, stdout=subprocess.PIPE) as server:
         tab.goto(link := server.stdout.readline().split()[-1])

@@ -1,7 +1,7 @@
 """Cohorts and audits, beside `measure` on the same files."""
 
 import csv
-import os
+import shutil
 from datetime import date, timedelta
 
 import numpy as np
@@ -64,7 +64,7 @@ def cohorts(inputs, files=50_000):
     ]
     for n, path in enumerate(sorted(export.glob("1?/*.png"))):
         (export / f"new-{n // _FILES_A_VISIT}").mkdir(exist_ok=True)
-        os.link(path, export / f"new-{n // _FILES_A_VISIT}" / path.name)
+        shutil.copyfile(path, export / f"new-{n // _FILES_A_VISIT}" / path.name)
     rows.append(_row("100 more files", "cohort", *study))
     show((f"{files:,} files", "s", "Peak MB"), rows)
 

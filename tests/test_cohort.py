@@ -95,6 +95,12 @@ def test_rows_are_matched_by_folder_study_or_patient_and_day_and_all_appear(expo
     assert sum(row["scans"] for row in rows) == 30
 
 
+def test_a_zip_of_the_export_is_matched_as_the_folder_is(export):
+    packed = shutil.make_archive("packed", "zip", ".", export)
+    by_folder, by_zip = (fetometry.cohort(place, "visits.csv") for place in (export, packed))
+    assert column(by_zip, "sheet_line", "EFW_z") == column(by_folder, "sheet_line", "EFW_z")
+
+
 def test_scans_that_two_rows_claim_or_that_are_of_several_days_go_to_nobody(export):
     claims = "one,twins/week-22", "two,twins/week-22", "three,steady"
     rows = of_sheet("pregnancy,folder", *claims, folder=export)

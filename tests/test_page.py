@@ -44,7 +44,9 @@ def test_an_exam_is_corrected_dated_and_reported_as_by_the_command(reader):
         assert name.startswith("Berta-")
         run("exam", "exams/Berta", "--reviewed", "--html", "command.html")
         assert report == Path("command.html").read_bytes()
-        assert b"LMP 26 Dec 2025" in report
+        top = report.partition(b"<table")[0]
+        assert b"LMP 26 Dec 2025" in top
+        assert b"INTERGROWTH-21st" in top
         assert reader.download("[data-report=sr]")[1].startswith(b"\0" * 128 + b"DICM")
         reader.page.fill("#search", "ann")
         expect(reader.page.locator(".row")).to_have_count(1)
@@ -143,9 +145,10 @@ def test_each_pane_of_a_split_screen_keeps_its_own_finding(reader):
     save_dicom(Path("split.dcm"), dicom(np.hstack([phantom("abdomen").frame, BLANK + 30]), halves))
     with reviewing("split.dcm") as link:
         reader.open(link)
-        left = reader.page.locator(".pane").bounding_box()["x"]
+        lit_pane = "document.querySelector('.pane').getBoundingClientRect().x"
+        left = reader.page.evaluate(lit_pane)
         reader.press("p", "3", "Enter")
-        assert reader.page.locator(".pane").bounding_box()["x"] > left + 100
+        assert reader.page.evaluate(lit_pane) > left + 100
         reader.sees("#scan-name", "pane 2 of 2")
     found = [(r["pane"], r["plane"], r["status"]) for r in records("split.dcm", "--reviewed")]
     assert found == [(0, "abdomen", "measured"), (1, "femur", "measured")]

@@ -10,6 +10,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import cv2
@@ -22,6 +23,7 @@ from fetometry.results import Result
 from fetometry.scans.origin import Origin
 
 _HEARTBEAT_S = 0.25
+_TRIES_TO_YIELD = 20
 
 
 def _measurer(job: Job) -> Measurer:
@@ -42,6 +44,17 @@ def _results(
     else:
         results = measurer.results(task.path, task.scale, task.source, lambda *_: on_progress())
     return results if job.keeps_origins else [replace(r, origin=Origin()) for r in results]
+
+
+def _yield_the_processor() -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    # Linux shares the processor among sessions first, and this is a session of its own.
+    with suppress(OSError), open("/proc/self/autogroup", "r+b", buffering=0) as group:
+        for _ in range(_TRIES_TO_YIELD):
+            if group.write(b"19"):
+                return
+            time.sleep(0.1)  # It takes one such change from users in that time.
 
 
 def main() -> None:
@@ -69,8 +82,8 @@ def main() -> None:
         measurer = _measurer(job)
         reply(engine_for(job.settings).model_id)
         os.dup2(1, 2)
-        if job.is_background and hasattr(os, "nice"):
-            os.nice(10)
+        if job.is_background:
+            _yield_the_processor()
         while True:
             for task in pickle.load(sys.stdin.buffer):
                 reply(_results(measurer, job, task, heartbeat))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fetometry.errors import UsageError
 from fetometry.exams.audit import Agreement, Pair
 from fetometry.exams.cohort.cohort import Cohort
 from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
@@ -19,6 +20,8 @@ class AuditFiles:
         self._table, self._page = table, page
         self._ledgers = {path: Ledger(path, overwrite) for path in (table, page) if path}
         check_distinct(filter(None, (table, page)), inputs)
+        if page and not (page.suffix or is_stdout(page)):
+            raise UsageError("An audit is one page. End the name after --html in .html.")
         for path, option, suffixes in (
             (table, "--csv", (".csv", ".xlsx")),
             (page, "--html", (".html", ".htm")),

@@ -43,7 +43,7 @@ from fetometry.scans.header import hashed
 from fetometry.serialising import Record, from_plain, to_plain
 from fetometry.vocabulary import ChartName
 
-_LISTED_EXAMS = 200
+_LISTED_EXAMS = 120
 _THUMBNAIL_PX = 220
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import sys
 from collections.abc import Callable
 
 import uvicorn
@@ -31,5 +32,6 @@ def serve(api: Api, port: int, on_ready: Callable[[str], None]) -> None:
         proxy_headers=False,
         timeout_graceful_shutdown=2,
     )
+    sys.setswitchinterval(0.001)  # Requests share the interpreter with taking in results.
     on_ready(f"http://127.0.0.1:{port}/{token}/")
     uvicorn.Server(config).run([listener])

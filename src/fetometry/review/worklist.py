@@ -1,5 +1,6 @@
 """The files under review: measured in the background, with their decisions, grouped into exams."""
 
+import gc
 import os
 import threading
 from collections import defaultdict
@@ -22,6 +23,7 @@ from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
 from fetometry.vocabulary import Reason
 
+_FROZEN_EVERY = 1000
 UNREAD = ExamKey("Files of no exam")
 
 
@@ -68,6 +70,8 @@ class Worklist:
             for results in files:
                 self._add(Item(len(self.items), results, [Reviewed(r, r) for r in results]))
                 on_progress()
+                if len(self.items) % _FROZEN_EVERY == 0:
+                    gc.freeze()  # Items stay for good, and a visit to them all stalls the page.
             self.is_done = True
             on_progress()
         except Exception as error:

@@ -58,13 +58,16 @@ def _named_folders(visits: Sequence[Visit], root: Path, folders: Iterable[str]) 
     known = {
         parts[:n] for parts in map(path_parts, folders) for n in range(len(base), len(parts) + 1)
     }
+    # A zip often holds all in one folder, which the sheet does not name.
+    inner = [parts for parts in known if len(parts) == len(base) + 1]
+    starts = base, (), base[:-1], *inner * (len(inner) == 1)
     loosely = defaultdict(list)
     for parts in known:
         loosely[_without_zeros(parts)].append(parts)
     named = {}
     for visit in (visit for visit in visits if visit.folder):
         written = path_parts(visit.folder)
-        for parts in (base + written, written, base[:-1] + written):
+        for parts in (start + written for start in starts):
             fitting = [parts] if parts in known else loosely.get(_without_zeros(parts), [])
             if len(fitting) == 1:
                 named[visit.line] = fitting[0]

@@ -21,31 +21,35 @@ export async function download(path) {
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
 
-const CACHED_FRAMES = 24;
-const frames = new Map();
+/** Remembers the last images that `load` gave, each with an object URL to let go of. */
+function remembering(count, load) {
+  const known = new Map();
+  return (path) => {
+    const loading = known.get(path) ?? load(path);
+    known.delete(path);
+    known.set(path, loading);
+    loading.catch(() => known.delete(path));
+    if (known.size > count) {
+      const [oldestPath, oldest] = known.entries().next().value;
+      known.delete(oldestPath);
+      oldest.then((old) => URL.revokeObjectURL(old.url), () => {});
+    }
+    return loading;
+  };
+}
 
-async function fetchFrame(path) {
+const frameAt = remembering(24, async (path) => {
   const response = await request(path);
   const image = new Image();
   image.src = URL.createObjectURL(await response.blob());
   await image.decode();
   const screen = JSON.parse(response.headers.get("X-Screen"));
   return { ...screen, url: image.src, width: image.naturalWidth, height: image.naturalHeight * screen.aspect };
-}
+});
 
 /** A frame's image, with its size and panes in square pixels. */
-export function frame(file, number) {
-  const path = `files/${file}/frames/${number}`;
-  const loading = frames.get(path) ?? fetchFrame(path);
-  frames.delete(path);
-  frames.set(path, loading);
-  loading.catch(() => frames.delete(path));
-  if (frames.size > CACHED_FRAMES) {
-    const [oldestPath, oldest] = frames.entries().next().value;
-    frames.delete(oldestPath);
-    oldest.then((old) => URL.revokeObjectURL(old.url), () => {});
-  }
-  return loading;
-}
+export const frame = (file, number) => frameAt(`files/${file}/frames/${number}`);
+
+export const thumbnail = remembering(600, async (path) => ({ url: URL.createObjectURL(await (await request(path)).blob()) }));
 
 export const vocabulary = await json("vocabulary");

@@ -11,17 +11,29 @@ function firstToSee({ findings }) {
   return waiting.find((finding) => finding.is_unconfirmed) ?? waiting[0] ?? findings[0];
 }
 
+/** Only the next exam's picture is fetched ahead. Its values are asked for when it is opened. */
+async function lookAhead() {
+  const { exam } = await api.json(examPath("/neighbour", listQuery()));
+  const finding = exam && firstToSee(exam);
+  if (finding?.has_image) await api.frame(finding.file, finding.frame);
+}
+
+async function showExam(exam, place) {
+  await show(exam, exam.findings.find(isAt(place)) ?? firstToSee(exam));
+  setTimeout(() => lookAhead().catch(() => {}));
+}
+
 export function openExam(id, place) {
   return move(async () => {
     const exam = await api.json(`exams/${id}?chart=${state.chart}`);
-    if (exam.findings.length) await show(exam, exam.findings.find(isAt(place)) ?? firstToSee(exam));
+    if (exam.findings.length) await showExam(exam, place);
   });
 }
 
 export function stepExam(step) {
   move(async () => {
     const { exam } = await api.json(examPath("/neighbour", { ...listQuery(), ...(step < 0 ? { back: 1 } : {}) }));
-    if (exam) await show(exam, firstToSee(exam));
+    if (exam) await showExam(exam);
     else update({ message: `This is the ${step < 0 ? "first" : "last"} exam in the list.` });
   });
 }

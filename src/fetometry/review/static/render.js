@@ -1,6 +1,6 @@
 // The page as a function of its state.
 
-import { vocabulary } from "./api.js";
+import { thumbnail, vocabulary } from "./api.js";
 import { byId, element } from "./dom.js";
 import { canEdit, findingInSight, isAt, listedFindings, openFinding, state } from "./state.js";
 import { drawViewer } from "./viewer.js";
@@ -21,34 +21,56 @@ function progress({ is_done, files, total, count: exams, exams_left, views_left 
   return views_left ? `${count(views_left)} views left, in ${count(exams_left)} of ${count(exams)} exams` : "All done: every view is reviewed";
 }
 
-function drawList(exams, found, openId) {
-  const rows = exams.map(({ id, name, detail, concern, left }) => {
-    const row = element("button", "", "row");
-    row.append(element("span", name), element("span", left ? `${left} left` : "done", left ? "" : "accepted"));
-    row.append(element("small", detail), element("small", concern, "doubtful"));
-    row.dataset.exam = id;
-    row.ariaCurrent = id === openId;
-    return row;
-  });
+function rowNode({ id, name, detail, concern, left }) {
+  const row = element("button", "", "row");
+  row.append(element("span", name), element("span", left ? `${left} left` : "done", left ? "" : "accepted"));
+  row.append(element("small", detail), element("small", concern, "doubtful"));
+  row.dataset.exam = id;
+  return row;
+}
+
+let rowsShown = new Map();
+
+/** Rows that have not changed stay in place, since laying out all of them takes longer than a frame. */
+function drawList(exams, found) {
+  const keys = exams.map((exam) => JSON.stringify(exam));
+  rowsShown = new Map(keys.map((key, n) => [key, rowsShown.get(key) ?? rowNode(exams[n])]));
   const more = found - exams.length;
-  byId("list").replaceChildren(...rows, ...paragraphs(found ? (more ? [`${count(more)} more. Search for one.`] : []) : ["No exam fits."]));
+  const wanted = [...rowsShown.values(), ...paragraphs(found ? (more ? [`${count(more)} more. Search for one.`] : []) : ["No exam fits."])];
+  const list = byId("list");
+  for (const node of [...list.children]) if (!wanted.includes(node)) node.remove();
+  wanted.forEach((node, n) => list.children[n] === node || list.insertBefore(node, list.children[n] ?? null));
+}
+
+function markOpenExam(id) {
+  for (const row of rowsShown.values()) {
+    if ((row.ariaCurrent === "true") !== (row.dataset.exam === id)) row.ariaCurrent = row.dataset.exam === id;
+  }
 }
 
 function card(finding, isOpen) {
   const { file, revision, plane, summary, is_used, is_unconfirmed, chosen, review, counts_for, has_image } = finding;
   const node = element("button", "", `card${is_used ? " used" : ""}`);
   const mark = [counts_for, chosen ? "chosen" : is_used && "used", is_unconfirmed ? "confirm?" : review].filter(Boolean).join(" · ");
-  const picture = Object.assign(element("img"), { alt: "", loading: "lazy" });
-  if (has_image) picture.src = `api/files/${file}/thumbnails/${finding.finding}?${revision}`;
+  const picture = Object.assign(element("img"), { alt: "" });
+  if (has_image) picture.dataset.path = `files/${file}/thumbnails/${finding.finding}?${revision}`;
   node.append(picture, element("span", finding.values.length ? summary : `${plane ?? ""} ${summary}`), element("small", mark || "\u00a0", is_unconfirmed ? "doubtful" : review));
   Object.assign(node.dataset, { file, finding: finding.finding });
   return Object.assign(node, { title: finding.name, ariaCurrent: isOpen });
+}
+
+/** One at a time, so that they never hold up the next scan. */
+async function loadThumbnails(pictures) {
+  for (const picture of pictures) {
+    if (picture.isConnected) await thumbnail(picture.dataset.path).then(({ url }) => (picture.src = url), () => {});
+  }
 }
 
 function drawViews(findings, hidden, showsOthers) {
   const toggle = element("button", showsOthers ? "Hide other scans" : `${hidden} other scans`, "card");
   toggle.dataset.action = "others";
   byId("views").replaceChildren(...findings.map((finding) => card(finding, false)), ...(hidden || showsOthers ? [toggle] : []));
+  loadThumbnails(byId("views").querySelectorAll("img[data-path]"));
 }
 
 function markOpenView(place) {
@@ -143,7 +165,8 @@ export function render() {
   Object.assign(byId("message"), { textContent: state.message || list?.failure || "", hidden: !(state.message || list?.failure) });
   if (list) {
     byId("progress").textContent = progress(list);
-    part(drawList, list.exams, list.found, exam?.id);
+    part(drawList, list.exams, list.found);
+    markOpenExam(exam?.id);
   }
   if (!exam) return;
   const [listed, left] = [listedFindings(), exam.findings.filter((finding) => finding.is_waiting).length];
