@@ -25,7 +25,8 @@ def write_real_dicoms(folder):
     labels = read_labels(SHARED / "scans", "train")
     for plane, source in (("head", "hc18"), ("thorax", "focus")):
         label = [label for label in labels if label.source == source][100]
-        dataset, _ = pasted(read(label.image).frame(), "philips_epiq7_jpeg_lossless", 0.12)
+        frame = read(label.image).frame()[:, 50:]  # Its ruler would contradict the made-up scale.
+        dataset, _ = pasted(frame, "philips_epiq7_jpeg_lossless", 0.12)
         dataset.save_as(folder / plane)
 
 

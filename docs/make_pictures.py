@@ -95,7 +95,7 @@ def screenshots(folder):
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
         page.wait_for_selector("#progress:has-text('views left')")
-        page.click(".row:has-text('2026-09-14'):has-text('fetus')")
+        page.click(".row:has-text('2026-09-14'):has-text('twins')")
         page.wait_for_selector("#values :text('OFD')")
         page.wait_for_timeout(1500)
         save(page, "review")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fetometry.anatomy import STRUCTURES
 from fetometry.exams.assessing import Evidence, assess_each
 from fetometry.exams.exam import Exam
-from fetometry.exams.fetuses import by_fetus, folder_of
+from fetometry.exams.fetuses import above_fetus, by_fetus, folder_of
 from fetometry.exams.grouping import ExamKey
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
@@ -32,7 +32,7 @@ def names_of(key: ExamKey, results: list[Result]) -> tuple[str, str]:
     name = " ".join(header.elements.get("PatientName", "").replace("^", " ").split())
     patient_id, folder = (
         header.elements.get("PatientID", ""),
-        os.path.basename(folder_of(results[0])),
+        os.path.basename(above_fetus(folder_of(results[0]))),
     )
     details = filter(None, (name and patient_id, str(key.scan_date or ""), folder))
     return printable((name or patient_id or folder) + part), printable(" · ".join(details))
