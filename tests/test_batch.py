@@ -126,7 +126,11 @@ def test_a_crash_or_hang_costs_one_file(scans, harm, reason):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_carries_on(archive, stop):
-    with running(*COMMAND, *MEASURE, "--workers", 1, stderr=subprocess.PIPE) as process:
+    def heed_interrupts():  # A shell's background job ignores them, and so would its children.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = *COMMAND, *MEASURE, "--workers", 1
+    with running(*command, stderr=subprocess.PIPE, preexec_fn=heed_interrupts) as process:
         wait_until(lambda: has_rows(130))
         process.send_signal(stop)
         assert "Traceback" not in process.communicate()[1]
