@@ -15,6 +15,8 @@ from tests.support import SCALE, SHARED, phantom, save_png
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# pynetdicom installs its own storescu and storescp, which must not stand in for DCMTK's.
+os.environ["PATH"] = os.pathsep.join(["/usr/bin", os.environ["PATH"], "/usr/sbin"])
 
 
 @pytest.fixture(autouse=True)
