@@ -43,25 +43,35 @@ def test_an_exam_is_corrected_undone_dated_accepted_and_reported(firefox):
         time.sleep(SEEING_MS / 1000)
         settled(firefox.actions.sequence("key", "keys").send_keys(key).perform())
 
-    def drag():
+    def ask(selector, expression):
+        """In one step, since the page may redraw an element between two."""
+        script = f"const node = document.querySelector(arguments[0]); return {expression};"
+        return firefox.execute_script(script, [selector])
+
+    def text(selector):
+        return ask(selector, "node.innerText")
+
+    def drag(selector, by_px):
+        box = ask(selector, "node.getBoundingClientRect().toJSON()")
         mouse = firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"})
-        mouse.pointer_move(0, 0, origin=find(".handle")).pointer_down()
-        settled(mouse.pointer_move(-15, 0, 50, "pointer").pointer_up().perform())
+        x, y = round(box["x"] + box["width"] / 2), round(box["y"] + box["height"] / 2)
+        mouse.pointer_move(x, y).pointer_down().pointer_move(by_px, 0, 50, "pointer")
+        settled(mouse.pointer_up().perform())
 
     with reviewing(write_patients("Anna", "Berta")) as link:
         firefox.navigate(link)
         settled()
         find("#search").send_keys("berta")
         wait_until(lambda: len(firefox.find_elements("css selector", ".row")) == 1)
-        settled(find(".row").click())
-        before = find("#values").text
-        drag()
-        assert find("#values").text != before
+        drag(".row", 0)
+        before = text("#values")
+        drag(".handle", -15)
+        assert text("#values") != before
         press("u")
-        assert find("#values").text == before
-        drag()
+        assert text("#values") == before
+        drag(".handle", -15)
         settled(find("[name=when]").send_keys("26 Dec 2025\ue007"))
-        assert "24w3d" in find(".headlines").text
+        assert "24w3d" in text(".headlines")
         for key in "aaax":
             press(key)
         find("#report").click()
