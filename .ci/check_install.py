@@ -1,14 +1,20 @@
-"""Install the wheel, and the git URL, into fresh environments, and use each as a user would.
+"""Install the product into fresh environments, and use each as a user would.
+
+The wheel gets the lowest versions that it allows, and the git URL the newest. On the other
+systems and Pythons that we claim, its requirements must at least resolve to wheels.
 
 The commands run with no network, and with the installed package mounted read-only.
 Needs Linux, root, and the shared material beside the checkout.
 """
 
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -19,6 +25,21 @@ from fetometry.scans.reading import read  # noqa: E402
 from tests.support import SHARED, pasted  # noqa: E402
 
 CALLS = {"net": "head", "cpbt": "head", "invariant": "thorax"}
+PROJECT, UV = ROOT / "pyproject.toml", (sys.executable, "-m", "uv", "--quiet", "pip")
+SYSTEMS = "x86_64-manylinux_2_28", "aarch64-apple-darwin", "x86_64-pc-windows-msvc"
+
+
+def check_wheels_exist():
+    oldest, *_, newest = re.findall(r"Python :: (3\.\d+)", PROJECT.read_text())
+    for python, system in product((oldest, newest), SYSTEMS):
+        target = "--python-version", python, "--python-platform", system
+        subprocess.run(
+            [*UV, "compile", PROJECT, "--only-binary", ":all:", *target],
+            check=True,
+            stdout=subprocess.DEVNULL,
+            env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        )
+        print(f"Resolved to wheels for Python {python} on {system}")
 
 
 def write_real_dicoms(folder):
@@ -33,7 +54,11 @@ def write_real_dicoms(folder):
 def check(requirement, folder, scans):
     venv = folder / "venv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
-    subprocess.run([venv / "bin/pip", "install", "--quiet", requirement], check=True)
+    install = venv / "bin/pip", "install", "--quiet"
+    if isinstance(requirement, Path):
+        lowest = "--resolution", "lowest-direct", "--only-binary", ":all:", "-r", PROJECT
+        install = *UV, "install", "--python", venv, *lowest
+    subprocess.run([*install, requirement], check=True)
     assert not list(venv.glob("lib/*/site-packages/torch")), "the default install has PyTorch"
     confine = 'mount --bind "$0" "$0" && mount -o remount,ro,bind "$0" && exec "$@"'
 
@@ -67,6 +92,7 @@ def check(requirement, folder, scans):
     print(f"Installed and ran {requirement}")
 
 
+check_wheels_exist()
 with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
     scans, wheel, git = (Path(scratch, name) for name in ("scans", "wheel", "git"))
     scans.mkdir()
