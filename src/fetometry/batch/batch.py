@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
@@ -35,24 +35,26 @@ class _Planned:
     known: "Outcome | None"
 
 
+class BatchOptions(TypedDict, total=False):
+    mm_per_pixel: float | tuple[float, float] | None
+    scales: Path | None
+    workers: int | None
+    scheduler: str | None
+    leave_out: Collection[Path | None]
+    """The run's own files, which may lie among the scans."""
+
+
 class Batch:
     """The files, their scales and the workers of one run. Enter it to start the workers."""
 
     def __init__(
-        self,
-        paths: Iterable[PathLike],
-        job: Job,
-        *,
-        mm_per_pixel: float | tuple[float, float] | None = None,
-        scales: Path | None = None,
-        workers: int | None = None,
-        scheduler: str | None = None,
-        leave_out: Collection[Path | None] = (),
+        self, paths: Iterable[PathLike], job: Job, **options: Unpack[BatchOptions]
     ) -> None:
-        """`leave_out` names the run's own files, which may lie among the scans."""
-        self.job, self._mm_per_pixel, self._table = job, mm_per_pixel, scales
-        self._workers, self._scheduler = workers, scheduler
-        self.walk = Walk(list(paths), [str(path) for path in (*leave_out, scales) if path])
+        self.job, self._table = job, options.get("scales")
+        self._mm_per_pixel = options.get("mm_per_pixel")
+        self._workers, self._scheduler = options.get("workers"), options.get("scheduler")
+        own_files = *options.get("leave_out", ()), self._table
+        self.walk = Walk(list(paths), [str(path) for path in own_files if path])
         self.total = self.walk.count()
         self.resumed = 0
         self._pool: Pool | None = None

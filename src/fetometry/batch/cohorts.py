@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
 
-from fetometry.batch.batch import Batch, PathLike
+from fetometry.batch.batch import Batch, BatchOptions, PathLike
 from fetometry.batch.job import Job
 from fetometry.batch.journal import Journal, as_os_errors
 from fetometry.errors import UsageError
@@ -55,6 +55,11 @@ def study_of(
         return Study(
             Sheet() if visits is None else read_sheet(visits), root, chart, formula, decisions
         )
+
+
+def batch_of(study: Study, settings: Settings, **options: Unpack[BatchOptions]) -> Batch:
+    job = Job(settings, decisions=study.decisions)
+    return Batch([study.root] if study.root else [], job, **options)
 
 
 def measured_cohort(
@@ -104,9 +109,9 @@ def cohort(
     chart_named(chart)
     decided = None if decisions is None else path_of(decisions, "The decisions").absolute()
     study = study_of(folder, visits, ChartName(chart), crl_formula_of(crl_formula), decided)
-    batch = Batch(
-        [study.root] if study.root else [],
-        Job(Settings.of(**options), decisions=decided),
+    batch = batch_of(
+        study,
+        Settings.of(**options),
         mm_per_pixel=mm_per_pixel,
         scales=None if scales is None else path_of(scales, "The table of scales"),
         workers=workers,

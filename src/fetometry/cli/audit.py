@@ -56,9 +56,15 @@ def audit(
     files = AuditFiles(csv, html, [path for path in (visits, scales) if path], overwrite)
     decided = options.decisions_to_apply(reviewed, decisions)
     study = study_of(folder, visits, chart, CrlFormula.ROBINSON, decided)
-    own_files, running = (csv, html, visits), (workers, scheduler)
     whole = measure_study(
-        study, settings, (mm_per_pixel, scales), running, own_files, files.journal_place
+        study,
+        settings,
+        files.journal_place,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        workers=workers,
+        scheduler=scheduler,
+        leave_out=(csv, html, visits),
     )
     pairs = list(pairs_of(whole.entries, bpd_convention))
     rows = agreements(pairs)

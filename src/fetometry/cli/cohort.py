@@ -57,9 +57,15 @@ def cohort(
     study = study_of(
         folder, visits, chart, crl_formula, options.decisions_to_apply(reviewed, decisions)
     )
-    own_files, running = (csv, html, flow, visits), (workers, scheduler)
     whole = measure_study(
-        study, settings, (mm_per_pixel, scales), running, own_files, files.journal_place
+        study,
+        settings,
+        files.journal_place,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        workers=workers,
+        scheduler=scheduler,
+        leave_out=(csv, html, flow, visits),
     )
     with without_collecting():
         summary = flow_text(whole)

@@ -1,13 +1,11 @@
 """Measuring a whole export for `cohort` and `audit`, and saying how it goes."""
 
 import sys
-from collections.abc import Collection
 from pathlib import Path
+from typing import Unpack
 
-from fetometry.batch.batch import Batch
-from fetometry.batch.cohorts import measured_cohort
-from fetometry.batch.job import Job
-from fetometry.cli import options
+from fetometry.batch.batch import BatchOptions
+from fetometry.batch.cohorts import batch_of, measured_cohort
 from fetometry.cli.progress import with_progress
 from fetometry.exams.cohort.cohort import Cohort, Study
 from fetometry.reports.sheets import printable
@@ -17,26 +15,12 @@ _PROBLEMS_SHOWN = 20
 
 
 def measure_study(
-    study: Study,
-    settings: Settings,
-    scale_or_table: tuple[str | None, Path | None],
-    workers_or_scheduler: tuple[int | None, str | None],
-    own_files: Collection[Path | None],
-    journal_place: Path | None,
+    study: Study, settings: Settings, journal_place: Path | None, **options: Unpack[BatchOptions]
 ) -> Cohort:
     problems = [visit.problem for visit in study.sheet.visits if visit.problem]
     for problem in problems[:_PROBLEMS_SHOWN]:
         print(f"Left out: {printable(problem)}", file=sys.stderr)
     if len(problems) > _PROBLEMS_SHOWN:
         print(f"Left out: {len(problems):,} rows in all.", file=sys.stderr)
-    (scale, table), (workers, scheduler) = scale_or_table, workers_or_scheduler
-    batch = Batch(
-        [study.root] if study.root else [],
-        Job(settings, decisions=study.decisions),
-        mm_per_pixel=options.scale_of(scale),
-        scales=table,
-        workers=workers,
-        scheduler=scheduler,
-        leave_out=own_files,
-    )
+    batch = batch_of(study, settings, **options)
     return measured_cohort(study, batch, journal_place, lambda f: with_progress(f, batch.total))

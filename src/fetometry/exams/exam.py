@@ -13,6 +13,8 @@ from fetometry.serialising import Record
 from fetometry.vocabulary import ChartName, Sex, Verdict
 
 HADLOCK_AGE, INTERGROWTH_AGE = "Hadlock 1984", "INTERGROWTH-21st 2016"
+UNSCALED = "it has no scale"
+"""Why a view is left out."""
 
 
 class Pooled(Struct, frozen=True):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from fetometry.anatomy import EXAM_LENGTHS, PLANE_OF, STRUCTURES, Plane
-from fetometry.exams.exam import Conflict, ConflictCode, Pooled, View
+from fetometry.exams.exam import UNSCALED, Conflict, ConflictCode, Pooled, View
 from fetometry.results import Result
 
 MAX_REPEAT_GAP = 0.07
@@ -60,7 +60,7 @@ class Pool:
 def _why_unusable(result: Result, names: list[str]) -> str | None:
     if not names or names[0] not in result.measurements:
         return "it gives none of an exam's values"
-    return "it has no scale" if result.measurements[names[0]].unit == "px" else None
+    return UNSCALED if result.measurements[names[0]].unit == "px" else None
 
 
 def _mean(name: str, results: list[Result]) -> Pooled:

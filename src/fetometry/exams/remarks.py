@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fetometry.anatomy import EXAM_LENGTHS
-from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
+from fetometry.exams.exam import UNSCALED, Exam, Flag, FlagCode, Growth
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
@@ -41,7 +41,7 @@ def centile_flags(growth: dict[str, Growth]) -> list[Flag]:
 
 
 def _input_notes(exam: Exam) -> Iterator[str]:
-    if unscaled := sum(view.left_out == "it has no scale" for view in exam.views):
+    if unscaled := sum(view.left_out == UNSCALED for view in exam.views):
         yield f"{unscaled} of the measured scans have no scale and are not used. Give the scale."
     if unread := sum(result.status == Status.ERROR for result in exam.results):
         yield f"{unread} of the files could not be read."

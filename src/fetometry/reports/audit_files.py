@@ -8,7 +8,7 @@ from fetometry.exams.audit import Agreement, Pair
 from fetometry.exams.cohort.cohort import Cohort
 from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
 from fetometry.reports.cohort_files import subject_of_entry
-from fetometry.reports.files import Ledger, check_distinct, check_suffix, is_stdout
+from fetometry.reports.files import checked_ledgers, is_stdout
 from fetometry.reports.sheets import encoded, table_bytes
 from fetometry.vocabulary import BpdConvention
 
@@ -18,17 +18,10 @@ class AuditFiles:
         self, table: Path | None, page: Path | None, inputs: Sequence[Path], overwrite: bool
     ) -> None:
         self._table, self._page = table, page
-        self._ledgers = {path: Ledger(path, overwrite) for path in (table, page) if path}
-        check_distinct(filter(None, (table, page)), inputs)
         if page and not (page.suffix or is_stdout(page)):
             raise UsageError("An audit is one page. End the name after --html in .html.")
-        for path, option, suffixes in (
-            (table, "--csv", (".csv", ".xlsx")),
-            (page, "--html", (".html", ".htm")),
-        ):
-            if path and not is_stdout(path):
-                check_suffix(path, option, suffixes)
-                self._ledgers[path].check(path)
+        outputs = (table, "--csv", (".csv", ".xlsx")), (page, "--html", (".html", ".htm"))
+        self._ledgers = checked_ledgers(outputs, inputs, overwrite)
         self._files = [path for path in self._ledgers if not is_stdout(path)]
         self.journal_place = next(iter(self._files), None)
 

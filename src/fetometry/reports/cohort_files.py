@@ -9,14 +9,7 @@ from fetometry.exams.cohort.entries import Entry
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_table import cohort_table, report_name
 from fetometry.reports.exam_files import subject_of
-from fetometry.reports.files import (
-    Ledger,
-    Subject,
-    check_distinct,
-    check_suffix,
-    is_stdout,
-    mark_of,
-)
+from fetometry.reports.files import Ledger, Subject, checked_ledgers, is_stdout, mark_of
 from fetometry.reports.sheets import encoded, table_bytes
 
 
@@ -47,17 +40,10 @@ class CohortFiles:
     ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
         self._table, self._pages, self._flow = table, pages, flow
-        check_distinct(filter(None, (table, flow)), inputs)
         if pages and (pages.is_file() or pages.suffix.lower() in (".html", ".htm", ".pdf")):
             raise UsageError("--html takes a folder, since each pregnancy gets a page.")
-        self._ledgers = {path: Ledger(path, overwrite) for path in (table, flow) if path}
-        for path, option, suffixes in (
-            (table, "--csv", (".csv", ".xlsx")),
-            (flow, "--flow", (".md", ".txt")),
-        ):
-            if path and not is_stdout(path):
-                check_suffix(path, option, suffixes)
-                self._ledgers[path].check(path)
+        outputs = (table, "--csv", (".csv", ".xlsx")), (flow, "--flow", (".md", ".txt"))
+        self._ledgers = checked_ledgers(outputs, inputs, overwrite)
         if pages:
             self._ledgers[pages] = Ledger(pages / "reports", overwrite)
 

@@ -152,3 +152,19 @@ class Ledger:
             yield self
         finally:
             self.save()
+
+
+def checked_ledgers(
+    outputs: Iterable[tuple[Path | None, str, Collection[str]]],
+    inputs: Iterable[Path],
+    overwrite: bool,
+) -> dict[Path, Ledger]:
+    """A ledger for each path that is given, which comes with its option and its suffixes."""
+    named = [(path, option, suffixes) for path, option, suffixes in outputs if path]
+    check_distinct((path for path, _, _ in named), inputs)
+    ledgers = {path: Ledger(path, overwrite) for path, _, _ in named}
+    for path, option, suffixes in named:
+        if not is_stdout(path):
+            check_suffix(path, option, suffixes)
+            ledgers[path].check(path)
+    return ledgers

@@ -28,6 +28,7 @@ class Start(Struct, frozen=True):
     source: str
     measured_on: date | None = None
     """The day of the scan that it was measured on, if it was."""
+    is_from_header: bool = False
 
 
 class Pregnancy(Struct):
@@ -47,12 +48,10 @@ class Pregnancy(Struct):
 def _stated_starts(match: Match) -> Iterator[Start]:
     """Review comes before the sheet, and the sheet before the headers."""
     if saved := match.saved:
-        if saved.lmp or saved.edd:
-            yield (
-                Start(saved.lmp, "LMP")
-                if saved.lmp
-                else Start((saved.edd or date.max) - _TERM, "due date")
-            )
+        if saved.lmp:
+            yield Start(saved.lmp, "LMP")
+        elif saved.edd:
+            yield Start(saved.edd - _TERM, "due date")
         elif saved.age_days and match.scan_date:
             yield Start(match.scan_date - timedelta(saved.age_days), "stated age")
     if visit := match.visit:
@@ -63,9 +62,9 @@ def _stated_starts(match: Match) -> Iterator[Start]:
     if match.headers:
         lmps, edds = header_dates(match.headers)
         if len(edds) == 1:
-            yield Start(edds.pop() - _TERM, "report's due date")
+            yield Start(edds.pop() - _TERM, "report's due date", is_from_header=True)
         if len(lmps) == 1:
-            yield Start(lmps.pop(), "header's LMP")
+            yield Start(lmps.pop(), "header's LMP", is_from_header=True)
 
 
 def _crl_start(matches: Sequence[Match], formula: CrlFormula, notes: list[str]) -> Start | None:
@@ -107,9 +106,8 @@ def date_pregnancy(pregnancy: Pregnancy, formula: CrlFormula) -> None:
     stated = [(start, match) for match in usable for start in _stated_starts(match)]
     possible = [pair for pair in stated if _is_possible(*pair)] or stated
     # What a person has given counts for more than a scanner's field, which may hold anything.
-    given = [pair for pair in possible if pair[1].saved] or [
-        p for p in possible if "'s" not in p[0].source
-    ]
+    reviewed = [pair for pair in possible if pair[1].saved]
+    given = reviewed or [pair for pair in possible if not pair[0].is_from_header]
     start, where = next(iter(given or possible), (None, None))
     by_crl = _crl_start(usable, formula, notes)
     if by_crl and by_crl.measured_on and start and where and not where.saved:
