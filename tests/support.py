@@ -108,8 +108,9 @@ def save_video(path, frames, codec="libx264", container=None):
         stream.pix_fmt, stream.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.shape
-            output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
+                stream.height, stream.width = frame.shape[:2]
+            pixels = "gray" if frame.ndim == 2 else "rgb24"
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, pixels)))
         output.mux(stream.encode())
     return path
 

@@ -3,6 +3,7 @@ import tracemalloc
 from dataclasses import replace
 
 import av
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,3 +117,22 @@ def test_doubtful_frames_neither_outvote_good_ones_nor_blur_them():
     good, other = summarise(frames, 60)
     assert (good.measurements["FL"].px, good.good_frames, good.doubtful) == (100, 4, False)
     assert (other.measurements["FL"].px, other.doubtful) == (130, True)
+
+
+def test_a_followed_frame_measures_as_a_still_does_and_claims_no_more():
+    head = phantom("head").frame
+    zooms = [cv2.getRotationMatrix2D((400, 270), 0, zoom) for zoom in [1] * 4 + [0.96] * 4]
+    frames = [cv2.warpAffine(head, zoom, head.shape[::-1]) for zoom in zooms]
+    for frame, result in zip(
+        frames, measure(dicom(np.stack(frames)), every_frame=True), strict=True
+    ):
+        followed, still = result.measurements["HC"], measure(frame)[0].measurements["HC"]
+        assert followed.px == pytest.approx(still.px, rel=0.005)
+        assert followed.margin >= still.margin or result.frame == 4  # That one gets two looks.
+
+
+def test_colour_in_a_video_is_seen(tmp_path):
+    bone, rgb = phantom("femur").shapes["femur"], np.dstack([phantom("femur").frame] * 3)
+    cv2.circle(rgb, np.rint(bone.ends[1]).astype(int).tolist(), 26, (220, 40, 30), -1)
+    (result,) = measure(save_video(tmp_path / "a.mp4", [rgb] * 4), plane="femur")
+    assert result.reason == "under-colour"

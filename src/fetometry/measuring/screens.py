@@ -7,7 +7,7 @@ from fetometry.geometry import Box, Floats, Frame, affine, chained
 from fetometry.measuring.rulers import with_rulers
 from fetometry.results import Result
 from fetometry.scans.origin import Origin, fingerprint
-from fetometry.scans.ruler import find_rulers
+from fetometry.scans.ruler import Ruler, find_rulers
 from fetometry.scans.scan import Pane, Picture, Scan
 from fetometry.scans.screen import layout, scan_box
 from fetometry.settings import Settings
@@ -34,10 +34,17 @@ class Screen:
     """The part of each pane that its scan covers."""
     may_be_one_pane: bool = False
     """Whether only darkness parts the panes, as a shadow might in one scan."""
+    rulers: tuple[list[Ruler], ...] = ()
 
     @classmethod
     def of(
-        cls, scan: Scan, index: int, picture: Picture, settings: Settings, splits: bool = True
+        cls,
+        scan: Scan,
+        index: int,
+        picture: Picture,
+        settings: Settings,
+        splits: bool = True,
+        before: "Screen | None" = None,
     ) -> "Screen":
         frame, panes, found = picture.grey, list(scan.panes), None
         if splits and len(panes) == 1 and not scan.traces:
@@ -47,17 +54,25 @@ class Screen:
             scanned: tuple[Box, ...] = (found.scanned.within(panes[0].box),)
         else:
             scanned = tuple(scan_box(pane.box.crop(frame), 0).within(pane.box) for pane in panes)
+        rulers: list[list[Ruler]] = []
         if settings.ruler_mm or not settings.ignore_ruler:
             boxes = [*(pane.box for pane in panes), *scan.traces]
-            panes = [
-                with_rulers(
-                    pane,
-                    find_rulers(frame, _reach(pane.box, boxes, frame), box, pane.aspect),
-                    settings,
-                )
+            rulers = (before and before._lasting_rulers(frame, panes)) or [
+                find_rulers(frame, _reach(pane.box, boxes, frame), box, pane.aspect)
                 for pane, box in zip(panes, scanned, strict=True)
             ]
-        return cls(scan, index, picture, tuple(panes), scanned, bool(found and not found.is_sure))
+            panes = [with_rulers(*pair, settings) for pair in zip(panes, rulers, strict=True)]
+        may_be_one_pane = bool(found and not found.is_sure)
+        return cls(scan, index, picture, tuple(panes), scanned, may_be_one_pane, tuple(rulers))
+
+    def _lasting_rulers(self, frame: Frame, panes: list[Pane]) -> list[list[Ruler]]:
+        """Each pane's rulers, if a clip's next frame still shows them all just as they are."""
+        is_same = (
+            [pane.box for pane in panes] == [pane.box for pane in self.panes]
+            and all(self.rulers)
+            and all(r.is_unchanged(self.picture.grey, frame) for some in self.rulers for r in some)
+        )
+        return list(self.rulers) if is_same else []
 
     def as_one_pane(self, settings: Settings) -> "Screen":
         return Screen.of(self.scan, self.index, self.picture, settings, splits=False)

@@ -52,10 +52,8 @@ def _measure_scan(
         """Each frame guides the next. Runs are of fixed length, so threads change no result."""
         done: list[tuple[Screen, list[Result]]] = []
         for index, picture in run:
-            screen, previous = (
-                Screen.of(scan, index, picture, settings),
-                done[-1][1] if done else (),
-            )
+            before, previous = done[-1] if done else (None, [])
+            screen = Screen.of(scan, index, picture, settings, before=before)
             done.append((screen, measure_screen(screen, engine, settings, previous)))
         return done
 

@@ -14,6 +14,7 @@ _SIDE_SHARE = 0.14
 """A ruler lies beside its scan or this far into it. Calipers' dotted lines lie further in."""
 _LONGER, _ALIKE = 1.18, 1.45
 _DEEPEST_MM = 310
+_STRIP_PX, _NOISE_LEVELS = 8, 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,10 @@ class Ruler:
     margin: float
     pitch_mm: float | None
     """None where the screen does not settle it."""
+
+    def is_unchanged(self, before: Frame, frame: Frame) -> bool:
+        strip = Box.around(np.array(self.ticks), _STRIP_PX) & Box.of(frame)
+        return cv2.norm(strip.crop(before), strip.crop(frame), cv2.NORM_INF) < _NOISE_LEVELS
 
 
 def _alternate(numbers: np.ndarray, sizes: Floats) -> bool:

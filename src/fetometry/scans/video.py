@@ -17,6 +17,8 @@ from fetometry.vocabulary import Reason
 
 # Only self-contained formats: a playlist could make FFmpeg open other files or addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,asf,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}
+_PLANAR = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p")
+_CHROMA_NOISE = 8
 
 
 def _open(file: BinaryIO) -> InputContainer:
@@ -29,13 +31,25 @@ def _open(file: BinaryIO) -> InputContainer:
     return container
 
 
+def _is_grey(frame: av.VideoFrame) -> bool:
+    """Looking at the stored chroma costs a tenth of converting it."""
+    if frame.format.name not in _PLANAR:
+        return False
+    for plane in frame.planes[1:]:
+        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+        if rows.min() < 128 - _CHROMA_NOISE or rows.max() > 128 + _CHROMA_NOISE:
+            return False
+    return True
+
+
 def _picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
     turns = round(frame.rotation / 90)
+
+    def rgb() -> np.ndarray:
+        return np.rot90(frame.reformat(format="rgb24", threads=1).to_ndarray(), turns)
+
     grey = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
-    return Picture(
-        np.ascontiguousarray(np.rot90(grey, turns)),
-        lambda: np.rot90(frame.reformat(format="rgb24", threads=1).to_ndarray(), turns),
-    )
+    return Picture(np.ascontiguousarray(np.rot90(grey, turns)), None if _is_grey(frame) else rgb)
 
 
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame | None]:

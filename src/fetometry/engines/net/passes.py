@@ -17,6 +17,7 @@ from fetometry.geometry import (
     Frame,
     Shape,
     Shapes,
+    affine,
     aligned_ends,
     chained,
     inverse,
@@ -48,7 +49,7 @@ class Look:
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """One structure as the last two looks saw it."""
+    """One structure as the last two looks saw it, or as one did."""
 
     first: Fit
     second: Fit
@@ -59,7 +60,8 @@ class Outline:
 
     @property
     def disagreement(self) -> float:
-        return gap(self.first.shape, self.second.shape)
+        """A single look is taken to be as far off as it may be."""
+        return _AGREED if self.first is self.second else gap(self.first.shape, self.second.shape)
 
     @property
     def sharpness(self) -> float:
@@ -79,8 +81,13 @@ def gap(one: Shape, other: Shape) -> float:
     return float(distance.mean()) / one.radius
 
 
+def _is_alike(one: Shape, other: Shape) -> bool:
+    shift = affine(1, 1, *np.subtract(other.centre, one.centre))
+    return gap(one.transformed(shift), other) < _AGREED
+
+
 Zoomed = tuple[dict[str, Outline], list[Look]]
-"""Outlines by structure, and the two looks that gave them."""
+"""Outlines by structure, and the looks that gave them."""
 
 
 def _outlined(
@@ -138,11 +145,19 @@ class Viewer:
         return _outlined({main: Outline(*fits[-2:])}, inner, looks[-2:])
 
     def follow(self, before: Shapes) -> Zoomed | None:
-        """Zoom where some shapes were, and outline them if they have hardly moved."""
+        """Zoom where some shapes were, and outline them if they have hardly moved.
+
+        If they have kept their size and form too, the frame before stands in for the second look.
+        """
         main = next(iter(before))
         to_view = zoomed_view(before[main], main)
-        zoomed = _outlined({}, before, [self.look(chained(to_view, MIRROR)), self.look(to_view)])
-        return zoomed if zoomed and gap(before[main], zoomed[0][main].shape) < _SETTLED else None
+        look = self.look(to_view)
+        fits = {name: fit for name in before if (fit := look.fit(name))}
+        if len(fits) < len(before) or gap(before[main], fits[main].shape) > _SETTLED:
+            return None
+        if all(_is_alike(before[name], fit.shape) for name, fit in fits.items()):
+            return {name: Outline(fit, fit) for name, fit in fits.items()}, [look]
+        return _outlined({}, before, [self.look(chained(to_view, MIRROR)), look])
 
     def _has_settled(self, shapes: list[Shape], main: str) -> bool:
         if len(shapes) == 2:
