@@ -6,8 +6,10 @@ import subprocess
 import time
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 from fetometry.labels.format import read_labels
+from fetometry.parallel import THREADS_VARIABLE
 from fetometry.reports.sheets import markdown_table
 from tests.support import SHARED
 
@@ -19,6 +21,11 @@ def labels(split, source=None):
     return [
         label for label in read_labels(LABELS, split, MID_BONE) if source in (None, label.source)
     ]
+
+
+def one_thread():
+    os.environ[THREADS_VARIABLE] = "1"
+    threadpool_limits(1)
 
 
 def seconds(work, repeats=5):

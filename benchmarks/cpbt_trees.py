@@ -9,13 +9,12 @@ from benchmarks.common import LABELS, labels, seconds, show, watched
 from fetometry import read
 from fetometry.biometry import biometry
 from fetometry.engines.cpbt.engine import load_detectors
-from fetometry.engines.cpbt.search import detect
 from tests.support import COMMAND
 
 
 def errors_percent(detector, chosen):
     """Every scan counts here, refused or not."""
-    found = [biometry({"head": detect(read(label.image).frame(), detector)[0]}) for label in chosen]
+    found = [biometry({"head": detector.detect(read(label.image).frame())[0]}) for label in chosen]
     ratios = [
         [f[name] / biometry(label.shapes)[name] for name in ("HC", "BPD")]
         for f, label in zip(found, chosen, strict=True)
@@ -41,20 +40,20 @@ if __name__ == "__main__":
                 "cpbt",
                 "--plane",
                 "head",
+                "--as-published",
                 "--out",
                 model,
                 *flags,
             )
             detector = load_detectors(model)["head"]
-        nodes = sum(np.count_nonzero(np.diff(tree.first_stump)) for tree in detector.trees[:3])
+        trees = detector.method.coarse, detector.method.fine
+        nodes = sum(np.count_nonzero(np.diff(tree.first_stump)) for tree in trees)
         each_ms = (
-            1e3
-            * seconds(lambda d=detector: [detect(frame, d) for frame in frames], 2)
-            / len(frames)
+            1e3 * seconds(lambda d=detector: [d.detect(frame) for frame in frames], 2) / len(frames)
         )
         errors = [error for chosen in splits for error in errors_percent(detector, chosen)]
         columns.append((nodes, f"{training_s:.0f}", f"{peak_mb:.0f}", f"{each_ms:.0f}", *errors))
-    names = ["Nodes in the three trees", "Training, s", "Training, peak MB", "Detection, ms"]
+    names = ["Nodes in the two trees", "Training, s", "Training, peak MB", "Detection, ms"]
     names += [
         f"{name} error on {split}, mean (median) %"
         for split in ("train", "test")

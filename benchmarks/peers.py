@@ -10,7 +10,6 @@ from scipy import fft
 
 from benchmarks.common import command_seconds, seconds, show, watched
 from fetometry import measure
-from fetometry.engines.cpbt.search import detect
 from fetometry.engines.invariant import Descriptor, basis, dense_descriptor
 from fetometry.engines.loading import load_engine
 from tests import numpy_oracle
@@ -70,13 +69,13 @@ def cpbt(inputs):
     rows = []
     for plane, detector in load_engine("cpbt").detectors.items():
         frames = inputs.frames(plane)
-        ours_s = seconds(lambda f=frames, d=detector: [detect(frame, d) for frame in f], 3) / len(
+        ours_s = seconds(lambda f=frames, d=detector: [d.detect(frame) for frame in f], 3) / len(
             frames
         )
         plain_s = (
             seconds(
                 lambda f=frames, d=detector: [
-                    detect(frame, d, numpy_oracle.posteriors) for frame in f[:4]
+                    d.detect(frame, numpy_oracle.posteriors) for frame in f[:4]
                 ],
                 1,
             )

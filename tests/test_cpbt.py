@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import UsageError, measure
-from fetometry.engines.cpbt import haar, search
+from fetometry.engines.cpbt import haar, poses
 from fetometry.engines.cpbt.boosting import Grower
 from fetometry.engines.cpbt.engine import save_detectors
 from fetometry.engines.cpbt.regions import Canvas
 from fetometry.engines.cpbt.tree import posteriors
 from fetometry.engines.loading import load_engine
-from fetometry.geometry import affine
+from fetometry.geometry import Ellipse, Segment, affine
 from tests import numpy_oracle
 from tests.support import phantom, records, run, true_px
 
@@ -81,7 +81,7 @@ def test_a_region_off_its_canvas_is_never_read():
 def test_the_whole_search_equals_the_oracles():
     detector, frame = load_engine("cpbt").detectors["abdomen"], phantom("abdomen").frame
     compiled, plain = (
-        search.detect(frame, detector, form)[0] for form in (posteriors, numpy_oracle.posteriors)
+        detector.detect(frame, form)[0] for form in (posteriors, numpy_oracle.posteriors)
     )
     assert astuple(compiled) == pytest.approx(astuple(plain), abs=0.05)
 
@@ -96,7 +96,7 @@ def test_threads_change_no_result(monkeypatch):
     detector, found = load_engine("cpbt").detectors["head"], set()
     for threads in "14444":
         monkeypatch.setenv("FETOMETRY_THREADS", threads)
-        found.add(search.detect(phantom("head").frame, detector))
+        found.add(detector.detect(phantom("head").frame))
     assert len(found) == 1
 
 
@@ -115,8 +115,9 @@ def test_train_then_measure_and_evaluate_with_the_model(labels):
 
 def test_a_damaged_model_never_reaches_the_compiled_loop():
     shipped = load_engine("cpbt").detectors["head"]
-    trees = tuple(tree._replace(children=tree.children + 99) for tree in shipped.trees)
-    save_detectors(Path("bad.npz"), {"head": search.Detector(shipped.anatomy, trees)})
+    tree = shipped.method.coarse
+    method = replace(shipped.method, coarse=tree._replace(children=tree.children + 99))
+    save_detectors(Path("bad.npz"), {"head": replace(shipped, method=method)})
     with pytest.raises(UsageError, match="damaged"):
         load_engine(model=Path("bad.npz"))
 
@@ -124,3 +125,38 @@ def test_a_damaged_model_never_reaches_the_compiled_loop():
 @pytest.mark.parametrize(("shown", "told"), [("femur", "head"), ("head", "femur")])
 def test_a_scan_of_another_plane_is_refused(shown, told):
     assert measure(phantom(shown).frame, engine="cpbt", plane=told)[0].reason == "not-found"
+
+
+def test_the_least_evidence_is_the_models_own():
+    shipped, frame = load_engine("cpbt").detectors["head"], phantom("head").frame
+    evidence = shipped.detect(frame)[1]
+    for name, gap in (("lenient", -0.1), ("strict", 0.1)):
+        save_detectors(Path(name), {"head": replace(shipped, least_evidence=evidence + gap)})
+    statuses = [
+        measure(frame, model=name, plane="head")[0].status for name in ("lenient", "strict")
+    ]
+    assert statuses == ["measured", "refused"]
+
+
+def test_as_published_it_has_two_trees_on_grey_levels_and_vouches_for_nothing(labels):
+    run("train", labels, "--engine", "cpbt", "--plane", "head", "--as-published", "--out", "paper")
+    detector = load_engine(model=Path("paper")).detectors["head"]
+    assert detector.least_evidence is None
+    assert [tree.features[:, 8].max() for tree in astuple(detector.method)] == [0, 0]
+    (result,) = measure(labels / "head-7.png", model="paper", plane="head")
+    assert result.doubtful
+    assert result.measurements["HC"].px == pytest.approx(true_px("head", "HC", 7), rel=0.08)
+
+
+@given(st.integers(0, 1000), st.booleans(), st.booleans(), st.booleans())
+def test_a_correction_leads_from_any_pose_to_its_target(seed, is_line, is_upright, is_mirrored):
+    rng = np.random.default_rng(seed)
+    typical = np.array([200, 150, 80, 60, rng.uniform(0, 180)])
+    start, target = (
+        Segment.around(x, y, a, angle_deg) if is_line else Ellipse(x, y, a, b, angle_deg)
+        for x, y, a, b, angle_deg in typical + rng.uniform(-3, 3, (2, 5))
+    )
+    pose = poses.pose_of(start, is_upright and not is_line, is_mirrored)
+    reached = poses.corrected(pose, poses.correction(pose, target))
+    assert np.abs(target.signed_distance(*reached.outline().T)).max() < 1e-3
+    assert reached.radius == pytest.approx(target.radius)

@@ -1,4 +1,5 @@
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from fetometry import measure
 from fetometry.engines.invariant import Descriptor, dense_descriptor, monogenic_signal
 from fetometry.engines.invariant.basis import FilterBank, basis_function
 from fetometry.engines.invariant.representations import channels, fourier_histogram
+from fetometry.engines.loading import load_engine
 from tests.support import phantom, records, run
 
 EVERYTHING = Descriptor(("INT", "GRAD", "SFS", "MGOF", "OFA"), 3, 4, 2, wavelength_px=16)
@@ -26,7 +28,7 @@ def blobs(angle_deg=0.0):
 def filtered(image, order, rings=3, radius_px=24):
     bank = FilterBank(image.shape, radius_px, rings, 4, stride=1, exact=True)
     return bank.unramped(
-        bank.ramped(bank.spectrum(image), order, slice(None), bank.workspace(rings))
+        bank.ramped(bank.spectrum(image), [order], slice(None), bank.workspace(rings))[0]
     )
 
 
@@ -140,3 +142,22 @@ def test_it_learns_another_structure_and_claims_no_circumference(labels):
     found = record["shapes"]["abdomen"]
     assert math.dist((found["cx"], found["cy"]), truth.centre) < 0.15 * truth.a
     assert list(record["measurements"]) == ["abdomen_radius"]
+
+
+def test_the_papers_method_runs_with_a_chosen_descriptor(labels):
+    chosen = "--representation", "sfs, mgof", "--rings", 3, "--max-order", 2
+    command = "train", labels, "--engine", "invariant", *chosen, "--max-histogram-order", 0
+    run(*command, "--as-published", "--out", "paper")
+    model = load_engine(model=Path("paper")).model
+    assert model.window.descriptor == Descriptor(("SFS", "MGOF"), 3, 2, 0, wavelength_px=75)
+    assert (model.linear, model.threshold) == (None, None)
+    assert len(model.kernel.supports) <= 12  # Two windows from each of six scans.
+    heart = phantom("thorax", 7).shapes["heart"]
+    (result,) = measure(labels / "thorax-7.png", model="paper", radius_px=heart.a)
+    assert math.dist(result.shapes["heart"].centre, heart.centre) < heart.a / 3
+    assert (result.shapes["heart"].a, result.doubtful) == (pytest.approx(heart.a, abs=0.01), True)
+
+
+def test_an_unknown_representation_is_a_wrong_call(labels):
+    command = "train", labels, "--engine", "invariant", "--representation", "HOG", "--out", "mine"
+    assert "INT, GRAD, SFS" in run(*command, status=2).stderr

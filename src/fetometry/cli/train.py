@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,22 @@ def train(
     structure: Annotated[
         str | None, Option(help="invariant: what to learn. [default: heart]")
     ] = None,
+    as_published: Annotated[
+        bool,
+        Option("--as-published", help="cpbt, invariant: the paper's method, with no additions."),
+    ] = False,
+    representation: Annotated[
+        str | None, Option(metavar="SFS+MGOF", help="invariant: of INT, GRAD, SFS, MGOF and OFA.")
+    ] = None,
+    rings: Annotated[
+        int | None, Option(min=1, max=10, metavar="J", help="invariant: radial profiles.")
+    ] = None,
+    max_order: Annotated[
+        int | None, Option(min=0, max=8, metavar="K", help="invariant: the basis's top order.")
+    ] = None,
+    max_histogram_order: Annotated[
+        int | None, Option(min=0, max=8, metavar="M", help="invariant: the histograms' top order.")
+    ] = None,
     model: Annotated[
         Path | None, Option(help="net: fine-tune this, not the shipped model.")
     ] = None,
@@ -36,14 +53,23 @@ def train(
     from fetometry.reports.files import Ledger, replacing
     from fetometry.settings import Settings
 
+    described = {
+        "representations": representation and tuple(re.findall(r"\w+", representation.upper())),
+        "rings": rings,
+        "max_order": max_order,
+        "max_histogram_order": max_histogram_order,
+    }
+    choices = {name: choice for name, choice in described.items() if choice is not None}
     owners = {
         EngineName.CPBT: (plane, full_tree),
-        EngineName.INVARIANT: (structure,),
+        EngineName.INVARIANT: (structure, choices),
         EngineName.NET: (model, from_scratch, steps),
     }
     for owner, given in owners.items():
         if owner != engine and any(given):
             raise UsageError(f"One of these options applies only to --engine {owner}. See --help.")
+    if as_published and engine == EngineName.NET:
+        raise UsageError("--as-published applies only to --engine cpbt and --engine invariant.")
     if model and from_scratch:
         raise UsageError("Give either --model or --from-scratch, not both.")
     Ledger(out, overwrite).check(out)  # A model is never entered, so never replaced unasked.
@@ -56,15 +82,20 @@ def train(
                 scans,
                 scratch,
                 plane=Settings.of(plane=plane).plane,
-                seed=seed,
-                is_full=full_tree,
+                recipe=cpbt.Recipe(seed, full_tree, as_published),
                 log=typer.echo,
             )
         elif engine == EngineName.INVARIANT:
             from fetometry.engines.invariant import training as invariant
 
             invariant.train(
-                scans, scratch, structure=(structure or "heart").lower(), seed=seed, log=typer.echo
+                scans,
+                scratch,
+                structure=(structure or "heart").lower(),
+                choices=choices,
+                is_as_published=as_published,
+                seed=seed,
+                log=typer.echo,
             )
         else:
             with needs_extra("train"):

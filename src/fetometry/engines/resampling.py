@@ -28,21 +28,27 @@ class Pyramid:
 
     def __init__(self, frame: Frame) -> None:
         self._levels = {0: frame}
-        self._deepest = min(frame.shape).bit_length() - 1
+        self.deepest = min(frame.shape).bit_length() - 1
 
-    def _level(self, level: int) -> Frame:
+    def level(self, level: int) -> Frame:
         """Threads may race here: at worst, two of them make the same level."""
         if level not in self._levels:
-            self._levels[level] = _halved(self._level(level - 1))
+            self._levels[level] = _halved(self.level(level - 1))
         return self._levels[level]
+
+    def shrunk(self, zoom: float) -> tuple[Frame, Floats]:
+        """As `rescaled`, but faster: from the last halving that is still half too large."""
+        level = min(self.deepest, max(0, math.floor(-math.log2(1.5 * zoom))))
+        image, to_image = rescaled(self.level(level), zoom * 2**level, zoom * 2**level)
+        return image, chained(resizing(0.5**level, 0.5**level), to_image)
 
     def doubled_view(self, to_view: Floats, size: tuple[int, int]) -> Frame:
         """The view at twice its size, black outside the frame."""
         to_double = chained(to_view, resizing(2, 2))
         zoom = math.sqrt(abs(to_double[0, 0] * to_double[1, 1] - to_double[0, 1] * to_double[1, 0]))
-        level = min(self._deepest, max(0, math.floor(0.2 - math.log2(zoom))))
+        level = min(self.deepest, max(0, math.floor(0.2 - math.log2(zoom))))
         matrix = chained(inverse(resizing(0.5**level, 0.5**level)), to_double)
-        return np.asarray(cv2.warpAffine(self._level(level), matrix, (size[0] * 2, size[1] * 2)))
+        return np.asarray(cv2.warpAffine(self.level(level), matrix, (size[0] * 2, size[1] * 2)))
 
     def view(self, to_view: Floats, size: tuple[int, int]) -> Frame:
         """The frame under an affine map, `size` (columns, rows) large."""

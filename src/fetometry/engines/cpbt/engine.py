@@ -1,40 +1,64 @@
 """The boosting-tree engine and its model file."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fetometry.anatomy import Plane
 from fetometry.engines import model_files
-from fetometry.engines.cpbt.grids import STAGES, Anatomy
+from fetometry.engines.cpbt.finishing import Aligned, Aligner, Judge
+from fetometry.engines.cpbt.four_trees import LEAST_EVIDENCE, FourTrees
+from fetometry.engines.cpbt.grids import Anatomy, working_frame
 from fetometry.engines.cpbt.regions import CHANNELS
-from fetometry.engines.cpbt.search import Detector, detect
-from fetometry.engines.cpbt.tree import Tree
+from fetometry.engines.cpbt.search import AsPublished, Posteriors, Search
+from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Frame
+from fetometry.geometry import Frame, Shape, inverse
 from fetometry.vocabulary import EngineName, Reason
 
-_MIN_EVIDENCE = {Plane.HEAD: -3.0, Plane.ABDOMEN: -0.5, Plane.FEMUR: -3.0}
-"""Each refuses 2 to 3% of the scans of patients held out of training."""
+_METHODS: dict[str, tuple[Any, ...]] = {
+    "Aligned": (Aligned, Tree, Aligner, Judge),
+    "AsPublished": (AsPublished, Tree, Tree),
+    "FourTrees": (FourTrees, Tree, Tree, Tree, Tree),
+}
+"""Each method, then its parts."""
+
+
+@dataclass(frozen=True, slots=True)
+class Detector:
+    anatomy: Anatomy
+    method: Aligned | AsPublished | FourTrees
+    least_evidence: float | None
+    """None refuses nothing."""
+
+    def detect(self, frame: Frame, classify: Posteriors = posteriors) -> tuple[Shape, float]:
+        """The likeliest anatomy, and its log odds, however low."""
+        working, to_working = working_frame(frame)
+        shape, evidence = self.method.find(Search(working, self.anatomy, classify))
+        return shape.transformed(inverse(to_working)), evidence
 
 
 def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
-    anatomies = {plane: asdict(detector.anatomy) for plane, detector in detectors.items()}
-    arrays = {
-        f"{plane}.{stage}.{field}": array
-        for plane, detector in detectors.items()
-        for stage, tree in enumerate(detector.trees)
-        for field, array in tree._asdict().items()
-    }
-    model_files.save_arrays(
-        path, model_files.new_manifest(EngineName.CPBT, anatomies=anatomies), arrays
+    manifest = model_files.new_manifest(
+        EngineName.CPBT,
+        anatomies={plane: asdict(each.anatomy) for plane, each in detectors.items()},
+        methods={plane: type(each.method).__name__ for plane, each in detectors.items()},
+        least_evidence={plane: each.least_evidence for plane, each in detectors.items()},
     )
+    arrays = {
+        f"{plane}.{number}.{name}": array
+        for plane, detector in detectors.items()
+        for number, part in enumerate(fields(detector.method))
+        for name, array in getattr(detector.method, part.name)._asdict().items()
+    }
+    model_files.save_arrays(path, manifest, arrays)
 
 
-def _checked(tree: Tree) -> Tree:
+def _check(tree: Tree) -> None:
     """The compiled search trusts a tree's indices, so a damaged file must not reach it."""
     nodes, stumps = len(tree.priors), len(tree.votes)
     inner = np.flatnonzero(np.diff(tree.first_stump))
@@ -47,22 +71,25 @@ def _checked(tree: Tree) -> Tree:
         and np.isin(tree.features[:, 8], range(CHANNELS)).all()
     ):
         raise ValueError("inconsistent tree")
-    return tree
 
 
 def load_detectors(path: Path) -> dict[Plane, Detector]:
     manifest, arrays = model_files.load_arrays(path, EngineName.CPBT)
 
-    def tree(plane: str, stage: int) -> Tree:
-        return _checked(Tree(*(arrays[f"{plane}.{stage}.{field}"] for field in Tree._fields)))
+    def detector(plane: str) -> Detector:
+        is_format_1 = manifest["format"] == 1
+        method, *kinds = _METHODS["FourTrees" if is_format_1 else manifest["methods"][plane]]
+        parts = [
+            kind(*(arrays[f"{plane}.{number}.{name}"] for name in kind._fields))
+            for number, kind in enumerate(kinds)
+        ]
+        for tree in (part for part in parts if isinstance(part, Tree)):
+            _check(tree)
+        least = (LEAST_EVIDENCE if is_format_1 else manifest["least_evidence"])[plane]
+        return Detector(Anatomy(**manifest["anatomies"][plane]), method(*parts), least)
 
     with model_files.reading_model(path):
-        return {
-            Plane(plane): Detector(
-                Anatomy(**anatomy), tuple(tree(plane, s) for s in range(len(STAGES) + 1))
-            )
-            for plane, anatomy in manifest["anatomies"].items()
-        }
+        return {Plane(plane): detector(plane) for plane in manifest["anatomies"]}
 
 
 class CpbtEngine:
@@ -83,8 +110,10 @@ class CpbtEngine:
         self, frame: Frame, plane: Plane | None, previous: Detection | None = None
     ) -> Detection:
         assert plane is not None
-        shape, evidence = detect(frame, self.detectors[plane])
-        if evidence < _MIN_EVIDENCE[plane]:
+        detector = self.detectors[plane]
+        (shape, evidence), least = detector.detect(frame), detector.least_evidence
+        if least is not None and evidence < least:
             message = f"No {plane} was found. Check --plane, or try the default engine."
             raise NoMeasurement(Reason.NOT_FOUND, message)
-        return Detection(plane, {plane.value: shape}, confidence=1 / (1 + math.exp(-evidence / 3)))
+        confidence = 1 / (1 + math.exp(-evidence / 3))
+        return Detection(plane, {plane.value: shape}, confidence, is_doubtful=least is None)

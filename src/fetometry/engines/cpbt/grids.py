@@ -39,8 +39,6 @@ class Stage:
 
 COARSE = Stage(radius_px=12, step_px=2, size_step=0.15, angle_step=1.0)
 FINE = Stage(radius_px=28, step_px=2, size_step=0.07, angle_step=0.5)
-FINEST = Stage(radius_px=56, step_px=2, size_step=0.03, angle_step=0.25)
-STAGES = (COARSE, FINE, FINEST)
 LOCAL_STEPS = 2
 """A local search goes this many steps each way, which spans one step of the stage before."""
 
@@ -103,9 +101,9 @@ def _even(length: float) -> int:
 class CoarseLevel:
     """A frame shrunk so that anatomy of one radius has the coarse classifier's size."""
 
-    def __init__(self, frame: Frame, anatomy: Anatomy, radius: float) -> None:
+    def __init__(self, pyramid: Pyramid, anatomy: Anatomy, radius: float) -> None:
         self._zoom = COARSE.radius_px / radius
-        self._image, self._to_image = rescaled(frame, self._zoom, self._zoom)
+        self._image, self._to_image = pyramid.shrunk(self._zoom)
         self._half_sizes = np.array([[1, anatomy.aspect]]) * (COARSE.radius_px / ANATOMY_SHARE)
         self._margin = _even(2 * self._half_sizes.max() + 6)
 

@@ -15,7 +15,9 @@ BIN_WIDTH = 0.02
 _CONTRAST_FLOOR = 4.0
 
 
-def random_features(rng: np.random.Generator, count: int, finest: float, is_line: bool) -> Floats:
+def random_features(
+    rng: np.random.Generator, count: int, finest: float, is_line: bool, channels: int = CHANNELS
+) -> Floats:
     """Edge, line and centre-surround wavelets, most of them on the anatomy's outline."""
     turn, reach = rng.uniform(0, 2 * np.pi, count), rng.normal(ANATOMY_SHARE, 0.08, count)
     if is_line:
@@ -35,8 +37,8 @@ def random_features(rng: np.random.Generator, count: int, finest: float, is_line
     corners = np.hstack(
         [first - halves, first + halves, second - second_halves, second + second_halves]
     )
-    channels = rng.integers(CHANNELS + 1, size=count) % CHANNELS
-    return np.column_stack([np.clip(corners, -1, 1), channels]).astype(np.float32)
+    channel = rng.integers(channels + 1, size=count) % channels  # Grey is twice as likely.
+    return np.column_stack([np.clip(corners, -1, 1), channel]).astype(np.float32)
 
 
 @njit(cache=True, nogil=True, inline="always")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed, retuned, shadowed
 from fetometry.engines.cpbt.grids import (
     COARSE,
@@ -18,7 +19,6 @@ from fetometry.engines.cpbt.grids import (
 )
 from fetometry.engines.cpbt.haar import binned_responses
 from fetometry.engines.cpbt.regions import Region, wrapped_deg
-from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid
@@ -32,8 +32,31 @@ _POSITIVE_REACH = 0.6
 """In sampling intervals. Some point of a grid is always within half an interval of the truth."""
 _NEGATIVE_GAP = 1.3
 _COARSE_NEGATIVE_GAP = 1.9
-_FALSE_FINDING_GAP = 2.4
 _BACKGROUND_SHARE = 0.25
+
+
+@dataclass(frozen=True, slots=True)
+class Scans:
+    """What one anatomy is learned from."""
+
+    plane: Plane
+    anatomy: Anatomy
+    own: list[Example]
+    odds: Floats
+    """How often each of those is drawn."""
+    others: list[list[Example]]
+    """The scans of each other plane: everything in them is a negative."""
+    visits: int
+
+    def draw(self, rng: Rng) -> int:
+        return int(rng.choice(len(self.own), p=self.odds))
+
+    def turned(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
+        # A bone shows only across the beam, but a head may lie at any angle.
+        turn_sd_deg = rng.choice((10, 10, 25 if self.anatomy.is_line else 90))
+        turn_deg = rng.normal(0, turn_sd_deg if self.anatomy.angle_step_deg else 22)
+        frame, shapes = perturbed(rng, scan, turn_deg)
+        return frame, shapes.get(self.plane)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,40 +64,39 @@ class Sampler:
     """Draws from randomly mirrored, turned and re-tuned copies of the scans."""
 
     rng: Rng
-    scans: list[Example]
-    odds: Floats
-    """How often each scan is drawn."""
-    backgrounds: list[Example]
-    """Scans of other planes: everything in them is a negative."""
-    structure: str
-    anatomy: Anatomy
+    scans: Scans
     stage: Stage
     features: Floats
-    visits: int
 
-    def positives(self, reach: float = _POSITIVE_REACH) -> np.ndarray:
-        return self._gather(lambda rng: self._positives(rng, reach), self.visits)
+    @property
+    def anatomy(self) -> Anatomy:
+        return self.scans.anatomy
+
+    def positives(self) -> np.ndarray:
+        return self._gather(self._positives, self.scans.visits)
 
     def negatives(self, gate: Tree | None) -> np.ndarray:
         """Random negatives or, given a gate, the hard ones that pass it."""
         return self._gather(
-            lambda rng: self._negatives(rng, gate), self.visits // (3 if gate else 6)
+            lambda rng: self._negatives(rng, gate), self.scans.visits // (3 if gate else 6)
         )
 
     def _gather(self, visit: Callable[[Rng], list[np.ndarray]], visits: int) -> np.ndarray:
         parts = [part for parts in thread_map(visit, self.rng.spawn(visits)) for part in parts]
         return np.concatenate([np.empty((0, len(self.features)), np.uint8), *parts])
 
-    def _visit(self, rng: Rng, scans: list[Example]) -> tuple[Frame, Shape | None]:
-        example = scans[rng.choice(len(scans), p=self.odds if scans is self.scans else None)]
-        # A bone shows only across the beam, but a head may lie at any angle.
-        turn_sd_deg = 10 if self.anatomy.is_line else rng.choice((10, 10, 90))
-        is_round = not self.anatomy.angle_step_deg
-        frame, shapes = perturbed(rng, example, rng.normal(0, 22 if is_round else turn_sd_deg))
-        if is_round:
+    def _visit(self, rng: Rng, may_be_other: bool = False) -> tuple[Frame, Shape | None]:
+        scans, scan = self.scans, self.scans.own[self.scans.draw(rng)]
+        if may_be_other and scans.others and rng.random() < _BACKGROUND_SHARE:
+            group = scans.others[rng.integers(len(scans.others))]
+            # A chest is too like an abdomen for a coarse tree to tell them apart.
+            if (scans.plane, group[0].plane) != (Plane.ABDOMEN, Plane.THORAX):
+                scan = group[rng.integers(len(group))]
+        frame, shape = scans.turned(rng, scan)
+        if not self.anatomy.angle_step_deg:
             # With no bone to go by, its trees would otherwise lean on shadows and gain.
             frame = retuned(rng, shadowed(rng, frame) if rng.random() < 0.4 else frame, 0.8)
-        return frame, shapes.get(self.structure)
+        return frame, shape
 
     def _intervals(self) -> Floats:
         """Position (in radii), angle (degrees) and size (log ratio)."""
@@ -124,14 +146,14 @@ class Sampler:
         stretch = self._stretch(rng, LOCAL_STEPS + 0.5)
         return local_grid(pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch)
 
-    def _positives(self, rng: Rng, reach: float) -> list[np.ndarray]:
-        frame, shape = self._visit(rng, self.scans)
+    def _positives(self, rng: Rng) -> list[np.ndarray]:
+        frame, shape = self._visit(rng)
         assert shape is not None
         pyramid, samples = Pyramid(frame), []
-        for steps in rng.uniform(-reach, reach, (_POSITIVES_PER_VISIT, 5)):
+        for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, (_POSITIVES_PER_VISIT, 5)):
             region = self._displaced(shape, steps)
             if self.stage == COARSE:
-                level = CoarseLevel(frame, self.anatomy, self._coarse_radius(region))
+                level = CoarseLevel(pyramid, self.anatomy, self._coarse_radius(region))
                 grid = level.at(region.x, region.y, self.anatomy.nearest_angle_deg(shape.angle_deg))
             else:
                 grid = self._single(rng, pyramid, region)
@@ -145,7 +167,7 @@ class Sampler:
             angle_deg = self.anatomy.nearest_angle_deg(
                 rng.normal(0, 3) * self.anatomy.angle_step_deg
             )
-            return CoarseLevel(frame, self.anatomy, radius).everywhere(angle_deg)
+            return CoarseLevel(pyramid, self.anatomy, radius).everywhere(angle_deg)
         assert shape is not None
         region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
         return local_grid(
@@ -154,8 +176,7 @@ class Sampler:
 
     def _negatives(self, rng: Rng, gate: Tree | None) -> list[np.ndarray]:
         is_coarse = self.stage == COARSE
-        is_background = is_coarse and self.backgrounds and rng.random() < _BACKGROUND_SHARE
-        frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
+        frame, shape = self._visit(rng, may_be_other=is_coarse)
         pyramid, samples = Pyramid(frame), []
         for _ in range(_GRIDS_PER_VISIT if is_coarse or not gate else 2):
             grid = self._search_grid(rng, frame, pyramid, shape)
@@ -169,18 +190,3 @@ class Sampler:
             for size in np.unique(chosen[:, 0]):
                 samples.append(self._responses(grid, size, chosen[chosen[:, 0] == size, 1]))
         return samples
-
-    def false_findings(self, trees: list[Tree]) -> np.ndarray:
-        """What the stages so far really get wrong: the judge's negatives."""
-
-        def visit(rng: Rng) -> list[np.ndarray]:
-            is_background = self.backgrounds and rng.random() < _BACKGROUND_SHARE
-            frame, shape = self._visit(rng, self.backgrounds if is_background else self.scans)
-            search, samples = Search(frame, self.anatomy, trees), []
-            for region in map(search.fine, search.coarse()):
-                grid = self._single(rng, search.pyramid, region)
-                if shape is None or self._deviations(grid, shape).item() > _FALSE_FINDING_GAP:
-                    samples.append(self._responses(grid, 0, np.zeros(1, int)))
-            return samples
-
-        return self._gather(visit, self.visits // 2)

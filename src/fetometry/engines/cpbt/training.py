@@ -1,45 +1,50 @@
-"""Training the coarse, fine and finest trees of each anatomy."""
+"""Training a detector for each anatomy."""
 
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fetometry.anatomy import Plane
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.boosting import Branch, Grower, boost, flattened
-from fetometry.engines.cpbt.engine import save_detectors
-from fetometry.engines.cpbt.grids import COARSE, FINE, FINEST, Anatomy, Stage
+from fetometry.engines.cpbt.boosting import Grower
+from fetometry.engines.cpbt.engine import Detector, save_detectors
+from fetometry.engines.cpbt.finishing_lessons import Teacher
+from fetometry.engines.cpbt.grids import COARSE, FINE, Anatomy, Stage
 from fetometry.engines.cpbt.haar import random_features
-from fetometry.engines.cpbt.regions import ANATOMY_SHARE, Region
-from fetometry.engines.cpbt.sampling import Sampler
-from fetometry.engines.cpbt.search import Detector
+from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS, Region
+from fetometry.engines.cpbt.sampling import Sampler, Scans
+from fetometry.engines.cpbt.search import AsPublished
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Example, Log
 from fetometry.errors import UsageError
 from fetometry.geometry import Floats, transformed
 
-_ANGLE_STEPS_DEG = {Plane.HEAD: 20.0, Plane.ABDOMEN: 0.0, Plane.FEMUR: 10.0}
+ANGLE_STEPS_DEG = {Plane.HEAD: 20.0, Plane.ABDOMEN: 0.0, Plane.FEMUR: 15.0}
 _FEATURES = 3000
 _MAX_VISITS = 3600
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
-_JUDGE_STUMPS = 1000
-_JUDGE_REACH = 0.8
-"""The judge must accept what the fine stage finds, which is less exact than a grid point."""
 # The stumps at each of the six levels, and the share of a search's hypotheses that are right.
-_RECIPES = {
+_TREES = {
     COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),
     FINE: ((16, 40, 80, 140, 200, 300), 2e-3),
-    FINEST: ((24, 60, 100, 160, 200, 200), 2e-3),
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    seed: int = 0
+    is_full: bool = False
+    """Whether to grow full binary trees, and not constrained ones."""
+    is_as_published: bool = False
+
+
 def _search_space(scans: list[Example], plane: Plane) -> Anatomy:
-    step_deg = _ANGLE_STEPS_DEG[plane]
+    step_deg = ANGLE_STEPS_DEG[plane]
     regions = [Region.around(scan.shapes[plane], None if step_deg else 0) for scan in scans]
     radii = [
         region.along / math.sqrt(scan.frame.size)
@@ -63,44 +68,28 @@ def _favouring_rare_sizes(scans: list[Example], plane: Plane) -> Floats:
     return odds / float(odds.sum())
 
 
-def train_detector(
-    examples: list[Example], plane: Plane, seed: int, is_full: bool, log: Log
-) -> Detector:
+def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Detector:
     """`examples` are at the working size, and include the scans of other planes."""
-    scans = [example for example in examples if plane in example.shapes]
-    # A chest looks too like an abdomen to serve as its background.
-    lookalikes = (plane, Plane.THORAX) if plane == Plane.ABDOMEN else (plane,)
-    backgrounds = [e for e in examples if e.plane not in (*lookalikes, Plane.OTHER)]
-    anatomy = _search_space(scans, plane)
-    odds = _favouring_rare_sizes(scans, plane)
-    trees: list[Tree] = []
-    rng = np.random.default_rng([seed, list(Plane).index(plane)])
-    visits = min(_MAX_VISITS, _VISITS_PER_SCAN * len(scans))
-    started = time.monotonic()
+    own = [example for example in examples if plane in example.shapes]
+    others = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
+    anatomy = _search_space(own, plane)
+    visits = min(_MAX_VISITS, _VISITS_PER_SCAN * len(own))
+    odds = _favouring_rare_sizes(own, plane)
+    scans = Scans(plane, anatomy, own, odds, [group for group in others if group], visits)
+    rng = np.random.default_rng([recipe.seed, list(Plane).index(plane)])
 
-    def sampler_for(stage: Stage) -> Sampler:
-        features = random_features(
-            rng, _FEATURES, 0.8 * ANATOMY_SHARE / stage.radius_px, anatomy.is_line
-        )
-        return Sampler(rng, scans, odds, backgrounds, plane, anatomy, stage, features, visits)
+    def grown(stage: Stage) -> Tree:
+        finest = 0.8 * ANATOMY_SHARE / stage.radius_px
+        channels = 1 if recipe.is_as_published else CHANNELS
+        features = random_features(rng, _FEATURES, finest, anatomy.is_line, channels)
+        sampler, (stumps, prior) = Sampler(rng, scans, stage, features), _TREES[stage]
+        grower = Grower(rng, features, stumps, recipe.is_full, sampler.negatives)
+        return grower.tree(sampler.positives(), prior)
 
-    def keep(tree: Tree) -> None:
-        trees.append(tree)
-        log(f"{plane}: tree {len(trees)} of 4 done at {time.monotonic() - started:.0f} s")
-
-    for stage, (stumps, prior) in _RECIPES.items():
-        sampler = sampler_for(stage)
-        keep(
-            Grower(rng, sampler.features, stumps, is_full, sampler.negatives).tree(
-                sampler.positives(), prior
-            )
-        )
-    sampler = sampler_for(FINE)
-    judge = boost(
-        rng, sampler.positives(_JUDGE_REACH), sampler.false_findings(trees), _JUDGE_STUMPS
-    )
-    keep(flattened(Branch(0.5, judge, (Branch(0.0), Branch(1.0))), sampler.features))
-    return Detector(anatomy, tuple(trees))
+    if recipe.is_as_published:
+        return Detector(anatomy, AsPublished(grown(COARSE), grown(FINE)), None)
+    unlabelled = [e for e in examples if e.plane == plane and plane not in e.shapes]
+    return Detector(anatomy, *Teacher(rng, scans, grown(COARSE)).taught(unlabelled))
 
 
 def at_working_size(example: Example) -> Example:
@@ -109,21 +98,16 @@ def at_working_size(example: Example) -> Example:
 
 
 def train(
-    examples: Iterable[Example],
-    out: Path,
-    *,
-    plane: Plane | None,
-    seed: int,
-    is_full: bool,
-    log: Log,
+    examples: Iterable[Example], out: Path, *, plane: Plane | None, recipe: Recipe, log: Log
 ) -> None:
     """Train for one plane, or for each that has enough labelled scans."""
-    shrunk = list(map(at_working_size, examples))
-    planes = [
-        candidate
-        for candidate in _ANGLE_STEPS_DEG
-        if plane in (None, candidate) and sum(candidate in e.shapes for e in shrunk) >= _MIN_SCANS
-    ]
-    if not planes:
+    shrunk, detectors = list(map(at_working_size, examples)), {}
+    for each in ANGLE_STEPS_DEG:
+        if plane in (None, each) and sum(each in e.shapes for e in shrunk) >= _MIN_SCANS:
+            log(f"Training on the {each}")
+            started = time.monotonic()
+            detectors[each] = train_detector(shrunk, each, recipe)
+            log(f"Done in {time.monotonic() - started:.0f} s")
+    if not detectors:
         raise UsageError(f"cpbt needs at least {_MIN_SCANS} labelled heads, abdomens or femurs.")
-    save_detectors(out, {each: train_detector(shrunk, each, seed, is_full, log) for each in planes})
+    save_detectors(out, detectors)

@@ -1,6 +1,7 @@
 """The rotation-invariant basis (section 3.2), and filtering with it by FFT."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -63,28 +64,30 @@ class FilterBank:
         rows = fft.fft(image, self._across.padded, axis=1).take(self._across.frequencies, 1)
         return np.asarray(fft.fft(rows.T, self._down.padded).take(self._down.frequencies, 1))
 
-    def workspace(self, rings: int) -> tuple[np.ndarray, np.ndarray]:
+    def workspace(self, filters: int) -> tuple[np.ndarray, np.ndarray]:
         """Buffers for `ramped`. Fresh memory for every filter would double its time."""
-        columns = np.empty((rings, len(self._across.frequencies), self._down.samples), np.complex64)
-        return columns, np.empty((rings, self._down.kept, self._across.samples), np.complex64)
+        shape = filters, len(self._across.frequencies), self._down.samples
+        rows = np.empty((filters, self._down.kept, self._across.samples), np.complex64)
+        return np.empty(shape, np.complex64), rows
 
     def ramped(
         self,
         spectrum: np.ndarray,
-        order: int,
+        orders: Sequence[int],
         rings: slice,
         workspace: tuple[np.ndarray, np.ndarray],
     ) -> np.ndarray:
-        """Equation 7 for some rings, right in magnitude only: see `unramped`."""
-        filters = self._spectra[order + self._max_order, rings]
-        count, across, down = filters.shape
-        columns, rows = (buffer[:count] for buffer in workspace)
+        """Equation 7 for adjacent orders and rings, right in magnitude only: see `unramped`."""
+        first = orders[0] + self._max_order
+        filters = self._spectra[first : first + len(orders), rings]
+        *counts, across, down = filters.shape
+        columns, rows = (
+            buffer[: math.prod(counts)].reshape(*counts, *buffer.shape[1:]) for buffer in workspace
+        )
         # Going down first, only the band's columns need transforming.
         np.multiply(filters, spectrum, out=columns[..., :down])
         columns[..., down:] = 0
-        rows[..., :across] = fft.ifft(columns, overwrite_x=True)[..., : self._down.kept].swapaxes(
-            1, 2
-        )
+        rows[..., :across] = fft.ifft(columns, overwrite_x=True)[..., : self._down.kept].mT
         rows[..., across:] = 0
         return np.asarray(fft.ifft(rows, overwrite_x=True)[..., : self._across.kept])
 

@@ -21,7 +21,7 @@ from fetometry.parallel import core_count, thread_map
 
 MAX_ROTATION_ORDER = 4
 _BATCH_PIXELS = 2**17
-"""Rings are filtered together while they fit the processor's cache."""
+"""Filters are applied together while they fit the processor's cache."""
 
 
 class Feature(NamedTuple):
@@ -50,7 +50,7 @@ class Descriptor:
     def __post_init__(self) -> None:
         names = self.representations
         if not names or len(set(names) & CHANNELS.keys()) != len(names):
-            raise ValueError(f"representations should be a tuple of some of {', '.join(CHANNELS)}.")
+            raise ValueError(f"The representations should be some of {', '.join(CHANNELS)}.")
         if self.rings < 1 or min(self.max_order, self.max_histogram_order) < 0:
             raise ValueError("There should be at least one ring, and no negative order.")
 
@@ -58,17 +58,17 @@ class Descriptor:
     def channels(self) -> list[str]:
         return [channel for name in self.representations for channel in CHANNELS[name]]
 
+    def _orders(self, m: int) -> range:
+        """With a real c_0, order -k only repeats order k."""
+        lowest = max(-self.max_order, m - MAX_ROTATION_ORDER) if m else 0
+        return range(lowest, min(self.max_order, m + MAX_ROTATION_ORDER) + 1)
+
     def _groups(self) -> Iterator[tuple[str, int, int, str]]:
         for channel in self.channels:
             for m in range(self.max_histogram_order + 1 if channel in DIRECTIONAL else 1):
-                # With a real c_0, order -k only repeats order k.
-                for k in range(-self.max_order if m else 0, self.max_order + 1):
-                    if k == m:
-                        yield from (
-                            (channel, m, k, part) for part in ("real", "imaginary")[: 1 + bool(k)]
-                        )
-                    elif abs(k - m) <= MAX_ROTATION_ORDER:
-                        yield channel, m, k, "magnitude"
+                for k in self._orders(m):
+                    parts = ("real", "imaginary")[: 1 + bool(k)] if k == m else ("magnitude",)
+                    yield from ((channel, m, k, part) for part in parts)
 
     @property
     def features(self) -> list[Feature]:
@@ -94,26 +94,34 @@ class Descriptor:
             for m, coefficient in enumerate(fourier_histogram(field, self.max_histogram_order))
         }
         spectra = dict(zip(histograms, mapper(bank.spectrum, histograms.values()), strict=True))
-        groups = list(self._groups())
-        shape = len(groups), self.rings, *bank.output_shape
+        rows = {group: row for row, group in enumerate(self._groups())}
+        shape = len(rows), self.rings, *bank.output_shape
         dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
-        batch = min(self.rings, max(1, _BATCH_PIXELS // dense[0, 0].size))
+        filters = max(1, _BATCH_PIXELS // dense[0, 0].size)
+        orders_at_once, rings_at_once = max(1, filters // self.rings), min(self.rings, filters)
+        batches = [
+            (channel, m, orders[start : start + orders_at_once], slice(j, j + rings_at_once))
+            for channel, m in spectra
+            for orders in [self._orders(m)]
+            for start, j in product(
+                range(0, len(orders), orders_at_once), range(0, self.rings, rings_at_once)
+            )
+        ]
 
-        def fill(rows: list[int]) -> None:
-            workspace = bank.workspace(batch)
-            for row, first in product(rows, range(0, self.rings, batch)):
-                (channel, m, k, part), rings = groups[row], slice(first, first + batch)
-                response = bank.ramped(spectra[channel, m], k, rings, workspace)
-                if part == "magnitude":
-                    np.abs(response, out=dense[row, rings])
-                    continue
-                dense[row, rings] = bank.unramped(response).real
-                if k:
-                    dense[row + 1, rings] = response.imag
+        def fill(share: list[tuple[str, int, range, slice]]) -> None:
+            workspace = bank.workspace(min(orders_at_once, 2 * self.max_order + 1) * rings_at_once)
+            for channel, m, orders, rings in share:
+                responses = bank.ramped(spectra[channel, m], orders, rings, workspace)
+                for k, response in zip(orders, responses, strict=True):
+                    if k != m:
+                        np.abs(response, out=dense[rows[channel, m, k, "magnitude"], rings])
+                        continue
+                    dense[rows[channel, m, k, "real"], rings] = bank.unramped(response).real
+                    if k:
+                        dense[rows[channel, m, k, "imaginary"], rings] = response.imag
 
-        filtered = [row for row, group in enumerate(groups) if group[3] != "imaginary"]
         shares = 1 if mapper is map else core_count()
-        list(mapper(fill, [filtered[share::shares] for share in range(shares)]))
+        list(mapper(fill, [batches[share::shares] for share in range(shares)]))
         return dense.reshape(-1, *bank.output_shape)
 
 

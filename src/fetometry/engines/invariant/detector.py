@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import cv2
@@ -29,6 +29,8 @@ class Window:
     structure_px: float
     radius_px: float
     stride: int = 2
+    is_wavelength_resized: bool = False
+    """Whether the descriptor's wavelength is in the scan's own pixels, as the paper's is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +72,10 @@ class Level:
     def __init__(self, frame: Frame, radius: float, window: Window) -> None:
         zoom = window.structure_px / radius
         image, to_image = rescaled(frame, zoom, zoom)
-        self.dense = window.descriptor.compute(image, _bank(window, image.shape))
+        descriptor = window.descriptor
+        if window.is_wavelength_resized:
+            descriptor = replace(descriptor, wavelength_px=zoom * descriptor.wavelength_px)
+        self.dense = descriptor.compute(image, _bank(window, image.shape))
         self._to_frame = inverse(to_image / window.stride)
         self._radius = radius
 
@@ -80,6 +85,9 @@ class Level:
 
     def windows(self, cells: np.ndarray) -> Windows:
         return Windows(self.circles(cells), self.dense.reshape(len(self.dense), -1)[:, cells].T)
+
+    def all_windows(self) -> Windows:
+        return self.windows(np.arange(self.dense[0].size))
 
     def best_windows(self, linear: LinearSvm) -> Windows:
         return self.windows(_highest(linear.score_map(self.dense).ravel(), _CANDIDATES // 2))

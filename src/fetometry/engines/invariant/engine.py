@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import asdict, dataclass
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -10,7 +12,7 @@ from fetometry.engines import model_files
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
 from fetometry.engines.invariant.descriptor import Descriptor
-from fetometry.engines.invariant.detector import Level, Window
+from fetometry.engines.invariant.detector import Level, Window, Windows
 from fetometry.engines.protocol import Detection
 from fetometry.errors import NoMeasurement, UsageError
 from fetometry.geometry import Ellipse, Frame, inverse
@@ -18,35 +20,46 @@ from fetometry.parallel import thread_map
 from fetometry.vocabulary import EngineName, Reason
 
 _GIVEN_RADIUS_RANGE = (0.03, 1.0)
+_GIVEN_STEPS = (0.92, 1, 1.08)
 
 
 @dataclass(frozen=True, slots=True)
 class Model:
+    """As published, a model has no linear SVM and no threshold, and refuses nothing."""
+
     structure: str
     plane: Plane
     window: Window
     sizes: tuple[float, float]
     """The smallest and largest radius searched, as shares of the root of the frame's area."""
-    threshold: float
-    linear: LinearSvm
+    threshold: float | None
+    linear: LinearSvm | None
     kernel: KernelSvm
 
-    def search(self, prepared: Frame, radius_px: float | None = None) -> tuple[Ellipse, float]:
-        if radius_px is None:
-            radii = detector.radii_between(
-                *(size * math.sqrt(prepared.size) for size in self.sizes)
-            )
-        else:
-            radii = [radius_px * step for step in (0.92, 1, 1.08)]
-        parts = thread_map(
-            lambda r: Level(prepared, r, self.window).best_windows(self.linear), radii
-        )
-        return detector.best_circle(detector.candidates(parts, self.linear), self.kernel)
+    def _radii(self, frame: Frame) -> list[float]:
+        return detector.radii_between(*(size * math.sqrt(frame.size) for size in self.sizes))
+
+    def candidates(self, prepared: Frame, radius_px: float | None = None) -> Windows:
+        linear = self.linear
+        assert linear is not None
+        radii = [radius_px * step for step in _GIVEN_STEPS] if radius_px else self._radii(prepared)
+        parts = thread_map(lambda r: Level(prepared, r, self.window).best_windows(linear), radii)
+        return detector.candidates(parts, linear)
+
+    def _top_window(self, frame: Frame, radius_px: float) -> tuple[Ellipse, float]:
+        windows = Level(frame, radius_px, self.window).all_windows()
+        scores = self.kernel.scores(windows.descriptors)
+        x, y, _ = windows.circles[scores.argmax()].tolist()
+        return Ellipse(x, y, radius_px, radius_px), float(scores.max())
 
     def locate(self, frame: Frame, radius_px: float | None = None) -> tuple[Ellipse, float]:
         """The likeliest circle and its score, however low."""
+        if self.linear is None:
+            radii = [radius_px] if radius_px else self._radii(frame)
+            return max(thread_map(partial(self._top_window, frame), radii), key=itemgetter(1))
         small, to_small = detector.prepared(frame)
-        circle, score = self.search(small, radius_px and radius_px * float(to_small[0, 0]))
+        windows = self.candidates(small, radius_px and radius_px * float(to_small[0, 0]))
+        circle, score = detector.best_circle(windows, self.kernel)
         circle = circle.transformed(inverse(to_small))
         return Ellipse(circle.cx, circle.cy, circle.a, circle.a), score
 
@@ -55,7 +68,8 @@ class Model:
         manifest = model_files.new_manifest(
             EngineName.INVARIANT, window=asdict(self.window), **settings
         )
-        model_files.save_arrays(path, manifest, self.linear._asdict() | self.kernel._asdict())
+        linear = self.linear._asdict() if self.linear else {}
+        model_files.save_arrays(path, manifest, linear | self.kernel._asdict())
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -69,7 +83,7 @@ class Model:
                 Window(descriptor, **manifest["window"]),
                 tuple(manifest["sizes"]),
                 manifest["threshold"],
-                LinearSvm(*map(arrays.__getitem__, LinearSvm._fields)),
+                LinearSvm(arrays["weights"], arrays["bias"]) if "weights" in arrays else None,
                 KernelSvm(*map(arrays.__getitem__, KernelSvm._fields)),
             )
 
@@ -98,8 +112,14 @@ class InvariantEngine:
             message = "The given radius is out of proportion to the image. Check --radius-px."
             raise NoMeasurement(Reason.NOT_FOUND, message)
         circle, score = model.locate(frame, self._radius_px)
-        if score < model.threshold:
+        if model.threshold is not None and score < model.threshold:
             message = f"No {model.structure} was found. Use a scan that shows it clearly."
             raise NoMeasurement(Reason.NOT_FOUND, message)
-        confidence = 1 / (1 + math.exp(2 * (model.threshold - score)))
-        return Detection(model.plane, {model.structure: circle}, confidence, is_outline=False)
+        confidence = 1 / (1 + math.exp(2 * ((model.threshold or 0) - score)))
+        return Detection(
+            model.plane,
+            {model.structure: circle},
+            confidence,
+            is_outline=False,
+            is_doubtful=model.threshold is None,
+        )

@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed
+from fetometry.engines.holdout import dealt
 from fetometry.engines.invariant import detector
-from fetometry.engines.invariant.classifier import LinearSvm, fit_kernel, fit_linear
+from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm, fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.invariant.detector import Level, Window, Windows
 from fetometry.engines.invariant.engine import Model
@@ -22,15 +24,18 @@ from fetometry.geometry import Ellipse, Floats, Shape, affine, transformed
 from fetometry.parallel import thread_map
 
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
+PUBLISHED_WINDOW = Window(Descriptor(), 30, 30, stride=3, is_wavelength_resized=True)
 _MIN_SCANS = 4
-_CHECKED_SCANS = 60
+_CHECKED_SCANS = 200
 _POSITIVES = 3000
-_MINED_SCANS = 900
+_MINED_SCANS = 1400
 _NEGATIVES = 3000
 """Added in each of the rounds of mining."""
 _MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
-_THRESHOLD = -0.35
-"""Just below the SVM's own boundary, since an unseen scan scores lower than a training one."""
+_MARGIN = -1.0
+"""Where an SVM puts its negatives."""
+_FOLDS, _REFUSED_SHARE, _PASSED_SHARE = 4, 0.03, 0.01
+"""Of the right scans, the most that are refused. Of other scans, the least that pass."""
 
 
 def _is_miss(circles: Floats, truth: Shape | None) -> np.ndarray:
@@ -42,11 +47,25 @@ def _is_miss(circles: Floats, truth: Shape | None) -> np.ndarray:
     )
 
 
+def _sizes(scans: list[Example], structure: str) -> tuple[float, float]:
+    sizes = [scan.shapes[structure].radius / math.sqrt(scan.frame.size) for scan in scans]
+    return float(np.quantile(sizes, 0.01)) * 0.9, float(np.quantile(sizes, 0.99)) * 1.1
+
+
+def _outlined(examples: Iterable[Example], structure: str) -> tuple[list[Example], Plane]:
+    """The scans to learn from, and the plane that they show."""
+    scans = [example for example in examples if isinstance(example.shapes.get(structure), Ellipse)]
+    if len(scans) < _MIN_SCANS:
+        raise UsageError(
+            f"Training needs at least {_MIN_SCANS} scans with a {structure!r} ellipse."
+        )
+    return scans, Counter(scan.plane for scan in scans).most_common(1)[0][0]
+
+
 class _Trainer:
     def __init__(self, scans: list[Example], structure: str, window: Window, rng: Rng) -> None:
         self.structure, self.window, self.rng = structure, window, rng
-        sizes = [scan.shapes[structure].radius / math.sqrt(scan.frame.size) for scan in scans]
-        self.sizes = float(np.quantile(sizes, 0.01)) * 0.9, float(np.quantile(sizes, 0.99)) * 1.1
+        self.sizes = _sizes(scans, structure)
 
     def _varied(self, rng: Rng, scan: Example) -> tuple[np.ndarray, Shape | None]:
         frame, shapes = perturbed(rng, scan, rng.normal(0, rng.choice([5, 60])))
@@ -96,32 +115,38 @@ def _some(rng: Rng, pool: Floats, count: int) -> Floats:
     return pool[rng.permutation(len(pool))[:count]]
 
 
+def _threshold(
+    model: Model, blind: list[KernelSvm], own: list[Example], others: list[Example]
+) -> float:
+    """Each of its own scans is scored by a kernel SVM that never saw that patient's structure."""
+
+    def top_scores(scans: list[Example], kernels: list[KernelSvm]) -> list[float]:
+        pairs = list(zip(scans, kernels, strict=True))[:: math.ceil(len(scans) / _CHECKED_SCANS)]
+        return [detector.best_circle(model.candidates(s.frame), k)[1] for s, k in pairs]
+
+    lowest = np.quantile(top_scores(own, [blind[f] for f in dealt(own, _FOLDS)]), _REFUSED_SHARE)
+    wrong = top_scores(others, [model.kernel] * len(others)) if others else [_MARGIN]
+    return round(float(min(lowest, np.quantile(wrong, 1 - _PASSED_SHARE))), 3)
+
+
 def train_model(
     examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
 ) -> Model:
     """`examples` have been `prepared`, and include scans of other planes."""
-    scans = [example for example in examples if isinstance(example.shapes.get(structure), Ellipse)]
-    if len(scans) < _MIN_SCANS:
-        raise UsageError(
-            f"Training needs at least {_MIN_SCANS} scans with a {structure!r} ellipse."
-        )
-    plane = Counter(scan.plane for scan in scans).most_common(1)[0][0]
-    rng = np.random.default_rng(seed)
+    (scans, plane), rng = _outlined(examples, structure), np.random.default_rng(seed)
     # As many of each other plane, or the heads would crowd out the abdomens, which look more alike.
-    others = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
-    others = [
-        [group[n] for n in rng.permutation(len(group))[: len(scans) // 2 + 10]] for group in others
-    ]
-    searched = scans + [example for group in others for example in group]
+    groups = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
+    others = [group[n] for group in groups for n in rng.permutation(len(group))[: len(scans) + 10]]
+    searched = scans * 2 + others
     trainer = _Trainer(scans, structure, window, rng)
-    mined = min(_MINED_SCANS, 6 * len(searched))
+    mined = min(_MINED_SCANS, 4 * len(searched))
 
     jobs = trainer.jobs(scans, min(_POSITIVES, 60 * len(scans)))
     positives = np.array(list(thread_map(trainer.positive, jobs)))
-    easy = np.concatenate(trainer.misses(searched, mined // 2, None))
+    easy = np.concatenate(trainer.misses(searched, mined // 3, None))
     linear = fit_linear(positives, easy)
     hard = np.concatenate(
-        [_some(rng, wrong, 30) for wrong in trainer.misses(searched, mined // 4, linear)]
+        [_some(rng, wrong, 30) for wrong in trainer.misses(searched, mined // 6, linear)]
     )
     linear = fit_linear(positives, np.concatenate([easy, hard]))
     log(f"Linear SVM on {len(positives)} positives and {len(easy) + len(hard)} negatives")
@@ -130,19 +155,35 @@ def train_model(
     negatives = np.concatenate([_some(rng, pool, _NEGATIVES), _some(rng, easy, _NEGATIVES // 5)])
     kernel = fit_kernel(positives, negatives)
     for _ in range(3):
-        fresh = _some(rng, pool, 30 * _NEGATIVES)
-        scores = np.concatenate([kernel.scores(part) for part in np.array_split(fresh, 40)])
+        fresh = _some(rng, pool, 50 * _NEGATIVES)
+        scores = np.concatenate([kernel.scores(part) for part in np.array_split(fresh, 60)])
         negatives = np.concatenate([negatives, _some(rng, fresh[scores > -0.8], _NEGATIVES // 2)])
         kernel = fit_kernel(positives, negatives)
     log(f"Kernel SVM with {len(kernel.supports)} support vectors")
-    model = Model(structure, plane, window, trainer.sizes, _THRESHOLD, linear, kernel)
 
-    # With few scans, or lookalikes on other planes, unseen scans score low. Find out how low.
-    unseen = scans[::4][:_CHECKED_SCANS]
-    is_seen = [not any(scan is other for other in unseen) for _, scan in jobs]
-    blind = replace(model, kernel=fit_kernel(positives[is_seen], negatives))
-    lowest = np.quantile([blind.search(scan.frame)[1] for scan in unseen], 0.05)
-    return replace(model, threshold=min(_THRESHOLD, float(lowest)))
+    model = Model(structure, plane, window, trainer.sizes, None, linear, kernel)
+    fold_of = dict(zip(map(id, scans), dealt(scans, _FOLDS), strict=True))
+    folds = np.array([fold_of[id(scan)] for _, scan in jobs])
+    blind = [fit_kernel(positives[folds != fold], negatives) for fold in range(_FOLDS)]
+    return replace(model, threshold=_threshold(model, blind, scans, others))
+
+
+def train_as_published(
+    examples: Iterable[Example], structure: str, seed: int, window: Window = PUBLISHED_WINDOW
+) -> Model:
+    """One SVM, on the labelled window and one random window of each scan."""
+    (scans, plane), rng = _outlined(examples, structure), np.random.default_rng(seed)
+
+    def pair(rng: Rng, scan: Example) -> Floats:
+        truth = scan.shapes[structure]
+        windows = Level(scan.frame, truth.radius, window).all_windows()
+        gaps = np.hypot(*(windows.circles[:, :2] - truth.centre).T)
+        background = rng.choice(np.flatnonzero(gaps >= min(truth.radius, gaps.max())))
+        return windows.descriptors[[gaps.argmin(), background]]
+
+    pairs = thread_map(lambda job: pair(*job), zip(rng.spawn(len(scans)), scans, strict=True))
+    kernel = fit_kernel(*np.stack(list(pairs), 1))
+    return Model(structure, plane, window, _sizes(scans, structure), None, None, kernel)
 
 
 def prepared(example: Example) -> Example:
@@ -150,5 +191,24 @@ def prepared(example: Example) -> Example:
     return replace(example, frame=frame, shapes=transformed(example.shapes, matrix))
 
 
-def train(examples: Iterable[Example], out: Path, *, structure: str, seed: int, log: Log) -> None:
-    train_model(list(map(prepared, examples)), structure, seed, log).save(out)
+def train(
+    examples: Iterable[Example],
+    out: Path,
+    *,
+    structure: str,
+    choices: dict[str, Any],
+    is_as_published: bool,
+    seed: int,
+    log: Log,
+) -> None:
+    """`choices` replaces fields of the descriptor."""
+    window = PUBLISHED_WINDOW if is_as_published else WINDOW
+    try:
+        window = replace(window, descriptor=replace(window.descriptor, **choices))
+    except ValueError as error:
+        raise UsageError(str(error)) from error
+    if is_as_published:
+        model = train_as_published(examples, structure, seed, window)
+    else:
+        model = train_model(list(map(prepared, examples)), structure, seed, log, window)
+    model.save(out)
