@@ -24,11 +24,9 @@ _BY_PILLOW = {
 def _jpeg_lossless(plain, path):
     import gdcm
 
-    reader, change, writer = (
-        gdcm.ImageReader(),
-        gdcm.ImageChangeTransferSyntax(),
-        gdcm.ImageWriter(),
-    )
+    reader = gdcm.ImageReader()
+    change = gdcm.ImageChangeTransferSyntax()
+    writer = gdcm.ImageWriter()
     reader.SetFileName(str(plain))
     reader.Read()
     change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.JPEGLosslessProcess14_1))

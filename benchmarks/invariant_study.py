@@ -64,11 +64,9 @@ if __name__ == "__main__":
 
     scans = list(map(prepared, examples(labels("train"))))
     labelled = [scan for scan in scans if "abdomen" in scan.shapes]
-    others, abdomens, rows = (
-        [scan for scan in scans if scan.plane != "abdomen"],
-        cases_of("abdomen"),
-        [],
-    )
+    others = [scan for scan in scans if scan.plane != "abdomen"]
+    abdomens = cases_of("abdomen")
+    rows = []
     elsewhere = cases_of("head")[::6] + cases_of("femur")
     order = rng.permutation(len(labelled))
     for count in (5, 10, 20, 50, len(labelled)):

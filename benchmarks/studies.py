@@ -42,10 +42,8 @@ def _row(name, *arguments):
 def sheets(inputs):
     rows = []
     for visits, suffix in ((100, "csv"), (100_000, "csv"), (10_000, "xlsx")):
-        sheet, table = (
-            write_sheet(inputs.folder / f"{visits}.csv", visits),
-            f"table-{visits}.{suffix}",
-        )
+        sheet = write_sheet(inputs.folder / f"{visits}.csv", visits)
+        table = f"table-{visits}.{suffix}"
         rows.append(
             _row(f"{visits:,} visits to {suffix}", "cohort", sheet, "--csv", inputs.folder / table)
         )

@@ -216,10 +216,8 @@ def test_a_wrong_call_exits_with_2(scans, arguments, complaint):
 
 @needs_module("distributed")
 def test_a_cluster_that_loses_a_worker_equals_a_local_run(archive):
-    dask, quiet = (
-        (sys.executable, "-m", "dask"),
-        {"stderr": subprocess.DEVNULL, "start_new_session": True},
-    )
+    dask = (sys.executable, "-m", "dask")
+    quiet = {"stderr": subprocess.DEVNULL, "start_new_session": True}
     local = (
         "--host",
         "127.0.0.1",

@@ -135,10 +135,8 @@ def test_a_scan_with_no_heart_is_refused():
 
 def test_it_learns_another_structure_and_claims_no_circumference(labels):
     run("train", labels, "--engine", "invariant", "--structure", "abdomen", "--out", "mine")
-    (record,), truth = (
-        records(labels / "abdomen-7.png", "--model", "mine"),
-        phantom("abdomen", 7).shapes["abdomen"],
-    )
+    (record,) = records(labels / "abdomen-7.png", "--model", "mine")
+    truth = phantom("abdomen", 7).shapes["abdomen"]
     found = record["shapes"]["abdomen"]
     assert math.dist((found["cx"], found["cy"]), truth.centre) < 0.15 * truth.a
     assert list(record["measurements"]) == ["abdomen_radius"]

@@ -97,10 +97,8 @@ def test_other_views_photographs_and_cut_off_anatomy_are_refused():
 
 def test_a_chest_that_is_cut_off_leaves_the_heart_and_no_ratio():
     frame = np.tile(np.arange(200, dtype=np.uint8), (200, 1))
-    scan, shapes = (
-        read(frame),
-        {"thorax": Ellipse(100, 100, 130, 120), "heart": Ellipse(100, 100, 70, 55)},
-    )
+    scan = read(frame)
+    shapes = {"thorax": Ellipse(100, 100, 130, 120), "heart": Ellipse(100, 100, 70, 55)}
     kept = shapes_in_view(shapes, Screen.of(scan, 0, scan.picture(), Settings()), scan.panes[0])
     assert set(biometry(kept)) == {"CC", "heart_radius"}
 

@@ -203,10 +203,8 @@ def test_a_dicomdir_stands_for_the_files_that_it_lists():
 
 
 def deflated(start, zeros_mb):
-    dataset, file = (
-        dicom(np.zeros((2, 2), np.uint8), Rows=7000, Columns=7000, NumberOfFrames=60),
-        io.BytesIO(),
-    )
+    dataset = dicom(np.zeros((2, 2), np.uint8), Rows=7000, Columns=7000, NumberOfFrames=60)
+    file = io.BytesIO()
     del dataset.PixelData
     dataset.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
     dataset.save_as(file, enforce_file_format=True)

@@ -93,10 +93,8 @@ def test_the_page_is_self_contained_and_names_stay_text(exam):
 
 
 def test_the_sr_is_an_unverified_report_in_a_new_series_of_the_study(exam):
-    report, image = (
-        pydicom.dcmread(io.BytesIO(structured_report(exam))),
-        pydicom.dcmread(exam.results[0].source),
-    )
+    report = pydicom.dcmread(io.BytesIO(structured_report(exam)))
+    image = pydicom.dcmread(exam.results[0].source)
     assert (report.SOPClassUID, report.VerificationFlag) == (
         pydicom.uid.ComprehensiveSRStorage,
         "UNVERIFIED",

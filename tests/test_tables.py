@@ -96,10 +96,8 @@ def test_a_bad_label_row_is_named_by_file_and_line(labels, tmp_path, table, row,
 
 @pytest.mark.parametrize("saved_as", ["cp1252", "utf-16", "xlsx"])
 def test_a_table_as_excel_saves_it(tmp_path, saved_as):
-    table, path = (
-        pd.DataFrame({"File": ["Zoë.png", "007"], "Pixel size (mm)": [0.069, 0.1]}),
-        tmp_path / "table",
-    )
+    table = pd.DataFrame({"File": ["Zoë.png", "007"], "Pixel size (mm)": [0.069, 0.1]})
+    path = tmp_path / "table"
     if saved_as == "xlsx":
         table.to_excel(path, engine="openpyxl", startrow=2, startcol=1, index=False)
     else:

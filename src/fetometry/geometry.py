@@ -157,7 +157,8 @@ class Ellipse(Drawn):
     @property
     def semi_axes(self) -> Floats:
         """The two semi-axes as rows of (x, y)."""
-        cos, sin = math.cos(math.radians(self.angle_deg)), math.sin(math.radians(self.angle_deg))
+        cos = math.cos(math.radians(self.angle_deg))
+        sin = math.sin(math.radians(self.angle_deg))
         return np.array([[self.a * cos, self.a * sin], [-self.b * sin, self.b * cos]])
 
     @property
@@ -180,7 +181,8 @@ class Ellipse(Drawn):
 
     def signed_distance(self, x: Floats, y: Floats) -> Floats:
         """Distance to the outline, negative inside. Exact to first order near the outline."""
-        cos, sin = math.cos(math.radians(self.angle_deg)), math.sin(math.radians(self.angle_deg))
+        cos = math.cos(math.radians(self.angle_deg))
+        sin = math.sin(math.radians(self.angle_deg))
         u = ((x - self.cx) * cos + (y - self.cy) * sin) / self.a + 1e-6
         v = ((y - self.cy) * cos - (x - self.cx) * sin) / self.b
         level = np.sqrt(u * u + v * v)
@@ -267,7 +269,8 @@ class Box:
 
     @classmethod
     def around(cls, points: Floats, margin: float = 0) -> Self:
-        first, last = np.floor(points.min(0) - margin), np.ceil(points.max(0) + margin + 1)
+        first = np.floor(points.min(0) - margin)
+        last = np.ceil(points.max(0) + margin + 1)
         return cls(*map(int, (*first, *last)))
 
     @property

@@ -52,7 +52,8 @@ class Batch:
     ) -> None:
         self.job, self._table = job, options.get("scales")
         self._mm_per_pixel = options.get("mm_per_pixel")
-        self._workers, self._scheduler = options.get("workers"), options.get("scheduler")
+        self._workers = options.get("workers")
+        self._scheduler = options.get("scheduler")
         own_files = *options.get("leave_out", ()), self._table
         self.walk = Walk(list(paths), [str(path) for path in own_files if path])
         self.total = self.walk.count()

@@ -68,7 +68,8 @@ def node(
     title, archive = peers.checked_title(title), peers.Archive.of(send_to)
     callers = [peers.Caller.of(text) for listed in allow or () for text in listed.split(",")]
     peers.check_exposure(host, callers)
-    tls, job = peers.Tls.of(tls_cert, tls_key, tls_ca), Job(Settings.of(model=model))
+    tls = peers.Tls.of(tls_cert, tls_key, tls_ca)
+    job = Job(Settings.of(model=model))
     os.umask(0o077)
     warnings.simplefilter("ignore")  # Libraries' warnings can quote a header.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
@@ -76,10 +77,8 @@ def node(
     store, stop = spooling.Spool(spool, max_spool_mb * 1e6), threading.Event()
     with closing(LocalPool(job, workers)) as pool:
         policy = Policy(quiet_seconds, keep_hours * 3600, chart, not no_picture)
-        model_id, working = (
-            pool.model_id,
-            Node(store, pool, Sender(title, archive, tls, store), policy),
-        )
+        model_id = pool.model_id
+        working = Node(store, pool, Sender(title, archive, tls, store), policy)
         server = listen(title, (host, port), callers, tls, store, working.on_arrival)
         working.start()
         signal.signal(signal.SIGTERM, lambda *_: stop.set())

@@ -48,7 +48,8 @@ def review(
         ignore_ruler=ignore_ruler,
         ignore_header_scale=ignore_header_scale,
     )
-    job, scale = Job(settings, is_background=True), options.scale_of(mm_per_pixel)
+    job = Job(settings, is_background=True)
+    scale = options.scale_of(mm_per_pixel)
     batch = Batch(paths, job, mm_per_pixel=scale, scales=scales, leave_out=[store_path, visits])
     if export:
         from fetometry.labels.export import export_labels

@@ -33,10 +33,8 @@ def write_view(
     **elements: object,
 ) -> dict[str, float]:
     """Write one phantom, and give its true measurements in millimetres."""
-    phantom, scale = (
-        simulate(plane, 0, radius_mm / mm_per_pixel, AXIS_RATIOS[plane]),
-        Scale(mm_per_pixel, mm_per_pixel),
-    )
+    phantom = simulate(plane, 0, radius_mm / mm_per_pixel, AXIS_RATIOS[plane])
+    scale = Scale(mm_per_pixel, mm_per_pixel)
     frame = marked_as_simulated(phantom.frame)
     dataset = phantom_dataset(frame, [region(Box.of(frame), scale)], study_uid, day)
     for keyword, value in elements.items():

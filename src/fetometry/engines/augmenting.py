@@ -62,7 +62,8 @@ def weakened(rng: Rng, image: Frame, blur_px: float) -> Frame:
 
 def shadowed(rng: Rng, image: Frame) -> Frame:
     x, y = point(rng, image)
-    width, lean = rng.uniform(0.03, 0.2) * image.shape[1], rng.normal(0, 0.2) * image.shape[0]
+    width = rng.uniform(0.03, 0.2) * image.shape[1]
+    lean = rng.normal(0, 0.2) * image.shape[0]
     bottom = y + image.shape[0]
     corners = [(x, y), (x + width, y), (x + 1.4 * width + lean, bottom), (x + lean, bottom)]
     shade = np.full_like(image, 255)

@@ -90,7 +90,8 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
     unconfirmed = {
         row: plausibility.unconfirmed(pools[row], flags) for row, flags in out_of_proportion.items()
     }
-    mm, is_held = plausibility.lengths_mm(pools), _held_lengths(pools, unconfirmed)
+    mm = plausibility.lengths_mm(pools)
+    is_held = _held_lengths(pools, unconfirmed)
     trusted = {name: np.where(is_held[name], np.nan, column) for name, column in mm.items()}
 
     scan_dates = [case.scan_date for case in cases]

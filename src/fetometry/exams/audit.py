@@ -95,7 +95,8 @@ def pairs_of(entries: Sequence[Entry], convention: BpdConvention | None) -> Iter
 
 def agreement(operator: str, measure: str, pairs: Sequence[Pair]) -> Agreement:
     gaps = [pair.gap_percent for pair in pairs if not pair.is_gross]
-    bias, sd = fmean(gaps) if gaps else None, stdev(gaps) if len(gaps) > 1 else None
+    bias = fmean(gaps) if gaps else None
+    sd = stdev(gaps) if len(gaps) > 1 else None
     return Agreement(operator, measure, len(gaps), len(pairs) - len(gaps), bias, sd)
 
 

@@ -42,7 +42,8 @@ def above_fetus(folder: str, is_multiple: bool = False) -> str:
 
 def _by_subfolder(folders: set[str], is_multiple: bool, names: Collection[str]) -> dict[str, str]:
     """`names` are fetuses as a sheet spells them. Any other bare number may be a series."""
-    root, bare = PurePath(os.path.commonpath(list(folders))), {*LABELS, *map(str.upper, names)}
+    root = PurePath(os.path.commonpath(list(folders)))
+    bare = {*LABELS, *map(str.upper, names)}
     named, unsure = {}, {}
     for folder in folders:
         below = PurePath(folder).relative_to(root).parts

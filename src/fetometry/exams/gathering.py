@@ -67,7 +67,8 @@ def reports_several(headers: Sequence[Header]) -> bool:
 
 def evidence_of(group: Group, stated: Stated, reads_headers: bool = True) -> list[Evidence]:
     """One for each fetus, and one more for the scans of twins that nobody has assigned."""
-    headers, notes = headers_of(group.results if reads_headers else ()), list(group.notes)
+    headers = headers_of(group.results if reads_headers else ())
+    notes = list(group.notes)
     header_date = group.key.scan_date if reads_headers else None
     scan_date = stated.scan_date or header_date
     if header_date not in (None, scan_date):

@@ -43,7 +43,8 @@ def _shown(value: float | None, spec: str = ".1%") -> str:
 
 
 def summary_text(evaluation: Evaluation) -> str:
-    agreements, columns = evaluation.agreements(), ("Mean", "Median", "95th", "Bias", "Agreement")
+    agreements = evaluation.agreements()
+    columns = ("Mean", "Median", "95th", "Bias", "Agreement")
     tables = [
         markdown_table(
             ("Error in %", "Scans", "Refused", *columns, "Worst", "In interval"),
@@ -111,7 +112,8 @@ def _bland_altman(axes: Axes, measure: str, cases: list[Case]) -> None:
     scaled = [case for case in cases if not np.isnan(case.truth_mm)]
     truths = np.array([case.truth_mm for case in scaled] or [case.truth for case in cases])
     errors = truths * [case.error_percent / 100 for case in scaled or cases]
-    summary, unit = Errors.of(errors.tolist()), "mm" if scaled else "px or ratio"
+    summary = Errors.of(errors.tolist())
+    unit = "mm" if scaled else "px or ratio"
     assert summary is not None
     axes.scatter(truths + errors / 2, errors, s=8)
     for level, style in zip(

@@ -64,7 +64,8 @@ def read_labels(path: Path, split: str, mid_bone_sources: Collection[str] = ()) 
     ):
         if rows.setdefault(_image(row), row) is not row:
             raise row.fault(f"{_image(row)} is listed twice.")
-    shapes, landmarks = _read_shapes(table.parent, rows), _read_landmarks(table.parent, rows)
+    shapes = _read_shapes(table.parent, rows)
+    landmarks = _read_landmarks(table.parent, rows)
     mid_bone = set(map(str.lower, mid_bone_sources))
     if unknown := mid_bone - {row.text("source").lower() for row in rows.values()}:
         raise UsageError(f"{table} has no source called {', '.join(unknown)}.")
@@ -94,7 +95,8 @@ def _choice(row: Row, column: str, choices: type[Choice]) -> Choice:
 
 
 def _label(row: Row, shapes: Shapes, landmarks: Landmarks, mid_bone: set[str]) -> Label:
-    source, skull = row.text("source").lower(), re.sub(r"\W|_", "", row.text("skull").lower())
+    source = row.text("source").lower()
+    skull = re.sub(r"\W|_", "", row.text("skull").lower())
     if skull not in _IS_MID_BONE and not row.is_blank("skull"):
         raise row.fault(f"skull should be outer or mid-bone, but is {row.text('skull')!r}.")
     split = _SPLITS.get(row.text("split").lower())

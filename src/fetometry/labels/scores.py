@@ -52,7 +52,8 @@ class Errors:
         known = np.array([error for error in errors if not math.isnan(error)])
         if not len(known):
             return None
-        bias, reach = float(known.mean()), 1.96 * float(known.std(ddof=min(1, len(known) - 1)))
+        bias = float(known.mean())
+        reach = 1.96 * float(known.std(ddof=min(1, len(known) - 1)))
         median, p95 = np.percentile(np.abs(known), (50, 95)).tolist()
         return cls(float(np.abs(known).mean()), median, p95, bias, (bias - reach, bias + reach))
 

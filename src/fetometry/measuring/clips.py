@@ -38,7 +38,8 @@ class _Bin:
     """For each measurement: the number of values, their sum, and the sum of their squares."""
 
     def add(self, result: Result) -> None:
-        self.best, self.count = max(self.best, result, key=_sureness), self.count + 1
+        self.best = max(self.best, result, key=_sureness)
+        self.count = self.count + 1
         for name, measurement in result.measurements.items():
             count, total, squares = self.sums.get(name, (0, 0.0, 0.0))
             self.sums[name] = count + 1, total + measurement.amount, squares + measurement.amount**2

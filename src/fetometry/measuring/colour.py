@@ -20,7 +20,8 @@ _MAY_HOLD_COLOUR = ("heart",)
 def _flow(rgb: np.ndarray, step: int) -> np.ndarray | None:
     """Where there are patches of colour, on a coarse grid. None on a grey screen."""
     sample = cv2.cvtColor(np.ascontiguousarray(rgb[::step, ::step]), cv2.COLOR_RGB2YCrCb)
-    luma, chroma = sample[..., 0].astype(np.float32), sample[..., 1:].astype(np.float32) - 128
+    luma = sample[..., 0].astype(np.float32)
+    chroma = sample[..., 1:].astype(np.float32) - 128
     if np.abs(chroma).max() < _LEAST_CHROMA or not (is_lit := luma > 12).any():
         return None
     tint = np.median(chroma[is_lit] / luma[is_lit, None], 0)

@@ -106,9 +106,11 @@ def _refusal(decision: Decision, opinion: Opinion) -> NoMeasurement | None:
 
 def decided_result(decision: Decision, screen: Screen, automatic: Result | None = None) -> Result:
     """The decision as a result, by the same code as any other."""
-    index, panes = pane_holding(decision.shapes, screen, decision.pane), list(screen.panes)
+    index = pane_holding(decision.shapes, screen, decision.pane)
+    panes = list(screen.panes)
     panes[index] = pane = _with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
-    screen, opinion = replace(screen, panes=tuple(panes)), decision.opinion or Opinion()
+    screen = replace(screen, panes=tuple(panes))
+    opinion = decision.opinion or Opinion()
     blank = replace(screen.blank_result(index), review=decision.verdict, plane=decision.plane)
     if automatic:
         blank = replace(blank, engine=automatic.engine, model=automatic.model)

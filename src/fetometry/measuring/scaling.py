@@ -130,7 +130,8 @@ class Scales:
         (key, rows), name = self._table.row_for(path), path_parts(path)[-1]
         rivals = {path, *self._fitting.get(key, ())}
         if name in rows:
-            scales, rivals = {rows[name]}, {each for each in rivals if path_parts(each)[-1] == name}
+            scales = {rows[name]}
+            rivals = {each for each in rivals if path_parts(each)[-1] == name}
         else:
             # Scans may be converted after their table was made, but a row's own file comes first.
             stem = os.path.splitext(path)[0]

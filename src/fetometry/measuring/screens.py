@@ -99,7 +99,8 @@ class Screen:
             frame = frame.copy()
             for trace in self.scan.traces:
                 trace.crop(frame)[:] = 0
-        view, to_view = pane.box.crop(frame), affine(1, 1, -pane.box.left, -pane.box.top)
+        view = pane.box.crop(frame)
+        to_view = affine(1, 1, -pane.box.left, -pane.box.top)
         if pane.aspect == 1:
             return view, to_view
         view, stretch = rescaled(view, max(1, 1 / pane.aspect), max(1, pane.aspect))

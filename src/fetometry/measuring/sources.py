@@ -91,7 +91,8 @@ class Measurer:
         on_screen: OnScreen | None = None,
     ) -> list[Result]:
         """Read, scale, measure, check and apply decisions. A failure is a result too."""
-        engine, name = engine_for(self.settings), name_of(source) if name is None else name
+        engine = engine_for(self.settings)
+        name = name_of(source) if name is None else name
         path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else None
         folder = os.path.dirname(path) if path else os.path.dirname(name)
         scan = None

@@ -27,7 +27,8 @@ def hadlock_weight_g(
 ) -> Floats:
     """Hadlock et al., Am J Obstet Gynecol 1985;151:333-337. The arguments pick the formula."""
     ac, fl = _weighable_mm("AC", ac_mm) / 10, _weighable_mm("FL", fl_mm) / 10
-    hc, bpd = _weighable_mm("HC", hc_mm) / 10, _weighable_mm("BPD", bpd_outer_inner_mm) / 10
+    hc = _weighable_mm("HC", hc_mm) / 10
+    bpd = _weighable_mm("BPD", bpd_outer_inner_mm) / 10
     if hc_mm is None and bpd_outer_inner_mm is None:
         exponent = 1.304 + 0.05281 * ac + 0.1938 * fl - 0.004 * ac * fl
     elif hc_mm is None:
@@ -43,7 +44,8 @@ def hadlock_weight_g(
 
 def intergrowth_weight_g(*, ac_mm: ArrayLike, hc_mm: ArrayLike) -> Floats:
     """Stirnemann et al., Ultrasound Obstet Gynecol 2017, for 22 to 40 weeks."""
-    ac_m, hc_m = within(ac_mm, *_INTERGROWTH_AC_MM) / 1000, _weighable_mm("HC", hc_mm) / 1000
+    ac_m = within(ac_mm, *_INTERGROWTH_AC_MM) / 1000
+    hc_m = _weighable_mm("HC", hc_mm) / 1000
     grams: Floats = np.exp(
         5.084820 - ac_m**3 * (54.06633 + 95.80076 * np.log(ac_m)) + 3.136370 * hc_m
     )

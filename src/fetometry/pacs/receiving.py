@@ -100,7 +100,8 @@ def listen(
     on_arrival: Callable[[], None],
 ) -> ThreadedAssociationServer:
     # A clip goes to disk as it comes, and there only the spool's owner can read it.
-    _config.STORE_RECV_CHUNKED_DATASET, tempfile.tempdir = True, str(spool.incoming)
+    _config.STORE_RECV_CHUNKED_DATASET = True
+    tempfile.tempdir = str(spool.incoming)
     try:
         server = _listener(title).start_server(
             address,

@@ -32,7 +32,8 @@ def reports_of(
     for exam in assess_all(results, chart=chart):
         by_exam[exam.id].append(exam)
     for exam_id, fetuses in by_exam.items():
-        basis, (old_basis, old_file) = _basis(fetuses), earlier.get(exam_id, (None, None))
+        basis = _basis(fetuses)
+        old_basis, old_file = earlier.get(exam_id, (None, None))
         has_news = any(exam.measurements or exam.conflicts for exam in fetuses)
         if basis == old_basis or not (has_news or old_file):
             continue

@@ -17,7 +17,10 @@ _KINDS = {False: "SR", True: "picture"}
 
 class Sender:
     def __init__(self, title: str, archive: Archive, tls: Tls | None, spool: Spool) -> None:
-        self._caller, self._archive, self._tls, self._spool = entity(title), archive, tls, spool
+        self._caller = entity(title)
+        self._archive = archive
+        self._tls = tls
+        self._spool = spool
         self._last_problems: set[str] = set()
         for sop_class in _CLASSES.values():
             syntaxes = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]

@@ -98,8 +98,11 @@ class Spool:
         folder.chmod(0o700)
         if (lock := _hold(folder)) is None:
             raise UsageError(f"Another node is using {folder}.")
-        self._process_lock, self._lock, self._cap_bytes = lock, threading.Lock(), cap_bytes
-        self.incoming, self._files = folder.absolute() / "incoming", folder.absolute() / "files"
+        self._process_lock = lock
+        self._lock = threading.Lock()
+        self._cap_bytes = cap_bytes
+        self.incoming = folder.absolute() / "incoming"
+        self._files = folder.absolute() / "files"
         for part in (self.incoming, self._files):
             part.mkdir(0o700, exist_ok=True)
         self._database = sqlite3.connect(folder / _DATABASE, check_same_thread=False)

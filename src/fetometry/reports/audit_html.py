@@ -146,7 +146,8 @@ def audit_page(
     rows: Sequence[Agreement],
     convention: BpdConvention | None,
 ) -> str:
-    operator_of, chart = audit.operator_naming(cohort.entries), cohort.study.chart
+    operator_of = audit.operator_naming(cohort.entries)
+    chart = cohort.study.chart
     entries, own_pairs = defaultdict(list), defaultdict(list)
     for entry in cohort.entries:
         entries[operator_of(entry)].append(entry)

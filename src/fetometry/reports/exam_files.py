@@ -59,7 +59,8 @@ class ExamFiles:
 
     def write(self, exams: Sequence[Exam]) -> Outcome:
         """A format that holds one exam gets a file for each, named after it."""
-        files, outcome = {kind: self._files(kind, exams) for kind in self._targets}, Outcome()
+        files = {kind: self._files(kind, exams) for kind in self._targets}
+        outcome = Outcome()
         for kind, its_files in files.items():
             for path in (path for path in its_files if not is_stdout(path)):
                 self._ledgers[kind].check(path, _marks(its_files[path]))

@@ -104,10 +104,8 @@ def lines(exam: Exam) -> list[Line]:
             rows.append(Line(name, "withheld" if name in exam.withheld else "-"))
             continue
         interval = "{:.1f} to {:.1f}".format(*pooled.ci95) if pooled.ci95 else ""
-        value, basis = (
-            f"{pooled.value:.1f} mm",
-            _basis(pooled) + ", unconfirmed" * (name in exam.unconfirmed),
-        )
+        value = f"{pooled.value:.1f} mm"
+        basis = _basis(pooled) + ", unconfirmed" * (name in exam.unconfirmed)
         rows.append(
             Line(
                 name,
@@ -120,7 +118,8 @@ def lines(exam: Exam) -> list[Line]:
             )
         )
     if weight := exam.weight:
-        value, interval = f"{weight.grams:.0f} g", "{:.0f} to {:.0f}".format(*weight.range_g)
+        value = f"{weight.grams:.0f} g"
+        interval = "{:.0f} to {:.0f}".format(*weight.range_g)
         rows.append(Line("EFW", value, interval, *_placing(exam, "EFW"), "", "", "EFW" in flagged))
     return rows
 

@@ -76,7 +76,8 @@ class Ledger:
     """For the files written under one name: that name itself, or others in its folder."""
 
     def __init__(self, target: Path, overwrite: bool) -> None:
-        self._path, self._overwrite = target.with_name(f".{target.name}.written"), overwrite
+        self._path = target.with_name(f".{target.name}.written")
+        self._overwrite = overwrite
         self._entries: dict[str, tuple[str | None, list[str]]] = {}
         with suppress(OSError, ValueError, TypeError):  # Then no file counts as ours.
             listed = json.loads(self._path.read_bytes())

@@ -118,7 +118,8 @@ def overlay_of(
     result: Result, frame: Frame | None = None, framing: Callable[[Result, Pane], Box] = shown_box
 ) -> Frame | None:
     """None if the result has lost its pixels."""
-    frame, pane = result.origin.frame() if frame is None else frame, result.origin.pane
+    frame = result.origin.frame() if frame is None else frame
+    pane = result.origin.pane
     if frame is None or pane is None:
         return None
     box = framing(result, pane)

@@ -49,10 +49,8 @@ def csv_row(result: Result) -> str:
             cells[name] = measurement.value
             continue
         column = name if name in LENGTHS else "radius"
-        cells[f"{column}_px"], cells[f"{column}_mm"] = (
-            measurement.px,
-            measurement.mm,
-        )
+        cells[f"{column}_px"] = measurement.px
+        cells[f"{column}_mm"] = measurement.mm
         if measurement.mm and measurement.ci95:
             cells[f"{column}_low_mm"], cells[f"{column}_high_mm"] = measurement.ci95
     return csv_lines([map(cells.get, CSV_COLUMNS)])

@@ -48,7 +48,8 @@ def _workbook(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes
     with Workbook(
         file, {"constant_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}
     ) as workbook:
-        sheet, as_day = workbook.add_worksheet(), workbook.add_format({"num_format": "yyyy-mm-dd"})
+        sheet = workbook.add_worksheet()
+        as_day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(columns) - 1, 13)
         for number, cells in enumerate(chain([columns], rows)):

@@ -30,8 +30,11 @@ from fetometry.vocabulary import RESEARCH_NOTICE, ChartName
 
 DCM, LN = codes.DCM, codes.LN
 SCHEME = "99FETOMETRY"
-_MM, _GRAMS, _DAYS = Code("mm", "UCUM", "mm"), Code("g", "UCUM", "g"), Code("d", "UCUM", "days")
-_PERCENT, _RATIO = Code("%", "UCUM", "percent"), Code("{ratio}", "UCUM", "ratio")
+_MM = Code("mm", "UCUM", "mm")
+_GRAMS = Code("g", "UCUM", "g")
+_DAYS = Code("d", "UCUM", "days")
+_PERCENT = Code("%", "UCUM", "percent")
+_RATIO = Code("{ratio}", "UCUM", "ratio")
 _OUTER_OUTER = Code("BPD-OO", SCHEME, "Outer edge to outer edge")
 _OUTER_INNER = Code("BPD-OI", SCHEME, "Outer edge to inner edge, converted")
 _HADLOCK_AGES = {

@@ -65,17 +65,16 @@ def image(elements: dict[str, str], link: str, frame: int | None = None) -> Item
 
 def calipers(name: str, result: Result) -> Item:
     """Where on its image a length was read."""
-    header, scale, (structure, kind) = (
-        result.origin.header,
-        result.mm_per_pixel,
-        MEASURES[name].reading,
-    )
+    header = result.origin.header
+    scale = result.mm_per_pixel
+    structure, kind = MEASURES[name].reading
     assert header and scale
     shape = caliper(result.shapes[structure], kind, scale.y / scale.x)
     if isinstance(shape, Segment):
         graphic, points, traced = "POLYLINE", shape.ends, shape.ends
     else:
-        graphic, points = "ELLIPSE", np.concatenate([shape.major_axis.ends, shape.minor_axis.ends])
+        graphic = "ELLIPSE"
+        points = np.concatenate([shape.major_axis.ends, shape.minor_axis.ends])
         traced = np.concatenate([shape.outline(), shape.outline()[:1]])
     points = points + 0.5  # DICOM counts from the first pixel's outer corner.
     limits = int(header.elements["Columns"]), int(header.elements["Rows"])

@@ -163,7 +163,8 @@ def _screen(worklist: Worklist, item: Item, frame: int, shapes: Shapes) -> Scree
 
 
 def _measure(worklist: Worklist, item: Item, finding: Reviewed, edit: Measure) -> Reviews:
-    screen, target = _screen(worklist, item, edit.frame, {}), _target(item, finding, edit)
+    screen = _screen(worklist, item, edit.frame, {})
+    target = _target(item, finding, edit)
     if not 0 <= edit.pane < len(screen.panes):
         raise UsageError("There is no such pane.")
     is_there = target and (target.result.frame, target.result.plane) == (edit.frame, edit.plane)
@@ -188,7 +189,9 @@ def _measure(worklist: Worklist, item: Item, finding: Reviewed, edit: Measure) -
 
 
 def _check_drawn(shapes: Shapes, plane: Plane, screen: Screen, pane: int) -> None:
-    box, scanned, names = screen.panes[pane].box, screen.scanned[pane], STRUCTURES.get(plane, ())
+    box = screen.panes[pane].box
+    scanned = screen.scanned[pane]
+    names = STRUCTURES.get(plane, ())
     if not names or names[-1] not in shapes or not shapes.keys() <= set(names):
         raise UsageError(f"Draw the {names[-1]} first." if names else "Choose the plane first.")
     for name, shape in shapes.items():

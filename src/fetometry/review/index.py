@@ -30,10 +30,8 @@ def names_of(key: ExamKey, results: list[Result]) -> tuple[str, str]:
         above, folder = os.path.split(key.name)
         return printable(folder + part), printable(os.path.basename(above))
     name = " ".join(header.elements.get("PatientName", "").replace("^", " ").split())
-    patient_id, folder = (
-        header.elements.get("PatientID", ""),
-        os.path.basename(above_fetus(folder_of(results[0]))),
-    )
+    patient_id = header.elements.get("PatientID", "")
+    folder = os.path.basename(above_fetus(folder_of(results[0])))
     details = filter(None, (name and patient_id, str(key.scan_date or ""), folder))
     return printable((name or patient_id or folder) + part), printable(" · ".join(details))
 
@@ -98,7 +96,8 @@ class ExamIndex:
                     # Decisions move nothing, so that the list stays as the reader knows it.
                     is_placed = before and self._sizes[key.id] >= len(items)
                     rank = before.rank if before and is_placed else (doubt, items[0].number)
-                    left, self._sizes[key.id] = sum(map(needs_a_person, its_results)), len(items)
+                    left = sum(map(needs_a_person, its_results))
+                    self._sizes[key.id] = len(items)
                     self._listed[key.id] = Listed(
                         key.id, *names_of(key, its_results), concern, left, rank
                     )

@@ -118,7 +118,8 @@ class Api:
     ) -> tuple[list[Item], Group, str]:
         """An exam as it is stored now, with a stamp that changes with every save on it."""
         self._worklist.refresh(self._worklist.members(key))
-        items, (group, dates_revision) = self._worklist.members(key), self._worklist.group(key)
+        items = self._worklist.members(key)
+        group, dates_revision = self._worklist.group(key)
         stamp = hashed(
             repr([(item.number, item.revision) for item in items if item.revision]),
             str(dates_revision),
@@ -131,10 +132,8 @@ class Api:
         with self._worklist.lock:
             items, group, stamp = self._current(key)
             try:
-                (exams, history), problem = (
-                    self._assessor.assessed(group, self._chart(request)),
-                    None,
-                )
+                exams, history = self._assessor.assessed(group, self._chart(request))
+                problem = None
             except UsageError as error:
                 exams, history, problem = [], [], for_page(str(error))
             findings = page_data.findings(items, exams)
@@ -157,10 +156,8 @@ class Api:
 
     def exams(self, request: Request) -> Record:
         query, worklist, is_done = request.query_params, self._worklist, self._is_done
-        everyone, found = (
-            self._index.in_order(),
-            self._index.search(query.get("search", ""), "left" in query),
-        )
+        everyone = self._index.in_order()
+        found = self._index.search(query.get("search", ""), "left" in query)
         place = next((n for n, listed in enumerate(found) if listed.id == query.get("open")), 0)
         first = max(0, place - _LISTED_EXAMS // 2)
         return {
@@ -248,7 +245,8 @@ class Api:
             return {"exam": self._state(key, request), "steps": []}
 
     def frame(self, request: Request) -> Response:
-        item, index = self._item(request.path_params["file"]), request.path_params["frame"]
+        item = self._item(request.path_params["file"])
+        index = request.path_params["frame"]
         shapes = next((result.shapes for result in item.results if result.frame == index), {})
         screen = screen_of(
             self._worklist.scan(item), index, shapes, item.review, self._worklist.settings
@@ -272,11 +270,9 @@ class Api:
         return Response(file.getvalue(), media_type="image/jpeg")
 
     def report(self, request: Request) -> Response:
-        key, query, form = (
-            self._key(request),
-            request.query_params,
-            FORMATS.get(request.path_params["kind"]),
-        )
+        key = self._key(request)
+        query = request.query_params
+        form = FORMATS.get(request.path_params["kind"])
         if form is None:
             raise HTTPException(404)
         self._check_is_done()
@@ -304,10 +300,8 @@ class Api:
         self._check_is_done()
         worklist = self._worklist
         with tempfile.TemporaryDirectory() as scratch:
-            folder, sources = (
-                Path(scratch, "labels"),
-                (item.source for item in worklist.items if item.review),
-            )
+            folder = Path(scratch, "labels")
+            sources = (item.source for item in worklist.items if item.review)
             export_labels(sources, worklist.store, worklist.scales, worklist.settings, folder)
             archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
             return _download(Path(archive).read_bytes(), "labels.zip", "application/zip")

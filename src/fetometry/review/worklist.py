@@ -83,7 +83,8 @@ class Worklist:
                 item.stamp, item.content = file_stamp(item.source), content_key(item.source)
                 self._apply(item, *self.store.load(item.content))
             except NoMeasurement as failure:
-                item.content, item.findings = "", [Reviewed(item.automatic[0].failed(failure))]
+                item.content = ""
+                item.findings = [Reviewed(item.automatic[0].failed(failure))]
         with self.lock:
             self.items.append(item)
             self._copies[item.content].append(item)
@@ -119,11 +120,9 @@ class Worklist:
         return findings
 
     def _apply(self, item: Item, revision: int, review: Review) -> None:
-        item.findings, item.revision, item.review = (
-            self.findings_under(item, review),
-            revision,
-            review,
-        )
+        item.findings = self.findings_under(item, review)
+        item.revision = revision
+        item.review = review
 
     def refresh(self, items: Iterable[Item]) -> None:
         """Take up what any process has saved, for every copy of these files."""
@@ -137,11 +136,9 @@ class Worklist:
                         UsageError
                     ) as error:  # Its old values must not stand for the new decision.
                         gone = copy.automatic[0].failed(NoMeasurement(Reason.MISSING, str(error)))
-                        copy.findings, copy.revision, copy.review = (
-                            [Reviewed(gone)],
-                            revision,
-                            review,
-                        )
+                        copy.findings = [Reviewed(gone)]
+                        copy.revision = revision
+                        copy.review = review
                     self._place(copy)
 
     def save(self, reviews: Sequence[tuple[Item, Review]]) -> None:

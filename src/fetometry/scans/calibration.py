@@ -32,8 +32,10 @@ class Calibration:
 
 
 def _box(region: Dataset) -> Box:
-    left, top = region.get("RegionLocationMinX0") or 0, region.get("RegionLocationMinY0") or 0
-    right, bottom = region.get("RegionLocationMaxX1") or 0, region.get("RegionLocationMaxY1") or 0
+    left = region.get("RegionLocationMinX0") or 0
+    top = region.get("RegionLocationMinY0") or 0
+    right = region.get("RegionLocationMaxX1") or 0
+    bottom = region.get("RegionLocationMaxY1") or 0
     return Box(left, top, right + 1, bottom + 1)
 
 
@@ -89,7 +91,8 @@ def _distinct(panes: list[Pane]) -> list[Pane]:
 
 def _was_enlarged(boxes: list[Box], screen: Box, first_frame: Callable[[], Frame]) -> bool:
     """Whether the regions huddle in the top left while the scan runs on beyond them."""
-    right, bottom = max(box.right for box in boxes), max(box.bottom for box in boxes)
+    right = max(box.right for box in boxes)
+    bottom = max(box.bottom for box in boxes)
     if right > 0.85 * screen.right or bottom > 0.85 * screen.bottom:
         return False
     frame = first_frame()

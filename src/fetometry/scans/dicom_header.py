@@ -108,7 +108,8 @@ def _read_report(dataset: Dataset) -> tuple[Report, date | None, str]:
 
 def header_of(dataset: Dataset) -> Header:
     elements = {key: str(value) for key in _KEPT_KEYWORDS if (value := dataset.get(key))}
-    patient_id, name = elements.get("PatientID", ""), elements.get("PatientName", "").rstrip("^ ")
+    patient_id = elements.get("PatientID", "")
+    name = elements.get("PatientName", "").rstrip("^ ")
     report, lmp, observer = (
         _read_report(dataset) if "ContentSequence" in dataset else (None, None, "")
     )

@@ -132,7 +132,9 @@ def dicom_pictures(header: Dataset, data: BinaryIO, vr: str, start: int) -> Pict
         yield from video_pictures(joined_video(data), start)
         return
     options: dict[str, Any] = as_pixel_options(header, pixel_keyword="PixelData", pixel_vr=vr)
-    count, convert, decoder = options["number_of_frames"], _converter(header), get_decoder(syntax)
+    count = options["number_of_frames"]
+    convert = _converter(header)
+    decoder = get_decoder(syntax)
     options.pop("extended_offsets", None)
     options |= {"number_of_frames": 1, "raw": True, "decoding_plugin": _PLUGINS.get(syntax, "")}
 

@@ -64,7 +64,8 @@ def _page(image: Image.Image, file: BinaryIO, page: int) -> Picture:
         return _upright_picture(image)
     # Pillow keeps only the high byte of deep colour, which blacks out 12-bit data.
     file.seek(0)
-    encoded, flags = np.frombuffer(file.read(), np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+    encoded = np.frombuffer(file.read(), np.uint8)
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
     return to_picture(cv2.imdecodemulti(encoded, flags, None, (page, page + 1))[1][0][..., ::-1])
 
 

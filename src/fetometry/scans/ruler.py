@@ -42,7 +42,8 @@ def _alternate(numbers: np.ndarray, sizes: Floats) -> bool:
 def _every_fifth(numbers: np.ndarray, sizes: Floats) -> bool:
     """Whether every fifth tick is plainly longer than the rest, and like its fellows."""
     for phase in set((numbers[np.argsort(sizes[0])[-2:]] % 5).tolist()):
-        long, short = sizes[:, numbers % 5 == phase], np.sort(sizes[:, numbers % 5 != phase])
+        long = sizes[:, numbers % 5 == phase]
+        short = np.sort(sizes[:, numbers % 5 != phase])
         if long.shape[1] < 2 or short.shape[1] < 4:
             continue
         # A focus marker may lengthen a short one.

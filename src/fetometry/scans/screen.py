@@ -19,7 +19,8 @@ _SEAM_LINES, _SEAMS_TRIED = 96, 4
 _ALIKE_SHARE = 0.55
 """Panes are much of a width. What is narrower is an inset, or lies beyond a shadow."""
 _LEAST_PANE_SHARE, _LEAST_PANE_PX = 0.12, 96
-_SQUARE, _THICK = np.ones((3, 3), np.uint8), np.ones((_TEXT_CELLS, _TEXT_CELLS), np.uint8)
+_SQUARE = np.ones((3, 3), np.uint8)
+_THICK = np.ones((_TEXT_CELLS, _TEXT_CELLS), np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,17 +127,13 @@ def _gap(lit: np.ndarray, solid: np.ndarray, first: int, last: int) -> float | N
     empty = first + np.flatnonzero(~lit[:, first:last].any(0) & ~solid[:, first:last].any(0))
     if not len(empty):
         return None
-    covered, middle = (
-        np.flatnonzero(solid.any(0)),
-        empty[np.abs(empty - solid.shape[1] / 2).argmin()],
-    )
+    covered = np.flatnonzero(solid.any(0))
+    middle = empty[np.abs(empty - solid.shape[1] / 2).argmin()]
     sides = covered[covered < middle], covered[covered > middle]
     if not all(map(len, sides)):
         return None
-    widths, lit_counts = (
-        [np.ptp(side) for side in sides],
-        [side.sum() for side in np.hsplit(lit, [middle])],
-    )
+    widths = [np.ptp(side) for side in sides]
+    lit_counts = [side.sum() for side in np.hsplit(lit, [middle])]
     if min(widths) < _ALIKE_SHARE * max(widths) or min(lit_counts) < 0.15 * max(lit_counts):
         return None
     between = empty[(empty > sides[0][-1]) & (empty < sides[1][0])]
@@ -146,7 +143,8 @@ def _gap(lit: np.ndarray, solid: np.ndarray, first: int, last: int) -> float | N
 
 def _cut(frame: Frame, survey: _Survey, box: Box, least_share: float) -> tuple[int, bool] | None:
     """The column that parts two scans, and whether they touch there."""
-    step, reach = survey.step, max(_LEAST_PANE_PX, round(least_share * box.width))
+    step = survey.step
+    reach = max(_LEAST_PANE_PX, round(least_share * box.width))
     first, last = box.left + reach, box.right - reach
     if first >= last:
         return None

@@ -168,7 +168,8 @@ class Marks:
         gaps = np.where(np.diff(x) == 0, np.diff(y), 0)
         is_even = (np.abs(np.diff(gaps)) <= 2) & (gaps[1:] > 2.5 * self._reach)
         at = np.flatnonzero(is_even)
-        counts, lengths = np.bincount(x[at], minlength=1), np.bincount(x[at], gaps[at], 1)
+        counts = np.bincount(x[at], minlength=1)
+        lengths = np.bincount(x[at], gaps[at], 1)
         merits = np.where(
             (counts >= 2) & (lengths >= 0.1 * len(self._frame)), lengths * np.sqrt(counts), 0
         )

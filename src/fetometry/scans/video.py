@@ -103,7 +103,8 @@ def read_video(source: str, opener: Callable[[], BinaryIO]) -> Scan:
         count = stream.frames or round((container.duration or 0) / av.time_base * rate)
         check_limits(stream.width, stream.height, count)
         pixel_width = float(stream.sample_aspect_ratio or 1)
-        stream_frames, first = stream.frames, next(filter(None, _decoded(container)))
+        stream_frames = stream.frames
+        first = next(filter(None, _decoded(container)))
         if round(first.rotation / 90) % 2:
             pane = Pane(Box(0, 0, first.height, first.width), pixel_aspect=pixel_width)
         else:

@@ -48,7 +48,8 @@ def _best_stump(
 ) -> tuple[float, int, int, float, float]:
     """The gain, column, cut and two votes of the best stump. Positives come first in `bins`."""
     best = (-1.0, 0, 1, 0.0, 0.0)
-    plus_total, minus_total = weights[:positives].sum(), weights[positives:].sum()
+    plus_total = weights[:positives].sum()
+    minus_total = weights[positives:].sum()
     for column in columns:
         plus, minus, row = np.zeros(BINS), np.zeros(BINS), bins[column]
         for sample in range(np.uint64(positives)):
@@ -60,10 +61,8 @@ def _best_stump(
             lean += plus[cut - 1] - minus[cut - 1]
             mass += plus[cut - 1] + minus[cut - 1]
             lean_above = plus_total - minus_total - lean
-            below, above = (
-                lean / (mass + 1e-3),
-                lean_above / (plus_total + minus_total - mass + 1e-3),
-            )
+            below = lean / (mass + 1e-3)
+            above = lean_above / (plus_total + minus_total - mass + 1e-3)
             if below * lean + above * lean_above > best[0]:
                 best = (below * lean + above * lean_above, column, cut, below, above)
     return best
@@ -77,8 +76,11 @@ def boost(
     )
     bins = np.ascontiguousarray(np.concatenate([positives, negatives]).T)
     counts = len(positives), len(negatives)
-    signs, weights = np.repeat([1.0, -1.0], counts), np.repeat(0.5 / np.array(counts), counts)
-    columns, cuts, votes = np.empty(stumps, int), np.empty(stumps, int), np.empty((stumps, 2))
+    signs = np.repeat([1.0, -1.0], counts)
+    weights = np.repeat(0.5 / np.array(counts), counts)
+    columns = np.empty(stumps, int)
+    cuts = np.empty(stumps, int)
+    votes = np.empty((stumps, 2))
     for stump in range(stumps):
         # A short node runs on every hypothesis, so it is worth a wider search.
         tried = rng.permutation(len(bins))[: _FEATURES_PER_ROUND * (4 if stumps < 50 else 1)]

@@ -78,7 +78,8 @@ def _judges(seen: list[_Seen], components: int, seed: int) -> list[Judge]:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted.fit(projected[rows], distances[rows] < _RIGHT_RADII)
         # Unused weights decay to subnormal numbers, on which processors are very slow.
-        (hidden, output), offsets = (w.round(4) for w in fitted.coefs_), fitted.intercepts_
+        hidden, output = (w.round(4) for w in fitted.coefs_)
+        offsets = fitted.intercepts_
         judges.append(
             Judge(projection @ hidden, offsets[0] - shift @ hidden, output[:, 0], offsets[1])
         )
@@ -150,7 +151,8 @@ class Teacher:
             number = scans.draw(rng)
             jobs.append((rng, scans.own[number], folds[number], turn % 4 == 0))
         for group in scans.others:
-            folds, visits = dealt(group, _FOLDS), 2 * scans.visits // 3 // len(scans.others)
+            folds = dealt(group, _FOLDS)
+            visits = 2 * scans.visits // 3 // len(scans.others)
             for turn, rng in enumerate(self.rng.spawn(visits)):
                 number = turn * len(group) // visits
                 jobs.append((rng, group[number], folds[number], True))

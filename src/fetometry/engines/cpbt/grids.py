@@ -138,7 +138,8 @@ def _lattice(
     width: int, height: int, angle_deg: float, margin: int
 ) -> tuple[tuple[int, int], np.ndarray]:
     """A canvas that holds a turned rectangle, and the coarse positions within that rectangle."""
-    cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
+    cos = math.cos(math.radians(angle_deg))
+    sin = math.sin(math.radians(angle_deg))
     reach_x = _even((width * abs(cos) + height * abs(sin)) / 2)
     reach_y = _even((width * abs(sin) + height * abs(cos)) / 2)
     x, y = (np.arange(-reach, reach + 1, COARSE.step_px) for reach in (reach_x, reach_y))

@@ -19,7 +19,8 @@ def random_features(
     rng: np.random.Generator, count: int, finest: float, is_line: bool, channels: int = CHANNELS
 ) -> Floats:
     """Edge, line and centre-surround wavelets, most of them on the anatomy's outline."""
-    turn, reach = rng.uniform(0, 2 * np.pi, count), rng.normal(ANATOMY_SHARE, 0.08, count)
+    turn = rng.uniform(0, 2 * np.pi, count)
+    reach = rng.normal(ANATOMY_SHARE, 0.08, count)
     if is_line:
         along = np.where(rng.random(count) < 0.6, np.sign(np.cos(turn)), np.cos(turn))
         centres = np.stack([along * reach, rng.normal(0, 0.2, count)], 1)
@@ -103,7 +104,8 @@ def binned_responses(
 ) -> np.ndarray:
     """Every feature at each position for one region size, quantised for training."""
     stride, flat, flat_squares = sums.shape[1], sums.ravel(), squares.ravel()
-    offsets, weights = np.empty((len(features), 8), np.int32), np.empty((len(features), 2))
+    offsets = np.empty((len(features), 8), np.int32)
+    weights = np.empty((len(features), 2))
     for row in range(len(features)):
         place(features[row], half_size[0], half_size[1], sums.shape, offsets[row], weights[row])
     bins = np.empty((len(corners), len(features)), np.uint8)

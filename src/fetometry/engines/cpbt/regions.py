@@ -40,10 +40,8 @@ class Region:
             return cls(*shape.centre, angle_deg, shape.radius, FEMUR_WIDTH * shape.radius)
         turn = math.radians(shape.angle_deg - angle_deg)
         cos, sin = math.cos(turn), math.sin(turn)
-        along, across = (
-            math.hypot(shape.a * cos, shape.b * sin),
-            math.hypot(shape.a * sin, shape.b * cos),
-        )
+        along = math.hypot(shape.a * cos, shape.b * sin)
+        across = math.hypot(shape.a * sin, shape.b * cos)
         return cls(*shape.centre, angle_deg, along, across)
 
     def shape(self, is_line: bool) -> Shape:
@@ -56,7 +54,8 @@ def upright(
     centre: tuple[float, float], angle_deg: float, zoom: float, size: tuple[int, int], mirror: bool
 ) -> Floats:
     """The map that lays `angle_deg` along x, and puts `centre` in the middle of a canvas."""
-    cos, sin = zoom * math.cos(math.radians(angle_deg)), zoom * math.sin(math.radians(angle_deg))
+    cos = zoom * math.cos(math.radians(angle_deg))
+    sin = zoom * math.sin(math.radians(angle_deg))
     side = -1 if mirror else 1
     (x, y), middle_x, middle_y = centre, (size[0] - 1) / 2, (size[1] - 1) / 2
     return np.array(

@@ -44,7 +44,8 @@ def _lattice(is_line: bool) -> _Lattice:
         cells = [*-_ALONG_BONE[::-1], *_ALONG_BONE]
         pools = _pooling(down, _ACROSS_BONE), _pooling(along, cells)
     else:
-        radii, turns = np.linspace(0.12, 1.5, 46), np.arange(-1, _RAYS + 1) * (math.tau / _RAYS)
+        radii = np.linspace(0.12, 1.5, 46)
+        turns = np.arange(-1, _RAYS + 1) * (math.tau / _RAYS)
         x, y = np.outer(radii, np.cos(turns)), np.outer(radii, np.sin(turns))
         sectors = [sector * math.tau / _SECTORS for sector in range(_SECTORS)]
         pools = _pooling(radii, _RINGS), _pooling(turns, sectors, math.tau)

@@ -82,7 +82,8 @@ def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Det
         finest = 0.8 * ANATOMY_SHARE / stage.radius_px
         channels = 1 if recipe.is_as_published else CHANNELS
         features = random_features(rng, _FEATURES, finest, anatomy.is_line, channels)
-        sampler, (stumps, prior) = Sampler(rng, scans, stage, features), _TREES[stage]
+        sampler = Sampler(rng, scans, stage, features)
+        stumps, prior = _TREES[stage]
         grower = Grower(rng, features, stumps, recipe.is_full, sampler.negatives)
         return grower.tree(sampler.positives(), prior)
 

@@ -39,8 +39,10 @@ def _posteriors(
             raise ValueError("a region leaves its canvas")
     first_stump, children, priors, features, thresholds, votes = tree
     stride, flat, flat_squares = sums.shape[1], sums.ravel(), squares.ravel()
-    offsets, weights = np.empty((len(features), 8), np.int32), np.empty((len(features), 2))
-    waiting, waiting_odds = np.empty(len(priors), np.int64), np.empty(len(priors))
+    offsets = np.empty((len(features), 8), np.int32)
+    weights = np.empty((len(features), 2))
+    waiting = np.empty(len(priors), np.int64)
+    waiting_odds = np.empty(len(priors))
     posteriors = np.zeros((len(half_sizes), len(corners)))
     for size in range(len(half_sizes)):
         half_w, half_h = half_sizes[size, 0], half_sizes[size, 1]

@@ -98,7 +98,8 @@ class Descriptor:
         shape = len(rows), self.rings, *bank.output_shape
         dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
         filters = max(1, _BATCH_PIXELS // dense[0, 0].size)
-        orders_at_once, rings_at_once = max(1, filters // self.rings), min(self.rings, filters)
+        orders_at_once = max(1, filters // self.rings)
+        rings_at_once = min(self.rings, filters)
         batches = [
             (channel, m, orders[start : start + orders_at_once], slice(j, j + rings_at_once))
             for channel, m in spectra

@@ -133,7 +133,8 @@ def train_model(
     examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
 ) -> Model:
     """`examples` have been `prepared`, and include scans of other planes."""
-    (scans, plane), rng = _outlined(examples, structure), np.random.default_rng(seed)
+    scans, plane = _outlined(examples, structure)
+    rng = np.random.default_rng(seed)
     # As many of each other plane, or the heads would crowd out the abdomens, which look more alike.
     groups = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
     others = [group[n] for group in groups for n in rng.permutation(len(group))[: len(scans) + 10]]
@@ -172,7 +173,8 @@ def train_as_published(
     examples: Iterable[Example], structure: str, seed: int, window: Window = PUBLISHED_WINDOW
 ) -> Model:
     """One SVM, on the labelled window and one random window of each scan."""
-    (scans, plane), rng = _outlined(examples, structure), np.random.default_rng(seed)
+    scans, plane = _outlined(examples, structure)
+    rng = np.random.default_rng(seed)
 
     def pair(rng: Rng, scan: Example) -> Floats:
         truth = scan.shapes[structure]

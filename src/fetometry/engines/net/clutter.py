@@ -14,7 +14,8 @@ _LETTERS = list(string.ascii_letters + string.digits * 3 + " " * 10 + ".:/%")
 def keep_fan(rng: Rng, image: Frame) -> None:
     rows, columns = image.shape
     apex = int(columns * rng.uniform(0.45, 0.55)), -int(rows * rng.uniform(0.3, 1.2))
-    reach, half_angle = int(rows * rng.uniform(0.95, 1.1)) - apex[1], rng.uniform(24, 42)
+    reach = int(rows * rng.uniform(0.95, 1.1)) - apex[1]
+    half_angle = rng.uniform(24, 42)
     fan = np.zeros_like(image)
     cv2.ellipse(fan, apex, (reach, reach), 90, -half_angle, half_angle, 255, -1)
     image &= fan

@@ -63,7 +63,8 @@ def _with_cavity(rng: Rng, image: Frame, distance: Floats) -> Frame:
 
 
 def _without_fluid(rng: Rng, image: Frame) -> Frame | None:
-    smooth, core = cv2.GaussianBlur(image, (0, 0), 1.5), _RADIUS < _TRUNK_CORE_PX
+    smooth = cv2.GaussianBlur(image, (0, 0), 1.5)
+    core = _RADIUS < _TRUNK_CORE_PX
     around = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((31, 31), np.uint8))
     fluid = core & (smooth < 0.62 * np.minimum(around, np.percentile(smooth[core], 70)))
     return _grafted(rng, image, fluid) if _LEAST_STOMACH_PX < fluid.sum() < core.sum() / 3 else None
@@ -76,7 +77,8 @@ def lower_trunk(rng: Rng, abdomen: Frame) -> Frame | None:
         return trunk
     back, apart = rng.uniform(0, 2 * math.pi), rng.uniform(0.6, 0.95)
     for side in (-1, 1):
-        cx, cy = 27 * math.cos(back + side * apart), 27 * math.sin(back + side * apart)
+        cx = 27 * math.cos(back + side * apart)
+        cy = 27 * math.sin(back + side * apart)
         kidney = Ellipse(cx, cy, rng.uniform(10, 15), rng.uniform(10, 15), rng.uniform(0, 180))
         distance = kidney.signed_distance(_X, _Y)
         shade = (

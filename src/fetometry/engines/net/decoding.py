@@ -82,7 +82,9 @@ def _ellipse(region: np.ndarray, logits: Floats) -> Fit | None:
     x, y, steps = _edge_points(region, logits)
     if (count := len(x)) < _MIN_EDGE_POINTS:
         return None
-    origin_x, origin_y, weights = float(x.sum()) / count, float(y.sum()) / count, np.ones(count)
+    origin_x = float(x.sum()) / count
+    origin_y = float(y.sum()) / count
+    weights = np.ones(count)
     x, y = x - origin_x, y - origin_y
     xx, yy = x * x, y * y
     terms = np.array([xx - yy, 2 * x * y, x, y, weights, -xx - yy])

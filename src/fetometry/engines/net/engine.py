@@ -108,7 +108,8 @@ class NetEngine:
         self, frame: Frame, plane: Plane | None, previous: Detection | None = None
     ) -> Detection:
         found = (previous and self._follow(frame, previous)) or self._best(frame, plane)
-        tuning, most_doubt = self.model.tuning, self.model.limits(found.plane).most_doubt
+        tuning = self.model.tuning
+        most_doubt = self.model.limits(found.plane).most_doubt
         if found.doubt > most_doubt:
             message = "The outline is too unclear to trust. Draw it in `fetometry review`."
             raise NoMeasurement(Reason.POOR_FIT, message, found.plane)

@@ -49,7 +49,8 @@ def _anywhere(rng: Rng, item: Item, is_bone: bool) -> Shape:
     centres = corner + extent * rng.uniform(0.25, 0.75, (30, 2))
     if not is_bone:
         return Ellipse(centres[0, 0], centres[0, 1], radius, 0.85 * radius, rng.normal(0, 25))
-    frame, limits = item.example.frame, np.subtract(item.example.frame.shape[::-1], 1)
+    frame = item.example.frame
+    limits = np.subtract(item.example.frame.shape[::-1], 1)
 
     def contrast(line: Segment) -> float:
         points = line.outline(16) + np.array([0, -0.12, 0.12])[:, None, None] * (0, radius)

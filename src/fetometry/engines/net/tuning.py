@@ -99,7 +99,8 @@ def _errors(engine: NetEngine, pairs: Pairs) -> list[tuple[str, float, float]]:
     errors = []
     for example, finding in pairs:
         if finding.doubt <= engine.model.limits(Plane(finding.plane)).most_doubt:
-            truth, values = biometry(example.shapes), biometry(engine.shapes(finding)).items()
+            truth = biometry(example.shapes)
+            values = biometry(engine.shapes(finding)).items()
             errors += [
                 (n, truth[n] / value - 1, finding.doubt) for n, value in values if n in truth
             ]

@@ -151,7 +151,8 @@ def _date_by_first_scan(entries: Sequence[Entry]) -> None:
     for entry, days in zip(undated, _ages_by_size(undated), strict=True):
         pregnancy, day = entry.pregnancy, entry.match.scan_date
         if pregnancy and day and days and days < _LATEST_DATING_DAYS:
-            start, before = Start(day - timedelta(days), "first scan", day), pregnancy.start
+            start = Start(day - timedelta(days), "first scan", day)
+            before = pregnancy.start
             # The earliest, and of twins the larger.
             if before is None or (day, start.day) < (before.measured_on or day, before.day):
                 pregnancy.start = start

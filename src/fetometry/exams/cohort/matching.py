@@ -77,10 +77,8 @@ def _named_folders(visits: Sequence[Visit], root: Path, folders: Iterable[str]) 
 
 def _is_one_visit(groups: list[Group]) -> bool:
     keys = [group.key for group in groups]
-    patients, days = (
-        {key.patient_key for key in keys} - {""},
-        {key.scan_date for key in keys} - {None},
-    )
+    patients = {key.patient_key for key in keys} - {""}
+    days = {key.scan_date for key in keys} - {None}
     return len(patients) <= 1 and len(days) <= 1 and len({key.part for key in keys}) <= 1
 
 
@@ -153,7 +151,8 @@ def _match_by_header(matches: list[Match], groups: list[Group]) -> None:
             found, by = by_study.get(visit.study_uid, []), MatchedBy.STUDY
         else:
             day = visit.scan_date or date.min
-            found, by = by_patient.get((key_of_id(visit.patient_id), day), []), MatchedBy.PATIENT
+            found = by_patient.get((key_of_id(visit.patient_id), day), [])
+            by = MatchedBy.PATIENT
         if found and (found := _narrowed(visit, found, False)):
             match.groups, match.by = found, by
 

@@ -102,7 +102,8 @@ def _is_possible(start: Start, match: Match) -> bool:
 
 def date_pregnancy(pregnancy: Pregnancy, formula: CrlFormula) -> None:
     """By the earliest reliable evidence. An LMP stands unless a CRL shows it wrong (ACOG 700)."""
-    usable, notes = [m for m in pregnancy.matches if not is_spoilt(m)], list[str]()
+    usable = [m for m in pregnancy.matches if not is_spoilt(m)]
+    notes = list[str]()
     stated = [(start, match) for match in usable for start in _stated_starts(match)]
     possible = [pair for pair in stated if _is_possible(*pair)] or stated
     # What a person has given counts for more than a scanner's field, which may hold anything.

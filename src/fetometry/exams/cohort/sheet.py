@@ -39,7 +39,8 @@ _SPELLINGS = {
 _IN_CENTIMETRES = {f"{name}_cm": f"{name}_mm" for name in (*EXAM_LENGTHS, "crl")}
 _LAST_RESORTS = {"scan_date": "date"}
 _NUMERIC_DATE = re.compile(r"(\d\d?)[-/. ](\d\d?)[-/. ](\d{4}|\d\d)(?:[ T]+\d\d?:\d\d.*)?")
-_EXCEL_DAY_0, _EXCEL_DAYS = date(1899, 12, 30), re.compile(r"([2-7]\d{4})([.,]\d+)?")
+_EXCEL_DAY_0 = date(1899, 12, 30)
+_EXCEL_DAYS = re.compile(r"([2-7]\d{4})([.,]\d+)?")
 _COUNTS = {"single": 1, "singleton": 1, "twin": 2, "twins": 2, "triplets": 3}
 
 
@@ -125,7 +126,8 @@ def _fill(visit: Visit, row: Row, column: str, read_date: dict[str, Callable[[st
     elif column == "fetuses":
         visit.fetuses = _count(row)
     elif column == "fetus":
-        visit.fetus_as_written, visit.fetus = row.text(column), label_of(row.text(column))
+        visit.fetus_as_written = row.text(column)
+        visit.fetus = label_of(row.text(column))
     else:
         setattr(visit, column, row.text(column))
 
