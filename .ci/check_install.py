@@ -1,7 +1,7 @@
 """Install the product into fresh environments, and use each as a user would.
 
-The wheel gets the lowest versions that it allows, and the git URL the newest. On the other
-systems and Pythons that we claim, its requirements must at least resolve to wheels.
+The wheel gets the lowest versions that it allows. The git URL gets the newest, on the Python that
+NEWEST_PYTHON names. On the other systems that we claim, the requirements must resolve to wheels.
 
 The commands run with no network, and with the installed package mounted read-only.
 Needs Linux, root, and the shared material beside the checkout.
@@ -22,7 +22,7 @@ sys.path.insert(0, str(ROOT))
 
 from fetometry.labels.format import read_labels  # noqa: E402
 from fetometry.scans.reading import read  # noqa: E402
-from tests.support import SHARED, pasted  # noqa: E402
+from tests.support import SHARED, pasted, phantom, save_video  # noqa: E402
 
 CALLS = {"net": "head", "cpbt": "head", "invariant": "thorax"}
 PROJECT, UV = ROOT / "pyproject.toml", (sys.executable, "-m", "uv", "--quiet", "pip")
@@ -42,18 +42,19 @@ def check_wheels_exist():
         print(f"Resolved to wheels for Python {python} on {system}")
 
 
-def write_real_dicoms(folder):
+def write_scans(folder):
     labels = read_labels(SHARED / "scans", "train")
     for plane, source in (("head", "hc18"), ("thorax", "focus")):
         label = [label for label in labels if label.source == source][100]
         frame = read(label.image).frame()[:, 50:]  # Its ruler would contradict the made-up scale.
         dataset, _ = pasted(frame, "philips_epiq7_jpeg_lossless", 0.12)
         dataset.save_as(folder / plane)
+    save_video(folder / "clip.mp4", [phantom("head").frame] * 4)
 
 
-def check(requirement, folder, scans):
+def check(requirement, folder, python, scans):
     venv = folder / "venv"
-    subprocess.run([sys.executable, "-m", "venv", venv], check=True)
+    subprocess.run([python, "-m", "venv", venv], check=True)
     install = venv / "bin/pip", "install", "--quiet"
     if isinstance(requirement, Path):
         lowest = "--resolution", "lowest-direct", "--only-binary", ":all:", "-r", PROJECT
@@ -79,6 +80,10 @@ def check(requirement, folder, scans):
         )
         record = json.loads(output)
         assert (record["status"], record["scale_source"]) == ("measured", "dicom-region"), record
+    assert "HC" in fetometry("measure", scans / "clip.mp4", "--overlays", ".", "--overlay-video")
+    assert "Wrote" in fetometry("exam", "fetometry-demo/scans", "--sr", "report.dcm")
+    cohort = "fetometry-demo/cohort", "--visits", "fetometry-demo/visits.csv"
+    assert "Wrote" in fetometry("cohort", *cohort, "--csv", "table.xlsx", "--html", "pages")
     unread = fetometry("measure", SHARED / "dicom", "--jsonl", "-", status=1).count(
         '"status": "error"'
     )
@@ -89,18 +94,19 @@ def check(requirement, folder, scans):
     assert 'pip install ".[cluster]"' in fetometry(
         "measure", scans, "--scheduler", "127.0.0.1:1", status=2
     )
-    print(f"Installed and ran {requirement}")
+    print(f"Installed and ran {requirement} with {python}")
 
 
 check_wheels_exist()
 with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor() as pool:
     scans, wheel, git = (Path(scratch, name) for name in ("scans", "wheel", "git"))
     scans.mkdir()
-    write_real_dicoms(scans)
+    write_scans(scans)
     subprocess.run(
         [sys.executable, "-m", "build", "--wheel", "--outdir", wheel, ROOT],
         check=True,
         stdout=subprocess.DEVNULL,
     )
     requirements = next(wheel.glob("*.whl")), f"git+{ROOT.resolve().as_uri()}"
-    list(pool.map(check, requirements, (wheel, git), (scans, scans)))
+    pythons = sys.executable, os.environ.get("NEWEST_PYTHON", sys.executable)
+    list(pool.map(check, requirements, (wheel, git), pythons, (scans, scans)))

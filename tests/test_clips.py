@@ -136,3 +136,9 @@ def test_colour_in_a_video_is_seen(tmp_path):
     cv2.circle(rgb, np.rint(bone.ends[1]).astype(int).tolist(), 26, (220, 40, 30), -1)
     (result,) = measure(save_video(tmp_path / "a.mp4", [rgb] * 4), plane="femur")
     assert result.reason == "under-colour"
+
+
+def test_a_videos_tags_may_be_in_any_encoding(tmp_path):
+    content = save_video(tmp_path / "a.avi", sweep()[:4], "mjpeg").read_bytes()
+    assert b"Lavf" in content
+    assert measure(content.replace(b"Lavf", "Zoë ".encode("latin-1")))[0].plane == "head"

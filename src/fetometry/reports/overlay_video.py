@@ -43,9 +43,9 @@ def overlay_video(path: Path, scan: Scan) -> Iterator[Callable[[Screen, list[Res
                 shown, box, scan.panes[0].aspect, results, f"frame {screen.index}"
             )
             even = indices[: len(indices) // 2 * 2, : indices.shape[1] // 2 * 2]
-            if not stream.codec_context.is_open:
-                stream.height, stream.width = even.shape
-                stream.bit_rate = int(_BITS_PER_PIXEL * even.size * rate)
+            if not (encoder := stream.codec_context).is_open:
+                encoder.height, encoder.width = even.shape
+                encoder.bit_rate = int(_BITS_PER_PIXEL * even.size * rate)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(in_colour(even), "rgb24")))
 
         yield append

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -17,12 +17,14 @@ from fetometry.vocabulary import Reason
 
 # Only self-contained formats: a playlist could make FFmpeg open other files or addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,asf,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}
+# Before PyAV 19, a title that is not UTF-8 kept a file from opening.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 _PLANAR = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p")
 _CHROMA_NOISE = 8
 
 
 def _open(file: BinaryIO) -> InputContainer:
-    container = av.open(file, "r", options=_OPTIONS, metadata_errors="ignore")
+    container: InputContainer = av.open(file, "r", options=_OPTIONS, **_ANY_TAGS)
     if not container.streams.video:
         raise NoMeasurement(Reason.NO_PIXELS, "The file has no video track. Export it with one.")
     if container.streams.video[0].codec_context is None:
@@ -36,7 +38,7 @@ def _is_grey(frame: av.VideoFrame) -> bool:
     if frame.format.name not in _PLANAR:
         return False
     for plane in frame.planes[1:]:
-        rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[:, : plane.width]
+        rows = np.asarray(plane).reshape(-1, plane.line_size)[:, : plane.width]
         if rows.min() < 128 - _CHROMA_NOISE or rows.max() > 128 + _CHROMA_NOISE:
             return False
     return True
@@ -55,7 +57,7 @@ def _picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame | None]:
     """None stands for a frame that is damaged, or that was cut off."""
     stream = container.streams.video[0]
-    stream.thread_count = 1
+    stream.codec_context.thread_count = 1
     count, last_s = 0, 0.0
     with suppress(av.FFmpegError):  # The rest of the file cannot be reached.
         for packet in container.demux(stream):
@@ -101,7 +103,7 @@ def read_video(source: str, opener: Callable[[], BinaryIO]) -> Scan:
         stream = container.streams.video[0]
         rate = float(stream.average_rate or 25)
         count = stream.frames or round((container.duration or 0) / av.time_base * rate)
-        check_limits(stream.width, stream.height, count)
+        check_limits(stream.codec_context.width, stream.codec_context.height, count)
         pixel_width = float(stream.sample_aspect_ratio or 1)
         stream_frames = stream.frames
         first = next(filter(None, _decoded(container)))
