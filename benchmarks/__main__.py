@@ -12,7 +12,7 @@ from benchmarks.inputs import Inputs
 SECTIONS = (
     *(peers.start, peers.net, peers.cpbt, peers.invariant),
     *(features.stills, features.clips, features.exams, page.page, studies.sheets),
-    *(studies.audits, studies.cohorts, node.node),
+    *(studies.audits, studies.cohorts, node.node, studies.training),
 )
 
 by_name = {section.__name__: section for section in SECTIONS}

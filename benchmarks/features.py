@@ -26,6 +26,7 @@ def stills(inputs):
         f"PNG {columns}x{rows}": inputs.still(columns, rows)
         for columns, rows in ((320, 240), (800, 540), (4000, 3000))
     }
+    files["Four panes with rulers, 1600x1080"] = inputs.four_panes()
     files |= {f"DICOM, {name}": path for name, path in inputs.encodings()}
     rows = [
         _row(name, ("measure", path), lambda path=path: measure(path))
@@ -80,7 +81,7 @@ def exams(inputs):
             lambda: assess(hc_mm=175, ac_mm=150, fl_mm=33, age="20"),
         )
     ]
-    for count in (4, 30):
+    for count in (4, 30, 300):
         folder = inputs.exam(count)
 
         def exam(folder=folder):

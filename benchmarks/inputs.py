@@ -86,6 +86,12 @@ class Inputs:
         Image.fromarray(cv2.resize(self.head, (columns, rows))).save(path)
         return path
 
+    def four_panes(self):
+        screens = [label for label in self.labels if label.source == "barcelona" and label.scale]
+        views = [cv2.resize(read(label.image).frame(), (800, 540)) for label in screens[::45][:4]]
+        Image.fromarray(np.block([views[:2], views[2:]])).save(path := self.folder / "four.png")
+        return path
+
     def clip(self, count, as_dicom=False):
         """800x600, drifting over a head, an abdomen and a femur in turn."""
         views = [

@@ -1,4 +1,4 @@
-"""The invariant engine under rotation, and learning the abdomen from few labelled scans."""
+"""The invariant engine: against its paper, under rotation, and learning from few abdomens."""
 
 import math
 import time
@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import labels, show
 from fetometry import read
-from fetometry.engines.invariant.training import prepared, train_model
+from fetometry.engines.invariant.training import prepared, train_as_published, train_model
 from fetometry.engines.loading import load_engine
 from fetometry.labels.evaluation import HIT_RADII
 from fetometry.labels.examples import examples
@@ -25,14 +25,14 @@ def turned(frame, shape, angle_deg):
     ), shape.transformed(matrix)
 
 
-def scores(model, cases):
+def scores(model, cases, knows_radius=False):
     """Hits (a refusal is a miss), the mean error of the rest in radii, and the share refused."""
     gaps = []
     for frame, truth in cases:
-        circle, score = model.locate(frame)
+        circle, score = model.locate(frame, truth.radius if knows_radius else None)
         gaps.append(
             math.dist(circle.centre, truth.centre) / truth.radius
-            if score >= model.threshold
+            if model.threshold is None or score >= model.threshold
             else np.nan
         )
     return (
@@ -54,13 +54,18 @@ if __name__ == "__main__":
     rng, columns = np.random.default_rng(0), ("Hits", "Mean error, radii", "Refused")
     hearts, shipped = cases_of("heart"), load_engine("invariant").model
     rotated = [turned(*case, rng.uniform(0, 360)) for case in hearts for _ in range(4)]
-    show(
-        ("Hearts", *columns),
-        [
-            ("Upright", *scores(shipped, hearts)),
-            ("Each at four random angles", *scores(shipped, rotated)),
-        ],
-    )
+    published = train_as_published(examples(labels("train", "focus")), "heart", seed=0)
+    trials = {
+        "radius given": (hearts, True),
+        "no radius": (hearts, False),
+        "no radius, each at four random angles": (rotated, False),
+    }
+    rows = [
+        (f"{name}, {trial}", *scores(model, *how))
+        for name, model in (("As published", published), ("Ours", shipped))
+        for trial, how in trials.items()
+    ]
+    show(("Hearts", *columns), rows)
 
     scans = list(map(prepared, examples(labels("train"))))
     labelled = [scan for scan in scans if "abdomen" in scan.shapes]

@@ -43,6 +43,11 @@ def node(inputs, images=20_000):
             peers.wait_until_sent(2)
             delay_s = time.perf_counter() - sent_at - _QUIET_S
 
+            peers.storescu(process.port, inputs.clip(600, as_dicom=True))
+            sent_at = time.perf_counter()
+            peers.wait_until_sent(4)
+            clip_s = time.perf_counter() - sent_at
+
             each = images // _SENDERS
             loads = [_write(datasets, f"load-{n}", (n + 1) * 6000, each) for n in range(_SENDERS)]
             peak_mb, started = 0, time.perf_counter()
@@ -61,9 +66,10 @@ def node(inputs, images=20_000):
                 ]
                 wait_until(is_done, 3600)
             taken_s = time.perf_counter() - started
-        held = int(status(Path("spool"))["Objects held"].replace(",", "")) - _STUDY_IMAGES
+        held = int(status(Path("spool"))["Objects held"].replace(",", "")) - _STUDY_IMAGES - 1
     rows = [
         ("A 60-image study: from going quiet until the archive has both", f"{delay_s:.2f} s"),
+        ("A 600-frame clip: from its arrival until the archive has both", f"{clip_s:.2f} s"),
         (f"{images:,} images from {_SENDERS} senders: lost", images - held),
         ("Images a second, until all are reported", f"{images / taken_s:.0f}"),
         ("Peak memory, with the workers", f"{peak_mb:.0f} MB"),

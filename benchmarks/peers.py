@@ -65,32 +65,29 @@ def net(inputs):
     show(("Default engine", "ms a scan", "Times HRNet's speed", "Peak MB"), rows)
 
 
+def yardstick_seconds():
+    array = np.random.default_rng(0).random((540, 800)).astype(np.complex64)
+    return seconds(lambda: fft.ifft2(array, workers=1), 50)
+
+
 def cpbt(inputs):
-    rows = []
+    def each_seconds(detector, frames, repeats, *classify):
+        total_s = seconds(lambda: [detector.detect(f, *classify) for f in frames], repeats)
+        return total_s / len(frames)
+
+    rows, yardstick_s = [], yardstick_seconds()
     for plane, detector in load_engine("cpbt").detectors.items():
         frames = inputs.frames(plane)
-        ours_s = seconds(lambda f=frames, d=detector: [d.detect(frame) for frame in f], 3) / len(
-            frames
-        )
-        plain_s = (
-            seconds(
-                lambda f=frames, d=detector: [
-                    d.detect(frame, numpy_oracle.posteriors) for frame in f[:4]
-                ],
-                1,
-            )
-            / 4
-        )
-        rows.append(
-            (plane, f"{1e3 * ours_s:.1f}", f"{1e3 * plain_s:.0f}", f"{plain_s / ours_s:.1f}")
-        )
-    show(("cpbt detection", "ms a scan", "Plain NumPy, ms", "Times as fast"), rows)
+        ours_s = each_seconds(detector, frames, 5)
+        plain_s = each_seconds(detector, frames, 1, numpy_oracle.posteriors)
+        figures = 1e3 * ours_s, ours_s / yardstick_s, 1e3 * plain_s, plain_s / ours_s
+        rows.append((plane, *(f"{figure:.1f}" for figure in figures)))
+    show(("cpbt detection", "ms a scan", "Yardsticks", "Plain NumPy, ms", "Times as fast"), rows)
 
 
 def invariant(inputs):
     frame = cv2.resize(inputs.frames("heart")[0], (800, 540))
-    array = frame.astype(np.complex64)
-    yardstick_s = seconds(lambda: fft.ifft2(array, workers=1), 50)
+    yardstick_s = yardstick_seconds()
 
     def set_up():
         basis._basis.cache_clear()

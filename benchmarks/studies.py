@@ -2,12 +2,14 @@
 
 import csv
 import shutil
+import time
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 
-from benchmarks.common import show, watched
-from fetometry import obstetrics
+from benchmarks.common import LABELS, MID_BONE, show, watched
+from fetometry import cohort, obstetrics
 from tests.support import COMMAND
 
 _FILES_A_VISIT = 10
@@ -39,6 +41,12 @@ def _row(name, *arguments):
     return name, f"{taken_s:.1f}", f"{peak_mb:.0f}"
 
 
+def _timed(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return f"{time.perf_counter() - started:.1f}"
+
+
 def sheets(inputs):
     rows = []
     for visits, suffix in ((100, "csv"), (100_000, "csv"), (10_000, "xlsx")):
@@ -49,6 +57,8 @@ def sheets(inputs):
         )
     sheet, pages = write_sheet(inputs.folder / "3000.csv", 3000), inputs.folder / "pages"
     rows.append(_row("3,000 visits to 1,000 pages", "cohort", sheet, "--html", pages))
+    table = pd.read_csv(inputs.folder / "10000.csv")
+    rows.append(("10,000 visits in a DataFrame, in Python", _timed(cohort, table), ""))
     show(("A sheet alone", "s", "Peak MB"), rows)
 
 
@@ -67,13 +77,28 @@ def cohorts(inputs, files=50_000):
     show((f"{files:,} files", "s", "Peak MB"), rows)
 
 
-def audits(inputs, files=5000):
-    export, folder = inputs.archive(files, _FILES_A_VISIT), inputs.folder
-    sheet = "--visits", write_sheet(folder / "few.csv", files // _FILES_A_VISIT, with_folders=True)
+def audits(inputs, sizes=(100, 5000)):
+    columns = []
+    for files in sizes:
+        export, out = inputs.archive(files, _FILES_A_VISIT), inputs.folder / f"out-{files}"
+        sheet = write_sheet(out.with_suffix(".csv"), files // _FILES_A_VISIT, with_folders=True)
+        packed = shutil.make_archive(out, "zip", export)
+        rows = [
+            _row("measure", "measure", export, "--csv", out / "scans.csv"),
+            _row("measure, run again", "measure", export, "--csv", out / "scans.csv"),
+            _row("measure, in a zip", "measure", packed, "--csv", out / "packed.csv"),
+            _row("cohort", "cohort", export, "--visits", sheet, "--csv", out / "visits.csv"),
+            ("cohort, in Python", _timed(cohort, export, sheet), ""),
+            _row("audit to HTML", "audit", export, "--visits", sheet, "--html", out / "audit.html"),
+        ]
+        columns.append(rows)
+    headings = [heading for files in sizes for heading in (f"{files:,} files, s", "Peak MB")]
+    show(("", *headings), [(*small, *large[1:]) for small, large in zip(*columns, strict=True)])
+
+
+def training(inputs):
+    command = "train", LABELS, "--mid-bone", *MID_BONE, "--engine"
     rows = [
-        _row("measure", "measure", export, "--csv", folder / "few-scans.csv"),
-        _row("measure, run again", "measure", export, "--csv", folder / "few-scans.csv"),
-        _row("cohort", "cohort", export, *sheet, "--csv", folder / "few-visits.csv"),
-        _row("audit, with its page", "audit", export, *sheet, "--html", folder / "audit.html"),
+        _row(e, *command, e, "--out", inputs.folder / f"{e}.npz") for e in ("cpbt", "invariant")
     ]
-    show((f"{files:,} files", "s", "Peak MB"), rows)
+    show(("Training", "s", "Peak MB"), rows)
