@@ -6,13 +6,11 @@ Research software, not a medical device.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fetometry.anatomy import Plane
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.vocabulary import VERSION, Reason, Status
-
 if TYPE_CHECKING:
+    from fetometry.anatomy import Plane
     from fetometry.batch.batch import measure_many
     from fetometry.batch.cohorts import cohort
+    from fetometry.errors import NoMeasurement, UsageError
     from fetometry.exams.exam import Exam
     from fetometry.exams.gathering import assess, assess_all
     from fetometry.geometry import Ellipse, Scale, Segment
@@ -20,8 +18,9 @@ if TYPE_CHECKING:
     from fetometry.results import Measurement, Result
     from fetometry.scans.reading import read
     from fetometry.scans.scan import Scan
+    from fetometry.vocabulary import Reason, Status
 
-__version__ = VERSION
+__version__: str
 __all__ = [
     "Ellipse",
     "Exam",
@@ -45,6 +44,9 @@ __all__ = [
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
+    "anatomy": ("Plane",),
+    "errors": ("NoMeasurement", "UsageError"),
+    "vocabulary": ("Reason", "Status"),
     "batch.batch": ("measure_many",),
     "batch.cohorts": ("cohort",),
     "geometry": ("Ellipse", "Scale", "Segment"),
@@ -64,6 +66,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("fetometry.vocabulary").VERSION
         for home, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"fetometry.{home}"), name)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,6 +70,8 @@ def load_arrays(path: Path, engine: EngineName | None) -> tuple[Manifest, dict[s
 
 
 def engine_of(path: Path) -> EngineName:
-    if not zipfile.is_zipfile(path):
+    from zipfile import is_zipfile
+
+    if not is_zipfile(path):
         return EngineName.NET
     return EngineName(load_arrays(path, None)[0]["engine"])

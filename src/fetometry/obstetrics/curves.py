@@ -45,9 +45,8 @@ class LogLms:
     def z_score(self, size: Floats, t: Floats) -> Floats:
         from scipy.special import boxcox
 
-        return np.asarray(boxcox(np.log(size) / self.median(t), self.skew(t)) / self.variation(t))[
-            ()
-        ]
+        transformed = boxcox(np.log(size) / self.median(t), self.skew(t))
+        return np.asarray(transformed / self.variation(t))[()]
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         return _normal_centile(self.z_score(size, t))
@@ -56,9 +55,8 @@ class LogLms:
         from scipy.special import inv_boxcox
 
         z = NormalDist().inv_cdf(centile / 100)
-        return np.asarray(np.exp(self.median(t) * inv_boxcox(z * self.variation(t), self.skew(t))))[
-            ()
-        ]
+        log_size = self.median(t) * inv_boxcox(z * self.variation(t), self.skew(t))
+        return np.asarray(np.exp(log_size))[()]
 
 
 @dataclass(frozen=True, slots=True)

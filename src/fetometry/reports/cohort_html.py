@@ -25,13 +25,9 @@ def z_equivalent(growth: Growth) -> float:
     """WHO has no z-scores, so its centiles stand in. What is beyond them goes off the plot."""
     if growth.z_score is not None:
         return growth.z_score
-    return (
-        NormalDist().inv_cdf(growth.centile / 100)
-        if growth.centile
-        else -9
-        if growth.beyond == "below"
-        else 9
-    )
+    if growth.centile:
+        return NormalDist().inv_cdf(growth.centile / 100)
+    return -9 if growth.beyond == "below" else 9
 
 
 def _exams(entries: Sequence[Entry]) -> list[Exam]:

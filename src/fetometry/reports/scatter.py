@@ -26,11 +26,8 @@ class Scatter:
 
 def _ticks(low: float, high: float) -> list[float]:
     rough = (high - low) / 6
-    step = next(
-        s * 10 ** math.floor(math.log10(rough))
-        for s in (1, 2, 5, 10)
-        if s * 10 ** math.floor(math.log10(rough)) >= rough
-    )
+    decade = 10 ** math.floor(math.log10(rough))
+    step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= rough)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 

@@ -26,7 +26,7 @@ _BONE_COMPONENTS, _ELLIPSE_COMPONENTS = 128, 400
 _SURE_LOG_ODDS = 0.0
 """A scan with no shapes is model-labelled if its evidence is above this."""
 _CHECKED_SCANS = 200
-_REFUSED_SHARE, _PASSED_SHARE = 0.035, 0.01
+_REFUSED_SHARE, _PASSED_SHARE = 0.045, 0.005
 """Of the right scans, the most that are refused. Of wrong findings, the least that pass."""
 
 
