@@ -26,8 +26,9 @@ _BONE_COMPONENTS, _ELLIPSE_COMPONENTS = 128, 400
 _SURE_LOG_ODDS = 0.0
 """A scan with no shapes is model-labelled if its evidence is above this."""
 _CHECKED_SCANS = 200
-_REFUSED_SHARE, _PASSED_SHARE = 0.045, 0.005
-"""Of the right scans, the most that are refused. Of wrong findings, the least that pass."""
+_REFUSED_SHARE = 0.02
+_PASSED_SHARES = (0.075, 0.005)
+"""Few scans place the limit poorly, so it is held to where these shares of wrong findings pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,8 +186,6 @@ class Teacher:
             for each in seen
             if (is_wrong := each.distances > _WRONG_RADII).any()
         ]
-        least = min(
-            np.quantile(self._unseen_evidence(aligner, judges), _REFUSED_SHARE),
-            np.quantile(wrong, 1 - _PASSED_SHARE),
-        )
+        usual = np.quantile(self._unseen_evidence(aligner, judges), _REFUSED_SHARE)
+        least = np.clip(usual, *np.quantile(wrong, np.subtract(1, _PASSED_SHARES)))
         return Aligned(self.coarse, aligner, _panel(judges)), round(float(least), 3)

@@ -10,6 +10,7 @@ from fetometry.engines.cpbt.grids import FINE, Stage
 from fetometry.engines.cpbt.regions import Region
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree
+from fetometry.engines.resampling import rescaled
 from fetometry.geometry import Shape, mean_shape
 
 LEAST_EVIDENCE = {"head": -3.0, "abdomen": -0.5, "femur": -3.0}
@@ -56,7 +57,8 @@ class FourTrees:
         return float(np.log(chances / (1 - chances)).mean())
 
     def find(self, search: Search) -> tuple[Shape, float]:
-        regions, anatomy = search.coarse(self.coarse), search.anatomy
+        anatomy = search.anatomy
+        regions = search.coarse(self.coarse, lambda zoom: rescaled(search.frame, zoom, zoom))
         for mirror in (False, True):
             regions = [_refined(search, region, FINE, self.fine, mirror) for region in regions]
         evidence = [self._evidence(search, region) for region in regions]

@@ -1,7 +1,7 @@
 """The hypotheses that each stage tries."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -20,6 +20,8 @@ from fetometry.engines.cpbt.regions import (
 from fetometry.engines.resampling import Pyramid, rescaled
 from fetometry.geometry import Floats, Frame, chained
 
+Shrinking = Callable[[float], tuple[Frame, Floats]]
+"""A zoom to the frame at that zoom, and the map to it."""
 WORKING_SIDE_PX = 512
 _LIFTED_SHADOWS = np.rint(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
 
@@ -101,9 +103,9 @@ def _even(length: float) -> int:
 class CoarseLevel:
     """A frame shrunk so that anatomy of one radius has the coarse classifier's size."""
 
-    def __init__(self, pyramid: Pyramid, anatomy: Anatomy, radius: float) -> None:
+    def __init__(self, shrunk: Shrinking, anatomy: Anatomy, radius: float) -> None:
         self._zoom = COARSE.radius_px / radius
-        self._image, self._to_image = pyramid.shrunk(self._zoom)
+        self._image, self._to_image = shrunk(self._zoom)
         self._half_sizes = np.array([[1, anatomy.aspect]]) * (COARSE.radius_px / ANATOMY_SHARE)
         self._margin = _even(2 * self._half_sizes.max() + 6)
 

@@ -153,7 +153,7 @@ class Sampler:
         for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, (_POSITIVES_PER_VISIT, 5)):
             region = self._displaced(shape, steps)
             if self.stage == COARSE:
-                level = CoarseLevel(pyramid, self.anatomy, self._coarse_radius(region))
+                level = CoarseLevel(pyramid.shrunk, self.anatomy, self._coarse_radius(region))
                 grid = level.at(region.x, region.y, self.anatomy.nearest_angle_deg(shape.angle_deg))
             else:
                 grid = self._single(rng, pyramid, region)
@@ -167,7 +167,7 @@ class Sampler:
             angle_deg = self.anatomy.nearest_angle_deg(
                 rng.normal(0, 3) * self.anatomy.angle_step_deg
             )
-            return CoarseLevel(pyramid, self.anatomy, radius).everywhere(angle_deg)
+            return CoarseLevel(pyramid.shrunk, self.anatomy, radius).everywhere(angle_deg)
         assert shape is not None
         region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
         return local_grid(

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.grids import FINE, Anatomy, CoarseLevel, Grid, Stage
+from fetometry.engines.cpbt.grids import FINE, Anatomy, CoarseLevel, Grid, Shrinking, Stage
 from fetometry.engines.cpbt.regions import Canvas, Region
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.resampling import Pyramid
@@ -37,8 +38,8 @@ class Search:
     def posteriors(self, grid: Grid, tree: Tree) -> Floats:
         return self._classify(grid.canvas, grid.corners, grid.half_sizes, tree)
 
-    def _scan_level(self, radius: float, tree: Tree) -> list[tuple[float, Grid, int]]:
-        level, best = CoarseLevel(self.pyramid, self.anatomy, radius), []
+    def _scan_level(self, level: CoarseLevel, tree: Tree) -> list[tuple[float, Grid, int]]:
+        best = []
         for grid in map(level.everywhere, self.anatomy.angles_deg):
             scores = self.posteriors(grid, tree)[0]
             for _ in range(_BEST_PER_GRID):
@@ -47,10 +48,11 @@ class Search:
                 scores[position] = 0
         return best
 
-    def coarse(self, tree: Tree) -> list[Region]:
+    def coarse(self, tree: Tree, shrunk: Shrinking | None = None) -> list[Region]:
         """The best hypotheses that differ from one another."""
+        level_for = partial(CoarseLevel, shrunk or self.pyramid.shrunk, self.anatomy)
         radii = self.anatomy.radii(self.frame)
-        levels = thread_map(lambda radius: self._scan_level(radius, tree), radii)
+        levels = thread_map(lambda radius: self._scan_level(level_for(radius), tree), radii)
         ranked = sorted((entry for level in levels for entry in level), key=lambda entry: -entry[0])
         kept: list[Region] = []
         for _, grid, position in ranked[: 12 * _HYPOTHESES]:
