@@ -128,7 +128,8 @@ def test_a_followed_frame_measures_as_a_still_does_and_claims_no_more():
     ):
         followed, still = result.measurements["HC"], measure(frame)[0].measurements["HC"]
         assert followed.px == pytest.approx(still.px, rel=0.005)
-        assert followed.margin >= still.margin or result.frame == 4  # That one gets two looks.
+        # One look widens the interval. The first frame, and the change of size, get two.
+        assert (followed.margin > 1.15 * still.margin) == (result.frame not in (0, 4))
 
 
 def test_colour_in_a_video_is_seen(tmp_path):
