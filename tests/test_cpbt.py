@@ -160,3 +160,12 @@ def test_a_correction_leads_from_any_pose_to_its_target(seed, is_line, is_uprigh
     reached = poses.corrected(pose, poses.correction(pose, target))
     assert np.abs(target.signed_distance(*reached.outline().T)).max() < 1e-3
     assert reached.radius == pytest.approx(target.radius)
+
+
+def test_a_few_negatives_cannot_make_a_side_branch_look_certain():
+    rng, negatives = np.random.default_rng(0), np.zeros((500, 2), np.uint8)
+    positives = np.repeat(np.array([[200, 0], [0, 200]], np.uint8), (19_800, 200), axis=0)
+    features = haar.random_features(rng, 2, 0.05, is_line=False)
+    tree = Grower(rng, features, (1, 1), True, lambda _: negatives).tree(positives, 1e-4)
+    usual, rare = tree.children[0, 1], tree.children[tree.children[0, 0], 1]
+    assert tree.priors[rare] < tree.priors[0] < tree.priors[usual]

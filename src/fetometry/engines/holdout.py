@@ -1,4 +1,4 @@
-"""Setting patients aside, the same ones on every run."""
+"""Setting patients aside, the same ones on every run, and setting a limit on them."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,6 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fetometry.engines.protocol import Example
+
+_REFUSED_SHARE = 0.02
+_PASSED_SHARES = (0.075, 0.005)
 
 
 def fold_of(patient: str, folds: int) -> int:
@@ -16,3 +19,9 @@ def dealt(scans: Sequence[Example], folds: int) -> np.ndarray:
     """A fold for each scan, with none left empty. Too few patients are dealt scan by scan."""
     names, patients = np.unique([scan.patient for scan in scans], return_inverse=True)
     return (patients if len(names) >= folds else np.arange(len(scans))) % folds
+
+
+def least_score(right: Sequence[float], wrong: Sequence[float]) -> float:
+    """Refuses few right scans. They are too few to trust alone, so the wrong findings bound it."""
+    bounds = np.quantile(wrong, np.subtract(1, _PASSED_SHARES))
+    return round(float(np.clip(np.quantile(right, _REFUSED_SHARE), *bounds)), 3)

@@ -161,8 +161,10 @@ class Grower:
         children = []
         for sign in (-1, 1):
             plus, minus = sign * plus_scores > -_EDGE_SCORE, sign * minus_scores > -_EDGE_SCORE
-            odds = prior / (1 - prior) * (plus.mean() + 1e-4) / (minus.mean() + 1e-4)
             child_spine = [*spine, node] if spine is not None and sign > 0 else None
+            # Off the spine no negatives are mined, and a few cannot show that a branch is pure.
+            unseen = 1e-4 if spine is not None else _MIN_NODE_SAMPLES / len(negatives)
+            odds = prior / (1 - prior) * (plus.mean() + 1e-4) / (minus.mean() + unseen)
             child_prior = float(np.clip(odds / (1 + odds), 1e-12, 1 - 1e-6))
             children.append(
                 self._grow(positives[plus], negatives[minus], level + 1, child_spine, child_prior)

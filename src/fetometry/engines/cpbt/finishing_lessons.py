@@ -12,7 +12,7 @@ from fetometry.engines.cpbt.finishing import Aligned, Aligner, Hypotheses, Judge
 from fetometry.engines.cpbt.sampling import Scans
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree
-from fetometry.engines.holdout import dealt
+from fetometry.engines.holdout import dealt, least_score
 from fetometry.engines.protocol import Example
 from fetometry.geometry import Floats, Frame, Segment, Shape
 from fetometry.parallel import thread_map
@@ -26,9 +26,6 @@ _BONE_COMPONENTS, _ELLIPSE_COMPONENTS = 128, 400
 _SURE_LOG_ODDS = 0.0
 """A scan with no shapes is model-labelled if its evidence is above this."""
 _CHECKED_SCANS = 200
-_REFUSED_SHARE = 0.02
-_PASSED_SHARES = (0.075, 0.005)
-"""Few scans place the limit poorly, so it is held to where these shares of wrong findings pass."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,6 +183,5 @@ class Teacher:
             for each in seen
             if (is_wrong := each.distances > _WRONG_RADII).any()
         ]
-        usual = np.quantile(self._unseen_evidence(aligner, judges), _REFUSED_SHARE)
-        least = np.clip(usual, *np.quantile(wrong, np.subtract(1, _PASSED_SHARES)))
-        return Aligned(self.coarse, aligner, _panel(judges)), round(float(least), 3)
+        least = least_score(self._unseen_evidence(aligner, judges), wrong)
+        return Aligned(self.coarse, aligner, _panel(judges)), least

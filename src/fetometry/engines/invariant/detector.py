@@ -106,8 +106,8 @@ def best_circle(windows: Windows, kernel: KernelSvm) -> tuple[Ellipse, float]:
     """The weighted mean of the strongest cluster of windows, and its top score."""
     scores = kernel.scores(windows.descriptors)
     weights = np.exp((scores - scores.max()) / _AVERAGING_SOFTNESS)
-    x, y, radius = windows.circles.T
-    near = np.hypot(x - x[:, None], y - y[:, None]) < _AVERAGING_REACH * radius[:, None]
+    x, y, radius = windows.circles.T.astype(np.float32)
+    near = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < (_AVERAGING_REACH * radius[:, None]) ** 2
     cluster = near[np.argmax(near @ weights)]
     cx, cy, mean_radius = np.average(windows.circles, 0, weights * cluster).tolist()
     return Ellipse(cx, cy, mean_radius, mean_radius), float(scores[cluster].max())

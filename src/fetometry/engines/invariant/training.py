@@ -11,7 +11,7 @@ import numpy as np
 
 from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed
-from fetometry.engines.holdout import dealt
+from fetometry.engines.holdout import dealt, least_score
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm, fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
@@ -26,7 +26,7 @@ from fetometry.parallel import thread_map
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
 PUBLISHED_WINDOW = Window(Descriptor(), 30, 30, stride=3, is_wavelength_resized=True)
 _MIN_SCANS = 4
-_CHECKED_SCANS = 200
+_CHECKED_SCANS = 300
 _POSITIVES = 3000
 _MINED_SCANS = 1400
 _NEGATIVES = 3000
@@ -34,8 +34,7 @@ _NEGATIVES = 3000
 _MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
 _MARGIN = -1.0
 """Where an SVM puts its negatives."""
-_FOLDS, _REFUSED_SHARE, _PASSED_SHARE = 4, 0.03, 0.01
-"""Of the right scans, the most that are refused. Of other scans, the least that pass."""
+_FOLDS = 4
 
 
 def _is_miss(circles: Floats, truth: Shape | None) -> np.ndarray:
@@ -121,12 +120,11 @@ def _threshold(
     """Each of its own scans is scored by a kernel SVM that never saw that patient's structure."""
 
     def top_scores(scans: list[Example], kernels: list[KernelSvm]) -> list[float]:
-        pairs = list(zip(scans, kernels, strict=True))[:: math.ceil(len(scans) / _CHECKED_SCANS)]
+        pairs = list(zip(scans, kernels, strict=True))[:: 1 + len(scans) // _CHECKED_SCANS]
         return [detector.best_circle(model.candidates(s.frame), k)[1] for s, k in pairs]
 
-    lowest = np.quantile(top_scores(own, [blind[f] for f in dealt(own, _FOLDS)]), _REFUSED_SHARE)
-    wrong = top_scores(others, [model.kernel] * len(others)) if others else [_MARGIN]
-    return round(float(min(lowest, np.quantile(wrong, 1 - _PASSED_SHARE))), 3)
+    right = top_scores(own, [blind[fold] for fold in dealt(own, _FOLDS)])
+    return least_score(right, top_scores(others, [model.kernel] * len(others)) or [_MARGIN])
 
 
 def train_model(
@@ -137,8 +135,8 @@ def train_model(
     rng = np.random.default_rng(seed)
     # As many of each other plane, or the heads would crowd out the abdomens, which look more alike.
     groups = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
-    others = [group[n] for group in groups for n in rng.permutation(len(group))[: len(scans) + 10]]
-    searched = scans * 2 + others
+    groups = [[group[n] for n in rng.permutation(len(group))] for group in groups]
+    searched = scans * 2 + [scan for group in groups for scan in group[: len(scans) + 10]]
     trainer = _Trainer(scans, structure, window, rng)
     mined = min(_MINED_SCANS, 4 * len(searched))
 
@@ -166,6 +164,7 @@ def train_model(
     fold_of = dict(zip(map(id, scans), dealt(scans, _FOLDS), strict=True))
     folds = np.array([fold_of[id(scan)] for _, scan in jobs])
     blind = [fit_kernel(positives[folds != fold], negatives) for fold in range(_FOLDS)]
+    others = [scan for group in groups for scan in group[-_CHECKED_SCANS // len(groups) :]]
     return replace(model, threshold=_threshold(model, blind, scans, others))
 
 
