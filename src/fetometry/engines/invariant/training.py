@@ -23,7 +23,7 @@ from fetometry.errors import UsageError
 from fetometry.geometry import Ellipse, Floats, Shape, affine, transformed
 from fetometry.parallel import thread_map
 
-WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 9.0), structure_px=14, radius_px=20)
+WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 7.5), structure_px=11.5, radius_px=16)
 PUBLISHED_WINDOW = Window(Descriptor(), 30, 30, stride=3, is_wavelength_resized=True)
 _MIN_SCANS = 4
 _CHECKED_SCANS = 300
