@@ -8,7 +8,7 @@ import numpy as np
 from fetometry.engines.protocol import Example
 
 _REFUSED_SHARE = 0.02
-_PASSED_SHARES = (0.075, 0.005)
+_LEAST_PASSED_SHARE = 0.005
 
 
 def fold_of(patient: str, folds: int) -> int:
@@ -21,7 +21,7 @@ def dealt(scans: Sequence[Example], folds: int) -> np.ndarray:
     return (patients if len(names) >= folds else np.arange(len(scans))) % folds
 
 
-def least_score(right: Sequence[float], wrong: Sequence[float]) -> float:
+def least_score(right: Sequence[float], wrong: Sequence[float], most_passed_share: float) -> float:
     """Refuses few right scans. They are too few to trust alone, so the wrong findings bound it."""
-    bounds = np.quantile(wrong, np.subtract(1, _PASSED_SHARES))
+    bounds = np.quantile(wrong, (1 - most_passed_share, 1 - _LEAST_PASSED_SHARE))
     return round(float(np.clip(np.quantile(right, _REFUSED_SHARE), *bounds)), 3)

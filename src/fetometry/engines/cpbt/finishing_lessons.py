@@ -26,6 +26,7 @@ _BONE_COMPONENTS, _ELLIPSE_COMPONENTS = 128, 400
 _SURE_LOG_ODDS = 0.0
 """A scan with no shapes is model-labelled if its evidence is above this."""
 _CHECKED_SCANS = 200
+_MOST_PASSED_SHARE = 0.075
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,5 +184,5 @@ class Teacher:
             for each in seen
             if (is_wrong := each.distances > _WRONG_RADII).any()
         ]
-        least = least_score(self._unseen_evidence(aligner, judges), wrong)
+        least = least_score(self._unseen_evidence(aligner, judges), wrong, _MOST_PASSED_SHARE)
         return Aligned(self.coarse, aligner, _panel(judges)), least
