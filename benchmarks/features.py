@@ -116,6 +116,6 @@ def exams(inputs):
         for chart in ("intergrowth", "who", "hadlock")
     }
     show(
-        ("Cohorts", "Million rows a second"),
+        ("Formulas", "Million rows a second"),
         [(name, f"{1 / seconds(job, 3):.1f}") for name, job in work.items()],
     )
