@@ -12,6 +12,7 @@ from fetometry.engines.cpbt.boosting import Grower
 from fetometry.engines.cpbt.engine import save_detectors
 from fetometry.engines.cpbt.regions import Canvas
 from fetometry.engines.cpbt.tree import posteriors
+from fetometry.engines.holdout import least_score
 from fetometry.engines.loading import load_engine
 from fetometry.geometry import Ellipse, Segment, affine
 from tests import numpy_oracle
@@ -169,3 +170,11 @@ def test_a_few_negatives_cannot_make_a_side_branch_look_certain():
     tree = Grower(rng, features, (1, 1), True, lambda _: negatives).tree(positives, 1e-4)
     usual, rare = tree.children[0, 1], tree.children[tree.children[0, 0], 1]
     assert tree.priors[rare] < tree.priors[0] < tree.priors[usual]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "least"),
+    [(50, range(101), 90), (95, range(101), 95), (200, range(101), 99.5), (-3, [], -3), (3, [], 0)],
+)
+def test_the_least_score_follows_the_right_scans_within_what_wrong_ones_allow(right, wrong, least):
+    assert least_score([right] * 10, wrong, most_passed_share=0.1) == least

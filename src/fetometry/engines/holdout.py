@@ -23,5 +23,6 @@ def dealt(scans: Sequence[Example], folds: int) -> np.ndarray:
 
 def least_score(right: Sequence[float], wrong: Sequence[float], most_passed_share: float) -> float:
     """Refuses few right scans. They are too few to trust alone, so the wrong findings bound it."""
-    bounds = np.quantile(wrong, (1 - most_passed_share, 1 - _LEAST_PASSED_SHARE))
-    return round(float(np.clip(np.quantile(right, _REFUSED_SHARE), *bounds)), 3)
+    shares = 1 - most_passed_share, 1 - _LEAST_PASSED_SHARE
+    lowest, highest = np.quantile(wrong, shares) if wrong else (-np.inf, 0)
+    return round(float(np.clip(np.quantile(right, _REFUSED_SHARE), lowest, highest)), 3)

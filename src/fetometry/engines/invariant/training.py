@@ -32,8 +32,6 @@ _MINED_SCANS = 1400
 _NEGATIVES = 3000
 """Added in each of the rounds of mining."""
 _MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
-_MARGIN = -1.0
-"""Where an SVM puts its negatives."""
 _FOLDS = 4
 _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
@@ -126,7 +124,7 @@ def _threshold(
         return [detector.best_circle(model.candidates(s.frame), k)[1] for s, k in pairs]
 
     right = top_scores(own, [blind[fold] for fold in dealt(own, _FOLDS)])
-    wrong = top_scores(others, [model.kernel] * len(others)) or [_MARGIN]
+    wrong = top_scores(others, [model.kernel] * len(others))
     return least_score(right, wrong, _MOST_PASSED_SHARE)
 
 
