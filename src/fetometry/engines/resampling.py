@@ -28,7 +28,7 @@ class Pyramid:
 
     def __init__(self, frame: Frame) -> None:
         self._levels = {0: frame}
-        self.deepest = min(frame.shape).bit_length() - 1
+        self._deepest = min(frame.shape).bit_length() - 1
 
     def level(self, level: int) -> Frame:
         """Threads may race here: at worst, two of them make the same level."""
@@ -36,18 +36,23 @@ class Pyramid:
             self._levels[level] = _halved(self.level(level - 1))
         return self._levels[level]
 
+    def nearest_level(self, halvings: float) -> tuple[int, Floats]:
+        """The last level within so many halvings, and the map from the frame to it."""
+        level = min(self._deepest, max(0, math.floor(halvings)))
+        return level, resizing(0.5**level, 0.5**level)
+
     def shrunk(self, zoom: float) -> tuple[Frame, Floats]:
         """As `rescaled`, but faster: from the last halving that is still half too large."""
-        level = min(self.deepest, max(0, math.floor(-math.log2(1.5 * zoom))))
+        level, to_level = self.nearest_level(-math.log2(1.5 * zoom))
         image, to_image = rescaled(self.level(level), zoom * 2**level, zoom * 2**level)
-        return image, chained(resizing(0.5**level, 0.5**level), to_image)
+        return image, chained(to_level, to_image)
 
     def doubled_view(self, to_view: Floats, size: tuple[int, int]) -> Frame:
         """The view at twice its size, black outside the frame."""
         to_double = chained(to_view, resizing(2, 2))
         zoom = math.sqrt(abs(to_double[0, 0] * to_double[1, 1] - to_double[0, 1] * to_double[1, 0]))
-        level = min(self.deepest, max(0, math.floor(0.2 - math.log2(zoom))))
-        matrix = chained(inverse(resizing(0.5**level, 0.5**level)), to_double)
+        level, to_level = self.nearest_level(0.2 - math.log2(zoom))
+        matrix = chained(inverse(to_level), to_double)
         return np.asarray(cv2.warpAffine(self.level(level), matrix, (size[0] * 2, size[1] * 2)))
 
     def view(self, to_view: Floats, size: tuple[int, int]) -> Frame:

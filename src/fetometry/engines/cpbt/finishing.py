@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fetometry.engines.cpbt import poses
-from fetometry.engines.cpbt.grids import Anatomy
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
-from fetometry.geometry import Floats, Frame, Shape, mean_shape
+from fetometry.geometry import Floats, Shape, mean_shape
 
 _AGREEING_RADII = 0.12
 _AVERAGED = 4
@@ -40,9 +39,9 @@ class Judge(NamedTuple):
 class Hypotheses:
     """Describes and moves shapes on one frame."""
 
-    def __init__(self, frame: Frame, anatomy: Anatomy) -> None:
-        self._surroundings = Surroundings(frame, anatomy.is_line)
-        self._is_upright = not anatomy.angle_step_deg
+    def __init__(self, search: Search) -> None:
+        self._surroundings = Surroundings(search.pyramid, search.anatomy.is_line)
+        self._is_upright = not search.anatomy.angle_step_deg
 
     def described(
         self, shapes: list[Shape], both_ways: bool = False
@@ -80,6 +79,6 @@ class Aligned:
     judge: Judge
 
     def find(self, search: Search) -> tuple[Shape, float]:
-        hypotheses = Hypotheses(search.frame, search.anatomy)
+        hypotheses = Hypotheses(search)
         aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
         return hypotheses.best(aligned, self.aligner, self.judge)

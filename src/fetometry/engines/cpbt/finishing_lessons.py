@@ -107,7 +107,7 @@ class Teacher:
         frame, truth = self._varied(rng, self.scans.own[self.scans.draw(rng)])
         assert truth is not None
         starts = [_displaced(rng, truth, e) for e in _ERRORS_RADII * _STARTS_PER_VISIT]
-        placed, features = Hypotheses(frame, self.scans.anatomy).described(starts)
+        placed, features = Hypotheses(Search(frame, self.scans.anatomy)).described(starts)
         return features, np.array([poses.correction(pose, truth) for pose in placed], np.float32)
 
     def _aligner(self) -> Aligner:
@@ -121,9 +121,10 @@ class Teacher:
         """What a search ends with or, more cheaply, what a start near the truth does."""
         rng, scan, fold, is_searched = job
         frame, truth = self._varied(rng, scan)
-        hypotheses = Hypotheses(frame, self.scans.anatomy)
+        search = Search(frame, self.scans.anatomy)
+        hypotheses = Hypotheses(search)
         if is_searched or truth is None:
-            starts = Search(frame, self.scans.anatomy).coarse_shapes(self.coarse)
+            starts = search.coarse_shapes(self.coarse)
             shapes = hypotheses.aligned(starts, aligner)
         else:
             starts = [_displaced(rng, truth, error) for error in (0.05, 0.05, 0.2)]

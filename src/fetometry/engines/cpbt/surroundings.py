@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Floats, Frame, chained, resizing
+from fetometry.geometry import Floats, chained
 
 _DIRECTIONS = 6
 _TURNS = np.arange(_DIRECTIONS) * (2 * math.pi / _DIRECTIONS)
@@ -53,19 +53,19 @@ def _lattice(is_line: bool) -> _Lattice:
 
 
 class Surroundings:
-    def __init__(self, frame: Frame, is_line: bool) -> None:
-        self._pyramid, self._lattice = Pyramid(frame), _lattice(is_line)
+    def __init__(self, pyramid: Pyramid, is_line: bool) -> None:
+        self._pyramid, self._lattice = pyramid, _lattice(is_line)
         self._smoothed: dict[int, np.ndarray] = {}
 
     def _sampled(self, pose: Floats) -> np.ndarray:
         radius = math.sqrt(abs(pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]))
-        level = max(0, math.floor(math.log2(radius / _LEAST_RADIUS_PX)))
-        level = min(level, _LEVELS - 1, self._pyramid.deepest)
+        halvings = min(math.log2(radius / _LEAST_RADIUS_PX), _LEVELS - 1)
+        level, to_level = self._pyramid.nearest_level(halvings)
         if level not in self._smoothed:
             self._smoothed[level] = cv2.GaussianBlur(self._pyramid.level(level), (3, 3), 0)
-        to_level = chained(pose, resizing(0.5**level, 0.5**level)).astype(np.float32)
+        placing = chained(pose, to_level).astype(np.float32)
         points = self._lattice.points
-        x, y = (to_level @ points.reshape(3, -1)).reshape(2, *points.shape[1:])
+        x, y = (placing @ points.reshape(3, -1)).reshape(2, *points.shape[1:])
         return cv2.remap(self._smoothed[level], x, y, cv2.INTER_LINEAR)
 
     def features(self, poses: Sequence[Floats]) -> Floats:
