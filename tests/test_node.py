@@ -51,6 +51,10 @@ def lengths_mm(report):
     return header_of(report).report.lengths_mm[""]
 
 
+def bytes_under(folder, pattern="**/*"):
+    return b"".join(path.read_bytes() for path in Path(folder).glob(pattern) if path.is_file())
+
+
 @needs_program("Orthanc")
 def test_orthanc_routes_a_study_gets_its_report_and_routes_that_back_to_no_effect():
     paths, port = study(), free_port()
@@ -122,9 +126,7 @@ def test_every_study_is_reported_once_through_kills_and_an_archive_that_is_down(
     with node(port, "--no-picture", "--keep-hours", 0), storescp(port):
         wait_until_sent(4)
         wait_until(lambda: not any(Path("spool/files").iterdir()))
-        assert PATIENT_ID.encode() not in b"".join(
-            p.read_bytes() for p in Path("spool").glob("spool*")
-        )
+        assert PATIENT_ID.encode() not in bytes_under("spool")
     assert len({report.StudyInstanceUID for report in archived()}) == len(archived()) == 4
     assert all(lengths_mm(report).keys() >= {"HC", "AC", "FL"} for report in archived())
     assert archived("OT") == []
@@ -146,6 +148,23 @@ def test_a_report_that_was_sent_but_not_marked_is_sent_again_as_the_same_object(
         assert bool(again.unmeasured(1)) == is_news
     with pytest.raises(UsageError, match="other files"):
         Spool(tmp_path, 1e6)
+
+
+def test_results_stay_out_of_the_database_and_go_with_their_object():
+    spool = Spool(Path("spool"), 1e6)
+    Path("image").write_bytes(b"image")
+    for patient in ("mistyped", "mistyped again", "right"):
+        being_measured = spool.unmeasured(1)
+        spool.add(Path("image"), "study", "object", patient)
+        spool.keep_results(dict.fromkeys(being_measured, b"too late"))
+        if patient == "mistyped again":
+            spool.keep_results(dict.fromkeys(spool.unmeasured(1), b"outdated"))
+    spool.keep_results(dict.fromkeys(spool.unmeasured(1), b"header"))
+    assert spool.next_quiet(0) == ("study", 3, [b"header"])
+    assert b"header" not in bytes_under("spool", "spool*")
+    spool.conclude("study", 3, "empty", [])
+    assert spool.expire(-1) == 1
+    assert list(Path("spool/files").iterdir()) == []
 
 
 @pytest.mark.filterwarnings("ignore:Invalid value for VR UI")

@@ -1,7 +1,8 @@
 """What the node has received and has yet to send, kept so that a crash loses and repeats nothing.
 
 A file is on disk before the database names it, and is deleted only after it no longer does.
-Names are hashes, so nothing from the wire becomes a path.
+Names are hashes, so nothing from the wire becomes a path. Whatever quotes a header is a file:
+SQLite can keep pieces of deleted rows, even with `secure_delete`.
 """
 
 import os
@@ -24,13 +25,13 @@ CREATE TABLE IF NOT EXISTS studies (
     study TEXT PRIMARY KEY, changed_at REAL, arrivals INTEGER, reported INTEGER, outcome TEXT);
 CREATE TABLE IF NOT EXISTS objects (
     object TEXT PRIMARY KEY, study TEXT, patient TEXT, file TEXT UNIQUE, bytes INTEGER,
-    results BLOB);
+    is_measured INTEGER);
 CREATE TABLE IF NOT EXISTS reports (
     number INTEGER PRIMARY KEY AUTOINCREMENT, study TEXT, exam TEXT, basis TEXT, is_picture INTEGER,
     file TEXT, bytes INTEGER, is_sent INTEGER);
 CREATE INDEX IF NOT EXISTS objects_of_study ON objects (study);
 CREATE INDEX IF NOT EXISTS reports_of_study ON reports (study);
-CREATE INDEX IF NOT EXISTS unmeasured ON objects (study) WHERE results IS NULL;
+CREATE INDEX IF NOT EXISTS unmeasured ON objects (study) WHERE NOT is_measured;
 CREATE INDEX IF NOT EXISTS unreported ON studies (changed_at) WHERE reported < arrivals;
 CREATE INDEX IF NOT EXISTS unsent ON reports (number) WHERE NOT is_sent;
 """
@@ -106,12 +107,10 @@ class Spool:
         for part in (self.incoming, self._files):
             part.mkdir(0o700, exist_ok=True)
         self._database = sqlite3.connect(folder / _DATABASE, check_same_thread=False)
-        self._database.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; {_SCHEMA}"
-        )
+        self._database.executescript(f"PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; {_SCHEMA}")
         _sync(folder)
         with self._changing() as database:
-            database.execute("UPDATE objects SET results = NULL")  # The model may be another now.
+            database.execute("UPDATE objects SET is_measured = 0")  # The model may be another now.
             database.execute("UPDATE studies SET reported = 0 WHERE outcome = 'failed'")
             named = database.execute("SELECT file FROM objects UNION SELECT file FROM reports")
             strays = set(self._files.iterdir()) - {self._files / name for (name,) in named}
@@ -141,6 +140,13 @@ class Spool:
             path.unlink(missing_ok=True)
             raise
 
+    def _results_file(self, name: str) -> Path:
+        return self._files / f"{name}.results"
+
+    def _delete(self, name: str) -> None:
+        for path in (self._files / name, self._results_file(name)):
+            path.unlink(missing_ok=True)
+
     def add(self, received: Path, study: str, key: str, patient: str) -> None:
         """Returns once it is safe. An object sent again counts only if its patient has changed."""
         query = "SELECT patient, file, bytes FROM objects WHERE object = ?"
@@ -156,7 +162,7 @@ class Spool:
                     raise SpoolFull
                 replaced = database.execute(query, (key,)).fetchone()
                 database.execute(
-                    "REPLACE INTO objects VALUES (?, ?, ?, ?, ?, NULL)",
+                    "REPLACE INTO objects VALUES (?, ?, ?, ?, ?, 0)",
                     (key, study, patient, path.name, size),
                 )
                 database.execute(
@@ -166,23 +172,24 @@ class Spool:
                 )
                 self._bytes += size - (replaced[2] if replaced else 0)
         if replaced:
-            (self._files / replaced[1]).unlink(missing_ok=True)
+            self._delete(replaced[1])
 
     def unmeasured(self, most: int) -> list[Path]:
         """The oldest of those that a report is waiting for."""
         rows = self._rows(
             "SELECT file FROM studies CROSS JOIN objects USING (study) "
-            "WHERE reported < arrivals AND results IS NULL ORDER BY changed_at LIMIT ?",
+            "WHERE reported < arrivals AND NOT is_measured ORDER BY changed_at LIMIT ?",
             most,
         )
         return [self._files / name for (name,) in rows]
 
     def keep_results(self, results: dict[Path, bytes]) -> None:
+        """They are not synced, since every start measures afresh."""
+        query = "UPDATE objects SET is_measured = 1 WHERE file = ?"
         with self._changing() as database:
-            database.executemany(
-                "UPDATE objects SET results = ? WHERE file = ?",
-                [(packed, path.name) for path, packed in results.items()],
-            )
+            for path, packed in results.items():
+                if database.execute(query, (path.name,)).rowcount:  # Or it was replaced meanwhile.
+                    self._results_file(path.name).write_bytes(packed)
 
     def next_quiet(self, quiet_s: float) -> tuple[str, int, list[bytes]] | None:
         """A study that is quiet and measured: its key, its count of arrivals, and its results."""
@@ -190,13 +197,15 @@ class Spool:
             found = database.execute(
                 "SELECT study, arrivals FROM studies WHERE reported < arrivals AND changed_at <= ? "
                 "AND NOT EXISTS (SELECT 1 FROM objects WHERE objects.study = studies.study "
-                "AND results IS NULL) ORDER BY changed_at LIMIT 1",
+                "AND NOT is_measured) ORDER BY changed_at LIMIT 1",
                 (time.time() - quiet_s,),
             ).fetchone()
             if found is None:
                 return None
-            query = "SELECT results FROM objects WHERE study = ? ORDER BY rowid"
-            return found[0], found[1], [row[0] for row in database.execute(query, found[:1])]
+            names = database.execute(
+                "SELECT file FROM objects WHERE study = ? ORDER BY rowid", found[:1]
+            )
+            return found[0], found[1], [self._results_file(name).read_bytes() for (name,) in names]
 
     def last_reports(self, study: str) -> dict[str, tuple[str, Path]]:
         """By exam, the basis and the file of its latest SR."""
@@ -250,9 +259,7 @@ class Spool:
                     names += database.execute(query, study).fetchall()
             self._bytes -= sum(size for _, size in names)
         for name, _ in names:
-            (self._files / name).unlink(missing_ok=True)
-        if old:
-            self._rows("PRAGMA wal_checkpoint(TRUNCATE)")  # The log still holds their headers.
+            self._delete(name)
         for path in self.incoming.iterdir():
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - min(_STALLED_TRANSFER_S, keep_s + 60):
