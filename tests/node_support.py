@@ -13,6 +13,9 @@ import pydicom
 
 from tests.support import COMMAND, run, running, wait_until
 
+QUIET_S = 2
+"""Longer than a busy machine takes between two images of one transfer."""
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
@@ -29,7 +32,7 @@ def log():
 
 
 @contextmanager
-def node(archive_port, *options, quiet_s=0.5):
+def node(archive_port, *options, quiet_s=QUIET_S):
     """Yields its process, with its port. It is killed, not stopped."""
     with Path("node.log").open("a") as file:
         start = file.tell()

@@ -20,6 +20,7 @@ from fetometry.pacs.peers import Archive, Caller
 from fetometry.pacs.spool import Report, Spool
 from fetometry.scans.dicom_header import header_of
 from tests.node_support import (
+    QUIET_S,
     archived,
     free_port,
     log,
@@ -64,7 +65,7 @@ def test_orthanc_routes_a_study_gets_its_report_and_routes_that_back_to_no_effec
         ask("modalities/node/store", json.dumps([parent]).encode())
         wait_until_sent(2)
         assert ask("modalities/node/store", json.dumps([parent]).encode())["InstancesCount"] == 6
-        time.sleep(1.5)
+        time.sleep(QUIET_S + 1)
         assert ask("studies") == [parent]
         held = [pydicom.dcmread(io.BytesIO(ask(f"instances/{i}/file"))) for i in ask("instances")]
         counts = status()
@@ -95,7 +96,7 @@ def test_a_late_image_gives_a_successor_and_a_resent_one_nothing():
         storescu(process.port, head, abdomen)
         wait_until_sent(2)
         storescu(process.port, head, "-xi")
-        time.sleep(1)
+        time.sleep(QUIET_S + 1)
         storescu(process.port, femur, head)
         wait_until_sent(4)
     first, second = archived()
@@ -119,7 +120,7 @@ def test_every_study_is_reported_once_through_kills_and_an_archive_that_is_down(
                 time.sleep(rng.uniform(0.05, 0.3))
                 process.kill()
                 waiting = waiting[sender.stdout.read().count("Store Response (Success)") :]
-    with node(port, "--no-picture", "--keep-hours", 0, quiet_s=2) as process:
+    with node(port, "--no-picture", "--keep-hours", 0, quiet_s=2 * QUIET_S) as process:
         storescu(process.port, *waiting, studies[0][0])
         wait_until(lambda: log().count("reported, with 4") == 4 and "tried again" in log())
     assert status()["Objects waiting for the archive"] == "4"
@@ -148,6 +149,22 @@ def test_a_report_that_was_sent_but_not_marked_is_sent_again_as_the_same_object(
         assert bool(again.unmeasured(1)) == is_news
     with pytest.raises(UsageError, match="other files"):
         Spool(tmp_path, 1e6)
+
+
+def test_the_time_that_a_node_was_down_is_no_pause_in_a_study(monkeypatch):
+    spool, now = Spool(Path("spool"), 1e6), time.time()
+    Path("image").write_bytes(b"image")
+    for name in ("done", "half sent"):
+        spool.add(Path("image"), name, name, "patient")
+    spool.conclude("done", 1, "empty", [])
+    spool.close()
+    monkeypatch.setattr(time, "time", lambda: now + 3600)
+    again = Spool(Path("spool"), 1e6)
+    again.keep_results(dict.fromkeys(again.unmeasured(1), b"head"))
+    assert again.next_quiet(60) is None
+    assert again.expire(1800) == 1
+    monkeypatch.setattr(time, "time", lambda: now + 3661)
+    assert again.next_quiet(60) == ("half sent", 1, [b"head"])
 
 
 def test_results_stay_out_of_the_database_and_go_with_their_object():
@@ -179,7 +196,7 @@ def test_odd_objects_cost_only_themselves():
     other_patient = dicom(phantom("head").frame, study="../../up", PatientID="another")
     sent = blank, compressed, broken, clip, other_patient
     paths = [save_dicom(Path("in", f"{n}.dcm"), dataset) for n, dataset in enumerate(sent)]
-    with storescp(port), node(port, "--no-picture", quiet_s=1.5) as process:
+    with storescp(port), node(port, "--no-picture") as process:
         for worker in psutil.Process(process.pid).children():
             worker.kill()
         assert storescu(process.port, *paths, "-xt").returncode == 0
