@@ -105,10 +105,11 @@ def save_png(path, frame):
 def save_video(path, frames, codec="libx264", container=None):
     with av.open(str(path), "w", format=container) as output:
         stream = output.add_stream(codec, 25, {"preset": "ultrafast"} if codec == "libx264" else {})
-        stream.pix_fmt, stream.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000
+        encoder = stream.codec_context
+        encoder.pix_fmt, encoder.bit_rate = "yuvj420p" if codec == "mjpeg" else "yuv420p", 8_000_000
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.shape[:2]
+                encoder.height, encoder.width = frame.shape[:2]
             pixels = "gray" if frame.ndim == 2 else "rgb24"
             output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, pixels)))
         output.mux(stream.encode())

@@ -34,7 +34,7 @@ SAVED_AS = {
     "jpeg": lambda image: encoded(image.convert("RGB"), "JPEG", quality=97),
     "cmyk": lambda image: encoded(image.convert("CMYK"), "JPEG", quality=97),
     "webp": lambda image: encoded(image, "WEBP", lossless=True),
-    "palette": lambda image: encoded(image.convert("RGB").quantize(256), "PNG"),
+    "palette": lambda image: encoded(image.quantize(256, Image.Quantize.MEDIANCUT), "PNG"),
     "alpha": lambda image: encoded(image.convert("RGBA"), "PNG"),
     "12-bit": lambda image: encoded(Image.fromarray(deep(image, 16)), "TIFF"),
     "16-bit": lambda image: encoded(Image.fromarray(deep(image, 257)), "PNG"),

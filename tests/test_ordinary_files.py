@@ -120,8 +120,9 @@ def test_functional_groups_state_the_scale_unless_it_varies():
 def test_a_video_stream_within_dicom_states_the_shape_of_pixels():
     with av.open(file := io.BytesIO(), "w", format="mpeg2video") as output:
         stream = output.add_stream("mpeg2video", 25)
-        stream.height, stream.width, stream.bit_rate = 450, 800, 20_000_000
-        stream.codec_context.sample_aspect_ratio = Fraction(3, 4)
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.bit_rate = 450, 800, 20_000_000
+        encoder.sample_aspect_ratio = Fraction(3, 4)
         frame = cv2.resize(
             np.pad(HEAD, ((30, 30), (0, 0))), (800, 450), interpolation=cv2.INTER_AREA
         )
