@@ -167,6 +167,19 @@ def test_the_time_that_a_node_was_down_is_no_pause_in_a_study(monkeypatch):
     assert again.next_quiet(60) == ("half sent", 1, [b"head"])
 
 
+def test_a_failed_study_is_tried_again_at_a_start_but_kept_no_longer(monkeypatch):
+    spool, now = Spool(Path("spool"), 1e6), time.time()
+    Path("image").write_bytes(b"image")
+    spool.add(Path("image"), "study", "object", "patient")
+    spool.conclude("study", 1, "failed", [])
+    spool.close()
+    monkeypatch.setattr(time, "time", lambda: now + 3600)
+    again = Spool(Path("spool"), 1e6)
+    assert len(again.unmeasured(1)) == 1
+    again.conclude("study", 1, "failed", [])
+    assert again.expire(1800) == 1
+
+
 def test_results_stay_out_of_the_database_and_go_with_their_object():
     spool = Spool(Path("spool"), 1e6)
     Path("image").write_bytes(b"image")

@@ -111,11 +111,11 @@ class Spool:
         _sync(folder)
         with self._changing() as database:
             database.execute("UPDATE objects SET is_measured = 0")  # The model may be another now.
-            database.execute("UPDATE studies SET reported = 0 WHERE outcome = 'failed'")
             # Senders could not reach us meanwhile, so the rest of a study may be yet to come.
             database.execute(
                 "UPDATE studies SET changed_at = ? WHERE reported < arrivals", (time.time(),)
             )
+            database.execute("UPDATE studies SET reported = 0 WHERE outcome = 'failed'")
             named = database.execute("SELECT file FROM objects UNION SELECT file FROM reports")
             strays = set(self._files.iterdir()) - {self._files / name for (name,) in named}
             self._bytes: float = database.execute(_BYTES).fetchone()[0]
