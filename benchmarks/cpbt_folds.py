@@ -7,12 +7,17 @@ from itertools import product
 import numpy as np
 
 from benchmarks.common import labels, one_thread, share, show
-from fetometry.anatomy import Plane
-from fetometry.biometry import biometry
 from fetometry.engines.cpbt.search import Search
-from fetometry.engines.cpbt.training import ANGLE_STEPS_DEG, Recipe, at_working_size, train_detector
+from fetometry.engines.cpbt.training.recipe import (
+    ANGLE_STEPS_DEG,
+    Recipe,
+    at_working_size,
+    train_detector,
+)
 from fetometry.engines.holdout import fold_of
 from fetometry.labels.examples import examples
+from fetometry.model.anatomy import Plane
+from fetometry.model.biometry import biometry
 
 FOLDS, OTHERS_A_FOLD, GROSS_PERCENT = 4, 80, 15
 RECIPES = {"As published": Recipe(is_as_published=True), "Ours": Recipe()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.common import labels, show
 from fetometry import read
-from fetometry.engines.invariant.training import prepared, train_as_published, train_model
+from fetometry.engines.invariant.training.recipe import prepared, train_as_published, train_model
 from fetometry.engines.loading import load_engine
 from fetometry.labels.evaluation import HIT_RADII
 from fetometry.labels.examples import examples

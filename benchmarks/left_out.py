@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.common import labels, share, show
 from fetometry import measure
-from fetometry.engines.net.training import train
+from fetometry.engines.net.training.recipe import train
 from fetometry.labels.examples import examples
 
 KINDS = {"profiles": "First-trimester profiles", "barcelona": "Barcelona's other views"}

@@ -6,10 +6,10 @@ from itertools import combinations
 import numpy as np
 
 from benchmarks.common import labels, share, show
-from fetometry.biometry import biometry
 from fetometry.exams.pooling import MAX_REPEAT_GAP
-from fetometry.geometry import transformed
-from fetometry.vocabulary import OFF_PLANE
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import transformed
+from fetometry.model.vocabulary import OFF_PLANE
 
 if __name__ == "__main__":
     repeats, gaps = defaultdict(list), defaultdict(list)

@@ -5,7 +5,7 @@ import numpy as np
 
 from benchmarks.common import labels, show
 from fetometry import measure, read
-from fetometry.geometry import Segment
+from fetometry.model.geometry import Segment
 from fetometry.parallel import thread_map
 
 LENGTHS = ("HC", "BPD", "AC", "FL")

@@ -5,10 +5,10 @@ import numpy as np
 
 from benchmarks.common import labels, seconds, share, show
 from fetometry import NoMeasurement, measure, read
-from fetometry.geometry import Box
+from fetometry.model.geometry import Box
 from fetometry.parallel import thread_map
-from fetometry.scans.ruler import find_rulers
-from fetometry.scans.screen import layout
+from fetometry.screens.layout import layout
+from fetometry.screens.ruler import find_rulers
 from tests.support import SHARED
 
 _SAME_UNIT = 0.25

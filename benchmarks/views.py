@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.common import labels, share, show
 from fetometry import assess, measure, read
-from fetometry.biometry import biometry
+from fetometry.model.biometry import biometry
+from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 from fetometry.parallel import thread_map
-from fetometry.vocabulary import OFF_PLANE, Criterion, Subplane
 
 MODEL = sys.argv[1] if __name__ == "__main__" and sys.argv[1:] else None
 _WIDE_SCREEN, _ASSUMED_MM_PER_PIXEL, _EXAMS_OF_EACH_PATIENT = (720, 1280), 0.15, 5

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from fetometry.anatomy import STRUCTURES
 from fetometry.labels.format import Label, write_labels
+from fetometry.model.anatomy import STRUCTURES
 from tests.review_support import Reader
 from tests.support import SCALE, SHARED, phantom, save_png
 

@@ -19,11 +19,11 @@ import pytest
 from PIL import Image
 
 from fetometry import Measurement, Result
-from fetometry.anatomy import PLANE_OF
-from fetometry.biometry import biometry
 from fetometry.demo.phantom_dicom import phantom_dataset, region
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import Box, Scale, affine, chained
+from fetometry.model.anatomy import PLANE_OF
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import Box, Scale, affine, chained
 from fetometry.scans.phantoms import simulate
 from fetometry.scans.reading import read
 

@@ -20,8 +20,8 @@ ENTRY = """    HUMERUS = (
 
 def test_a_humerus_goes_through_labels_records_overlays_tables_and_the_sr():
     copy = shutil.copytree(Path(fetometry.__file__).parent, Path("patched/fetometry"))
-    table, last = (copy / "anatomy.py").read_text(), '    OTHER = "other"\n'
-    (copy / "anatomy.py").write_text(table.replace(last, ENTRY + last))
+    table, last = (copy / "model/anatomy.py").read_text(), '    OTHER = "other"\n'
+    (copy / "model/anatomy.py").write_text(table.replace(last, ENTRY + last))
     done = subprocess.run(
         [sys.executable, "-m", "tests.humerus"],
         env=os.environ | {"PYTHONPATH": f"{copy.parent.absolute()}{os.pathsep}{ROOT}"},

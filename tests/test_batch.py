@@ -19,8 +19,8 @@ from fetometry.batch.isolation import Worker
 from fetometry.batch.job import Job, Task
 from fetometry.batch.walking import Walk
 from fetometry.demo.phantom_dicom import region
-from fetometry.geometry import Box
 from fetometry.measuring.scaling import GivenScale
+from fetometry.model.geometry import Box
 from fetometry.settings import Settings
 from tests.support import (
     COMMAND,

@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 import fetometry
 from fetometry.demo.simulated_cohort import write_simulated_cohort
+from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.scans.dicom_header import header_of
-from fetometry.vocabulary import CrlFormula
 from tests.support import SHARED, needs_shared, run
 
 AT_20, AT_28, SMALL_AT_34 = "172,148,31", "260,233,51", "287,255,58"

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from fetometry import UsageError, measure
 from fetometry.engines.cpbt import haar, poses
-from fetometry.engines.cpbt.boosting import Grower
 from fetometry.engines.cpbt.engine import save_detectors
 from fetometry.engines.cpbt.regions import Canvas
+from fetometry.engines.cpbt.training.boosting import Grower
 from fetometry.engines.cpbt.tree import posteriors
 from fetometry.engines.holdout import least_score
 from fetometry.engines.loading import load_engine
-from fetometry.geometry import Ellipse, Segment, affine
+from fetometry.model.geometry import Ellipse, Segment, affine
 from tests import numpy_oracle
 from tests.support import phantom, records, run, true_px
 

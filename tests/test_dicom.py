@@ -11,10 +11,10 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut
 
 from fetometry import measure, read
-from fetometry.biometry import biometry
 from fetometry.demo.phantom_dicom import region
-from fetometry.geometry import Box, Scale
 from fetometry.labels.format import read_labels
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import Box, Scale
 from tests.support import (
     SCALE,
     SHARED,

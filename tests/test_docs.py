@@ -16,7 +16,7 @@ from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.demo.simulated_exam import write_simulated_exam
 from fetometry.exams.cohort.exclusions import Excluded
 from fetometry.exams.exam import ConflictCode, FlagCode
-from fetometry.vocabulary import Reason
+from fetometry.model.vocabulary import Reason
 from tests.node_support import archived, free_port, is_listening, wait_until_sent
 from tests.support import COMMAND, ROOT, needs_program, run, running, wait_until
 

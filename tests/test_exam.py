@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import Measurement, Plane, Result, Scale, UsageError, assess, obstetrics
-from fetometry.vocabulary import Subplane
+from fetometry.model.vocabulary import Subplane
 from tests.support import dicom, phantom, run, save_dicom
 
 TYPED = {"hc_mm": 175, "bpd_mm": 49, "ac_mm": 150, "fl_mm": 33}

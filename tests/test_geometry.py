@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ellipe
 
-from fetometry.anatomy import Plane
-from fetometry.biometry import biometry
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Ellipse, Segment, affine, chained, inverse, moved
+from fetometry.model.anatomy import Plane
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import Ellipse, Segment, affine, chained, inverse, moved
 from fetometry.results import Measurement, Result
 
 coordinates, radii = st.floats(-500, 500), st.floats(20, 300)

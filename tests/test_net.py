@@ -9,19 +9,19 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_sample_images
 
 from fetometry import Ellipse, Segment, measure, read
-from fetometry.biometry import biometry
 from fetometry.engines.model_files import SHIPPED
 from fetometry.engines.net import trust
 from fetometry.engines.net.decoding import decode
-from fetometry.engines.net.items import Item
 from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, MAPS
 from fetometry.engines.net.model import Limits
-from fetometry.engines.net.targets import target_maps
+from fetometry.engines.net.training.items import Item
+from fetometry.engines.net.training.targets import target_maps
 from fetometry.engines.protocol import Example
 from fetometry.labels.scores import Errors
 from fetometry.measuring.placement import shapes_in_view
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.sources import engine_for
+from fetometry.model.biometry import biometry
 from fetometry.settings import Settings
 from tests.support import needs_module, phantom, run, true_px
 
@@ -131,8 +131,8 @@ def test_evaluate_writes_tables_and_pictures(labels):
 
 @needs_module("timm")
 def test_training_resumes_from_its_checkpoint(monkeypatch):
-    from fetometry.engines.net import fitting, lessons
-    from fetometry.engines.net.network import Outliner
+    from fetometry.engines.net.training import fitting, lessons
+    from fetometry.engines.net.training.network import Outliner
 
     def stop(line):
         if line.startswith("Step 2/"):

@@ -15,7 +15,7 @@ from pydicom import uid
 
 from fetometry import measure
 from fetometry.demo.simulated_exam import write_simulated_exam
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 from fetometry.pacs.peers import Archive, Caller
 from fetometry.pacs.spool import Report, Spool
 from fetometry.scans.dicom_header import header_of

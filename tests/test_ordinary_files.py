@@ -26,7 +26,7 @@ from fetometry import measure, measure_many, read
 from fetometry.decisions.decision import Decision, Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.demo.phantom_dicom import region
-from fetometry.geometry import Box, Scale
+from fetometry.model.geometry import Box, Scale
 from tests.support import SCALE, dicom, phantom, records, run, save_dicom, save_png, true_px
 
 HEAD = phantom("head").frame

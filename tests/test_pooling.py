@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from fetometry import Plane, Reason, Result, UsageError, assess, assess_all, measure
 from fetometry.engines.resampling import rescaled
+from fetometry.model.vocabulary import Criterion, Subplane, Verdict
 from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
 from fetometry.reports.exam_text import terminal_report
 from fetometry.reports.html import html_report
-from fetometry.vocabulary import Criterion, Subplane, Verdict
 from tests.support import dicom, finding, phantom, run, save_dicom
 
 GOOD = [finding("HC", 300), finding("AC", 290), finding("FL", 62)]

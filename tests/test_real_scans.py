@@ -9,9 +9,9 @@ import pytest
 from benchmarks import views
 from benchmarks.common import labels
 from fetometry.labels.evaluation import evaluate
+from fetometry.model.vocabulary import OFF_PLANE, Subplane
 from fetometry.parallel import thread_map
 from fetometry.settings import Settings
-from fetometry.vocabulary import OFF_PLANE, Subplane
 from tests.support import ROOT, needs_shared
 
 pytestmark = needs_shared

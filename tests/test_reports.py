@@ -11,7 +11,7 @@ import pytest
 from fetometry import assess, measure, obstetrics
 from fetometry.demo.phantom_dicom import region
 from fetometry.demo.simulated_exam import write_simulated_exam
-from fetometry.geometry import Box, Scale
+from fetometry.model.geometry import Box, Scale
 from fetometry.reports.html import html_report
 from fetometry.reports.sr import structured_report
 from tests.support import (

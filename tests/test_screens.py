@@ -13,9 +13,9 @@ from PIL import Image
 
 from fetometry import measure, read
 from fetometry.demo.phantom_dicom import region
-from fetometry.geometry import Box, Scale, Segment
 from fetometry.labels.format import read_labels
 from fetometry.measuring.screens import Screen
+from fetometry.model.geometry import Box, Scale, Segment
 from fetometry.settings import Settings
 from tests.support import SHARED, dicom, needs_shared, phantom, records, save_png, true_px
 

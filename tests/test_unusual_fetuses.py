@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import assess, measure, obstetrics
+from fetometry.model.vocabulary import Verdict
 from fetometry.reports.html import html_report
 from fetometry.reports.sr import structured_report
-from fetometry.vocabulary import Verdict
 from tests.support import dicom, finding, phantom, run
 
 RESTRICTED = {"hc_mm": 255, "bpd_mm": 73, "ac_mm": 175, "fl_mm": 46, "age": "29w0d"}

@@ -7,18 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fetometry.anatomy import Plane
     from fetometry.batch.batch import measure_many
     from fetometry.batch.cohorts import cohort
-    from fetometry.errors import NoMeasurement, UsageError
     from fetometry.exams.exam import Exam
     from fetometry.exams.gathering import assess, assess_all
-    from fetometry.geometry import Ellipse, Scale, Segment
     from fetometry.measuring.sources import measure
+    from fetometry.model.anatomy import Plane
+    from fetometry.model.errors import NoMeasurement, UsageError
+    from fetometry.model.geometry import Ellipse, Scale, Segment
+    from fetometry.model.vocabulary import Reason, Status
     from fetometry.results import Measurement, Result
     from fetometry.scans.reading import read
     from fetometry.scans.scan import Scan
-    from fetometry.vocabulary import Reason, Status
 
 __version__: str
 __all__ = [
@@ -44,12 +44,12 @@ __all__ = [
 
 # Imported on first use, so that the command starts quickly.
 _HOMES = {
-    "anatomy": ("Plane",),
-    "errors": ("NoMeasurement", "UsageError"),
-    "vocabulary": ("Reason", "Status"),
+    "model.anatomy": ("Plane",),
+    "model.errors": ("NoMeasurement", "UsageError"),
+    "model.vocabulary": ("Reason", "Status"),
     "batch.batch": ("measure_many",),
     "batch.cohorts": ("cohort",),
-    "geometry": ("Ellipse", "Scale", "Segment"),
+    "model.geometry": ("Ellipse", "Scale", "Segment"),
     "measuring.sources": ("measure",),
     "exams.exam": ("Exam",),
     "exams.gathering": ("assess", "assess_all"),
@@ -67,7 +67,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
-            return import_module("fetometry.vocabulary").VERSION
+            return import_module("fetometry.model.vocabulary").VERSION
         for home, names in _HOMES.items():
             if name in names:
                 return getattr(import_module(f"fetometry.{home}"), name)

@@ -4,12 +4,10 @@ import json
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from fetometry.anatomy import Plane
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Scale, Shapes
-from fetometry.scans.origin import Origin
-from fetometry.serialising import Record, from_plain, to_plain
-from fetometry.vocabulary import (
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import Scale, Shapes
+from fetometry.model.vocabulary import (
     NOT_A_SCAN,
     OFF_PLANE,
     VERSION,
@@ -21,6 +19,8 @@ from fetometry.vocabulary import (
     Subplane,
     Verdict,
 )
+from fetometry.scans.origin import Origin
+from fetometry.serialising import Record, from_plain, to_plain
 
 RECORD_FORMAT = 1
 Interval = tuple[float, float]

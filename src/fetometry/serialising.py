@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from fetometry.geometry import Drawn, Ellipse, Segment
+from fetometry.model.geometry import Drawn, Ellipse, Segment
 
 Kind = TypeVar("Kind")
 Record = dict[str, Any]

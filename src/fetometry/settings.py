@@ -7,9 +7,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Self, TypedDict, Unpack
 
-from fetometry.anatomy import STRUCTURES, Plane
-from fetometry.errors import UsageError
-from fetometry.vocabulary import EngineName
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import EngineName
 
 
 def is_missing(value: object) -> bool:

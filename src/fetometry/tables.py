@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
-from fetometry.errors import UsageError
-from fetometry.geometry import Scale
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Scale
 
 Aliases = Mapping[str, Sequence[str]]
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

@@ -14,10 +14,10 @@ from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
 from fetometry.batch.pools import Pool, open_pool
 from fetometry.batch.walking import Entry, Walk
-from fetometry.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import VERSION, Status
 from fetometry.parallel import in_order
 from fetometry.settings import Settings, SettingsOptions, path_of
-from fetometry.vocabulary import VERSION, Status
 
 # The rest is imported once the workers are started, so that both load side by side.
 if TYPE_CHECKING:

@@ -11,16 +11,16 @@ from typing import Any, Unpack
 from fetometry.batch.batch import Batch, BatchOptions, PathLike
 from fetometry.batch.job import Job
 from fetometry.batch.journal import Journal, as_os_errors
-from fetometry.errors import UsageError
 from fetometry.exams.cohort.cohort import Cohort, Study
 from fetometry.exams.cohort.sheet import Sheet, read_sheet
 from fetometry.exams.stated import crl_formula_of
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula
 from fetometry.obstetrics.charts import chart_named
 from fetometry.reports.cohort_flow import flow_text
 from fetometry.reports.cohort_table import cohort_table
 from fetometry.results import Result
 from fetometry.settings import Settings, SettingsOptions, path_of
-from fetometry.vocabulary import ChartName, CrlFormula
 
 _SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 _UNPACKED_FILES = 2000

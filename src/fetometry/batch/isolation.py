@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from fetometry.batch.job import Job, Task
 from fetometry.batch.launching import worker_process
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.vocabulary import Reason
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import Reason
 
 if TYPE_CHECKING:
     from fetometry.results import Result

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import msgpack
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 from fetometry.results import Result
 from fetometry.scans.files import file_holding
 from fetometry.scans.origin import Facts

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from fetometry.batch.isolation import Outcome, Worker
 from fetometry.batch.job import Job, Task
-from fetometry.errors import UsageError, needs_extra
+from fetometry.model.errors import UsageError, needs_extra
 from fetometry.parallel import core_count
 
 _CONNECT_TIMEOUT_S = 10

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from fetometry.errors import NoMeasurement, UsageError, unreadable
+from fetometry.model.errors import NoMeasurement, UsageError, unreadable
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.formats import HEAD_BYTES, format_of
 from fetometry.scans.listings import DOCUMENT_NAME, files_listed_by
-from fetometry.vocabulary import Reason
 
 OVERLAY_MARK = ".overlay."
 _OURS = re.compile(r"^\..*\.(journal|journal-journal|written)$")

@@ -16,8 +16,8 @@ from dataclasses import replace
 import cv2
 
 from fetometry.batch.job import Job, Task
-from fetometry.errors import UsageError
 from fetometry.measuring.sources import Measurer, engine_for
+from fetometry.model.errors import UsageError
 from fetometry.parallel import THREADS_VARIABLE
 from fetometry.results import Result
 from fetometry.scans.origin import Origin

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 
 from fetometry.cli import audit, cohort, demo, evaluate, exam, measure, node, review, train
-from fetometry.errors import UsageError
-from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 
 app = typer.Typer(
     help=f"Measure fetal ultrasound scans.\n\n{RESEARCH_NOTICE}",

@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from fetometry.cli import options
-from fetometry.vocabulary import BpdConvention, ChartName, CrlFormula, Status
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, Status
 
 _NO_PAIRS = (
     "No exam has both a reported and an automatic value. Reported values come from the scanners' "

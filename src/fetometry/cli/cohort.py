@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from fetometry.cli import options
-from fetometry.vocabulary import ChartName, CrlFormula, Status
+from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
 
 def cohort(

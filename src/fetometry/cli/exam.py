@@ -6,8 +6,8 @@ import typer
 from typer import Argument, Option
 
 from fetometry.cli import options
-from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName, CrlFormula, Status
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
 _PRINTED_EXAMS = 10
 Typed = Annotated[str | None, Option(metavar="MM", help="A measurement made elsewhere.")]

@@ -49,7 +49,7 @@ def measure(
     """Recognise and measure scans, clips and whole archives."""
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
-    from fetometry.errors import UsageError
+    from fetometry.model.errors import UsageError
     from fetometry.settings import Settings
 
     if overlay_video and not overlays:

@@ -11,8 +11,8 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName
 
 Pem = Annotated[Path | None, Option(metavar="PEM", help="For TLS, give all three.")]
 

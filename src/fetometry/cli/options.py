@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fetometry.anatomy import STRUCTURES
-from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName, CrlFormula, EngineName
+from fetometry.model.anatomy import STRUCTURES
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula, EngineName
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Scans, or folders of them.")]
 Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv and calipers.csv.")]

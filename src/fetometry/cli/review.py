@@ -7,8 +7,8 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.errors import UsageError
-from fetometry.vocabulary import ChartName, CrlFormula
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula
 
 
 def review(

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from fetometry.vocabulary import Status
+from fetometry.model.vocabulary import Status
 
 if TYPE_CHECKING:
     from fetometry.results import Result

@@ -6,8 +6,8 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
-from fetometry.errors import UsageError, needs_extra
-from fetometry.vocabulary import EngineName
+from fetometry.model.errors import UsageError, needs_extra
+from fetometry.model.vocabulary import EngineName
 
 
 def train(
@@ -76,7 +76,7 @@ def train(
     scans = examples(read_labels(labels, "train", mid_bone or ()))
     with replacing(out) as scratch:
         if engine == EngineName.CPBT:
-            from fetometry.engines.cpbt import training as cpbt
+            from fetometry.engines.cpbt.training import recipe as cpbt
 
             cpbt.train(
                 scans,
@@ -86,7 +86,7 @@ def train(
                 log=typer.echo,
             )
         elif engine == EngineName.INVARIANT:
-            from fetometry.engines.invariant import training as invariant
+            from fetometry.engines.invariant.training import recipe as invariant
 
             invariant.train(
                 scans,
@@ -99,7 +99,7 @@ def train(
             )
         else:
             with needs_extra("train"):
-                from fetometry.engines.net import training as net
+                from fetometry.engines.net.training import recipe as net
 
             start = None if from_scratch else model or SHIPPED / "net.onnx"
             checkpoint = out.with_name(f"{out.name}.checkpoint")

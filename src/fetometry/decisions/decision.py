@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from fetometry.anatomy import Plane
-from fetometry.geometry import Shapes
-from fetometry.vocabulary import Criterion, Reason, Subplane, Verdict
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Shapes
+from fetometry.model.vocabulary import Criterion, Reason, Subplane, Verdict
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from fetometry.decisions.decision import Decision, Review, SavedDates
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
 from fetometry.scans.files import opener_of
 from fetometry.scans.scan import decoding
 from fetometry.serialising import from_plain, to_plain
-from fetometry.vocabulary import Verdict
 
 STORE_FORMAT = 2
 _APPLICATION_ID = int.from_bytes(b"FETO")

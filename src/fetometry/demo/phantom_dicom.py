@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from pydicom import Dataset, uid
 
-from fetometry.geometry import Box, Frame, Scale
+from fetometry.model.geometry import Box, Frame, Scale
 
 
 def region(box: Box, scale: Scale) -> Dataset:

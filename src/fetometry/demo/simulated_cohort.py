@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydicom import uid
 
-from fetometry.anatomy import PLANE_OF
 from fetometry.demo.simulated_exam import AXIS_RATIOS, write_view
-from fetometry.geometry import Ellipse
+from fetometry.model.anatomy import PLANE_OF
+from fetometry.model.geometry import Ellipse
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.parallel import thread_map
 from fetometry.reports.sheets import table_bytes

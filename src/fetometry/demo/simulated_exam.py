@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydicom import uid
 
-from fetometry.anatomy import Plane
-from fetometry.biometry import biometry
 from fetometry.demo.phantom_dicom import marked_as_simulated, phantom_dataset, region
-from fetometry.geometry import Box, Scale, transformed
+from fetometry.model.anatomy import Plane
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import Box, Scale, transformed
 from fetometry.scans.phantoms import simulate
 
 _SCAN_DATE = date(2026, 6, 15)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.protocol import Example
-from fetometry.geometry import Frame, Shapes, affine, chained, transformed
+from fetometry.model.geometry import Frame, Shapes, affine, chained, transformed
 
 Rng = np.random.Generator
 

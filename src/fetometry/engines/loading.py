@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fetometry.engines.model_files import SHIPPED, engine_of, reading_model
 from fetometry.engines.protocol import Engine
-from fetometry.errors import UsageError
-from fetometry.vocabulary import EngineName
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import EngineName
 
 _lock = threading.Lock()
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from fetometry.errors import UsageError
-from fetometry.vocabulary import EngineName
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import EngineName
 
 MODEL_FORMAT = 2
 _FORMATS = (1, 2)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from fetometry.anatomy import Plane
-from fetometry.geometry import Frame, Landmarks, Shapes
-from fetometry.vocabulary import Criterion, EngineName, Subplane
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Frame, Landmarks, Shapes
+from fetometry.model.vocabulary import Criterion, EngineName, Subplane
 
 Log = Callable[[str], None]
 """Receives a line of training progress."""

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from fetometry.geometry import Floats, Frame, chained, inverse, resizing
+from fetometry.model.geometry import Floats, Frame, chained, inverse, resizing
 
 
 def _halved(frame: Frame) -> Frame:

@@ -7,15 +7,15 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.anatomy import EXAM_LENGTHS, PLANE_OF, Plane
 from fetometry.exams import estimates, plausibility, remarks
 from fetometry.exams.exam import Age, Exam, Redating, View
 from fetometry.exams.pooling import Pool, planes_of, pool_of
+from fetometry.model.anatomy import EXAM_LENGTHS, PLANE_OF, Plane
+from fetometry.model.vocabulary import ChartName, Reason, Sex
 from fetometry.obstetrics.age import DATING_MEASURES, redating_gap_days
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import Dating
 from fetometry.results import Result
-from fetometry.vocabulary import ChartName, Reason, Sex
 
 _ROUTINE_PLANES = planes_of(DATING_MEASURES)
 

@@ -9,8 +9,8 @@ from statistics import fmean, median, stdev
 from scipy.special import stdtrit
 
 from fetometry.exams.cohort.entries import Entry
+from fetometry.model.vocabulary import BpdConvention
 from fetometry.obstetrics.age import bpd_outer_inner_mm
-from fetometry.vocabulary import BpdConvention
 
 AUDITED = ("HC", "BPD", "AC", "FL")
 UNKNOWN = "(not named)"

@@ -7,12 +7,12 @@ from datetime import date
 import numpy as np
 
 from fetometry.exams.exam import HADLOCK_AGE, INTERGROWTH_AGE, Age, Growth, Weight
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics import age, charts, weight
 from fetometry.obstetrics.age import DATING_MEASURES
 from fetometry.obstetrics.charts import HADLOCK_WEIGHT, INTERGROWTH_WEIGHT, OUTER_INNER
 from fetometry.obstetrics.dating import due_date
-from fetometry.vocabulary import ChartName
 
 Columns = dict[str, Floats]
 _INTERGROWTH_WEIGHT_DAYS = (22 * 7, 40 * 7)

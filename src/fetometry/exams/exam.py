@@ -5,12 +5,12 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from fetometry.anatomy import Plane
+from fetometry.model.anatomy import Plane
+from fetometry.model.vocabulary import ChartName, Sex, Verdict
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import Dating
 from fetometry.results import Interval, Result, interval
 from fetometry.serialising import Record
-from fetometry.vocabulary import ChartName, Sex, Verdict
 
 HADLOCK_AGE, INTERGROWTH_AGE = "Hadlock 1984", "INTERGROWTH-21st 2016"
 UNSCALED = "it has no scale"

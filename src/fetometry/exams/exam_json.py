@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from fetometry.exams.exam import Age, Exam
+from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.results import RECORD_FORMAT
 from fetometry.serialising import Record, to_plain
-from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
 
 _AS_THEY_ARE = (
     *("id", "fetus", "sex", "discordance_percent"),

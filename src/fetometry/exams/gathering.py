@@ -8,12 +8,12 @@ from typing import Any, Unpack
 
 from msgspec.structs import replace
 
-from fetometry.errors import UsageError
 from fetometry.exams.assessing import Evidence, assess_each
 from fetometry.exams.exam import Exam
 from fetometry.exams.fetuses import by_fetus, with_discordance
 from fetometry.exams.grouping import ExamKey, Group, grouped, key_of
 from fetometry.exams.stated import ExamOptions, Stated
+from fetometry.model.errors import UsageError
 from fetometry.obstetrics.age import TERM_DAYS
 from fetometry.obstetrics.dating import Dating, due_date, independent_dating
 from fetometry.results import Result

@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from fetometry.anatomy import EXAM_LENGTHS, FETAL_RANGES_MM, PLANE_OF
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
 from fetometry.exams.pooling import Pool
-from fetometry.geometry import Floats
+from fetometry.model.anatomy import EXAM_LENGTHS, FETAL_RANGES_MM, PLANE_OF
+from fetometry.model.geometry import Floats
 from fetometry.obstetrics.proportions import (
     CHARTED,
     ratio_z_score,

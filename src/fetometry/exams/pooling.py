@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from fetometry.anatomy import EXAM_LENGTHS, PLANE_OF, STRUCTURES, Plane
 from fetometry.exams.exam import UNSCALED, Conflict, ConflictCode, Pooled, View
+from fetometry.model.anatomy import EXAM_LENGTHS, PLANE_OF, STRUCTURES, Plane
 from fetometry.results import Result
 
 MAX_REPEAT_GAP = 0.07

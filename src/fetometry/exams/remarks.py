@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from fetometry.anatomy import EXAM_LENGTHS
 from fetometry.exams.exam import UNSCALED, Exam, Flag, FlagCode, Growth
+from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.model.vocabulary import Status
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import LEAST_WEIGHABLE_MM
-from fetometry.vocabulary import Status
 
 _GROWTH_MEASURES = ("EFW", "AC")
 """Those by which a fetus is called small or large, from the 10th and the 90th centile on."""

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Self, TypedDict, Unpack
 
-from fetometry.anatomy import EXAM_LENGTHS
-from fetometry.errors import UsageError
+from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula, Sex
 from fetometry.obstetrics.charts import chart_named, sex_of
 from fetometry.obstetrics.dating import days_by_crl, parse_age_days, parse_date
 from fetometry.settings import is_missing, positive_number
-from fetometry.vocabulary import ChartName, CrlFormula, Sex
 
 
 class ExamOptions(TypedDict, total=False):

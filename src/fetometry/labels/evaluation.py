@@ -7,20 +7,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.anatomy import HEADLINE_MEASURES, Plane
-from fetometry.biometry import biometry, radii
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
-from fetometry.errors import UsageError
-from fetometry.geometry import Shapes
 from fetometry.labels.format import Label
 from fetometry.labels.scores import Agreement, Case, Localisation, Recognition, agreement
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.sources import Measurer
+from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
+from fetometry.model.biometry import biometry, radii
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Shapes
+from fetometry.model.vocabulary import Status
 from fetometry.parallel import thread_map
 from fetometry.results import Result
 from fetometry.settings import Settings
-from fetometry.vocabulary import Status
 
 HIT_RADII = 1 / 3
 # Sizes in mm at about 14 and 28 weeks.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from fetometry.engines.protocol import Example
-from fetometry.errors import NoMeasurement, UsageError
 from fetometry.labels.format import Label
+from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.scans.reading import read
 
 

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from PIL import Image
 
-from fetometry.anatomy import Plane
 from fetometry.decisions.decision import Decision
 from fetometry.decisions.store import DecisionStore, content_key
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Scale, transformed
 from fetometry.labels.format import Label, write_labels
 from fetometry.measuring.reviewing import decided_result, screen_of
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.screens import Screen
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import Scale, transformed
+from fetometry.model.vocabulary import Verdict
 from fetometry.scans.reading import read
 from fetometry.settings import Settings
-from fetometry.vocabulary import Verdict
 
 
 def _label(screen: Screen, decision: Decision, image: Path, patient: str) -> Label:

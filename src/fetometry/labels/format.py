@@ -9,11 +9,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeVar
 
-from fetometry.anatomy import LINES, MEASURES, Plane
-from fetometry.errors import UsageError
-from fetometry.geometry import Ellipse, Landmarks, Scale, Segment, Shapes
+from fetometry.model.anatomy import LINES, MEASURES, Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Ellipse, Landmarks, Scale, Segment, Shapes
+from fetometry.model.vocabulary import Subplane
 from fetometry.tables import Row, as_text_cell, read_rows
-from fetometry.vocabulary import Subplane
 
 _SCAN_COLUMNS = ("image", "split", "source", "patient", "plane", "subplane", "mm_per_pixel")
 _ELLIPSE_COLUMNS = ("image", "structure", "cx", "cy", "a", "b", "angle_deg")

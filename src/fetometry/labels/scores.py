@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.anatomy import RATIOS
 from fetometry.labels.format import Label
+from fetometry.model.anatomy import RATIOS
 from fetometry.results import Result
 
 

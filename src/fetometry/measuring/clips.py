@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
-from fetometry.vocabulary import Reason, Status
 
 _STEADY_FRAMES = 3
 _MAX_GAP_FRAMES = 3

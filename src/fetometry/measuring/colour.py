@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Segment, Shape, Shapes
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box, Segment, Shape, Shapes
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.scan import Picture
-from fetometry.vocabulary import Reason
 
 _SAMPLES_ACROSS = 200
 _LEAST_CHROMA = 22

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fetometry.anatomy import Plane
 from fetometry.engines.protocol import Detection, Engine
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import inverse, transformed
 from fetometry.measuring.colour import shapes_without_colour
 from fetometry.measuring.placement import check_image, check_scale, shapes_in_view
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import inverse, transformed
+from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
 from fetometry.settings import Settings
-from fetometry.vocabulary import Reason, Status
 
 _INSET_SHARE = 0.4
 

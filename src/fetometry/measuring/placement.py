@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Floats, Frame, Segment, Shape, Shapes
 from fetometry.measuring.screens import Screen
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box, Floats, Frame, Segment, Shape, Shapes
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.scan import Pane
-from fetometry.scans.screen import seam_between
-from fetometry.vocabulary import Reason
+from fetometry.screens.layout import seam_between
 
 _MIN_SIDE_PX = 48
 _MAX_ELONGATION = 12

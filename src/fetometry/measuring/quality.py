@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fetometry.geometry import Box, Segment, Shapes, affine
-from fetometry.vocabulary import Criterion
+from fetometry.model.geometry import Box, Segment, Shapes, affine
+from fetometry.model.vocabulary import Criterion
 
 _MAGNIFIED_SHARE = 0.5
 _STEEP_DEG = 45

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.decisions.decision import Decision, Opinion, Review
 from fetometry.engines.protocol import Detection
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Scale, Shapes
 from fetometry.measuring.placement import check_scale
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Scale, Shapes
+from fetometry.model.vocabulary import Reason, ScaleSource, Verdict
 from fetometry.results import Result
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import Settings
-from fetometry.vocabulary import Reason, ScaleSource, Verdict
 
 _NO_PLANE = (None, Plane.OTHER)
 

@@ -3,11 +3,11 @@
 import math
 from dataclasses import replace
 
-from fetometry.geometry import Scale
-from fetometry.scans.ruler import Ruler
+from fetometry.model.geometry import Scale
+from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane
+from fetometry.screens.ruler import Ruler
 from fetometry.settings import Settings
-from fetometry.vocabulary import ScaleSource
 
 _USUAL_PITCHES_MM = (1, 2, 2.5, 5, 10, 20, 50)
 _UNREMARKABLE_MISFIT, _MOST_MISFIT = 0.02, 0.06

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from fetometry.errors import UsageError
-from fetometry.geometry import Scale
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Scale
+from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import positive_number
 from fetometry.tables import path_parts, read_rows
-from fetometry.vocabulary import ScaleSource
 
 _SPELLINGS = {
     "filename": ("image", "file", "path"),

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import Box, Floats, Frame, affine, chained
 from fetometry.measuring.rulers import with_rulers
+from fetometry.model.geometry import Box, Floats, Frame, affine, chained
 from fetometry.results import Result
 from fetometry.scans.origin import Origin, fingerprint
-from fetometry.scans.ruler import Ruler, find_rulers
 from fetometry.scans.scan import Pane, Picture, Scan
-from fetometry.scans.screen import layout, scan_box
+from fetometry.screens.layout import layout, scan_box
+from fetometry.screens.ruler import Ruler, find_rulers
 from fetometry.settings import Settings
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Unpack
 
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
-from fetometry.errors import NoMeasurement, UsageError
 from fetometry.measuring.clips import summarise
 from fetometry.measuring.frames import measure_screen
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.screens import Screen
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import Reason
 from fetometry.parallel import thread_map
 from fetometry.results import Result
 from fetometry.scans.header import ReportOnly
@@ -21,7 +22,6 @@ from fetometry.scans.origin import FrameInFile, Origin, Snapshot
 from fetometry.scans.reading import Source, name_of, read
 from fetometry.scans.scan import Picture, Scan
 from fetometry.settings import Settings, SettingsOptions
-from fetometry.vocabulary import Reason
 
 if TYPE_CHECKING:
     from fetometry.decisions.store import DecisionStore

@@ -3,13 +3,13 @@
 import math
 from dataclasses import replace
 
-from fetometry.anatomy import FETAL_RANGES_MM, RATIOS
-from fetometry.biometry import biometry, radii
 from fetometry.engines.protocol import Detection
-from fetometry.geometry import affine, rounded_shapes, transformed
+from fetometry.model.anatomy import FETAL_RANGES_MM, RATIOS
+from fetometry.model.biometry import biometry, radii
+from fetometry.model.geometry import affine, rounded_shapes, transformed
+from fetometry.model.vocabulary import OFF_PLANE
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
-from fetometry.vocabulary import OFF_PLANE
 
 _NO_SCALE = "No scale is known, so lengths are in pixels. Give --mm-per-pixel or --scales."
 _DOUBTFUL = "The view or its outline is doubtful. Check it by eye."

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fetometry.errors import UsageError
-from fetometry.geometry import Floats
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Floats
+from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.ranges import fetal_mm, within
-from fetometry.vocabulary import CrlFormula
 
 TERM_DAYS = 280
 CRL_RANGES_MM = {CrlFormula.ROBINSON: (10, 84), CrlFormula.INTERGROWTH: (15, 95)}

@@ -6,12 +6,12 @@ import numpy as np
 from numpy import exp, log
 from numpy.typing import ArrayLike
 
-from fetometry.errors import UsageError
-from fetometry.geometry import Floats
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Floats
+from fetometry.model.vocabulary import ChartName, Sex
 from fetometry.obstetrics import who_coefficients
 from fetometry.obstetrics.curves import Curve, LogLms, Normal, Quantiles
 from fetometry.obstetrics.ranges import within
-from fetometry.vocabulary import ChartName, Sex
 
 HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
 INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"

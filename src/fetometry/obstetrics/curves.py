@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 
 OfAge = Callable[[Floats], Floats]
 

@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 from msgspec import Struct
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.age import CRL_RANGES_MM, TERM_DAYS, crl_age_days
-from fetometry.vocabulary import CrlFormula
 
 _YEARS = range(1950, 2200)
 _PREGNANCY_DAYS = range(28, 45 * 7)

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.charts import CHARTS, size_at_centile
-from fetometry.vocabulary import ChartName
 
 CHARTED = tuple(name for name in CHARTS[ChartName.INTERGROWTH].curves if name != "EFW")
 _WEEKS = np.arange(14, 41)

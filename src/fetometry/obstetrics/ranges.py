@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fetometry.anatomy import FETAL_RANGES_MM
-from fetometry.geometry import Floats
+from fetometry.model.anatomy import FETAL_RANGES_MM
+from fetometry.model.geometry import Floats
 
 
 def within(values: ArrayLike | None, low: float, high: float) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 from fetometry.obstetrics.ranges import fetal_mm, within
 
 WEIGHT_MARGIN = 0.146

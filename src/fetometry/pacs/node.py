@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from fetometry.batch.job import Task
 from fetometry.batch.pools import Pool
-from fetometry.errors import NoMeasurement
 from fetometry.measuring.scaling import Scales
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import ChartName, Status
 from fetometry.pacs.reporting import reports_of
 from fetometry.pacs.sending import Sender
 from fetometry.pacs.spool import Spool
 from fetometry.results import Result
 from fetometry.scans.origin import Origin
-from fetometry.vocabulary import ChartName, Status
 
 log = logging.getLogger("fetometry.node")
 _MEASURED_AT_ONCE = 32

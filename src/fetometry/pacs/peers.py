@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from pathlib import Path
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 
 _TITLE = re.compile(r"[ -\[\]-~]{1,16}")
 _ADDRESS = re.compile(r"(.+)@\[?([\w.:-]+?)\]?:(\d{1,5})")

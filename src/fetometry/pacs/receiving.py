@@ -11,14 +11,14 @@ from pynetdicom import AE, _config, evt
 from pynetdicom.events import Event
 from pynetdicom.transport import ThreadedAssociationServer
 
-from fetometry.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import MANUFACTURER
 from fetometry.pacs.connections import ON_CONNECTING, entity
 from fetometry.pacs.peers import Caller, Tls
 from fetometry.pacs.spool import Spool, SpoolFull
 from fetometry.scans.dicom import read_header
 from fetometry.scans.dicom_pixels import ENCODINGS
 from fetometry.scans.header import hashed
-from fetometry.vocabulary import MANUFACTURER
 
 log = logging.getLogger("fetometry.node")
 _VERIFICATION = "1.2.840.10008.1.1"

@@ -8,12 +8,12 @@ from pydicom import dcmread
 
 from fetometry.exams.exam import Exam
 from fetometry.exams.gathering import assess_all, headers_of
+from fetometry.model.vocabulary import ChartName
 from fetometry.pacs.spool import Report
 from fetometry.reports.capture import secondary_capture
 from fetometry.reports.sr import structured_report
 from fetometry.results import Result
 from fetometry.scans.header import hashed
-from fetometry.vocabulary import ChartName
 
 
 def _basis(fetuses: Sequence[Exam]) -> str:

@@ -16,7 +16,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 
 _DATABASE = "spool.sqlite"
 _STALLED_TRANSFER_S = 3600

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fetometry.errors import UsageError
 from fetometry.exams.audit import Agreement, Pair
 from fetometry.exams.cohort.cohort import Cohort
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import BpdConvention
 from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
 from fetometry.reports.cohort_files import subject_of_entry
 from fetometry.reports.files import checked_ledgers, is_stdout
 from fetometry.reports.sheets import encoded, table_bytes
-from fetometry.vocabulary import BpdConvention
 
 
 class AuditFiles:

@@ -8,19 +8,19 @@ from statistics import fmean, stdev
 
 from msgspec.structs import replace
 
-from fetometry.anatomy import PLANE_OF, Plane
 from fetometry.exams import audit
 from fetometry.exams.assessing import assess_each
 from fetometry.exams.audit import AUDITED, GROSS_PERCENT, Agreement, Pair, agreement
 from fetometry.exams.cohort.cohort import Cohort
 from fetometry.exams.cohort.entries import Entry
 from fetometry.exams.exam import Exam
+from fetometry.model.anatomy import PLANE_OF, Plane
+from fetometry.model.vocabulary import BpdConvention, ChartName, Criterion
 from fetometry.reports.audit_table import SHOWN_COLUMNS, shown_cells
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_html import z_equivalent
 from fetometry.reports.html import picture_base64, templates
 from fetometry.reports.scatter import Scatter, padded, scatter
-from fetometry.vocabulary import BpdConvention, ChartName, Criterion
 
 _PLACED = ("HC", "AC", "FL")
 _PLANES = tuple(PLANE_OF[name] for name in _PLACED)

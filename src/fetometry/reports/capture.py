@@ -12,12 +12,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fetometry.exams.exam import Exam
+from fetometry.model.vocabulary import MANUFACTURER, RESEARCH_NOTICE, VERSION
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
 from fetometry.reports.sr import dataset_of, image_elements
 from fetometry.scans.header import hashed
-from fetometry.vocabulary import MANUFACTURER, RESEARCH_NOTICE, VERSION
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
 _WIDTH_PX = _COLUMNS * _TILE_PX[0] + 2 * _MARGIN_PX

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fetometry.errors import UsageError
 from fetometry.exams.cohort.cohort import Cohort
 from fetometry.exams.cohort.entries import Entry
+from fetometry.model.errors import UsageError
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_table import cohort_table, report_name
 from fetometry.reports.exam_files import subject_of

@@ -6,9 +6,9 @@ from fetometry.exams.cohort.cohort import Cohort
 from fetometry.exams.cohort.entries import FALL_CENTILES
 from fetometry.exams.cohort.exclusions import Excluded, exclusion
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
+from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.reports.sheets import markdown_table
-from fetometry.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
 
 Step = tuple[str, int]
 _CRL_SOURCES = {

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 
-from fetometry.anatomy import EXAM_LENGTHS
 from fetometry.exams.cohort.cohort import Cohort
 from fetometry.exams.cohort.entries import Entry
 from fetometry.exams.cohort.exclusions import exclusion
@@ -12,6 +11,7 @@ from fetometry.exams.cohort.pregnancies import Pregnancy
 from fetometry.exams.cohort.sheet import LENGTH_COLUMNS, Sheet
 from fetometry.exams.exam import Exam, FlagCode
 from fetometry.exams.fetuses import folder_of
+from fetometry.model.anatomy import EXAM_LENGTHS
 from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
 
 _NUMERAL = re.compile(r" *(-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?)? *")

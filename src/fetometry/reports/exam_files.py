@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fetometry.errors import UsageError
 from fetometry.exams.exam import Exam
+from fetometry.model.errors import UsageError
 from fetometry.reports.exam_formats import FORMATS, Wishes
 from fetometry.reports.files import Ledger, Subject, check_distinct, check_suffix, is_stdout
 

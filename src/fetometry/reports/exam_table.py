@@ -1,7 +1,7 @@
 """An exam as a row of a table."""
 
-from fetometry.anatomy import EXAM_LENGTHS
 from fetometry.exams.exam import INTERGROWTH_AGE, Exam
+from fetometry.model.anatomy import EXAM_LENGTHS
 
 _SIZED = (*EXAM_LENGTHS, "EFW")
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")

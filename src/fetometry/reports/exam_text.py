@@ -6,15 +6,15 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from fetometry.anatomy import EXAM_LENGTHS, MEASURES
 from fetometry.exams.exam import HADLOCK_AGE, INTERGROWTH_AGE, Age, Exam, Pooled, View
+from fetometry.model.anatomy import EXAM_LENGTHS, MEASURES
+from fetometry.model.vocabulary import RESEARCH_NOTICE
 from fetometry.obstetrics.age import TERM_DAYS
 from fetometry.obstetrics.charts import CHARTS, OUTER_INNER
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
-from fetometry.vocabulary import RESEARCH_NOTICE
 
 TITLES = {name: measure.title for name, measure in MEASURES.items()} | {"EFW": "Estimated weight"}
 

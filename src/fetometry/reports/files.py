@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 
 Subject = Collection[str]
 """The marks by which a scan or an exam is known again. One in common is enough."""

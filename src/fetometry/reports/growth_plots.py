@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from fetometry.exams.exam import Exam
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.charts import CHARTS, size_at_centile
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
 from fetometry.reports.exam_text import TITLES
-from fetometry.vocabulary import ChartName
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 34, 232, 8, 150
 _LEAST_WEEKS_SHOWN = 12

@@ -7,10 +7,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fetometry.anatomy import Plane
 from fetometry.exams.exam import Exam, View
 from fetometry.exams.pooling import file_numbers
-from fetometry.geometry import Box
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Box
+from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.parallel import thread_map
 from fetometry.reports import exam_text
@@ -19,7 +20,6 @@ from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
 from fetometry.scans.scan import Pane
-from fetometry.vocabulary import RESEARCH_NOTICE, VERSION
 
 
 @cache

@@ -10,8 +10,8 @@ from pathlib import Path
 import av
 import numpy as np
 
-from fetometry.geometry import Frame
 from fetometry.measuring.screens import Screen
+from fetometry.model.geometry import Frame
 from fetometry.reports.overlays import draw_overlay, in_colour, shown_box
 from fetometry.results import Result
 from fetometry.scans.scan import Scan

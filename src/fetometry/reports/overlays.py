@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from fetometry.biometry import calipers
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import (
+from fetometry.model.biometry import calipers
+from fetometry.model.geometry import (
     Box,
     Floats,
     Frame,

@@ -1,9 +1,9 @@
 """Results as rows: CSV for spreadsheets, and aligned text for the terminal."""
 
-from fetometry.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
+from fetometry.model.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
+from fetometry.model.vocabulary import Criterion
 from fetometry.reports.sheets import csv_lines, printable
 from fetometry.results import Result
-from fetometry.vocabulary import Criterion
 
 _LEADING = ("source", "frame", "pane", "status", "reason", "plane", "subplane")
 _TRAILING = (

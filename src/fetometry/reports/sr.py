@@ -10,8 +10,9 @@ from pydicom.datadict import dictionary_VR
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from fetometry.errors import UsageError
 from fetometry.exams.exam import Exam
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import MANUFACTURER, VERSION
 from fetometry.reports import sr_content
 from fetometry.reports.sr_items import (
     CONTAINS,
@@ -22,7 +23,6 @@ from fetometry.reports.sr_items import (
     image,
     with_children,
 )
-from fetometry.vocabulary import MANUFACTURER, VERSION
 
 DCM = codes.DCM
 _FETUS_ID = Code("11951-1", "LN", "Fetus ID")

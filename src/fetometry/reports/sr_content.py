@@ -7,8 +7,9 @@ from highdicom import sr
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from fetometry.anatomy import MEASURES
 from fetometry.exams.exam import HADLOCK_AGE, Exam
+from fetometry.model.anatomy import MEASURES
+from fetometry.model.vocabulary import RESEARCH_NOTICE, ChartName
 from fetometry.obstetrics.age import TERM_DAYS, bpd_outer_inner_mm
 from fetometry.obstetrics.charts import CHARTS, HADLOCK_WEIGHT, OUTER_INNER
 from fetometry.reports import exam_text
@@ -26,7 +27,6 @@ from fetometry.reports.sr_items import (
     equation,
     number,
 )
-from fetometry.vocabulary import RESEARCH_NOTICE, ChartName
 
 DCM, LN = codes.DCM, codes.LN
 SCHEME = "99FETOMETRY"

@@ -8,9 +8,9 @@ from pydicom import uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from fetometry.anatomy import MEASURES
-from fetometry.biometry import caliper
-from fetometry.geometry import Segment
+from fetometry.model.anatomy import MEASURES
+from fetometry.model.biometry import caliper
+from fetometry.model.geometry import Segment
 from fetometry.results import Result
 
 DCM = codes.DCM

@@ -12,7 +12,7 @@ from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 
 from fetometry.decisions.store import StaleRevision
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
 from fetometry.review.edits import NothingFound
 from fetometry.review.routes import Api
 from fetometry.review.wording import for_page

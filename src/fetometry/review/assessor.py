@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 
-from fetometry.errors import UsageError
 from fetometry.exams.cohort.cohort import Cohort, Study
 from fetometry.exams.cohort.exclusions import Excluded, exclusion
 from fetometry.exams.cohort.sheet import Sheet, Visit
@@ -11,9 +10,10 @@ from fetometry.exams.exam import Exam
 from fetometry.exams.gathering import assess_groups, check_stated_fits
 from fetometry.exams.grouping import ExamKey, Group, key_of
 from fetometry.exams.stated import Stated
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName
 from fetometry.review.index import MAX_EXAM_SCANS, ExamIndex
 from fetometry.review.worklist import UNREAD, Worklist
-from fetometry.vocabulary import ChartName
 
 _IDLE_SHARE = 10
 """While measuring goes on, linking visits takes at most a tenth of the time."""

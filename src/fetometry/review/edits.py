@@ -5,18 +5,18 @@ from dataclasses import astuple, replace
 
 from msgspec import Struct
 
-from fetometry.anatomy import LINES, STRUCTURES, Plane
 from fetometry.decisions.decision import Decision, Review
-from fetometry.errors import UsageError
 from fetometry.exams.fetuses import LABELS, by_fetus
-from fetometry.geometry import Segment, Shapes, affine, rounded_shapes, transformed
 from fetometry.measuring.frames import measure_pane
 from fetometry.measuring.placement import MIN_SHARE_IN_VIEW
 from fetometry.measuring.reviewing import Reviewed, as_decision, opinion_of, pane_holding, screen_of
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.sources import engine_for
+from fetometry.model.anatomy import LINES, STRUCTURES, Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Segment, Shapes, affine, rounded_shapes, transformed
+from fetometry.model.vocabulary import ScaleSource, Verdict
 from fetometry.review.worklist import Item, Worklist
-from fetometry.vocabulary import ScaleSource, Verdict
 
 _MAX_DECISIONS = 64
 _LEAST_PX = 2

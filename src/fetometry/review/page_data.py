@@ -3,13 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from fetometry.anatomy import HEADLINE_MEASURES, Plane
 from fetometry.decisions.decision import SavedDates
 from fetometry.exams.exam import Exam, View
 from fetometry.exams.fetuses import LABELS
-from fetometry.geometry import affine, transformed
 from fetometry.measuring.reviewing import Reviewed
 from fetometry.measuring.screens import Screen
+from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
+from fetometry.model.geometry import affine, transformed
+from fetometry.model.vocabulary import ChartName, ScaleSource
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
@@ -21,7 +22,6 @@ from fetometry.review.index import needs_a_person
 from fetometry.review.wording import for_page
 from fetometry.review.worklist import Item
 from fetometry.serialising import Record, to_plain
-from fetometry.vocabulary import ChartName, ScaleSource
 
 _RESCALABLE = (None, ScaleSource.RULER, ScaleSource.SCREEN_RULER)
 

@@ -18,7 +18,6 @@ from starlette.responses import Response
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
 from fetometry.engines.resampling import rescaled
-from fetometry.errors import UsageError
 from fetometry.exams.cohort.cohort import Study
 from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
@@ -26,6 +25,8 @@ from fetometry.exams.saved_dates import identity_of
 from fetometry.exams.stated import Stated
 from fetometry.labels.export import export_labels
 from fetometry.measuring.reviewing import screen_of
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.dating import independent_dating
 from fetometry.reports.exam_files import file_name_of
 from fetometry.reports.exam_formats import FORMATS, Wishes
@@ -41,7 +42,6 @@ from fetometry.review.wording import for_page
 from fetometry.review.worklist import Item, Worklist
 from fetometry.scans.header import hashed
 from fetometry.serialising import Record, from_plain, to_plain
-from fetometry.vocabulary import ChartName
 
 _LISTED_EXAMS = 120
 _THUMBNAIL_PX = 220

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 from fetometry.review.application import application
 from fetometry.review.guard import Guard
 from fetometry.review.routes import Api

@@ -11,17 +11,17 @@ from functools import lru_cache
 from fetometry.batch.journal import file_stamp
 from fetometry.decisions.decision import Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
-from fetometry.errors import NoMeasurement, UsageError
 from fetometry.exams.grouping import ExamKey, Group, Grouper
 from fetometry.exams.saved_dates import identity_of
 from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import Reason
 from fetometry.results import Result
 from fetometry.scans.reading import read
 from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
-from fetometry.vocabulary import Reason
 
 _FROZEN_EVERY = 1000
 UNREAD = ExamKey("Files of no exam")

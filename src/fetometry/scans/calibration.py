@@ -7,10 +7,10 @@ from typing import Any
 
 from pydicom import Dataset
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Frame, Scale
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box, Frame, Scale
+from fetometry.model.vocabulary import Reason, ScaleSource
 from fetometry.scans.scan import Pane
-from fetometry.vocabulary import Reason, ScaleSource
 
 _FORMAT_2D, _TRACE_FORMATS = 1, (2, 3)
 _TISSUE_OR_FLOW = (1, 2)

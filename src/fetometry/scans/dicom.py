@@ -10,7 +10,8 @@ from typing import BinaryIO, cast
 
 from pydicom import Dataset, filereader, uid
 
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import MANUFACTURER, Reason
 from fetometry.scans.calibration import calibration
 from fetometry.scans.dicom_header import header_of
 from fetometry.scans.dicom_pixels import dicom_pictures, joined_video, transfer_syntax
@@ -18,7 +19,6 @@ from fetometry.scans.files import CHUNK_BYTES, Opener, Spool
 from fetometry.scans.formats import KRETZ_VOLUME
 from fetometry.scans.header import Header, ReportOnly
 from fetometry.scans.scan import Pictures, Scan, check_limits, decoding
-from fetometry.vocabulary import MANUFACTURER, Reason
 
 _REPORT_CLASSES = ("1.2.840.10008.5.1.4.1.1.88.", "1.2.840.10008.5.1.4.1.1.104.")
 _ULTRASOUND_CLASSES = (uid.UltrasoundImageStorage, uid.UltrasoundMultiFrameImageStorage)

@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 from pydicom import Dataset
 
-from fetometry.anatomy import MEASURES
+from fetometry.model.anatomy import MEASURES
 from fetometry.scans.header import Header, Report, hashed, key_of_id
 
 _SCAN_DATE_KEYWORDS = ("StudyDate", "AcquisitionDate", "SeriesDate", "ContentDate")

@@ -16,12 +16,12 @@ from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options, get_expected_length
 
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.files import Spool
 from fetometry.scans.formats import TWELVE_BIT_JPEG
 from fetometry.scans.grey import to_8_bits, to_picture
 from fetometry.scans.scan import MAX_FRAMES, Picture, Pictures, unless_damaged
-from fetometry.vocabulary import Reason
 
 # Decoders differ by several grey levels, so each encoding always gets the same one.
 _PLUGINS = {

@@ -13,8 +13,8 @@ from functools import lru_cache, partial
 from pathlib import PurePath, PurePosixPath
 from typing import TYPE_CHECKING, Any, BinaryIO
 
-from fetometry.errors import NoMeasurement, unreadable
-from fetometry.vocabulary import Reason
+from fetometry.model.errors import NoMeasurement, unreadable
+from fetometry.model.vocabulary import Reason
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fetometry.geometry import Frame
+from fetometry.model.geometry import Frame
 from fetometry.scans.scan import Picture
 
 _USUAL_DEPTHS = (8, 10, 12, 14, 16)

@@ -8,8 +8,8 @@ from functools import lru_cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.errors import NoMeasurement
-from fetometry.vocabulary import Reason
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
 
 _PLACEHOLDER = re.compile(r"anon[a-z]*|unknown|none|null|n/?a|patient|removed|x*|[\W_]*")
 

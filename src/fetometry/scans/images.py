@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.formats import TWELVE_BIT_JPEG
 from fetometry.scans.grey import to_picture
 from fetometry.scans.scan import (
@@ -24,7 +25,6 @@ from fetometry.scans.scan import (
     still,
     unless_damaged,
 )
-from fetometry.vocabulary import Reason
 
 _ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION = 0x0112, 0x011A, 0x011B
 _QUARTER_TURNS = (5, 6, 7, 8)

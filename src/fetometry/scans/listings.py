@@ -6,10 +6,10 @@ import warnings
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from fetometry.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.files import ZIP_START, head_of, open_zip
 from fetometry.scans.formats import HEAD_BYTES
-from fetometry.vocabulary import Reason
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Frame
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Frame
 from fetometry.scans.header import Header
 from fetometry.scans.scan import Pane
 

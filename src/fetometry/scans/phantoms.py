@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fetometry.anatomy import Plane
-from fetometry.geometry import Ellipse, Floats, Frame, Segment, Shape, Shapes
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape, Shapes
 
 WIDTH, HEIGHT = 800, 540
 _FLUID, _BONE = 0.04, 0.95

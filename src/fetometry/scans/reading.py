@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 import numpy as np
 from PIL import Image
 
-from fetometry.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.files import CHUNK_BYTES, ZIP_START, Opener, Spool, opener_of
 from fetometry.scans.formats import DICOM, HEAD_BYTES, KRETZ, KRETZ_VOLUME, VIDEO, format_of
 from fetometry.scans.grey import to_picture
 from fetometry.scans.images import read_image, read_open_image
 from fetometry.scans.scan import Scan, check_limits, decoding, still
-from fetometry.vocabulary import Reason
 
 if TYPE_CHECKING:
     from pydicom import Dataset

@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box, Frame, Scale
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box, Frame, Scale
+from fetometry.model.vocabulary import Reason, ScaleSource
 from fetometry.scans.header import Header
-from fetometry.vocabulary import Reason, ScaleSource
 
 MAX_PIXELS = 64_000_000
 MAX_FRAMES = 200_000

@@ -10,10 +10,10 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Box
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box
+from fetometry.model.vocabulary import Reason
 from fetometry.scans.scan import Pane, Picture, Pictures, Scan, check_limits, decoding
-from fetometry.vocabulary import Reason
 
 # Only self-contained formats: a playlist could make FFmpeg open other files or addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,asf,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}

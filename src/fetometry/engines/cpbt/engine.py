@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines import model_files
 from fetometry.engines.cpbt.finishing import Aligned, Aligner, Judge
 from fetometry.engines.cpbt.four_trees import LEAST_EVIDENCE, FourTrees
@@ -16,9 +15,10 @@ from fetometry.engines.cpbt.regions import CHANNELS
 from fetometry.engines.cpbt.search import AsPublished, Posteriors, Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Detection
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Frame, Shape, inverse
-from fetometry.vocabulary import EngineName, Reason
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import Frame, Shape, inverse
+from fetometry.model.vocabulary import EngineName, Reason
 
 _METHODS: dict[str, tuple[Any, ...]] = {
     "Aligned": (Aligned, Tree, Aligner, Judge),

@@ -9,7 +9,7 @@ from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
-from fetometry.geometry import Floats, Shape, mean_shape
+from fetometry.model.geometry import Floats, Shape, mean_shape
 
 _AGREEING_RADII = 0.12
 _AVERAGED = 4

@@ -11,7 +11,7 @@ from fetometry.engines.cpbt.regions import Region
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import Shape, mean_shape
+from fetometry.model.geometry import Shape, mean_shape
 
 LEAST_EVIDENCE = {"head": -3.0, "abdomen": -0.5, "femur": -3.0}
 """What those models were used with. Their files do not say."""

@@ -18,7 +18,7 @@ from fetometry.engines.cpbt.regions import (
     wrapped_deg,
 )
 from fetometry.engines.resampling import Pyramid, rescaled
-from fetometry.geometry import Floats, Frame, chained
+from fetometry.model.geometry import Floats, Frame, chained
 
 Shrinking = Callable[[float], tuple[Frame, Floats]]
 """A zoom to the frame at that zoom, and the map to it."""

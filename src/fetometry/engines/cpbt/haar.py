@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 
 BINS = 256
 BIN_WIDTH = 0.02

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fetometry.engines.cpbt.regions import wrapped_deg
-from fetometry.geometry import Ellipse, Floats, Segment, Shape, inverse
+from fetometry.model.geometry import Ellipse, Floats, Segment, Shape, inverse
 
 _UNIT_CIRCLE, _UNIT_ENDS = Ellipse(0, 0, 1, 1), np.array([-1.0, 0, 1, 0])
 _MOST_CORRECTION = 0.3

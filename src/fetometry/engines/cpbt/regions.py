@@ -7,7 +7,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from fetometry.geometry import Ellipse, Floats, Frame, Segment, Shape, inverse
+from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape, inverse
 
 ANATOMY_SHARE = 0.75
 """The paper's r: the anatomy spans this much of its region, so features see its surroundings."""

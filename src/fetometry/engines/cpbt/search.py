@@ -12,7 +12,7 @@ from fetometry.engines.cpbt.grids import FINE, Anatomy, CoarseLevel, Grid, Shrin
 from fetometry.engines.cpbt.regions import Canvas, Region
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Floats, Frame, Shape
+from fetometry.model.geometry import Floats, Frame, Shape
 from fetometry.parallel import thread_map
 
 Posteriors = Callable[[Canvas, np.ndarray, Floats, Tree], Floats]

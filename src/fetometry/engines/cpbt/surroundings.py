@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Floats, chained
+from fetometry.model.geometry import Floats, chained
 
 _DIRECTIONS = 6
 _TURNS = np.arange(_DIRECTIONS) * (2 * math.pi / _DIRECTIONS)

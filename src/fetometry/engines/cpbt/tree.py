@@ -7,7 +7,7 @@ from numba import njit
 
 from fetometry.engines.cpbt.haar import contrast, place, response
 from fetometry.engines.cpbt.regions import Canvas
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 
 BOTH_WAYS = 0.25
 """Tu's epsilon: a sample whose node probability is this near one half goes down both branches."""

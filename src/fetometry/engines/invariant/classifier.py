@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 
 
 class LinearSvm(NamedTuple):

@@ -16,7 +16,7 @@ from fetometry.engines.invariant.representations import (
     channels,
     fourier_histogram,
 )
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 from fetometry.parallel import core_count, thread_map
 
 MAX_ROTATION_ORDER = 4

@@ -12,7 +12,7 @@ from fetometry.engines.invariant.basis import FilterBank
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import Ellipse, Floats, Frame, inverse, moved
+from fetometry.model.geometry import Ellipse, Floats, Frame, inverse, moved
 
 SIZE_STEP = 1.2
 _WORKING_SIDE_PX = 400

@@ -7,17 +7,17 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
-from fetometry.anatomy import Plane
 from fetometry.engines import model_files
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.invariant.detector import Level, Window, Windows
 from fetometry.engines.protocol import Detection
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Ellipse, Frame, inverse
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import Ellipse, Frame, inverse
+from fetometry.model.vocabulary import EngineName, Reason
 from fetometry.parallel import thread_map
-from fetometry.vocabulary import EngineName, Reason
 
 _GIVEN_RADIUS_RANGE = (0.03, 1.0)
 _GIVEN_STEPS = (0.92, 1, 1.08)

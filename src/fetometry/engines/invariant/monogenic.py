@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 
 SHAPE = 0.5
 """The log-Gabor filter's shape parameter: about two octaves of bandwidth."""

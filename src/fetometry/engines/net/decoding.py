@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, STRIDE
-from fetometry.geometry import Ellipse, Floats, Segment, Shape
+from fetometry.model.geometry import Ellipse, Floats, Segment, Shape
 
 _MIN_EDGE_POINTS = 12
 _END_WINDOW_PX = 11.0

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from fetometry.anatomy import STRUCTURES, Plane
 from fetometry.engines.net.findings import Finding, class_shares, finding_of
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.passes import Viewer
 from fetometry.engines.protocol import Detection
-from fetometry.errors import NoMeasurement, UsageError
-from fetometry.geometry import Ellipse, Frame, Shapes
-from fetometry.vocabulary import Criterion, EngineName, Reason
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import Ellipse, Frame, Shapes
+from fetometry.model.vocabulary import Criterion, EngineName, Reason
 
 _WORTH_A_ZOOM = 0.1
 _MOST_PROPOSALS = 2

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.net.layout import LANDMARKS
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.passes import Look, Outline, Viewer, Zoomed
 from fetometry.engines.net.trust import doubt
-from fetometry.geometry import Floats, Segment
-from fetometry.vocabulary import OFF_PLANE, Criterion, Subplane
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Floats, Segment
+from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 
 _CLASS_WEIGHT, _STRANGENESS_WEIGHT = 0.5, 1.0
 """Of the outliner's own opinion, and of the judge's unfamiliarity, beside the judge's verdict."""

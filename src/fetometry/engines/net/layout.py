@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fetometry.anatomy import LINES, STRUCTURES, Plane
-from fetometry.geometry import Box, Ellipse, Floats, Shape, affine, chained
-from fetometry.vocabulary import Subplane
+from fetometry.model.anatomy import LINES, STRUCTURES, Plane
+from fetometry.model.geometry import Box, Ellipse, Floats, Shape, affine, chained
+from fetometry.model.vocabulary import Subplane
 
 VIEW_SIZE = (256, 192)
 VIEW_CENTRE = ((VIEW_SIZE[0] - 1) / 2, (VIEW_SIZE[1] - 1) / 2)

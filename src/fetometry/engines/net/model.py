@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from fetometry.anatomy import STRUCTURES, Plane
 from fetometry.engines import model_files
-from fetometry.geometry import Floats, Frame
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.geometry import Floats, Frame
+from fetometry.model.vocabulary import EngineName, Subplane
 from fetometry.serialising import from_plain
-from fetometry.vocabulary import EngineName, Subplane
 
 # ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.anatomy import STRUCTURES, Plane
 from fetometry.engines.net.decoding import FAINT_LOGIT, Fit, decode
 from fetometry.engines.net.layout import MIRROR, VIEW_SIZE, whole_view, zoomed_view
 from fetometry.engines.net.portraits import PORTRAIT_SIZE, portrait_view
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import (
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.geometry import (
     Box,
     Ellipse,
     Floats,
@@ -23,7 +23,7 @@ from fetometry.geometry import (
     inverse,
     mean_shape,
 )
-from fetometry.scans.screen import scan_box
+from fetometry.screens.layout import scan_box
 
 Forward = Callable[[Frame], tuple[dict[str, Floats], Floats, Floats]]
 """One view to its map logits by name, class logits and sub-plane logits."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fetometry.geometry import Floats, Segment, Shape, affine, chained
+from fetometry.model.geometry import Floats, Segment, Shape, affine, chained
 
 PORTRAIT_SIDE_PX = 128
 PORTRAIT_SIZE = (PORTRAIT_SIDE_PX, PORTRAIT_SIDE_PX)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fetometry.anatomy import MEASURES, Caliper
 from fetometry.engines.net.passes import Outline
+from fetometry.model.anatomy import MEASURES, Caliper
 
 _PRIOR_SCANS = 8
 """A measurement with few held-out scans leans on the others, as if by this many more."""

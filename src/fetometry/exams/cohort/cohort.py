@@ -7,8 +7,8 @@ from pathlib import Path
 from fetometry.exams.cohort.entries import Entry, assess_cohort
 from fetometry.exams.cohort.matching import matched
 from fetometry.exams.cohort.sheet import Sheet
+from fetometry.model.vocabulary import ChartName, CrlFormula
 from fetometry.results import Result
-from fetometry.vocabulary import ChartName, CrlFormula
 
 
 @dataclass(frozen=True, slots=True)

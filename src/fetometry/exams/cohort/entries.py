@@ -7,16 +7,16 @@ from datetime import date, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.anatomy import EXAM_LENGTHS
-from fetometry.errors import UsageError
 from fetometry.exams.assessing import Evidence, assess_each
 from fetometry.exams.cohort.matching import Match
 from fetometry.exams.cohort.pregnancies import Pregnancy, Start, date_pregnancy, is_spoilt, linked
 from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
 from fetometry.exams.fetuses import by_fetus, label_of, with_discordance
+from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import ChartName, CrlFormula
 from fetometry.obstetrics.dating import Dating, days_by_crl, due_date
 from fetometry.results import Result
-from fetometry.vocabulary import ChartName, CrlFormula
 
 _LATEST_DATING_DAYS = 22 * 7
 """From here on, ACOG calls a pregnancy that is dated by its size suboptimally dated."""

@@ -4,8 +4,8 @@ from enum import StrEnum
 
 from fetometry.exams.cohort.entries import Entry
 from fetometry.exams.exam import UNSCALED, Exam
+from fetometry.model.vocabulary import Status
 from fetometry.obstetrics.charts import CHARTS
-from fetometry.vocabulary import Status
 
 
 class Excluded(StrEnum):

@@ -7,14 +7,14 @@ from functools import cache
 
 from msgspec import Struct
 
-from fetometry.errors import UsageError
 from fetometry.exams.cohort.matching import Match
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.gathering import header_dates, reports_several
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.age import TERM_DAYS, redating_gap_days
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.scans.header import hashed, key_of_id
-from fetometry.vocabulary import CrlFormula
 
 _LONGEST_DAYS, _FARTHEST_APART_DAYS, _SAME_START_DAYS = 315, 200, 70
 _TERM = timedelta(TERM_DAYS)

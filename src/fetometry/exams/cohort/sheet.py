@@ -10,14 +10,14 @@ from typing import Any
 
 from msgspec import Struct
 
-from fetometry.anatomy import EXAM_LENGTHS
-from fetometry.errors import UsageError
 from fetometry.exams.fetuses import label_of
+from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import parse_date
 from fetometry.settings import is_missing
 from fetometry.tables import Row, read_rows, rows_of_table
-from fetometry.vocabulary import Sex
 
 LENGTH_COLUMNS = {f"{name}_mm": name for name in EXAM_LENGTHS}
 _DATES = ("scan_date", "lmp", "edd")

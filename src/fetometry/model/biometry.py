@@ -1,7 +1,7 @@
 """Shapes to values, and to the calipers that show them. Everything that measures comes here."""
 
-from fetometry.anatomy import MEASURES, Caliper, Reading
-from fetometry.geometry import Ellipse, Segment, Shape, Shapes, affine
+from fetometry.model.anatomy import MEASURES, Caliper, Reading
+from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes, affine
 
 _AXES = (Caliper.LONG_AXIS, Caliper.SHORT_AXIS)
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid, rescaled
-from fetometry.geometry import Box, moved_landmarks, transformed
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Box, moved_landmarks, transformed
 from fetometry.scans.phantoms import simulate
-from fetometry.scans.screen import scan_box
+from fetometry.screens.layout import scan_box
 
 _STORED_SIDE_PX = 800
 _PHANTOMS_PER_PLANE = 40

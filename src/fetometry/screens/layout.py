@@ -6,7 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from fetometry.geometry import Box, Floats, Frame
+from fetometry.model.geometry import Box, Floats, Frame
 
 _SAMPLES_ACROSS = 160
 _BLACK, _LIT = 3, 30

@@ -7,22 +7,22 @@ from pathlib import Path
 
 import torch
 
-from fetometry.anatomy import Plane
-from fetometry.biometry import biometry
 from fetometry.engines.holdout import fold_of
-from fetometry.engines.net import export
 from fetometry.engines.net.engine import NetEngine
-from fetometry.engines.net.fitting import Run
-from fetometry.engines.net.items import Item
-from fetometry.engines.net.judge import Judge
 from fetometry.engines.net.layout import VIEW_SIZE
-from fetometry.engines.net.lessons import forward_of, teach_judge, teach_outliner
 from fetometry.engines.net.model import Model, Tuning, judge_in
-from fetometry.engines.net.network import Outliner
 from fetometry.engines.net.portraits import PORTRAIT_SIZE
-from fetometry.engines.net.tuning import tuned
+from fetometry.engines.net.training import export
+from fetometry.engines.net.training.fitting import Run
+from fetometry.engines.net.training.items import Item
+from fetometry.engines.net.training.judge import Judge
+from fetometry.engines.net.training.lessons import forward_of, teach_judge, teach_outliner
+from fetometry.engines.net.training.network import Outliner
+from fetometry.engines.net.training.tuning import tuned
 from fetometry.engines.protocol import Example, Log
-from fetometry.errors import UsageError
+from fetometry.model.anatomy import Plane
+from fetometry.model.biometry import biometry
+from fetometry.model.errors import UsageError
 
 _FOLDS = 8
 _LEAST_HELD_OUT, _LEAST_FOR_JUDGE = 20, 10

@@ -8,20 +8,20 @@ from pathlib import Path
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.boosting import Grower
 from fetometry.engines.cpbt.engine import Detector, save_detectors
-from fetometry.engines.cpbt.finishing_lessons import Teacher
 from fetometry.engines.cpbt.grids import COARSE, FINE, Anatomy, Stage
 from fetometry.engines.cpbt.haar import random_features
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS, Region
-from fetometry.engines.cpbt.sampling import Sampler, Scans
 from fetometry.engines.cpbt.search import AsPublished
+from fetometry.engines.cpbt.training.boosting import Grower
+from fetometry.engines.cpbt.training.finishing import Teacher
+from fetometry.engines.cpbt.training.sampling import Sampler, Scans
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Example, Log
-from fetometry.errors import UsageError
-from fetometry.geometry import Floats, transformed
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Floats, transformed
 
 ANGLE_STEPS_DEG = {Plane.HEAD: 20.0, Plane.ABDOMEN: 0.0, Plane.FEMUR: 15.0}
 _FEATURES = 3000

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed
 from fetometry.engines.holdout import dealt, least_score
 from fetometry.engines.invariant import detector
@@ -19,8 +18,9 @@ from fetometry.engines.invariant.detector import Level, Window, Windows
 from fetometry.engines.invariant.engine import Model
 from fetometry.engines.protocol import Example, Log
 from fetometry.engines.resampling import Pyramid
-from fetometry.errors import UsageError
-from fetometry.geometry import Ellipse, Floats, Shape, affine, transformed
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Ellipse, Floats, Shape, affine, transformed
 from fetometry.parallel import thread_map
 
 WINDOW = Window(Descriptor(("INT", "SFS", "MGOF"), 5, 4, 2, 7.5), structure_px=11.5, radius_px=16)

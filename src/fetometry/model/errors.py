@@ -4,8 +4,8 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from fetometry.anatomy import Plane
-from fetometry.vocabulary import Reason
+from fetometry.model.anatomy import Plane
+from fetometry.model.vocabulary import Reason
 
 
 class UsageError(ValueError):

@@ -9,7 +9,7 @@ from numba import njit
 
 from fetometry.engines.cpbt.haar import BIN_WIDTH, BINS
 from fetometry.engines.cpbt.tree import BOTH_WAYS, Tree
-from fetometry.geometry import Floats
+from fetometry.model.geometry import Floats
 from fetometry.parallel import thread_map
 
 _FEATURES_PER_ROUND = 256

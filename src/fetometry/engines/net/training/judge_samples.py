@@ -6,10 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, point, retuned, shadowed, weakened
-from fetometry.engines.net import clutter, counterfeits, distractors
-from fetometry.engines.net.items import Item, Lottery
 from fetometry.engines.net.layout import JUDGED
 from fetometry.engines.net.portraits import (
     PORTRAIT_CENTRE,
@@ -17,9 +14,12 @@ from fetometry.engines.net.portraits import (
     portrait_radius_px,
     portrait_view,
 )
-from fetometry.engines.net.samples import subplane_target
+from fetometry.engines.net.training import clutter, counterfeits, distractors
+from fetometry.engines.net.training.items import Item, Lottery
+from fetometry.engines.net.training.samples import subplane_target
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import Ellipse, Frame, Segment, Shape, chained, resizing
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, chained, resizing
 
 _STRUCTURE_ODDS = {"head": 1.5}
 _TRUE_SHARE, _COUNTERFEIT_SHARE, _PHANTOM_SHARE = 0.5, 0.2, 0.025

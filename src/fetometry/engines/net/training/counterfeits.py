@@ -14,7 +14,7 @@ import numpy as np
 
 from fetometry.engines.augmenting import Rng, smooth_noise
 from fetometry.engines.net.portraits import PORTRAIT_CENTRE, PORTRAIT_SIDE_PX, PORTRAIT_SIZE
-from fetometry.geometry import Ellipse, Floats, Frame, Segment
+from fetometry.model.geometry import Ellipse, Floats, Frame, Segment
 
 _X, _Y = np.meshgrid(*[np.arange(PORTRAIT_SIDE_PX, dtype=np.float32) - PORTRAIT_CENTRE] * 2)
 _RADIUS = np.hypot(_X, _Y)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fetometry.anatomy import STRUCTURES, Plane
 from fetometry.engines.net import layout
 from fetometry.engines.net.layout import CELL_X, CELL_Y, MAPS
-from fetometry.geometry import Ellipse, Floats, Landmarks, Shapes
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.geometry import Ellipse, Floats, Landmarks, Shapes
 
 _LOOK_ALIKES = {"abdomen": "thorax", "thorax": "abdomen"}
 _ABSENT_WEIGHT = 0.15

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.anatomy import Plane
 from fetometry.engines.augmenting import Rng, perturbed, retuned, shadowed
 from fetometry.engines.cpbt.grids import (
     COARSE,
@@ -22,7 +21,8 @@ from fetometry.engines.cpbt.regions import Region, wrapped_deg
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid
-from fetometry.geometry import Floats, Frame, Shape
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Floats, Frame, Shape
 from fetometry.parallel import thread_map
 
 _POSITIVES_PER_VISIT = 6

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fetometry.geometry import Floats, Frame
+from fetometry.model.geometry import Floats, Frame
 
 _STRONG, _DOT, _FAINT = 70, 50, 22
 """How much brighter than its surroundings a mark is: on tissue, at its edge, or on black."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fetometry.geometry import Box, Floats, Frame
-from fetometry.scans.ticks import Marks, TickRow
+from fetometry.model.geometry import Box, Floats, Frame
+from fetometry.screens.ticks import Marks, TickRow
 
 _MOST_ROWS = 1100
 _SIDE_SHARE = 0.14

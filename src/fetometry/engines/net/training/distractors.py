@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, point, smooth_noise
-from fetometry.engines.net.clutter import write_text
-from fetometry.geometry import Frame
+from fetometry.engines.net.training.clutter import write_text
+from fetometry.model.geometry import Frame
 
 
 @cache

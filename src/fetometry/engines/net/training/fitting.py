@@ -13,7 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from fetometry.engines.protocol import Log
-from fetometry.errors import UsageError
+from fetometry.model.errors import UsageError
 
 _CHECKPOINT_STEPS = 500
 Network = TypeVar("Network", bound=nn.Module)

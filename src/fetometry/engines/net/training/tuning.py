@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fetometry.anatomy import Plane
-from fetometry.biometry import biometry
 from fetometry.engines.augmenting import weakened
 from fetometry.engines.net import trust
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.findings import Finding
 from fetometry.engines.net.model import Limits, Tuning
 from fetometry.engines.protocol import Example
-from fetometry.errors import NoMeasurement
-from fetometry.geometry import Frame
-from fetometry.vocabulary import OFF_PLANE, Criterion, Subplane
+from fetometry.model.anatomy import Plane
+from fetometry.model.biometry import biometry
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Frame
+from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 
 _REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
 """Of true views, plain and weakened: those refused for their evidence, and those doubted."""

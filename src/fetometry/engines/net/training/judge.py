@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fetometry.engines.net.layout import JUDGED, SUBPLANES
-from fetometry.engines.net.network import levelled
-from fetometry.geometry import Floats
+from fetometry.engines.net.training.network import levelled
+from fetometry.model.geometry import Floats
 
 _BACKBONE, _WIDTH = "mobilenetv4_conv_small.e2400_r224_in1k", 960
 _PROTOTYPES = 32

@@ -7,17 +7,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fetometry.anatomy import STRUCTURES
-from fetometry.engines.net.fitting import Run, fit
-from fetometry.engines.net.items import Item, phantom_items
-from fetometry.engines.net.judge import Judge
-from fetometry.engines.net.judge_samples import JudgeSampler
 from fetometry.engines.net.layout import JUDGED, MAPS
-from fetometry.engines.net.losses import WEIGHTS, judge_losses, outliner_losses
-from fetometry.engines.net.network import Outliner
 from fetometry.engines.net.passes import Forward, Viewer
-from fetometry.engines.net.samples import Sampler
-from fetometry.geometry import Floats, Frame, Shapes
+from fetometry.engines.net.training.fitting import Run, fit
+from fetometry.engines.net.training.items import Item, phantom_items
+from fetometry.engines.net.training.judge import Judge
+from fetometry.engines.net.training.judge_samples import JudgeSampler
+from fetometry.engines.net.training.losses import WEIGHTS, judge_losses, outliner_losses
+from fetometry.engines.net.training.network import Outliner
+from fetometry.engines.net.training.samples import Sampler
+from fetometry.model.anatomy import STRUCTURES
+from fetometry.model.geometry import Floats, Frame, Shapes
 
 _OUTLINER_BATCH, _JUDGE_BATCH = 16, 32
 _SELF_LABEL_AT = (0.15, 0.35, 0.6)

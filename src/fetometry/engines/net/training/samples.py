@@ -5,15 +5,16 @@ import math
 import cv2
 import numpy as np
 
-from fetometry.anatomy import STRUCTURES, Plane
 from fetometry.engines.augmenting import Rng, point, retuned, shadowed, weakened
-from fetometry.engines.net import clutter, distractors, layout
-from fetometry.engines.net.items import Item, Lottery, phantom_items
+from fetometry.engines.net import layout
 from fetometry.engines.net.layout import CLASSES, SUBPLANES, VIEW_SIZE
-from fetometry.engines.net.targets import target_maps
+from fetometry.engines.net.training import clutter, distractors
+from fetometry.engines.net.training.items import Item, Lottery, phantom_items
+from fetometry.engines.net.training.targets import target_maps
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import rescaled
-from fetometry.geometry import (
+from fetometry.model.anatomy import STRUCTURES, Plane
+from fetometry.model.geometry import (
     Box,
     Floats,
     Frame,

@@ -22,8 +22,8 @@ from fetometry.engines.net.model import (
     Tuning,
     checksum,
 )
+from fetometry.model.vocabulary import EngineName
 from fetometry.serialising import to_plain
-from fetometry.vocabulary import EngineName
 
 Network = TypeVar("Network", bound=torch.nn.Module)
 MEANING = Meaning(CLASSES, MAPS, SUBPLANES, tuple(JUDGED), crops_screen=True)

@@ -9,12 +9,12 @@ import numpy as np
 from fetometry.engines.augmenting import Rng, retuned, shadowed
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.finishing import Aligned, Aligner, Hypotheses, Judge
-from fetometry.engines.cpbt.sampling import Scans
 from fetometry.engines.cpbt.search import Search
+from fetometry.engines.cpbt.training.sampling import Scans
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.holdout import dealt, least_score
 from fetometry.engines.protocol import Example
-from fetometry.geometry import Floats, Frame, Segment, Shape
+from fetometry.model.geometry import Floats, Frame, Segment, Shape
 from fetometry.parallel import thread_map
 
 _ERRORS_RADII = (0.13, 0.07, 0.035)

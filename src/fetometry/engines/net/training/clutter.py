@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, point
-from fetometry.geometry import Ellipse, Frame, Segment, Shape
+from fetometry.model.geometry import Ellipse, Frame, Segment, Shape
 
 _LETTERS = list(string.ascii_letters + string.digits * 3 + " " * 10 + ".:/%")
 

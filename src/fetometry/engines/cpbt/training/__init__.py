@@ -1,0 +1,1 @@
+"""Training the cpbt engine. Measuring never imports this."""

@@ -1,0 +1,1 @@
+"""Training the invariant engine. Measuring never imports this."""

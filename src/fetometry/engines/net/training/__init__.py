@@ -1,0 +1,1 @@
+"""Training the net engine. Measuring never imports this."""

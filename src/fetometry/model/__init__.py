@@ -1,0 +1,1 @@
+"""What the whole product speaks of: anatomy, shapes, quantities and records."""
