@@ -13,7 +13,7 @@ from benchmarks.common import resident_mb, show
 from benchmarks.inputs import as_jpeg
 from fetometry import read
 from fetometry.pacs.spool import status
-from tests import node_support as peers
+from tests.pacs import support as peers
 from tests.support import dicom, save_dicom, wait_until
 
 _STUDY_IMAGES, _SENDERS, _QUIET_S = 60, 4, 2

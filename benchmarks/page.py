@@ -9,7 +9,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.common import resident_mb, show
-from tests.review_support import call
+from tests.review.support import call
 from tests.support import COMMAND, running, wait_until
 
 # From a key press until the frame after the given attribute has changed.

@@ -12,7 +12,7 @@ from benchmarks.common import command_seconds, seconds, show, watched
 from fetometry import measure
 from fetometry.engines.invariant import Descriptor, basis, dense_descriptor
 from fetometry.engines.loading import load_engine
-from tests import numpy_oracle
+from tests.engines import numpy_oracle
 from tests.support import COMMAND
 
 _FOLDER_SCANS = 5000

@@ -1,15 +1,12 @@
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 
 from fetometry.labels.format import Label, write_labels
 from fetometry.model.anatomy import STRUCTURES
-from tests.review_support import Reader
 from tests.support import SCALE, SHARED, phantom, save_png
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -59,22 +56,3 @@ def cases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cases")
     subprocess.run([sys.executable, SHARED / "cases/make_cases.py", folder], check=True)
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium") and not os.environ.get("CI"):
-        pytest.skip("needs chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def reader(browser):
-    with browser.new_context(viewport={"width": 1366, "height": 768}, has_touch=True) as context:
-        faults = []
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
-        context.set_default_timeout(15_000)
-        yield Reader(context.new_page())
-    assert faults == []

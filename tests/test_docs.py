@@ -17,7 +17,7 @@ from fetometry.demo.simulated_exam import write_simulated_exam
 from fetometry.exams.cohort.exclusions import Excluded
 from fetometry.exams.exam import ConflictCode, FlagCode
 from fetometry.model.vocabulary import Reason
-from tests.node_support import archived, free_port, is_listening, wait_until_sent
+from tests.pacs.support import archived, free_port, is_listening, wait_until_sent
 from tests.support import COMMAND, ROOT, needs_program, run, running, wait_until
 
 PAGES = [

@@ -11,7 +11,7 @@ from fetometry import Result, Segment, UsageError, measure
 from fetometry.decisions.store import DecisionStore, content_key
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, save_arrays
-from tests.review_support import edit, reviewing
+from tests.review.support import edit, reviewing
 from tests.support import phantom, records
 
 STORED = Path(__file__).with_name("stored")

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from fetometry.demo.phantom_dicom import region
 from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import Box, Scale
-from tests.review_support import SEEING_MS, edit, finding_in, reviewing, stored, write_patients
+from tests.review.support import SEEING_MS, edit, finding_in, reviewing, stored, write_patients
 from tests.support import dicom, phantom, records, run, save_dicom, save_png
 
 BLANK = np.zeros_like(phantom("head").frame)

@@ -19,7 +19,7 @@ from fetometry.model.errors import UsageError
 from fetometry.pacs.peers import Archive, Caller
 from fetometry.pacs.spool import Report, Spool
 from fetometry.scans.dicom_header import header_of
-from tests.node_support import (
+from tests.pacs.support import (
     QUIET_S,
     archived,
     free_port,

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from marionette_driver.marionette import Marionette
 
-from tests.node_support import free_port, is_listening
-from tests.review_support import SEEING_MS, reviewing, stored, write_patients
+from tests.pacs.support import free_port, is_listening
+from tests.review.support import SEEING_MS, reviewing, stored, write_patients
 from tests.support import needs_program, run, running, wait_until
 
 

@@ -13,7 +13,7 @@ import pytest
 from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.labels.format import read_labels
 from fetometry.review.wording import for_page
-from tests.review_support import call, edit, finding_in, reviewing, stored, write_patients
+from tests.review.support import call, edit, finding_in, reviewing, stored, write_patients
 from tests.support import ROOT, needs_module, phantom, records, run, save_png
 
 FEMUR = {"x1": 250, "y1": 250, "x2": 550, "y2": 250}

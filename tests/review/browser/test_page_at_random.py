@@ -2,7 +2,8 @@
 
 import random
 
-from tests.review_support import Reader, call, reviewing, write_patients
+from tests.review.browser.reader import Reader
+from tests.review.support import call, reviewing, write_patients
 
 ACTIONS = 240
 KEYS = [*"axcdrujknhs123", "Enter", "Escape", "ArrowLeft", "Shift+ArrowUp"]

@@ -15,7 +15,7 @@ from fetometry.engines.cpbt.tree import posteriors
 from fetometry.engines.holdout import least_score
 from fetometry.engines.loading import load_engine
 from fetometry.model.geometry import Ellipse, Segment, affine
-from tests import numpy_oracle
+from tests.engines import numpy_oracle
 from tests.support import phantom, records, run, true_px
 
 HALF_SIZES = np.array([[16.0, 12.5], [11.3, 14.0]])

@@ -23,7 +23,7 @@ def test_a_humerus_goes_through_labels_records_overlays_tables_and_the_sr():
     table, last = (copy / "model/anatomy.py").read_text(), '    OTHER = "other"\n'
     (copy / "model/anatomy.py").write_text(table.replace(last, ENTRY + last))
     done = subprocess.run(
-        [sys.executable, "-m", "tests.humerus"],
+        [sys.executable, "-m", "tests.model.humerus"],
         env=os.environ | {"PYTHONPATH": f"{copy.parent.absolute()}{os.pathsep}{ROOT}"},
         capture_output=True,
         text=True,

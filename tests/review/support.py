@@ -1,0 +1,63 @@
+"""Running a review, and asking its server."""
+
+import http.client
+import json
+import subprocess
+from contextlib import closing, contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pydicom
+
+from fetometry.demo.simulated_exam import write_simulated_exam
+from tests.support import COMMAND, running, wait_until
+
+SEEING_MS = 500
+
+
+def call(link, path, body=None, **headers):
+    address = urlsplit(link)
+    with closing(http.client.HTTPConnection(address.netloc)) as connection:
+        method = "GET" if body is None else "POST"
+        connection.request(method, address.path + path, body and json.dumps(body), headers)
+        response = connection.getresponse()
+        content = response.read()
+    is_json = response.headers["Content-Type"] == "application/json"
+    return response.status, json.loads(content) if is_json else content
+
+
+@contextmanager
+def reviewing(*arguments):
+    """Yields the page's link once all is measured. The server is killed, not stopped."""
+    command = *COMMAND, "review", *arguments, "--no-browser"
+    with running(*command, stdout=subprocess.PIPE) as server:
+        link = server.stdout.readline().split()[-1]
+        wait_until(lambda: call(link, "api/exams")[1]["is_done"])
+        yield link
+
+
+def stored(link, name=""):
+    """The first exam whose name fits, as the server has it."""
+    listed = call(link, f"api/exams?search={name}")[1]["exams"][0]
+    return call(link, f"api/exams/{listed['id']}")[1]
+
+
+def finding_in(exam, name):
+    return next(finding for finding in exam["findings"] if name in finding["name"])
+
+
+def edit(link, file_name, kind, exam="", stamp=None, **fields):
+    state = stored(link, exam)
+    place = {key: finding_in(state, file_name)[key] for key in ("file", "finding", "frame", "pane")}
+    body = {"stamp": stamp or state["stamp"], "edit": place | {"kind": kind} | fields}
+    return call(link, f"api/exams/{state['id']}/edit", body)
+
+
+def write_patients(*names, folder="exams"):
+    for name in names:
+        for path in write_simulated_exam(Path(folder, name)):
+            dataset = pydicom.dcmread(path)
+            dataset.PatientName, dataset.PatientID = name, f"id-{name}"
+            del dataset.LastMenstrualDate
+            dataset.save_as(path)
+    return folder
