@@ -1,6 +1,5 @@
 """An exam as one picture in a DICOM secondary capture, for viewers that show no SR."""
 
-import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -13,10 +12,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fetometry.exams.exam import Exam
 from fetometry.model.vocabulary import MANUFACTURER, RESEARCH_NOTICE, VERSION
-from fetometry.reports import exam_text
+from fetometry.reports import exam_text, identity
 from fetometry.reports.growth_plots import Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
-from fetometry.reports.sr import dataset_of, image_elements
 from fetometry.scans.header import hashed
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
@@ -119,8 +117,9 @@ def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
 
 def secondary_capture(fetuses: Sequence[Exam], version: int = 1) -> bytes:
     """A DICOM file in the exam's study. All of an exam's versions share a series."""
+    image = identity.image_headers(fetuses)[0]
     capture = hd.sc.SCImage.from_ref_dataset(
-        dataset_of(image_elements(fetuses)[0]),
+        identity.without_patient(image),
         exam_picture(fetuses, version),
         photometric_interpretation="RGB",
         bits_allocated=8,
@@ -133,8 +132,7 @@ def secondary_capture(fetuses: Sequence[Exam], version: int = 1) -> bytes:
         manufacturer=MANUFACTURER,
         software_versions=VERSION,
         series_description="fetometry summary (research use)",
-        specific_character_set="ISO_IR 192",
+        specific_character_set=identity.UTF_8,
     )
     capture.PatientOrientation, capture.Laterality = [], ""  # A page has neither.
-    capture.save_as(encoded := io.BytesIO(), enforce_file_format=True)
-    return encoded.getvalue()
+    return identity.file_for(image, capture)

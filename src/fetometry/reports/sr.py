@@ -1,19 +1,17 @@
 """An exam as a DICOM Comprehensive SR, in the study of the images that were measured."""
 
-import io
 from collections.abc import Iterable, Sequence
 
 import highdicom as hd
 from highdicom import sr
-from pydicom import DataElement, Dataset, config
-from pydicom.datadict import dictionary_VR
+from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from fetometry.exams.exam import Exam
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import MANUFACTURER, VERSION
-from fetometry.reports import sr_content
+from fetometry.reports import identity, sr_content
 from fetometry.reports.sr_items import (
     CONTAINS,
     CONTEXT,
@@ -27,42 +25,11 @@ from fetometry.reports.sr_items import (
 DCM = codes.DCM
 _FETUS_ID = Code("11951-1", "LN", "Fetus ID")
 _DEVICE_UID = "2.25.183467150624517931860274412395068217743"
-_REQUIRED_OF_IMAGES = {"StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID"}
-_MAY_BE_EMPTY = (
-    *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber"),
-    *("StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
-)
 
 
-def image_elements(exams: Sequence[Exam]) -> list[dict[str, str]]:
-    """Each image's attributes as they were when it was measured."""
-    images = {}
-    for result in (result for exam in exams for result in exam.results if result.was_examined):
-        header = result.origin.header
-        if header and header.elements.keys() >= _REQUIRED_OF_IMAGES:
-            images[header.elements["SOPInstanceUID"]] = header.elements
-        elif header is None and result.image_uid:
-            raise UsageError(
-                "Results read back from JSON do not know their patient. Measure again."
-            )
-        elif result.measurements:
-            raise UsageError(
-                f"An SR joins its images' DICOM study, but {result.source} is in none. "
-                "Use --html or --json."
-            )
-    if not images:
-        raise UsageError(
-            "An SR joins its images' DICOM study, so it needs DICOM scans. Use --html or --json."
-        )
-    return list(images.values())
-
-
-def dataset_of(elements: dict[str, str]) -> Dataset:
-    dataset = Dataset()
-    for keyword, value in (dict.fromkeys(_MAY_BE_EMPTY, "") | elements).items():
-        if (vr := dictionary_VR(keyword)) != "US":
-            dataset.add(DataElement(keyword, vr, value, validation_mode=config.IGNORE))
-    return dataset
+class _Report(sr.ComprehensiveSR):
+    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
+        """`identity` does this. highdicom cannot for an image of a private class."""
 
 
 def _section(name: Code, exam: Exam, children: Iterable[Item]) -> list[Item]:
@@ -86,7 +53,7 @@ def structured_report(
     exams = [exam] if isinstance(exam, Exam) else list(exam)
     if len({each.id for each in exams}) != 1:
         raise UsageError("An SR holds the fetuses of one exam.")
-    images = image_elements(exams)
+    images = identity.image_headers(exams)
     summary = [
         *sr_content.dates(exams),
         *sr_content.shared_numbers(exams),
@@ -107,14 +74,14 @@ def structured_report(
             sr.CodeContentItem(DCM.LanguageOfContentItemAndDescendants, english, MODIFIER),
             sr.CodeContentItem(DCM.ObserverType, DCM.Device, CONTEXT),
             sr.UIDRefContentItem(DCM.DeviceObserverUID, _DEVICE_UID, CONTEXT),
-            *container(DCM.ImageLibrary, (image(elements, CONTAINS) for elements in images)),
+            *container(DCM.ImageLibrary, (image(header.elements, CONTAINS) for header in images)),
             *container(DCM.Summary, summary + sections[DCM.FetusSummary]),
             *sections[DCM.FetalBiometryRatios],
             *sections[DCM.FetalBiometry],
         ],
     )
-    report = sr.ComprehensiveSR(
-        evidence=list(map(dataset_of, images)),
+    report = _Report(
+        evidence=[identity.without_patient(header) for header in images],
         content=root,
         series_instance_uid=series_uid or hd.UID(),
         series_number=900,
@@ -126,11 +93,9 @@ def structured_report(
         series_description="fetometry biometry (research use)",
         is_complete=True,
         is_verified=False,
-        specific_character_set="ISO_IR 192",
+        specific_character_set=identity.UTF_8,
         coding_schemes=[
             hd.coding_schemes.CodingSchemeIdentificationItem(sr_content.SCHEME, name=MANUFACTURER)
         ],
     )
-    encoded = io.BytesIO()
-    report.save_as(encoded, enforce_file_format=True)
-    return encoded.getvalue()
+    return identity.file_for(images[0], report)

@@ -10,6 +10,7 @@ from datetime import date, timedelta
 from pydicom import Dataset
 
 from fetometry.model.anatomy import MEASURES
+from fetometry.scans.dicom_identity import identity_bytes
 from fetometry.scans.header import Header, Report, hashed, key_of_id
 
 _SCAN_DATE_KEYWORDS = ("StudyDate", "AcquisitionDate", "SeriesDate", "ContentDate")
@@ -107,6 +108,7 @@ def _read_report(dataset: Dataset) -> tuple[Report, date | None, str]:
 
 
 def header_of(dataset: Dataset) -> Header:
+    received = identity_bytes(dataset)  # First, since reading an attribute decodes it in place.
     elements = {key: str(value) for key in _KEPT_KEYWORDS if (value := dataset.get(key))}
     patient_id = elements.get("PatientID", "")
     name = elements.get("PatientName", "").rstrip("^ ")
@@ -122,4 +124,5 @@ def header_of(dataset: Dataset) -> Header:
         lmp or _date(dataset.get("LastMenstrualDate")),
         " ".join(str(operator or "").replace("^", " ").split()),
         report,
+        identity_bytes=received,
     )

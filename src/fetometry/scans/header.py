@@ -42,13 +42,16 @@ class Header(Struct, frozen=True):
     lmp: date | None = None
     operator: str = ""
     report: Report | None = None
+    identity_bytes: dict[str, bytes] = {}
+    """The patient's and the study's text as it was received, for our DICOM objects to copy."""
 
     def __repr__(self) -> str:
         return "Header(...)"
 
     def without_identity(self) -> "Header":
         study_uid = self.elements.get("StudyInstanceUID")
-        return replace(self, elements={"StudyInstanceUID": study_uid} if study_uid else {})
+        elements = {"StudyInstanceUID": study_uid} if study_uid else {}
+        return replace(self, elements=elements, identity_bytes={})
 
 
 class ReportOnly(NoMeasurement):
