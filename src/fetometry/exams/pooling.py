@@ -17,7 +17,9 @@ _UNASSIGNED = (
     "Put them in subfolders such as 'fetus A', or assign them in review."
 )
 _POOLED = {
-    plane: [m.name for m in plane.measures if m.range_mm or (m.over and not m.is_percent)]
+    plane: [
+        m.name for m in plane.measures if m.name in EXAM_LENGTHS or (m.over and not m.is_percent)
+    ]
     for plane in STRUCTURES
 }
 

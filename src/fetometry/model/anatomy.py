@@ -1,11 +1,14 @@
 """The one table of views, their structures, and what is measured on them.
 
-Labels, records, overlays, tables, exams, the SR and the review page all follow it.
+Labels, records, overlays and the review page all follow it. A measure that has an entry in
+`quantities.py` is also part of an exam.
 """
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Self
+
+from fetometry.model.quantities import QUANTITIES
 
 
 class Caliper(Enum):
@@ -31,10 +34,6 @@ class Measure:
     over: Reading | None = None
     """Makes it a ratio."""
     is_percent: bool = False
-    range_mm: tuple[float, float] | None = None
-    """Wide enough for any fetus. A length that has one is part of an exam."""
-    loinc: tuple[str, str] | None = None
-    """Its code and meaning in a DICOM report."""
     is_headline: bool = True
 
     @property
@@ -65,27 +64,9 @@ class Plane(StrEnum):
     HEAD = (
         "head",
         Structure("head"),
-        Measure(
-            "HC",
-            "Head circumference",
-            ("head", Caliper.PERIMETER),
-            range_mm=(30, 420),
-            loinc=("11984-2", "Head Circumference"),
-        ),
-        Measure(
-            "BPD",
-            "Biparietal diameter",
-            ("head", Caliper.SHORT_AXIS),
-            range_mm=(8, 120),
-            loinc=("11820-8", "Biparietal Diameter"),
-        ),
-        Measure(
-            "OFD",
-            "Occipitofrontal diameter",
-            ("head", Caliper.LONG_AXIS),
-            range_mm=(10, 150),
-            loinc=("11851-3", "Occipital-Frontal Diameter"),
-        ),
+        Measure("HC", "Head circumference", ("head", Caliper.PERIMETER)),
+        Measure("BPD", "Biparietal diameter", ("head", Caliper.SHORT_AXIS)),
+        Measure("OFD", "Occipitofrontal diameter", ("head", Caliper.LONG_AXIS)),
         Measure(
             "cephalic_index",
             "Cephalic index",
@@ -98,24 +79,12 @@ class Plane(StrEnum):
     ABDOMEN = (
         "abdomen",
         Structure("abdomen"),
-        Measure(
-            "AC",
-            "Abdominal circumference",
-            ("abdomen", Caliper.PERIMETER),
-            range_mm=(30, 460),
-            loinc=("11979-2", "Abdominal Circumference"),
-        ),
+        Measure("AC", "Abdominal circumference", ("abdomen", Caliper.PERIMETER)),
     )
     FEMUR = (
         "femur",
         Structure("femur", is_line=True),
-        Measure(
-            "FL",
-            "Femur length",
-            ("femur", Caliper.LENGTH),
-            range_mm=(3, 95),
-            loinc=("11963-6", "Femur Length"),
-        ),
+        Measure("FL", "Femur length", ("femur", Caliper.LENGTH)),
     )
     THORAX = (
         "thorax",
@@ -160,5 +129,6 @@ PLANE_OF = {measure.name: plane for plane in Plane for measure in plane.measures
 LENGTHS = tuple(name for name, measure in MEASURES.items() if not measure.over)
 RATIOS = tuple(name for name, measure in MEASURES.items() if measure.over)
 HEADLINE_MEASURES = tuple(name for name, measure in MEASURES.items() if measure.is_headline)
-FETAL_RANGES_MM = {name: measure.range_mm for name, measure in MEASURES.items() if measure.range_mm}
-EXAM_LENGTHS = tuple(FETAL_RANGES_MM)
+EXAM_LENGTHS = tuple(name for name in MEASURES if name in QUANTITIES)
+"""The quantities of an exam that an image shows."""
+FETAL_RANGES_MM = {name: QUANTITIES[name].plausible for name in EXAM_LENGTHS}

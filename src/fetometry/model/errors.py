@@ -5,11 +5,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fetometry.model.anatomy import Plane
+from fetometry.model.notices import Notice, Reader
 from fetometry.model.vocabulary import Reason
 
 
 class UsageError(ValueError):
-    """The call itself is wrong: an option, a table or a model file. The message says how."""
+    """The call itself is wrong: an option, a table or a model file. The message says how.
+
+    >>> import fetometry
+    >>> try:
+    ...     fetometry.assess(hc_mm=175, age="soon")
+    ... except fetometry.UsageError as error:
+    ...     print(error)
+    'soon' is not a clear age. Write weeks and days, as 20w3d or 20+3.
+    """
+
+    def text(self, reader: Reader) -> str:
+        """One that was raised with a notice is worded for its reader."""
+        cause = self.args[0]
+        return cause.text(reader) if isinstance(cause, Notice) else str(self)
 
 
 class NoMeasurement(Exception):

@@ -8,7 +8,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from fetometry.exams.exam import HADLOCK_AGE, Exam
-from fetometry.model.anatomy import MEASURES
+from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import RESEARCH_NOTICE, ChartName
 from fetometry.obstetrics.age import TERM_DAYS, bpd_outer_inner_mm
 from fetometry.obstetrics.charts import CHARTS, HADLOCK_WEIGHT, OUTER_INNER
@@ -79,12 +79,8 @@ def _method(code: Code) -> Item:
 
 
 def _biometry_group(exam: Exam, name: str) -> Iterator[Item]:
-    measure, pooled = MEASURES[name], exam.measurements[name]
-    concept = (
-        Code(measure.loinc[0], "LN", measure.loinc[1])
-        if measure.loinc
-        else Code(name, SCHEME, measure.title)
-    )
+    coded, pooled = QUANTITIES[name].concept, exam.measurements[name]
+    concept = Code(coded.code, coded.scheme, coded.meaning)
 
     def length(mm: float, *children: Item) -> Item:
         return number(concept, mm, _MM, *[_method(_OUTER_OUTER)] * (name == "BPD"), *children)

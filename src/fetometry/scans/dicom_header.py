@@ -9,7 +9,7 @@ from datetime import date, timedelta
 
 from pydicom import Dataset
 
-from fetometry.model.anatomy import MEASURES
+from fetometry.model.quantities import QUANTITIES
 from fetometry.scans.dicom_identity import identity_bytes
 from fetometry.scans.header import Header, Report, hashed, key_of_id
 
@@ -20,7 +20,7 @@ _KEPT_KEYWORDS = (
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "StudyDescription"),
     "ReferringPhysicianName",
 )
-_NAME_OF_CODE = {m.loinc[0]: name for name, m in MEASURES.items() if m.loinc} | {"11957-8": "CRL"}
+_NAME_OF_CODE = {quantity.concept.code: name for name, quantity in QUANTITIES.items()}
 _MM_PER_UNIT = {"mm": 1, "cm": 10, "m": 1000}
 _LMP, _LMP_FROM_DUE_DATE, _DUE_DATE = ("8665-2", "11955-2"), "33066-2", "11778-8"
 _FETUS_NAMES, _FETUS_COUNTS = ("11951-1", "121030", "121037"), ("11878-6", "55281-0")

@@ -1,0 +1,264 @@
+"""The one table of dating: which of a pregnancy's claims stands, and why each other does not.
+
+A date that was typed in review comes first, then one that was typed as an option, and then what
+the files and sheets say. Among the claims of one such rank, the first of these stands:
+
+1. Conception, or an embryo's transfer.
+2. The first agreed due date or stated age.
+3. The earliest crown-rump length, where ACOG Committee Opinion 700 lets it replace the LMP.
+4. The LMP that most visits give.
+5. The size at the first scan, if that was before 22 weeks and no other date was ever given.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date, timedelta
+from functools import cache
+
+from msgspec import Struct
+
+from fetometry.model.claims import TERM_DAYS, DatingClaim, DatingMethod, Objection
+from fetometry.model.observations import Source
+from fetometry.obstetrics.age import redating_gap_days
+
+PREGNANCY_DAYS = range(28, 45 * 7)
+LATEST_DATING_BY_SIZE_DAYS = 22 * 7
+"""From here on, ACOG calls a pregnancy that is dated by its size suboptimally dated."""
+_MAX_CRL_TO_SIZE_DAYS = 21
+"""A CRL whose age is further than this from that of its visit's other lengths is an older one."""
+_HARMLESS_GAP_DAYS = 5
+"""ACOG's narrowest allowance. LMPs that lie this close tell the same story."""
+_AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
+_MEASURED = (DatingMethod.CRL, DatingMethod.SIZE)
+_FROM_PEOPLE = (Source.REVIEW, Source.TYPED)
+_SOURCE_ORDER = {source: place for place, source in enumerate(Source)}
+_METHOD_ORDER = {method: place for place, method in enumerate(DatingMethod)}
+
+Claims = list[DatingClaim]
+
+
+class LostClaim(Struct, frozen=True, gc=False):
+    claim: DatingClaim
+    objection: Objection
+
+
+class Dating(Struct, frozen=True, gc=False):
+    """The age on the day of a scan."""
+
+    source: str
+    """For people. Logic reads `method`."""
+    age_days: int
+    due_date: date | None
+    is_from_this_scan: bool
+    """Then the scan gets no centile: every size would look ordinary."""
+    method: DatingMethod
+
+
+class SettledDates(Struct, frozen=True, gc=False):
+    winner: DatingClaim | None = None
+    losers: tuple[LostClaim, ...] = ()
+    """Those that differ from the winner, each once."""
+    sized_on: tuple[date | None, ...] = ()
+    """The visits whose own measurements gave the winning date."""
+
+    def on(self, scan_date: date | None) -> Dating | None:
+        """None if nothing stands, or if no pregnancy can have that age on this day."""
+        age_days = self.winner.age_on(scan_date) if self.winner else None
+        if self.winner is None or age_days is None or age_days not in PREGNANCY_DAYS:
+            return None
+        due_date = scan_date and scan_date + timedelta(TERM_DAYS - age_days)
+        is_from_this_scan = scan_date in self.sized_on
+        return Dating(self.winner.label, age_days, due_date, is_from_this_scan, self.winner.method)
+
+
+@cache
+def allowed_gap_days(menstrual_age_days: int) -> int:
+    return int(redating_gap_days(menstrual_age_days))
+
+
+def _day_zero(claim: DatingClaim) -> int:
+    """A number that is equal for claims that agree, and lower for an older fetus."""
+    return claim.start.toordinal() if claim.start else -(claim.age_days or 0)
+
+
+def _gap_days(claim: DatingClaim, other: DatingClaim) -> int:
+    return abs(_day_zero(claim) - _day_zero(other))
+
+
+def _first_stated(claim: DatingClaim) -> tuple[date, int, int]:
+    return claim.visit or date.max, _SOURCE_ORDER[claim.source], _METHOD_ORDER[claim.method]
+
+
+def _first_measured(claim: DatingClaim) -> tuple[date, int, int]:
+    """The earliest visit's and, of twins, the larger's."""
+    return claim.visit or date.max, _SOURCE_ORDER[claim.source], _day_zero(claim)
+
+
+def _is_early_size(claim: DatingClaim) -> bool:
+    age_days = claim.age_on(claim.visit)
+    return age_days is not None and age_days < LATEST_DATING_BY_SIZE_DAYS
+
+
+def _fits(lmp: DatingClaim, measured: DatingClaim) -> bool:
+    menstrual_age_days = lmp.age_on(measured.visit)
+    if menstrual_age_days is None:
+        return False
+    return _gap_days(lmp, measured) <= allowed_gap_days(menstrual_age_days)
+
+
+class _Table:
+    """Takes claims out of the running, one rule at a time, and remembers why."""
+
+    def __init__(self, claims: Iterable[DatingClaim]) -> None:
+        self.claims = list(dict.fromkeys(claims))
+        self.objections = {claim: claim.objection for claim in self.claims if claim.objection}
+
+    def running(self, *methods: DatingMethod) -> Claims:
+        return [
+            claim
+            for claim in self.claims
+            if claim.method in methods and claim not in self.objections
+        ]
+
+    def reject(self, claims: Iterable[DatingClaim], objection: Objection) -> None:
+        for claim in claims:
+            self.objections.setdefault(claim, objection)
+
+    def reject_unfit(self) -> None:
+        """Those that cannot be right, whatever the others say."""
+        for claim in self.running(*DatingMethod):
+            age_days = claim.age_on(claim.visit)
+            if age_days is not None and age_days not in PREGNANCY_DAYS:
+                self.reject([claim], Objection.IMPOSSIBLE)
+        for crl in self.running(DatingMethod.CRL):
+            sizes = [size for size in self.running(DatingMethod.SIZE) if size.visit == crl.visit]
+            if sizes and min(_gap_days(crl, size) for size in sizes) > _MAX_CRL_TO_SIZE_DAYS:
+                self.reject([crl], Objection.NOT_OF_VISIT)
+
+    def reject_copies_of_size(self) -> None:
+        """A due date that the same visit's size gave is no claim at all, whoever wrote it down."""
+        by_size = {(c.visit, c.start) for c in self.claims if c.objection == Objection.FROM_SIZE}
+        lmps = {claim.start for claim in self.running(DatingMethod.LMP)}
+        for claim in self.running(*_AGREED):
+            is_copy = (claim.visit, claim.start) in by_size and claim.start not in lmps
+            if is_copy and claim.source not in _FROM_PEOPLE:
+                self.reject([claim], Objection.FROM_SIZE)
+
+    def keep_best_rank(self) -> None:
+        for source in _FROM_PEOPLE:
+            running = self.running(*DatingMethod)
+            if any(claim.source == source for claim in running):
+                self.reject((c for c in running if c.source != source), Objection.REPLACED)
+                return
+
+    def commonest_lmp(self, lmps: Claims) -> DatingClaim | None:
+        """A sheet counts for more than a scanner's field, which may hold anything."""
+        voters = [claim for claim in lmps if claim.source == Source.SHEET] or lmps
+        visits: dict[int, set[date | None]] = defaultdict(set)
+        first_of: dict[int, DatingClaim] = {}
+        for claim in sorted(voters, key=_first_stated):
+            visits[_day_zero(claim)].add(claim.visit)
+            first_of.setdefault(_day_zero(claim), claim)
+        most_votes = max(map(len, visits.values()))
+        tied = [claim for day, claim in first_of.items() if len(visits[day]) == most_votes]
+        chosen = tied[0] if len(tied) == 1 else self._break_tie(tied)
+        if chosen is None:
+            self.reject(lmps, Objection.CONTRADICTED)
+            return None
+        for claim in lmps:
+            if _day_zero(claim) != _day_zero(chosen):
+                is_rival = claim in tied or claim not in voters
+                self.reject([claim], Objection.OUTRANKED if is_rival else Objection.OUTVOTED)
+        return chosen
+
+    def _break_tie(self, tied: Claims) -> DatingClaim | None:
+        """The first that an early scan bears out. One visit's size never picks among its own."""
+        is_of_one_visit = len({claim.visit for claim in tied}) == 1
+        witnesses = self.running(DatingMethod.CRL)
+        if not witnesses and not is_of_one_visit:
+            witnesses = list(filter(_is_early_size, self.running(DatingMethod.SIZE)))
+        if witnesses:
+            witness = min(witnesses, key=_first_measured)
+            return next((claim for claim in tied if _fits(claim, witness)), None)
+        are_close = all(_gap_days(claim, tied[0]) <= _HARMLESS_GAP_DAYS for claim in tied)
+        return tied[0] if are_close and not is_of_one_visit else None
+
+    def _first(self, claims: Claims) -> DatingClaim:
+        first = min(claims, key=_first_stated)
+        later = (claim for claim in claims if claim.visit != first.visit)
+        self.reject(later, Objection.AGREED_LATER)
+        return first
+
+    def winner(self) -> DatingClaim | None:
+        if conceptions := self.running(DatingMethod.CONCEPTION):
+            return self._first(conceptions)
+        # A due date or an age that just follows from an LMP is that LMP, and no agreement.
+        lmps = self.running(DatingMethod.LMP)
+        lmp_days = set(map(_day_zero, lmps))
+        agreed = [claim for claim in self.running(*_AGREED) if _day_zero(claim) not in lmp_days]
+        if agreed:
+            return self._first(agreed)
+        lmp = self.commonest_lmp(lmps) if lmps else None
+        crls = self.running(DatingMethod.CRL)
+        if not crls:
+            return lmp or self._first_size()
+        crl = min(crls, key=_first_measured)
+        self.reject((claim for claim in crls if claim.visit != crl.visit), Objection.MEASURED_LATER)
+        if lmp and _fits(lmp, crl):
+            self.reject([crl], Objection.LMP_FITS)
+            return lmp
+        self.reject(lmps, Objection.CRL_DIFFERS)
+        return crl
+
+    def _first_size(self) -> DatingClaim | None:
+        """Size never stands in for a date that was given: it would hide a small fetus."""
+        for claim, objection in self.objections.items():
+            if claim.method not in _MEASURED and objection != Objection.FROM_SIZE:
+                return None
+            if objection == Objection.UNREADABLE:
+                return None
+        early = filter(_is_early_size, self.running(DatingMethod.SIZE))
+        return min(early, key=_first_measured, default=None)
+
+    def losers(self, winner: DatingClaim | None) -> tuple[LostClaim, ...]:
+        lost: dict[tuple[int, bool], LostClaim] = {}
+        # An LMP is listed in preference to a due date that follows from it.
+        for claim in sorted(self.claims, key=lambda claim: claim.method != DatingMethod.LMP):
+            agrees = winner is not None and _day_zero(claim) == _day_zero(winner)
+            is_moot = winner is not None and claim.objection == Objection.FROM_SIZE
+            if claim.method == DatingMethod.SIZE or agrees or is_moot:
+                continue
+            objection = self.objections.get(claim, Objection.OUTRANKED)
+            key = _day_zero(claim), claim.method == DatingMethod.CRL
+            lost.setdefault(key, LostClaim(claim, objection))
+        return tuple(lost.values())
+
+    def sized_on(self, winner: DatingClaim | None) -> tuple[date | None, ...]:
+        if winner is None or winner.method == DatingMethod.LMP or winner.source in _FROM_PEOPLE:
+            copied: tuple[date | None, ...] = ()
+        else:
+            by_size = (c for c in self.claims if c.objection == Objection.FROM_SIZE)
+            copied = tuple(claim.visit for claim in by_size if claim.start == winner.start)
+        return (winner.visit, *copied) if winner and winner.method in _MEASURED else copied
+
+
+def settle(claims: Iterable[DatingClaim]) -> SettledDates:
+    """Decide between all that is claimed of one pregnancy, at any of its visits.
+
+    Claims by size serve as witnesses too, so give one for every visit that has a size, or at
+    least wherever `needs_sizes` says so.
+    """
+    table = _Table(claims)
+    table.reject_unfit()
+    table.reject_copies_of_size()
+    table.keep_best_rank()
+    winner = table.winner()
+    return SettledDates(winner, table.losers(winner), table.sized_on(winner))
+
+
+def needs_sizes(claims: Claims) -> bool:
+    """Whether claims by size could change the outcome. They take time to work out."""
+    stated = [claim for claim in claims if claim.objection is None]
+    lmps = {claim.start for claim in stated if claim.method == DatingMethod.LMP}
+    has_crl = any(claim.method == DatingMethod.CRL for claim in stated)
+    return not stated or has_crl or len(lmps) > 1

@@ -1,0 +1,1 @@
+"""What the product does, each written once. The commands, Python, the page and the node adapt."""

@@ -1,0 +1,118 @@
+"""The one set of options. Every service takes it, so every interface offers the same choices."""
+
+import os
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Self, TypeVar
+
+from fetometry.batch.batch import Batch
+from fetometry.batch.job import Job
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
+from fetometry.settings import Settings, path_of
+
+PathLike = str | os.PathLike[str]
+Choice = TypeVar("Choice", bound=StrEnum)
+
+
+def choice_of(value: object, choices: type[Choice], what: str) -> Choice:
+    if not isinstance(value, str) or value.lower() not in list(choices):
+        raise UsageError(f"{what} should be one of {', '.join(choices)}.")
+    return choices(value.lower())
+
+
+def _optional_path(value: object, what: str) -> Path | None:
+    return None if value is None else path_of(value, what)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    """How to measure and how to assess. What is known of a patient is evidence, and not here."""
+
+    settings: Settings = field(default_factory=Settings)
+    mm_per_pixel: float | tuple[float, float] | None = None
+    scales: Path | None = None
+    decisions: Path | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    chart: ChartName = ChartName.INTERGROWTH
+    crl_formula: CrlFormula = CrlFormula.ROBINSON
+    bpd_convention: BpdConvention | None = None
+    """Of every BPD that was measured elsewhere, and whose source does not state its own."""
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        engine: EngineName | str | None = None,
+        plane: Plane | str | None = None,
+        model: PathLike | None = None,
+        radius_px: float | None = None,
+        ruler_mm: float | None = None,
+        every_frame: bool = False,
+        ignore_header_scale: bool = False,
+        ignore_ruler: bool = False,
+        mm_per_pixel: float | tuple[float, float] | None = None,
+        scales: PathLike | None = None,
+        decisions: PathLike | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        chart: ChartName | str = ChartName.INTERGROWTH,
+        crl_formula: CrlFormula | str | None = None,
+        bpd_convention: BpdConvention | str | None = None,
+    ) -> Self:
+        """Check the options as a caller gives them. Raises `UsageError` for a wrong one."""
+        if not (workers is None or (isinstance(workers, int) and workers > 0)):
+            raise UsageError(
+                f"The number of workers should be a whole number from 1, not {workers!r}."
+            )
+        settings = Settings.of(
+            engine=engine,
+            plane=plane,
+            model=model,
+            radius_px=radius_px,
+            ruler_mm=ruler_mm,
+            every_frame=every_frame,
+            ignore_header_scale=ignore_header_scale,
+            ignore_ruler=ignore_ruler,
+        )
+        decisions_path = _optional_path(decisions, "The decisions")
+        convention = None
+        if bpd_convention is not None:
+            convention = choice_of(bpd_convention, BpdConvention, "The BPD's convention")
+        return cls(
+            settings=settings,
+            mm_per_pixel=mm_per_pixel,
+            scales=_optional_path(scales, "The table of scales"),
+            decisions=decisions_path and decisions_path.absolute(),
+            workers=workers,
+            scheduler=scheduler,
+            chart=choice_of(chart, ChartName, "The chart"),
+            crl_formula=choice_of(
+                crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
+            ),
+            bpd_convention=convention,
+        )
+
+    def job(self) -> Job:
+        return Job(self.settings, decisions=self.decisions)
+
+    def batch(
+        self,
+        paths: Iterable[PathLike],
+        leave_out: Collection[Path | None] = (),
+        job: Job | None = None,
+    ) -> Batch:
+        """`leave_out` is the run's own files, which may lie among the scans."""
+        return Batch(
+            paths,
+            job or self.job(),
+            mm_per_pixel=self.mm_per_pixel,
+            scales=self.scales,
+            workers=self.workers,
+            scheduler=self.scheduler,
+            leave_out=leave_out,
+        )

@@ -1,0 +1,1 @@
+"""Records, scanners' reports, sheets and typed values, as observations and dating claims."""
