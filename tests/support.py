@@ -152,3 +152,19 @@ def pasted(frame, screen_name, mm_per_pixel, aspect=1.0):
     del dataset.PixelData
     dataset.set_pixel_data(screen, "MONOCHROME2", 8)
     return dataset, chained(matrix, affine(1, 1, box.left + left, box.top + top))
+
+
+def as_candidates(monkeypatch, frame):
+    """Raise the default model's limit for a frame's view, so that the frame just misses it."""
+    from dataclasses import replace
+
+    from fetometry.engines.loading import load_engine
+
+    engine = load_engine()
+    found = next(engine.findings(frame, None))
+    raised = replace(
+        engine.model.limits(found.plane),
+        least_evidence=found.evidence + 1,
+        sure_evidence=found.evidence + 2,
+    )
+    monkeypatch.setitem(engine.model.tuning.limits, found.plane, raised)

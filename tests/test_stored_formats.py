@@ -46,6 +46,7 @@ def database(script):
 
 def test_a_record_of_format_1():
     added = {"doubtful": False, "quality": {}, "fetus": None, "part": None, "chosen": False}
+    added |= {"candidate": None}
     assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
 
 

@@ -75,6 +75,29 @@ class Measurement:
         } | shares
 
 
+def _measurement_records(measurements: dict[str, Measurement]) -> Record:
+    return {name: measurement.to_dict() for name, measurement in measurements.items()}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Candidate:
+    """A good outline with too little evidence for its view. It counts only once confirmed.
+
+    Each field means what it does in a measured `Result`.
+    """
+
+    plane: Plane
+    subplane: Subplane | None = None
+    shapes: Shapes
+    measurements: dict[str, Measurement]
+    confidence: float | None = None
+    quality: dict[Criterion, bool] = field(default_factory=dict)
+
+    def to_dict(self) -> Record:
+        record: Record = to_plain(self)
+        return record | {"measurements": _measurement_records(self.measurements)}
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
     """What became of one still image, one pane of a split screen or one finding of a clip."""
@@ -92,6 +115,8 @@ class Result:
     scale_source: ScaleSource | None = None
     shapes: Shapes = field(default_factory=dict)
     measurements: dict[str, Measurement] = field(default_factory=dict)
+    candidate: Candidate | None = None
+    """What a refused scan would measure, if someone confirmed its view."""
     confidence: float | None = None
     doubtful: bool = False
     """Measured, but with less evidence than true views usually have."""
@@ -150,9 +175,41 @@ class Result:
             plane=failure.plane or self.plane,
             shapes={},
             measurements={},
+            candidate=None,
             confidence=None,
             doubtful=False,
             quality={},
+        )
+
+    def as_candidate(self, refusal: NoMeasurement) -> Self:
+        """A measured result as a refusal that keeps its numbers in `candidate`."""
+        assert self.plane is not None
+        candidate = Candidate(
+            plane=self.plane,
+            subplane=self.subplane,
+            shapes=self.shapes,
+            measurements=self.measurements,
+            confidence=self.confidence,
+            quality=self.quality,
+        )
+        return replace(self.failed(refusal), candidate=candidate)
+
+    def with_candidate_measured(self) -> Self:
+        """The result as it would be if its candidate counted. Without one, it is unchanged."""
+        candidate = self.candidate
+        if candidate is None:
+            return self
+        return replace(
+            self,
+            reason=None,
+            message=None,
+            candidate=None,
+            plane=candidate.plane,
+            subplane=candidate.subplane,
+            shapes=candidate.shapes,
+            measurements=candidate.measurements,
+            confidence=candidate.confidence,
+            quality=candidate.quality,
         )
 
     def to_dict(self) -> Record:
@@ -162,7 +219,8 @@ class Result:
             {"source": self.source, "frame": self.frame, "pane": self.pane, "status": self.status}
             | record
             | {
-                "measurements": {name: m.to_dict() for name, m in self.measurements.items()},
+                "measurements": _measurement_records(self.measurements),
+                "candidate": self.candidate.to_dict() if self.candidate else None,
                 "corrected": self.review == Verdict.CORRECTED,
                 "format": RECORD_FORMAT,
             }

@@ -25,6 +25,8 @@ class Detection:
     is_doubtful: bool = False
     quality: dict[Criterion, bool] = field(default_factory=dict)
     """The criteria that only the engine can judge."""
+    is_candidate: bool = False
+    """The outline is good, but the evidence for its view is too little to measure it unasked."""
 
 
 @dataclass(frozen=True, slots=True)

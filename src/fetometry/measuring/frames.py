@@ -10,7 +10,7 @@ from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.geometry import inverse, transformed
 from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
@@ -26,6 +26,7 @@ def measure_pane(
     blank = replace(
         screen.blank_result(index), engine=engine.name, model=engine.model_id, plane=plane
     )
+    found = None
     try:
         check_image(pane.box.crop(screen.picture.grey), pane.aspect)
         view, to_view = screen.view(pane)
@@ -41,12 +42,16 @@ def measure_pane(
         check_scale(shapes, screen.panes, pane)
     except NoMeasurement as refusal:
         if pane.conflict:
-            refusal = NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict, refusal.plane)
+            return blank.failed(NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict, refusal.plane))
+        if found and found.is_candidate:
+            return blank.failed(uncertain_view(found.plane))
         return blank.failed(refusal)
     quality = (
         geometric_quality(shapes, screen.scanned[index], pane.aspect) if found.is_outline else {}
     )
-    return with_values(blank, replace(found, shapes=shapes, quality=quality | found.quality), pane)
+    placed = replace(found, shapes=shapes, quality=quality | found.quality)
+    result = with_values(blank, placed, pane)
+    return result.as_candidate(uncertain_view(found.plane)) if found.is_candidate else result
 
 
 def _is_inset(result: Result, results: list[Result], screen: Screen) -> bool:
@@ -74,7 +79,8 @@ def measure_screen(
     if not found and screen.may_be_one_pane:
         (whole,) = measure_screen(screen.as_one_pane(settings), engine, settings)
         is_unseen = all(result.plane in (None, Plane.OTHER) for result in results)
-        if whole.status == Status.MEASURED or is_unseen:
+        is_only_candidate = whole.candidate and not any(result.candidate for result in results)
+        if whole.status == Status.MEASURED or is_unseen or is_only_candidate:
             return [whole]
     # A view that is seen but refused in one pane is told of, even if another is measured.
     seen = [result for result in results if result.plane not in (None, Plane.OTHER)]

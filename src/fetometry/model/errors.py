@@ -39,6 +39,13 @@ class NoMeasurement(Exception):
         return self.message
 
 
+def uncertain_view(plane: Plane) -> NoMeasurement:
+    message = (
+        f"This may be the {plane} view, but not surely. Confirm it in review, or give --plane."
+    )
+    return NoMeasurement(Reason.UNCERTAIN_VIEW, message, plane)
+
+
 def unreadable(error: OSError) -> NoMeasurement:
     if error.errno == errno.ENOENT:
         return NoMeasurement(Reason.MISSING, "There is no such file. Check the path or the link.")

@@ -10,7 +10,7 @@ from fetometry.engines.net.model import Model
 from fetometry.engines.net.passes import Viewer
 from fetometry.engines.protocol import Detection
 from fetometry.model.anatomy import STRUCTURES, Plane
-from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
 from fetometry.model.geometry import Ellipse, Frame, Shapes
 from fetometry.model.vocabulary import Criterion, EngineName, Reason
 
@@ -92,9 +92,6 @@ class NetEngine:
         best = max(unsure, key=self._surplus)
         if self._surplus(best) < -_UNCERTAIN_EVIDENCE:
             raise _other_view()
-        if self._surplus(best) < 0:
-            message = f"This may be a {best.plane} view, but not surely. If it is, give --plane."
-            raise NoMeasurement(Reason.UNCERTAIN_VIEW, message, best.plane)
         return best
 
     def shapes(self, finding: Finding) -> Shapes:
@@ -110,7 +107,10 @@ class NetEngine:
         found = (previous and self._follow(frame, previous)) or self._best(frame, plane)
         tuning = self.model.tuning
         most_doubt = self.model.limits(found.plane).most_doubt
+        is_candidate = plane is None and self._surplus(found) < 0
         if found.doubt > most_doubt:
+            if is_candidate:
+                raise uncertain_view(found.plane)
             message = "The outline is too unclear to trust. Draw it in `fetometry review`."
             raise NoMeasurement(Reason.POOR_FIT, message, found.plane)
         is_view = 1 / (1 + math.exp(-max(self._surplus(found), -40) / 2))
@@ -122,7 +122,8 @@ class NetEngine:
             margins={
                 name: factor * found.doubt for name, factor in tuning.interval_factors.items()
             },
-            is_doubtful=not self._is_sure(found),
+            is_doubtful=not (is_candidate or self._is_sure(found)),
+            is_candidate=is_candidate,
             quality={
                 criterion: score >= tuning.thresholds[criterion]
                 for criterion, score in found.scores.items()
