@@ -16,7 +16,9 @@ def core_count() -> int:
     """The cores that this process should use. A worker is told its share."""
     if share := os.environ.get(THREADS_VARIABLE):
         return max(1, int(share))
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def in_order(futures: Iterable[Future[Outcome]], ahead: int) -> Iterator[Outcome]:

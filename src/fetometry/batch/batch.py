@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
 from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
-from fetometry.batch.pools import Pool, open_pool
-from fetometry.batch.walking import Entry, Walk
+from fetometry.batch.pools import WorkerPool, open_pool
+from fetometry.batch.walking import FoundFile, Walk
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import VERSION, Status
 from fetometry.parallel import in_order
@@ -33,6 +33,7 @@ class _Planned:
     task: Task
     stamp: str | None
     known: "Outcome | None"
+    """From the journal or the walk. Then no worker is asked."""
 
 
 class BatchOptions(TypedDict, total=False):
@@ -50,7 +51,8 @@ class Batch:
     def __init__(
         self, paths: Iterable[PathLike], job: Job, **options: Unpack[BatchOptions]
     ) -> None:
-        self.job, self._table = job, options.get("scales")
+        self.job = job
+        self._table = options.get("scales")
         self._mm_per_pixel = options.get("mm_per_pixel")
         self._workers = options.get("workers")
         self._scheduler = options.get("scheduler")
@@ -58,7 +60,7 @@ class Batch:
         self.walk = Walk(list(paths), [str(path) for path in own_files if path])
         self.total = self.walk.count()
         self.resumed = 0
-        self._pool: Pool | None = None
+        self._pool: WorkerPool | None = None
 
     @cached_property
     def scales(self) -> "Scales":
@@ -71,7 +73,8 @@ class Batch:
     def _recipe(self) -> str:
         """All that decides a file's results, apart from the file and its scale."""
         assert self._pool
-        job, decided = self.job, None
+        job = self.job
+        decided = None
         if job.decisions:
             from fetometry.decisions.store import DecisionStore
 
@@ -88,19 +91,21 @@ class Batch:
 
     def check(self) -> None:
         """Fail now on a bad table, model or decisions file, before any output is touched."""
-        _ = self.scales, self._pool and self._recipe
+        _ = self.scales
+        if self._pool:
+            _ = self._recipe
 
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.close()
 
-    def _plan(self, entry: Entry, journal: "Journal | None") -> _Planned:
-        path = os.path.abspath(entry.source)
-        task = Task(entry.source, path, self.scales.for_file(path))
-        if entry.failure or journal is None:
-            return _Planned(task, None, entry.failure)
+    def _plan(self, found: FoundFile, journal: "Journal | None") -> _Planned:
+        path = os.path.abspath(found.source)
+        task = Task(found.source, path, self.scales.for_file(path))
+        if found.failure or journal is None:
+            return _Planned(task, stamp=None, known=found.failure)
         stamp = journal.stamp(path, f"{self._recipe}{task.source}{task.scale}")
-        return _Planned(task, stamp, journal.recall(path, stamp))
+        return _Planned(task, stamp, known=journal.recall(path, stamp))
 
     def _finish(
         self, planned: _Planned, outcome: "Outcome", journal: "Journal | None"
@@ -122,25 +127,29 @@ class Batch:
     def files(self, journal: "Journal | None" = None) -> "Iterator[list[Result]]":
         """Each file's results. With a journal, files that are done are not measured again."""
         self.check()
-        if (pool := self._pool) is None:
+        pool = self._pool
+        if pool is None:
             return
-        chunks: deque[list[_Planned]] = deque()
+        under_way: deque[list[_Planned]] = deque()
 
         def futures() -> "Iterator[Future[list[Outcome]]]":
-            plans = (self._plan(entry, journal) for entry in self.walk)
+            plans = (self._plan(found, journal) for found in self.walk)
             while chunk := list(islice(plans, pool.chunk)):
-                chunks.append(chunk)
-                if tasks := [planned.task for planned in chunk if planned.known is None]:
-                    yield pool.submit(tasks)
-                else:
-                    nothing: Future[list[Outcome]] = Future()
-                    nothing.set_result([])
-                    yield nothing
+                under_way.append(chunk)
+                tasks = [planned.task for planned in chunk if planned.known is None]
+                yield pool.submit(tasks) if tasks else _nothing_to_do()
 
         for outcomes in in_order(futures(), pool.ahead):
-            fresh = iter(outcomes)
-            for planned in chunks.popleft():
-                yield self._finish(planned, planned.known or next(fresh), journal)
+            measured = iter(outcomes)
+            for planned in under_way.popleft():
+                outcome = planned.known or next(measured)
+                yield self._finish(planned, outcome, journal)
+
+
+def _nothing_to_do() -> "Future[list[Outcome]]":
+    future: Future[list[Outcome]] = Future()
+    future.set_result([])
+    return future
 
 
 def measure_many(

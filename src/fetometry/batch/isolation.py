@@ -1,13 +1,16 @@
 """The parent's side of a worker process: it restarts one that crashes and kills one that hangs."""
 
 import pickle
+import signal
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from subprocess import TimeoutExpired
 from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
-from fetometry.batch.job import Job, Task
+from fetometry.batch.job import HEARTBEAT, Job, Task
 from fetometry.batch.launching import worker_process
+from fetometry.model.bugs import InternalError, describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
 
@@ -18,21 +21,43 @@ Outcome: TypeAlias = "list[Result] | NoMeasurement"
 """A file's results, or why its worker gave none."""
 
 _START_TIMEOUT_S = 600
+_EXIT_TIMEOUT_S = 5
 _ENDED = object()
+"""Follows a worker's last reply."""
+_STOPPING_SIGNALS = {signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)}
+"""Those that come from outside, and not from a crash. Windows has no SIGKILL."""
 
 
 def _relay(pipe: IO[bytes], replies: SimpleQueue[object]) -> None:
-    with pipe, suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            replies.put(pickle.load(pipe))
+    try:
+        with pipe:
+            while True:
+                replies.put(pickle.load(pipe))
+    except (EOFError, pickle.UnpicklingError):
+        pass  # It has ended, perhaps in the middle of a reply.
+    except Exception as error:
+        replies.put(InternalError(describe_bug(error)))
     replies.put(_ENDED)
+
+
+def _cause_of_exit(status: int) -> NoMeasurement:
+    """A negative status is the number of the signal that ended the process."""
+    if -status in _STOPPING_SIGNALS:
+        message = "Its worker was killed, perhaps for lack of memory. Run the same command again."
+    else:
+        message = (
+            f"A library crashed on it (exit status {status}). If the file is damaged, export it "
+            "again. If other programs open it, please report this."
+        )
+    return NoMeasurement(Reason.CRASHED, message)
 
 
 class Worker:
     """Serves one thread at a time. It starts loading its model as soon as it is made."""
 
     def __init__(self, job: Job, threads: int) -> None:
-        self._job, self._threads = job, threads
+        self._job = job
+        self._threads = threads
         self._is_closed = False
         self._start()
 
@@ -40,9 +65,8 @@ class Worker:
         self._process = worker_process()
         self._replies: SimpleQueue[object] = SimpleQueue()
         self._model_id: str | None = None
-        threading.Thread(
-            target=_relay, args=(self._process.stdout, self._replies), daemon=True
-        ).start()
+        pipe = self._process.stdout
+        threading.Thread(target=_relay, args=(pipe, self._replies), daemon=True).start()
         self._send((self._job, self._threads))
 
     def _send(self, message: object) -> None:
@@ -52,9 +76,11 @@ class Worker:
             self._process.stdin.flush()
 
     def _receive(self, timeout_s: float) -> Any:
-        while (reply := self._replies.get(timeout=timeout_s)) is None:
-            continue
-        if isinstance(reply, Exception):
+        """The next reply. Raises `Empty` after a silence, or the error that stopped the worker."""
+        reply = self._replies.get(timeout=timeout_s)
+        while reply is HEARTBEAT:
+            reply = self._replies.get(timeout=timeout_s)
+        if isinstance(reply, Exception) and not isinstance(reply, NoMeasurement):
             self._replies.put(reply)  # It has stopped, and would say the same again.
             raise reply
         return reply
@@ -64,37 +90,47 @@ class Worker:
         """Waits until the model is loaded. Raises `UsageError` if it cannot be."""
         if self._model_id is None:
             reply = self._receive(_START_TIMEOUT_S)
-            if reply is _ENDED:
+            if not isinstance(reply, str):
                 raise UsageError("A worker process could not start. Reinstall fetometry.")
             self._model_id = reply
         return self._model_id
 
-    def _outcome(self) -> Outcome:
+    def _next_outcome(self) -> tuple[Outcome, bool]:
+        """With whether the worker can go on to the next task."""
         try:
-            if (results := self._receive(self._job.timeout_s)) is not _ENDED:
-                return list(results)
-            return NoMeasurement(Reason.CRASHED, "Reading it crashed the decoder. Export it again.")
+            reply = self._receive(self._job.timeout_s)
         except Empty:
-            message = (
-                f"No frame came in {self._job.timeout_s:g} s. Export it again, or raise --timeout."
-            )
-            return NoMeasurement(Reason.TIMED_OUT, message)
+            waited = f"No frame came in {self._job.timeout_s:g} s."
+            message = f"{waited} Export it again, or raise --timeout."
+            return NoMeasurement(Reason.TIMED_OUT, message), False
+        if reply is not _ENDED:
+            return reply, True
+        with suppress(TimeoutExpired):
+            self._process.wait(_EXIT_TIMEOUT_S)
+        return _cause_of_exit(self._process.returncode or 0), False
+
+    def _measure_until_lost(self, tasks: list[Task]) -> list[Outcome]:
+        """All are sent at once, so that it never waits. A crash costs the one that it was at."""
+        _ = self.model_id  # Its first reply must be out of the way.
+        self._send(tasks)
+        outcomes = []
+        for _task in tasks:
+            outcome, can_go_on = self._next_outcome()
+            outcomes.append(outcome)
+            if not can_go_on:
+                self._stop()
+                self._replies.put(_ENDED)  # For the rest, if it is not started again.
+                break
+        return outcomes
 
     def measure(self, tasks: list[Task]) -> list[Outcome]:
-        """All are sent at once, so that it never waits. A crash costs the one that it was at."""
         outcomes: list[Outcome] = []
-        while waiting := tasks[len(outcomes) :]:
-            if self._process.poll() not in (None, 0) and not self._is_closed:
+        while len(outcomes) < len(tasks):
+            has_died = self._process.poll() not in (None, 0)
+            if has_died and not self._is_closed:
                 self._stop()
                 self._start()
-            _ = self.model_id
-            self._send(waiting)
-            for _task in waiting:
-                outcomes.append(self._outcome())
-                if isinstance(outcomes[-1], NoMeasurement):
-                    self._stop()
-                    self._replies.put(_ENDED)  # For the rest, if it is not started again.
-                    break
+            outcomes += self._measure_until_lost(tasks[len(outcomes) :])
         return outcomes
 
     def _stop(self) -> None:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from fetometry.measuring.scaling import GivenScale
 
 DEFAULT_TIMEOUT_S = 30.0
+HEARTBEAT = None
+"""The reply by which a worker shows that it is still getting frames from a long file."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import msgpack
@@ -16,6 +16,7 @@ from fetometry.scans.files import file_holding
 from fetometry.scans.origin import Facts
 
 _COMMIT_EVERY_S = 0.5
+_OWNER_ONLY = 0o600
 _FACTS = msgpack.Decoder(list[Facts])
 _SCHEMA = """
     PRAGMA locking_mode = EXCLUSIVE;
@@ -46,10 +47,23 @@ def as_os_errors() -> Iterator[None]:
         raise OSError(f"Cannot write beside the output: {error}") from error
 
 
+def _make_private(journal: Path) -> None:
+    """It holds paths, which can name patients. Earlier releases left it readable by all."""
+    with suppress(FileExistsError):
+        journal.touch(_OWNER_ONLY, exist_ok=False)
+    # SQLite gives a new rollback file the database's mode, but a killed run may have left one.
+    for path in (journal, journal.with_name(f"{journal.name}-journal")):
+        with suppress(OSError):  # It is not there, or its file system has no modes.
+            path.chmod(_OWNER_ONLY)
+
+
 class Journal:
     def __init__(self, output: Path) -> None:
         path = output.with_name(f".{output.name}.journal")
         path.parent.mkdir(parents=True, exist_ok=True)
+        _make_private(path)
+        if not os.access(path, os.R_OK | os.W_OK):
+            raise UsageError(f"{path} is another user's. Delete it, or choose another output.")
         self._database = sqlite3.connect(path, timeout=0)
         try:
             self._database.executescript(_SCHEMA)
@@ -70,12 +84,16 @@ class Journal:
 
     def recall(self, path: str, stamp: str | None) -> list[Result] | None:
         query = "SELECT records, origins FROM done WHERE path = ? AND stamp = ?"
-        if (row := self._database.execute(query, (os.fsencode(path), stamp)).fetchone()) is None:
+        row = self._database.execute(query, (os.fsencode(path), stamp)).fetchone()
+        if row is None:
             return None
-        results = list(map(Result.from_json, row[0].split("\n")))
-        for result, facts in zip(results, _FACTS.decode(row[1]), strict=False):
+        records, origins = row
+        results = [Result.from_json(line) for line in records.split("\n")]
+        if any(result.overlay and not os.path.exists(result.overlay) for result in results):
+            return None
+        for result, facts in zip(results, _FACTS.decode(origins), strict=False):
             result.origin.restore(facts, path, result.frame)
-        return results if all(os.path.exists(r.overlay) for r in results if r.overlay) else None
+        return results
 
     def remember(self, path: str, stamp: str, results: list[Result]) -> None:
         facts = [result.origin.facts() for result in results if result.origin.folder is not None]

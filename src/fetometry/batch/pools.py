@@ -11,9 +11,14 @@ from fetometry.model.errors import UsageError, needs_extra
 from fetometry.parallel import core_count
 
 _CONNECT_TIMEOUT_S = 10
+_LARGEST_CHUNK = 8
+_FEWEST_CHUNKS_PER_WORKER = 50
+"""A few files may be long clips, which should not queue for one worker."""
+_FILES_AHEAD_PER_WORKER = 64
+_CHUNKS_AHEAD_PER_REMOTE_THREAD, _FEWEST_REMOTE_CHUNKS_AHEAD = 4, 32
 
 
-class Pool(Protocol):
+class WorkerPool(Protocol):
     job: Job
     chunk: int
     """How many tasks to submit at once."""
@@ -32,9 +37,11 @@ class Pool(Protocol):
 
 class LocalPool:
     def __init__(self, job: Job, processes: int, chunk: int = 1) -> None:
-        self.job, self.chunk = job, chunk
-        self.ahead = 64 * processes // chunk
-        self._workers = [Worker(job, max(1, core_count() // processes)) for _ in range(processes)]
+        self.job = job
+        self.chunk = chunk
+        self.ahead = _FILES_AHEAD_PER_WORKER * processes // chunk
+        threads_each = max(1, core_count() // processes)
+        self._workers = [Worker(job, threads_each) for _ in range(processes)]
         self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
@@ -68,7 +75,8 @@ def _run_on_cluster(job: Job, model_id: str, tasks: list[Task]) -> list[Outcome]
     if getattr(_remote, "job", None) != (job, model_id):
         if hasattr(_remote, "worker"):
             _remote.worker.close()
-        _remote.job, _remote.worker = (job, model_id), Worker(job, threads=1)
+        _remote.job = job, model_id
+        _remote.worker = Worker(job, threads=1)
     if _remote.worker.model_id != model_id:
         raise UsageError("A Dask worker has another model. Install the same fetometry everywhere.")
     outcomes: list[Outcome] = _remote.worker.measure(tasks)
@@ -76,7 +84,7 @@ def _run_on_cluster(job: Job, model_id: str, tasks: list[Task]) -> list[Outcome]
 
 
 class ClusterPool:
-    chunk = 8
+    chunk = _LARGEST_CHUNK
 
     def __init__(self, job: Job, scheduler: str) -> None:
         with needs_extra("cluster"):
@@ -94,7 +102,8 @@ class ClusterPool:
                 f"No Dask scheduler answers at {scheduler}. Check the address."
             ) from error
         self._executor = self._client.get_executor(pure=False)
-        self.ahead = max(32, 4 * sum(self._client.nthreads().values()))
+        threads = sum(self._client.nthreads().values())
+        self.ahead = max(_FEWEST_REMOTE_CHUNKS_AHEAD, _CHUNKS_AHEAD_PER_REMOTE_THREAD * threads)
 
     def submit(self, tasks: list[Task]) -> Future[list[Outcome]]:
         future: Future[list[Outcome]] = self._executor.submit(
@@ -108,10 +117,10 @@ class ClusterPool:
 
 def open_pool(
     job: Job, files: int, workers: int | None = None, scheduler: str | None = None
-) -> Pool:
+) -> WorkerPool:
     """With fewer files than cores, each worker gets several threads instead."""
     if scheduler:
         return ClusterPool(job, scheduler)
     processes = max(1, min(files, workers or core_count()))
-    # A few files may be long clips, which should not queue for one worker.
-    return LocalPool(job, processes, max(1, min(ClusterPool.chunk, files // (50 * processes))))
+    chunk = min(_LARGEST_CHUNK, files // (_FEWEST_CHUNKS_PER_WORKER * processes))
+    return LocalPool(job, processes, max(1, chunk))

@@ -4,28 +4,41 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fetometry.model.errors import NoMeasurement, UsageError, unreadable
 from fetometry.model.vocabulary import Reason
-from fetometry.scans.formats import HEAD_BYTES, format_of
-from fetometry.scans.listings import DOCUMENT_NAME, files_listed_by
+from fetometry.scans.formats import DOCUMENT_NAME, HEAD_BYTES, format_of
+from fetometry.scans.listings import files_listed_by
 
 OVERLAY_MARK = ".overlay."
-_OURS = re.compile(r"^\..*\.(journal|journal-journal|written)$")
-_Identity = tuple[int, int]
+_OVERLAY_ENDINGS = (f"{OVERLAY_MARK}png", f"{OVERLAY_MARK}mp4")
+_JOURNAL_OR_LEDGER = re.compile(r"^\..*\.(journal|journal-journal|written)$")
+_FolderId = tuple[int, int]
+"""Its device and inode, which are the same by whatever link it is reached."""
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FoundFile:
     source: str
     """The path as the user would write it."""
     failure: NoMeasurement | None = None
 
 
+class _Child(NamedTuple):
+    path: str
+    is_folder: bool
+
+
+class _OpenFolder(NamedTuple):
+    folder_id: _FolderId | None
+    children_left: Iterator[_Child]
+
+
 def _is_not_a_scan(entry: os.DirEntry[str]) -> bool:
     """A DICOM file may have any name, so a name alone never rules a file out."""
     name = entry.name.lower()
-    if name.endswith((f"{OVERLAY_MARK}png", f"{OVERLAY_MARK}mp4")):
+    if name.endswith(_OVERLAY_ENDINGS):
         return True
     if not DOCUMENT_NAME.search(name):
         return False
@@ -38,11 +51,11 @@ def _is_not_a_scan(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _file(path: str, is_named: bool = False) -> list[Entry]:
+def _files_at(path: str, is_named: bool = False) -> list[FoundFile]:
     try:
-        return list(map(Entry, files_listed_by(path, is_named)))
+        return [FoundFile(listed) for listed in files_listed_by(path, is_named)]
     except NoMeasurement as failure:
-        return [Entry(path, failure)]
+        return [FoundFile(path, failure)]
 
 
 class Walk:
@@ -51,21 +64,27 @@ class Walk:
     def __init__(
         self, paths: Sequence[str | os.PathLike[str]], leave_out: Collection[str] = ()
     ) -> None:
-        named = {os.path.abspath(path): os.fspath(path) for path in reversed(paths)}
-        self.roots = [named[root] for root in dict.fromkeys(map(os.path.abspath, paths))]
-        self._named = named.keys()
-        self._leave_out = {os.path.abspath(path) for path in leave_out}
+        first_spellings: dict[str, str] = {}
+        for path in paths:
+            first_spellings.setdefault(os.path.abspath(path), os.fspath(path))
+        self.roots = list(first_spellings.values())
+        # A root that lies within another is walked as a root, and so only once.
+        self._passed_over = {*first_spellings, *(os.path.abspath(path) for path in leave_out)}
         self.skipped = 0
         self.empty_folders: list[str] = []
 
-    def __iter__(self) -> Iterator[Entry]:
-        self.skipped, self.empty_folders = 0, []
-        seen: set[_Identity] = set()
+    def __iter__(self) -> Iterator[FoundFile]:
+        self.skipped = 0
+        self.empty_folders = []
+        seen: set[_FolderId] = set()
         for root in self.roots:
-            yield from self._tree(root, seen) if os.path.isdir(root) else _file(root, is_named=True)
+            if os.path.isdir(root):
+                yield from self._tree(root, seen)
+            else:
+                yield from _files_at(root, is_named=True)
 
     def sources(self) -> Iterator[str]:
-        return (entry.source for entry in self)
+        return (found.source for found in self)
 
     def count(self) -> int:
         """How many files there are. None at all is a mistake in the call."""
@@ -74,43 +93,52 @@ class Walk:
             raise UsageError(f"There are no scans in {', '.join(self.roots)}.")
         return total
 
-    def _tree(self, root: str, seen: set[_Identity]) -> Iterator[Entry]:
+    def _tree(self, root: str, seen: set[_FolderId]) -> Iterator[FoundFile]:
         """Depth first, with a stack of its own, as folders can nest deeper than calls can."""
-        waiting: list[tuple[_Identity | None, Iterator[tuple[str, bool]]]] = [
-            (None, iter([(root, True)]))
-        ]
-        while waiting:
-            path, is_folder = next(waiting[-1][1], ("", False))
-            if not path:
-                waiting.pop()
-            elif not is_folder:
-                yield from _file(path)
+        stack = [_OpenFolder(None, iter([_Child(root, is_folder=True)]))]
+        while stack:
+            child = next(stack[-1].children_left, None)
+            if child is None:
+                stack.pop()
+            elif child.is_folder:
+                failure = self._enter(child.path, stack, seen)
+                if failure:
+                    yield FoundFile(child.path, failure)
             else:
-                try:
-                    status = os.stat(path)
-                    identity = status.st_dev, status.st_ino
-                    if identity not in seen:
-                        seen.add(identity)
-                        waiting.append((identity, iter(self._contents(path))))
-                    elif any(identity == above for above, _ in waiting):
-                        message = "This link leads back to a folder above it. Remove it."
-                        yield Entry(path, NoMeasurement(Reason.LINK_LOOP, message))
-                except OSError as error:
-                    yield Entry(path, unreadable(error))
+                yield from _files_at(child.path)
 
-    def _contents(self, folder: str) -> list[tuple[str, bool]]:
-        """Each path in a folder, and whether it is a folder too."""
-        contents, absolute = [], os.path.abspath(folder)
+    def _enter(
+        self, folder: str, stack: list[_OpenFolder], seen: set[_FolderId]
+    ) -> NoMeasurement | None:
+        """Put a folder on the stack, unless it has been walked already or cannot be."""
+        try:
+            status = os.stat(folder)
+            folder_id = status.st_dev, status.st_ino
+            if folder_id not in seen:
+                seen.add(folder_id)
+                stack.append(_OpenFolder(folder_id, iter(self._children(folder))))
+                return None
+        except OSError as error:
+            return unreadable(error)
+        if any(above.folder_id == folder_id for above in stack):
+            message = "This link leads back to a folder above it. Remove it."
+            return NoMeasurement(Reason.LINK_LOOP, message)
+        return None
+
+    def _children(self, folder: str) -> list[_Child]:
+        children = []
+        absolute = os.path.abspath(folder)
         with os.scandir(folder) as entries:
             for entry in entries:
                 path = os.path.join(absolute, entry.name)
-                if path in self._leave_out or path in self._named:
+                if path in self._passed_over:
                     continue
                 is_folder = os.path.isdir(path) if entry.is_symlink() else entry.is_dir()
-                if entry.name.startswith(".") if is_folder else _is_not_a_scan(entry):
-                    self.skipped += not _OURS.search(entry.name)
-                else:
-                    contents.append((entry.path, is_folder))
-        if not contents:
+                is_left_out = entry.name.startswith(".") if is_folder else _is_not_a_scan(entry)
+                if not is_left_out:
+                    children.append(_Child(entry.path, is_folder))
+                elif not _JOURNAL_OR_LEDGER.search(entry.name):
+                    self.skipped += 1
+        if not children:
             self.empty_folders.append(absolute)
-        return sorted(contents)
+        return sorted(children)

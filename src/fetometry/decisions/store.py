@@ -15,8 +15,8 @@ from fetometry.decisions.decision import Decision, Review, SavedDates
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
+from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
-from fetometry.scans.scan import decoding
 from fetometry.serialising import from_plain, to_plain
 
 STORE_FORMAT = 2

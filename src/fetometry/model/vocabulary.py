@@ -96,6 +96,7 @@ class Reason(StrEnum):
     LINK_LOOP = "link-loop"
     CRASHED = "crashed"
     TIMED_OUT = "timed-out"
+    INTERNAL_ERROR = "internal-error"
 
     @property
     def status(self) -> Status:

@@ -13,10 +13,11 @@ from fetometry.scans.header import Header
 from fetometry.scans.scan import Pane
 
 _SNAPSHOT_QUALITY = 88
+_FINGERPRINT_ROW_STEP = 5
 
 
 def fingerprint(frame: Frame) -> int:
-    return zlib.crc32(np.ascontiguousarray(frame[::5]).data)
+    return zlib.crc32(np.ascontiguousarray(frame[::_FINGERPRINT_ROW_STEP]).data)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +30,8 @@ class Snapshot:
     def of(cls, frame: Frame) -> "Snapshot":
         import cv2
 
-        return cls(
-            cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, _SNAPSHOT_QUALITY))[1].tobytes()
-        )
+        _, encoded = cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, _SNAPSHOT_QUALITY))
+        return cls(encoded.tobytes())
 
     def frame(self) -> Frame:
         import cv2
@@ -73,19 +73,23 @@ class Origin:
         fingerprint: int | None = None,
         pixels: Snapshot | FrameInFile | None = None,
     ) -> None:
-        self.folder, self.header, self.pane = folder, header, pane
-        self.fingerprint, self.pixels = fingerprint, pixels
+        self.folder = folder
+        self.header = header
+        self.pane = pane
+        self.fingerprint = fingerprint
+        self.pixels = pixels
 
     def facts(self) -> Facts:
-        pane = self.pane and Pane(self.pane.box, pixel_aspect=self.pane.aspect)
-        return self.header and self.header.without_identity(), pane, self.fingerprint
+        header = self.header.without_identity() if self.header else None
+        pane = Pane(self.pane.box, pixel_aspect=self.pane.aspect) if self.pane else None
+        return header, pane, self.fingerprint
 
     def restore(self, facts: Facts, path: str, frame: int) -> None:
         self.folder = sys.intern(os.path.dirname(path))
         self.header, self.pane, self.fingerprint = facts
-        self.pixels = (
-            None if self.fingerprint is None else FrameInFile(path, frame, self.fingerprint)
-        )
+        self.pixels = None
+        if self.fingerprint is not None:
+            self.pixels = FrameInFile(path, frame, self.fingerprint)
 
     def frame(self) -> Frame | None:
         return self.pixels.frame() if self.pixels else None

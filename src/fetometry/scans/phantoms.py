@@ -10,6 +10,11 @@ from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape, Sha
 
 WIDTH, HEIGHT = 800, 540
 _FLUID, _BONE = 0.04, 0.95
+"""Echo strengths. The other figures below only draw a likeness, and mean nothing in themselves."""
+_APEX_ABOVE_PX = 330
+_FAN_SLOPE = 0.68
+"""The fan's half-width over its depth, both from its apex."""
+_FAN_NEAR_PX, _FAN_FAR_PX = 345, 862
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +146,24 @@ _ANATOMY = {
 }
 
 
+def _speckled(tissue: _Tissue) -> Floats:
+    """Speckle is the envelope of random scatterers under a beam that is wider than it is deep."""
+    rng = tissue.rng
+    scatterers = rng.standard_normal((HEIGHT, WIDTH, 2), np.float32)
+    beam = cv2.GaussianBlur(scatterers, (0, 0), sigmaX=rng.uniform(2, 3.5), sigmaY=1.1)
+    envelope = np.hypot(beam[..., 0], beam[..., 1])
+    echo: Floats = tissue.echo * (envelope / envelope.mean()) ** rng.uniform(0.25, 0.45)
+    return echo
+
+
+def _fan(tissue: _Tissue) -> np.ndarray:
+    across = tissue.x - WIDTH / 2
+    down = tissue.y + _APEX_ABOVE_PX
+    depth = np.hypot(across, down)
+    is_in_sector = np.abs(across) < _FAN_SLOPE * down
+    return np.asarray(is_in_sector & (depth > _FAN_NEAR_PX) & (depth < _FAN_FAR_PX))
+
+
 def simulate(
     plane: Plane | str, seed: int = 0, radius_px: float | None = None, ratio: float | None = None
 ) -> Phantom:
@@ -157,13 +180,5 @@ def simulate(
     cx, cy, angle_deg = rng.uniform((370, 265, -25), (430, 295, 25)).tolist()
     tissue = _Tissue(rng)
     shapes = painter(tissue, Ellipse(cx, cy, a, b, angle_deg))
-
-    # Speckle is the envelope of random scatterers under a beam that is wider than it is deep.
-    scatterers = rng.standard_normal((HEIGHT, WIDTH, 2), np.float32)
-    beam = cv2.GaussianBlur(scatterers, (0, 0), sigmaX=rng.uniform(2, 3.5), sigmaY=1.1)
-    envelope = np.hypot(beam[..., 0], beam[..., 1])
-    echo = tissue.echo * (envelope / envelope.mean()) ** rng.uniform(0.25, 0.45)
-    across, down = tissue.x - WIDTH / 2, tissue.y + 330
-    reach = np.hypot(across, down)
-    in_fan = (np.abs(across) < 0.68 * down) & (reach > 345) & (reach < 862)
-    return Phantom(np.clip(255 * echo * in_fan, 0, 255).astype(np.uint8), plane, shapes)
+    greys = np.where(_fan(tissue), 255 * _speckled(tissue), 0)
+    return Phantom(np.clip(greys, 0, 255).astype(np.uint8), plane, shapes)

@@ -12,11 +12,13 @@ from PIL import Image
 
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
-from fetometry.scans.files import CHUNK_BYTES, ZIP_START, Opener, Spool, opener_of
-from fetometry.scans.formats import DICOM, HEAD_BYTES, KRETZ, KRETZ_VOLUME, VIDEO, format_of
-from fetometry.scans.grey import to_picture
+from fetometry.scans.damage import decoding
+from fetometry.scans.files import opener_of
+from fetometry.scans.formats import HEAD_BYTES, KRETZ_VOLUME, ZIP_START, FileFormat, format_of
+from fetometry.scans.grey import COLOUR_AXES, GREY_AXES, RGBA_CHANNELS, to_picture
 from fetometry.scans.images import read_image, read_open_image
-from fetometry.scans.scan import Scan, check_limits, decoding, still
+from fetometry.scans.scan import Scan, check_limits, still
+from fetometry.scans.spooling import Opener, SpooledBytes, chunks_of
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -36,15 +38,15 @@ def read_encoded(name: str, opener: Opener) -> Scan:
     with opener() as file, decoding("file"):
         head = file.read(HEAD_BYTES)
     kind = format_of(head)
-    if kind == DICOM:
+    if kind == FileFormat.DICOM:
         from fetometry.scans.dicom import read_dicom
 
         return read_dicom(name, opener)
-    if kind == VIDEO:
+    if kind == FileFormat.VIDEO:
         from fetometry.scans.video import read_video
 
         return read_video(name, opener)
-    if kind == KRETZ:
+    if kind == FileFormat.KRETZ:
         raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, KRETZ_VOLUME)
     if kind is not None:
         return read_image(name, opener, kind)
@@ -58,8 +60,10 @@ def read_encoded(name: str, opener: Opener) -> Scan:
 
 
 def _read_array(name: str, pixels: np.ndarray) -> Scan:
-    is_image = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)
-    if not is_image or not pixels.size or pixels.dtype.kind not in "buif":
+    is_grey = pixels.ndim == GREY_AXES
+    has_channels = pixels.ndim == COLOUR_AXES and pixels.shape[2] <= RGBA_CHANNELS
+    holds_numbers = pixels.size > 0 and pixels.dtype.kind in "buif"
+    if not (is_grey or has_channels) or not holds_numbers:
         raise UsageError(
             "An array should hold numbers as (rows, columns) or (rows, columns, channels), "
             f"but this is {pixels.dtype} {pixels.shape}. Pass a clip's frames one at a time."
@@ -73,13 +77,29 @@ def _read_open_file(name: str, file: BinaryIO) -> Scan:
         raise UsageError('A file should be open, and in binary mode: open(path, "rb").')
     if isinstance(file, io.IOBase) and file.seekable():
         file.seek(0)  # One that has just been written is left at its end.
-    return read_encoded(name, Spool(iter(partial(file.read, CHUNK_BYTES), b"")).open)
+    return read_encoded(name, SpooledBytes(chunks_of(file)).open)
 
 
 def read(source: Source, name: str | None = None) -> Scan:
-    """Open a path, bytes, an open file, an array, a PIL image or a pydicom dataset.
+    """Open an image, a DICOM object or a video, without measuring it.
 
-    Raises `NoMeasurement`, with the reason, if it holds no readable scan.
+    Args:
+        source: A path, a file's bytes, a file opened in binary mode, a PIL image, a pydicom
+            dataset, or an array of (rows, columns) or (rows, columns, channels) in RGB order.
+            The format is told by the content, never by the name.
+        name: What to call it. By default this is its path.
+
+    Returns:
+        A `Scan`, which gives the frames and whatever scale the file states. `measure` takes it.
+
+    Raises:
+        NoMeasurement: It holds no readable scan. The error's `reason` says why.
+        UsageError: `source` is of none of those kinds.
+
+    Example:
+        >>> scan = fetometry.read("fetometry-demo/scans/simulated-femur.dcm")
+        >>> scan.frame_count, scan.frame(0).shape, str(scan.panes[0].scale_source)
+        (1, (540, 800), 'dicom-region')
     """
     name = name_of(source) if name is None else name
     if isinstance(source, Scan):

@@ -1,7 +1,6 @@
 """A scan: its pictures, and the panes in which lengths can be measured."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -14,6 +13,7 @@ from fetometry.scans.header import Header
 
 MAX_PIXELS = 64_000_000
 MAX_FRAMES = 200_000
+DEFAULT_FRAMES_PER_S = 25.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,16 +53,31 @@ Pictures = Iterator[Picture | None]
 
 @dataclass(frozen=True, slots=True)
 class Scan:
+    """An opened image or clip, as `fetometry.read` gives it. Frames are decoded on demand.
+
+    Attributes:
+        source: Its name, for people.
+        panes: The parts of the screen that hold a 2D scan, each with a `box` and perhaps a
+            `scale`. These are as the file states them; others are found while measuring.
+        frame_count: As the file declares it. A video's may be an estimate.
+        frames_per_s: The clip's frame rate.
+        traces: The boxes of Doppler and M-mode panes, which are never measured.
+        notes: Remarks on the file, such as why its scale is not used.
+        header: What a DICOM header says of the patient and the study, or None.
+
+    Example:
+        >>> scan = fetometry.read("scans/head.png")
+        >>> scan.frame_count, scan.frame(0).shape, scan.panes[0].scale
+        (1, (540, 800), None)
+    """
+
     source: str
     panes: tuple[Pane, ...]
-    """As the file states them. Those that only the screen shows are found while measuring."""
     pictures_from: Callable[[int], Pictures]
     """Streams the frames, starting at the given one."""
     frame_count: int = 1
-    """As the file declares it. A video's may be an estimate."""
-    frames_per_s: float = 25.0
+    frames_per_s: float = DEFAULT_FRAMES_PER_S
     traces: tuple[Box, ...] = ()
-    """Doppler and M-mode panes, which are never measured."""
     notes: tuple[str, ...] = ()
     header: Header | None = None
 
@@ -79,20 +94,26 @@ class Scan:
         return self.header.elements.get("SOPInstanceUID") if self.header else None
 
     def frames(self) -> Iterator[Frame]:
+        """Every frame that can be decoded, in grey."""
         return (picture.grey for picture in self.pictures_from(0) if picture)
 
     def picture(self, index: int = 0) -> Picture:
-        if picture := next(self.pictures_from(index), None):
-            return picture
-        message = f"Frame {index} is missing or damaged. Export the file again."
-        raise NoMeasurement(Reason.CORRUPT, message)
+        """One frame with its colours. Raises `NoMeasurement` if it is missing or damaged."""
+        picture = next(self.pictures_from(index), None)
+        if picture is None:
+            message = f"Frame {index} is missing or damaged. Export the file again."
+            raise NoMeasurement(Reason.CORRUPT, message)
+        return picture
 
     def frame(self, index: int = 0) -> Frame:
+        """One frame as 8-bit grey, (rows, columns). Raises `NoMeasurement` if it is damaged."""
         return self.picture(index).grey
 
     def loaded(self) -> Self:
         """A still, decoded once and for all. A clip stays a stream."""
-        return self if self.frame_count > 1 else replace(self, pictures_from=_only(self.picture()))
+        if self.frame_count > 1:
+            return self
+        return replace(self, pictures_from=_only(self.picture()))
 
 
 def _only(picture: Picture) -> Callable[[int], Pictures]:
@@ -100,7 +121,8 @@ def _only(picture: Picture) -> Callable[[int], Pictures]:
 
 
 def still(source: str, picture: Picture, pixel_aspect: float = 1.0) -> Scan:
-    return Scan(source, (Pane(Box.of(picture.grey), pixel_aspect=pixel_aspect),), _only(picture))
+    whole = Pane(Box.of(picture.grey), pixel_aspect=pixel_aspect)
+    return Scan(source, (whole,), _only(picture))
 
 
 def check_limits(columns: int, rows: int, frame_count: int = 1) -> None:
@@ -113,28 +135,3 @@ def check_limits(columns: int, rows: int, frame_count: int = 1) -> None:
         raise NoMeasurement(
             Reason.TOO_MANY_FRAMES, f"The clip has over {MAX_FRAMES:,} frames. Split it."
         )
-
-
-@contextmanager
-def decoding(kind: str) -> Iterator[None]:
-    """Report whatever a decoder raises on a damaged file as that file's error."""
-    try:
-        yield
-    except NoMeasurement:
-        raise
-    except Exception as error:
-        # A decoder's own words may quote the header, and with it a patient's name.
-        raise NoMeasurement(
-            Reason.CORRUPT,
-            f"The {kind} is cut short or damaged ({type(error).__name__}). Export it again.",
-        ) from error
-
-
-def unless_damaged(decode: Callable[[], Picture]) -> Picture | None:
-    """One bad frame costs that frame, and not its clip."""
-    try:
-        return decode()
-    except NoMeasurement:
-        raise
-    except Exception:
-        return None

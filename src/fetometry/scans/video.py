@@ -1,6 +1,6 @@
 """Video, streamed through PyAV."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import repeat
 from typing import Any, BinaryIO
@@ -13,14 +13,20 @@ from av.video.reformatter import VideoReformatter
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box
 from fetometry.model.vocabulary import Reason
-from fetometry.scans.scan import Pane, Picture, Pictures, Scan, check_limits, decoding
+from fetometry.scans.damage import decoding
+from fetometry.scans.scan import DEFAULT_FRAMES_PER_S, Pane, Picture, Pictures, Scan, check_limits
+from fetometry.scans.spooling import Opener
 
 # Only self-contained formats: a playlist could make FFmpeg open other files or addresses.
 _OPTIONS = {"format_whitelist": "mov,avi,asf,matroska,mpegts,mpeg,mpegvideo,h264,hevc"}
 # Before PyAV 19, a title that is not UTF-8 kept a file from opening.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 _PLANAR = ("yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p")
-_CHROMA_NOISE = 8
+_NEUTRAL_CHROMA, _CHROMA_NOISE = 128, 8
+_QUARTER_TURN_DEG = 90
+_MIN_FOUND_SHARE, _FRAME_COUNT_SLACK = 0.95, 2
+"""A whole file may hold this many fewer frames than it declares."""
+_FEWEST_CLIP_FRAMES = 2
 
 
 def _open(file: BinaryIO) -> InputContainer:
@@ -39,19 +45,35 @@ def _is_grey(frame: av.VideoFrame) -> bool:
         return False
     for plane in frame.planes[1:]:
         rows = np.asarray(plane).reshape(-1, plane.line_size)[:, : plane.width]
-        if rows.min() < 128 - _CHROMA_NOISE or rows.max() > 128 + _CHROMA_NOISE:
+        least, most = int(rows.min()), int(rows.max())
+        if max(_NEUTRAL_CHROMA - least, most - _NEUTRAL_CHROMA) > _CHROMA_NOISE:
             return False
     return True
 
 
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / _QUARTER_TURN_DEG)
+
+
 def _picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
-    turns = round(frame.rotation / 90)
+    turns = _quarter_turns(frame)
 
     def rgb() -> np.ndarray:
         return np.rot90(frame.reformat(format="rgb24", threads=1).to_ndarray(), turns)
 
-    grey = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
-    return Picture(np.ascontiguousarray(np.rot90(grey, turns)), None if _is_grey(frame) else rgb)
+    stored_grey = reformatter.reformat(frame, format="gray", threads=1).to_ndarray()
+    grey = np.ascontiguousarray(np.rot90(stored_grey, turns), np.uint8)
+    return Picture(grey) if _is_grey(frame) else Picture(grey, rgb)
+
+
+def _frames_in(packet: "av.Packet[av.VideoStream]") -> Sequence[av.VideoFrame | None]:
+    """A damaged packet counts as one frame."""
+    if packet.is_corrupt:
+        return [None]
+    try:
+        return packet.decode()
+    except av.FFmpegError:
+        return [None]
 
 
 def _decoded(container: InputContainer) -> Iterator[av.VideoFrame | None]:
@@ -61,54 +83,65 @@ def _decoded(container: InputContainer) -> Iterator[av.VideoFrame | None]:
     count, last_s = 0, 0.0
     with suppress(av.FFmpegError):  # The rest of the file cannot be reached.
         for packet in container.demux(stream):
-            try:
-                frames: Sequence[av.VideoFrame | None] = (
-                    [None] if packet.is_corrupt else packet.decode()
-                )
-            except av.FFmpegError:
-                frames = [None]
-            for frame in frames:
+            for frame in _frames_in(packet):
                 count += 1
                 if frame is not None:
                     check_limits(frame.width, frame.height, count)
                     last_s = frame.time or 0.0
                 yield None if frame is None or frame.is_corrupt else frame
     # FFmpeg ends quietly where a file was cut between two frames.
-    if max(count, last_s * float(stream.average_rate or 0)) < 0.95 * stream.frames - 2:
+    count_by_time = last_s * float(stream.average_rate or 0)
+    if max(count, count_by_time) < _MIN_FOUND_SHARE * stream.frames - _FRAME_COUNT_SLACK:
         yield from repeat(None, stream.frames - count)
 
 
 def video_pictures(file: BinaryIO, start: int) -> Pictures:
     with decoding("video"), _open(file) as container:
-        reformatter, first_size = VideoReformatter(), None
+        reformatter = VideoReformatter()
+        first_size = None
         for index, frame in enumerate(_decoded(container)):
-            size = frame and (frame.width, frame.height)
-            first_size = first_size or size
-            if index >= start:
-                # A stream may change its size midway, and the scale with it.
-                yield _picture(frame, reformatter) if frame and size == first_size else None
+            if frame is not None and first_size is None:
+                first_size = frame.width, frame.height
+            if index < start:
+                continue
+            if frame is None or (frame.width, frame.height) != first_size:
+                yield None  # A stream may change its size midway, and the scale with it.
+            else:
+                yield _picture(frame, reformatter)
+
+
+def _pixel_width(container: InputContainer) -> float:
+    """As a multiple of a pixel's height."""
+    return float(container.streams.video[0].sample_aspect_ratio or 1)
 
 
 def pixel_aspect_of(file: BinaryIO) -> float:
     with decoding("video"), _open(file) as container:
-        return 1 / float(container.streams.video[0].sample_aspect_ratio or 1)
+        return 1 / _pixel_width(container)
 
 
-def read_video(source: str, opener: Callable[[], BinaryIO]) -> Scan:
+def _upright_pane(container: InputContainer) -> Pane:
+    pixel_width = _pixel_width(container)
+    first = next((frame for frame in _decoded(container) if frame), None)
+    if first is None:
+        raise EOFError
+    if _quarter_turns(first) % 2:
+        return Pane(Box(0, 0, first.height, first.width), pixel_aspect=pixel_width)
+    return Pane(Box(0, 0, first.width, first.height), pixel_aspect=1 / pixel_width)
+
+
+def read_video(source: str, opener: Opener) -> Scan:
     def pictures_from(start: int) -> Pictures:
         with opener() as file:
             yield from video_pictures(file, start)
 
     with opener() as file, decoding("video"), _open(file) as container:
         stream = container.streams.video[0]
-        rate = float(stream.average_rate or 25)
-        count = stream.frames or round((container.duration or 0) / av.time_base * rate)
-        check_limits(stream.codec_context.width, stream.codec_context.height, count)
-        pixel_width = float(stream.sample_aspect_ratio or 1)
-        stream_frames = stream.frames
-        first = next(filter(None, _decoded(container)))
-        if round(first.rotation / 90) % 2:
-            pane = Pane(Box(0, 0, first.height, first.width), pixel_aspect=pixel_width)
-        else:
-            pane = Pane(Box(0, 0, first.width, first.height), pixel_aspect=1 / pixel_width)
-    return Scan(source, (pane,), pictures_from, max(count, 2) if not stream_frames else count, rate)
+        frames_per_s = float(stream.average_rate or DEFAULT_FRAMES_PER_S)
+        frame_count = stream.frames
+        if not frame_count:
+            duration_s = (container.duration or 0) / av.time_base
+            frame_count = max(round(duration_s * frames_per_s), _FEWEST_CLIP_FRAMES)
+        check_limits(stream.codec_context.width, stream.codec_context.height, frame_count)
+        pane = _upright_pane(container)
+    return Scan(source, (pane,), pictures_from, frame_count, frames_per_s)
