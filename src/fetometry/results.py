@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Self
 
 from fetometry.model.anatomy import Plane
@@ -30,6 +31,17 @@ def interval(centre: float | None, margin: float | None) -> Interval | None:
     if centre is None or margin is None:
         return None
     return round(centre * (1 - margin), 3), round(centre * (1 + margin), 3)
+
+
+class ViewRank(IntEnum):
+    """How good a view is for biometry, the best first."""
+
+    CHOSEN = -1
+    STANDARD = 0
+    STEEP_BONE = 1
+    OFF_PLANE = 2
+    DOUBTFUL = 3
+    CANDIDATE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,6 +164,21 @@ class Result:
     @property
     def is_biometry_plane(self) -> bool:
         return self.subplane not in OFF_PLANE
+
+    @property
+    def rank(self) -> ViewRank:
+        """How good a view this is. Weaker views count only when there is no better one."""
+        if self.candidate:
+            return ViewRank.CANDIDATE
+        if self.chosen:
+            return ViewRank.CHOSEN
+        if self.doubtful and not self.is_confirmed:
+            return ViewRank.DOUBTFUL
+        if not self.is_biometry_plane:
+            return ViewRank.OFF_PLANE
+        if not self.quality.get(Criterion.LEVEL, True) and not self.is_confirmed:
+            return ViewRank.STEEP_BONE
+        return ViewRank.STANDARD
 
     @property
     def weakness(self) -> tuple[int, str]:

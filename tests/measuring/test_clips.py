@@ -9,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry import Measurement, Plane, Result, measure
+from fetometry import Measurement, Plane, Result, Scale, measure
 from fetometry.measuring.clips import summarise
+from fetometry.model.errors import uncertain_view
+from fetometry.model.vocabulary import ScaleSource
 from tests.support import dicom, phantom, records, save_video, true_px
 
 
@@ -143,3 +145,104 @@ def test_a_videos_tags_may_be_in_any_encoding(tmp_path):
     content = save_video(tmp_path / "a.avi", sweep()[:4], "mjpeg").read_bytes()
     assert b"Lavf" in content
     assert measure(content.replace(b"Lavf", "Zoë ".encode("latin-1")))[0].plane == "head"
+
+
+def heads(sizes, **fields):
+    """A frame for each size, which is a share of a 182 mm head, scaled by its header."""
+    scaled = {"mm_per_pixel": Scale(0.1, 0.1), "scale_source": ScaleSource.REGION}
+    return [
+        replace(
+            femur(frame, 1),
+            **scaled | {"plane": Plane.HEAD} | fields,
+            measurements={"HC": Measurement(1820 * size, 182 * size)},
+        )
+        for frame, size in enumerate(sizes)
+    ]
+
+
+def sizes_found(frames):
+    findings = summarise(frames, len(frames))
+    return [(round(f.measurements["HC"].mm / 182, 2), f.doubtful) for f in findings]
+
+
+UP = np.linspace(0.88, 1, 8).tolist()
+DOWN = UP[::-1]
+SWEEPS = {
+    "in, then held": UP + [1] * 6,
+    "held, then out": [1] * 6 + DOWN,
+    "through": UP + DOWN[1:],
+    "through, quickly": [0.84, 0.88, 0.92, 0.96, 1, 0.96, 0.92, 0.88],
+    "through, slowly": np.sqrt(1 - np.linspace(-0.6, 0.6, 200) ** 2).tolist(),
+    "to and fro": (UP + DOWN[1:]) * 4,
+    "shallow": [*np.linspace(0.94, 1, 12), 1, 1, 1, 1],
+    "with two odd frames": UP + [1] * 9 + [1.04] * 2 + [1] * 9,
+}
+
+
+@pytest.mark.parametrize("sizes", SWEEPS.values(), ids=SWEEPS)
+@pytest.mark.parametrize("source", [ScaleSource.REGION, ScaleSource.FLAG])
+def test_a_sweep_gives_the_size_at_which_the_head_is_whole(sizes, source):
+    (finding,) = summarise(heads(sizes, scale_source=source), len(sizes))
+    assert finding.measurements["HC"].mm == pytest.approx(182, rel=0.01)
+    assert not finding.doubtful
+    assert "as the probe moves" in finding.notes[0]
+
+
+def test_a_long_pause_beside_the_head_counts_only_if_it_may_be_the_true_size():
+    sizes = [0.88] * 40 + UP + [1] * 4
+    assert sizes_found(heads(sizes)) == [(1, False)]
+    both = [(0.88, False), (1, False)]
+    assert sizes_found(heads(sizes, scale_source=ScaleSource.FLAG)) == both
+    assert sizes_found(heads(sizes, plane=Plane.ABDOMEN)) == both
+
+
+@pytest.mark.parametrize("sizes", [UP, DOWN, np.linspace(0.85, 1, 40), [0.88] * 9 + UP])
+def test_a_sweep_that_stops_short_is_doubtful(sizes):
+    ((size, is_doubtful),) = sizes_found(heads(sizes))
+    assert size >= 0.98
+    assert is_doubtful
+
+
+def test_sweeps_through_two_heads_give_both():
+    first = heads(UP + DOWN)
+    second = heads([0.85 * size for size in UP + DOWN])
+    frames = first + [replace(frame, frame=frame.frame + 30) for frame in second]
+    assert sizes_found(frames) == [(1, False), (0.85, False)]
+
+
+def test_doubtful_frames_that_swell_do_not_overrule_a_head_that_was_held():
+    frames = heads([1] * 12 + np.linspace(1.02, 1.12, 6).tolist())
+    frames[12:] = [replace(frame, doubtful=True) for frame in frames[12:]]
+    assert sizes_found(frames)[0] == (1, False)
+
+
+@given(st.integers(0, 999), st.floats(0.002, 0.012), st.integers(40, 300))
+def test_jitter_is_no_sweep_and_does_not_enlarge_a_head(seed, jitter, count):
+    sizes = np.random.default_rng(seed).normal(1, jitter, count)
+    (finding,) = summarise(heads(sizes), count)
+    assert finding.measurements["HC"].mm == pytest.approx(182, rel=0.021)
+    assert (finding.notes, finding.doubtful) == ((), False)
+
+
+def test_a_sweep_through_a_phantom_head_gives_its_circumference():
+    head = phantom("head").frame
+    zooms = [cv2.getRotationMatrix2D((400, 270), 0, zoom) for zoom in UP + [1] * 4]
+    (result,) = measure(dicom(np.stack([cv2.warpAffine(head, z, (800, 540)) for z in zooms])))
+    assert result.measurements["HC"].px == pytest.approx(true_px("head", "HC"), rel=0.02)
+
+
+@pytest.mark.parametrize(("sure_frames", "is_measured"), [(0, False), (2, False), (3, True)])
+def test_a_clip_of_candidates_gives_a_candidate_unless_three_frames_are_sure(
+    sure_frames, is_measured
+):
+    frames = heads([1] * 9)
+    unsure = [frame.as_candidate(uncertain_view(Plane.HEAD)) for frame in frames[sure_frames:]]
+    (finding,) = summarise(frames[:sure_frames] + unsure, 9)
+    assert (finding.reason is None, finding.candidate is None) == (is_measured, is_measured)
+    assert finding.with_candidate_measured().measurements["HC"].mm == 182
+
+
+def test_one_candidate_frame_is_no_candidate():
+    frames = heads([1, 1.2, 1.4, 1.6])
+    (result,) = summarise([f.as_candidate(uncertain_view(Plane.HEAD)) for f in frames], 4)
+    assert (result.reason, result.candidate) == ("no-steady-view", None)

@@ -14,6 +14,7 @@ _NOTES_SHOWN = 5
 class Tally:
     def __init__(self) -> None:
         self.files = 0
+        self._candidates = 0
         self._kinds: dict[Status, Counter[str]] = {status: Counter() for status in Status}
         self._notes: Counter[str] = Counter()
 
@@ -21,6 +22,8 @@ class Tally:
         self.files += 1
         for result in results:
             self._kinds[result.status][str(result.reason or result.plane)] += 1
+            if result.candidate:
+                self._candidates += 1
             self._notes.update(
                 note
                 for note in result.notes
@@ -37,13 +40,19 @@ class Tally:
             for note, count in self._notes.items()
         ]
         if self.files > 1 or resumed or skipped:
-            lines.append(
-                f"Files: {self.files:,}"
-                + f", {resumed:,} kept from the last run" * bool(resumed)
-                + f"; {skipped:,} more are not scans" * bool(skipped)
-            )
+            files = f"Files: {self.files:,}"
+            if resumed:
+                files += f", {resumed:,} kept from the last run"
+            if skipped:
+                files += f"; {skipped:,} more are not scans"
+            lines.append(files)
             for status, kinds in self._kinds.items():
                 if kinds:
                     parts = ", ".join(f"{kind} {count:,}" for kind, count in kinds.most_common())
                     lines.append(f"  {status:9}{kinds.total():7,}  {parts}")
+            if self._candidates:
+                lines.append(
+                    f"Candidates among the refused: {self._candidates:,}. "
+                    "They count once their views are confirmed in `fetometry review`."
+                )
         return "\n".join(lines)

@@ -1,147 +1,137 @@
 """A clip's many frames to one finding for each view and size, in constant memory."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
-from fetometry.model.errors import NoMeasurement
+from fetometry.measuring.frame_sizes import SAME_SIZE_BINS, SizeHistogram, bin_number, joined
+from fetometry.measuring.sweeps import STEADY_FRAMES, ByRank, FrameRun
+from fetometry.model.anatomy import Plane
+from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.vocabulary import Reason, Status
-from fetometry.results import Result
-
-_STEADY_FRAMES = 3
-_MAX_GAP_FRAMES = 3
-_STEADY_CHANGE = 0.05
-_BIN_WIDTH = 0.01
-"""Sizes are gathered in bins of this step in their logarithm."""
-_TYPICAL_BINS, _SAME_SIZE_BINS = 1, 6
+from fetometry.results import Result, ViewRank
 
 
-def _size(result: Result) -> float:
-    """In millimetres if known, so that a change of zoom that the ruler shows changes nothing."""
-    return next(m.amount for m in result.measurements.values() if m.px)
+class _TrackKey(NamedTuple):
+    """Only frames that agree in all of these have sizes that can be compared."""
 
+    pane: int
+    plane: Plane | None
+    main_structure: str | None
+    has_scale: bool
 
-def _bin_of(size: float) -> int:
-    return round(math.log(size) / _BIN_WIDTH)
-
-
-def _sureness(result: Result) -> tuple[int, float, int]:
-    return len(result.shapes), result.confidence or 0.0, -result.frame
-
-
-@dataclass(slots=True)
-class _Bin:
-    best: Result
-    count: int = 0
-    sums: dict[str, tuple[int, float, float]] = field(default_factory=dict)
-    """For each measurement: the number of values, their sum, and the sum of their squares."""
-
-    def add(self, result: Result) -> None:
-        self.best = max(self.best, result, key=_sureness)
-        self.count = self.count + 1
-        for name, measurement in result.measurements.items():
-            count, total, squares = self.sums.get(name, (0, 0.0, 0.0))
-            self.sums[name] = count + 1, total + measurement.amount, squares + measurement.amount**2
-
-
-def _finding(typical: list[_Bin], all_alike: list[_Bin]) -> Result:
-    """The surest frame among those of typical size, with the spread over all of like size."""
-    best = max((each.best for each in typical), key=_sureness)
-    measurements = {}
-    for name, measurement in best.measurements.items():
-        sums = (each.sums[name] for each in all_alike if name in each.sums)
-        count, total, squares = map(sum, zip(*sums, strict=True))
-        sd = math.sqrt(max(0, squares - total**2 / count) / max(1, count - 1))
-        measurements[name] = replace(measurement, spread=round(sd / measurement.amount, 5))
-    good_frames = sum(each.count for each in all_alike)
-    return replace(best, measurements=measurements, good_frames=good_frames)
+    @classmethod
+    def of(cls, result: Result) -> "_TrackKey":
+        main_structure = next(iter(result.shapes), None)
+        return cls(result.pane, result.plane, main_structure, result.mm_per_pixel is not None)
 
 
 class _Track:
-    """One plane in one pane. A frame is good if it belongs to a steady run of them."""
+    """One view in one pane. Its good frames come from runs that are long enough."""
 
     def __init__(self, steady_frames: int) -> None:
         self._steady_frames = steady_frames
-        self._runs: list[list[Result]] = []
-        self._bins_by_rank: dict[int, dict[int, _Bin]] = defaultdict(dict)
+        self._open_runs: list[FrameRun] = []
+        self._good_frames: ByRank = defaultdict(SizeHistogram)
 
-    def add(self, result: Result) -> None:
-        self._runs = [run for run in self._runs if result.frame - run[-1].frame <= _MAX_GAP_FRAMES]
-        for run in self._runs:
-            if abs(_size(result) / _size(run[-1]) - 1) <= _STEADY_CHANGE:
-                break
-        else:
-            self._runs.append(run := [])
-        run.append(result)
-        if len(run) == self._steady_frames:
-            for member in run:
-                self._keep(member)
-        elif len(run) > self._steady_frames:
-            self._keep(result)
-            del run[0]
+    def add(self, result: Result, rank: ViewRank) -> None:
+        for ended in [run for run in self._open_runs if run.has_ended_by(result.frame)]:
+            self._close(ended)
+        for run in self._open_runs:
+            if run.is_continued_by(result):
+                run.add(result, rank)
+                return
+        self._open_runs.append(FrameRun(result, rank))
 
-    def _keep(self, result: Result) -> None:
-        bins = self._bins_by_rank[result.weakness[0]]
-        bins.setdefault(_bin_of(_size(result)), _Bin(result)).add(result)
+    def _close(self, run: FrameRun) -> None:
+        self._open_runs.remove(run)
+        if run.frame_count < self._steady_frames:
+            return
+        # Among many candidates, a frame or two may be taken for the view by luck.
+        is_candidate = run.measured_frame_count < self._steady_frames
+        for rank, sizes in run.good_frames().items():
+            for number, group in sizes.items():
+                self._good_frames[ViewRank.CANDIDATE if is_candidate else rank].add(number, group)
 
     def findings(self) -> Iterator[Result]:
         """The best frames first. Weaker ones give a finding only at a size of their own."""
+        for run in list(self._open_runs):
+            self._close(run)
         taken: list[int] = []
+        for rank, sizes in sorted(self._good_frames.items()):
+            while sizes := _apart_from(taken, sizes):
+                commonest = sizes.commonest()
+                alike = joined(sizes.near(commonest, SAME_SIZE_BINS).values())
+                typical = joined(sizes.near(commonest).values())
+                if not taken or alike.count >= self._steady_frames:
+                    yield _as_ranked(alike.shown_by(typical.surest).finding(), rank)
+                taken.append(commonest)
 
-        def near(bins: dict[int, _Bin], centre: int, reach: int) -> list[_Bin]:
-            return [bins[n] for n in range(centre - reach, centre + reach + 1) if n in bins]
 
-        for _, bins in sorted(self._bins_by_rank.items()):
-            while bins := {
-                n: each
-                for n, each in bins.items()
-                if all(abs(n - t) > _SAME_SIZE_BINS for t in taken)
-            }:
-                peak = max(bins, key=lambda n: sum(b.count for b in near(bins, n, _TYPICAL_BINS)))
-                finding = _finding(
-                    near(bins, peak, _TYPICAL_BINS), near(bins, peak, _SAME_SIZE_BINS)
-                )
-                if not taken or (finding.good_frames or 0) >= self._steady_frames:
-                    yield finding
-                taken.append(peak)
+def _apart_from(taken: list[int], sizes: SizeHistogram) -> SizeHistogram:
+    apart = SizeHistogram()
+    for number, group in sizes.items():
+        if all(abs(number - other) > SAME_SIZE_BINS for other in taken):
+            apart[number] = group
+    return apart
+
+
+def _as_ranked(finding: Result, rank: ViewRank) -> Result:
+    """Candidates were gathered as if they were measured."""
+    if rank != ViewRank.CANDIDATE:
+        return finding
+    assert finding.plane is not None
+    return finding.as_candidate(uncertain_view(finding.plane))
+
+
+def _pixel_bin(finding: Result) -> int:
+    lengths = finding.with_candidate_measured().measurements.values()
+    return bin_number(next(length.px for length in lengths if length.px))
 
 
 def _is_unscaled_copy(finding: Result, findings: list[Result]) -> bool:
     """Frames on which the ruler could not be read show what their neighbours do."""
-
-    def px(result: Result) -> float:
-        return next(m.px for m in result.measurements.values() if m.px)
-
-    return finding.mm_per_pixel is None and any(
-        other.mm_per_pixel
+    if finding.mm_per_pixel is not None:
+        return False
+    return any(
+        other.mm_per_pixel is not None
         and (other.pane, other.plane) == (finding.pane, finding.plane)
-        and abs(_bin_of(px(other)) - _bin_of(px(finding))) <= _SAME_SIZE_BINS
+        and (other.candidate is None or finding.candidate is not None)
+        and abs(_pixel_bin(other) - _pixel_bin(finding)) <= SAME_SIZE_BINS
         for other in findings
     )
 
 
-def summarise(results: Iterable[Result], frame_count: int) -> list[Result]:
-    """Reduce the results of a clip's frames, in order, to its findings or to one refusal."""
-    steady_frames = min(_STEADY_FRAMES, frame_count)
-    tracks: dict[object, _Track] = defaultdict(lambda: _Track(steady_frames))
-    reasons: Counter[Reason | None] = Counter()
-    first_with: dict[Reason | None, Result] = {}
-    for result in results:
-        reasons[result.reason] += 1
-        first_with.setdefault(result.reason, result)
-        if result.status == Status.MEASURED:
-            main = next(iter(result.shapes), None)
-            tracks[result.pane, result.plane, main, result.mm_per_pixel is None].add(result)
-    findings = [finding for track in tracks.values() for finding in track.findings()]
-    if findings or not reasons:
-        kept = (finding for finding in findings if not _is_unscaled_copy(finding, findings))
-        return sorted(kept, key=lambda finding: (finding.frame, finding.pane))
-    commonest = first_with[reasons.most_common(1)[0][0]]
-    if commonest.status != Status.MEASURED:
-        return [commonest]
+def _refusal(typical_frame: Result, steady_frames: int) -> Result:
+    """That of most frames or, if most show a view, that none of them holds."""
+    if typical_frame.status != Status.MEASURED and typical_frame.candidate is None:
+        return typical_frame
     unsteady = NoMeasurement(
         Reason.NO_STEADY_VIEW,
         f"No view holds steady for {steady_frames} frames. To see each frame, use --every-frame.",
     )
-    return [replace(commonest, plane=None, subplane=None, notes=()).failed(unsteady)]
+    return replace(typical_frame, plane=None, subplane=None, notes=()).failed(unsteady)
+
+
+def summarise(results: Iterable[Result], frame_count: int) -> list[Result]:
+    """Reduce the results of a clip's frames, in order, to its findings or to one refusal."""
+    steady_frames = min(STEADY_FRAMES, frame_count)
+    tracks: dict[_TrackKey, _Track] = defaultdict(lambda: _Track(steady_frames))
+    reasons: Counter[Reason | None] = Counter()
+    first_with_reason: dict[Reason | None, Result] = {}
+    for result in results:
+        reasons[result.reason] += 1
+        first_with_reason.setdefault(result.reason, result)
+        if result.status == Status.MEASURED or result.candidate:
+            measured = result.with_candidate_measured()
+            tracks[_TrackKey.of(measured)].add(measured, result.rank)
+    if not reasons:
+        return []
+
+    findings = [finding for track in tracks.values() for finding in track.findings()]
+    if not findings:
+        ((commonest_reason, _),) = reasons.most_common(1)
+        return [_refusal(first_with_reason[commonest_reason], steady_frames)]
+    kept = [finding for finding in findings if not _is_unscaled_copy(finding, findings)]
+    return sorted(kept, key=lambda finding: (finding.frame, finding.pane))

@@ -29,6 +29,7 @@ CSV_COLUMNS = (
     "doubtful",
     *Criterion,
     "fetus",
+    "candidate_plane",
 )
 _SOURCE_WIDTH = 34
 
@@ -40,6 +41,8 @@ def csv_row(result: Result) -> str:
         "fetus": result.fetus,
         "notes": " ".join(result.notes),
     }
+    if result.candidate:
+        cells["candidate_plane"] = result.candidate.plane
     if result.measurements:
         cells.update(result.quality.items(), doubtful=result.doubtful)
     if scale := result.mm_per_pixel:
