@@ -1,20 +1,23 @@
-"""A node, and the peers that it is tried with. All listen on the loopback address."""
+"""The node as a command, and the real peers that it is tried with. All use the loopback address."""
 
 import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pydicom
 
-from tests.support import COMMAND, run, running, wait_until
+from fetometry.pacs.status import status
+from tests.support import COMMAND, running, wait_until
 
-QUIET_S = 2
-"""Longer than a busy machine takes between two images of one transfer."""
+SPOOL = Path("spool")
+QUIET_S = 300
+"""Never reached in a test, however busy the machine. `report_now` ends the wait."""
 
 
 def free_port():
@@ -32,13 +35,14 @@ def log():
 
 
 @contextmanager
-def node(archive_port, *options, quiet_s=QUIET_S):
+def node(archive_port, *options, quiet_s=QUIET_S, **popen_options):
     """Yields its process, with its port. It is killed, not stopped."""
     with Path("node.log").open("a") as file:
         start = file.tell()
-        command = *COMMAND, "node", "--spool", "spool", "--port", 0, "--workers", 1
+        command = *COMMAND, "node", "--spool", SPOOL, "--port", 0, "--workers", 1
         archive = "--send-to", f"PACS@127.0.0.1:{archive_port}", "--quiet-seconds", quiet_s
-        with running(*command, *archive, *options, stdout=file, stderr=file) as process:
+        streams = {"stdout": file, "stderr": file}
+        with running(*command, *archive, *options, **streams, **popen_options) as process:
             said = wait_until(
                 lambda: process.poll() is not None or re.search(r"on \S+:(\d+)", log()[start:])
             )
@@ -48,14 +52,48 @@ def node(archive_port, *options, quiet_s=QUIET_S):
     assert "Traceback" not in log()
 
 
-def status():
-    lines = run("node", "--spool", "spool", "--status").stdout.splitlines()
-    return dict(map(str.strip, line.split(":")) for line in lines)
+def in_spool(statement, *values):
+    with closing(sqlite3.connect(SPOOL / "spool.sqlite", timeout=60)) as database, database:
+        return database.execute(statement, values).fetchall()
+
+
+def age_studies(seconds):
+    in_spool("UPDATE studies SET changed_at = changed_at - ?", seconds)
+
+
+def count(name):
+    (value,) = in_spool(
+        {
+            "waiting": "SELECT count(*) FROM studies WHERE reported < arrivals",
+            "unsent": "SELECT count(*) FROM pending",
+            "held": "SELECT count(*) FROM objects",
+        }[name]
+    )[0]
+    return value
+
+
+def report_now():
+    """As if the studies had been quiet for long enough. Returns once they are reported."""
+    age_studies(QUIET_S)
+    wait_until(lambda: count("waiting") == 0)
+
+
+def deliver_now():
+    report_now()
+    wait_until(lambda: count("unsent") == 0)
+
+
+def stuck():
+    """The causes that `--status` lists, by their codes."""
+    return {item.code: item.cause for item in status(SPOOL).stuck}
 
 
 def storescu(port, *arguments, program="storescu"):
     command = [program, "-aec", "FETOMETRY", "127.0.0.1", port, *arguments]
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    environment = os.environ | {"TCP_NODELAY": "1"}
+    return subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, errors="replace", env=environment
+    )
 
 
 @contextmanager
@@ -98,3 +136,12 @@ def orthanc(port, node_port):
     with running("Orthanc", "orthanc.json", stderr=subprocess.DEVNULL):
         wait_until(lambda: is_listening(web_port) and is_listening(port))
         yield ask
+
+
+def tls_files():
+    """A certificate that vouches for itself, its key, and itself again as the authority."""
+    subject = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key.pem"
+    command = f"openssl req -x509 {key} -out cert.pem {subject}"
+    subprocess.run(command.split(), check=True, capture_output=True)
+    return Path("cert.pem"), Path("key.pem"), Path("cert.pem")

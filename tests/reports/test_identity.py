@@ -4,6 +4,7 @@ import io
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pydicom
 import pytest
 from pydicom import DataElement, Dataset, config, uid
@@ -11,7 +12,7 @@ from pydicom.datadict import dictionary_VR
 
 from fetometry import assess, measure
 from fetometry.reports import identity
-from fetometry.reports.capture import secondary_capture
+from fetometry.reports.secondary_capture import secondary_capture
 from fetometry.reports.sr import structured_report
 from fetometry.scans.dicom_header import header_of
 from tests.support import dicom, phantom, save_dicom
@@ -63,8 +64,8 @@ def test_both_objects_are_written_whatever_the_header_holds():
         StudyTime="10:15:30",
         PatientBirthDate="00000000",
     )
-    exam = assess(measure(path))
-    for content in (structured_report(exam), secondary_capture([exam])):
+    report = structured_report(assess(measure(path)))
+    for content in (report, secondary_capture(np.zeros((2, 2, 3), np.uint8), report)):
         ours = opened(content)
         assert raw(ours, "PatientName") == name
         assert (ours.PatientID, ours.IssuerOfPatientID) == ("PHANTOM", "H1")

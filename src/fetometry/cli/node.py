@@ -1,20 +1,63 @@
 import logging
 import os
 import signal
-import threading
-import warnings
-from contextlib import closing
+import time
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from fetometry.cli import options
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import ChartName
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
+
+if TYPE_CHECKING:
+    from fetometry.pacs.setup import NodeSetup
+    from fetometry.services.options import Options
 
 Pem = Annotated[Path | None, Option(metavar="PEM", help="For TLS, give all three.")]
+_SECONDS_PER_HOUR = 3600
+_BYTES_PER_MB = 1e6
+_LONGEST_TIMEOUT_S = 24 * _SECONDS_PER_HOUR
+_LOOK_FOR_SIGNALS_S = 0.1
+
+
+def _show_status(spool: Path, as_json: bool) -> None:
+    from fetometry.pacs.status import status
+
+    found = status(spool)
+    typer.echo(found.as_json() if as_json else found.as_text())
+    raise typer.Exit(found.exit_status)
+
+
+def _give_up(spool: Path, study: str) -> None:
+    from fetometry.pacs.status import give_up
+
+    give_up(spool, study)
+    typer.echo(f"Gave up on study {study}. To have it reported, send it again.")
+
+
+def _run(setup: "NodeSetup", chosen: "Options") -> None:
+    from fetometry.pacs.logs import log, start_logging
+    from fetometry.pacs.node import Node
+
+    os.umask(0o077)
+    start_logging()
+    running = Node(setup, chosen)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        running.start()
+        while True:
+            time.sleep(_LOOK_FOR_SIGNALS_S)
+    except KeyboardInterrupt:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+    finally:
+        running.stop()
+    log.info("Stopped.")
+    logging.shutdown()
+    os._exit(0)  # Python would wait for pynetdicom's threads, and they for a silent peer.
 
 
 def node(
@@ -39,53 +82,92 @@ def node(
     max_spool_mb: Annotated[
         float, Option(min=0, help="Past this, senders get 'out of resources'.")
     ] = 20_000,
+    archive_timeout: Annotated[
+        float,
+        Option(
+            min=0.1,
+            max=_LONGEST_TIMEOUT_S,
+            help="Seconds that the archive may take to answer. A retry gets four times as long.",
+        ),
+    ] = 30,
+    stall_timeout: Annotated[
+        float,
+        Option(
+            min=0.1,
+            max=_LONGEST_TIMEOUT_S,
+            help="Seconds that a caller may be silent before its request or within an object.",
+        ),
+    ] = 30,
+    idle_timeout: Annotated[
+        float, Option(min=0.1, help="Seconds that a caller may be silent between objects.")
+    ] = _SECONDS_PER_HOUR,
     tls_cert: Pem = None,
     tls_key: Pem = None,
     tls_ca: Pem = None,
     chart: options.Chart = ChartName.INTERGROWTH,
+    crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
+    bpd_convention: Annotated[
+        BpdConvention | None, Option(help="Of a BPD in a scanner's report that does not say.")
+    ] = None,
+    engine: options.Engine = None,
     model: options.Model = None,
+    ignore_header_scale: options.IgnoreHeaderScale = False,
+    ruler_mm: options.RulerMm = None,
+    ignore_ruler: options.IgnoreRuler = False,
     workers: Annotated[int, Option(min=1, max=512, help="Processes that measure.")] = 2,
-    status: Annotated[bool, Option("--status", help="Say what the spool holds.")] = False,
+    status: Annotated[
+        bool,
+        Option("--status", help="Say what is held and stuck. Exits 1 if stuck, 3 if stopped."),
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Give --status as JSON.")] = False,
+    give_up: Annotated[
+        str | None, Option(metavar="STUDY", help="Stop trying a study that --status lists.")
+    ] = None,
 ) -> None:
     """Receive studies over DICOM, and send back an SR and a picture of each."""
-    from fetometry.pacs import spool as spooling
-
-    if status:
-        for name, value in spooling.status(spool).items():
-            typer.echo(f"{name + ':':34}{value}")
+    if as_json and not status:
+        raise UsageError("--json goes with --status.")
+    if give_up is not None:
+        if status:
+            raise UsageError("Give either --status or --give-up.")
+        _give_up(spool, give_up.strip())
         return
-
-    from fetometry.batch.job import Job
-    from fetometry.batch.pools import LocalPool
-    from fetometry.pacs import peers
-    from fetometry.pacs.node import Node, Policy, log
-    from fetometry.pacs.receiving import listen
-    from fetometry.pacs.sending import Sender
-    from fetometry.settings import Settings
-
+    if status:
+        _show_status(spool, as_json)
     if send_to is None:
         raise UsageError("Name the archive that gets the reports: --send-to TITLE@HOST:PORT.")
-    title, archive = peers.checked_title(title), peers.Archive.of(send_to)
-    callers = [peers.Caller.of(text) for listed in allow or () for text in listed.split(",")]
+
+    from fetometry.pacs import peers
+    from fetometry.pacs.setup import NodeSetup
+    from fetometry.services.options import Options
+
+    callers = tuple(peers.Caller.of(text) for listed in allow or () for text in listed.split(","))
     peers.check_exposure(host, callers)
-    tls = peers.Tls.of(tls_cert, tls_key, tls_ca)
-    job = Job(Settings.of(model=model))
-    os.umask(0o077)
-    warnings.simplefilter("ignore")  # Libraries' warnings can quote a header.
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    log.setLevel(logging.INFO)
-    store, stop = spooling.Spool(spool, max_spool_mb * 1e6), threading.Event()
-    with closing(LocalPool(job, workers)) as pool:
-        policy = Policy(quiet_seconds, keep_hours * 3600, chart, not no_picture)
-        model_id = pool.model_id
-        working = Node(store, pool, Sender(title, archive, tls, store), policy)
-        server = listen(title, (host, port), callers, tls, store, working.on_arrival)
-        working.start()
-        signal.signal(signal.SIGTERM, lambda *_: stop.set())
-        log.info("%s, with model %s, listens on %s:%d", title, model_id, *server.server_address[:2])
-        try:
-            while not stop.wait(1):
-                pass
-        finally:
-            working.stop()
-            server.ae.shutdown()
+    setup = NodeSetup(
+        spool=spool,
+        archive=peers.Archive.of(send_to),
+        title=peers.checked_title(title),
+        host=host,
+        port=port,
+        callers=callers,
+        tls=peers.Tls.of(tls_cert, tls_key, tls_ca),
+        quiet_s=quiet_seconds,
+        keep_s=keep_hours * _SECONDS_PER_HOUR,
+        cap_bytes=max_spool_mb * _BYTES_PER_MB,
+        with_picture=not no_picture,
+        archive_timeout_s=archive_timeout,
+        stall_s=stall_timeout,
+        idle_s=idle_timeout,
+    )
+    chosen = Options.of(
+        engine=engine,
+        model=model,
+        ignore_header_scale=ignore_header_scale,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
+        workers=workers,
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
+    )
+    _run(setup, chosen)

@@ -1,119 +1,143 @@
-"""The node at work: one thread each measures, reports and sends what the spool holds."""
+"""The node at work: it receives, measures, reports and sends, each in threads of its own."""
 
-import logging
-import pickle
 import threading
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fetometry.batch.job import Task
-from fetometry.batch.pools import Pool
-from fetometry.measuring.scaling import Scales
-from fetometry.model.errors import NoMeasurement
-from fetometry.model.vocabulary import ChartName, Status
-from fetometry.pacs.reporting import reports_of
-from fetometry.pacs.sending import Sender
-from fetometry.pacs.spool import Spool
-from fetometry.results import Result
-from fetometry.scans.origin import Origin
+from pynetdicom import _config
 
-log = logging.getLogger("fetometry.node")
-_MEASURED_AT_ONCE = 32
-_LOOK_EVERY_S, _EXPIRE_EVERY_S, _LONGEST_PAUSE_S = 0.1, 5.0, 30.0
+from fetometry.pacs.logs import cause_of, log
+from fetometry.pacs.measuring import Backlog, MeasuringLane, lane_count
+from fetometry.pacs.pauses import pause_after_s
+from fetometry.pacs.receiving.intake import Intake
+from fetometry.pacs.receiving.listener import Listener
+from fetometry.pacs.reporting import Reporter
+from fetometry.pacs.sending import ArchiveUnreachable, Sender
+from fetometry.pacs.setup import NodeSetup
+from fetometry.pacs.spool.store import Spool
+from fetometry.pacs.spool.troubles import Trouble
+from fetometry.services.options import Options
+
+_LOOK_EVERY_S = 0.1
+_TEND_EVERY_S = 1.0
+_FAILED = {
+    Trouble.CANNOT_MEASURE: "An object could not be measured",
+    Trouble.SPOOL_ERROR: "The spool could not be used",
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
-    quiet_s: float
-    keep_s: float
-    chart: ChartName
-    with_picture: bool
+@dataclass(slots=True)
+class _Chore:
+    step: Callable[[], bool]
+    """Does one piece of work. False if there was none."""
+    trouble: Trouble
+    """What an error in it is listed as."""
+    rest_s: float
+    wake: threading.Event | None = None
+    failures: int = 0
 
 
 class Node:
-    def __init__(self, spool: Spool, pool: Pool, sender: Sender, policy: Policy) -> None:
-        self._spool, self._pool, self._sender, self._policy = spool, pool, sender, policy
-        self._has_arrivals, self._has_reports = threading.Event(), threading.Event()
-        self._scales, self._is_stopping = Scales(None, None, False, ()), False
-        if not policy.with_picture:
-            spool.forget_unsent_pictures()
+    """Call `start`, and `stop` whether or not that succeeded."""
 
-    def on_arrival(self) -> None:
-        self._has_arrivals.set()
+    def __init__(self, setup: NodeSetup, options: Options) -> None:
+        _config.LOG_HANDLER_LEVEL = "none"  # pynetdicom would format every packet for its log.
+        self._setup = setup
+        self._stopping = threading.Event()
+        self._has_reports = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self.spool = Spool(setup.spool, setup.cap_bytes, setup.with_picture, setup.quiet_s)
+        self._backlog = Backlog(self.spool.folder)
+        self._intake = Intake(self.spool, self._backlog)
+        self._listener: Listener | None = None
+        self._lanes = [
+            MeasuringLane(self._backlog, self.spool.folder, options)
+            for _ in range(lane_count(options))
+        ]
+        reporter = Reporter(setup, options, self.spool, self._backlog, self._has_reports.set)
+        sender = Sender(setup, self.spool)
+        self._chores = [
+            *(
+                _Chore(
+                    lane.measure_next, Trouble.CANNOT_MEASURE, _TEND_EVERY_S, self._backlog.has_work
+                )
+                for lane in self._lanes
+            ),
+            _Chore(reporter.report_next, Trouble.SPOOL_ERROR, _LOOK_EVERY_S),
+            _Chore(sender.send_new, Trouble.SPOOL_ERROR, _TEND_EVERY_S, self._has_reports),
+            _Chore(sender.retry_next, Trouble.SPOOL_ERROR, _LOOK_EVERY_S),
+            _Chore(self._tend, Trouble.SPOOL_ERROR, _TEND_EVERY_S),
+        ]
 
-    def _measure(self) -> bool:
-        while paths := self._spool.unmeasured(_MEASURED_AT_ONCE):
-            tasks = [Task(p.name, str(p), self._scales.for_file(str(p))) for p in paths]
-            futures, packed = [self._pool.submit([task]) for task in tasks], {}
-            for path, future in zip(paths, futures, strict=True):
-                (outcome,) = future.result()
-                if isinstance(outcome, NoMeasurement):
-                    origin = Origin(str(path.parent))
-                    outcome = [Result.of_failure(path.name, outcome, self._pool.model_id, origin)]
-                packed[path] = pickle.dumps(outcome)
-            if self._is_stopping:  # Its workers are being killed, which is no fault of a file.
-                break
-            self._spool.keep_results(packed)
-        return True
-
-    def _report_on(self, study: str, arrivals: int, results: list[Result]) -> None:
-        earlier, policy = self._spool.last_reports(study), self._policy
-        for reason, count in Counter(r.reason for r in results if r.status == Status.ERROR).items():
-            log.warning("Study %s: %d of its files could not be read (%s).", study, count, reason)
-        try:
-            reports = list(reports_of(results, earlier, policy.chart, policy.with_picture))
-        except OSError:
-            raise
-        except Exception as error:  # Its text may quote a header. Other studies must go on.
-            log.error("Study %s: no report could be made (%s).", study, type(error).__name__)
-            self._spool.conclude(study, arrivals, "failed", [])
-            return
-        self._spool.conclude(
-            study, arrivals, "reported" if reports or earlier else "empty", reports
-        )
-        if reports:
-            views = sum(bool(result.measurements) for result in results)
-            log.info("Study %s: reported, with %d views measured.", study, views)
-            self._has_reports.set()
-        else:
-            log.info(
-                "Study %s: nothing %sto measure. Nothing is sent.", study, "new " * bool(earlier)
-            )
-
-    def _report(self) -> bool:
-        while quiet := self._spool.next_quiet(self._policy.quiet_s):
-            study, arrivals, packed = quiet
-            self._report_on(study, arrivals, [r for each in packed for r in pickle.loads(each)])
-        return True
-
-    def _expire(self) -> bool:
-        if count := self._spool.expire(self._policy.keep_s):
-            log.info("Deleted %d old studies from the spool.", count)
-        return True
+    def start(self) -> int:
+        """Returns once it listens, and gives its port."""
+        model_id = self._lanes[0].model_id
+        self._listener = Listener(self._setup, self._intake)
+        for chore in self._chores:
+            self.spool.troubles.clear(chore.trouble)
+        self._backlog.add(self.spool.inbox.waiting_objects())
+        for chore in self._chores:
+            thread = threading.Thread(target=self._repeat, args=(chore,), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        host, port = self._listener.socket.getsockname()[:2]
+        log.info("%s, with model %s, listens on %s:%d", self._setup.title, model_id, host, port)
+        return int(port)
 
     def stop(self) -> None:
-        self._is_stopping = True
+        """Waits for no peer. The spool is safe at every moment, so the process may then end."""
+        self._stopping.set()
+        self._backlog.has_work.set()
+        self._has_reports.set()
+        if self._listener is not None:
+            self._listener.close()
+        for lane in self._lanes:
+            lane.close()
 
-    def start(self) -> None:
-        for job, wake, every_s in (
-            (self._measure, self._has_arrivals, _LONGEST_PAUSE_S),
-            (self._report, threading.Event(), _LOOK_EVERY_S),
-            (self._sender.send_all, self._has_reports, _LONGEST_PAUSE_S),
-            (self._expire, threading.Event(), _EXPIRE_EVERY_S),
-        ):
-            threading.Thread(target=_repeat, args=(job, wake, every_s), daemon=True).start()
+    def close(self) -> None:
+        """After `stop`, wait for the work in hand and let go of the spool."""
+        for thread in self._threads:
+            thread.join()
+        self.spool.close()
 
+    def _tend(self) -> bool:
+        self.spool.folder.show_life()
+        self.spool.room.tend()
+        count = self.spool.expire(self._setup.keep_s)
+        if count:
+            log.info("Deleted %d old studies from the spool.", count)
+        self._intake.look_for_room()
+        if not self.spool.outbox.has_pending():
+            self.spool.troubles.clear(Trouble.ARCHIVE_UNREACHABLE)
+        return False
 
-def _repeat(job: Callable[[], bool], wake: threading.Event, every_s: float) -> None:
-    """A job that fails, as on a full disk or with the archive down, is tried ever more slowly."""
-    pause_s = 0.0
-    while True:
-        wake.clear()
+    def _take_step(self, chore: _Chore) -> bool:
+        troubles = self.spool.troubles
         try:
-            is_done = job()
+            has_worked = chore.step()
+        except ArchiveUnreachable as error:
+            chore.failures += 1
+            troubles.note(Trouble.ARCHIVE_UNREACHABLE, error.cause)
+            return False
         except Exception as error:
-            log.error("%s in %s. It will be tried again.", type(error).__name__, job.__name__)
-            is_done = False
-        pause_s = 0 if is_done else min(_LONGEST_PAUSE_S, max(0.5, 1.5 * pause_s))
-        wake.wait(pause_s or every_s)
+            chore.failures += 1
+            if not self._stopping.is_set():
+                cause = f"{_FAILED[chore.trouble]} ({cause_of(error)}). It will be tried again."
+                troubles.note(chore.trouble, cause)
+            return False
+        if chore.failures:
+            chore.failures = 0
+            troubles.clear(chore.trouble)
+        return has_worked
+
+    def _repeat(self, chore: _Chore) -> None:
+        """One that fails, as on a full disk or with the archive down, is tried ever more slowly."""
+        while not self._stopping.is_set():
+            if self._take_step(chore):
+                continue
+            if chore.failures:
+                self._stopping.wait(pause_after_s(chore.failures))
+            elif chore.wake is None:
+                self._stopping.wait(chore.rest_s)
+            elif chore.wake.wait(chore.rest_s):
+                chore.wake.clear()

@@ -1,6 +1,7 @@
-"""Who may call the node, whom it calls, and how those connections are secured."""
+"""Who may call the node, whom it calls, and how those connections are made."""
 
 import re
+import socket
 import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from pathlib import Path
 from fetometry.model.errors import UsageError
 
 _TITLE = re.compile(r"[ -\[\]-~]{1,16}")
-_ADDRESS = re.compile(r"(.+)@\[?([\w.:-]+?)\]?:(\d{1,5})")
+_ARCHIVE = re.compile(r"(?P<title>.+)@\[?(?P<host>[\w.:-]+?)\]?:(?P<port>\d{1,5})")
+_PORTS = range(1, 65536)
+_LOOPBACK_HOSTS = ("127.0.0.1", "localhost", "::1")
 
 
 def checked_title(title: str) -> str:
@@ -27,35 +30,43 @@ class Archive:
 
     @classmethod
     def of(cls, text: str) -> "Archive":
-        if not (parts := _ADDRESS.fullmatch(text.strip())) or not 0 < int(parts[3]) < 2**16:
+        parts = _ARCHIVE.fullmatch(text.strip())
+        if parts is None or int(parts["port"]) not in _PORTS:
             raise UsageError(f"Give the archive as TITLE@HOST:PORT, not as {text!r}.")
-        return cls(checked_title(parts[1]), parts[2], int(parts[3]))
+        return cls(checked_title(parts["title"]), parts["host"], int(parts["port"]))
 
 
 @dataclass(frozen=True, slots=True)
 class Caller:
-    title: str
+    title: str | None
+    """None allows any title, even a blank one."""
     network: IPv4Network | IPv6Network | None
+    """None allows any address."""
 
     @classmethod
     def of(cls, text: str) -> "Caller":
-        title, _, network = text.partition("@")
+        title, _, address = text.strip().partition("@")
+        if not address:
+            return cls(checked_title(title), None)
         try:
-            return cls(checked_title(title), ip_network(network, strict=False) if network else None)
+            network = ip_network(address, strict=False)
         except ValueError as error:
             raise UsageError(
                 f"Give a caller as TITLE, or as TITLE@ADDRESS in numbers, not as {text!r}."
             ) from error
+        return cls(checked_title(title) if title else None, network)
 
     def is_calling(self, title: str, host: str) -> bool:
-        address = ip_address(host.partition("%")[0])
+        address = ip_address(host.partition("%")[0])  # IPv6 names the interface after a %.
         if isinstance(address, IPv6Address):
             address = address.ipv4_mapped or address
-        return title.strip() == self.title and (self.network is None or address in self.network)
+        has_title = self.title is None or title.strip() == self.title
+        has_address = self.network is None or address in self.network
+        return has_title and has_address
 
 
 def check_exposure(host: str, callers: Sequence[Caller]) -> None:
-    if host not in ("127.0.0.1", "localhost", "::1") and not callers:
+    if host not in _LOOPBACK_HOSTS and not callers:
         raise UsageError(
             f"Other machines may reach {host or 'every address'}. "
             "Name each caller with --allow TITLE@ADDRESS."
@@ -85,3 +96,9 @@ class Tls:
                 f"The TLS files cannot be used. They should be PEM: {error}"
             ) from error
         return tls
+
+
+def prepare_socket(connection: socket.socket, timeout_s: float) -> None:
+    connection.settimeout(timeout_s)
+    # Otherwise each object waits 40 ms for an acknowledgement.
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

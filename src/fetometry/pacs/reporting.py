@@ -1,46 +1,137 @@
-"""A quiet study's results to the objects that go back."""
+"""Reporting each study once it is quiet and measured."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from pydicom import dcmread
-
-from fetometry.exams.exam import Exam
-from fetometry.exams.gathering import assess_all, headers_of
-from fetometry.model.vocabulary import ChartName
-from fetometry.pacs.spool import Report
-from fetometry.reports.capture import secondary_capture
-from fetometry.reports.sr import structured_report
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import Reason, Status
+from fetometry.pacs.assessing import exams_of
+from fetometry.pacs.logs import cause_of, log
+from fetometry.pacs.measuring import Backlog
+from fetometry.pacs.pauses import pause_after_s
+from fetometry.pacs.setup import NodeSetup
+from fetometry.pacs.spool.inbox import HeldObject, QuietStudy, StudyOutcome
+from fetometry.pacs.spool.outbox import NewReport
+from fetometry.pacs.spool.store import Spool
+from fetometry.pacs.spool.troubles import Trouble
+from fetometry.pacs.versions import new_reports
 from fetometry.results import Result
-from fetometry.scans.header import hashed
+from fetometry.services.options import Options
+
+_TRIES_WITH_PICTURE = 5
+"""On a full disk the SR then goes alone, after about 7 seconds. It is a hundredth of the size."""
+_OUR_FAULTS = (Reason.CRASHED, Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.MISSING)
 
 
-def _basis(fetuses: Sequence[Exam]) -> str:
-    headers = headers_of(result for exam in fetuses for result in exam.results)
-    return hashed(*sorted({header.elements["SOPInstanceUID"] for header in headers}))
+class _Postponement(NamedTuple):
+    failures: int = 0
+    until: float = 0.0
 
 
-def reports_of(
-    results: Sequence[Result],
-    earlier: dict[str, tuple[str, Path]],
-    chart: ChartName,
-    with_picture: bool,
-) -> Iterator[Report]:
-    """For each exam that has something new. Patients who share a study's UID stay apart."""
-    by_exam = defaultdict(list)
-    for exam in assess_all(results, chart=chart):
-        by_exam[exam.id].append(exam)
-    for exam_id, fetuses in by_exam.items():
-        basis = _basis(fetuses)
-        old_basis, old_file = earlier.get(exam_id, (None, None))
-        has_news = any(exam.measurements or exam.conflicts for exam in fetuses)
-        if basis == old_basis or not (has_news or old_file):
-            continue
-        before = dcmread(old_file) if old_file else None
-        series_uid = before.SeriesInstanceUID if before else None
-        report = structured_report(fetuses, series_uid=series_uid, predecessor=before)
-        yield Report(exam_id, basis, False, report)
-        if with_picture:
-            version = before.InstanceNumber + 1 if before else 1
-            yield Report(exam_id, basis, True, secondary_capture(fetuses, version))
+def _log_unread(study: str, results: Sequence[Result]) -> None:
+    unread = Counter(result.reason for result in results if result.status == Status.ERROR)
+    for reason, count in unread.items():
+        log.warning("Study %s: %d of its files could not be read (%s).", study, count, reason)
+
+
+def _log_outcome(
+    study: str, results: Sequence[Result], reports: Sequence[NewReport], has_history: bool
+) -> None:
+    withdrawals = sum(report.facts.is_withdrawal for report in reports)
+    if withdrawals:
+        log.warning("Study %s: a report is withdrawn, since its images have moved.", study)
+    if len(reports) > withdrawals:
+        views = sum(bool(result.measurements) for result in results)
+        log.info("Study %s: reported, with %d views measured.", study, views)
+    if reports:
+        return
+    if has_history:
+        log.info("Study %s: the answer has not changed. Nothing is sent.", study)
+    else:
+        log.info("Study %s: nothing to measure. Nothing is sent.", study)
+
+
+class Reporter:
+    def __init__(
+        self,
+        setup: NodeSetup,
+        options: Options,
+        spool: Spool,
+        backlog: Backlog,
+        on_report: Callable[[], None],
+    ) -> None:
+        self._setup = setup
+        self._spool = spool
+        self._backlog = backlog
+        self._options = options
+        self._on_report = on_report
+        self._postponed: dict[str, _Postponement] = {}
+
+    def report_next(self) -> bool:
+        """False if no study is ready."""
+        for quiet in self._spool.inbox.quiet_studies(self._setup.quiet_s):
+            postponement = self._postponed.get(quiet.study, _Postponement())
+            if self._backlog.is_measuring(quiet.study) or time.monotonic() < postponement.until:
+                continue
+            try:
+                self._report_or_fail(quiet, postponement.failures < _TRIES_WITH_PICTURE)
+            except (OSError, sqlite3.Error) as error:
+                self._postpone(quiet.study, postponement.failures + 1, error)
+            else:
+                self._postponed.pop(quiet.study, None)
+            return True
+        return False
+
+    def _postpone(self, study: str, failures: int, error: Exception) -> None:
+        until = time.monotonic() + pause_after_s(failures)
+        self._postponed[study] = _Postponement(failures, until)
+        cause = f"Its report cannot be stored ({cause_of(error)}). It will be tried again."
+        self._spool.troubles.note(Trouble.REPORT_FAILED, cause, study)
+
+    def _fail(self, quiet: QuietStudy, why: str) -> None:
+        """Trying again would end the same way, so that waits for a new object or a restart."""
+        cause = f"No report could be made. {why}"
+        self._spool.troubles.note(Trouble.REPORT_FAILED, cause, quiet.study)
+        self._spool.outbox.conclude(quiet, StudyOutcome.FAILED)
+
+    def _report_or_fail(self, quiet: QuietStudy, has_room_for_picture: bool) -> None:
+        try:
+            objects = self._spool.inbox.objects_of(quiet.study)
+            results = self._backlog.results_of(objects)
+            if results is not None:
+                self._report(quiet, objects, results, has_room_for_picture)
+        except (OSError, sqlite3.Error):
+            raise
+        except UsageError:
+            self._fail(quiet, "An image lacks a UID that an SR must cite.")
+        except Exception as error:
+            self._fail(quiet, cause_of(error))
+
+    def _report(
+        self,
+        quiet: QuietStudy,
+        objects: Sequence[HeldObject],
+        results: Sequence[Result],
+        has_room_for_picture: bool,
+    ) -> None:
+        study, outbox = quiet.study, self._spool.outbox
+        _log_unread(study, results)
+        exams = exams_of(results, self._options)
+        has_findings = any(exam.has_findings for exam in exams)
+        if not has_findings and any(result.reason in _OUR_FAULTS for result in results):
+            self._fail(quiet, "Measuring its images failed, and the log says how.")
+            return
+        if self._setup.with_picture and not has_room_for_picture:
+            log.warning("Study %s: there is no room for a picture, so the SR goes alone.", study)
+        with_picture = self._setup.with_picture and has_room_for_picture
+
+        outbox.recall_unoffered(study)
+        history = outbox.history(study)
+        reports = new_reports(exams, history, {held.object for held in objects}, with_picture)
+        outcome = StudyOutcome.REPORTED if reports or history else StudyOutcome.EMPTY
+        outbox.conclude(quiet, outcome, reports)
+        _log_outcome(study, results, reports, bool(history))
+        self._on_report()

@@ -1,71 +1,180 @@
-"""Sending the spool's reports to the archive, until it has taken each one."""
+"""Sending the spool's reports to the archive, until it has taken each one.
+
+New objects go out together. One that fails is set aside, and is tried again by another thread
+on an association of its own, so that it holds up no other.
+"""
 
 import logging
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from pydicom import dcmread, uid
+from pynetdicom import AE, evt
 from pynetdicom.association import Association
+from pynetdicom.events import Event
 from pynetdicom.status import code_to_category
 
-from fetometry.pacs.connections import ON_CONNECTING, entity
-from fetometry.pacs.peers import Archive, Tls
-from fetometry.pacs.spool import Spool
+from fetometry.pacs.logs import cause_of, log, log_sparingly
+from fetometry.pacs.pauses import pause_after_s
+from fetometry.pacs.peers import prepare_socket
+from fetometry.pacs.setup import NodeSetup
+from fetometry.pacs.spool.outbox import Delivery, Kind
+from fetometry.pacs.spool.store import Spool
+from fetometry.pacs.spool.troubles import Trouble
+from fetometry.reports.identity import pin_identity
 
-log = logging.getLogger("fetometry.node")
-_CLASSES = {False: uid.ComprehensiveSRStorage, True: uid.SecondaryCaptureImageStorage}
-_KINDS = {False: "SR", True: "picture"}
+_CLASSES = {Kind.SR: uid.ComprehensiveSRStorage, Kind.PICTURE: uid.SecondaryCaptureImageStorage}
+_SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
+_DUPLICATE = 0x0111
+_PATIENCE_OF_RETRIES = 4
+"""A retry keeps nothing else waiting, so it gives a slow archive so many times the timeout."""
+_STEPS_THAT_MAY_TIME_OUT = 3  # Sending, waiting for the answer, and aborting.
+_DIAGNOSIS_TIMEOUT_S = 3
+_CLASS_REFUSED = {
+    Kind.SR: "The archive takes no SR.",
+    Kind.PICTURE: "The archive takes no picture. Start the node with --no-picture.",
+}
+
+
+class ArchiveUnreachable(Exception):
+    """No association could be made, which is no fault of any one object."""
+
+    def __init__(self, why: str) -> None:
+        self.cause = f"The archive cannot be reached: {why}. It will be tried again."
+        super().__init__(self.cause)
+
+
+class _Failure(NamedTuple):
+    cause: str
+    is_refusal: bool = False
+    """Whether the archive answered, and said no."""
+
+
+def _is_stored(status: int) -> bool:
+    return status == _DUPLICATE or code_to_category(status) in ("Success", "Warning")
+
+
+def _offer(association: Association, delivery: Delivery, timeout_s: float) -> _Failure | None:
+    kind = delivery.kind
+    accepted = {context.abstract_syntax for context in association.accepted_contexts}
+    if _CLASSES[kind] not in accepted:
+        return _Failure(_CLASS_REFUSED[kind], is_refusal=True)
+    started = time.monotonic()
+    try:
+        dataset = dcmread(delivery.path)
+        pin_identity(dataset)
+        status = association.send_c_store(dataset).get("Status")
+    except Exception as error:  # A damaged file, or an association that has just ended.
+        return _Failure(f"Its {kind} could not be sent ({cause_of(error)}).")
+    if status is None:
+        association.abort()
+        if time.monotonic() - started >= timeout_s:
+            return _Failure(f"The archive did not answer its {kind} in {timeout_s:g} s.")
+        return _Failure(f"The archive broke off at its {kind}.")
+    if _is_stored(status):
+        return None
+    return _Failure(f"The archive refused its {kind} with status {status:04X}.", is_refusal=True)
 
 
 class Sender:
-    def __init__(self, title: str, archive: Archive, tls: Tls | None, spool: Spool) -> None:
-        self._caller = entity(title)
-        self._archive = archive
-        self._tls = tls
-        self._spool = spool
-        self._last_problems: set[str] = set()
+    def __init__(self, setup: NodeSetup, spool: Spool) -> None:
+        self._setup = setup
+        self._outbox = spool.outbox
+        self._troubles = spool.troubles
+
+    def send_new(self) -> bool:
+        """False if there was nothing to send."""
+        deliveries = self._outbox.new_deliveries()
+        if deliveries:
+            self._send(deliveries, self._setup.archive_timeout_s)
+        return bool(deliveries)
+
+    def retry_next(self) -> bool:
+        """False if no retry is due."""
+        delivery = self._outbox.next_retry()
+        if delivery is not None:
+            self._send([delivery], _PATIENCE_OF_RETRIES * self._setup.archive_timeout_s)
+        return delivery is not None
+
+    def _send(self, deliveries: Sequence[Delivery], timeout_s: float) -> None:
+        with self._association(timeout_s) as association:
+            for delivery in deliveries:
+                if self._outbox.mark_offered(delivery, _STEPS_THAT_MAY_TIME_OUT * timeout_s):
+                    self._record(delivery, _offer(association, delivery, timeout_s))
+                if not association.is_established:
+                    return
+
+    def _record(self, delivery: Delivery, failure: _Failure | None) -> None:
+        study, kind = delivery.study, delivery.kind
+        if failure is None:
+            self._outbox.mark_sent(delivery)
+            log.info("Study %s: the archive has its %s.", study, kind)
+        elif failure.is_refusal and self._outbox.drop_if_needless(delivery):
+            log.warning("Study %s: the archive takes no withdrawal, but has the new SR.", study)
+        else:
+            self._outbox.mark_failed(delivery, failure.cause, pause_after_s(delivery.failures + 1))
+            message = f"Study {study}: {failure.cause} It will be tried again."
+            log_sparingly(logging.WARNING, message)
+
+    @contextmanager
+    def _association(self, timeout_s: float) -> Iterator[Association]:
+        archive, tls = self._setup.archive, self._setup.tls
+        entity = AE(self._setup.title)
+        entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = timeout_s
+        entity.network_timeout = None
         for sop_class in _CLASSES.values():
-            syntaxes = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
-            self._caller.add_requested_context(sop_class, syntaxes)
+            entity.add_requested_context(sop_class, _SYNTAXES)
+        connections = []
 
-    def _send_over(self, association: Association) -> set[str]:
-        accepted = {context.abstract_syntax for context in association.accepted_contexts}
-        problems = set()
-        for number, study, is_picture, path in self._spool.unsent():
-            kind = _KINDS[is_picture]
-            if not association.is_established:
-                return {"The archive does not answer, or turns this node away."}
-            if _CLASSES[is_picture] not in accepted:
-                hint = " Start the node with --no-picture." * is_picture
-                problems.add(f"The archive takes no {kind}.{hint}")
-                continue
-            code = association.send_c_store(dcmread(path)).get("Status")
-            if code is not None and code_to_category(code) in ("Success", "Warning"):
-                self._spool.mark_sent(number)
-                log.info("Study %s: the archive has its %s.", study, kind)
-            else:
-                why = "no answer" if code is None else f"status {code:04X}"
-                problems.add(f"Study {study}: the archive did not take its {kind} ({why}).")
-        return problems
+        def on_connecting(event: Event) -> None:
+            """pynetdicom would wait for ever on an archive that stops in mid-packet."""
+            wire = event.assoc.dul.socket
+            assert wire and wire.socket
+            prepare_socket(wire.socket, timeout_s)
+            connections.append(wire.socket)
 
-    def send_all(self) -> bool:
-        """Whether nothing is left. A problem that lasts is logged once."""
-        if not self._spool.unsent():
-            return True
-        archive = self._archive
         try:
-            association = self._caller.associate(
+            association = entity.associate(
                 archive.host,
                 archive.port,
                 ae_title=archive.title,
-                tls_args=(self._tls.client, archive.host) if self._tls else None,
-                evt_handlers=[ON_CONNECTING],
+                tls_args=(tls.client, archive.host) if tls else None,
+                evt_handlers=[(evt.EVT_CONN_OPEN, on_connecting)],
             )
-            try:
-                problems = self._send_over(association)
-            finally:
-                association.release()
-        except (OSError, RuntimeError) as error:
-            problems = {f"The archive cannot be reached ({type(error).__name__})."}
-        for problem in problems - self._last_problems:
-            log.warning("%s It will be tried again.", problem)
-        self._last_problems = problems
-        return not problems
+        except OSError as error:
+            raise ArchiveUnreachable(cause_of(error)) from error
+        try:
+            if not connections:
+                raise ArchiveUnreachable(self._why_no_connection())
+            if not association.is_established:
+                raise ArchiveUnreachable(_why_no_association(association))
+            self._troubles.clear(Trouble.ARCHIVE_UNREACHABLE)
+            yield association
+        finally:
+            association.release()
+            for connection in connections:
+                connection.close()
+
+    def _why_no_connection(self) -> str:
+        """pynetdicom keeps the reason to itself, so connect once more to learn it."""
+        archive, tls = self._setup.archive, self._setup.tls
+        address = archive.host, archive.port
+        try:
+            with socket.create_connection(address, _DIAGNOSIS_TIMEOUT_S) as connection:
+                if tls:
+                    tls.client.wrap_socket(connection, server_hostname=archive.host).close()
+        except OSError as error:
+            return cause_of(error)
+        return "the connection failed"
+
+
+def _why_no_association(association: Association) -> str:
+    answer = association.acceptor.primitive
+    if answer is None:
+        return "it takes the connection, but does not answer in DICOM"
+    if association.is_rejected:
+        return f"it turns this node away ({answer.reason_str})"
+    return "it takes neither SRs nor pictures"

@@ -1,21 +1,19 @@
-"""An exam as one picture in a DICOM secondary capture, for viewers that show no SR."""
+"""An exam as one picture, for viewers that show no SR."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-import highdicom as hd
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from fetometry.exams.exam import Exam
-from fetometry.model.vocabulary import MANUFACTURER, RESEARCH_NOTICE, VERSION
-from fetometry.reports import exam_text, identity
+from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
+from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
-from fetometry.scans.header import hashed
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
 _WIDTH_PX = _COLUMNS * _TILE_PX[0] + 2 * _MARGIN_PX
@@ -113,26 +111,3 @@ def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
     blocks += _rows_of(list(map(_chart, growth_plots(fetuses, ("EFW", "HC", "AC", "FL")))))
     blocks.append(_text(_wrapped([exam_text.methods(fetuses[0])[0]], _SOFT)))
     return np.vstack([np.asarray(block) for block in blocks])
-
-
-def secondary_capture(fetuses: Sequence[Exam], version: int = 1) -> bytes:
-    """A DICOM file in the exam's study. All of an exam's versions share a series."""
-    image = identity.image_headers(fetuses)[0]
-    capture = hd.sc.SCImage.from_ref_dataset(
-        identity.without_patient(image),
-        exam_picture(fetuses, version),
-        photometric_interpretation="RGB",
-        bits_allocated=8,
-        coordinate_system="PATIENT",
-        patient_orientation=("L", "F"),
-        series_instance_uid=f"2.25.{int(hashed('picture', fetuses[0].id), 16)}",
-        series_number=901,
-        sop_instance_uid=hd.UID(),
-        instance_number=version,
-        manufacturer=MANUFACTURER,
-        software_versions=VERSION,
-        series_description="fetometry summary (research use)",
-        specific_character_set=identity.UTF_8,
-    )
-    capture.PatientOrientation, capture.Laterality = [], ""  # A page has neither.
-    return identity.file_for(image, capture)

@@ -43,8 +43,6 @@ def structured_report(
     exam: Exam | Sequence[Exam],
     *,
     instance_uid: str | None = None,
-    series_uid: str | None = None,
-    predecessor: Dataset | None = None,
 ) -> bytes:
     """A DICOM file in a new series of the exam's study. It names the patient, as its images do.
 
@@ -83,11 +81,10 @@ def structured_report(
     report = _Report(
         evidence=[identity.without_patient(header) for header in images],
         content=root,
-        series_instance_uid=series_uid or hd.UID(),
+        series_instance_uid=hd.UID(),
         series_number=900,
         sop_instance_uid=instance_uid or hd.UID(),
-        instance_number=predecessor.InstanceNumber + 1 if predecessor else 1,
-        previous_versions=[predecessor] if predecessor else None,
+        instance_number=1,
         manufacturer=MANUFACTURER,
         software_versions=VERSION,
         series_description="fetometry biometry (research use)",

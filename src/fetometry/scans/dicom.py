@@ -1,5 +1,6 @@
 """DICOM objects: which are ultrasound images, and reading those."""
 
+import hashlib
 import io
 import re
 import zlib
@@ -19,7 +20,7 @@ from fetometry.scans.dicom_elements import positive_number, whole_number_of
 from fetometry.scans.dicom_header import header_of
 from fetometry.scans.dicom_pixels import dicom_pictures, joined_video, transfer_syntax
 from fetometry.scans.formats import KRETZ_VOLUME
-from fetometry.scans.header import Header, ReportOnly
+from fetometry.scans.header import ReportOnly
 from fetometry.scans.scan import DEFAULT_FRAMES_PER_S, Pictures, Scan, check_limits
 from fetometry.scans.spooling import CHUNK_BYTES, Opener, SpooledBytes
 
@@ -39,7 +40,7 @@ PixelData = Callable[[], AbstractContextManager[tuple[BinaryIO, str]]]
 """Opens the pixel data's value, and gives its VR."""
 
 
-def _check_is_ultrasound_image(header: Dataset) -> None:
+def check_is_ultrasound_image(header: Dataset) -> None:
     stored_class = getattr(header, "file_meta", Dataset()).get("MediaStorageSOPClassUID")
     sop_class = str(header.get("SOPClassUID") or stored_class or "")
     modality = str(header.get("Modality") or "").upper()
@@ -80,7 +81,7 @@ def _stream_aspect(dataset: Dataset, pixel_data: PixelData) -> float:
 
 
 def _scan(source: str, dataset: Dataset, pixel_data: PixelData) -> Scan:
-    _check_is_ultrasound_image(dataset)
+    check_is_ultrasound_image(dataset)
     rows, columns = whole_number_of(dataset, "Rows"), whole_number_of(dataset, "Columns")
     frame_count = max(1, whole_number_of(dataset, "NumberOfFrames", default=1))
     if rows < 1 or columns < 1:
@@ -196,11 +197,21 @@ def _parse(opener: Opener) -> _DicomFile:
         return _DicomFile(header, opener, file.tell())
 
 
-def read_header(path: Path) -> tuple[Header, str]:
-    """Whose it is, and its manufacturer. No decoder runs."""
+def read_header(path: Path) -> tuple[Dataset, str | None]:
+    """The elements before the pixels, and a digest of the pixels if any. No decoder runs."""
     with decoding("DICOM file"):
-        dataset = _parse(lambda: path.open("rb")).header
-        return header_of(dataset), str(dataset.get("Manufacturer"))
+        parsed = _parse(lambda: path.open("rb"))
+        with parsed.opener() as file:
+            file.seek(parsed.pixels_offset)
+            if file.read(4) not in _ENCODED_PIXEL_DATA_TAGS:
+                return parsed.header, None
+            # What comes before the value differs between implicit and explicit VR.
+            if file.read(4) in _EXPLICIT_PIXEL_VRS:
+                file.read(4)
+            digest = hashlib.sha256()
+            while chunk := file.read(CHUNK_BYTES):
+                digest.update(chunk)
+        return parsed.header, digest.hexdigest()
 
 
 def read_dicom(source: str, opener: Opener) -> Scan:

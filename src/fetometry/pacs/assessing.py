@@ -1,0 +1,44 @@
+"""The node's one contact with the rest of fetometry: a study's results to its exams."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fetometry.exams.exam import Exam
+from fetometry.exams.gathering import assess_all
+from fetometry.reports.capture import exam_picture
+from fetometry.reports.sr import structured_report
+from fetometry.results import Result
+from fetometry.services.options import Options
+
+
+@dataclass(frozen=True, slots=True)
+class StudyExam:
+    """One patient's exam in a study."""
+
+    fetuses: Sequence[Exam]
+
+    @property
+    def has_images(self) -> bool:
+        return any(result.was_examined for fetus in self.fetuses for result in fetus.results)
+
+    @property
+    def has_findings(self) -> bool:
+        return any(fetus.measurements or fetus.conflicts for fetus in self.fetuses)
+
+    def structured_report(self) -> bytes:
+        return structured_report(self.fetuses)
+
+    def picture(self, version: int) -> np.ndarray:
+        return exam_picture(self.fetuses, version)
+
+
+def exams_of(results: Sequence[Result], options: Options) -> list[StudyExam]:
+    """Those that have images. Patients who share a study's UID stay apart."""
+    by_exam = defaultdict(list)
+    for fetus in assess_all(results, chart=options.chart):
+        by_exam[fetus.id].append(fetus)
+    exams = [StudyExam(fetuses) for fetuses in by_exam.values()]
+    return [exam for exam in exams if exam.has_images]

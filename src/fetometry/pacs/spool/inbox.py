@@ -1,0 +1,168 @@
+"""The objects that were received, and the studies that they make."""
+
+import sqlite3
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from fetometry.pacs.spool.database import HELD_BYTES, STUDIES_WAITING, SpoolDatabase
+from fetometry.pacs.spool.folder import SpoolFolder
+from fetometry.pacs.spool.room import Room
+
+
+class StudyOutcome(StrEnum):
+    REPORTED = "reported"
+    EMPTY = "empty"
+    FAILED = "failed"
+
+
+class Arrival(NamedTuple):
+    """Hashes that tell a new object from a repeat and from a correction."""
+
+    object: str
+    """Of its study's UID and its own."""
+    study: str
+    instance: str
+    """Of its own UID alone."""
+    content: str
+    pixels: str | None
+    subject: str
+    """Of what people correct: the patient and the dates."""
+
+
+class HeldObject(NamedTuple):
+    object: str
+    study: str
+    file: str
+
+
+class QuietStudy(NamedTuple):
+    study: str
+    arrivals: int
+
+
+class NoRoom(Exception):
+    def __init__(self, cause: str, size_bytes: int) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.size_bytes = size_bytes
+
+
+AT_CAP = "The spool is at its cap, --max-spool-mb."
+DISK_SHORT = "The spool's disk has only the room left that reports need."
+
+# A correction may keep an image's UIDs, move it to another study, or copy it under a new UID.
+_EARLIER_FORMS = """
+SELECT * FROM objects WHERE object = :object
+UNION SELECT * FROM objects WHERE pixels = :pixels AND instance = :instance
+UNION SELECT * FROM objects WHERE pixels = :pixels AND study = :study AND subject != :subject
+"""
+# Updating in place keeps the order of a study's objects, and with it the order in its report.
+_PUT_OBJECT = """
+INSERT INTO objects VALUES (:object, :study, :file, :bytes, :instance, :content, :pixels, :subject)
+ON CONFLICT (object) DO UPDATE SET file = :file, bytes = :bytes, instance = :instance,
+    content = :content, pixels = :pixels, subject = :subject
+"""
+_COUNT_ARRIVAL = """
+INSERT INTO studies VALUES (:study, :now, 1, 0, NULL)
+ON CONFLICT DO UPDATE SET changed_at = :now, arrivals = arrivals + 1, outcome = NULL
+"""
+
+
+class Inbox:
+    def __init__(
+        self, database: SpoolDatabase, folder: SpoolFolder, room: Room, cap_bytes: float
+    ) -> None:
+        self._database = database
+        self._folder = folder
+        self._room = room
+        self._cap_bytes = cap_bytes
+
+    def resume(self) -> None:
+        with self._database.transaction() as connection:
+            # Senders could not reach us meanwhile, so the rest of a study may be yet to come.
+            connection.execute(
+                "UPDATE studies SET changed_at = ? WHERE reported < arrivals AND outcome IS NOT ?",
+                (time.time(), StudyOutcome.FAILED),
+            )
+            connection.execute(
+                "UPDATE studies SET reported = 0 WHERE outcome = ?", (StudyOutcome.FAILED,)
+            )
+
+    def _waiting_studies(self) -> int:
+        return int(self._database.rows(STUDIES_WAITING)[0][0])
+
+    def _is_over_cap(self, more_bytes: int) -> bool:
+        held_bytes = int(self._database.rows(HELD_BYTES)[0][0])
+        return held_bytes + more_bytes > self._cap_bytes
+
+    def has_disk_for(self, size_bytes: int) -> bool:
+        return self._room.can_take(size_bytes, self._waiting_studies())
+
+    def would_take(self, size_bytes: int) -> bool:
+        """Whether an object of a new study would be accepted."""
+        has_disk = self._room.can_take(size_bytes, self._waiting_studies() + 1)
+        return has_disk and not self._is_over_cap(size_bytes)
+
+    def _insert(
+        self, connection: sqlite3.Connection, arrival: Arrival, file: str, size_bytes: int
+    ) -> list[str]:
+        """Gives the files that it replaces."""
+        values = arrival._asdict() | {"file": file, "bytes": size_bytes}
+        earlier_forms = connection.execute(_EARLIER_FORMS, values).fetchall()
+        for earlier in earlier_forms:
+            if earlier["object"] != arrival.object:
+                connection.execute("DELETE FROM objects WHERE object = ?", (earlier["object"],))
+        connection.execute(_PUT_OBJECT, values)
+        for study in {arrival.study, *(earlier["study"] for earlier in earlier_forms)}:
+            connection.execute(_COUNT_ARRIVAL, {"study": study, "now": time.time()})
+        if self._is_over_cap(0):
+            raise NoRoom(AT_CAP, size_bytes)
+        if not self.has_disk_for(0):
+            raise NoRoom(DISK_SHORT, size_bytes)
+        return [earlier["file"] for earlier in earlier_forms]
+
+    def add(self, incoming: Path, arrival: Arrival) -> HeldObject | None:
+        """Returns once it is safe, or raises `NoRoom`. None if the very same is held already."""
+        query = "SELECT 1 FROM objects WHERE object = ? AND content = ?"
+        if self._database.rows(query, arrival.object, arrival.content):
+            return None
+        size_bytes = incoming.stat().st_size
+        file = self._folder.keep(incoming)
+        try:
+            with self._database.transaction() as connection:
+                replaced = self._insert(connection, arrival, file, size_bytes)
+        except BaseException:
+            self._folder.delete([file])
+            raise
+        self._folder.delete(replaced)
+        return HeldObject(arrival.object, arrival.study, file)
+
+    def note_activity(self, study: str) -> None:
+        """A sender is still at this study, though with an object that changes nothing."""
+        self._database.change(
+            "UPDATE studies SET changed_at = ? WHERE study = ? AND reported < arrivals",
+            time.time(),
+            study,
+        )
+
+    def quiet_studies(self, quiet_s: float) -> list[QuietStudy]:
+        """Those that are due a report, the oldest first."""
+        rows = self._database.rows(
+            "SELECT study, arrivals FROM studies WHERE reported < arrivals AND changed_at <= ? "
+            "ORDER BY changed_at",
+            time.time() - quiet_s,
+        )
+        return [QuietStudy(*row) for row in rows]
+
+    def objects_of(self, study: str) -> list[HeldObject]:
+        query = "SELECT object, study, file FROM objects WHERE study = ? ORDER BY rowid"
+        return [HeldObject(*row) for row in self._database.rows(query, study)]
+
+    def waiting_objects(self) -> list[HeldObject]:
+        rows = self._database.rows(
+            "SELECT object, study, file FROM studies JOIN objects USING (study) "
+            "WHERE reported < arrivals ORDER BY changed_at"
+        )
+        return [HeldObject(*row) for row in rows]

@@ -1,0 +1,262 @@
+"""The reports that were made, which of them stand, and how far each has got to the archive."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from fetometry.pacs.spool.database import SpoolDatabase
+from fetometry.pacs.spool.folder import SpoolFolder
+from fetometry.pacs.spool.inbox import QuietStudy, StudyOutcome
+from fetometry.pacs.spool.room import Room
+
+
+class Kind(StrEnum):
+    SR = "SR"
+    PICTURE = "picture"
+
+
+class State(StrEnum):
+    NEW = "new"
+    OFFERED = "offered"
+    """The archive may have it, but has not said so."""
+    SENT = "sent"
+    DROPPED = "dropped"
+
+
+class ReportFacts(NamedTuple):
+    """What is remembered of an SR, even after its study has gone: our own UIDs, and hashes."""
+
+    instance_uid: str
+    series_uid: str
+    version: int
+    patient: str
+    answer: str
+    images: frozenset[str]
+    is_withdrawal: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class NewReport:
+    facts: ReportFacts
+    supersedes: tuple[str, ...]
+    files: dict[Kind, bytes]
+
+
+@dataclass(frozen=True, slots=True)
+class PastReport:
+    facts: ReportFacts
+    superseded_by: str | None
+    is_delivered: bool
+    path: Path | None
+    """None once its study has expired."""
+
+
+class Delivery(NamedTuple):
+    number: int
+    study: str
+    kind: Kind
+    path: Path
+    failures: int
+
+
+def insert_report(
+    connection: sqlite3.Connection,
+    study: str,
+    facts: ReportFacts,
+    supersedes: Sequence[str],
+    made_at: float,
+) -> int:
+    for instance_uid in supersedes:
+        connection.execute(
+            "UPDATE reports SET superseded_by = ? WHERE study = ? AND instance_uid = ?",
+            (facts.instance_uid, study, instance_uid),
+        )
+    images = " ".join(sorted(facts.images))
+    values = facts._asdict() | {"study": study, "made_at": made_at, "images": images}
+    inserted = connection.execute(
+        "INSERT INTO reports VALUES (NULL, :study, :made_at, :instance_uid, :series_uid, "
+        ":version, :patient, :answer, :images, :is_withdrawal, NULL) RETURNING report",
+        values,
+    )
+    return int(inserted.fetchone()[0])
+
+
+def insert_delivery(
+    connection: sqlite3.Connection, report: int, kind: Kind, file: str, size: int, state: State
+) -> None:
+    connection.execute(
+        "INSERT INTO deliveries (report, kind, file, bytes, state) VALUES (?, ?, ?, ?, ?)",
+        (report, kind, file, size, state),
+    )
+
+
+def _facts_in(row: sqlite3.Row) -> ReportFacts:
+    return ReportFacts(
+        row["instance_uid"],
+        row["series_uid"],
+        row["version"],
+        row["patient"],
+        row["answer"],
+        frozenset(row["images"].split()),
+        bool(row["is_withdrawal"]),
+    )
+
+
+class Outbox:
+    def __init__(self, database: SpoolDatabase, folder: SpoolFolder, room: Room) -> None:
+        self._database = database
+        self._folder = folder
+        self._room = room
+
+    def resume(self, with_picture: bool) -> None:
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE deliveries SET next_try_at = 0 WHERE state = 'offered'")
+            if not with_picture:
+                connection.execute(
+                    "UPDATE deliveries SET state = 'dropped' "
+                    "WHERE kind = 'picture' AND state != 'sent'"
+                )
+
+    def history(self, study: str) -> list[PastReport]:
+        """The oldest first."""
+        rows = self._database.rows(
+            "SELECT * FROM reports LEFT JOIN deliveries "
+            "ON deliveries.report = reports.report AND kind = 'SR' "
+            "WHERE study = ? ORDER BY reports.report",
+            study,
+        )
+        return [
+            PastReport(
+                _facts_in(row),
+                row["superseded_by"],
+                is_delivered=row["state"] in (State.SENT, None),
+                path=self._folder.files / row["file"] if row["file"] else None,
+            )
+            for row in rows
+        ]
+
+    def recall_unoffered(self, study: str) -> None:
+        """Forget a study's latest reports if the archive has seen nothing of them."""
+        files = []
+        with self._database.transaction() as connection:
+            query = "SELECT report, instance_uid FROM reports WHERE study = ? ORDER BY report DESC"
+            for report, instance_uid in connection.execute(query, (study,)).fetchall():
+                query = "SELECT state, file FROM deliveries WHERE report = ?"
+                deliveries = connection.execute(query, (report,)).fetchall()
+                if {delivery["state"] for delivery in deliveries} != {State.NEW}:
+                    break
+                files += [delivery["file"] for delivery in deliveries]
+                connection.execute("DELETE FROM deliveries WHERE report = ?", (report,))
+                connection.execute("DELETE FROM reports WHERE report = ?", (report,))
+                connection.execute(
+                    "UPDATE reports SET superseded_by = NULL WHERE study = ? AND superseded_by = ?",
+                    (study, instance_uid),
+                )
+        self._folder.delete(files)
+
+    def conclude(
+        self, quiet: QuietStudy, outcome: StudyOutcome, reports: Sequence[NewReport] = ()
+    ) -> None:
+        """Reports are stored before they are sent, so one that is sent again is the same object."""
+        files: dict[tuple[str, Kind], str] = {}
+        try:
+            for report in reports:
+                for kind, content in report.files.items():
+                    self._room.clear_for(len(content))
+                    files[report.facts.instance_uid, kind] = self._folder.write(content)
+            with self._database.transaction() as connection:
+                for report in reports:
+                    number = insert_report(
+                        connection, quiet.study, report.facts, report.supersedes, time.time()
+                    )
+                    for kind, content in report.files.items():
+                        file = files[report.facts.instance_uid, kind]
+                        insert_delivery(connection, number, kind, file, len(content), State.NEW)
+                connection.execute(
+                    "UPDATE studies SET reported = :arrivals, "
+                    "outcome = CASE WHEN arrivals = :arrivals THEN :outcome END "
+                    "WHERE study = :study",
+                    quiet._asdict() | {"outcome": outcome},
+                )
+                if outcome != StudyOutcome.FAILED:
+                    connection.execute("DELETE FROM troubles WHERE study = ?", (quiet.study,))
+        except BaseException:
+            self._folder.delete(files.values())
+            raise
+
+    def _deliveries(self, condition: str, *values: object) -> list[Delivery]:
+        rows = self._database.rows(f"SELECT * FROM pending WHERE {condition}", *values)
+        return [
+            Delivery(
+                row["delivery"],
+                row["study"],
+                Kind(row["kind"]),
+                self._folder.files / row["file"],
+                row["failures"],
+            )
+            for row in rows
+        ]
+
+    def new_deliveries(self) -> list[Delivery]:
+        return self._deliveries("state = 'new' ORDER BY delivery")
+
+    def next_retry(self) -> Delivery | None:
+        due = self._deliveries(
+            "state = 'offered' AND next_try_at <= ? ORDER BY next_try_at, delivery LIMIT 1",
+            time.time(),
+        )
+        return due[0] if due else None
+
+    def has_pending(self) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM pending LIMIT 1"))
+
+    def mark_offered(self, delivery: Delivery, answer_within_s: float) -> bool:
+        """Call it before sending. False if it has been recalled or superseded meanwhile."""
+        changed = self._database.change(
+            "UPDATE deliveries SET state = 'offered', next_try_at = ? "
+            "WHERE delivery IN (SELECT delivery FROM pending WHERE delivery = ?)",
+            time.time() + answer_within_s,
+            delivery.number,
+        )
+        return changed > 0
+
+    def mark_sent(self, delivery: Delivery) -> None:
+        query = "UPDATE deliveries SET state = 'sent' WHERE delivery = ?"
+        self._database.change(query, delivery.number)
+        self.delete_spent_pictures()
+
+    def mark_failed(self, delivery: Delivery, cause: str, retry_in_s: float) -> None:
+        now = time.time()
+        self._database.change(
+            "UPDATE deliveries SET failures = failures + 1, next_try_at = ?, cause = ?, "
+            "failing_since = coalesce(failing_since, ?) WHERE delivery = ?",
+            now + retry_in_s,
+            cause,
+            now,
+            delivery.number,
+        )
+
+    def drop_if_needless(self, delivery: Delivery) -> bool:
+        """Give up a withdrawal whose successor the archive has, which names both."""
+        changed = self._database.change(
+            "UPDATE deliveries SET state = 'dropped' WHERE delivery IN ("
+            "SELECT pending.delivery FROM pending "
+            "JOIN reports AS successor ON successor.study = pending.study "
+            "AND successor.instance_uid = pending.superseded_by "
+            "JOIN deliveries AS sent ON sent.report = successor.report "
+            "WHERE pending.delivery = ? AND sent.kind = 'SR' AND sent.state = 'sent')",
+            delivery.number,
+        )
+        return changed > 0
+
+    def delete_spent_pictures(self) -> None:
+        """They are large, and nothing is made from them. An SR stays for its withdrawal."""
+        is_spent = "kind = 'picture' AND state IN ('sent', 'dropped') AND file IS NOT NULL"
+        with self._database.transaction() as connection:
+            spent = connection.execute(f"SELECT file FROM deliveries WHERE {is_spent}").fetchall()
+            connection.execute(f"UPDATE deliveries SET file = NULL, bytes = 0 WHERE {is_spent}")
+        self._folder.delete(row["file"] for row in spent)

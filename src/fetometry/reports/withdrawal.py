@@ -1,0 +1,51 @@
+"""An SR and a picture that take back an earlier report. They hold no values."""
+
+import io
+from datetime import datetime
+
+import highdicom as hd
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from pydicom import dcmread
+from pydicom.sr.codedict import codes
+
+from fetometry.reports import identity
+from fetometry.reports.sr_items import CONTAINS, container
+
+_LINES = (
+    "WITHDRAWN.",
+    "The earlier fetometry report in this study must not be used.",
+    "Its images have since been given to another patient or study.",
+)
+_PICTURE_PX = (900, 180)
+_MARGIN_PX = 24
+_FONT_PX = 28
+_ALERT = "#b3261e"
+
+
+def withdrawal_report(earlier_report: bytes) -> bytes:
+    """An SR of the same patient, study and series as one of ours."""
+    report = dcmread(io.BytesIO(earlier_report))
+    comment = hd.sr.TextContentItem(codes.DCM.Comment, " ".join(_LINES), CONTAINS)
+    context = [item for item in report.ContentSequence if item.RelationshipType != CONTAINS]
+    report.ContentSequence = [*context, *container(codes.DCM.Summary, [comment])]
+    report.pop("CurrentRequestedProcedureEvidenceSequence", None)
+    report.pop("PredecessorDocumentsSequence", None)
+    report.SOPInstanceUID = report.file_meta.MediaStorageSOPInstanceUID = hd.UID()
+    now = datetime.now()
+    report.ContentDate = report.InstanceCreationDate = f"{now:%Y%m%d}"
+    report.ContentTime = report.InstanceCreationTime = f"{now:%H%M%S.%f}"
+    return identity.encoded(report)
+
+
+def withdrawal_picture() -> np.ndarray:
+    """The same words, in RGB."""
+    picture = Image.new("RGB", _PICTURE_PX, "white")
+    ImageDraw.Draw(picture).multiline_text(
+        (_MARGIN_PX, _MARGIN_PX),
+        "\n".join(_LINES),
+        _ALERT,
+        ImageFont.load_default(_FONT_PX),
+        spacing=_FONT_PX // 2,
+    )
+    return np.asarray(picture)

@@ -1,0 +1,185 @@
+"""Each exam ends with one report that stands, and it is the right one."""
+
+import subprocess
+
+import pytest
+from pydicom import uid
+
+from fetometry.pacs.documents import predecessor_uids
+from tests.pacs.peers import OUT_OF_RESOURCES, SUCCESS, send
+from tests.pacs.studies import (
+    PATIENT_ID,
+    RIGHT_AGE_DAYS,
+    RIGHT_LMP,
+    WRONG_AGE_DAYS,
+    WRONG_LMP,
+    age_days,
+    changed,
+    current,
+    files,
+    is_withdrawal,
+    lengths_mm,
+    renumbered,
+    study,
+)
+from tests.pacs.support import (
+    archived,
+    count,
+    deliver_now,
+    free_port,
+    report_now,
+    storescp,
+    storescu,
+    stuck,
+)
+from tests.support import needs_program, wait_until
+
+
+def send_in_turn(port, *rounds):
+    for datasets in rounds:
+        assert set(send(port, datasets)) == {SUCCESS}
+        deliver_now()
+
+
+@pytest.mark.parametrize("copied", [list, renumbered])
+def test_a_corrected_lmp_gives_a_successor(inline_node, archive, copied):
+    images = study(LastMenstrualDate=WRONG_LMP)
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images, copied(changed(images, LastMenstrualDate=RIGHT_LMP)))
+    first, second = archive.reports()
+    assert (age_days(first), age_days(second)) == (WRONG_AGE_DAYS, RIGHT_AGE_DAYS)
+    assert predecessor_uids(first) == []
+    assert predecessor_uids(second) == [first.SOPInstanceUID]
+    assert (second.SeriesInstanceUID, second.InstanceNumber) == (first.SeriesInstanceUID, 2)
+
+
+def test_a_corrected_scale_or_name_gives_a_successor(inline_node, archive):
+    images = study()
+    rescaled = changed(images)
+    region = rescaled[0].SequenceOfUltrasoundRegions[0]
+    region.PhysicalDeltaX = region.PhysicalDeltaY = 1.05 * region.PhysicalDeltaX
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images, rescaled, changed(rescaled, PatientName="Meier^Zoë"))
+    first, second, third = archive.reports()
+    assert lengths_mm(second)["FL"] == pytest.approx(1.05 * lengths_mm(first)["FL"], rel=0.02)
+    assert current(archive.reports()) == [third]
+    assert third.PatientName == "Meier^Zoë"
+
+
+@needs_program("storescu")
+def test_a_late_image_gives_a_successor_and_a_repeat_nothing(inline_node, archive):
+    head, femur = study("head", "femur")
+    with inline_node(archive.port) as port:
+        send_in_turn(port, [head], [femur])
+        send(port, [head])
+        assert count("waiting") == 0
+        storescu(port, "-xi", *files(changed([head], InstitutionName="Added by the PACS")))
+        assert count("waiting") == 1
+        deliver_now()
+    _, second = archive.reports()
+    assert current(archive.reports()) == [second]
+    assert lengths_mm(second).keys() == {"HC", "FL"}
+    assert count("held") == 2
+
+
+@needs_program("dciodvfy")
+@needs_program("storescp")
+def test_the_report_under_a_wrong_patient_is_withdrawn_there(inline_node):
+    images, archive_port = study(PatientID="wrong"), free_port()
+    with storescp(archive_port), inline_node(archive_port, with_picture=True) as port:
+        send_in_turn(port, images, changed(images, PatientID=PATIENT_ID))
+    reports = {(each.PatientID, each.InstanceNumber): each for each in archived()}
+    pictures = {(each.PatientID, each.InstanceNumber): each for each in archived("OT")}
+    assert reports.keys() == pictures.keys() == {("wrong", 1), ("wrong", 2), (PATIENT_ID, 1)}
+    wrong, withdrawal, right = reports["wrong", 1], reports["wrong", 2], reports[PATIENT_ID, 1]
+    assert is_withdrawal(withdrawal)
+    assert lengths_mm(withdrawal) == {}
+    assert predecessor_uids(withdrawal) == [wrong.SOPInstanceUID]
+    assert predecessor_uids(right) == [wrong.SOPInstanceUID, withdrawal.SOPInstanceUID]
+    for objects in (reports, pictures):
+        series = {key: each.SeriesInstanceUID for key, each in objects.items()}
+        assert series["wrong", 1] == series["wrong", 2] != series[PATIENT_ID, 1]
+        for each in objects.values():
+            checked = subprocess.run(["dciodvfy", each.filename], capture_output=True)
+            assert b"Error" not in checked.stderr
+
+
+def test_an_image_that_moves_to_another_patient_leaves_the_first_ones_report(inline_node, archive):
+    head, femur = study("head", "femur")
+    with inline_node(archive.port) as port:
+        send_in_turn(port, [head, femur], changed([femur], PatientID="another"))
+    measured = {each.PatientID: set(lengths_mm(each)) for each in current(archive.reports())}
+    assert measured == {PATIENT_ID: {"HC"}, "another": {"FL"}}
+    assert len(archive.reports()) == 3
+
+
+def test_images_that_move_to_another_study_take_their_report_with_them(inline_node, archive):
+    images = study(PatientID="wrong")
+    moved = changed(images, PatientID=PATIENT_ID, StudyInstanceUID=uid.generate_uid())
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images, moved)
+    standing = {each.PatientID: is_withdrawal(each) for each in current(archive.reports())}
+    assert standing == {"wrong": True, PATIENT_ID: False}
+
+
+def test_a_copy_or_a_reused_uid_in_another_study_withdraws_nothing(inline_node, archive):
+    (femur,) = study()
+    anonymised = study(PatientID="research")
+    with inline_node(archive.port) as port:
+        reused = changed(study("head"), SOPInstanceUID=femur.SOPInstanceUID)
+        send_in_turn(port, [femur], [*anonymised, *reused])
+    assert len(current(archive.reports())) == len(archive.reports()) == 3
+
+
+def test_a_wrong_report_that_the_archive_never_saw_is_not_sent(inline_node, archive):
+    images = study(PatientID="wrong")
+    with inline_node() as port:
+        for datasets in (images, changed(images, PatientID=PATIENT_ID)):
+            send(port, datasets)
+            report_now()
+    with inline_node(archive.port):
+        deliver_now()
+    (report,) = archive.offered
+    assert (report.PatientID, predecessor_uids(report)) == (PATIENT_ID, [])
+
+
+def test_an_outdated_report_is_retried_no_more_and_the_chain_holds(inline_node, archive):
+    images = study(LastMenstrualDate="20251212")
+    archive.answer = lambda event: (
+        OUT_OF_RESOURCES if age_days(event.dataset) == WRONG_AGE_DAYS else SUCCESS
+    )
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images)
+        send(port, changed(images, LastMenstrualDate=WRONG_LMP))
+        report_now()
+        wait_until(stuck)
+        send_in_turn(port, changed(images, LastMenstrualDate=RIGHT_LMP))
+        assert stuck() == {}
+    assert [age_days(each) for each in current(archive.reports())] == [RIGHT_AGE_DAYS]
+
+
+def test_a_withdrawal_is_given_up_only_once_its_successor_has_arrived(inline_node, archive):
+    images = study(PatientID="wrong")
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images)
+        archive.answer = lambda event: OUT_OF_RESOURCES
+        send(port, changed(images, PatientID=PATIENT_ID))
+        report_now()
+        wait_until(lambda: sum(map(is_withdrawal, archive.offered)) > 1)
+        assert count("unsent") == 2
+        archive.answer = lambda event: 0xA900 if is_withdrawal(event.dataset) else SUCCESS
+        deliver_now()
+    assert [each.PatientID for each in current(archive.reports())] == [PATIENT_ID]
+
+
+def test_a_study_that_has_expired_is_still_corrected(inline_node, archive):
+    head, femur = images = study("head", "femur", LastMenstrualDate=WRONG_LMP)
+    with inline_node(archive.port, keep_s=0) as port:
+        for datasets in ([head, femur], images, [femur]):
+            send_in_turn(port, datasets)
+            wait_until(lambda: count("held") == 0)
+        whole, late = current(archive.reports())
+        assert (len(lengths_mm(whole)), len(lengths_mm(late))) == (2, 1)
+        assert len(archive.reports()) == 2
+        send_in_turn(port, changed(images, LastMenstrualDate=RIGHT_LMP))
+    assert [age_days(each) for each in current(archive.reports())] == [RIGHT_AGE_DAYS]

@@ -1,0 +1,175 @@
+"""An odd object costs only itself."""
+
+import numpy as np
+import pydicom
+import pytest
+from pydicom import uid
+
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
+from fetometry.pacs import assessing, reporting
+from fetometry.services.options import Options
+from tests.pacs.conftest import InlineWorker
+from tests.pacs.peers import SUCCESS, send
+from tests.pacs.studies import beside, changed, files, lengths_mm, study, twins_report
+from tests.pacs.support import (
+    SPOOL,
+    archived,
+    count,
+    deliver_now,
+    free_port,
+    storescp,
+    storescu,
+    stuck,
+)
+from tests.support import dicom, needs_program, phantom, wait_until
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+@needs_program("storescu")
+def test_every_class_is_accepted_and_what_is_of_no_use_is_dropped(inline_node, archive, caplog):
+    head, abdomen, femur = study("head", "abdomen", "femur")
+    (volume,) = changed(
+        [abdomen],
+        SOPClassUID=uid.EnhancedUSVolumeStorage,
+        NumberOfFrames=4,
+        PixelData=4 * abdomen.PixelData,
+    )
+    useless = [
+        beside(head, uid.EncapsulatedPDFStorage, "DOC", EncapsulatedDocument=b"%PDF"),
+        beside(head, uid.EnhancedUSVolumeStorage, "US"),
+        twins_report(head, SOPClassUID=uid.KeyObjectSelectionDocumentStorage),
+        twins_report(head, Manufacturer="fetometry"),
+        *study("head", SOPClassUID=uid.CTImageStorage, Modality="CT"),
+    ]
+    with inline_node(archive.port) as port:
+        assert storescu(port, "--required", *files([head, *useless, volume])).returncode == 0
+        private = [
+            beside(head, "1.3.46.670589.2.5.1.1", "US"),
+            *changed([femur], SOPClassUID="1.2.392.200039.105.9.2"),
+        ]
+        assert send(port, private) == [SUCCESS, SUCCESS]
+        deliver_now()
+    assert count("held") == 3
+    assert lengths_mm(*archive.reports()).keys() == {"HC", "AC", "FL"}
+    for dropped in ("Encapsulated PDF", "Key Object", "CT Image", "1.3.46.670589.2.5.1.1"):
+        assert f"dropped an object of {dropped}" in caplog.text
+
+
+@needs_program("storescp")
+def test_an_archive_gets_the_patient_as_received_and_odd_values_empty(inline_node):
+    name, archive_port = "王^小测".encode("gb18030"), free_port()
+    odd = {"PatientSex": "U", "StudyTime": "10:15:30", "PatientBirthDate": "00000000"}
+    misdeclared = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name}
+    # This archive takes implicit VR alone, so the SR is encoded anew on its way.
+    with storescp(archive_port, "+xi", "+B"), inline_node(archive_port, with_picture=True) as port:
+        send(port, study(IssuerOfPatientID="H1", **odd, **misdeclared))
+        deliver_now()
+    (report,), (picture,) = archived("SR"), archived("OT")
+    for ours in (report, picture):
+        assert ours.get_item("PatientName").value.rstrip() == name
+        assert ours.IssuerOfPatientID == "H1"
+        assert not any(ours[keyword].value for keyword in odd)
+
+
+@needs_program("storescu")
+def test_a_damaged_image_costs_only_itself(inline_node, archive, caplog):
+    blank = dicom(np.zeros((300, 400), np.uint8), study="1.2.4")
+    compressed = dicom(phantom("femur").frame, study="../../up")
+    compressed.compress(uid.JPEGLSLossless)
+    broken = dicom(phantom("head").frame, study="../../up")
+    broken.compress(uid.JPEGLSLossless)
+    broken.PixelData = pydicom.encaps.encapsulate([b"\xff\xd8\xff\xf7" + bytes(range(200))])
+    with inline_node(archive.port) as port:
+        assert storescu(port, *files([blank, compressed, broken]), "-xt").returncode == 0
+        deliver_now()
+    assert lengths_mm(*archive.reports()).keys() == {"FL"}
+    assert "nothing to measure" in caplog.text
+    assert "1 of its files could not be read" in caplog.text
+    assert not list(SPOOL.absolute().parents[1].glob("up*"))
+
+
+def test_an_image_of_no_study_is_refused(inline_node, caplog):
+    with inline_node() as port:
+        assert send(port, study(StudyInstanceUID="")) == [0xA900]
+    assert count("held") == 0
+    assert "no study or instance UID" in caplog.text
+
+
+def test_patients_who_share_a_study_stay_apart(inline_node, archive):
+    head, femur = study("head", "femur")
+    with inline_node(archive.port) as port:
+        send(port, [head, *changed([femur], PatientID="another")])
+        deliver_now()
+    measured = {report.PatientID: set(lengths_mm(report)) for report in archive.reports()}
+    assert measured == {"ID-4711": {"HC"}, "another": {"FL"}}
+
+
+def test_a_bug_in_one_report_is_listed_and_stops_no_other(inline_node, archive, monkeypatch):
+    def exams_of(results, options):
+        patient_id = results[0].origin.header.elements["PatientID"]
+        if patient_id == "ID-4711":
+            raise KeyError(patient_id)
+        return assessing.exams_of(results, options)
+
+    with monkeypatch.context() as patch, inline_node(archive.port) as port:
+        patch.setattr(reporting, "exams_of", exams_of)
+        send(port, [*study(), *study(PatientID="another")])
+        deliver_now()
+        assert "KeyError at fetometry/pacs/reporting.py" in stuck()["report-failed"]
+        assert len(archive.reports()) == 1
+    with inline_node(archive.port):
+        deliver_now()
+        assert stuck() == {}
+    assert len(archive.reports()) == 2
+
+
+def test_a_bug_in_the_picture_does_not_cost_the_sr(inline_node, archive, monkeypatch):
+    monkeypatch.setattr(assessing.StudyExam, "picture", lambda *_: 1 / 0)
+    with inline_node(archive.port, with_picture=True) as port:
+        send(port, study())
+        deliver_now()
+    assert [each.Modality for each in archive.stored] == ["SR"]
+
+
+@pytest.mark.parametrize(("crashes", "reports"), [(1, 1), (2, 0)])
+def test_a_file_that_crashes_is_tried_twice_and_never_passes_for_empty(
+    inline_node, archive, monkeypatch, crashes, reports
+):
+    outcomes = [[NoMeasurement(Reason.CRASHED, "Killed.")] for _ in range(crashes)]
+    measure = InlineWorker.measure
+    monkeypatch.setattr(
+        InlineWorker, "measure", lambda *call: outcomes.pop() if outcomes else measure(*call)
+    )
+    with inline_node(archive.port, keep_s=0) as port:
+        send(port, study())
+        deliver_now()
+        wait_until(lambda: count("held") == 0)
+        assert ("report-failed" in stuck()) == (reports == 0)
+    assert len(archive.reports()) == reports
+
+
+def test_a_worker_that_has_stopped_is_replaced(inline_node, archive, monkeypatch):
+    broken = []
+    measure = InlineWorker.measure
+
+    def measure_unless_first(worker, tasks):
+        broken.append(worker)
+        if worker is broken[0]:
+            raise OSError
+        return measure(worker, tasks)
+
+    monkeypatch.setattr(InlineWorker, "measure", measure_unless_first)
+    with inline_node(archive.port) as port:
+        send(port, study())
+        deliver_now()
+        wait_until(lambda: stuck() == {})
+    assert len(archive.reports()) == 1
+
+
+def test_the_options_of_an_exam_apply(inline_node, archive):
+    with inline_node(archive.port, Options.of(workers=1, chart="who")) as port:
+        send(port, study())
+        deliver_now()
+    assert "'WHO'" in str(*archive.reports())
