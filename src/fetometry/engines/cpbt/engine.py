@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fetometry.engines import model_files
-from fetometry.engines.cpbt.finishing import Aligned, Aligner, Judge
+from fetometry.engines.cpbt.finishing import Aligned, Aligner, Verifier
 from fetometry.engines.cpbt.four_trees import LEAST_EVIDENCE, FourTrees
 from fetometry.engines.cpbt.grids import Anatomy, working_frame
+from fetometry.engines.cpbt.haar import CHANNEL_COLUMN, FEATURE_COLUMNS
 from fetometry.engines.cpbt.regions import CHANNELS
 from fetometry.engines.cpbt.search import AsPublished, Posteriors, Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
@@ -21,11 +22,13 @@ from fetometry.model.geometry import Frame, Shape, inverse
 from fetometry.model.vocabulary import EngineName, Reason
 
 _METHODS: dict[str, tuple[Any, ...]] = {
-    "Aligned": (Aligned, Tree, Aligner, Judge),
+    "Aligned": (Aligned, Tree, Aligner, Verifier),
     "AsPublished": (AsPublished, Tree, Tree),
     "FourTrees": (FourTrees, Tree, Tree, Tree, Tree),
 }
-"""Each method, then its parts."""
+"""Each method, then its parts, by the name that a model file gives it."""
+_EVIDENCE_PER_LOGIT = 3
+"""A verifier's log odds are too sure, so confidence takes this much as one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,44 +52,53 @@ def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
         methods={plane: type(each.method).__name__ for plane, each in detectors.items()},
         least_evidence={plane: each.least_evidence for plane, each in detectors.items()},
     )
-    arrays = {
-        f"{plane}.{number}.{name}": array
-        for plane, detector in detectors.items()
-        for number, part in enumerate(fields(detector.method))
-        for name, array in getattr(detector.method, part.name)._asdict().items()
-    }
+    arrays = {}
+    for plane, detector in detectors.items():
+        for number, field in enumerate(fields(detector.method)):
+            part = getattr(detector.method, field.name)
+            for name, array in part._asdict().items():
+                arrays[f"{plane}.{number}.{name}"] = array
     model_files.save_arrays(path, manifest, arrays)
 
 
-def _check(tree: Tree) -> None:
+def _is_consistent(tree: Tree) -> bool:
     """The compiled search trusts a tree's indices, so a damaged file must not reach it."""
     nodes, stumps = len(tree.priors), len(tree.votes)
-    inner = np.flatnonzero(np.diff(tree.first_stump))
-    shapes = (nodes + 1,), (nodes, 2), (nodes,), (stumps, 9), (stumps,), (stumps, 2)
-    if not (
-        tuple(array.shape for array in tree) == shapes
-        and np.all(np.diff(tree.first_stump, prepend=0, append=stumps) >= 0)
-        and np.array_equal(tree.children[inner].ravel(), np.arange(1, nodes))
-        and np.all(np.abs(tree.features[:, :8]) <= 1)
-        and np.isin(tree.features[:, 8], range(CHANNELS)).all()
-    ):
-        raise ValueError("inconsistent tree")
+    expected_shapes = {
+        "first_stump": (nodes + 1,),
+        "children": (nodes, 2),
+        "priors": (nodes,),
+        "features": (stumps, FEATURE_COLUMNS),
+        "thresholds": (stumps,),
+        "votes": (stumps, 2),
+    }
+    if any(getattr(tree, name).shape != shape for name, shape in expected_shapes.items()):
+        return False
+    inner_nodes = np.flatnonzero(np.diff(tree.first_stump))
+    stumps_are_in_order = np.all(np.diff(tree.first_stump, prepend=0, append=stumps) >= 0)
+    is_breadth_first = np.array_equal(tree.children[inner_nodes].ravel(), np.arange(1, nodes))
+    features_fit = np.all(np.abs(tree.features[:, :CHANNEL_COLUMN]) <= 1)
+    channels_exist = np.isin(tree.features[:, CHANNEL_COLUMN], range(CHANNELS)).all()
+    return bool(stumps_are_in_order and is_breadth_first and features_fit and channels_exist)
 
 
 def load_detectors(path: Path) -> dict[Plane, Detector]:
     manifest, arrays = model_files.load_arrays(path, EngineName.CPBT)
 
     def detector(plane: str) -> Detector:
-        is_format_1 = manifest["format"] == 1
-        method, *kinds = _METHODS["FourTrees" if is_format_1 else manifest["methods"][plane]]
-        parts = [
-            kind(*(arrays[f"{plane}.{number}.{name}"] for name in kind._fields))
-            for number, kind in enumerate(kinds)
-        ]
-        for tree in (part for part in parts if isinstance(part, Tree)):
-            _check(tree)
-        least = (LEAST_EVIDENCE if is_format_1 else manifest["least_evidence"])[plane]
-        return Detector(Anatomy(**manifest["anatomies"][plane]), method(*parts), least)
+        if manifest["format"] == 1:
+            method_name, least_evidence = "FourTrees", LEAST_EVIDENCE[plane]
+        else:
+            method_name = manifest["methods"][plane]
+            least_evidence = manifest["least_evidence"][plane]
+        method, *kinds = _METHODS[method_name]
+        parts = []
+        for number, kind in enumerate(kinds):
+            part = kind(*(arrays[f"{plane}.{number}.{name}"] for name in kind._fields))
+            if isinstance(part, Tree) and not _is_consistent(part):
+                raise ValueError("inconsistent tree")
+            parts.append(part)
+        return Detector(Anatomy(**manifest["anatomies"][plane]), method(*parts), least_evidence)
 
     with model_files.reading_model(path):
         return {Plane(plane): detector(plane) for plane in manifest["anatomies"]}
@@ -94,7 +106,9 @@ def load_detectors(path: Path) -> dict[Plane, Detector]:
 
 class CpbtEngine:
     name = EngineName.CPBT
-    needs_plane, tells_views_apart, gives_outlines = True, False, True
+    needs_plane = True
+    tells_views_apart = False
+    gives_outlines = True
 
     def __init__(self, path: Path) -> None:
         self.detectors = load_detectors(path)
@@ -111,9 +125,10 @@ class CpbtEngine:
     ) -> Detection:
         assert plane is not None
         detector = self.detectors[plane]
-        (shape, evidence), least = detector.detect(frame), detector.least_evidence
+        shape, evidence = detector.detect(frame)
+        least = detector.least_evidence
         if least is not None and evidence < least:
             message = f"No {plane} was found. Check --plane, or try the default engine."
             raise NoMeasurement(Reason.NOT_FOUND, message)
-        confidence = 1 / (1 + math.exp(-evidence / 3))
+        confidence = 1 / (1 + math.exp(-evidence / _EVIDENCE_PER_LOGIT))
         return Detection(plane, {plane.value: shape}, confidence, is_doubtful=least is None)

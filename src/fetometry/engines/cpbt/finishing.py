@@ -1,4 +1,4 @@
-"""Our second stage: move each coarse hypothesis onto the anatomy, then judge which is real."""
+"""Our second stage: move each coarse hypothesis onto the anatomy, then verify which is real."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,7 +12,9 @@ from fetometry.engines.cpbt.tree import Tree
 from fetometry.model.geometry import Floats, Shape, mean_shape
 
 _AGREEING_RADII = 0.12
-_AVERAGED = 4
+_MOST_AVERAGED = 4
+LAST_STEP = -1
+"""The aligner's finest step."""
 
 
 class Aligner(NamedTuple):
@@ -22,7 +24,7 @@ class Aligner(NamedTuple):
     offsets: Floats
 
 
-class Judge(NamedTuple):
+class Verifier(NamedTuple):
     """A perceptron with one hidden layer, from features to log odds."""
 
     hidden: Floats
@@ -41,44 +43,52 @@ class Hypotheses:
 
     def __init__(self, search: Search) -> None:
         self._surroundings = Surroundings(search.pyramid, search.anatomy.is_line)
-        self._is_upright = not search.anatomy.angle_step_deg
+        self._is_upright = search.anatomy.is_round
 
     def described(
         self, shapes: list[Shape], both_ways: bool = False
     ) -> tuple[list[Floats], Floats]:
         """Poses and their features. `both_ways` gives each shape straight, then mirrored."""
+        mirrorings = (False, True) if both_ways else (False,)
         placed = [
             poses.pose_of(shape, self._is_upright, is_mirrored)
             for shape in shapes
-            for is_mirrored in (False, True)[: 1 + both_ways]
+            for is_mirrored in mirrorings
         ]
         return placed, self._surroundings.features(placed)
 
     def aligned(
         self, shapes: list[Shape], aligner: Aligner, first_step: int = 0, both_ways: bool = False
     ) -> list[Shape]:
-        for weights, offsets in list(zip(*aligner, strict=True))[first_step:]:
+        steps = list(zip(aligner.weights, aligner.offsets, strict=True))
+        for weights, offsets in steps[first_step:]:
             placed, features = self.described(shapes, both_ways)
-            shapes = list(map(poses.corrected, placed, features @ weights + offsets))
+            corrections = features @ weights + offsets
+            shapes = list(map(poses.corrected, placed, corrections))
         return shapes
 
-    def best(self, aligned: list[Shape], aligner: Aligner, judge: Judge) -> tuple[Shape, float]:
+    def best(
+        self, aligned: list[Shape], aligner: Aligner, verifier: Verifier
+    ) -> tuple[Shape, float]:
         """The mean of the best hypothesis and those that agree with it, and its log odds."""
-        ranked = [aligned[n] for n in np.argsort(-judge.log_odds(self.described(aligned)[1]))]
-        agreeing = [s for s in ranked[:_AVERAGED] if poses.distance(ranked[0], s) < _AGREEING_RADII]
-        shape = mean_shape(self.aligned(agreeing, aligner, first_step=-1, both_ways=True))
-        return shape, float(judge.log_odds(self.described([shape], both_ways=True)[1]).mean())
+        _, features = self.described(aligned)
+        ranking = np.argsort(-verifier.log_odds(features))
+        leading = [aligned[number] for number in ranking[:_MOST_AVERAGED]]
+        agreeing = [each for each in leading if poses.distance(leading[0], each) < _AGREEING_RADII]
+        shape = mean_shape(self.aligned(agreeing, aligner, first_step=LAST_STEP, both_ways=True))
+        _, features = self.described([shape], both_ways=True)
+        return shape, float(verifier.log_odds(features).mean())
 
 
 @dataclass(frozen=True, slots=True)
 class Aligned:
-    """The paper's coarse tree, with an aligner and a judge in the place of its fine one."""
+    """The paper's coarse tree, with an aligner and a verifier in the place of its fine one."""
 
     coarse: Tree
     aligner: Aligner
-    judge: Judge
+    verifier: Verifier
 
     def find(self, search: Search) -> tuple[Shape, float]:
         hypotheses = Hypotheses(search)
         aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
-        return hypotheses.best(aligned, self.aligner, self.judge)
+        return hypotheses.best(aligned, self.aligner, self.verifier)

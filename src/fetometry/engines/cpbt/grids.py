@@ -1,7 +1,7 @@
 """The hypotheses that each stage tries."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
@@ -18,12 +18,15 @@ from fetometry.engines.cpbt.regions import (
     wrapped_deg,
 )
 from fetometry.engines.resampling import Pyramid, rescaled
-from fetometry.model.geometry import Floats, Frame, chained
+from fetometry.model.geometry import Floats, Frame, Shape, chained
 
 Shrinking = Callable[[float], tuple[Frame, Floats]]
 """A zoom to the frame at that zoom, and the map to it."""
 WORKING_SIDE_PX = 512
-_LIFTED_SHADOWS = np.rint(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
+_GAMMA = 0.7
+_LIFTED_SHADOWS = np.rint(255 * np.linspace(0, 1, 256) ** _GAMMA).astype(np.uint8)
+_BORDER_PX = 3
+"""Around the outermost regions of a canvas, for rectangles that are rounded outwards."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,14 @@ class Anatomy:
     smallest: float
     largest: float
     """Radii, as shares of the square root of the frame's area."""
+
+    @property
+    def is_round(self) -> bool:
+        return not self.angle_step_deg
+
+    def region_of(self, shape: Shape) -> Region:
+        """At the shape's own orientation or, if that means nothing, level."""
+        return Region.around(shape, 0) if self.is_round else Region.around(shape)
 
     def radii(self, frame: Frame) -> list[float]:
         steps = np.arange(math.log(self.smallest), math.log(self.largest), COARSE.size_step)
@@ -107,7 +118,7 @@ class CoarseLevel:
         self._zoom = COARSE.radius_px / radius
         self._image, self._to_image = shrunk(self._zoom)
         self._half_sizes = np.array([[1, anatomy.aspect]]) * (COARSE.radius_px / ANATOMY_SHARE)
-        self._margin = _even(2 * self._half_sizes.max() + 6)
+        self._margin = _even(2 * (self._half_sizes.max() + _BORDER_PX))
 
     def _grid(
         self, to_canvas: Floats, size: tuple[int, int], corners: np.ndarray, angle_deg: float
@@ -144,15 +155,18 @@ def _lattice(
     sin = math.sin(math.radians(angle_deg))
     reach_x = _even((width * abs(cos) + height * abs(sin)) / 2)
     reach_y = _even((width * abs(sin) + height * abs(cos)) / 2)
-    x, y = (np.arange(-reach, reach + 1, COARSE.step_px) for reach in (reach_x, reach_y))
-    y = y[:, None]
-    inside = (np.abs(x * cos - y * sin) <= width / 2) & (np.abs(x * sin + y * cos) <= height / 2)
-    corners = np.argwhere(inside)[:, ::-1] * COARSE.step_px + margin // 2
+    x = np.arange(-reach_x, reach_x + 1, COARSE.step_px)
+    y = np.arange(-reach_y, reach_y + 1, COARSE.step_px)[:, None]
+    is_within_width = np.abs(x * cos - y * sin) <= width / 2
+    is_within_height = np.abs(x * sin + y * cos) <= height / 2
+    rows_and_columns = np.argwhere(is_within_width & is_within_height)
+    corners = rows_and_columns[:, ::-1] * COARSE.step_px + margin // 2
     return (2 * reach_x + margin, 2 * reach_y + margin), np.ascontiguousarray(corners)
 
 
 @cache
 def _offsets(steps: int) -> np.ndarray:
+    """Every pair of whole numbers from -steps to steps."""
     return np.array(list(product(range(-steps, steps + 1), repeat=2)))
 
 
@@ -169,12 +183,16 @@ def local_grid(
     """Positions and sizes around a region, at its orientation."""
     zoom = stretch * stage.radius_px / region.along
     offsets = _offsets(steps)
-    ratios = np.exp(stage.size_step * offsets)
     if anatomy.is_line:
-        ratios = np.exp(stage.size_step * np.linspace(-steps, steps, 4 * steps + 1))[:, None]
-    across = region.along * FEMUR_WIDTH if anatomy.is_line else region.across
+        # A line has only one size, so it can be tried in half steps.
+        size_steps = np.linspace(-steps, steps, 4 * steps + 1)[:, None]
+        across = region.along * FEMUR_WIDTH
+    else:
+        size_steps = offsets
+        across = region.across
+    ratios = np.exp(stage.size_step * size_steps)
     half_sizes = ratios * (region.along, across) * (zoom / ANATOMY_SHARE)
-    width, height = 2 * (half_sizes.max(0) + steps * stage.step_px + 3)
+    width, height = 2 * (half_sizes.max(axis=0) + steps * stage.step_px + _BORDER_PX)
     size = _even(width), _even(height)
     to_canvas = upright((region.x, region.y), region.angle_deg, zoom, size, mirror)
     corners = offsets * stage.step_px + np.array(size) // 2
@@ -182,6 +200,8 @@ def local_grid(
     return Grid(canvas, corners, half_sizes, region.angle_deg, zoom)
 
 
-def local_angles_deg(anatomy: Anatomy, stage: Stage, region: Region) -> Iterator[float]:
+def local_angles_deg(anatomy: Anatomy, stage: Stage, region: Region) -> list[float]:
+    if anatomy.is_round:
+        return [region.angle_deg]
     step_deg = anatomy.angle_step_deg * stage.angle_step
-    return (region.angle_deg + turn * step_deg for turn in ((-1, 0, 1) if step_deg else (0,)))
+    return [region.angle_deg - step_deg, region.angle_deg, region.angle_deg + step_deg]

@@ -57,7 +57,9 @@ def upright(
     cos = zoom * math.cos(math.radians(angle_deg))
     sin = zoom * math.sin(math.radians(angle_deg))
     side = -1 if mirror else 1
-    (x, y), middle_x, middle_y = centre, (size[0] - 1) / 2, (size[1] - 1) / 2
+    x, y = centre
+    width, height = size
+    middle_x, middle_y = (width - 1) / 2, (height - 1) / 2
     return np.array(
         [
             [side * cos, side * sin, middle_x - side * (cos * x + sin * y)],
@@ -77,7 +79,8 @@ class Canvas:
         self.to_canvas = to_canvas
         edges = (cv2.convertScaleAbs(slope, alpha=0.5) for slope in cv2.spatialGradient(image))
         self.sums = cv2.integral(np.concatenate([image, *edges]), sdepth=cv2.CV_32S)
-        self.squares = np.asarray(cv2.integral2(image, sdepth=cv2.CV_32S)[1], float)
+        _, squares = cv2.integral2(image, sdepth=cv2.CV_32S)
+        self.squares = np.asarray(squares, float)
 
     def in_frame(self, corners: np.ndarray) -> Floats:
         back = inverse(self.to_canvas)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,44 +19,65 @@ Posteriors = Callable[[Canvas, np.ndarray, Floats, Tree], Floats]
 
 _HYPOTHESES = 10
 _BEST_PER_GRID = 3
-_SAME_HYPOTHESIS = 0.22
+_MOST_CONSIDERED = 12 * _HYPOTHESES
+_SAME_HYPOTHESIS_RADII = 0.22
+_TURN_WEIGHT = 0.5
+
+
+class _Scored(NamedTuple):
+    """A hypothesis on a grid. Most are never looked at again, so it is not yet a `Region`."""
+
+    posterior: float
+    grid: Grid
+    size: int
+    position: int
+
+    @property
+    def region(self) -> Region:
+        return self.grid.region(self.size, self.position)
 
 
 def _is_same(one: Region, other: Region) -> bool:
     gaps = one.x - other.x, one.y - other.y, one.along - other.along
     turn = math.sin(math.radians(one.angle_deg - other.angle_deg))
-    return math.hypot(*gaps, 0.5 * turn * one.along) < _SAME_HYPOTHESIS * one.along
+    return math.hypot(*gaps, _TURN_WEIGHT * turn * one.along) < _SAME_HYPOTHESIS_RADII * one.along
 
 
 class Search:
     """Trees applied to one frame, at the working size."""
 
     def __init__(self, frame: Frame, anatomy: Anatomy, classify: Posteriors = posteriors) -> None:
-        self.frame, self.anatomy, self._classify = frame, anatomy, classify
+        self.frame = frame
+        self.anatomy = anatomy
+        self._classify = classify
         self.pyramid = Pyramid(frame)
 
     def posteriors(self, grid: Grid, tree: Tree) -> Floats:
         return self._classify(grid.canvas, grid.corners, grid.half_sizes, tree)
 
-    def _scan_level(self, level: CoarseLevel, tree: Tree) -> list[tuple[float, Grid, int]]:
+    def _scan_level(self, level: CoarseLevel, tree: Tree) -> list[_Scored]:
         best = []
         for grid in map(level.everywhere, self.anatomy.angles_deg):
-            scores = self.posteriors(grid, tree)[0]
+            (scores,) = self.posteriors(grid, tree)  # A coarse grid has one size.
             for _ in range(_BEST_PER_GRID):
                 position = int(scores.argmax())
-                best.append((float(scores[position]), grid, position))
+                best.append(_Scored(float(scores[position]), grid, 0, position))
                 scores[position] = 0
         return best
 
     def coarse(self, tree: Tree, shrunk: Shrinking | None = None) -> list[Region]:
         """The best hypotheses that differ from one another."""
-        level_for = partial(CoarseLevel, shrunk or self.pyramid.shrunk, self.anatomy)
-        radii = self.anatomy.radii(self.frame)
-        levels = thread_map(lambda radius: self._scan_level(level_for(radius), tree), radii)
-        ranked = sorted((entry for level in levels for entry in level), key=lambda entry: -entry[0])
+
+        def scan(radius: float) -> list[_Scored]:
+            level = CoarseLevel(shrunk or self.pyramid.shrunk, self.anatomy, radius)
+            return self._scan_level(level, tree)
+
+        by_level = thread_map(scan, self.anatomy.radii(self.frame))
+        found = [scored for level in by_level for scored in level]
+        found.sort(key=lambda scored: scored.posterior, reverse=True)
         kept: list[Region] = []
-        for _, grid, position in ranked[: 12 * _HYPOTHESES]:
-            region = grid.region(0, position)
+        for scored in found[:_MOST_CONSIDERED]:
+            region = scored.region
             if not any(_is_same(other, region) for other in kept):
                 kept.append(region)
             if len(kept) == _HYPOTHESES:
@@ -80,10 +101,16 @@ class AsPublished:
     fine: Tree
 
     def find(self, search: Search) -> tuple[Shape, float]:
-        def top(start: Region) -> tuple[float, Region]:
-            scored = [(search.posteriors(g, self.fine), g) for g in search.around(start, FINE)]
-            scores, grid = max(scored, key=lambda pair: pair[0].max())
-            return float(scores.max()), grid.region(*divmod(int(scores.argmax()), scores.shape[1]))
+        def top_of(grid: Grid) -> _Scored:
+            scores = search.posteriors(grid, self.fine)
+            size, position = divmod(int(scores.argmax()), len(grid.corners))
+            return _Scored(float(scores[size, position]), grid, size, position)
 
-        chance, region = max(thread_map(top, search.coarse(self.coarse)), key=lambda pair: pair[0])
-        return region.shape(search.anatomy.is_line), math.log(chance / (1 - chance))
+        def top_around(start: Region) -> _Scored:
+            tops = [top_of(grid) for grid in search.around(start, FINE)]
+            return max(tops, key=lambda scored: scored.posterior)
+
+        tops = thread_map(top_around, search.coarse(self.coarse))
+        top = max(tops, key=lambda scored: scored.posterior)
+        log_odds = math.log(top.posterior / (1 - top.posterior))
+        return top.region.shape(search.anatomy.is_line), log_odds

@@ -11,6 +11,8 @@ from fetometry.model.geometry import Floats
 
 BOTH_WAYS = 0.25
 """Tu's epsilon: a sample whose node probability is this near one half goes down both branches."""
+_LEAST_FOLLOWED_CHANCE = 0.5 - BOTH_WAYS
+_ROUNDING_PX = 1.5
 
 
 class Tree(NamedTuple):
@@ -34,13 +36,16 @@ def _posteriors(
 ) -> Floats:
     # Indices are not checked below.
     for axis in range(2):
-        reach, positions = half_sizes[:, axis].max() + 1.5, corners[:, axis]
+        reach = half_sizes[:, axis].max() + _ROUNDING_PX
+        positions = corners[:, axis]
         if positions.min() < reach or positions.max() + reach >= squares.shape[1 - axis]:
             raise ValueError("a region leaves its canvas")
     first_stump, children, priors, features, thresholds, votes = tree
-    stride, flat, flat_squares = sums.shape[1], sums.ravel(), squares.ravel()
+    stride = sums.shape[1]
+    flat, flat_squares = sums.ravel(), squares.ravel()
     offsets = np.empty((len(features), 8), np.int32)
     weights = np.empty((len(features), 2))
+    # A stack of the nodes that are still to be visited, with the chance of reaching each.
     waiting = np.empty(len(priors), np.int64)
     waiting_odds = np.empty(len(priors))
     posteriors = np.zeros((len(half_sizes), len(corners)))
@@ -50,7 +55,9 @@ def _posteriors(
         for position in range(len(corners)):
             at = corners[position, 1] * stride + corners[position, 0]
             grey_sd = contrast(flat, flat_squares, at, half_w, half_h, stride)
-            waiting[0], waiting_odds[0], count, total = 0, 1.0, 1, 0.0
+            waiting[0], waiting_odds[0] = 0, 1.0
+            count = 1
+            total = 0.0
             while count:
                 count -= 1
                 node, odds = waiting[count], waiting_odds[count]
@@ -61,14 +68,15 @@ def _posteriors(
                         place(features[row], half_w, half_h, sums.shape, offsets[row], weights[row])
                 score = 0.0
                 for row in range(start, stop):
-                    is_above = (
-                        response(flat, at, offsets, weights, row) >= thresholds[row] * grey_sd
-                    )
+                    level = response(flat, at, offsets, weights, row)
+                    is_above = level >= thresholds[row] * grey_sd
                     score += votes[row, np.uint64(is_above)]
                 positive = 1 / (1 + np.exp(-2 * score))
                 for side in range(2):
-                    child, chance = children[node, side], positive if side else 1 - positive
-                    if chance > 0.5 - BOTH_WAYS and first_stump[child] < first_stump[child + 1]:
+                    child = children[node, side]
+                    chance = positive if side else 1 - positive
+                    is_leaf = first_stump[child] == first_stump[child + 1]
+                    if chance > _LEAST_FOLLOWED_CHANCE and not is_leaf:
                         waiting[count], waiting_odds[count] = child, odds * chance
                         count += 1
                     else:

@@ -9,6 +9,7 @@ from scipy import fft
 
 _BAND_CYCLES = 2.0
 """The band that is kept, in cycles per ring width. The basis has little energy beyond it."""
+_NYQUIST_CYCLES_PER_PX = 0.5
 
 
 def basis_function(ring: int, order: int, rings: int, radius_px: float) -> np.ndarray:
@@ -25,10 +26,12 @@ class _Axis:
     """One axis of a zero-padded transform, cut down to the frequencies that matter."""
 
     def __init__(self, length: int, radius_px: float, stride: int, cycles_per_px: float) -> None:
+        # `samples` and `kept` count outputs, which are `stride` pixels apart.
         self.samples = fft.next_fast_len(math.ceil((length + math.floor(radius_px)) / stride))
         self.padded = self.samples * stride
         self.kept = math.ceil(length / stride)
-        band = min(self.samples, 2 * math.ceil(min(0.5, cycles_per_px) * self.padded) + 1)
+        highest = math.ceil(min(_NYQUIST_CYCLES_PER_PX, cycles_per_px) * self.padded)
+        band = min(self.samples, 2 * highest + 1)
         self.frequencies = np.arange(band) - band // 2
         # The band is stored from its lowest frequency up, which leaves this phase ramp on outputs.
         turns = -(band // 2) * np.arange(self.kept) / self.samples
@@ -52,11 +55,14 @@ class FilterBank:
         exact: bool,
     ) -> None:
         cycles_per_px = math.inf if exact else _BAND_CYCLES * rings / radius_px
-        self._down, self._across = (_Axis(n, radius_px, stride, cycles_per_px) for n in shape)
+        rows, columns = shape
+        self._down = _Axis(rows, radius_px, stride, cycles_per_px)
+        self._across = _Axis(columns, radius_px, stride, cycles_per_px)
         self.output_shape = self._down.kept, self._across.kept
         self._max_order = max_order
         reach = math.floor(radius_px)
-        down, across = self._down.dft(reach) / stride**2, self._across.dft(reach)
+        down = self._down.dft(reach) / stride**2
+        across = self._across.dft(reach)
         # Spectra are kept as (across, down), so that every transform runs along the last axis.
         self._spectra = across @ _basis(rings, max_order, radius_px).swapaxes(2, 3) @ down.T
 
@@ -66,9 +72,10 @@ class FilterBank:
 
     def workspace(self, filters: int) -> tuple[np.ndarray, np.ndarray]:
         """Buffers for `ramped`. Fresh memory for every filter would double its time."""
-        shape = filters, len(self._across.frequencies), self._down.samples
+        band = len(self._across.frequencies)
+        columns = np.empty((filters, band, self._down.samples), np.complex64)
         rows = np.empty((filters, self._down.kept, self._across.samples), np.complex64)
-        return np.empty(shape, np.complex64), rows
+        return columns, rows
 
     def ramped(
         self,
@@ -80,10 +87,13 @@ class FilterBank:
         """Equation 7 for adjacent orders and rings, right in magnitude only: see `unramped`."""
         first = orders[0] + self._max_order
         filters = self._spectra[first : first + len(orders), rings]
-        *counts, across, down = filters.shape
-        columns, rows = (
-            buffer[: math.prod(counts)].reshape(*counts, *buffer.shape[1:]) for buffer in workspace
-        )
+        order_count, ring_count, across, down = filters.shape
+
+        def by_order_and_ring(buffer: np.ndarray) -> np.ndarray:
+            used = buffer[: order_count * ring_count]
+            return used.reshape(order_count, ring_count, *buffer.shape[1:])
+
+        columns, rows = map(by_order_and_ring, workspace)
         # Going down first, only the band's columns need transforming.
         np.multiply(filters, spectrum, out=columns[..., :down])
         columns[..., down:] = 0
@@ -92,6 +102,7 @@ class FilterBank:
         return np.asarray(fft.ifft(rows, overwrite_x=True)[..., : self._across.kept])
 
     def unramped(self, ramped: np.ndarray) -> np.ndarray:
+        """Put the phase right, in place. Only features that are not magnitudes need it."""
         ramped *= self._down.ramp[:, None] * self._across.ramp
         return ramped
 

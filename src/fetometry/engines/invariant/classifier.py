@@ -6,6 +6,8 @@ import numpy as np
 
 from fetometry.model.geometry import Floats
 
+_DEVIATION_FLOOR = 1e-9
+
 
 class LinearSvm(NamedTuple):
     """The standardisation is folded into the weights."""
@@ -28,6 +30,7 @@ class KernelSvm(NamedTuple):
 
     def scores(self, descriptors: Floats) -> Floats:
         points = (descriptors - self.mean) * self.gain
+        # Minus the squared distance to each support, expanded so that it is one matrix product.
         exponents = 2 * points @ self.supports.T
         exponents -= np.einsum("ij,ij->i", self.supports, self.supports)
         exponents -= np.einsum("ij,ij->i", points, points)[:, None]
@@ -39,8 +42,10 @@ def _standardised(
     positives: Floats, negatives: Floats
 ) -> tuple[Floats, np.ndarray, Floats, Floats]:
     samples = np.concatenate([positives, negatives])
-    mean, deviation = samples.mean(0), samples.std(0) + 1e-9
-    return (samples - mean) / deviation, np.arange(len(samples)) < len(positives), mean, deviation
+    is_positive = np.arange(len(samples)) < len(positives)
+    mean = samples.mean(axis=0)
+    deviation = samples.std(axis=0) + _DEVIATION_FLOOR
+    return (samples - mean) / deviation, is_positive, mean, deviation
 
 
 def fit_linear(positives: Floats, negatives: Floats, cost: float = 0.01) -> LinearSvm:
@@ -49,9 +54,8 @@ def fit_linear(positives: Floats, negatives: Floats, cost: float = 0.01) -> Line
     samples, classes, mean, deviation = _standardised(positives, negatives)
     svm = LinearSVC(C=cost, class_weight="balanced", dual=False, tol=1e-3).fit(samples, classes)
     weights = svm.coef_[0] / deviation
-    return LinearSvm(
-        weights.astype(np.float32), (svm.intercept_ - weights @ mean).astype(np.float32)
-    )
+    bias = svm.intercept_ - weights @ mean
+    return LinearSvm(weights.astype(np.float32), bias.astype(np.float32))
 
 
 def fit_kernel(

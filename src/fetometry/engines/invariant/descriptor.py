@@ -1,15 +1,16 @@
 """The rotation-invariant descriptor at every pixel (section 3.3)."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft
 
 from fetometry.engines.invariant.basis import FilterBank
+from fetometry.engines.invariant.monogenic import is_grey_image
 from fetometry.engines.invariant.representations import (
     CHANNELS,
     DIRECTIONAL,
@@ -25,50 +26,92 @@ _BATCH_PIXELS = 2**17
 
 
 class Feature(NamedTuple):
+    """One plane of the dense descriptor, in the paper's letters."""
+
     channel: str
     m: int
+    """The order of the orientation histogram."""
     k: int
+    """The angular order of the basis function."""
     part: str
     """`magnitude`, or `real` or `imaginary` where k - m is zero."""
     j: int
+    """The ring."""
+
+
+class _FilterBatch(NamedTuple):
+    """Filters that are applied together to one histogram coefficient."""
+
+    channel: str
+    m: int
+    orders: range
+    rings: slice
+
+
+def _parts(m: int, k: int) -> tuple[str, ...]:
+    """A response is unchanged by rotation if k equals m. Otherwise only its magnitude is."""
+    if k != m:
+        return ("magnitude",)
+    return ("real",) if k == 0 else ("real", "imaginary")
 
 
 @dataclass(frozen=True, slots=True)
 class Descriptor:
-    """Which features to compute. The defaults are the paper's most efficient set."""
+    """Which features to compute. The defaults are the paper's most efficient set.
+
+    Args:
+        representations: Any of "INT" (intensity), "GRAD" (its gradient), "SFS" (signed feature
+            symmetry), "MGOF" (the monogenic odd filter) and "OFA" (oriented feature asymmetry).
+            Their features are concatenated.
+        rings: J, the number of radial profiles.
+        max_order: K, the highest angular order of the basis.
+        max_histogram_order: M, the highest order of the orientation histograms.
+        wavelength_px: The centre wavelength of the monogenic signal's filter.
+
+    Raises:
+        ValueError: A representation is unknown or repeated, there is no ring, or an order is
+            negative.
+
+    Example:
+        >>> from fetometry.engines.invariant import Descriptor
+        >>> len(Descriptor().features), len(Descriptor(("INT",), rings=3).features)
+        (88, 15)
+        >>> Descriptor().features[0]
+        Feature(channel='MGOF', m=0, k=0, part='real', j=0)
+    """
 
     representations: tuple[str, ...] = ("MGOF",)
-    """Any of INT, GRAD, SFS, MGOF and OFA, to be concatenated."""
     rings: int = 4
-    """J, the number of radial profiles."""
     max_order: int = 4
-    """K, the highest angular order of the basis."""
     max_histogram_order: int = 2
-    """M, the highest order of the orientation histograms."""
     wavelength_px: float = 75.0
 
     def __post_init__(self) -> None:
         names = self.representations
-        if not names or len(set(names) & CHANNELS.keys()) != len(names):
+        known_names = set(names) & CHANNELS.keys()
+        if not names or len(known_names) != len(names):
             raise ValueError(f"The representations should be some of {', '.join(CHANNELS)}.")
         if self.rings < 1 or min(self.max_order, self.max_histogram_order) < 0:
             raise ValueError("There should be at least one ring, and no negative order.")
 
     @property
     def channels(self) -> list[str]:
+        """The images that the representations consist of. SFS has two."""
         return [channel for name in self.representations for channel in CHANNELS[name]]
 
     def _orders(self, m: int) -> range:
         """With a real c_0, order -k only repeats order k."""
-        lowest = max(-self.max_order, m - MAX_ROTATION_ORDER) if m else 0
-        return range(lowest, min(self.max_order, m + MAX_ROTATION_ORDER) + 1)
+        lowest = 0 if m == 0 else max(-self.max_order, m - MAX_ROTATION_ORDER)
+        highest = min(self.max_order, m + MAX_ROTATION_ORDER)
+        return range(lowest, highest + 1)
 
     def _groups(self) -> Iterator[tuple[str, int, int, str]]:
         for channel in self.channels:
-            for m in range(self.max_histogram_order + 1 if channel in DIRECTIONAL else 1):
+            highest_m = self.max_histogram_order if channel in DIRECTIONAL else 0
+            for m in range(highest_m + 1):
                 for k in self._orders(m):
-                    parts = ("real", "imaginary")[: 1 + bool(k)] if k == m else ("magnitude",)
-                    yield from ((channel, m, k, part) for part in parts)
+                    for part in _parts(m, k):
+                        yield channel, m, k, part
 
     @property
     def features(self) -> list[Feature]:
@@ -78,7 +121,17 @@ class Descriptor:
     def bank(
         self, shape: tuple[int, int], radius_px: float, stride: int = 1, exact: bool = False
     ) -> FilterBank:
+        """The filters for images of one shape, which `compute` takes."""
         return FilterBank(shape, radius_px, self.rings, self.max_order, stride, exact)
+
+    def _batches(
+        self, channel: str, m: int, orders_at_once: int, rings_at_once: int
+    ) -> Iterator[_FilterBatch]:
+        orders = self._orders(m)
+        for first in range(0, len(orders), orders_at_once):
+            for ring in range(0, self.rings, rings_at_once):
+                some_orders = orders[first : first + orders_at_once]
+                yield _FilterBatch(channel, m, some_orders, slice(ring, ring + rings_at_once))
 
     def compute(
         self,
@@ -87,6 +140,7 @@ class Descriptor:
         mapper: Callable[..., Iterator[Any]] = map,
         out: Floats | None = None,
     ) -> Floats:
+        """As `dense_descriptor`, with a given bank. `mapper` may spread the work over threads."""
         fields = channels(image, self.representations, self.wavelength_px)
         histograms = {
             (name, m): coefficient
@@ -97,32 +151,31 @@ class Descriptor:
         rows = {group: row for row, group in enumerate(self._groups())}
         shape = len(rows), self.rings, *bank.output_shape
         dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
-        filters = max(1, _BATCH_PIXELS // dense[0, 0].size)
-        orders_at_once = max(1, filters // self.rings)
-        rings_at_once = min(self.rings, filters)
-        batches = [
-            (channel, m, orders[start : start + orders_at_once], slice(j, j + rings_at_once))
-            for channel, m in spectra
-            for orders in [self._orders(m)]
-            for start, j in product(
-                range(0, len(orders), orders_at_once), range(0, self.rings, rings_at_once)
-            )
-        ]
 
-        def fill(share: list[tuple[str, int, range, slice]]) -> None:
-            workspace = bank.workspace(min(orders_at_once, 2 * self.max_order + 1) * rings_at_once)
+        filters_at_once = max(1, _BATCH_PIXELS // math.prod(bank.output_shape))
+        orders_at_once = max(1, filters_at_once // self.rings)
+        rings_at_once = min(self.rings, filters_at_once)
+        batches: list[_FilterBatch] = []
+        for channel, m in spectra:
+            batches += self._batches(channel, m, orders_at_once, rings_at_once)
+        most_orders = max(len(batch.orders) for batch in batches)
+
+        def fill(share: list[_FilterBatch]) -> None:
+            workspace = bank.workspace(most_orders * rings_at_once)
             for channel, m, orders, rings in share:
                 responses = bank.ramped(spectra[channel, m], orders, rings, workspace)
                 for k, response in zip(orders, responses, strict=True):
                     if k != m:
                         np.abs(response, out=dense[rows[channel, m, k, "magnitude"], rings])
                         continue
-                    dense[rows[channel, m, k, "real"], rings] = bank.unramped(response).real
-                    if k:
-                        dense[rows[channel, m, k, "imaginary"], rings] = response.imag
+                    exact_response = bank.unramped(response)
+                    dense[rows[channel, m, k, "real"], rings] = exact_response.real
+                    if k != 0:
+                        dense[rows[channel, m, k, "imaginary"], rings] = exact_response.imag
 
-        shares = 1 if mapper is map else core_count()
-        list(mapper(fill, [batches[share::shares] for share in range(shares)]))
+        threads = 1 if mapper is map else core_count()
+        shares = [batches[thread::threads] for thread in range(threads)]
+        list(mapper(fill, shares))
         return dense.reshape(-1, *bank.output_shape)
 
 
@@ -138,14 +191,30 @@ def dense_descriptor(
     exact: bool = False,
     out: Floats | None = None,
 ) -> Floats:
-    """Describe the window of `radius_px` around every pixel, as (features, rows, columns).
+    """Describe the round window about every pixel, in a way that rotation does not change.
 
-    `image` holds grey levels from 0 to 255. `descriptor.features` names the planes. Unless
-    `exact`, frequencies at which the basis has almost no energy are left out, which is faster.
-    `out` may be an earlier result of the same shape, whose memory is then used again.
+    Args:
+        image: (rows, columns), with grey levels from 0 to 255. Outside it counts as zero.
+        radius_px: The window's radius.
+        descriptor: Which features to compute. By default these are the paper's 88.
+        exact: Whether to keep the frequencies at which the basis has almost no energy. Leaving
+            them out is faster.
+        out: An earlier result of the same shape, whose memory is then used again.
+
+    Returns:
+        An array of (features, rows, columns). `descriptor.features` names its planes.
+
+    Raises:
+        ValueError: The image is not two-dimensional, or the radius has under a pixel for each ring.
+
+    Example:
+        >>> from fetometry.engines.invariant import dense_descriptor
+        >>> image = fetometry.read("scans/thorax.png").frame()[::8, ::8]
+        >>> dense_descriptor(image, radius_px=10).shape
+        (88, 68, 100)
     """
     descriptor = descriptor or Descriptor()
-    if np.ndim(image) != 2 or not radius_px >= descriptor.rings:
+    if not is_grey_image(image) or not radius_px >= descriptor.rings:
         raise ValueError("Expected a (rows, columns) image, and a pixel of radius for each ring.")
     rows, columns = np.shape(image)
     bank = _latest_bank(descriptor, (rows, columns), radius_px, exact=exact)

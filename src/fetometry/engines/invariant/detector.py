@@ -17,8 +17,14 @@ from fetometry.model.geometry import Ellipse, Floats, Frame, inverse, moved
 SIZE_STEP = 1.2
 _WORKING_SIDE_PX = 400
 _CANDIDATES = 400
+_CANDIDATES_PER_LEVEL = _CANDIDATES // 2
 _AVERAGING_REACH = 0.5
+"""In radii: windows this near to one another form a cluster."""
 _AVERAGING_SOFTNESS = 0.35
+"""A window that scores this much less than the best weighs 1/e as much."""
+_GAIN_SAMPLING_STEP_PX = 4
+_BLACK_LEVEL, _EVENED_MEAN_LEVEL, _WHITE_LEVEL = 5, 110, 255
+_GAMMA = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +53,8 @@ class Windows:
     @classmethod
     def joined(cls, parts: Sequence["Windows"]) -> "Windows":
         return cls(
-            np.concatenate([p.circles for p in parts]),
-            np.concatenate([p.descriptors for p in parts]),
+            np.concatenate([part.circles for part in parts]),
+            np.concatenate([part.descriptors for part in parts]),
         )
 
 
@@ -61,9 +67,12 @@ def prepared(frame: Frame) -> tuple[Frame, Floats]:
     """A small copy of a frame, with shadows lifted and the scanner's gain evened out."""
     zoom = min(1, _WORKING_SIDE_PX / math.sqrt(frame.size))
     small, matrix = rescaled(frame, zoom, zoom)
-    lit = small[::4, ::4][small[::4, ::4] > 5]
-    levels = 110 * (np.arange(256) / (lit.mean() if lit.size else 255)) ** 0.6
-    return np.asarray(cv2.LUT(small, np.minimum(levels, 255).astype(np.uint8))), matrix
+    sample = small[::_GAIN_SAMPLING_STEP_PX, ::_GAIN_SAMPLING_STEP_PX]
+    lit = sample[sample > _BLACK_LEVEL]
+    mean_level = lit.mean() if lit.size else _WHITE_LEVEL
+    levels = _EVENED_MEAN_LEVEL * (np.arange(_WHITE_LEVEL + 1) / mean_level) ** _GAMMA
+    table = np.minimum(levels, _WHITE_LEVEL).astype(np.uint8)
+    return np.asarray(cv2.LUT(small, table)), matrix
 
 
 class Level:
@@ -80,17 +89,20 @@ class Level:
         self._radius = radius
 
     def circles(self, cells: np.ndarray) -> Floats:
-        points = moved(np.stack(np.divmod(cells, self.dense.shape[2])[::-1], 1), self._to_frame)
+        """`cells` number the windows row by row."""
+        rows, columns = np.divmod(cells, self.dense.shape[2])
+        points = moved(np.column_stack([columns, rows]), self._to_frame)
         return np.column_stack([points, np.full(len(cells), self._radius)])
 
     def windows(self, cells: np.ndarray) -> Windows:
-        return Windows(self.circles(cells), self.dense.reshape(len(self.dense), -1)[:, cells].T)
+        by_feature = self.dense.reshape(len(self.dense), -1)
+        return Windows(self.circles(cells), by_feature[:, cells].T)
 
     def all_windows(self) -> Windows:
         return self.windows(np.arange(self.dense[0].size))
 
     def best_windows(self, linear: LinearSvm) -> Windows:
-        return self.windows(_highest(linear.score_map(self.dense).ravel(), _CANDIDATES // 2))
+        return self.windows(_highest(linear.score_map(self.dense).ravel(), _CANDIDATES_PER_LEVEL))
 
 
 def _highest(scores: Floats, count: int) -> np.ndarray:
@@ -107,12 +119,14 @@ def best_circle(windows: Windows, kernel: KernelSvm) -> tuple[Ellipse, float]:
     scores = kernel.scores(windows.descriptors)
     weights = np.exp((scores - scores.max()) / _AVERAGING_SOFTNESS)
     x, y, radius = windows.circles.T.astype(np.float32)
-    near = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2 < (_AVERAGING_REACH * radius[:, None]) ** 2
-    cluster = near[np.argmax(near @ weights)]
-    cx, cy, mean_radius = np.average(windows.circles, 0, weights * cluster).tolist()
-    return Ellipse(cx, cy, mean_radius, mean_radius), float(scores[cluster].max())
+    squared_gaps = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2
+    is_near = squared_gaps < (_AVERAGING_REACH * radius[:, None]) ** 2
+    in_cluster = is_near[np.argmax(is_near @ weights)]
+    mean = np.average(windows.circles[in_cluster], axis=0, weights=weights[in_cluster])
+    cx, cy, mean_radius = mean.tolist()
+    return Ellipse(cx, cy, mean_radius, mean_radius), float(scores[in_cluster].max())
 
 
 def radii_between(smallest: float, largest: float) -> list[float]:
-    count = 1 + max(0, math.ceil(math.log(largest / smallest) / math.log(SIZE_STEP)))
-    return list(np.geomspace(smallest, largest, count))
+    steps = max(0, math.ceil(math.log(largest / smallest) / math.log(SIZE_STEP)))
+    return list(np.geomspace(smallest, largest, steps + 1))

@@ -3,7 +3,6 @@
 import math
 from dataclasses import asdict, dataclass
 from functools import partial
-from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
@@ -20,11 +19,13 @@ from fetometry.model.vocabulary import EngineName, Reason
 from fetometry.parallel import thread_map
 
 _GIVEN_RADIUS_RANGE = (0.03, 1.0)
+"""As shares of the root of the frame's area."""
 _GIVEN_STEPS = (0.92, 1, 1.08)
+_LOGITS_PER_SCORE = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
+class InvariantModel:
     """As published, a model has no linear SVM and no threshold, and refuses nothing."""
 
     structure: str
@@ -43,8 +44,11 @@ class Model:
         linear = self.linear
         assert linear is not None
         radii = [radius_px * step for step in _GIVEN_STEPS] if radius_px else self._radii(prepared)
-        parts = thread_map(lambda r: Level(prepared, r, self.window).best_windows(linear), radii)
-        return detector.candidates(parts, linear)
+
+        def best_windows(radius: float) -> Windows:
+            return Level(prepared, radius, self.window).best_windows(linear)
+
+        return detector.candidates(thread_map(best_windows, radii), linear)
 
     def _top_window(self, frame: Frame, radius_px: float) -> tuple[Ellipse, float]:
         windows = Level(frame, radius_px, self.window).all_windows()
@@ -56,17 +60,24 @@ class Model:
         """The likeliest circle and its score, however low."""
         if self.linear is None:
             radii = [radius_px] if radius_px else self._radii(frame)
-            return max(thread_map(partial(self._top_window, frame), radii), key=itemgetter(1))
+            tops = dict(thread_map(partial(self._top_window, frame), radii))
+            circle = max(tops, key=lambda each: tops[each])
+            return circle, tops[circle]
         small, to_small = detector.prepared(frame)
-        windows = self.candidates(small, radius_px and radius_px * float(to_small[0, 0]))
+        zoom = float(to_small[0, 0])
+        windows = self.candidates(small, radius_px * zoom if radius_px else None)
         circle, score = detector.best_circle(windows, self.kernel)
         circle = circle.transformed(inverse(to_small))
         return Ellipse(circle.cx, circle.cy, circle.a, circle.a), score
 
     def save(self, path: Path) -> None:
-        settings = {key: getattr(self, key) for key in ("structure", "plane", "sizes", "threshold")}
         manifest = model_files.new_manifest(
-            EngineName.INVARIANT, window=asdict(self.window), **settings
+            EngineName.INVARIANT,
+            window=asdict(self.window),
+            structure=self.structure,
+            plane=self.plane,
+            sizes=self.sizes,
+            threshold=self.threshold,
         )
         linear = self.linear._asdict() if self.linear else {}
         model_files.save_arrays(path, manifest, linear | self.kernel._asdict())
@@ -84,16 +95,18 @@ class Model:
                 tuple(manifest["sizes"]),
                 manifest["threshold"],
                 LinearSvm(arrays["weights"], arrays["bias"]) if "weights" in arrays else None,
-                KernelSvm(*map(arrays.__getitem__, KernelSvm._fields)),
+                KernelSvm(*(arrays[name] for name in KernelSvm._fields)),
             )
 
 
 class InvariantEngine:
     name = EngineName.INVARIANT
-    needs_plane, tells_views_apart, gives_outlines = False, False, False
+    needs_plane = False
+    tells_views_apart = False
+    gives_outlines = False
 
     def __init__(self, path: Path, radius_px: float | None = None) -> None:
-        self.model = Model.load(path)
+        self.model = InvariantModel.load(path)
         self.structures: tuple[str, ...] = (self.model.structure,)
         self.model_id = model_files.model_id(self.name, path.read_bytes())
         self._radius_px = radius_px
@@ -107,7 +120,8 @@ class InvariantEngine:
     def detect(
         self, frame: Frame, plane: Plane | None, previous: Detection | None = None
     ) -> Detection:
-        model, (least, most) = self.model, _GIVEN_RADIUS_RANGE
+        model = self.model
+        least, most = _GIVEN_RADIUS_RANGE
         if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
             message = "The given radius is out of proportion to the image. Check --radius-px."
             raise NoMeasurement(Reason.NOT_FOUND, message)
@@ -115,7 +129,8 @@ class InvariantEngine:
         if model.threshold is not None and score < model.threshold:
             message = f"No {model.structure} was found. Use a scan that shows it clearly."
             raise NoMeasurement(Reason.NOT_FOUND, message)
-        confidence = 1 / (1 + math.exp(2 * ((model.threshold or 0) - score)))
+        logit = _LOGITS_PER_SCORE * (score - (model.threshold or 0))
+        confidence = 1 / (1 + math.exp(-logit))
         return Detection(
             model.plane,
             {model.structure: circle},

@@ -15,6 +15,7 @@ CHANNELS = {
     "OFA": ("OFA",),
 }
 DIRECTIONAL = ("GRAD", "MGOF", "OFA")
+_TINY = 1e-20
 
 
 def _gradient(image: np.ndarray) -> np.ndarray:
@@ -49,7 +50,11 @@ def fourier_histogram(channel: np.ndarray, max_order: int) -> list[np.ndarray]:
     """Equation 5: c_m for m = 0 to `max_order`. A scalar channel is its own c_0."""
     if not np.iscomplexobj(channel):
         return [channel]
-    coefficients = [np.abs(channel), np.conj(channel)][: max_order + 1]
+    magnitude, first_order = np.abs(channel), np.conj(channel)
+    coefficients = [magnitude]
+    if max_order >= 1:
+        coefficients.append(first_order)
     for _ in range(max_order - 1):
-        coefficients.append(coefficients[-1] * coefficients[1] * (1 / (coefficients[0] + 1e-20)))
+        # Each order turns once more by the direction, and keeps the magnitude.
+        coefficients.append(coefficients[-1] * first_order * (1 / (magnitude + _TINY)))
     return coefficients

@@ -13,17 +13,25 @@ from fetometry.model.geometry import Floats
 from fetometry.parallel import thread_map
 
 _FEATURES_PER_ROUND = 256
+_SHORT_NODE_STUMPS, _SHORT_NODE_WIDENING = 50, 4
+"""A short node runs on every hypothesis, so it is worth a wider search, and whole votes."""
+_SEARCH_SHARES = 2
 _MAX_NODE_SAMPLES = 20_000
 _MIN_NODE_SAMPLES = 100
 _LEARNING_RATE = 0.5
 _POSITIVES_KEPT = 0.985
+_LEAST_MASS = 1e-3
+"""Added to the weight on each side of a cut, so that a few samples cast no large vote."""
+_UNSEEN_SHARE = 1e-4
+"""Added to the share of samples that take a branch, which is thus never taken to be none."""
+_PRIOR_RANGE = (1e-12, 1 - 1e-6)
 _EDGE_SCORE = 0.5 * np.log((0.5 + BOTH_WAYS) / (0.5 - BOTH_WAYS))
 """The score at which a node's probability is 0.5 + BOTH_WAYS."""
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
-    """One strong classifier: Gentle AdaBoost over decision stumps."""
+class StrongClassifier:
+    """One node of a tree: Gentle AdaBoost over decision stumps."""
 
     columns: np.ndarray
     cuts: np.ndarray
@@ -31,14 +39,15 @@ class Node:
 
     def scores(self, bins: np.ndarray) -> Floats:
         steps = self.votes[:, 1] - self.votes[:, 0]
-        scores: Floats = (bins[:, self.columns] >= self.cuts) @ steps + self.votes[:, 0].sum()
+        is_above = bins[:, self.columns] >= self.cuts
+        scores: Floats = is_above @ steps + self.votes[:, 0].sum()
         return scores
 
 
 @dataclass(frozen=True, slots=True)
 class Branch:
     prior: float
-    node: Node | None = None
+    node: StrongClassifier | None = None
     children: tuple["Branch", ...] = ()
 
 
@@ -51,50 +60,59 @@ def _best_stump(
     plus_total = weights[:positives].sum()
     minus_total = weights[positives:].sum()
     for column in columns:
-        plus, minus, row = np.zeros(BINS), np.zeros(BINS), bins[column]
+        row = bins[column]
+        plus, minus = np.zeros(BINS), np.zeros(BINS)
         for sample in range(np.uint64(positives)):
             plus[row[sample]] += weights[sample]
         for sample in range(np.uint64(positives), np.uint64(len(weights))):
             minus[row[sample]] += weights[sample]
-        lean = mass = 0.0
+        lean = mass = 0.0  # The signed and the plain sum of the weights below the cut.
         for cut in range(1, BINS):
             lean += plus[cut - 1] - minus[cut - 1]
             mass += plus[cut - 1] + minus[cut - 1]
             lean_above = plus_total - minus_total - lean
-            below = lean / (mass + 1e-3)
-            above = lean_above / (plus_total + minus_total - mass + 1e-3)
-            if below * lean + above * lean_above > best[0]:
-                best = (below * lean + above * lean_above, column, cut, below, above)
+            below = lean / (mass + _LEAST_MASS)
+            above = lean_above / (plus_total + minus_total - mass + _LEAST_MASS)
+            gain = below * lean + above * lean_above
+            if gain > best[0]:
+                best = (gain, column, cut, below, above)
     return best
+
+
+def _at_most_a_node_of(rng: np.random.Generator, samples: np.ndarray) -> np.ndarray:
+    return samples[rng.permutation(len(samples))[:_MAX_NODE_SAMPLES]]
 
 
 def boost(
     rng: np.random.Generator, positives: np.ndarray, negatives: np.ndarray, stumps: int
-) -> Node:
-    positives, negatives = (
-        part[rng.permutation(len(part))[:_MAX_NODE_SAMPLES]] for part in (positives, negatives)
-    )
+) -> StrongClassifier:
+    positives = _at_most_a_node_of(rng, positives)
+    negatives = _at_most_a_node_of(rng, negatives)
     bins = np.ascontiguousarray(np.concatenate([positives, negatives]).T)
     counts = len(positives), len(negatives)
     signs = np.repeat([1.0, -1.0], counts)
-    weights = np.repeat(0.5 / np.array(counts), counts)
+    weights = np.repeat(0.5 / np.array(counts), counts)  # Each class weighs one half.
+    features_per_round, learning_rate = _FEATURES_PER_ROUND, _LEARNING_RATE
+    if stumps < _SHORT_NODE_STUMPS:
+        features_per_round, learning_rate = _FEATURES_PER_ROUND * _SHORT_NODE_WIDENING, 1
+
     columns = np.empty(stumps, int)
     cuts = np.empty(stumps, int)
     votes = np.empty((stumps, 2))
     for stump in range(stumps):
-        # A short node runs on every hypothesis, so it is worth a wider search.
-        tried = rng.permutation(len(bins))[: _FEATURES_PER_ROUND * (4 if stumps < 50 else 1)]
-        bests = thread_map(partial(_best_stump, bins, counts[0], weights), np.array_split(tried, 2))
-        _, columns[stump], cuts[stump], *pair = max(bests)
-        votes[stump] = np.multiply(pair, 1 if stumps < 50 else _LEARNING_RATE)
-        weights *= np.exp(
-            -signs * votes[stump][(bins[columns[stump]] >= cuts[stump]).view(np.uint8)]
-        )
+        tried = rng.permutation(len(bins))[:features_per_round]
+        best_among = partial(_best_stump, bins, len(positives), weights)
+        best = max(thread_map(best_among, np.array_split(tried, _SEARCH_SHARES)))
+        _gain, column, cut, vote_below, vote_above = best
+        columns[stump], cuts[stump] = column, cut
+        votes[stump] = learning_rate * vote_below, learning_rate * vote_above
+        sample_votes = votes[stump].take((bins[column] >= cut).view(np.uint8))
+        weights *= np.exp(-signs * sample_votes)
         weights /= weights.sum()
-    return Node(columns, cuts, votes)
+    return StrongClassifier(columns, cuts, votes)
 
 
-def _lenient(node: Node, positives: np.ndarray) -> Node:
+def _lenient(node: StrongClassifier, positives: np.ndarray) -> StrongClassifier:
     """A positive that goes left is lost for good, so lean the node towards keeping them."""
     lowest_kept = np.quantile(node.scores(positives), 1 - _POSITIVES_KEPT)
     node.votes[0] += max(0.0, -_EDGE_SCORE - lowest_kept)
@@ -102,27 +120,39 @@ def _lenient(node: Node, positives: np.ndarray) -> Node:
 
 
 def flattened(root: Branch, features: Floats) -> Tree:
-    branches, children = [root], []
-    for branch in branches:
-        children.append((len(branches), len(branches) + 1) if branch.node else (0, 0))
+    """With its nodes numbered breadth first."""
+    branches = [root]
+    children = []
+    for branch in branches:  # The list grows as it is read.
+        first_child = len(branches)
+        children.append((first_child, first_child + 1) if branch.node else (0, 0))
         branches.extend(branch.children)
     nodes = [branch.node for branch in branches if branch.node]
+    stump_counts = [len(branch.node.cuts) if branch.node else 0 for branch in branches]
+    cuts = np.concatenate([node.cuts for node in nodes])
     return Tree(
-        np.cumsum([0] + [len(b.node.cuts) if b.node else 0 for b in branches]),
-        np.array(children),
-        np.array([branch.prior for branch in branches]),
-        features[np.concatenate([node.columns for node in nodes])],
-        (np.concatenate([node.cuts for node in nodes]) - BINS // 2) * BIN_WIDTH,
-        np.concatenate([node.votes for node in nodes]),
+        first_stump=np.cumsum([0, *stump_counts]),
+        children=np.array(children),
+        priors=np.array([branch.prior for branch in branches]),
+        features=features[np.concatenate([node.columns for node in nodes])],
+        thresholds=(cuts - BINS // 2) * BIN_WIDTH,
+        votes=np.concatenate([node.votes for node in nodes]),
     )
 
 
-def _gate(spine: list[Node], features: Floats) -> Tree:
+def _gate(spine: list[StrongClassifier], features: Floats) -> Tree:
     """A tree whose posterior is above zero just where a sample passes all these nodes."""
-    branch = Branch(1.0)
-    for node in [*spine, Node(np.zeros(1, int), np.ones(1, int), np.ones((1, 2)))][::-1]:
-        branch = Branch(0.0, node, (Branch(0.0), branch))
+    passes_all = StrongClassifier(np.zeros(1, int), np.ones(1, int), np.ones((1, 2)))
+    branch = Branch(prior=1.0)
+    for node in reversed([*spine, passes_all]):
+        branch = Branch(prior=0.0, node=node, children=(Branch(prior=0.0), branch))
     return flattened(branch, features)
+
+
+def _child_prior(prior: float, positive_share: float, negative_share: float) -> float:
+    """By Bayes' rule, from the shares of each class that go to the child."""
+    odds = prior / (1 - prior) * positive_share / negative_share
+    return float(np.clip(odds / (1 + odds), *_PRIOR_RANGE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,29 +174,34 @@ class Grower:
         positives: np.ndarray,
         negatives: np.ndarray,
         level: int,
-        spine: list[Node] | None,
+        spine: list[StrongClassifier] | None,
         prior: float,
     ) -> Branch:
         """`spine` lists the ancestors while every step so far has gone the positive way."""
-        if level == len(self.stumps_by_level) or not (self.is_full or spine is not None):
+        is_on_spine = spine is not None
+        if level == len(self.stumps_by_level) or not (self.is_full or is_on_spine):
             return Branch(prior)
         if spine:
             negatives = np.concatenate([negatives, self.mine(_gate(spine, self.features))])
-        if level and min(len(positives), len(negatives)) < _MIN_NODE_SAMPLES:
+        if level > 0 and min(len(positives), len(negatives)) < _MIN_NODE_SAMPLES:
             return Branch(prior)
-        node = _lenient(
-            boost(self.rng, positives, negatives, self.stumps_by_level[level]), positives
-        )
-        plus_scores, minus_scores = node.scores(positives), node.scores(negatives)
-        children = []
-        for sign in (-1, 1):
-            plus, minus = sign * plus_scores > -_EDGE_SCORE, sign * minus_scores > -_EDGE_SCORE
-            child_spine = [*spine, node] if spine is not None and sign > 0 else None
-            # Off the spine no negatives are mined, and a few cannot show that a branch is pure.
-            unseen = 1e-4 if spine is not None else _MIN_NODE_SAMPLES / len(negatives)
-            odds = prior / (1 - prior) * (plus.mean() + 1e-4) / (minus.mean() + unseen)
-            child_prior = float(np.clip(odds / (1 + odds), 1e-12, 1 - 1e-6))
-            children.append(
-                self._grow(positives[plus], negatives[minus], level + 1, child_spine, child_prior)
+
+        node = boost(self.rng, positives, negatives, self.stumps_by_level[level])
+        node = _lenient(node, positives)
+        positive_scores, negative_scores = node.scores(positives), node.scores(negatives)
+        # Off the spine no negatives are mined, and a few cannot show that a branch is pure.
+        unseen_negatives = _UNSEEN_SHARE if is_on_spine else _MIN_NODE_SAMPLES / len(negatives)
+
+        def child(sign: int, child_spine: list[StrongClassifier] | None) -> Branch:
+            takes_positive = sign * positive_scores > -_EDGE_SCORE
+            takes_negative = sign * negative_scores > -_EDGE_SCORE
+            child_prior = _child_prior(
+                prior,
+                takes_positive.mean() + _UNSEEN_SHARE,
+                takes_negative.mean() + unseen_negatives,
             )
-        return Branch(prior, node, tuple(children))
+            taken = positives[takes_positive], negatives[takes_negative]
+            return self._grow(*taken, level + 1, child_spine, child_prior)
+
+        longer_spine = None if spine is None else [*spine, node]
+        return Branch(prior, node, children=(child(-1, None), child(1, longer_spine)))

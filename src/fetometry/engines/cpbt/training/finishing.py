@@ -1,37 +1,69 @@
-"""Training the aligner and the judge, and setting the least evidence that is measured."""
+"""Training the aligner and the verifier, and setting the least evidence that is measured."""
 
 import warnings
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, retuned, shadowed
 from fetometry.engines.cpbt import poses
-from fetometry.engines.cpbt.finishing import Aligned, Aligner, Hypotheses, Judge
+from fetometry.engines.cpbt.finishing import LAST_STEP, Aligned, Aligner, Hypotheses, Verifier
 from fetometry.engines.cpbt.search import Search
-from fetometry.engines.cpbt.training.sampling import Scans
+from fetometry.engines.cpbt.training.sampling import TrainingScans
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.holdout import dealt, least_score
 from fetometry.engines.protocol import Example
 from fetometry.model.geometry import Floats, Frame, Segment, Shape
 from fetometry.parallel import thread_map
 
+# Augmentation.
+_RETUNED_SHARE, _SHADOWED_SHARE = 0.7, 0.3
+_RETUNING_STRENGTH = 0.7
+
+# The aligner.
 _ERRORS_RADII = (0.13, 0.07, 0.035)
 """The standard deviations of the errors that the aligner's steps learn to correct."""
-_STARTS_PER_VISIT, _RIDGE = 4, 0.04
+_BONE_END_ERROR, _DISTORTION_ERROR, _SIZE_ERROR = 1.2, 0.6, 0.7
+"""As multiples of those. A coarse hypothesis is more often the wrong size than the wrong shape."""
+_STARTS_PER_VISIT = 4
+_RIDGE = 0.04
+
+# The verifier.
 _RIGHT_RADII, _WRONG_RADII = 0.14, 0.23
-_FOLDS, _UNITS, _SAMPLES_SHOWN = 4, 64, 500_000
+"""A hypothesis that is between these distances from the truth teaches nothing."""
+_NEAR_START_ERRORS_RADII = (0.05, 0.05, 0.2)
+_SEARCH_EVERY = 4
+_FOLDS = 4
+_HIDDEN_UNITS = 64
+_WEIGHT_DECAY = 0.1
+_SAMPLES_SHOWN = 500_000
 _BONE_COMPONENTS, _ELLIPSE_COMPONENTS = 128, 400
+_HALF_WHITENING, _VARIANCE_FLOOR = -0.25, 1e-4
+_WEIGHT_DIGITS = 4
+"""Unused weights decay to subnormal numbers, on which processors are very slow."""
 _SURE_LOG_ODDS = 0.0
 """A scan with no shapes is model-labelled if its evidence is above this."""
+
+# The limit.
 _CHECKED_SCANS = 200
 _MOST_PASSED_SHARE = 0.075
 
 
+class _Visit(NamedTuple):
+    """One augmented copy of a scan."""
+
+    rng: Rng
+    scan: Example
+    fold: int
+    is_searched: bool
+    """Otherwise its hypotheses start near the truth, which is cheaper."""
+
+
 @dataclass(frozen=True, slots=True)
-class _Seen:
-    """Aligned hypotheses on one scan."""
+class _AlignedHypotheses:
+    """Those of one visit."""
 
     fold: int
     features: Floats
@@ -42,10 +74,11 @@ class _Seen:
 def _displaced(rng: Rng, shape: Shape, error_radii: float) -> Shape:
     change = rng.normal(0, error_radii, 5)
     if isinstance(shape, Segment):
-        change = 1.2 * change[:4]
-    else:  # A coarse hypothesis is more often the wrong size than the wrong shape.
-        change[2:] *= 0.6
-        change[2:4] += rng.normal(0, 0.7 * error_radii)
+        change = _BONE_END_ERROR * change[:4]
+    else:
+        stretches_and_shear, stretches = change[2:], change[2:4]
+        stretches_and_shear *= _DISTORTION_ERROR
+        stretches += rng.normal(0, _SIZE_ERROR * error_radii)
     return poses.corrected(poses.pose_of(shape, is_upright=False), change)
 
 
@@ -56,7 +89,7 @@ def _ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
     return fitted.coef_.T, fitted.intercept_
 
 
-def _judges(seen: list[_Seen], components: int, seed: int) -> list[Judge]:
+def _fold_verifiers(seen: list[_AlignedHypotheses], components: int, seed: int) -> list[Verifier]:
     """One for each fold, which learns from all the others."""
     from sklearn.decomposition import PCA
     from sklearn.exceptions import ConvergenceWarning
@@ -65,48 +98,78 @@ def _judges(seen: list[_Seen], components: int, seed: int) -> list[Judge]:
     folds = np.concatenate([np.full(len(each.distances), each.fold) for each in seen])
     distances = np.concatenate([each.distances for each in seen])
     features = np.concatenate([each.features for each in seen])
+    is_right, is_wrong = distances < _RIGHT_RADII, distances > _WRONG_RADII
+
     # Few scans cannot teach a weight for every feature. They can for the main components.
     principal = PCA(components, svd_solver="covariance_eigh").fit(features)
-    projection = principal.components_.T * (principal.explained_variance_ + 1e-4) ** -0.25
+    gains = (principal.explained_variance_ + _VARIANCE_FLOOR) ** _HALF_WHITENING
+    projection = principal.components_.T * gains
     shift = principal.mean_ @ projection
-    projected, judges = features @ projection - shift, []
+    projected = features @ projection - shift
+
+    verifiers = []
     for fold in range(_FOLDS):
-        rows = ((distances < _RIGHT_RADII) | (distances > _WRONG_RADII)) & (folds != fold)
+        rows = (is_right | is_wrong) & (folds != fold)
         epochs = max(1, _SAMPLES_SHOWN // int(rows.sum()))
-        fitted = MLPClassifier((_UNITS,), alpha=0.1, max_iter=epochs, random_state=seed + fold)
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted.fit(projected[rows], distances[rows] < _RIGHT_RADII)
-        # Unused weights decay to subnormal numbers, on which processors are very slow.
-        hidden, output = (w.round(4) for w in fitted.coefs_)
-        offsets = fitted.intercepts_
-        judges.append(
-            Judge(projection @ hidden, offsets[0] - shift @ hidden, output[:, 0], offsets[1])
+        perceptron = MLPClassifier(
+            (_HIDDEN_UNITS,), alpha=_WEIGHT_DECAY, max_iter=epochs, random_state=seed + fold
         )
-    return judges
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            perceptron.fit(projected[rows], is_right[rows])
+        hidden, output = (weights.round(_WEIGHT_DIGITS) for weights in perceptron.coefs_)
+        hidden_offsets, output_offset = perceptron.intercepts_
+        # The projection is folded into the hidden layer.
+        verifiers.append(
+            Verifier(
+                projection @ hidden, hidden_offsets - shift @ hidden, output[:, 0], output_offset
+            )
+        )
+    return verifiers
 
 
-def _panel(judges: list[Judge]) -> Judge:
+def _ensemble(verifiers: list[Verifier]) -> Verifier:
     """One perceptron that gives the mean of several."""
-    hidden, hidden_offsets, output, output_offset = map(np.hstack, zip(*judges, strict=True))
-    return Judge(hidden, hidden_offsets, output / len(judges), output_offset.mean(keepdims=True))
+    return Verifier(
+        hidden=np.hstack([each.hidden for each in verifiers]),
+        hidden_offsets=np.hstack([each.hidden_offsets for each in verifiers]),
+        output=np.hstack([each.output for each in verifiers]) / len(verifiers),
+        output_offset=np.hstack([each.output_offset for each in verifiers]).mean(keepdims=True),
+    )
+
+
+def _top_wrong_evidence(seen: list[_AlignedHypotheses], verifiers: list[Verifier]) -> list[float]:
+    """For each visit that has wrong hypotheses, by the verifier that never saw it."""
+    evidence = []
+    for hypotheses in seen:
+        wrong = hypotheses.features[hypotheses.distances > _WRONG_RADII]
+        if len(wrong):
+            evidence.append(verifiers[hypotheses.fold].log_odds(wrong).max())
+    return evidence
 
 
 @dataclass(frozen=True, slots=True)
-class Teacher:
+class FinishingTrainer:
     rng: Rng
-    scans: Scans
+    scans: TrainingScans
     coarse: Tree
 
-    def _varied(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
+    def _augmented(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
         frame, shape = self.scans.turned(rng, scan)
-        if rng.random() < 0.7:
-            frame = retuned(rng, shadowed(rng, frame) if rng.random() < 0.3 else frame, 0.7)
+        if rng.random() < _RETUNED_SHARE:
+            if rng.random() < _SHADOWED_SHARE:
+                frame = shadowed(rng, frame)
+            frame = retuned(rng, frame, _RETUNING_STRENGTH)
         return frame, shape
 
     def _corrections(self, rng: Rng) -> tuple[Floats, Floats]:
-        frame, truth = self._varied(rng, self.scans.own[self.scans.draw(rng)])
+        """Features and their right corrections, with the aligner's steps taking turns by row."""
+        frame, truth = self._augmented(rng, self.scans.own[self.scans.draw(rng)])
         assert truth is not None
-        starts = [_displaced(rng, truth, e) for e in _ERRORS_RADII * _STARTS_PER_VISIT]
+        starts = [
+            _displaced(rng, truth, error_radii)
+            for _ in range(_STARTS_PER_VISIT)
+            for error_radii in _ERRORS_RADII
+        ]
         placed, features = Hypotheses(Search(frame, self.scans.anatomy)).described(starts)
         return features, np.array([poses.correction(pose, truth) for pose in placed], np.float32)
 
@@ -115,50 +178,58 @@ class Teacher:
         features, targets = map(np.concatenate, zip(*visits, strict=True))
         steps = len(_ERRORS_RADII)
         fits = [_ridge(features[step::steps], targets[step::steps]) for step in range(steps)]
-        return Aligner(*map(np.array, zip(*fits, strict=True)))
+        weights, offsets = zip(*fits, strict=True)
+        return Aligner(np.array(weights), np.array(offsets))
 
-    def _seen(self, aligner: Aligner, job: tuple[Rng, Example, int, bool]) -> _Seen:
-        """What a search ends with or, more cheaply, what a start near the truth does."""
-        rng, scan, fold, is_searched = job
-        frame, truth = self._varied(rng, scan)
+    def _hypotheses_of(self, aligner: Aligner, visit: _Visit) -> _AlignedHypotheses:
+        frame, truth = self._augmented(visit.rng, visit.scan)
         search = Search(frame, self.scans.anatomy)
         hypotheses = Hypotheses(search)
-        if is_searched or truth is None:
-            starts = search.coarse_shapes(self.coarse)
-            shapes = hypotheses.aligned(starts, aligner)
+        if visit.is_searched or truth is None:
+            shapes = hypotheses.aligned(search.coarse_shapes(self.coarse), aligner)
         else:
-            starts = [_displaced(rng, truth, error) for error in (0.05, 0.05, 0.2)]
-            shapes = hypotheses.aligned(starts, aligner, first_step=-1)
+            starts = [_displaced(visit.rng, truth, error) for error in _NEAR_START_ERRORS_RADII]
+            shapes = hypotheses.aligned(starts, aligner, first_step=LAST_STEP)
+        _, features = hypotheses.described(shapes)
         distances = [poses.distance(truth, shape) if truth else np.inf for shape in shapes]
-        return _Seen(fold, hypotheses.described(shapes)[1], np.array(distances))
+        return _AlignedHypotheses(visit.fold, features, np.array(distances))
 
-    def _unseen_evidence(self, aligner: Aligner, judges: list[Judge]) -> list[float]:
-        """Of plain scans, each by the judge that never saw its patient."""
-        own, folds = self.scans.own, dealt(self.scans.own, _FOLDS)
-
-        def evidence(job: tuple[int, Rng]) -> float:
-            turn, number = divmod(job[0], len(own))
-            frame = self._varied(job[1], own[number])[0] if turn else own[number].frame
-            method = Aligned(self.coarse, aligner, judges[folds[number]])
-            return method.find(Search(frame, self.scans.anatomy))[1]
-
-        count = max(len(own), min(_CHECKED_SCANS, self.scans.visits // 4))
-        return list(thread_map(evidence, enumerate(self.rng.spawn(count))))
-
-    def _visited(self, aligner: Aligner, scans: Scans) -> list[_Seen]:
-        folds, jobs = dealt(scans.own, _FOLDS), []
-        for turn, rng in enumerate(self.rng.spawn(2 * scans.visits)):
+    def _visited(self, aligner: Aligner, scans: TrainingScans) -> list[_AlignedHypotheses]:
+        """The scans of other planes get a third as many visits as the plane's own."""
+        visits = []
+        own_visits = 2 * scans.visits
+        folds = dealt(scans.own, _FOLDS)
+        for turn, rng in enumerate(self.rng.spawn(own_visits)):
             number = scans.draw(rng)
-            jobs.append((rng, scans.own[number], folds[number], turn % 4 == 0))
+            is_searched = turn % _SEARCH_EVERY == 0
+            visits.append(_Visit(rng, scans.own[number], folds[number], is_searched))
         for group in scans.others:
+            group_visits = own_visits // 3 // len(scans.others)
             folds = dealt(group, _FOLDS)
-            visits = 2 * scans.visits // 3 // len(scans.others)
-            for turn, rng in enumerate(self.rng.spawn(visits)):
-                number = turn * len(group) // visits
-                jobs.append((rng, group[number], folds[number], True))
-        return list(thread_map(partial(self._seen, aligner), jobs))
+            for turn, rng in enumerate(self.rng.spawn(group_visits)):
+                number = turn * len(group) // group_visits
+                visits.append(_Visit(rng, group[number], folds[number], is_searched=True))
+        return list(thread_map(partial(self._hypotheses_of, aligner), visits))
 
-    def _model_labelled(self, method: Aligned, unlabelled: list[Example]) -> Scans:
+    def _held_out_evidence(self, aligner: Aligner, verifiers: list[Verifier]) -> list[float]:
+        """Of each scan, by the verifier that never saw its patient. Few scans are augmented."""
+        own = self.scans.own
+        folds = dealt(own, _FOLDS)
+
+        def evidence_of(numbered_rng: tuple[int, Rng]) -> float:
+            turn, rng = numbered_rng
+            number = turn % len(own)
+            frame = own[number].frame
+            if turn >= len(own):
+                frame, _ = self._augmented(rng, own[number])
+            method = Aligned(self.coarse, aligner, verifiers[folds[number]])
+            _, evidence = method.find(Search(frame, self.scans.anatomy))
+            return evidence
+
+        count = max(len(own), min(_CHECKED_SCANS, self.scans.visits // _SEARCH_EVERY))
+        return list(thread_map(evidence_of, enumerate(self.rng.spawn(count))))
+
+    def _model_labelled(self, method: Aligned, unlabelled: list[Example]) -> TrainingScans:
         """Those scans without shapes on which the method is sure of one."""
         scans = self.scans
         found = thread_map(lambda scan: method.find(Search(scan.frame, scans.anatomy)), unlabelled)
@@ -170,20 +241,21 @@ class Teacher:
         visits = scans.visits * len(own) // (len(own) + len(scans.own))
         return replace(scans, own=own, odds=np.ones(len(own)) / len(own), others=[], visits=visits)
 
-    def taught(self, unlabelled: list[Example]) -> tuple[Aligned, float]:
+    def train(self, unlabelled: list[Example]) -> tuple[Aligned, float]:
         """The method, and its least evidence. `unlabelled` scans show the plane, with no shapes."""
-        aligner, seed = self._aligner(), int(self.rng.integers(2**31))
+        aligner = self._aligner()
+        seed = int(self.rng.integers(2**31))
         components = _BONE_COMPONENTS if self.scans.anatomy.is_line else _ELLIPSE_COMPONENTS
         seen = self._visited(aligner, self.scans)
-        judges = _judges(seen, components, seed)
-        more = self._model_labelled(Aligned(self.coarse, aligner, _panel(judges)), unlabelled)
-        if more.own:
-            seen += self._visited(aligner, more)
-            judges = _judges(seen, components, seed)
-        wrong = [
-            judges[each.fold].log_odds(each.features[is_wrong]).max()
-            for each in seen
-            if (is_wrong := each.distances > _WRONG_RADII).any()
-        ]
-        least = least_score(self._unseen_evidence(aligner, judges), wrong, _MOST_PASSED_SHARE)
-        return Aligned(self.coarse, aligner, _panel(judges)), least
+        verifiers = _fold_verifiers(seen, components, seed)
+
+        first_method = Aligned(self.coarse, aligner, _ensemble(verifiers))
+        model_labelled = self._model_labelled(first_method, unlabelled)
+        if model_labelled.own:
+            seen += self._visited(aligner, model_labelled)
+            verifiers = _fold_verifiers(seen, components, seed)
+
+        right = self._held_out_evidence(aligner, verifiers)
+        wrong = _top_wrong_evidence(seen, verifiers)
+        least_evidence = least_score(right, wrong, _MOST_PASSED_SHARE)
+        return Aligned(self.coarse, aligner, _ensemble(verifiers)), least_evidence

@@ -15,8 +15,8 @@ from fetometry.engines.cpbt.haar import random_features
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS, Region
 from fetometry.engines.cpbt.search import AsPublished
 from fetometry.engines.cpbt.training.boosting import Grower
-from fetometry.engines.cpbt.training.finishing import Teacher
-from fetometry.engines.cpbt.training.sampling import Sampler, Scans
+from fetometry.engines.cpbt.training.finishing import FinishingTrainer
+from fetometry.engines.cpbt.training.sampling import RegionSampler, TrainingScans
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.protocol import Example, Log
 from fetometry.model.anatomy import Plane
@@ -28,6 +28,11 @@ _FEATURES = 3000
 _MAX_VISITS = 3600
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
+_SIZE_MARGINS = (0.9, 1.15)
+"""The search goes this far below the smallest labelled size, and above the largest."""
+_SIZES_ALWAYS_SEARCHED = (0.12, 0.5)
+_RARITY_POWER, _RARITY_FLOOR_SHARE = 0.6, 0.01
+_FINEST_HALF_SIDE_PX = 0.8
 # The stumps at each of the six levels, and the share of a search's hypotheses that are right.
 _TREES = {
     COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),
@@ -45,18 +50,20 @@ class Recipe:
 
 def _search_space(scans: list[Example], plane: Plane) -> Anatomy:
     step_deg = ANGLE_STEPS_DEG[plane]
-    regions = [Region.around(scan.shapes[plane], None if step_deg else 0) for scan in scans]
+    fixed_angle_deg = None if step_deg else 0
+    regions = [Region.around(scan.shapes[plane], fixed_angle_deg) for scan in scans]
     radii = [
         region.along / math.sqrt(scan.frame.size)
         for region, scan in zip(regions, scans, strict=True)
     ]
     aspect = float(np.median([region.across / region.along for region in regions]))
+    below, above = _SIZE_MARGINS
     return Anatomy(
-        plane.structures[0].is_line,
-        step_deg,
-        aspect,
-        min(0.9 * min(radii), 0.12),
-        max(1.15 * max(radii), 0.5),
+        is_line=plane.structures[0].is_line,
+        angle_step_deg=step_deg,
+        aspect=aspect,
+        smallest=min(below * min(radii), *_SIZES_ALWAYS_SEARCHED),
+        largest=max(above * max(radii), *_SIZES_ALWAYS_SEARCHED),
     )
 
 
@@ -64,33 +71,36 @@ def _favouring_rare_sizes(scans: list[Example], plane: Plane) -> Floats:
     """First-trimester anatomy is small, looks different, and is otherwise lost as an outlier."""
     log_sizes = np.log([scan.shapes[plane].radius / math.sqrt(scan.frame.size) for scan in scans])
     bins = ((log_sizes - log_sizes.min()) / COARSE.size_step).astype(int)
-    odds: Floats = (np.bincount(bins)[bins] + 0.01 * len(scans)) ** -0.6
+    scans_of_like_size = np.bincount(bins)[bins]
+    odds: Floats = (scans_of_like_size + _RARITY_FLOOR_SHARE * len(scans)) ** -_RARITY_POWER
     return odds / float(odds.sum())
 
 
 def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Detector:
     """`examples` are at the working size, and include the scans of other planes."""
     own = [example for example in examples if plane in example.shapes]
-    others = [[e for e in examples if e.plane == other] for other in Plane if other != plane]
+    by_plane = {each: [scan for scan in examples if scan.plane == each] for each in Plane}
+    others = [group for each, group in by_plane.items() if group and each != plane]
     anatomy = _search_space(own, plane)
     visits = min(_MAX_VISITS, _VISITS_PER_SCAN * len(own))
     odds = _favouring_rare_sizes(own, plane)
-    scans = Scans(plane, anatomy, own, odds, [group for group in others if group], visits)
+    scans = TrainingScans(plane, anatomy, own, odds, others, visits)
     rng = np.random.default_rng([recipe.seed, list(Plane).index(plane)])
 
     def grown(stage: Stage) -> Tree:
-        finest = 0.8 * ANATOMY_SHARE / stage.radius_px
+        finest = _FINEST_HALF_SIDE_PX * ANATOMY_SHARE / stage.radius_px
         channels = 1 if recipe.is_as_published else CHANNELS
         features = random_features(rng, _FEATURES, finest, anatomy.is_line, channels)
-        sampler = Sampler(rng, scans, stage, features)
+        sampler = RegionSampler(rng, scans, stage, features)
         stumps, prior = _TREES[stage]
         grower = Grower(rng, features, stumps, recipe.is_full, sampler.negatives)
         return grower.tree(sampler.positives(), prior)
 
     if recipe.is_as_published:
-        return Detector(anatomy, AsPublished(grown(COARSE), grown(FINE)), None)
-    unlabelled = [e for e in examples if e.plane == plane and plane not in e.shapes]
-    return Detector(anatomy, *Teacher(rng, scans, grown(COARSE)).taught(unlabelled))
+        return Detector(anatomy, AsPublished(grown(COARSE), grown(FINE)), least_evidence=None)
+    unlabelled = [scan for scan in by_plane[plane] if plane not in scan.shapes]
+    method, least_evidence = FinishingTrainer(rng, scans, grown(COARSE)).train(unlabelled)
+    return Detector(anatomy, method, least_evidence)
 
 
 def at_working_size(example: Example) -> Example:
@@ -102,9 +112,11 @@ def train(
     examples: Iterable[Example], out: Path, *, plane: Plane | None, recipe: Recipe, log: Log
 ) -> None:
     """Train for one plane, or for each that has enough labelled scans."""
-    shrunk, detectors = list(map(at_working_size, examples)), {}
+    shrunk = [at_working_size(example) for example in examples]
+    detectors = {}
     for each in ANGLE_STEPS_DEG:
-        if plane in (None, each) and sum(each in e.shapes for e in shrunk) >= _MIN_SCANS:
+        labelled = [scan for scan in shrunk if each in scan.shapes]
+        if plane in (None, each) and len(labelled) >= _MIN_SCANS:
             log(f"Training on the {each}")
             started = time.monotonic()
             detectors[each] = train_detector(shrunk, each, recipe)

@@ -33,10 +33,28 @@ _POSITIVE_REACH = 0.6
 _NEGATIVE_GAP = 1.3
 _COARSE_NEGATIVE_GAP = 1.9
 _BACKGROUND_SHARE = 0.25
+_PARAMETERS = 5
+_MINING_GRIDS_PER_FINE_VISIT = 2
+_POSITIVE_VISITS_PER_RANDOM_ONE, _POSITIVE_VISITS_PER_MINING_ONE = 6, 3
+_ELLIPSE_TURN_TOLERANCE = 1.5
+"""An ellipse turned by one interval moves its outline far less than a line moves its ends."""
+
+# Augmentation. A bone shows only across the beam, but a head may lie at any angle.
+_BONE_TURN_SDS_DEG = (10, 10, 25)
+_ELLIPSE_TURN_SDS_DEG = (10, 10, 90)
+_ROUND_TURN_SD_DEG = 22
+_SHADOWED_SHARE = 0.4
+_RETUNING_STRENGTH = 0.8
+
+# The grids in which negatives are sought.
+_COARSE_RADIUS_JITTER = (0.93, 1.07)
+_COARSE_ANGLE_SD_STEPS = 3
+_FINE_MISS_SDS_STEPS = (0.4, 1.2)
+_HALF_STEP = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Scans:
+class TrainingScans:
     """What one anatomy is learned from."""
 
     plane: Plane
@@ -52,19 +70,19 @@ class Scans:
         return int(rng.choice(len(self.own), p=self.odds))
 
     def turned(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
-        # A bone shows only across the beam, but a head may lie at any angle.
-        turn_sd_deg = rng.choice((10, 10, 25 if self.anatomy.is_line else 90))
-        turn_deg = rng.normal(0, turn_sd_deg if self.anatomy.angle_step_deg else 22)
-        frame, shapes = perturbed(rng, scan, turn_deg)
+        sd_deg = rng.choice(_BONE_TURN_SDS_DEG if self.anatomy.is_line else _ELLIPSE_TURN_SDS_DEG)
+        if self.anatomy.is_round:
+            sd_deg = _ROUND_TURN_SD_DEG
+        frame, shapes = perturbed(rng, scan, rng.normal(0, sd_deg))
         return frame, shapes.get(self.plane)
 
 
 @dataclass(frozen=True, slots=True)
-class Sampler:
+class RegionSampler:
     """Draws from randomly mirrored, turned and re-tuned copies of the scans."""
 
     rng: Rng
-    scans: Scans
+    scans: TrainingScans
     stage: Stage
     features: Floats
 
@@ -77,42 +95,47 @@ class Sampler:
 
     def negatives(self, gate: Tree | None) -> np.ndarray:
         """Random negatives or, given a gate, the hard ones that pass it."""
-        return self._gather(
-            lambda rng: self._negatives(rng, gate), self.scans.visits // (3 if gate else 6)
-        )
+        ratio = _POSITIVE_VISITS_PER_MINING_ONE if gate else _POSITIVE_VISITS_PER_RANDOM_ONE
+        return self._gather(lambda rng: self._negatives(rng, gate), self.scans.visits // ratio)
 
     def _gather(self, visit: Callable[[Rng], list[np.ndarray]], visits: int) -> np.ndarray:
         parts = [part for parts in thread_map(visit, self.rng.spawn(visits)) for part in parts]
         return np.concatenate([np.empty((0, len(self.features)), np.uint8), *parts])
 
     def _visit(self, rng: Rng, may_be_other: bool = False) -> tuple[Frame, Shape | None]:
-        scans, scan = self.scans, self.scans.own[self.scans.draw(rng)]
+        scans = self.scans
+        scan = scans.own[scans.draw(rng)]
         if may_be_other and scans.others and rng.random() < _BACKGROUND_SHARE:
             group = scans.others[rng.integers(len(scans.others))]
             # A chest is too like an abdomen for a coarse tree to tell them apart.
             if (scans.plane, group[0].plane) != (Plane.ABDOMEN, Plane.THORAX):
                 scan = group[rng.integers(len(group))]
         frame, shape = scans.turned(rng, scan)
-        if not self.anatomy.angle_step_deg:
+        if self.anatomy.is_round:
             # With no bone to go by, its trees would otherwise lean on shadows and gain.
-            frame = retuned(rng, shadowed(rng, frame) if rng.random() < 0.4 else frame, 0.8)
+            if rng.random() < _SHADOWED_SHARE:
+                frame = shadowed(rng, frame)
+            frame = retuned(rng, frame, _RETUNING_STRENGTH)
         return frame, shape
 
-    def _intervals(self) -> Floats:
+    def _intervals(self) -> tuple[float, float, float]:
         """Position (in radii), angle (degrees) and size (log ratio)."""
+        position = self.stage.step_px / self.stage.radius_px
         angle_deg = self.anatomy.angle_step_deg * self.stage.angle_step
-        return np.array(
-            [self.stage.step_px / self.stage.radius_px, angle_deg, self.stage.size_step]
-        )
+        return position, angle_deg, self.stage.size_step
 
     def _displaced(self, shape: Shape, steps: Floats) -> Region:
         """The shape's region, moved by so many sampling intervals in each of five parameters."""
-        dx, dy, turn_deg, along, across = (steps * self._intervals()[[0, 0, 1, 2, 2]]).tolist()
-        angle_deg = Region.around(shape).angle_deg + turn_deg if self.anatomy.angle_step_deg else 0
+        position, angle, size = self._intervals()
+        dx, dy, turn_deg, along, across = (steps * (position, position, angle, size, size)).tolist()
+        angle_deg = 0 if self.anatomy.is_round else Region.around(shape).angle_deg + turn_deg
         truth = Region.around(shape, angle_deg)
-        x, y = truth.x + dx * truth.along, truth.y + dy * truth.along
         return Region(
-            x, y, angle_deg, truth.along * math.exp(along), truth.across * math.exp(across)
+            x=truth.x + dx * truth.along,
+            y=truth.y + dy * truth.along,
+            angle_deg=angle_deg,
+            along=truth.along * math.exp(along),
+            across=truth.across * math.exp(across),
         )
 
     def _coarse_radius(self, region: Region) -> float:
@@ -127,8 +150,9 @@ class Sampler:
         ratios = np.log(grid.radii / (truth.along, truth.across))
         sizes = np.abs(ratios.mean(1)) if self.stage == COARSE else np.abs(ratios).max(1)
         turn_deg = abs(wrapped_deg(grid.angle_deg - shape.angle_deg))
-        # An ellipse turned by one interval moves its outline far less than a line moves its ends.
-        turns = turn_deg / angle_deg / (1 if self.anatomy.is_line else 1.5) if angle_deg else 0
+        turns = 0 if self.anatomy.is_round else turn_deg / angle_deg
+        if not self.anatomy.is_line:
+            turns /= _ELLIPSE_TURN_TOLERANCE
         deviations: Floats = np.maximum(np.maximum(sizes[:, None] / size, shifts), turns)
         return deviations
 
@@ -143,14 +167,16 @@ class Sampler:
         return math.exp(rng.uniform(-steps, steps) * self.stage.size_step)
 
     def _single(self, rng: Rng, pyramid: Pyramid, region: Region) -> Grid:
-        stretch = self._stretch(rng, LOCAL_STEPS + 0.5)
+        stretch = self._stretch(rng, LOCAL_STEPS + _HALF_STEP)
         return local_grid(pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch)
 
     def _positives(self, rng: Rng) -> list[np.ndarray]:
         frame, shape = self._visit(rng)
         assert shape is not None
-        pyramid, samples = Pyramid(frame), []
-        for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, (_POSITIVES_PER_VISIT, 5)):
+        pyramid = Pyramid(frame)
+        samples = []
+        size = _POSITIVES_PER_VISIT, _PARAMETERS
+        for steps in rng.uniform(-_POSITIVE_REACH, _POSITIVE_REACH, size):
             region = self._displaced(shape, steps)
             if self.stage == COARSE:
                 level = CoarseLevel(pyramid.shrunk, self.anatomy, self._coarse_radius(region))
@@ -163,30 +189,31 @@ class Sampler:
     def _search_grid(self, rng: Rng, frame: Frame, pyramid: Pyramid, shape: Shape | None) -> Grid:
         """A grid like one that detection meets."""
         if self.stage == COARSE:
-            radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(0.93, 1.07)
-            angle_deg = self.anatomy.nearest_angle_deg(
-                rng.normal(0, 3) * self.anatomy.angle_step_deg
-            )
+            radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(*_COARSE_RADIUS_JITTER)
+            turn_deg = rng.normal(0, _COARSE_ANGLE_SD_STEPS) * self.anatomy.angle_step_deg
+            angle_deg = self.anatomy.nearest_angle_deg(turn_deg)
             return CoarseLevel(pyramid.shrunk, self.anatomy, radius).everywhere(angle_deg)
         assert shape is not None
-        region = self._displaced(shape, rng.normal(0, rng.choice([0.4, 1.2]), 5))
-        return local_grid(
-            pyramid, self.anatomy, self.stage, region, stretch=self._stretch(rng, 0.5)
-        )
+        miss_steps = rng.normal(0, rng.choice(_FINE_MISS_SDS_STEPS), _PARAMETERS)
+        region = self._displaced(shape, miss_steps)
+        stretch = self._stretch(rng, _HALF_STEP)
+        return local_grid(pyramid, self.anatomy, self.stage, region, stretch=stretch)
 
     def _negatives(self, rng: Rng, gate: Tree | None) -> list[np.ndarray]:
         is_coarse = self.stage == COARSE
         frame, shape = self._visit(rng, may_be_other=is_coarse)
-        pyramid, samples = Pyramid(frame), []
-        for _ in range(_GRIDS_PER_VISIT if is_coarse or not gate else 2):
+        pyramid = Pyramid(frame)
+        samples = []
+        is_fine_mining = gate is not None and not is_coarse
+        least_gap = _COARSE_NEGATIVE_GAP if is_coarse else _NEGATIVE_GAP
+        for _ in range(_MINING_GRIDS_PER_FINE_VISIT if is_fine_mining else _GRIDS_PER_VISIT):
             grid = self._search_grid(rng, frame, pyramid, shape)
             is_wanted = np.ones((len(grid.half_sizes), len(grid.corners)), bool)
             if shape is not None:
-                deviations = self._deviations(grid, shape)
-                is_wanted &= deviations > (_COARSE_NEGATIVE_GAP if is_coarse else _NEGATIVE_GAP)
+                is_wanted &= self._deviations(grid, shape) > least_gap
             if gate:
                 is_wanted &= posteriors(grid.canvas, grid.corners, grid.half_sizes, gate) > 0
-            chosen = rng.permutation(np.argwhere(is_wanted))[:_NEGATIVES_PER_GRID]
-            for size in np.unique(chosen[:, 0]):
-                samples.append(self._responses(grid, size, chosen[chosen[:, 0] == size, 1]))
+            sizes, positions = rng.permutation(np.argwhere(is_wanted))[:_NEGATIVES_PER_GRID].T
+            for size in np.unique(sizes):
+                samples.append(self._responses(grid, size, positions[sizes == size]))
         return samples
