@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from fetometry.decisions.decision import Decision, Review, SavedDates
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
@@ -20,6 +21,7 @@ from fetometry.scans.files import opener_of
 from fetometry.serialising import from_plain, to_plain
 
 STORE_FORMAT = 2
+_FORMAT_WITHOUT_DATES = 1
 _APPLICATION_ID = int.from_bytes(b"FETO")
 # Run on a store of format 1, this is all the migration that it needs. Its rows stay as they are.
 _SCHEMA = f"""
@@ -74,15 +76,21 @@ def _now() -> str:
 
 def _review_of_format_1(listed: object, automatic: list[dict[str, object]]) -> Review:
     """It called a finding corrected if only its scale was set, which the stored records show."""
-    found = [from_plain(record, Result) for record in automatic]
+    results = [from_plain(record, Result) for record in automatic]
+    found = [(result.frame, result.plane or Plane.OTHER, result.shapes) for result in results]
+    decisions = []
+    for decision in from_plain(listed, list[Decision]):
+        is_as_found = (decision.frame, decision.plane, decision.shapes) in found
+        is_changed = not is_as_found and decision.verdict != Verdict.ACCEPTED
+        decisions.append(replace(decision, is_changed=is_changed, is_redrawn=is_changed))
+    return Review(tuple(decisions))
 
-    def completed(decision: Decision) -> Decision:
-        drawn = decision.frame, decision.plane, decision.shapes
-        is_changed = all(drawn != (r.frame, r.plane or "other", r.shapes) for r in found)
-        is_changed = is_changed and decision.verdict != Verdict.ACCEPTED
-        return replace(decision, is_changed=is_changed, is_redrawn=is_changed)
 
-    return Review(tuple(map(completed, from_plain(listed, list[Decision]))))
+def _row_of(change: Change) -> tuple[str, int, str, str, str]:
+    # A path may hold a patient's name, and the content is the key anyway.
+    records = [replace(result, source="").to_dict() for result in change.automatic]
+    review = json.dumps(to_plain(change.review))
+    return change.content, change.after_revision + 1, _now(), review, json.dumps(records)
 
 
 class DecisionStore:
@@ -99,9 +107,8 @@ class DecisionStore:
             query = "SELECT * FROM pragma_application_id, pragma_user_version"
             application, self._format = database.execute(query).fetchone()
             is_new = create and not database.execute("SELECT 1 FROM sqlite_master").fetchone()
-            if not is_new and (
-                application != _APPLICATION_ID or self._format not in (1, STORE_FORMAT)
-            ):
+            is_known_format = self._format in (_FORMAT_WITHOUT_DATES, STORE_FORMAT)
+            if not is_new and not (application == _APPLICATION_ID and is_known_format):
                 raise UsageError(f"{path} is not a decisions file that this version can open.")
             if create and self._format != STORE_FORMAT:
                 database.executescript(_SCHEMA)
@@ -137,24 +144,26 @@ class DecisionStore:
             "WHERE content = ? AND revision <= coalesce(?, revision) ORDER BY revision DESC"
         )
         with self._connection() as database:
-            if (row := database.execute(query, (content, revision)).fetchone()) is None:
+            row = database.execute(query, (content, revision)).fetchone()
+            if row is None:
                 return 0, Review()
-            if isinstance(stored := json.loads(row[1]), list):
-                return row[0], _review_of_format_1(stored, json.loads(row[2]))
-            return row[0], from_plain(stored, Review)
+            found_revision, decisions, automatic = row
+            stored = json.loads(decisions)
+            if isinstance(stored, list):
+                return found_revision, _review_of_format_1(stored, json.loads(automatic))
+            return found_revision, from_plain(stored, Review)
 
     def save(self, changes: Sequence[Change]) -> None:
         """All or none, each beside what the model said."""
+        rows = [_row_of(change) for change in changes]
         with self._connection() as database:
-            for content, after, review, automatic in changes:
-                # A path may hold a patient's name, and the content is the key anyway.
-                records = [replace(result, source="").to_dict() for result in automatic]
-                row = content, after + 1, _now(), json.dumps(to_plain(review)), json.dumps(records)
-                database.execute("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", row)
+            database.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", rows)
 
     def has_dates(self) -> bool:
         with self._connection() as database:
-            return self._format > 1 and bool(database.execute("SELECT 1 FROM dates").fetchone())
+            if self._format == _FORMAT_WITHOUT_DATES:
+                return False
+            return database.execute("SELECT 1 FROM dates").fetchone() is not None
 
     def load_dates(self, exam: ExamIdentity) -> tuple[int, SavedDates | None]:
         query = "SELECT revision, images, dates FROM dates WHERE exam = ? ORDER BY revision DESC"
@@ -166,21 +175,21 @@ class DecisionStore:
         return 0, None
 
     def save_dates(self, exam: ExamIdentity, dates: SavedDates) -> None:
-        row = (
-            exam.key,
-            _now(),
-            json.dumps(sorted(exam.images)),
-            json.dumps(to_plain(dates)),
-            exam.key,
+        row = {
+            "exam": exam.key,
+            "now": _now(),
+            "images": json.dumps(sorted(exam.images)),
+            "dates": json.dumps(to_plain(dates)),
+        }
+        statement = (
+            "INSERT INTO dates SELECT :exam, coalesce(max(revision), 0) + 1, :now, :images, :dates "
+            "FROM dates WHERE exam = :exam"
         )
         with self._connection() as database:
-            database.execute(
-                "INSERT INTO dates SELECT ?, coalesce(max(revision), 0) + 1, ?, ?, ? "
-                "FROM dates WHERE exam = ?",
-                row,
-            )
+            database.execute(statement, row)
 
     def stamp(self) -> int:
         """A number that changes with every save on a file."""
         with self._connection() as database:
-            return int(database.execute("SELECT count(*) FROM revisions").fetchone()[0])
+            (count,) = database.execute("SELECT count(*) FROM revisions").fetchone()
+            return int(count)

@@ -1,7 +1,8 @@
 """An engine's results against labels."""
 
 import math
-from collections import Counter, defaultdict
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ import numpy as np
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
 from fetometry.labels.format import Label
-from fetometry.labels.scores import Agreement, Case, Localisation, Recognition, agreement
+from fetometry.labels.scores import Case, LabelAgreement, Localisation, Recognition, agreement
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.sources import Measurer
 from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
@@ -25,11 +26,26 @@ from fetometry.settings import Settings
 HIT_RADII = 1 / 3
 # Sizes in mm at about 14 and 28 weeks.
 _TRIMESTER_ENDS_MM = {"HC": (98, 260), "AC": (81, 233), "FL": (13, 51)}
+Pair = tuple[Label, Result]
+
+
+def _trimester(case: Case) -> int | None:
+    if case.measure not in _TRIMESTER_ENDS_MM or math.isnan(case.truth_mm):
+        return None
+    return 1 + bisect_right(_TRIMESTER_ENDS_MM[case.measure], case.truth_mm)
+
+
+def _table_order(measure_and_group: tuple[str, str]) -> tuple[int, str, str]:
+    """The headline measures in their own order, and then any others."""
+    measure, group = measure_and_group
+    is_headline = measure in HEADLINE_MEASURES
+    place = HEADLINE_MEASURES.index(measure) if is_headline else len(HEADLINE_MEASURES)
+    return place, measure, group
 
 
 @dataclass(frozen=True, slots=True)
 class Evaluation:
-    pairs: list[tuple[Label, Result]]
+    pairs: list[Pair]
     engine: Engine
 
     @property
@@ -48,7 +64,8 @@ class Evaluation:
         """Every labelled value, in the product's caliper convention."""
         cases = []
         for label, result in self.pairs:
-            shapes, as_labelled = label.outer_shapes, self._values(label.shapes)
+            shapes = label.outer_shapes
+            as_labelled = self._values(label.shapes)
             moved = replace(label, shapes=shapes, is_mid_bone=False)
             cases += [
                 Case(moved, result, name, truth, as_labelled[name])
@@ -56,21 +73,18 @@ class Evaluation:
             ]
         return cases
 
-    def agreements(self) -> list[Agreement]:
+    def agreements(self) -> list[LabelAgreement]:
         groups = defaultdict(list)
         for case in self.cases():
             source = case.label.source or "all"
             if case.truth != case.as_labelled:
-                groups[case.measure, f"{source}, as labelled"].append(
-                    replace(case, truth=case.as_labelled)
-                )
+                unmoved = replace(case, truth=case.as_labelled)
+                groups[case.measure, f"{source}, as labelled"].append(unmoved)
                 source += ", outer skull"
             groups[case.measure, source].append(case)
-            if case.measure in _TRIMESTER_ENDS_MM and not math.isnan(case.truth_mm):
-                trimester = 1 + sum(case.truth_mm >= mm for mm in _TRIMESTER_ENDS_MM[case.measure])
+            if trimester := _trimester(case):
                 groups[case.measure, f"{source}, trimester {trimester}"].append(case)
-        order = sorted(groups, key=lambda key: ((*HEADLINE_MEASURES, key[0]).index(key[0]), key))
-        return [agreement(*key, groups[key]) for key in order]
+        return [agreement(*key, groups[key]) for key in sorted(groups, key=_table_order)]
 
     def localisations(self) -> Iterator[Localisation]:
         groups = defaultdict(list)
@@ -79,44 +93,55 @@ class Evaluation:
                 truth, found = label.shapes[name], result.shapes.get(name)
                 gap = math.dist(found.centre, truth.centre) / truth.radius if found else math.nan
                 groups[name, label.source or "all"].append(gap)
-        for key, listed in groups.items():
+        for (structure, group), listed in groups.items():
             gaps = np.array(listed)
-            mean = None if np.isnan(gaps).all() else float(np.nanmean(gaps))
+            is_refused = np.isnan(gaps)
             yield Localisation(
-                *key,
-                len(gaps),
-                float(np.isnan(gaps).mean()),
-                float((gaps < HIT_RADII).mean()),
-                mean,
+                structure,
+                group,
+                scans=len(gaps),
+                refused_share=float(is_refused.mean()),
+                hit_share=float((gaps < HIT_RADII).mean()),
+                mean_radii=None if is_refused.all() else float(np.nanmean(gaps)),
             )
+
+    def _recognition(self, group: str, pairs: list[Pair]) -> Recognition:
+        is_right = np.array([(found.plane or Plane.OTHER) == label.plane for label, found in pairs])
+        is_refused = np.array([found.status != Status.MEASURED for _, found in pairs])
+        return Recognition(
+            group,
+            scans=len(pairs),
+            right_share=float(is_right.mean()) if self.engine.tells_views_apart else None,
+            refused_share=float(is_refused.mean()),
+            measured_as_another_plane=int((~is_right & ~is_refused).sum()),
+        )
 
     def recognitions(self) -> Iterator[Recognition]:
         """By source and by labelled plane. An engine that is told the plane has none."""
-        groups = defaultdict(list)
-        for label, result in [] if self.engine.needs_plane else self.pairs:
-            outcome = (result.plane or Plane.OTHER) == label.plane, result.status != Status.MEASURED
-            groups[1, f"plane {label.plane}"].append(outcome)
+        if self.engine.needs_plane:
+            return
+        by_source, by_plane = defaultdict(list), defaultdict(list)
+        for label, result in self.pairs:
+            by_plane[f"plane {label.plane}"].append((label, result))
             if self.engine.tells_views_apart:
-                groups[0, label.source or "all"].append(outcome)
-        for (_, group), outcomes in sorted(groups.items()):
-            right, refused = np.mean(outcomes, 0).tolist()
-            right = right if self.engine.tells_views_apart else None
-            yield Recognition(group, len(outcomes), right, refused, Counter(outcomes)[False, False])
+                by_source[label.source or "all"].append((label, result))
+        for groups in (by_source, by_plane):
+            for group in sorted(groups):
+                yield self._recognition(group, groups[group])
 
 
 def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
     """Measure labelled scans as a user would. An engine is told a plane only if it must be."""
     engine = load_engine(settings.engine, settings.model)
     if engine.needs_plane:
-        labels = [
-            label for label in labels if label.plane in label.shapes.keys() & engine.structures
-        ]
+        labels = [label for label in labels if label.plane in engine.structures]
+        labels = [label for label in labels if label.plane in label.shapes]
         if not labels:
             raise UsageError(
                 f"No label of this split has a {' or '.join(engine.structures)} shape."
             )
 
-    def run(label: Label) -> tuple[Label, Result]:
+    def run(label: Label) -> Pair:
         measurer = Measurer(replace(settings, plane=label.plane if engine.needs_plane else None))
         # Lengths are compared in pixels, so a label's scale cannot be at odds with a ruler.
         return label, measurer.results(label.image, GivenScale())[0]

@@ -19,19 +19,29 @@ from fetometry.model.vocabulary import Verdict
 from fetometry.scans.reading import read
 from fetometry.settings import Settings
 
+_PATIENT_DIGITS, _IMAGE_NAME_DIGITS = 12, 16
+
 
 def _label(screen: Screen, decision: Decision, image: Path, patient: str) -> Label:
     result = decided_result(decision, screen)
     view, to_view = screen.view(screen.panes[result.pane])
     image.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(view).save(image)
-    mm = result.mm_per_pixel and result.mm_per_pixel.x / float(to_view[0, 0])
+    scale = None
+    if result.mm_per_pixel:
+        mm_per_pixel = result.mm_per_pixel.x / float(to_view[0, 0])
+        scale = Scale(mm_per_pixel, mm_per_pixel)
     # A shape that nobody has moved is the model's own, and the label says so.
     is_own = decision.is_redrawn or (decision.is_changed and not decision.shapes)
-    source = "review-corrected" if is_own else "model-labelled"
-    shapes = transformed(decision.shapes, to_view)
     return Label(
-        image, "train", source, patient, decision.plane, None, Scale(mm, mm) if mm else None, shapes
+        image,
+        split="train",
+        source="review-corrected" if is_own else "model-labelled",
+        patient=patient,
+        plane=decision.plane,
+        subplane=None,
+        scale=scale,
+        shapes=transformed(decision.shapes, to_view),
     )
 
 
@@ -49,16 +59,18 @@ def _labels(
             key = content_key(path)
         except NoMeasurement:
             continue
-        review = store.load(key)[1]
-        if key in done or not (kept := list(filter(_is_a_label, review.decisions))):
+        _, review = store.load(key)
+        kept = [decision for decision in review.decisions if _is_a_label(decision)]
+        if key in done or not kept:
             continue
         done.add(key)
         scan = scales.for_file(str(Path(path).absolute())).applied(read(path))
         # Training sets whole patients aside; a study stands in for one, as no ID may be exported.
-        patient = hashlib.sha256((scan.study_uid or key).encode()).hexdigest()[:12]
+        patient = hashlib.sha256((scan.study_uid or key).encode()).hexdigest()[:_PATIENT_DIGITS]
         for number, decision in enumerate(kept):
             screen = screen_of(scan, decision.frame, decision.shapes, review, settings)
-            yield _label(screen, decision, folder / "images" / f"{key[:16]}-{number}.png", patient)
+            image = folder / "images" / f"{key[:_IMAGE_NAME_DIGITS]}-{number}.png"
+            yield _label(screen, decision, image, patient)
 
 
 def export_labels(

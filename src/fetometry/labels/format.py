@@ -16,12 +16,15 @@ from fetometry.model.vocabulary import Subplane
 from fetometry.tables import Row, as_text_cell, read_rows
 
 _SCAN_COLUMNS = ("image", "split", "source", "patient", "plane", "subplane", "mm_per_pixel")
-_ELLIPSE_COLUMNS = ("image", "structure", "cx", "cy", "a", "b", "angle_deg")
-_CALIPER_COLUMNS = ("image", "measure", "x1", "y1", "x2", "y2")
-_LINE_OF = {name: m.structure for name, m in MEASURES.items() if m.structure in LINES}
+_ELLIPSE_NUMBERS = ("cx", "cy", "a", "b", "angle_deg")
+_ELLIPSE_COLUMNS = ("image", "structure", *_ELLIPSE_NUMBERS)
+_CALIPER_NUMBERS = ("x1", "y1", "x2", "y2")
+_CALIPER_COLUMNS = ("image", "measure", *_CALIPER_NUMBERS)
+_LINE_OF = {name: each.structure for name, each in MEASURES.items() if each.structure in LINES}
 _AXES = ("BPD", "OFD", "TAD", "APAD")
 """Calipers that only repeat an ellipse's axes."""
 _LANDMARKS = ("cavum",)
+_NOT_VISIBLE = ("0", "0.0", "no", "false")
 _IS_MID_BONE = {"": False, "outer": False, "midbone": True}
 _MID_BONE_OFFSETS = (0.03, 0.02)
 """Out to the outer skull, along a and along b, as shares of b: see benchmarks/skull_offset.py."""
@@ -51,7 +54,8 @@ class Label:
         if not (self.is_mid_bone and isinstance(head, Ellipse)):
             return self.shapes
         along_a, along_b = _MID_BONE_OFFSETS
-        a, b = head.a + along_a * head.b, head.b * (1 + along_b)
+        a = head.a + along_a * head.b
+        b = head.b * (1 + along_b)
         return self.shapes | {"head": Ellipse(head.cx, head.cy, a, b, head.angle_deg)}
 
 
@@ -59,11 +63,11 @@ def read_labels(path: Path, split: str, mid_bone_sources: Collection[str] = ()) 
     """Read one split from a label folder, or from the path of its scans.csv."""
     table = path / "scans.csv" if path.is_dir() else path
     rows: dict[str, Row] = {}
-    for row in read_rows(
-        table, ("image", "split", "plane"), dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
-    ):
-        if rows.setdefault(_image(row), row) is not row:
+    known_columns = dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
+    for row in read_rows(table, ("image", "split", "plane"), known_columns):
+        if _image(row) in rows:
             raise row.fault(f"{_image(row)} is listed twice.")
+        rows[_image(row)] = row
     shapes = _read_shapes(table.parent, rows)
     landmarks = _read_landmarks(table.parent, rows)
     mid_bone = set(map(str.lower, mid_bone_sources))
@@ -122,11 +126,12 @@ def _shape_rows(folder: Path) -> Iterator[tuple[Row, str, type[Ellipse | Segment
             structure = row.text("structure").lower()
             if structure in ("", *LINES):
                 raise row.fault("structure should name a roundish structure, such as head.")
-            yield row, structure, Ellipse, [row.number(key) for key in _ELLIPSE_COLUMNS[2:]]
+            yield row, structure, Ellipse, [row.number(key) for key in _ELLIPSE_NUMBERS]
     if (folder / "calipers.csv").exists():
         for row in read_rows(folder / "calipers.csv", _CALIPER_COLUMNS):
-            ends = [row.number(key) for key in _CALIPER_COLUMNS[2:]]
-            if (measure := row.text("measure").upper()) in _LINE_OF:
+            ends = [row.number(key) for key in _CALIPER_NUMBERS]
+            measure = row.text("measure").upper()
+            if measure in _LINE_OF:
                 yield row, _LINE_OF[measure], Segment, ends
             elif measure not in _AXES:
                 raise row.fault(f"measure should be one of {', '.join((*_LINE_OF, *_AXES))}.")
@@ -149,14 +154,16 @@ def _read_shapes(folder: Path, scans: dict[str, Row]) -> dict[str, Shapes]:
 
 def _read_landmarks(folder: Path, scans: dict[str, Row]) -> dict[str, Landmarks]:
     landmarks: dict[str, Landmarks] = defaultdict(dict)
-    for name in (name for name in _LANDMARKS if (folder / f"{name}.csv").exists()):
-        for row in read_rows(folder / f"{name}.csv", ("image", "visible", "cx", "cy")):
+    for name in _LANDMARKS:
+        table = folder / f"{name}.csv"
+        if not table.exists():
+            continue
+        for row in read_rows(table, ("image", "visible", "cx", "cy")):
             if _image(row) not in scans:
                 raise row.fault(f"{_image(row)} is not in scans.csv.")
-            is_visible = row.text("visible").lower() not in ("0", "0.0", "no", "false")
-            landmarks[_image(row)][name] = (
-                (row.number("cx"), row.number("cy")) if is_visible else None
-            )
+            is_visible = row.text("visible").lower() not in _NOT_VISIBLE
+            point = (row.number("cx"), row.number("cy")) if is_visible else None
+            landmarks[_image(row)][name] = point
     return landmarks
 
 
@@ -172,7 +179,7 @@ def write_labels(folder: Path, labels: Iterable[Label]) -> None:
     for label in labels:
         image = as_text_cell(label.image.relative_to(folder).as_posix())
         who = as_text_cell(label.source), as_text_cell(label.patient)
-        mm_per_pixel = label.scale and label.scale.x
+        mm_per_pixel = label.scale.x if label.scale else None
         scans.append((image, label.split, *who, label.plane, label.subplane, mm_per_pixel))
         for structure, shape in label.shapes.items():
             if isinstance(shape, Ellipse):

@@ -10,6 +10,8 @@ from fetometry.labels.format import Label
 from fetometry.model.anatomy import RATIOS
 from fetometry.results import Result
 
+_SDS_FOR_95_PERCENT = 1.96
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
@@ -30,6 +32,14 @@ class Case:
     @property
     def error_percent(self) -> float:
         return 100 * ((self.found or math.nan) / self.truth - 1)
+
+    @property
+    def is_inside_interval(self) -> bool | None:
+        """Whether the found value's 95% interval holds the truth, if it has one."""
+        measurement = self.result.measurements.get(self.measure)
+        if not (self.found and measurement and measurement.margin):
+            return None
+        return abs(self.truth / self.found - 1) <= measurement.margin
 
     @property
     def truth_mm(self) -> float:
@@ -53,13 +63,14 @@ class Errors:
         if not len(known):
             return None
         bias = float(known.mean())
-        reach = 1.96 * float(known.std(ddof=min(1, len(known) - 1)))
+        sd = float(known.std(ddof=1)) if len(known) > 1 else 0.0
+        reach = _SDS_FOR_95_PERCENT * sd
         median, p95 = np.percentile(np.abs(known), (50, 95)).tolist()
         return cls(float(np.abs(known).mean()), median, p95, bias, (bias - reach, bias + reach))
 
 
 @dataclass(frozen=True, slots=True)
-class Agreement:
+class LabelAgreement:
     measure: str
     group: str
     scans: int
@@ -92,20 +103,16 @@ class Recognition:
     measured_as_another_plane: int
 
 
-def agreement(measure: str, group: str, cases: list[Case]) -> Agreement:
+def agreement(measure: str, group: str, cases: list[Case]) -> LabelAgreement:
     errors = [case.error_percent for case in cases if case.found]
-    inside = [
-        abs(case.truth / case.found - 1) <= margin
-        for case in cases
-        if case.found and (margin := case.result.measurements[measure].margin)
-    ]
-    return Agreement(
+    inside = [case.is_inside_interval for case in cases if case.is_inside_interval is not None]
+    return LabelAgreement(
         measure,
         group,
-        len(cases),
-        1 - len(errors) / len(cases),
-        Errors.of(errors),
-        Errors.of([case.error_percent / 100 * case.truth_mm for case in cases]),
-        max(map(abs, errors), default=None),
-        float(np.mean(inside)) if inside else None,
+        scans=len(cases),
+        refused_share=1 - len(errors) / len(cases),
+        percent=Errors.of(errors),
+        mm=Errors.of([case.error_percent / 100 * case.truth_mm for case in cases]),
+        worst_percent=max(map(abs, errors), default=None),
+        inside_interval_share=float(np.mean(inside)) if inside else None,
     )

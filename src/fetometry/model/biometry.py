@@ -13,8 +13,10 @@ def _read(shapes: Shapes, reading: Reading) -> float | None:
             return line.length
         case Ellipse() as ellipse, Caliper.PERIMETER:
             return ellipse.perimeter
-        case Ellipse() as ellipse, Caliper.LONG_AXIS | Caliper.SHORT_AXIS:
-            return 2 * (ellipse.a if kind == Caliper.LONG_AXIS else ellipse.b)
+        case Ellipse() as ellipse, Caliper.LONG_AXIS:
+            return 2 * ellipse.a
+        case Ellipse() as ellipse, Caliper.SHORT_AXIS:
+            return 2 * ellipse.b
         case Ellipse() as ellipse, Caliper.RADIUS:
             return ellipse.a
         case Ellipse() as ellipse, Caliper.AREA:
@@ -26,9 +28,12 @@ def biometry(shapes: Shapes) -> dict[str, float]:
     """Lengths, in the shapes' own unit, and ratios. Both axes must have the same unit."""
     values = {}
     for name, measure in MEASURES.items():
-        value = _read(shapes, measure.reading) if measure.structure in shapes else None
-        if value and (whole := _read(shapes, measure.over) if measure.over else 1):
-            values[name] = value / whole * (100 if measure.is_percent else 1)
+        if measure.structure not in shapes:
+            continue
+        value = _read(shapes, measure.reading)
+        whole = _read(shapes, measure.over) if measure.over else 1
+        if value and whole:
+            values[name] = value / whole * 100 if measure.is_percent else value / whole
     return values
 
 
@@ -49,7 +54,11 @@ def caliper(shape: Shape, kind: Caliper, aspect: float = 1.0) -> Shape:
 
 def calipers(shapes: Shapes, aspect: float = 1.0) -> list[Shape]:
     """What to draw: each shape, and those of its axes that are measured."""
-    readings = dict.fromkeys(r for m in MEASURES.values() for r in (m.reading, m.over) if r)
+    readings: list[Reading] = []
+    for measure in MEASURES.values():
+        for reading in (measure.reading, measure.over):
+            if reading and reading not in readings:
+                readings.append(reading)
     axes = [
         caliper(shapes[name], kind, aspect)
         for name, kind in readings

@@ -6,7 +6,7 @@ An angle turns from x towards y. An affine map is a 2x3 matrix on (x, y, 1).
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 Frame = NDArray[np.uint8]
 """A grey image, (rows, columns)."""
 Floats = NDArray[np.floating[Any]]
+_TYPED_SCALE_TOLERANCE = 0.005
+_OFF_CENTRE = 1e-6
+"""Keeps the very centre of an ellipse, which has no nearest point, from dividing by zero."""
 
 
 def affine(scale_x: float, scale_y: float, shift_x: float = 0, shift_y: float = 0) -> Floats:
@@ -51,6 +54,23 @@ class Drawn:
 
 @dataclass(frozen=True, slots=True)
 class Segment(Drawn):
+    """A straight line, such as a femur's shaft, in pixels of the stored image.
+
+    Args:
+        x1: How far right its first end is. The centre of the first pixel is at (0, 0).
+        y1: How far down its first end is.
+        x2: The same for its other end.
+        y2: The same for its other end.
+
+    Raises:
+        ValueError: The ends are the same, or are not finite.
+
+    Example:
+        >>> bone = fetometry.Segment(10, 20, 40, 60)
+        >>> bone.length, bone.centre
+        (50.0, (25.0, 40.0))
+    """
+
     x1: float
     y1: float
     x2: float
@@ -62,34 +82,42 @@ class Segment(Drawn):
 
     @classmethod
     def around(cls, cx: float, cy: float, half_length: float, angle_deg: float) -> Self:
+        """The segment with this centre and direction."""
         dx = half_length * math.cos(math.radians(angle_deg))
         dy = half_length * math.sin(math.radians(angle_deg))
         return cls(cx - dx, cy - dy, cx + dx, cy + dy)
 
     @property
     def length(self) -> float:
+        """In pixels."""
         return math.hypot(self.x2 - self.x1, self.y2 - self.y1)
 
     @property
     def centre(self) -> tuple[float, float]:
+        """As (x, y)."""
         return (self.x1 + self.x2) / 2, (self.y1 + self.y2) / 2
 
     @property
     def radius(self) -> float:
+        """Half its length."""
         return self.length / 2
 
     @property
     def angle_deg(self) -> float:
+        """Its direction, turning from right towards down, below 180."""
         return math.degrees(math.atan2(self.y2 - self.y1, self.x2 - self.x1)) % 180
 
     @property
     def ends(self) -> Floats:
+        """As two rows of (x, y)."""
         return np.array([[self.x1, self.y1], [self.x2, self.y2]])
 
     def outline(self, count: int = 64) -> Floats:
+        """So many points along it, as rows of (x, y)."""
         return np.linspace((self.x1, self.y1), (self.x2, self.y2), count)
 
     def transformed(self, matrix: Floats) -> "Segment":
+        """Moved by a 2x3 affine matrix."""
         return Segment(*moved(self.ends, matrix).ravel().tolist())
 
     def signed_distance(self, x: Floats, y: Floats) -> Floats:
@@ -102,7 +130,23 @@ class Segment(Drawn):
 
 @dataclass(frozen=True, slots=True)
 class Ellipse(Drawn):
-    """Semi-axes `a >= b`, with `a` along `angle_deg`. Given the other way, they are swapped."""
+    """An outline, such as a skull's, in pixels of the stored image.
+
+    Args:
+        cx: How far right its centre is. The centre of the first pixel is at (0, 0).
+        cy: How far down its centre is.
+        a: The long semi-axis. If `b` is given longer, the two are swapped.
+        b: The short semi-axis.
+        angle_deg: The direction of `a`, turning from right towards down. It is kept below 180.
+
+    Raises:
+        ValueError: A semi-axis is not positive, or a value is not finite.
+
+    Example:
+        >>> head = fetometry.Ellipse(cx=400, cy=270, a=200, b=160)
+        >>> round(head.perimeter, 1), head.minor_axis.length
+        (1134.5, 320.0)
+    """
 
     cx: float
     cy: float
@@ -124,16 +168,20 @@ class Ellipse(Drawn):
     def from_moments(cls, cx: float, cy: float, moments: Floats) -> Self:
         """The ellipse whose `moments` are the given matrix."""
         (xx, xy), (_, yy) = moments.tolist()
-        mean, half_gap = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
+        # The eigenvalues, which are the squared semi-axes, lie this far to each side of their mean.
+        mean = (xx + yy) / 2
+        half_gap = math.hypot((xx - yy) / 2, xy)
         angle_deg = math.degrees(math.atan2(2 * xy, xx - yy) / 2)
         return cls(cx, cy, math.sqrt(mean + half_gap), math.sqrt(mean - half_gap), angle_deg)
 
     @property
     def centre(self) -> tuple[float, float]:
+        """As (x, y)."""
         return self.cx, self.cy
 
     @property
     def radius(self) -> float:
+        """The long semi-axis."""
         return self.a
 
     @property
@@ -144,14 +192,17 @@ class Ellipse(Drawn):
 
     @property
     def area(self) -> float:
+        """In square pixels."""
         return math.pi * self.a * self.b
 
     @property
     def major_axis(self) -> Segment:
+        """The longest diameter."""
         return Segment.around(self.cx, self.cy, self.a, self.angle_deg)
 
     @property
     def minor_axis(self) -> Segment:
+        """The shortest diameter."""
         return Segment.around(self.cx, self.cy, self.b, self.angle_deg + 90)
 
     @property
@@ -168,22 +219,27 @@ class Ellipse(Drawn):
         return axes.T @ axes
 
     def outline(self, count: int = 64) -> Floats:
+        """So many points along it, as rows of (x, y)."""
         turn = np.arange(count) * (2 * math.pi / count)
-        points: Floats = np.stack([np.cos(turn), np.sin(turn)], 1) @ self.semi_axes + self.centre
+        unit_circle = np.stack([np.cos(turn), np.sin(turn)], axis=1)
+        points: Floats = unit_circle @ self.semi_axes + self.centre
         return points
 
     def transformed(self, matrix: Floats) -> "Ellipse":
+        """Moved by a 2x3 affine matrix."""
         cx, cy = (matrix @ (self.cx, self.cy, 1)).tolist()
-        return Ellipse.from_moments(cx, cy, matrix[:, :2] @ self.moments @ matrix[:, :2].T)
+        linear = matrix[:, :2]
+        return Ellipse.from_moments(cx, cy, linear @ self.moments @ linear.T)
 
     def grown(self, margin: float) -> "Ellipse":
+        """With each semi-axis longer by so many pixels."""
         return Ellipse(self.cx, self.cy, self.a + margin, self.b + margin, self.angle_deg)
 
     def signed_distance(self, x: Floats, y: Floats) -> Floats:
         """Distance to the outline, negative inside. Exact to first order near the outline."""
         cos = math.cos(math.radians(self.angle_deg))
         sin = math.sin(math.radians(self.angle_deg))
-        u = ((x - self.cx) * cos + (y - self.cy) * sin) / self.a + 1e-6
+        u = ((x - self.cx) * cos + (y - self.cy) * sin) / self.a + _OFF_CENTRE
         v = ((y - self.cy) * cos - (x - self.cx) * sin) / self.b
         level = np.sqrt(u * u + v * v)
         distance: Floats = (level - 1) * level / np.sqrt((u / self.a) ** 2 + (v / self.b) ** 2)
@@ -203,7 +259,9 @@ def aligned_ends(segments: Sequence[Shape]) -> Floats:
     """(segments, 2, 2): each one's ends, in the order that points the same way as the first."""
     ends = np.array([segment.outline(2) for segment in segments])
     directions = ends[:, 1] - ends[:, 0]
-    return np.where((directions @ directions[0] > 0)[:, None, None], ends, ends[:, ::-1])
+    is_reversed = directions @ directions[0] <= 0
+    ends[is_reversed] = ends[is_reversed, ::-1]
+    return ends
 
 
 def mean_shape(shapes: Sequence[Shape]) -> Shape:
@@ -211,32 +269,51 @@ def mean_shape(shapes: Sequence[Shape]) -> Shape:
     ellipses = [shape for shape in shapes if isinstance(shape, Ellipse)]
     if not ellipses:
         return Segment(*aligned_ends(shapes).mean(0).ravel().tolist())
-    cx, cy = (
-        sum(along) / len(ellipses) for along in zip(*(e.centre for e in ellipses), strict=True)
-    )
-    return Ellipse.from_moments(
-        cx, cy, np.add.reduce([e.moments for e in ellipses]) / len(ellipses)
-    )
+    count = len(ellipses)
+    cx = sum(ellipse.cx for ellipse in ellipses) / count
+    cy = sum(ellipse.cy for ellipse in ellipses) / count
+    moments = np.add.reduce([ellipse.moments for ellipse in ellipses]) / count
+    return Ellipse.from_moments(cx, cy, moments)
 
 
 def transformed(shapes: Shapes, matrix: Floats) -> Shapes:
     return {name: shape.transformed(matrix) for name, shape in shapes.items()}
 
 
+def _rounded(shape: Shape) -> Shape:
+    values = [round(getattr(shape, field.name), 2) for field in fields(shape)]
+    return type(shape)(*values)
+
+
 def rounded_shapes(shapes: Shapes) -> Shapes:
     """To a hundredth of a pixel, as they are stored."""
-    return {
-        name: type(shape)(*(round(getattr(shape, key), 2) for key in shape.__match_args__))
-        for name, shape in shapes.items()
-    }
+    return {name: _rounded(shape) for name, shape in shapes.items()}
 
 
 def moved_landmarks(landmarks: Landmarks, matrix: Floats) -> Landmarks:
-    return {name: at and tuple((matrix @ (*at, 1)).tolist()) for name, at in landmarks.items()}
+    placed: Landmarks = dict.fromkeys(landmarks)
+    for name, point in landmarks.items():
+        if point is not None:
+            x, y = (matrix @ (*point, 1)).tolist()
+            placed[name] = x, y
+    return placed
 
 
 class Scale(msgspec.Struct, frozen=True, array_like=True):
-    """Millimetres per pixel, across and down."""
+    """The size of a pixel.
+
+    Args:
+        x: Millimetres per pixel, across.
+        y: Millimetres per pixel, down.
+
+    Raises:
+        ValueError: Either is not a positive number.
+
+    Example:
+        >>> (result,) = fetometry.measure("scans/head.png", mm_per_pixel=0.15)
+        >>> result.mm_per_pixel
+        Scale(x=0.15, y=0.15)
+    """
 
     x: float
     y: float
@@ -247,11 +324,12 @@ class Scale(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def to_mm(self) -> Floats:
+        """The 2x3 affine matrix from pixels to millimetres, for a shape's `transformed`."""
         return affine(self.x, self.y)
 
     def agrees_with(self, other: "Scale") -> bool:
         """Equal but for the rounding of a typed value."""
-        return max(abs(self.x / other.x - 1), abs(self.y / other.y - 1)) <= 0.005
+        return max(abs(self.x / other.x - 1), abs(self.y / other.y - 1)) <= _TYPED_SCALE_TOLERANCE
 
 
 @dataclass(frozen=True, slots=True)
@@ -269,9 +347,9 @@ class Box:
 
     @classmethod
     def around(cls, points: Floats, margin: float = 0) -> Self:
-        first = np.floor(points.min(0) - margin)
-        last = np.ceil(points.max(0) + margin + 1)
-        return cls(*map(int, (*first, *last)))
+        left, top = np.floor(points.min(axis=0) - margin)
+        right, bottom = np.ceil(points.max(axis=0) + margin + 1)
+        return cls(int(left), int(top), int(right), int(bottom))
 
     @property
     def width(self) -> int:

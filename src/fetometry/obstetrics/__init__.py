@@ -1,7 +1,14 @@
 """Age, weight and growth as pure functions, on numbers or on arrays of them.
 
 Lengths are in millimetres, weights in grams. NaN in means missing; NaN out means that the
-formula does not cover that case. Nothing is extrapolated.
+formula does not cover that case. Nothing is extrapolated. Arrays of different shapes are
+broadcast together, and plain numbers give a plain number.
+
+Example:
+    >>> from fetometry import obstetrics
+    >>> grams = obstetrics.hadlock_weight_g(hc_mm=[175, 280], ac_mm=[150, 260], fl_mm=[33, 58])
+    >>> obstetrics.centile("EFW", grams, age_weeks=[20, 30]).round()
+    array([76., 75.])
 """
 
 from fetometry.obstetrics.age import (

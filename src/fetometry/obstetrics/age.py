@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Floats
 from fetometry.model.vocabulary import CrlFormula
-from fetometry.obstetrics.ranges import fetal_mm, within
+from fetometry.obstetrics.ranges import as_numbers, fetal_cm, fetal_mm, within
 
 TERM_DAYS = 280
+_DAYS_PER_WEEK = 7
 CRL_RANGES_MM = {CrlFormula.ROBINSON: (10, 84), CrlFormula.INTERGROWTH: (15, 95)}
 HADLOCK_WEEKS = (14, 42)
 INTERGROWTH_WEEKS = (14, 34)
@@ -53,7 +54,19 @@ _ACOG_GAPS_DAYS = (5, 7, 10, 14, 21)
 
 
 def bpd_outer_inner_mm(bpd_outer_outer_mm: ArrayLike) -> Floats:
-    """Our BPD in Hadlock's and WHO's convention (Wong et al., AJUM 2018;21:161-168)."""
+    """Convert a BPD to the calipers that Hadlock and WHO used (Wong et al., AJUM 2018;21:161-168).
+
+    Args:
+        bpd_outer_outer_mm: Measured from outer edge to outer edge of the skull, as ours is.
+
+    Returns:
+        Millimetres from the outer edge of the near bone to the inner edge of the far one.
+
+    Example:
+        >>> from fetometry.obstetrics import bpd_outer_inner_mm
+        >>> print(bpd_outer_inner_mm(50).round(1))
+        48.2
+    """
     converted: Floats = 0.9714153 * np.asarray(bpd_outer_outer_mm, float) - 0.403458
     return converted
 
@@ -65,46 +78,113 @@ def hadlock_age_weeks(
     ac_mm: ArrayLike | None = None,
     fl_mm: ArrayLike | None = None,
 ) -> Floats:
-    """Hadlock 1984: for each row, the regression on just those measurements that it has."""
-    given = (np.asarray(mm, float) for mm in (bpd_outer_inner_mm, hc_mm, ac_mm, fl_mm))
-    columns = dict(zip(DATING_MEASURES, np.broadcast_arrays(*given), strict=True))
-    has = sum(~np.isnan(mm) << bit for bit, mm in enumerate(columns.values()))
-    weeks = np.full(np.shape(has), np.nan)
+    """The age by size (Hadlock et al., Radiology 1984;152:497-501).
+
+    Each row uses the regression on just those lengths that it has.
+
+    Args:
+        bpd_outer_inner_mm: The biparietal diameter. Convert ours with `bpd_outer_inner_mm`.
+        hc_mm: The head circumference.
+        ac_mm: The abdominal circumference.
+        fl_mm: The femur length.
+
+    Returns:
+        Weeks, or NaN if there is no length, if one is no fetus's, or outside 14 to 42 weeks.
+
+    Example:
+        >>> from fetometry.obstetrics import hadlock_age_weeks
+        >>> hadlock_age_weeks(hc_mm=[175, float("nan")], fl_mm=[33, 58]).round(1)
+        array([19.8, 30.3])
+    """
+    given = [np.asarray(mm, float) for mm in (bpd_outer_inner_mm, hc_mm, ac_mm, fl_mm)]
+    lengths_mm = dict(zip(DATING_MEASURES, np.broadcast_arrays(*given), strict=True))
+    is_missing = {name: np.isnan(mm) for name, mm in lengths_mm.items()}
+    weeks = np.full(np.shape(lengths_mm["HC"]), np.nan)
     for names, equation in _HADLOCK.items():
-        rows = has == sum(1 << DATING_MEASURES.index(name) for name in names)
-        weeks[rows] = equation(*(fetal_mm(name, columns[name][rows]) / 10 for name in names))
+        has_just_these = np.ones(weeks.shape, bool)
+        for name in DATING_MEASURES:
+            has_just_these &= ~is_missing[name] if name in names else is_missing[name]
+        if has_just_these.any():
+            lengths_cm = [fetal_cm(name, lengths_mm[name][has_just_these]) for name in names]
+            weeks[has_just_these] = equation(*lengths_cm)
     return within(weeks, *HADLOCK_WEEKS)
 
 
 def hadlock_range_weeks(
     age_weeks: ArrayLike, measures: tuple[str, ...] = DATING_MEASURES
 ) -> Floats:
-    """Two standard deviations. They are confirmed only for single measurements and for all four."""
+    """How far the true age may lie to each side of `hadlock_age_weeks`.
+
+    Args:
+        age_weeks: The age that it gave.
+        measures: The lengths that it had, out of "BPD", "HC", "AC" and "FL".
+
+    Returns:
+        Two standard deviations, in weeks. They are confirmed only for single lengths and for all
+        four, so any other set gives NaN, as does an age outside 14 to 42 weeks.
+
+    Example:
+        >>> from fetometry.obstetrics import hadlock_range_weeks
+        >>> print(hadlock_range_weeks(20), hadlock_range_weeks(20, ("FL",)))
+        1.4 1.8
+    """
     weeks = within(age_weeks, *HADLOCK_WEEKS)
-    by_period = _TWO_SD_WEEKS.get(tuple(name for name in DATING_MEASURES if name in measures))
+    in_order = tuple(name for name in DATING_MEASURES if name in measures)
+    if in_order not in _TWO_SD_WEEKS:
+        return weeks * np.nan
     periods = np.searchsorted(_PERIOD_STARTS_WEEKS, weeks, side="right")
-    two_sd: Floats = np.take(by_period or [np.nan] * 5, periods) + 0 * weeks
-    return two_sd
+    two_sd = np.take(_TWO_SD_WEEKS[in_order], periods)
+    return as_numbers(np.where(np.isnan(weeks), np.nan, two_sd))
 
 
 def intergrowth_age_weeks(*, hc_mm: ArrayLike, fl_mm: ArrayLike | None = None) -> Floats:
-    """Papageorghiou et al., Ultrasound Obstet Gynecol 2016. HC serves alone without FL."""
+    """The age by size, by INTERGROWTH-21st (Papageorghiou et al., Ultrasound Obstet Gynecol 2016).
+
+    Args:
+        hc_mm: The head circumference.
+        fl_mm: The femur length. Where it is missing, the head serves alone.
+
+    Returns:
+        Weeks, or NaN if a length is no fetus's, or outside 14 to 34 weeks.
+
+    Example:
+        >>> from fetometry.obstetrics import intergrowth_age_weeks
+        >>> print(intergrowth_age_weeks(hc_mm=175, fl_mm=33).round(1))
+        20.3
+    """
     hc = fetal_mm("HC", hc_mm)
     log_hc = np.log(hc)
     with_femur = 0.03243 * log_hc**2 + 0.001644 * fetal_mm("FL", fl_mm) * log_hc + 3.813
     alone = 0.05970 * log_hc**2 + 6.409e-9 * hc**3 + 3.3258
     days = np.exp(np.where(np.isnan(np.asarray(fl_mm, float)), alone, with_femur))
-    return within(days / 7, *INTERGROWTH_WEEKS)
+    return within(days / _DAYS_PER_WEEK, *INTERGROWTH_WEEKS)
 
 
 def crl_age_days(crl_mm: ArrayLike, formula: CrlFormula | str = CrlFormula.ROBINSON) -> Floats:
-    """Robinson and Fleming 1975, or INTERGROWTH-21st (doi:10.1002/uog.13448)."""
+    """The age by crown-rump length.
+
+    Args:
+        crl_mm: The crown-rump length.
+        formula: "robinson" (Robinson and Fleming 1975), for 10 to 84 mm, or "intergrowth"
+            (doi:10.1002/uog.13448), for 15 to 95 mm.
+
+    Returns:
+        Days since the last menstrual period, or NaN outside the formula's range.
+
+    Raises:
+        UsageError: There is no such formula.
+
+    Example:
+        >>> from fetometry.obstetrics import crl_age_days
+        >>> crl_age_days([60, 100]).round()
+        array([87., nan])
+    """
     if formula not in CRL_RANGES_MM:
         raise UsageError(f"The crown-rump formula should be one of {', '.join(CrlFormula)}.")
     crl = within(crl_mm, *CRL_RANGES_MM[CrlFormula(formula)])
     if formula == CrlFormula.ROBINSON:
-        return np.asarray(8.052 * np.sqrt(1.037 * crl) + 23.73)[()]
-    return np.asarray(40.9041 + 3.21585 * np.sqrt(crl) + 0.348956 * crl)[()]
+        return as_numbers(8.052 * np.sqrt(1.037 * crl) + 23.73)
+    return as_numbers(40.9041 + 3.21585 * np.sqrt(crl) + 0.348956 * crl)
 
 
 def redating_gap_days(menstrual_age_days: ArrayLike) -> NDArray[np.int_]:
@@ -113,7 +193,23 @@ def redating_gap_days(menstrual_age_days: ArrayLike) -> NDArray[np.int_]:
 
 
 def needs_redating(menstrual_age_days: ArrayLike, scan_age_days: ArrayLike) -> NDArray[np.bool_]:
-    """Whether the ages differ by more than ACOG allows. This is for a pregnancy's first scan."""
+    """Whether a pregnancy's first scan should replace its LMP (ACOG Committee Opinion 700).
+
+    The gap that is allowed is 5 days before 9 weeks, 7 before 16 weeks, 10 before 22 weeks,
+    14 before 28 weeks, and 21 after that.
+
+    Args:
+        menstrual_age_days: The age on the day of the scan, by the last menstrual period.
+        scan_age_days: The age on that day by the scan.
+
+    Returns:
+        True where the two differ by more than is allowed. A missing age gives False.
+
+    Example:
+        >>> from fetometry.obstetrics import needs_redating
+        >>> needs_redating(84, [91, 92])
+        array([False,  True])
+    """
     gap_days = np.abs(np.rint(np.asarray(scan_age_days, float)) - np.asarray(menstrual_age_days))
     differs: NDArray[np.bool_] = gap_days > redating_gap_days(menstrual_age_days)
     return differs

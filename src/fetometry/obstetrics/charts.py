@@ -10,13 +10,14 @@ from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Floats
 from fetometry.model.vocabulary import ChartName, Sex
 from fetometry.obstetrics import who_coefficients
-from fetometry.obstetrics.curves import Curve, LogLms, Normal, Quantiles
+from fetometry.obstetrics.curves import Curve, LogLms, Normal, OfAge, Quantiles
 from fetometry.obstetrics.ranges import within
 
 HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
 INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"
 OUTER_OUTER, OUTER_INNER = "outer to outer", "outer to inner"
 _SIZE_WEEKS = (14, 40)
+_LOWEST_CENTILE, _HIGHEST_CENTILE = 0, 100
 _SEXES = {
     **dict.fromkeys(("f", "female", "girl"), Sex.FEMALE),
     **dict.fromkeys(("m", "male", "boy"), Sex.MALE),
@@ -40,6 +41,7 @@ class Chart:
 
 
 def _in_log(t: Floats, a: float, b: float, c: float = 0) -> Floats:
+    """a + b ln(t) + c ln(t)²."""
     log_t: Floats = log(t)
     return a + log_t * (b + c * log_t)
 
@@ -91,11 +93,15 @@ def _hadlock_median_g(t: Floats) -> Floats:
     return grams
 
 
+def _fixed(sd_mm: float) -> OfAge:
+    return lambda t: np.full_like(t, sd_mm)
+
+
 _HADLOCK: dict[str, Curve] = {
-    "BPD": Normal(_SIZE_WEEKS, lambda t: -30.8 + 4.1 * t - 0.00061 * t**3, lambda t: 0 * t + 3),
-    "HC": Normal(_SIZE_WEEKS, lambda t: -114.8 + 15.6 * t - 0.002548 * t**3, lambda t: 0 * t + 10),
-    "AC": Normal(_SIZE_WEEKS, lambda t: -133 + 16.1 * t - 0.0998 * t**2, lambda t: 0 * t + 13.4),
-    "FL": Normal(_SIZE_WEEKS, lambda t: -39.1 + 4.27 * t - 0.034 * t**2, lambda t: 0 * t + 3),
+    "BPD": Normal(_SIZE_WEEKS, lambda t: -30.8 + 4.1 * t - 0.00061 * t**3, _fixed(3)),
+    "HC": Normal(_SIZE_WEEKS, lambda t: -114.8 + 15.6 * t - 0.002548 * t**3, _fixed(10)),
+    "AC": Normal(_SIZE_WEEKS, lambda t: -133 + 16.1 * t - 0.0998 * t**2, _fixed(13.4)),
+    "FL": Normal(_SIZE_WEEKS, lambda t: -39.1 + 4.27 * t - 0.034 * t**2, _fixed(3)),
     # The paper states its spread in three ways. This one reproduces its table.
     "EFW": Normal((10, 40), _hadlock_median_g, lambda t: 0.1327 * _hadlock_median_g(t)),
 }
@@ -158,9 +164,12 @@ def sex_of(text: object) -> Sex | None:
 def _curve(
     chart: ChartName | str, measure: str, age_weeks: ArrayLike, sex: str | None = None
 ) -> tuple[Curve, Floats]:
-    curves = chart_named(chart).curves
-    if by_sex := chart_named(chart).weight_by_sex.get(sex_of(sex) or ""):
-        curves = curves | {"EFW": by_sex}
+    """With the ages that it covers, and NaN for the others."""
+    named = chart_named(chart)
+    curves = named.curves
+    known_sex = sex_of(sex)
+    if known_sex and known_sex in named.weight_by_sex:
+        curves = curves | {"EFW": named.weight_by_sex[known_sex]}
     if measure not in curves:
         raise UsageError(f"The {chart} chart has only {', '.join(curves)}.")
     return curves[measure], within(age_weeks, *curves[measure].weeks)
@@ -169,7 +178,25 @@ def _curve(
 def z_score(
     measure: str, size: ArrayLike, age_weeks: ArrayLike, chart: ChartName | str = "intergrowth"
 ) -> Floats:
-    """`measure` is HC, BPD, OFD, AC or FL in mm, or EFW in grams, in the chart's own convention."""
+    """How many standard deviations a size lies above the mean for its age.
+
+    Args:
+        measure: As for `centile`.
+        size: Millimetres, or grams for "EFW", in the chart's own convention: see `centile`.
+        age_weeks: The gestational age, from a source other than this size.
+        chart: "intergrowth", "intergrowth-2017" or "hadlock". "who" has no z-scores.
+
+    Returns:
+        The z-score, or NaN outside the chart's weeks and on WHO's chart.
+
+    Raises:
+        UsageError: There is no such chart, or it lacks that measure.
+
+    Example:
+        >>> from fetometry.obstetrics import z_score
+        >>> print(z_score("HC", 160, age_weeks=20).round(2))
+        -1.68
+    """
     curve, weeks = _curve(chart, measure, age_weeks)
     return curve.z_score(within(size, 1, np.inf), weeks)
 
@@ -181,7 +208,37 @@ def centile(
     chart: ChartName | str = "intergrowth",
     sex: str | None = None,
 ) -> Floats:
-    """0 to 100. WHO has weights by sex, and gives infinities past its 1st and 99th centiles."""
+    """The percentage of fetuses of the same age that are smaller.
+
+    Nothing is converted, so give each chart what it was built on:
+
+        chart               BPD             EFW
+        "intergrowth"       outer to outer  `hadlock_weight_g` from HC, AC and FL; 18 to 41 weeks
+        "intergrowth-2017"  outer to outer  `intergrowth_weight_g`; 22 to 40 weeks
+        "who"               outer to inner  `hadlock_weight_g` from HC, AC and FL; 14 to 40 weeks
+        "hadlock"           outer to inner  any `hadlock_weight_g`; 10 to 40 weeks
+
+    Every chart has lengths from 14 to 40 weeks.
+
+    Args:
+        measure: "HC", "BPD", "AC", "FL" or "EFW". INTERGROWTH-21st also has "OFD".
+        size: Millimetres, or grams for "EFW".
+        age_weeks: The gestational age, from a source other than this size. 20w3d is 20 + 3 / 7.
+        chart: One of those above.
+        sex: "female" or "male", for all rows alike. Only WHO's weights differ by it.
+
+    Returns:
+        0 to 100, or NaN outside the chart's weeks. WHO's chart ends at its 1st and 99th
+        centiles, and gives minus and plus infinity beyond them.
+
+    Raises:
+        UsageError: There is no such chart or sex, or the chart lacks that measure.
+
+    Example:
+        >>> from fetometry.obstetrics import centile
+        >>> centile("AC", [135, 150, 165], age_weeks=20).round()
+        array([ 5., 62., 99.])
+    """
     curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.centile(within(size, 1, np.inf), weeks)
 
@@ -193,5 +250,28 @@ def size_at_centile(
     chart: ChartName | str = "intergrowth",
     sex: str | None = None,
 ) -> Floats:
+    """The size that lies on a centile: the inverse of `centile`.
+
+    Args:
+        measure: As for `centile`.
+        centile: One number, above 0 and below 100.
+        age_weeks: The gestational age.
+        chart: As for `centile`.
+        sex: As for `centile`.
+
+    Returns:
+        Millimetres, or grams for "EFW". It is NaN outside the chart's weeks, and beyond the 1st
+        and 99th centiles of WHO's chart.
+
+    Raises:
+        UsageError: There is no such chart, sex or centile, or the chart lacks that measure.
+
+    Example:
+        >>> from fetometry.obstetrics import size_at_centile
+        >>> size_at_centile("EFW", 10, age_weeks=[24, 32, 42]).round()
+        array([ 559., 1556.,   nan])
+    """
+    if not _LOWEST_CENTILE < centile < _HIGHEST_CENTILE:
+        raise UsageError(f"The centile should be above 0 and below 100, not {centile!r}.")
     curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.size_at(centile, weeks)

@@ -7,14 +7,17 @@ from statistics import NormalDist
 import numpy as np
 
 from fetometry.model.geometry import Floats
+from fetometry.obstetrics.ranges import as_numbers
 
 OfAge = Callable[[Floats], Floats]
+_ROUNDING = 1e-12
+"""In the logarithm of a size: one that was computed from a curve must lie on it."""
 
 
 def _normal_centile(z: Floats) -> Floats:
     from scipy.special import ndtr
 
-    return np.asarray(100 * ndtr(z))[()]
+    return as_numbers(100 * ndtr(z))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class LogLms:
         from scipy.special import boxcox
 
         transformed = boxcox(np.log(size) / self.median(t), self.skew(t))
-        return np.asarray(transformed / self.variation(t))[()]
+        return as_numbers(transformed / self.variation(t))
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         return _normal_centile(self.z_score(size, t))
@@ -56,7 +59,7 @@ class LogLms:
 
         z = NormalDist().inv_cdf(centile / 100)
         log_size = self.median(t) * inv_boxcox(z * self.variation(t), self.skew(t))
-        return np.asarray(np.exp(log_size))[()]
+        return as_numbers(np.exp(log_size))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,21 +79,24 @@ class Quantiles:
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         """Minus or plus infinity beyond the outermost curves."""
-        log_size, lower = np.log(size), self._log_size(0, t)
-        centile = np.where(log_size < lower - 1e-12, -np.inf, self.centiles[0])
+        log_size = np.log(size)
+        lower = self._log_size(0, t)
+        centile = np.where(log_size < lower - _ROUNDING, -np.inf, self.centiles[0])
+        # Each gap between two curves adds as much of its centiles as the size has climbed through.
         for row, step in enumerate(np.diff(self.centiles), 1):
             upper = self._log_size(row, t)
             centile += step * np.clip((log_size - lower) / (upper - lower), 0, 1)
             lower = upper
-        return np.where(log_size > lower + 1e-12, np.inf, centile)[()]
+        return as_numbers(np.where(log_size > lower + _ROUNDING, np.inf, centile))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
-        place = np.interp(centile, self.centiles, range(len(self.centiles)), np.nan, np.nan)
+        rows = range(len(self.centiles))
+        place = np.interp(centile, self.centiles, rows, left=np.nan, right=np.nan)
         if np.isnan(place):
             return t * np.nan
-        row = min(int(place), len(self.centiles) - 2)
+        row = min(int(place), rows[-1] - 1)
         lower, upper = self._log_size(row, t), self._log_size(row + 1, t)
-        return np.asarray(np.exp(lower + (place - row) * (upper - lower)))[()]
+        return as_numbers(np.exp(lower + (place - row) * (upper - lower)))
 
 
 Curve = Normal | LogLms | Quantiles

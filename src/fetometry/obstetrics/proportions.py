@@ -10,16 +10,18 @@ from fetometry.obstetrics.charts import CHARTS, size_at_centile
 
 CHARTED = tuple(name for name in CHARTS[ChartName.INTERGROWTH].curves if name != "EFW")
 _WEEKS = np.arange(14, 41)
+_MEDIAN_CENTILE, _ONE_SD_CENTILE = 50, 84.13
 
 
 @cache
 def _medians_mm(name: str) -> Floats:
-    return size_at_centile(name, 50, _WEEKS)
+    return size_at_centile(name, _MEDIAN_CENTILE, _WEEKS)
 
 
 @cache
 def _variations(name: str) -> Floats:
-    return size_at_centile(name, 84.13, _WEEKS) / _medians_mm(name) - 1
+    """The standard deviation, as a share of the median."""
+    return size_at_centile(name, _ONE_SD_CENTILE, _WEEKS) / _medians_mm(name) - 1
 
 
 def weeks_of_median(name: str, mm: Floats) -> Floats:

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fetometry.model.geometry import Floats
-from fetometry.obstetrics.ranges import fetal_mm, within
+from fetometry.obstetrics.ranges import MM_PER_CM, fetal_mm, within
 
+_MM_PER_M = 1000
 WEIGHT_MARGIN = 0.146
 """Two SD of Hadlock's four-measurement formula, the only one with a confirmed figure."""
 _INTERGROWTH_AC_MM = (140, 408)
@@ -25,10 +26,29 @@ def hadlock_weight_g(
     hc_mm: ArrayLike | None = None,
     bpd_outer_inner_mm: ArrayLike | None = None,
 ) -> Floats:
-    """Hadlock et al., Am J Obstet Gynecol 1985;151:333-337. The arguments pick the formula."""
-    ac, fl = _weighable_mm("AC", ac_mm) / 10, _weighable_mm("FL", fl_mm) / 10
-    hc = _weighable_mm("HC", hc_mm) / 10
-    bpd = _weighable_mm("BPD", bpd_outer_inner_mm) / 10
+    """The estimated fetal weight (Hadlock et al., Am J Obstet Gynecol 1985;151:333-337).
+
+    The arguments that are given pick one of four formulas, for all rows alike. The charts of
+    INTERGROWTH-21st (2020) and WHO were built on the one with HC, AC and FL.
+
+    Args:
+        ac_mm: The abdominal circumference.
+        fl_mm: The femur length.
+        hc_mm: The head circumference.
+        bpd_outer_inner_mm: The biparietal diameter. Convert ours with `bpd_outer_inner_mm`.
+
+    Returns:
+        Grams, or NaN where a given length is missing, or is not that of a fetus from 14 weeks on.
+
+    Example:
+        >>> from fetometry.obstetrics import hadlock_weight_g
+        >>> round(hadlock_weight_g(hc_mm=175, ac_mm=150, fl_mm=33))
+        339
+    """
+    ac = _weighable_mm("AC", ac_mm) / MM_PER_CM
+    fl = _weighable_mm("FL", fl_mm) / MM_PER_CM
+    hc = _weighable_mm("HC", hc_mm) / MM_PER_CM
+    bpd = _weighable_mm("BPD", bpd_outer_inner_mm) / MM_PER_CM
     if hc_mm is None and bpd_outer_inner_mm is None:
         exponent = 1.304 + 0.05281 * ac + 0.1938 * fl - 0.004 * ac * fl
     elif hc_mm is None:
@@ -43,9 +63,24 @@ def hadlock_weight_g(
 
 
 def intergrowth_weight_g(*, ac_mm: ArrayLike, hc_mm: ArrayLike) -> Floats:
-    """Stirnemann et al., Ultrasound Obstet Gynecol 2017, for 22 to 40 weeks."""
-    ac_m = within(ac_mm, *_INTERGROWTH_AC_MM) / 1000
-    hc_m = _weighable_mm("HC", hc_mm) / 1000
+    """The estimated fetal weight (Stirnemann et al., Ultrasound Obstet Gynecol 2017).
+
+    It is for 22 to 40 weeks, and goes with the chart "intergrowth-2017".
+
+    Args:
+        ac_mm: The abdominal circumference, from 140 to 408 mm.
+        hc_mm: The head circumference.
+
+    Returns:
+        Grams, or NaN where a length is missing or out of range.
+
+    Example:
+        >>> from fetometry.obstetrics import intergrowth_weight_g
+        >>> round(intergrowth_weight_g(hc_mm=280, ac_mm=260))
+        1452
+    """
+    ac_m = within(ac_mm, *_INTERGROWTH_AC_MM) / _MM_PER_M
+    hc_m = _weighable_mm("HC", hc_mm) / _MM_PER_M
     grams: Floats = np.exp(
         5.084820 - ac_m**3 * (54.06633 + 95.80076 * np.log(ac_m)) + 3.136370 * hc_m
     )
