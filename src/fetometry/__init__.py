@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fetometry.api.assessing import assess, assess_all
     from fetometry.batch.batch import measure_many
     from fetometry.batch.cohorts import cohort
     from fetometry.exams.exam import Exam
-    from fetometry.exams.gathering import assess, assess_all
     from fetometry.measuring.sources import measure
     from fetometry.model.anatomy import Plane
     from fetometry.model.errors import NoMeasurement, UsageError
@@ -52,7 +52,7 @@ _HOMES = {
     "model.geometry": ("Ellipse", "Scale", "Segment"),
     "measuring.sources": ("measure",),
     "exams.exam": ("Exam",),
-    "exams.gathering": ("assess", "assess_all"),
+    "api.assessing": ("assess", "assess_all"),
     "results": ("Measurement", "Result"),
     "scans.reading": ("read",),
     "scans.scan": ("Scan",),

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from typing import Self
 
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, Shapes
+from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import (
     NOT_A_SCAN,
     OFF_PLANE,
@@ -31,17 +31,6 @@ def interval(centre: float | None, margin: float | None) -> Interval | None:
     if centre is None or margin is None:
         return None
     return round(centre * (1 - margin), 3), round(centre * (1 + margin), 3)
-
-
-class ViewRank(IntEnum):
-    """How good a view is for biometry, the best first."""
-
-    CHOSEN = -1
-    STANDARD = 0
-    STEEP_BONE = 1
-    OFF_PLANE = 2
-    DOUBTFUL = 3
-    CANDIDATE = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,19 +168,6 @@ class Result:
         if not self.quality.get(Criterion.LEVEL, True) and not self.is_confirmed:
             return ViewRank.STEEP_BONE
         return ViewRank.STANDARD
-
-    @property
-    def weakness(self) -> tuple[int, str]:
-        """A rank, and its cause in words. Only views of the lowest rank on offer are used."""
-        if self.chosen:
-            return -1, ""
-        if self.doubtful and not self.is_confirmed:
-            return 3, "it is doubtful"
-        if not self.is_biometry_plane:
-            return 2, "it is not a biometry plane"
-        if not self.quality.get(Criterion.LEVEL, True) and not self.is_confirmed:
-            return 1, "the bone lies steeply, which shortens it"
-        return 0, ""
 
     def failed(self, failure: NoMeasurement) -> Self:
         """The same input with no measurement, and why."""

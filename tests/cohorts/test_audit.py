@@ -79,7 +79,7 @@ def group(*repeats):
 
 
 @with_dcmtk
-def test_a_report_gives_the_selected_value_else_the_mean_else_the_only_one():
+def test_a_report_gives_the_selected_value_else_the_mean_else_all():
     header = write_report(
         "report.dcm",
         container("121111", text("11955-2", "2026-01-05")),
@@ -91,7 +91,8 @@ def test_a_report_gives_the_selected_value_else_the_mean_else_the_only_one():
         ),
         container("125003", group(num(FL, 43), num(FL, 4.3, "cm"))),
     )
-    assert header.report.lengths_mm == {"": {"HC": 226, "AC": 193, "FL": 43}}
+    given = [(each.quantity, each.value) for each in header.report.observations]
+    assert given == [("HC", 226), ("AC", 193), ("BPD", 60), ("BPD", 62), ("FL", 43)]
     assert header.lmp == date(2026, 1, 5)
 
 
@@ -113,7 +114,7 @@ def test_exam_and_cohort_take_the_lmp_and_the_twins_from_a_report():
         for fetus, mm in (("1", 190), ("2", 170))
     )
     write_report("two/sr.dcm", *sections, like=without_lmp("two")[0])
-    one, two = json.loads(run("exam", "one", "two", "--json", "-").stdout)["exams"]
+    one, *two = json.loads(run("exam", "one", "two", "--json", "-").stdout)["exams"]
     assert one["dating"]["age_days"] == 171
     assert "unassigned-scans" in json.dumps(two)
     (one,), (two,) = map(fetometry.cohort, ("one", "two"))

@@ -66,7 +66,9 @@ def test_the_simulated_cohort_gives_its_table_flow_and_pages_and_resumes(export)
 
 def test_twins_have_their_own_sr_sections_and_unassigned_scans_no_value(export):
     run("exam", export / "twins/week-32", "--sr", "twins.dcm")
-    by_fetus = header_of(pydicom.dcmread("twins.dcm")).report.lengths_mm
+    by_fetus = {}
+    for each in header_of(pydicom.dcmread("twins.dcm")).report.observations:
+        by_fetus.setdefault(each.fetus, {})[each.quantity] = each.value
     assert by_fetus["A"]["AC"] > 1.08 * by_fetus["B"]["AC"]
     for path in (export / "twins/week-32/fetus A").iterdir():
         path.rename(export / "twins/week-32" / path.name)

@@ -13,16 +13,16 @@ from fetometry import Plane, Reason, Result, UsageError, assess, assess_all, mea
 from fetometry.engines.resampling import rescaled
 from fetometry.model.vocabulary import Criterion, Subplane, Verdict
 from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
-from fetometry.reports.exam_text import terminal_report
+from fetometry.reports.exam_terminal import terminal_report
 from fetometry.reports.html import html_report
 from tests.support import dicom, finding, phantom, run, save_dicom
 
 GOOD = [finding("HC", 300), finding("AC", 290), finding("FL", 62)]
 WEAK = st.one_of(
     st.builds(finding, st.just("HC"), st.floats(100, 380), subplane=st.just(Subplane.CEREBELLAR)),
-    st.builds(finding, st.just("FL"), st.floats(10, 90), quality=st.just({Criterion.LEVEL: False})),
+    st.builds(finding, st.just("FL"), st.floats(10, 66), quality=st.just({Criterion.LEVEL: False})),
     st.builds(
-        finding, st.sampled_from(["HC", "AC", "FL"]), st.floats(40, 90), doubtful=st.just(True)
+        finding, st.sampled_from(["HC", "AC", "FL"]), st.floats(40, 66), doubtful=st.just(True)
     ),
 )
 
@@ -37,12 +37,12 @@ def test_a_weak_view_is_listed_and_neither_averaged_nor_a_veto(weak, random):
     random.shuffle(results)
     exam = assess(results)
     assert (values(exam), exam.weight) == (values(assess(GOOD)), assess(GOOD).weight)
-    assert sum("there is a better view" in (view.left_out or "") for view in exam.views) == len(
+    assert [view.left_out.code for view in exam.views if view.left_out] == ["weaker-view"] * len(
         weak
     )
 
 
-def test_a_lone_doubtful_view_is_used_with_a_warning_unless_it_does_not_fit():
+def test_a_lone_doubtful_view_is_used_with_a_warning_and_unconfirmed_if_it_does_not_fit():
     fitting = assess([*GOOD[:2], finding("FL", 62, doubtful=True)])
     assert values(fitting)["FL"] == 62
     assert any(
@@ -50,8 +50,8 @@ def test_a_lone_doubtful_view_is_used_with_a_warning_unless_it_does_not_fit():
         for w in fitting.warnings
     )
     misfit = assess([*GOOD[:2], finding("FL", 25, doubtful=True)], age="33w")
-    assert values(misfit) == {"HC": 300, "AC": 290}
-    assert misfit.views[-1].growth.z_score < -10, "it may be real, so it still shows"
+    assert (values(misfit)["FL"], misfit.unconfirmed, misfit.age) == (25, ("FL",), None)
+    assert ("FL", "below-3rd") in [(flag.measure, flag.code) for flag in misfit.flags]
 
 
 def test_review_lifts_a_doubt():
@@ -80,8 +80,8 @@ def test_two_patients_abdomens_are_not_averaged_however_wide_their_intervals():
 
 
 def test_weak_views_that_disagree_cost_only_their_own_value():
-    exam = assess([*GOOD[:2], finding("FL", 62, doubtful=True), finding("FL", 50, doubtful=True)])
-    assert (values(exam), exam.withheld) == ({"HC": 300, "AC": 290}, {"FL"})
+    exam = assess([*GOOD[1:], finding("HC", 300, doubtful=True), finding("HC", 250, doubtful=True)])
+    assert (values(exam), exam.withheld) == ({"AC": 290, "FL": 62}, {"HC"})
 
 
 def test_every_output_shows_what_was_pooled_and_how_far_apart():
@@ -98,7 +98,7 @@ def test_a_clip_with_two_sizes_is_treated_as_two_stills():
     head = phantom("head").frame
     smaller = np.pad(rescaled(head, 0.8, 0.8)[0], ((54, 54), (80, 80)))
     (exam,) = assess_all(measure(dicom(np.stack([head] * 4 + [smaller] * 6))))
-    assert (values(exam), exam.conflicts[0].code, len(exam.views)) == ({}, "mixed-fetuses", 2)
+    assert (values(exam), exam.conflicts[0].code, len(exam.views)) == ({}, "repeats-disagree", 2)
 
 
 def test_a_refused_view_is_not_a_missing_one():

@@ -1,9 +1,7 @@
 """The review's server, and what its decisions do to the other commands."""
 
-import ast
 import csv
 import os
-import re
 import zipfile
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -12,9 +10,8 @@ import pytest
 
 from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.labels.format import read_labels
-from fetometry.review.wording import for_page
 from tests.review.support import call, edit, finding_in, reviewing, stored, write_patients
-from tests.support import ROOT, needs_module, phantom, records, run, save_png
+from tests.support import needs_module, phantom, records, run, save_png
 
 FEMUR = {"x1": 250, "y1": 250, "x2": 550, "y2": 250}
 DRAWN = {"plane": "femur", "shapes": {"femur": FEMUR}}
@@ -122,22 +119,6 @@ def test_the_most_doubtful_exam_is_listed_first():
         edit(link, "femur", "Draw", "Berta", plane="femur", shapes={"femur": FEMUR | {"x2": 252.5}})
     with reviewing(folder) as link:
         assert call(link, "api/exams")[1]["exams"][0]["name"] == "Berta"
-
-
-def test_no_message_that_can_reach_the_page_names_a_flag():
-    source = ROOT / "src/fetometry"
-    paths = [
-        p for part in ("measuring", "exams", "engines/net") for p in (source / part).glob("*.py")
-    ]
-    texts = [
-        node.value
-        for path in (*paths, source / "obstetrics/dating.py", source / "reports/exam_text.py")
-        if path.name not in ("scaling.py", "stated.py", "training.py", "model.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Constant) and re.search(r"--[a-z].*\.", str(node.value))
-    ]
-    assert len(texts) > 4
-    assert [text for text in map(for_page, texts) if "--" in text] == []
 
 
 @needs_module("timm")

@@ -13,7 +13,6 @@ from fetometry.batch.job import Job
 from fetometry.batch.journal import Journal, as_os_errors
 from fetometry.exams.cohort.cohort import Cohort, Study
 from fetometry.exams.cohort.sheet import Sheet, read_sheet
-from fetometry.exams.stated import crl_formula_of
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import ChartName, CrlFormula
 from fetometry.obstetrics.charts import chart_named
@@ -108,7 +107,7 @@ def cohort(
     """The analysis table of a folder, a sheet of visits (a path or a DataFrame), or both."""
     chart_named(chart)
     decided = None if decisions is None else path_of(decisions, "The decisions").absolute()
-    study = study_of(folder, visits, ChartName(chart), crl_formula_of(crl_formula), decided)
+    study = study_of(folder, visits, ChartName(chart), CrlFormula(crl_formula), decided)
     batch = batch_of(
         study,
         Settings.of(**options),

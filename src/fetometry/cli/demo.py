@@ -15,13 +15,13 @@ def demo(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Simulate an exam and a small cohort, and measure the exam."""
+    from fetometry.api.assessing import assess_all
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
     from fetometry.demo.simulated_cohort import write_simulated_cohort
     from fetometry.demo.simulated_exam import write_simulated_exam
-    from fetometry.exams.gathering import assess_all
     from fetometry.model.anatomy import HEADLINE_MEASURES
-    from fetometry.reports.exam_text import terminal_report
+    from fetometry.reports.exam_terminal import terminal_report
     from fetometry.reports.files import Ledger
     from fetometry.reports.html import html_report
     from fetometry.settings import Settings

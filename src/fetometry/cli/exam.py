@@ -1,29 +1,45 @@
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from fetometry.cli import options
+from fetometry.cli.quantities import typed_values, with_quantity_options
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
+if TYPE_CHECKING:
+    from fetometry.exams.exam import Exam
+    from fetometry.reports.exam_files import WrittenFiles
+    from fetometry.results import Result
+
 _PRINTED_EXAMS = 10
-Typed = Annotated[str | None, Option(metavar="MM", help="A measurement made elsewhere.")]
+"""More than these are only counted, if they are written to a file."""
 
 
+@with_quantity_options(after="paths")
 def exam(
+    *,
     paths: Annotated[
         list[str] | None, Argument(metavar="[PATH]...", help="Scans, or folders of them.")
     ] = None,
+    bpd_convention: options.BpdCalipers = None,
     lmp: options.Lmp = None,
     edd: options.Edd = None,
     age: options.Age = None,
+    conception: Annotated[str | None, Option(metavar="DATE", help="The day of conception.")] = None,
+    transfer: Annotated[
+        str | None, Option(metavar="DATE", help="The day of an embryo's transfer.")
+    ] = None,
+    embryo_days: Annotated[
+        int | None, Option(metavar="DAYS", help="The embryo's age on that day.")
+    ] = None,
     scan_date: options.ScanDate = None,
-    crl: Annotated[str | None, Option(metavar="MM", help="A crown-rump length to date by.")] = None,
     crl_date: Annotated[
-        str | None, Option(metavar="DATE", help="Its day, if not this scan's.")
+        str | None, Option(metavar="DATE", help="The day of --crl, if not this scan's.")
     ] = None,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     fetuses: Annotated[int | None, Option(min=1, max=4, help="How many there are.")] = None,
@@ -32,13 +48,6 @@ def exam(
     ] = None,
     first_scan: options.FirstScan = False,
     chart: options.Chart = ChartName.INTERGROWTH,
-    hc: Typed = None,
-    bpd: Annotated[
-        str | None, Option(metavar="MM", help="Likewise, outer edge to outer edge.")
-    ] = None,
-    ofd: Typed = None,
-    ac: Typed = None,
-    fl: Typed = None,
     json: Annotated[Path | None, Option(metavar="FILE", help="Write everything as JSON.")] = None,
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Write a row for each exam, as CSV or xlsx.")
@@ -58,84 +67,93 @@ def exam(
     ignore_header_scale: options.IgnoreHeaderScale = False,
     reviewed: options.Reviewed = False,
     decisions: options.Decisions = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
+    **typed: str | None,
 ) -> None:
     """Age, weight and growth from an exam's scans, or from typed measurements."""
-    from fetometry.batch.batch import Batch
-    from fetometry.batch.job import Job
-    from fetometry.settings import Settings
+    from fetometry.services.options import Options
 
-    if not (paths or hc or bpd or ofd or ac or fl or crl):
+    values = typed_values(typed)
+    if not (paths or values):
         raise UsageError("Give scans, or measurements such as --hc 175 --ac 150 --fl 33.")
     named = {"json": json, "csv": csv, "html": html, "sr": sr}
     targets = {kind: path for kind, path in named.items() if path}
-    job = Job(
-        Settings.of(
-            model=model,
-            ruler_mm=ruler_mm,
-            ignore_ruler=ignore_ruler,
-            ignore_header_scale=ignore_header_scale,
-        ),
+    chosen = Options.of(
+        model=model,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
+        ignore_header_scale=ignore_header_scale,
         decisions=options.decisions_to_apply(reviewed, decisions),
+        workers=workers,
+        scheduler=scheduler,
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
     )
-    scale = options.scale_of(mm_per_pixel)
-    with Batch(
-        paths or [], job, mm_per_pixel=scale, scales=scales, leave_out=targets.values()
-    ) as batch:
+    with chosen.batch(paths or [], leave_out=targets.values()) as batch:
+        # The workers load their models while this process imports the rest.
         from fetometry.cli.progress import with_progress
-        from fetometry.exams.gathering import assess_groups
-        from fetometry.exams.grouping import ExamKey, Group, grouped
-        from fetometry.exams.saved_dates import add_saved_dates
-        from fetometry.exams.stated import Stated
         from fetometry.reports.exam_files import ExamFiles
-        from fetometry.reports.exam_text import terminal_report
-        from fetometry.reports.files import is_stdout
-        from fetometry.reports.result_tables import terminal_row
-        from fetometry.reports.sheets import printable
+        from fetometry.services.exam import exam_of, exams_of
+        from fetometry.sources.typed import Stated
 
         stated = Stated.of(
-            hc_mm=options.millimetres(hc),
-            bpd_mm=options.millimetres(bpd),
-            ofd_mm=options.millimetres(ofd),
-            ac_mm=options.millimetres(ac),
-            fl_mm=options.millimetres(fl),
+            values=values,
             scan_date=scan_date,
             lmp=lmp,
             edd=edd,
             age=age,
-            crl_mm=options.millimetres(crl),
+            conception=conception,
+            transfer=transfer,
+            embryo_days=embryo_days,
             crl_date=crl_date,
-            crl_formula=crl_formula,
             fetuses=fetuses,
             sex=sex,
             first_scan=first_scan,
-            chart=chart,
         )
         files = ExamFiles(targets, overwrite, identify)
-        results = [r for some in with_progress(batch.files(), batch.total) for r in some]
-    groups, strays = grouped(results, stated.is_multiple) if paths else ([Group(ExamKey(""))], [])
-    add_saved_dates(groups, job.decisions)
-    exams = assess_groups(groups, stated)
-    outcome = files.write(exams)
+        results = [each for some in with_progress(batch.files(), batch.total) for each in some]
+    if paths:
+        exams, strays = exams_of(results, chosen, stated)
+    else:
+        exams, strays = [exam_of([], chosen, stated)], []
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
+    written = files.write(exams)
+    _print_outcome(exams, unread, written, list(targets.values()))
+    has_errors = written.failures or any(result.status == Status.ERROR for result in unread)
+    raise typer.Exit(1 if has_errors else 0)
+
+
+def _counts(exams: Sequence["Exam"]) -> str:
+    text = f"Exams: {len(exams):,}, {sum(bool(each.flags) for each in exams):,} with flags"
+    possible = sum(bool(each.possible_flags) and not each.flags for each in exams)
+    return f"{text}, and {possible:,} more with possible flags" if possible else text
+
+
+def _print_outcome(
+    exams: Sequence["Exam"], unread: list["Result"], files: "WrittenFiles", targets: list[Path]
+) -> None:
+    from fetometry.reports.exam_terminal import terminal_report
+    from fetometry.reports.files import is_stdout
+    from fetometry.reports.result_tables import terminal_row
+    from fetometry.reports.sheets import printable
+
     is_brief = len(exams) > _PRINTED_EXAMS and targets
-    flagged = sum(bool(each.flags) for each in exams)
-    parts = [
-        *(
-            [f"Exams: {len(exams):,}, {flagged:,} with flags"]
-            if is_brief
-            else map(terminal_report, exams)
-        ),
+    paragraphs = [_counts(exams)] if is_brief else [terminal_report(each) for each in exams]
+    paragraphs += [
         "\n".join(map(terminal_row, unread)),
-        "\n".join(f"Wrote {path}" for path in outcome.written),
+        "\n".join(f"Wrote {path}" for path in files.written),
         "\n".join(
-            f"{path} is from an earlier run, and of none of these exams." for path in outcome.stale
+            f"{path} is from an earlier run, and of none of these exams." for path in files.stale
         ),
     ]
-    is_piped = any(map(is_stdout, targets.values()))
-    print("\n\n".join(filter(None, parts)), file=sys.stderr if is_piped else sys.stdout)
-    if outcome.failures and len(outcome.failures) == len(groups):
-        raise UsageError(printable(outcome.failures[0]))
-    for failure in outcome.failures:
+    is_piped = any(map(is_stdout, targets))
+    print("\n\n".join(filter(None, paragraphs)), file=sys.stderr if is_piped else sys.stdout)
+    if files.failures and len(files.failures) == len({each.id for each in exams}):
+        raise UsageError(printable(files.failures[0]))
+    for failure in files.failures:
         print(f"Error: {printable(failure)}", file=sys.stderr)
-    raise typer.Exit(int(bool(outcome.failures) or any(r.status == Status.ERROR for r in unread)))

@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import math
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ from typer import Argument, Option
 
 from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import ChartName, CrlFormula, EngineName
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Scans, or folders of them.")]
 Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv and calipers.csv.")]
@@ -67,6 +66,13 @@ FirstScan = Annotated[
     bool, Option("--first-scan", help="This is the pregnancy's first scan, so it may re-date it.")
 ]
 CrlFormulaName = Annotated[CrlFormula, Option(help="For dating by crown-rump length.")]
+BpdCalipers = Annotated[
+    BpdConvention | None,
+    Option(
+        "--bpd-convention",
+        help="Of a reported BPD that does not state its own. --bpd is otherwise outer-outer.",
+    ),
+]
 Visits = Annotated[
     Path | None, Option(metavar="SHEET", help="A row for each visit, as CSV or xlsx.")
 ]
@@ -85,14 +91,6 @@ def scale_of(text: str | None) -> tuple[float, float] | None:
         return None
     across, _, down = text.lower().partition("x")
     return number(across), number(down or across)
-
-
-def millimetres(text: str | None) -> float | None:
-    """A typed length, in mm unless it ends in cm."""
-    if text is None:
-        return None
-    text = text.strip().lower()
-    return number(re.sub(r"[cm]m$", "", text)) * (10 if text.endswith("cm") else 1)
 
 
 def usual_decisions() -> Path:

@@ -21,6 +21,7 @@ def review(
     visits: options.Visits = None,
     decisions: options.Decisions = None,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
+    bpd_convention: options.BpdCalipers = None,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -34,23 +35,27 @@ def review(
     chart: options.Chart = ChartName.INTERGROWTH,
 ) -> None:
     """Check and correct exams on a local page."""
-    from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
     from fetometry.decisions.store import DecisionStore
-    from fetometry.settings import Settings
+    from fetometry.services.options import Options
 
     if visits and (len(paths) > 1 or lmp or edd or age or scan_date):
         raise UsageError("--visits takes one folder, and the sheet gives the dates.")
     store_path = decisions or options.usual_decisions()
-    settings = Settings.of(
+    chosen = Options.of(
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
         model=model,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,
         ignore_header_scale=ignore_header_scale,
     )
-    job = Job(settings, is_background=True)
-    scale = options.scale_of(mm_per_pixel)
-    batch = Batch(paths, job, mm_per_pixel=scale, scales=scales, leave_out=[store_path, visits])
+    settings = chosen.settings
+    # The page applies the decisions itself, as it needs the automatic results too.
+    batch = chosen.batch(paths, [store_path, visits], Job(settings, is_background=True))
     if export:
         from fetometry.labels.export import export_labels
 
@@ -61,17 +66,17 @@ def review(
         return
     with batch, suppress(KeyboardInterrupt):
         from fetometry.batch.cohorts import study_of
-        from fetometry.exams.stated import Stated
         from fetometry.review.routes import Api
         from fetometry.review.server import serve
         from fetometry.review.worklist import Worklist
+        from fetometry.sources.typed import Stated
 
-        stated = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age, chart=chart)
+        stated = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age)
         study = study_of(paths[0], visits, chart, crl_formula, store_path) if visits else None
         store = DecisionStore(store_path, create=True)
         store.check()
         batch.check()
-        api = Api(Worklist(batch.total, store, batch.scales, settings), stated, study)
+        api = Api(Worklist(batch.total, store, batch.scales, settings), chosen, stated, study)
         threading.Thread(target=api.fill, args=(batch.files(),), daemon=True).start()
 
         def announce(link: str) -> None:

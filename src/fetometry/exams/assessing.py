@@ -1,124 +1,159 @@
-"""The one assessment: from views and typed values to exams, many at a time for speed."""
+"""The one assessment: from evidence to exams, many at a time for speed."""
 
 from collections.abc import Sequence
-from datetime import date
+from dataclasses import dataclass
 
 import numpy as np
-from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.exams import estimates, plausibility, remarks
-from fetometry.exams.exam import Age, Exam, Redating, View
-from fetometry.exams.pooling import Pool, planes_of, pool_of
-from fetometry.model.anatomy import EXAM_LENGTHS, PLANE_OF, Plane
-from fetometry.model.vocabulary import ChartName, Reason, Sex
-from fetometry.obstetrics.age import DATING_MEASURES, redating_gap_days
-from fetometry.obstetrics.charts import CHARTS
-from fetometry.obstetrics.dating import Dating
-from fetometry.results import Result
+from fetometry.exams import estimates, flagging, plausibility, remarks
+from fetometry.exams.choice import Choice
+from fetometry.exams.choosing import choose
+from fetometry.exams.dating import Dating, allowed_gap_days
+from fetometry.exams.estimates import Columns, Held
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.exam import Age, Exam, Flag, Redating, View
+from fetometry.exams.possible_flags import possible_flags
+from fetometry.model.anatomy import PLANE_OF, Plane
+from fetometry.model.claims import DatingClaim, DatingMethod
+from fetometry.model.geometry import Floats
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import Source, ViewRank
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.vocabulary import ChartName, Reason
+from fetometry.obstetrics.age import DATING_MEASURES
 
-_ROUTINE_PLANES = planes_of(DATING_MEASURES)
-
-
-class Evidence(Struct, frozen=True, kw_only=True):
-    """All that is known of one fetus on one day."""
-
-    results: tuple[Result, ...] = ()
-    typed_mm: dict[str, float] = {}
-    scan_date: date | None = None
-    dating: Dating | None = None
-    is_first_scan: bool = False
-    fetus: str | None = None
-    is_unassigned: bool = False
-    """Whether there are several fetuses, and these scans may show any."""
-    sex: Sex | None = None
-    name: str = ""
-    id: str = ""
-    notes: tuple[str, ...] = ()
+_ROUTINE_PLANES = tuple(dict.fromkeys(PLANE_OF[name] for name in DATING_MEASURES))
+OF_CANDIDATE = NoticeKind("flag-of-candidate", "{flag} Its view is unconfirmed.")
 
 
-def _placed_views(views: list[View], dating: Dating | None, chart: ChartName) -> tuple[View, ...]:
-    def placed(view: View) -> View:
-        name, main = next(iter(view.result.measurements.items()))
-        if not (dating and view.left_out and main.mm) or dating.is_from_this_scan:
-            return view
-        (growth,) = estimates.growth(
-            {name: np.array([main.mm])}, np.array([dating.age_days / 7]), chart
-        )
-        return replace(view, growth=growth.get(name))
+@dataclass(frozen=True, slots=True)
+class _Checked:
+    """Many exams' values, once they have been chosen and checked."""
 
-    return tuple(map(placed, views))
+    choices: list[Choice]
+    shown: Columns
+    trusted: Columns
+    """Without those that are unconfirmed."""
+    is_held: Held
+    """Where a value is withheld or in doubt, so that no formula may simply do without it."""
 
 
-def _absent_views(evidence: Evidence) -> tuple[tuple[Plane, ...], tuple[Plane, ...]]:
-    """The routine views that no scan shows, and those whose scans were all refused."""
-    seen = {
-        *map(PLANE_OF.get, evidence.typed_mm),
-        *[r.plane for r in evidence.results if r.measurements],
-    }
+def _checked(cases: Sequence[Evidence], dated_days: Floats) -> _Checked:
+    choices = [choose(case) for case in cases]
+    plausibility.check(choices, dated_days / 7)
+    shown = plausibility.columns_of(choices)
+    trusted = {name: column.copy() for name, column in shown.items()}
+    is_held = {name: np.zeros(len(cases), bool) for name in QUANTITIES}
+    for row, choice in enumerate(choices):
+        for conflict in choice.conflicts:
+            for name in QUANTITIES.keys() & conflict.withheld:
+                is_held[name][row] = True
+        for name in QUANTITIES.keys() & choice.unconfirmed if choice.unconfirmed else ():
+            trusted[name][row] = np.nan
+            # A candidate is a refusal, and takes away nothing that the other views give.
+            is_held[name][row] = choice.values[name].rank != ViewRank.CANDIDATE
+    return _Checked(choices, shown, trusted, is_held)
+
+
+def size_claims(cases: Sequence[Evidence]) -> list[DatingClaim | None]:
+    """The age that each fetus's size alone gives, where it gives one."""
+    if not cases:
+        return []
+    checked = _checked(cases, np.full(len(cases), np.nan))
+    ages = estimates.composite_ages(checked.trusted, checked.is_held, [None] * len(cases))
+    claims: list[DatingClaim | None] = [None] * len(cases)
+    for row, age in enumerate(ages):
+        if age:
+            days, visit = round(age.days), cases[row].scan_date
+            claims[row] = DatingClaim.of_age(DatingMethod.SIZE, days, Source.ENGINE, visit)
+    return claims
+
+
+def _views(choice: Choice, dating: Dating | None, chart: ChartName) -> tuple[View, ...]:
+    views = []
+    for index, result in enumerate(choice.results):
+        if not result.measurements:
+            continue
+        why_not, growth = choice.left_out.get(index), None
+        name, main = next(iter(result.measurements.items()))
+        if why_not and main.mm and dating and not dating.is_from_this_scan:
+            weeks = np.array([dating.age_days / 7])
+            (placed,) = estimates.growth({name: np.array([main.mm])}, weeks, chart)
+            growth = placed.get(name)
+        views.append(View(choice.numbers[index], result, index, why_not, growth))
+    return tuple(views)
+
+
+def _absent_views(evidence: Evidence, choice: Choice) -> tuple[tuple[Plane, ...], ...]:
+    """The routine views that nothing shows, and those whose scans were all refused."""
+    seen = {PLANE_OF.get(observation.quantity) for observation in evidence.observations}
+    seen.update(result.plane for result in choice.results if result.measurements)
     absent = [plane for plane in _ROUTINE_PLANES if plane not in seen]
     if not absent:
         return (), ()
     refused = {r.plane for r in evidence.results if r.reason not in (None, Reason.OTHER_VIEW)}
-    return tuple(p for p in absent if p not in refused), tuple(p for p in absent if p in refused)
+    missing = tuple(plane for plane in absent if plane not in refused)
+    return missing, tuple(plane for plane in absent if plane in refused)
 
 
-def _redating(evidence: Evidence, age: Age | None, allowed_days: int) -> Redating | None:
-    if not (evidence.dating and age) or evidence.dating.is_from_this_scan:
+def _redating(dating: Dating | None, age: Age | None, is_first_scan: bool) -> Redating | None:
+    if dating is None or age is None or dating.is_from_this_scan:
         return None
-    gap_days = round(age.days) - evidence.dating.age_days
-    return Redating(gap_days, allowed_days, evidence.is_first_scan and abs(gap_days) > allowed_days)
+    gap_days = round(age.days) - dating.age_days
+    allowed_days = allowed_gap_days(dating.age_days)
+    # A conception or a CRL is never given up for a later size.
+    may_redate = is_first_scan and dating.method not in (DatingMethod.CONCEPTION, DatingMethod.CRL)
+    return Redating(gap_days, allowed_days, may_redate and abs(gap_days) > allowed_days)
 
 
-def _held_lengths(
-    pools: list[Pool], unconfirmed: dict[int, tuple[str, ...]]
-) -> dict[str, np.ndarray]:
-    is_held = {name: np.zeros(len(pools), bool) for name in EXAM_LENGTHS}
-    withheld = ((row, c.withheld) for row, pool in enumerate(pools) for c in pool.conflicts)
-    for row, names in (*withheld, *unconfirmed.items()):
-        for name in is_held.keys() & names:
-            is_held[name][row] = True
-    return is_held
+def _marked(flag: Flag, choice: Choice) -> Flag:
+    is_unconfirmed = flag.measure in choice.unconfirmed
+    if is_unconfirmed and choice.values[flag.measure].rank == ViewRank.CANDIDATE:
+        return replace(flag, notice=OF_CANDIDATE(flag=flag.notice))
+    return flag
 
 
 def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
     if not cases:
         return []
-    pools = [pool_of(case.results, case.typed_mm, case.is_unassigned) for case in cases]
-    dated_days = np.array([case.dating.age_days if case.dating else np.nan for case in cases])
-    out_of_proportion = plausibility.check(pools, dated_days / 7)
-    unconfirmed = {
-        row: plausibility.unconfirmed(pools[row], flags) for row, flags in out_of_proportion.items()
-    }
-    mm = plausibility.lengths_mm(pools)
-    is_held = _held_lengths(pools, unconfirmed)
-    trusted = {name: np.where(is_held[name], np.nan, column) for name, column in mm.items()}
+    datings = [case.dates.on(case.scan_date) for case in cases]
+    dated_days = np.array([dating.age_days if dating else np.nan for dating in datings])
+    checked = _checked(cases, dated_days)
+    trusted, is_held = checked.trusted, checked.is_held
 
     scan_dates = [case.scan_date for case in cases]
     composites = estimates.composite_ages(trusted, is_held, scan_dates)
+    further_ages = estimates.further_ages(trusted, is_held, scan_dates)
     by_size_days = np.array([age.days if age else np.nan for age in composites])
-    grams = estimates.weights_g(
-        trusted, is_held, np.where(dated_days > 0, dated_days, by_size_days)
-    )
-    is_own = [bool(case.dating and case.dating.is_from_this_scan) for case in cases]
+    best_days = np.where(np.isnan(dated_days), by_size_days, dated_days)
+    grams = estimates.weights_g(trusted, is_held, best_days)
+    weights = estimates.weights(grams, len(cases))
+    ratios = estimates.ratios(trusted, len(cases))
+
+    is_own = [dating is not None and dating.is_from_this_scan for dating in datings]
     independent_weeks = np.where(is_own, np.nan, dated_days / 7)
-    charted_g = np.fmax.reduce([g for formula, g in grams.items() if CHARTS[chart].takes(formula)])
-    columns = zip(
-        cases,
-        pools,
-        composites,
-        estimates.further_ages(trusted, is_held, scan_dates),
-        estimates.weights(grams, len(cases)),
-        estimates.ratios(trusted, len(cases)),
-        estimates.growth(
-            mm | {"EFW": charted_g}, independent_weeks, chart, [case.sex for case in cases]
-        ),
-        redating_gap_days(dated_days).tolist(),
-        strict=True,
-    )
+    sizes = checked.shown | {"EFW": estimates.charted_weight_g(grams, chart)}
+    sexes = [case.sex for case in cases]
+    growths = estimates.growth(sizes, independent_weeks, chart, sexes)
+    are_far_out = estimates.are_all_far_out(checked.shown, independent_weeks).tolist()
+    late_flags = flagging.flags_past_the_chart(sizes, independent_weeks, chart, sexes)
+    flags = [
+        [*flagging.centile_flags(growth), *late_flags.get(row, ()), *choice.flags]
+        for row, (growth, choice) in enumerate(zip(growths, checked.choices, strict=True))
+    ]
+    possible = possible_flags(cases, checked.choices, datings, flags, chart)
+
     exams = []
-    for row, (case, pool, age, ages, weights, ratios, growth, allowed_days) in enumerate(columns):
-        missing, refused = _absent_views(case)
+    for row, (case, choice) in enumerate(zip(cases, checked.choices, strict=True)):
+        values, unconfirmed = choice.values, tuple[str, ...]()
+        if choice.unconfirmed:
+            unconfirmed = tuple(name for name in values if name in choice.unconfirmed)
+            flags[row] = [_marked(flag, choice) for flag in flags[row]]
+        for name, pooled in values.items() if choice.results else ():
+            if name not in QUANTITIES and name not in unconfirmed:
+                ratios[row][name] = pooled.value
+        missing, refused = _absent_views(case, choice)
         exam = Exam(
             name=case.name,
             id=case.id,
@@ -126,21 +161,25 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             sex=case.sex,
             scan_date=case.scan_date,
             chart=chart,
-            dating=case.dating,
-            measurements={name: pool.values[name] for name in EXAM_LENGTHS if name in pool.values},
-            ratios=ratios | {n: p.value for n, p in pool.values.items() if n not in mm},
-            age=age,
-            ages=tuple(ages),
-            redating=_redating(case, age, allowed_days),
-            weights=tuple(weights),
-            growth=growth,
-            flags=(*remarks.centile_flags(growth), *out_of_proportion.get(row, ())),
-            conflicts=tuple(pool.conflicts),
-            unconfirmed=unconfirmed.get(row, ()),
+            dating=datings[row],
+            dates=case.dates,
+            measurements={name: values[name] for name in QUANTITIES if name in values},
+            ratios=ratios[row],
+            age=composites[row],
+            ages=tuple(further_ages[row]),
+            redating=_redating(datings[row], composites[row], case.is_first_scan),
+            weights=tuple(weights[row]),
+            growth=growths[row],
+            flags=tuple(flags[row]),
+            possible_flags=tuple(possible.get(row, ())),
+            conflicts=tuple(choice.conflicts),
+            unconfirmed=unconfirmed,
             missing_views=missing,
             refused_views=refused,
-            views=_placed_views(pool.views, case.dating, chart) if pool.views else (),
+            views=_views(choice, datings[row], chart) if choice.results else (),
+            values_not_used=tuple(choice.reported),
             results=case.results,
         )
-        exams.append(replace(exam, notes=(*case.notes, *remarks.notes(exam))))
+        notices = (*case.notices, *choice.notices, *remarks.notices(exam, are_far_out[row]))
+        exams.append(replace(exam, notices=notices) if notices else exam)
     return exams

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from datetime import date
+from itertools import compress
 
 import numpy as np
 
@@ -15,6 +16,12 @@ from fetometry.obstetrics.charts import HADLOCK_WEIGHT, INTERGROWTH_WEIGHT, OUTE
 from fetometry.obstetrics.dating import due_date
 
 Columns = dict[str, Floats]
+Held = dict[str, np.ndarray]
+"""For each quantity, the rows in which it is withheld or in doubt."""
+WEIGHED = ("HC", "BPD", "AC", "FL")
+HADLOCK_BPD_WEIGHT = "Hadlock 1985 (BPD, AC, FL)"
+HADLOCK_HEADLESS_WEIGHT = "Hadlock 1985 (AC, FL)"
+_FAR_OUT_Z = 4
 _INTERGROWTH_WEIGHT_DAYS = (22 * 7, 40 * 7)
 _RATIOS = (("HC", "AC"), ("FL", "AC"), ("FL", "BPD"), ("FL", "HC"))
 _BEYOND = {-math.inf: "below", math.inf: "above"}
@@ -42,28 +49,26 @@ def _add_ages(
     scan_dates: Sequence[date | None],
 ) -> None:
     for row, days, two_sd in _known(7 * weeks, 7 * two_sd_weeks):
-        known_sd = two_sd if two_sd == two_sd else None
+        known_sd = None if math.isnan(two_sd) else two_sd
         ages[row].append(Age(method, names, days, known_sd, due_date(scan_dates[row], days)))
 
 
 def composite_ages(
-    mm: Columns, is_held: dict[str, np.ndarray], scan_dates: Sequence[date | None]
+    mm: Columns, is_held: Held, scan_dates: Sequence[date | None]
 ) -> list[Age | None]:
     """A regression with fewer inputs stands in for a missing length, never for a doubtful one."""
     weeks = age.hadlock_age_weeks(**_for_hadlock(mm, DATING_MEASURES))
     weeks[np.any([is_held[name] for name in DATING_MEASURES], 0)] = np.nan
-    has = sum(~np.isnan(mm[name]) << bit for bit, name in enumerate(DATING_MEASURES))
+    is_known = np.array([~np.isnan(mm[name]) for name in DATING_MEASURES])
     ages: list[list[Age]] = [[] for _ in scan_dates]
-    for kind in np.unique(has).tolist():
-        names = tuple(name for bit, name in enumerate(DATING_MEASURES) if kind >> bit & 1)
-        some = np.where(has == kind, weeks, np.nan)
+    for known in set(map(tuple, is_known.T.tolist())):
+        names = tuple(compress(DATING_MEASURES, known))
+        some = np.where(np.equal(known, is_known.T).all(axis=1), weeks, np.nan)
         _add_ages(ages, HADLOCK_AGE, names, some, age.hadlock_range_weeks(some, names), scan_dates)
     return [each[0] if each else None for each in ages]
 
 
-def further_ages(
-    mm: Columns, is_held: dict[str, np.ndarray], scan_dates: Sequence[date | None]
-) -> list[list[Age]]:
+def further_ages(mm: Columns, is_held: Held, scan_dates: Sequence[date | None]) -> list[list[Age]]:
     ages: list[list[Age]] = [[] for _ in scan_dates]
     for name in DATING_MEASURES:
         weeks = age.hadlock_age_weeks(**_for_hadlock(mm, (name,)))
@@ -77,24 +82,37 @@ def further_ages(
     return ages
 
 
-def weights_g(mm: Columns, is_held: dict[str, np.ndarray], age_days: Floats) -> Columns:
-    """By formula. One with fewer inputs stands in for a missing head, never for a doubtful one."""
-    no_hc = np.isnan(mm["HC"]) & ~is_held["HC"]
-    no_head = no_hc & np.isnan(mm["BPD"]) & ~is_held["BPD"]
+def every_weight_g(mm: Columns, age_days: Floats) -> Columns:
+    """By each formula, the best first."""
     first_day, last_day = _INTERGROWTH_WEIGHT_DAYS
     is_covered = (np.rint(age_days) >= first_day) & (np.rint(age_days) <= last_day)
+    by_intergrowth = weight.intergrowth_weight_g(ac_mm=mm["AC"], hc_mm=mm["HC"])
 
     def hadlock(*names: str) -> Floats:
         return weight.hadlock_weight_g(**_for_hadlock(mm, names))
 
     return {
         HADLOCK_WEIGHT: hadlock("HC", "AC", "FL"),
-        "Hadlock 1985 (BPD, AC, FL)": np.where(no_hc, hadlock("BPD", "AC", "FL"), np.nan),
-        "Hadlock 1985 (AC, FL)": np.where(no_head, hadlock("AC", "FL"), np.nan),
-        INTERGROWTH_WEIGHT: np.where(
-            is_covered, weight.intergrowth_weight_g(ac_mm=mm["AC"], hc_mm=mm["HC"]), np.nan
-        ),
+        HADLOCK_BPD_WEIGHT: hadlock("BPD", "AC", "FL"),
+        HADLOCK_HEADLESS_WEIGHT: hadlock("AC", "FL"),
+        INTERGROWTH_WEIGHT: np.where(is_covered, by_intergrowth, np.nan),
     }
+
+
+def weights_g(mm: Columns, is_held: Held, age_days: Floats) -> Columns:
+    """By formula. One with fewer inputs stands in for a missing head, never for a doubtful one."""
+    no_hc = np.isnan(mm["HC"]) & ~is_held["HC"]
+    no_head = no_hc & np.isnan(mm["BPD"]) & ~is_held["BPD"]
+    grams = every_weight_g(mm, age_days)
+    grams[HADLOCK_BPD_WEIGHT][~no_hc] = np.nan
+    grams[HADLOCK_HEADLESS_WEIGHT][~no_head] = np.nan
+    return grams
+
+
+def charted_weight_g(grams: Columns, chart: ChartName) -> Floats:
+    """By the formula that the chart was built on."""
+    taken = [column for formula, column in grams.items() if charts.CHARTS[chart].takes(formula)]
+    return np.asarray(np.fmax.reduce(taken))
 
 
 def weights(grams: Columns, count: int) -> list[list[Weight]]:
@@ -116,25 +134,53 @@ def ratios(mm: Columns, count: int) -> list[dict[str, float]]:
     return listed
 
 
+def _centiles(
+    measure: str, size: Floats, weeks: Floats, name: ChartName, sexes: Sequence[str | None]
+) -> Floats:
+    centiles = charts.centile(measure, size, weeks, name)
+    if measure != "EFW":
+        return centiles
+    for sex in charts.CHARTS[name].weight_by_sex.keys() & sexes:
+        is_of_sex = [each == sex for each in sexes]
+        centiles = np.where(is_of_sex, charts.centile(measure, size, weeks, name, sex), centiles)
+    return centiles
+
+
 def growth(
-    sizes: Columns, weeks: Floats, name: ChartName, sexes: Sequence[str | None] = ()
+    sizes: Columns,
+    weeks: Floats,
+    name: ChartName,
+    sexes: Sequence[str | None] = (),
+    *,
+    holds_last_week: bool = False,
 ) -> list[dict[str, Growth]]:
-    """`sizes` holds lengths in our own convention, and perhaps EFW by the chart's formula."""
+    """`sizes` holds values in our own convention, and perhaps EFW by the chart's formula.
+
+    With `holds_last_week`, a fetus that is older than the chart is read at its last week.
+    """
     chart = charts.CHARTS[name]
     placed: list[dict[str, Growth]] = [{} for _ in weeks]
     for measure in (measure for measure in sizes if measure in chart.curves):
         size = sizes[measure]
         if measure == "BPD" and chart.bpd_convention == OUTER_INNER:
             size = age.bpd_outer_inner_mm(size)
-        arguments = measure, size, weeks, name
-        centiles = charts.centile(*arguments)
-        for sex in chart.weight_by_sex.keys() & sexes if measure == "EFW" else ():
-            centiles = np.where(
-                [each == sex for each in sexes], charts.centile(*arguments, sex), centiles
-            )
-        for row, centile, z, at in _known(centiles, charts.z_score(*arguments), size):
+        last_week = chart.curves[measure].weeks[1]
+        at_weeks = np.minimum(weeks, last_week) if holds_last_week else weeks
+        centiles = _centiles(measure, size, at_weeks, name, sexes)
+        z_scores = charts.z_score(measure, size, at_weeks, name)
+        for row, centile, z_score, value in _known(centiles, z_scores, size):
             beyond = _BEYOND.get(centile)
-            placed[row][measure] = Growth(
-                at, None if beyond else centile, z if z == z else None, beyond
-            )
+            known_z_score = None if math.isnan(z_score) else z_score
+            placed[row][measure] = Growth(value, None if beyond else centile, known_z_score, beyond)
     return placed
+
+
+def are_all_far_out(mm: Columns, weeks: Floats) -> np.ndarray:
+    """By INTERGROWTH-21st, whichever chart is in use, since not every chart has z-scores."""
+    curves = charts.CHARTS[ChartName.INTERGROWTH].curves
+    distances = [
+        np.abs(charts.z_score(name, mm[name], np.clip(weeks, *curves[name].weeks)))
+        for name in mm
+        if name in curves
+    ]
+    return np.asarray(np.fmin.reduce(distances) > _FAR_OUT_Z)

@@ -5,26 +5,35 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from fetometry.exams.dating import Dating, SettledDates
 from fetometry.model.anatomy import Plane
+from fetometry.model.notices import Notice, Reader
+from fetometry.model.observations import REPORTED, Observation, Source, ViewRank
 from fetometry.model.vocabulary import ChartName, Sex, Verdict
 from fetometry.obstetrics.charts import CHARTS
-from fetometry.obstetrics.dating import Dating
 from fetometry.results import Interval, Result, interval
 from fetometry.serialising import Record
 
 HADLOCK_AGE, INTERGROWTH_AGE = "Hadlock 1984", "INTERGROWTH-21st 2016"
-UNSCALED = "it has no scale"
-"""Why a view is left out."""
+_SHOWN_CENTILES = (1, 99)
+_WHOLE_CENTILES = (12, 88)
+"""Outside these a centile has a decimal, so that none is rounded across a flag's limit."""
 
 
-class Pooled(Struct, frozen=True):
+class Pooled(Struct, frozen=True, gc=False):
+    """The one value that an exam has for a quantity."""
+
     value: float
-    """Millimetres, or a ratio."""
+    """In the quantity's unit, or a ratio. A BPD is outer to outer."""
+    source: Source
     margin: float | None = None
     results: tuple[Result, ...] = ()
-    """The results that it is the mean of. A typed-in value has none."""
+    """The results that it is the mean of. A typed or reported value has none."""
     repeats: tuple[float, ...] = ()
     """Their own values."""
+    views: tuple[int, ...] = ()
+    """Their indices among the exam's results."""
+    rank: ViewRank = ViewRank.STANDARD
 
     @property
     def ci95(self) -> Interval | None:
@@ -35,9 +44,14 @@ class Pooled(Struct, frozen=True):
         return any(result.review == Verdict.CORRECTED for result in self.results)
 
     @property
+    def is_reported(self) -> bool:
+        """Whether it is the operator's value, which we have not measured."""
+        return self.source in REPORTED
+
+    @property
     def is_confirmed(self) -> bool:
-        """Whether a person typed it, or has passed one of its views."""
-        return not self.results or any(result.is_confirmed for result in self.results)
+        """Whether a person gave it, or has passed one of its views."""
+        return self.source != Source.ENGINE
 
 
 class ConflictCode(StrEnum):
@@ -52,8 +66,12 @@ class Conflict(Struct, frozen=True, gc=False):
     """Values whose source cannot be trusted, so that neither they nor what follows is given."""
 
     withheld: tuple[str, ...]
-    message: str
+    notice: Notice
     code: ConflictCode
+
+    @property
+    def message(self) -> str:
+        return self.notice.text()
 
 
 class FlagCode(StrEnum):
@@ -71,7 +89,11 @@ class Flag(Struct, frozen=True, gc=False):
 
     code: FlagCode
     measure: str
-    message: str
+    notice: Notice
+
+    @property
+    def message(self) -> str:
+        return self.notice.text()
 
 
 class Age(Struct, frozen=True, gc=False):
@@ -98,9 +120,11 @@ class Growth(Struct, frozen=True, gc=False):
 
     @property
     def centile_text(self) -> str:
-        if self.centile is None or not 1 <= self.centile <= 99:
-            return "<1" if self.is_below(1) else ">99"
-        return f"{self.centile:.1f}" if not 12 < self.centile < 88 else f"{self.centile:.0f}"
+        lowest, highest = _SHOWN_CENTILES
+        if self.centile is None or not lowest <= self.centile <= highest:
+            return f"<{lowest}" if self.is_below(lowest) else f">{highest}"
+        low, high = _WHOLE_CENTILES
+        return f"{self.centile:.0f}" if low < self.centile < high else f"{self.centile:.1f}"
 
     def is_below(self, centile: float) -> bool:
         return self.beyond == "below" if self.centile is None else self.centile < centile
@@ -124,13 +148,36 @@ class View(Struct, frozen=True):
     number: int
     """Its file's place in the exam, from 1. Reports say this, as a name may be a patient's."""
     result: Result
-    left_out: str | None = None
+    """With its candidate's shapes and values, if it is a refusal that has one."""
+    index: int
+    """Among the exam's results."""
+    left_out: Notice | None = None
     """Why it does not count, if it does not."""
     growth: Growth | None = None
     """Of its main length, where it is left out, so that an unusual fetus still shows."""
 
 
 class Exam(Struct, frozen=True, kw_only=True):
+    """One fetus on one day, as `assess` and `assess_all` give it.
+
+    Attributes:
+        measurements: The value that counts for each quantity, with its `source`.
+        weight, age: The estimated weight, and the age by size. Either may be None.
+        dating: The age by dates. `dates.losers` has each claim that lost, and why.
+        growth: Centiles and z-scores, by quantity, and for the weight under "EFW".
+        flags: What is unusual about the fetus.
+        possible_flags: What a withheld, unconfirmed or losing value or date would raise.
+        conflicts: What is withheld, and why.
+        unconfirmed: The values from which nothing is derived until someone confirms them.
+        notices: All else that a reader should know. `warnings` has these and the flags in words.
+        views, values_not_used: Each measured image, and each reported value that lost.
+
+    >>> import fetometry
+    >>> exam = fetometry.assess(hc_mm=262, ac_mm=215, fl_mm=52, age="30w")
+    >>> round(exam.weight.grams), exam.flags[0].measure, str(exam.flags[0].code)
+    (1008, 'EFW', 'below-3rd')
+    """
+
     name: str = ""
     """The study's UID or, without one, the folder."""
     id: str = ""
@@ -142,6 +189,7 @@ class Exam(Struct, frozen=True, kw_only=True):
     scan_date: date | None
     chart: ChartName
     dating: Dating | None
+    dates: SettledDates = SettledDates()
     measurements: dict[str, Pooled]
     ratios: dict[str, float]
     age: Age | None
@@ -152,13 +200,14 @@ class Exam(Struct, frozen=True, kw_only=True):
     weights: tuple[Weight, ...]
     growth: dict[str, Growth]
     flags: tuple[Flag, ...] = ()
+    possible_flags: tuple[Flag, ...] = ()
     conflicts: tuple[Conflict, ...] = ()
     unconfirmed: tuple[str, ...] = ()
-    """Automatic values that are out of proportion. Nothing is derived from them yet."""
     missing_views: tuple[Plane, ...] = ()
     refused_views: tuple[Plane, ...] = ()
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     views: tuple[View, ...] = ()
+    values_not_used: tuple[Observation, ...] = ()
     results: tuple[Result, ...] = ()
 
     @property
@@ -172,9 +221,19 @@ class Exam(Struct, frozen=True, kw_only=True):
         return {name for conflict in self.conflicts for name in conflict.withheld}
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        """The notices in words."""
+        return tuple(notice.text() for notice in self.notices)
+
+    def possible_flag_texts(self, reader: Reader = Reader.COMMAND) -> list[str]:
+        """Those that one cause would raise share a sentence."""
+        return list(dict.fromkeys(flag.notice.text(reader) for flag in self.possible_flags))
+
+    @property
     def warnings(self) -> tuple[str, ...]:
-        """The flags in words, then the notes."""
-        return (*(flag.message for flag in self.flags), *self.notes)
+        """The flags, the possible flags and the notices, in words."""
+        flagged = [flag.message for flag in self.flags]
+        return (*flagged, *self.possible_flag_texts(), *self.notes)
 
     @property
     def due_date_by_ultrasound(self) -> date | None:
@@ -183,6 +242,7 @@ class Exam(Struct, frozen=True, kw_only=True):
         return None if is_moot or not self.age else self.age.due_date
 
     def to_dict(self) -> Record:
+        """As `to_json`, in plain Python values."""
         from fetometry.exams.exam_json import exam_to_dict
 
         return exam_to_dict(self)

@@ -1,15 +1,20 @@
 """Telling values that cannot be right from values that are only unusual."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
+from fetometry.exams.choice import Choice
+from fetometry.exams.choosing import consult_operator, fill_gaps
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
-from fetometry.exams.pooling import Pool
-from fetometry.model.anatomy import EXAM_LENGTHS, FETAL_RANGES_MM, PLANE_OF
+from fetometry.exams.mixtures import UNUSUAL_SD
+from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.geometry import Floats
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.observations import Source, ViewRank
+from fetometry.model.quantities import MILLIMETRES, QUANTITIES
 from fetometry.obstetrics.proportions import (
     CHARTED,
     ratio_z_score,
@@ -17,111 +22,174 @@ from fetometry.obstetrics.proportions import (
     weeks_of_median,
 )
 
+MM_PER_CM = 10
+_FIRST_CHARTED_WEEK = 14
 _CENTIMETRE_SHARES = (0.04, 0.16)
 """A length this small beside its median is a tenth of a real one. No anomaly goes so far."""
 _HEAD_PROPORTIONS = {"BPD": (0.2, 0.335), "OFD": (0.29, 0.42)}
 """As shares of HC. They follow from an ellipse's geometry, so no skull lies outside them."""
-_UNUSUAL_SD = 4
+_MAX_OVERSIZE = 1.5
+"""Hydrocephalus or ascites can take a length this far past the range that we trust."""
 _COMPARED = ("FL", "HC", "BPD", "AC")
+Pair = tuple[str, str]
+
+_TENTH = "{name} {mm:.1f} mm is about a tenth of what fits this fetus."
+TYPED_IN_CM = NoticeKind(
+    ConflictCode.WRONG_UNIT,
+    _TENTH,
+    command="If it is in centimetres, give {tenfold:.4g} or {mm:.4g}cm.",
+)
+REPORTED_IN_CM = NoticeKind(ConflictCode.WRONG_UNIT, f"{_TENTH} It may be in centimetres.")
+SCALED_IN_CM = NoticeKind(
+    ConflictCode.WRONG_UNIT,
+    f"{_TENTH} The scale may be in centimetres per pixel, and not millimetres.",
+)
+IMPOSSIBLE = NoticeKind(ConflictCode.IMPOSSIBLE_SIZE, "No fetus has {name} {value}. {advice}")
+IMPOSSIBLE_SKULL = NoticeKind(
+    ConflictCode.IMPOSSIBLE_SIZE, "No skull has {name}/HC {share:.2f}. Check both values."
+)
+OVERSIZE = NoticeKind(
+    "beyond-range",
+    "{name} {value} is too large for our formulas, and above the 97th centile at any age.",
+)
+OUT_OF_PROPORTION = NoticeKind(
+    FlagCode.OUT_OF_PROPORTION, "{name} is out of proportion ({ratios}), by over {sd} SD."
+)
 
 
-def lengths_mm(pools: Sequence[Pool]) -> dict[str, Floats]:
-    """A column for each length, with NaN where an exam lacks it."""
-    return {
-        name: np.array([p.value if (p := pool.values.get(name)) else np.nan for pool in pools])
-        for name in EXAM_LENGTHS
-    }
+def columns_of(choices: Sequence[Choice]) -> dict[str, Floats]:
+    """A column for each quantity, with NaN where an exam lacks it."""
+    columns = {name: [np.nan] * len(choices) for name in QUANTITIES}
+    for row, choice in enumerate(choices):
+        for name, pooled in choice.values.items():
+            if name in columns:
+                columns[name][row] = pooled.value
+    return {name: np.array(column) for name, column in columns.items()}
 
 
 def _rows(is_true: np.ndarray) -> list[int]:
     return list(np.flatnonzero(is_true).tolist())
 
 
-def _withhold_centimetres(pools: Sequence[Pool], dated_weeks: Floats) -> None:
-    mm = lengths_mm(pools)
+def _in_centimetres(choice: Choice, name: str) -> Notice:
+    pooled = choice.values[name]
+    if pooled.results:
+        return SCALED_IN_CM(name=name, mm=pooled.value)
+    if pooled.source == Source.TYPED:
+        return TYPED_IN_CM(name=name, mm=pooled.value, tenfold=MM_PER_CM * pooled.value)
+    return REPORTED_IN_CM(name=name, mm=pooled.value)
+
+
+def _withhold_centimetres(choices: Sequence[Choice], dated_weeks: Floats) -> None:
+    mm = columns_of(choices)
     by_largest = np.fmax.reduce([weeks_of_median(name, mm[name]) for name in CHARTED])
-    weeks = np.where(dated_weeks >= 14, np.fmax(dated_weeks, by_largest), by_largest)
-    # With no age and nothing larger to go by, all are tested as if against a fetus of 14 weeks.
+    is_dated = dated_weeks >= _FIRST_CHARTED_WEEK
+    weeks = np.where(is_dated, np.fmax(dated_weeks, by_largest), by_largest)
     low, high = _CENTIMETRE_SHARES
     for name in CHARTED:
         share = share_of_median(name, mm[name], weeks)
-        for row in _rows((share > low) & (share < high) & (weeks > 14)):
-            if (pooled := pools[row].values.get(name)) is None:
+        for row in _rows((share > low) & (share < high) & (weeks > _FIRST_CHARTED_WEEK)):
+            choice = choices[row]
+            if name in choice.values:
+                choice.withhold([name], ConflictCode.WRONG_UNIT, _in_centimetres(choice, name))
+
+
+def _is_only_oversize(name: str, row: int, columns: dict[str, Floats]) -> bool:
+    """Whether a fetus may really be so large: a wrong scale would enlarge the other views too."""
+    if name not in PLANE_OF or columns[name][row] > _MAX_OVERSIZE * QUANTITIES[name].plausible[1]:
+        return False
+    others = [other for other in CHARTED if PLANE_OF[other] != PLANE_OF[name]]
+    return not any(columns[other][row] > QUANTITIES[other].plausible[1] for other in others)
+
+
+def _withhold_impossible(choices: Sequence[Choice]) -> None:
+    columns = columns_of(choices)
+    for name, quantity in QUANTITIES.items():
+        low, high = quantity.plausible
+        for row in _rows((columns[name] < low) | (columns[name] > high)):
+            choice, value = choices[row], columns[name][row]
+            if name not in choice.values:
                 continue
-            remedy = (
-                f"If it is in centimetres, give {10 * pooled.value:.4g} or {pooled.value:.4g}cm."
-            )
-            if pooled.results:
-                remedy = "The scale may be in centimetres per pixel, and not millimetres."
-            message = (
-                f"{name} {pooled.value:.1f} mm is about a tenth of what fits this fetus. {remedy}"
-            )
-            pools[row].withhold([name], ConflictCode.WRONG_UNIT, message)
-
-
-def _withhold_impossible(pools: Sequence[Pool]) -> None:
-    mm = lengths_mm(pools)
-    for name, (low, high) in FETAL_RANGES_MM.items():
-        for row in _rows((mm[name] < low) | (mm[name] > high)):
-            if name in pools[row].values:
-                unit = "Is it in centimetres?" if mm[name][row] < low else "Check the unit."
-                message = f"No fetus has {name} {mm[name][row]:.1f} mm. Check the scale. {unit}"
-                pools[row].withhold([name], ConflictCode.IMPOSSIBLE_SIZE, message)
+            text, advice = quantity.unit.text(value), "Check the unit."
+            if quantity.unit == MILLIMETRES:
+                advice = f"Check the scale. {'Is it in centimetres?' if value < low else advice}"
+            notice = IMPOSSIBLE(name=name, value=text, advice=advice)
+            choice.withhold([name], ConflictCode.IMPOSSIBLE_SIZE, notice)
+            if value > high and _is_only_oversize(name, row, columns):
+                choice.flags.append(
+                    Flag(FlagCode.ABOVE_97TH, name, OVERSIZE(name=name, value=text))
+                )
     for name, (low, high) in _HEAD_PROPORTIONS.items():
-        share = mm[name] / mm["HC"]
+        share = columns[name] / columns["HC"]
         for row in _rows((share < low) | (share > high)):
-            if {name, "HC"} <= pools[row].values.keys():
-                message = f"No skull has {name}/HC {share[row]:.2f}. Check both values."
-                pools[row].withhold(["HC", name], ConflictCode.IMPOSSIBLE_SIZE, message)
+            if {name, "HC"} <= choices[row].values.keys():
+                notice = IMPOSSIBLE_SKULL(name=name, share=float(share[row]))
+                choices[row].withhold(["HC", name], ConflictCode.IMPOSSIBLE_SIZE, notice)
 
 
-def _odd_pairs(pools: Sequence[Pool]) -> dict[int, list[tuple[str, str]]]:
-    mm = lengths_mm(pools)
+def _odd_pairs(choices: Sequence[Choice]) -> dict[int, list[Pair]]:
+    mm = columns_of(choices)
     mm["BPD"][~np.isnan(mm["HC"])] = np.nan  # It only stands in for a missing HC.
-    odd: dict[int, list[tuple[str, str]]] = {}
+    odd = defaultdict(list)
     for first, second in combinations(_COMPARED, 2):
         z_scores = ratio_z_score((first, second), mm[first], mm[second])
-        for row in _rows(np.abs(z_scores) > _UNUSUAL_SD):
-            odd.setdefault(row, []).append((first, second))
+        for row in _rows(np.abs(z_scores) > UNUSUAL_SD):
+            odd[row].append((first, second))
     return odd
 
 
-def _leave_out_doubtful_misfits(pools: Sequence[Pool]) -> None:
-    """A doubtful view that does not fit the others is most likely not that view at all."""
-    for row, pairs in _odd_pairs(pools).items():
-        pool = pools[row]
-        results = (r for pair in pairs for name in pair for r in pool.values[name].results)
-        doubtful = [result for result in results if result.doubtful and not result.is_confirmed]
-        pool.leave_out(doubtful, "it is doubtful, and does not fit the other views")
+def _misfits(choice: Choice, pairs: list[Pair]) -> list[str]:
+    """Where two of three lengths agree, the third. Otherwise a weak view before a good one."""
+
+    def rank(name: str) -> ViewRank:
+        return choice.values[name].rank
+
+    paired = dict.fromkeys(name for pair in pairs for name in pair)
+    candidates = [name for name in paired if rank(name) == ViewRank.CANDIDATE]
+    blame = Counter(name for pair in pairs if set(pair).isdisjoint(candidates) for name in pair)
+    blamed = [name for name in blame if blame[name] == max(blame.values())]
+    doubtful = [name for name in blamed if rank(name) == ViewRank.DOUBTFUL]
+    return (doubtful or blamed) + candidates
 
 
-def _proportion_flags(pool: Pool, pairs: list[tuple[str, str]]) -> list[Flag]:
-    """Where two of three lengths agree, only the third is flagged."""
-    blame, flags = Counter(name for pair in pairs for name in pair), []
-    for name in (name for name in blame if blame[name] == max(blame.values())):
-        ratios = ", ".join(
-            f"{a}/{b} {pool.values[a].value / pool.values[b].value:.2f}"
-            for a, b in pairs
-            if name in (a, b)
+def _flag_misfits(choice: Choice, pairs: list[Pair]) -> None:
+    """An automatic value is then unconfirmed, with the others that come from its shape."""
+    values = choice.values
+    for name in _misfits(choice, pairs):
+        ratios = tuple(
+            f"{first}/{second} {values[first].value / values[second].value:.2f}"
+            for first, second in pairs
+            if name in (first, second)
         )
-        message = f"{name} is out of proportion ({ratios}), by over {_UNUSUAL_SD} SD."
-        flags.append(Flag(FlagCode.OUT_OF_PROPORTION, name, message))
-    return flags
+        notice = OUT_OF_PROPORTION(name=name, ratios=ratios, sd=UNUSUAL_SD)
+        choice.flags.append(Flag(FlagCode.OUT_OF_PROPORTION, name, notice))
+        if values[name].is_confirmed or name in choice.borne_out:
+            continue
+        for measure in PLANE_OF[name].measures:
+            if measure.name in values and not values[measure.name].is_confirmed:
+                choice.unconfirmed.add(measure.name)
 
 
-def check(pools: Sequence[Pool], dated_weeks: Floats) -> dict[int, list[Flag]]:
-    """Withhold from each pool what cannot be right, and flag by row what is out of proportion."""
-    _withhold_centimetres(pools, dated_weeks)
-    _withhold_impossible(pools)
-    _leave_out_doubtful_misfits(pools)
-    return {row: _proportion_flags(pools[row], pairs) for row, pairs in _odd_pairs(pools).items()}
+def _check_once(choices: Sequence[Choice], dated_weeks: Floats) -> None:
+    _withhold_centimetres(choices, dated_weeks)
+    _withhold_impossible(choices)
+    for row, pairs in _odd_pairs(choices).items():
+        _flag_misfits(choices[row], pairs)
 
 
-def unconfirmed(pool: Pool, flags: list[Flag]) -> tuple[str, ...]:
-    """The flagged automatic values, with the others that come from the same shapes."""
-    planes = {PLANE_OF[f.measure] for f in flags if not pool.values[f.measure].is_confirmed}
-    return tuple(
-        name
-        for name, pooled in pool.values.items()
-        if PLANE_OF[name] in planes and not pooled.is_confirmed
-    )
+def check(choices: Sequence[Choice], dated_weeks: Floats) -> None:
+    """Withhold what cannot be right, and flag what is out of proportion.
+
+    The operator's values then stand in for what the images have lost, and are checked in turn.
+    """
+    _check_once(choices, dated_weeks)
+    changed = []
+    for row, choice in enumerate(choices):
+        if not (choice.reported and choice.results):
+            continue
+        was_consulted = consult_operator(choice)
+        if fill_gaps(choice) or was_consulted:
+            choice.flags = [f for f in choice.flags if f.code != FlagCode.OUT_OF_PROPORTION]
+            changed.append(row)
+    if changed:
+        _check_once([choices[row] for row in changed], dated_weeks[changed])

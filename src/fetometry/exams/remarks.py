@@ -1,137 +1,173 @@
-"""What is said about an assessed exam: flags on the fetus, and notes on the inputs."""
+"""The notices on an assessed exam: what became of its inputs, and why an answer is missing."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from fetometry.exams.exam import UNSCALED, Exam, Flag, FlagCode, Growth
-from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.exams import dating_notices
+from fetometry.exams.choice import MAX_REPEAT_GAP, gap
+from fetometry.exams.choosing import has_open_calipers
+from fetometry.exams.exam import Exam
+from fetometry.exams.views import UNSCALED
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.observations import SOURCE_NAMES, WEAKNESSES, Source, ViewRank
+from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import Status
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import LEAST_WEIGHABLE_MM
 
-_GROWTH_MEASURES = ("EFW", "AC")
-"""Those by which a fetus is called small or large, from the 10th and the 90th centile on."""
-_FAR_OUT_Z = 4
+UNSCALED_SCANS = NoticeKind(
+    "unscaled-scans",
+    "{count} of the measured scans have no scale and are not used.",
+    command="Give the scale.",
+    page="Use Set scale.",
+)
+UNREAD_FILES = NoticeKind("unread-files", "{count} of the files could not be read.")
+WEAK_VIEW = NoticeKind("weak-view", "The {plane} view is used as there is no better, but {why}.")
+CANDIDATE_VIEW = NoticeKind(
+    "candidate-view", "The {plane} view is only a candidate: it may not be the standard view."
+)
+TYPED_REPLACES = NoticeKind(
+    "typed-replaces", "The typed {name} replaces the one measured on the scans."
+)
+REPORTED_USED = NoticeKind(
+    "reported-values", "{names}: as reported in {origin}, since the scans give no value to trust."
+)
+REPORTED_DIFFERS = NoticeKind(
+    "reported-differs", "{name} is {reported} in {origin}, {gap:.0%} from the value that is used."
+)
+OPEN_CALIPERS = NoticeKind(
+    "bpd-calipers-unknown",
+    "BPD {mm:.1f} mm in {origin} is not used, as its calipers are not stated.",
+    command="Give --bpd-convention.",
+)
+UNCONFIRMED = NoticeKind(
+    "unconfirmed",
+    "Nothing is derived from {names} until someone confirms it{remedy}.",
+    command=": accept its view in review, or type the value",
+    page=": check its view, and press Accept",
+)
+OUTSIDE_AGE_FORMULAS = NoticeKind(
+    "outside-age-formula",
+    "The size is outside the {first} to {last} weeks that the age formulas cover.",
+)
+TOO_SMALL_TO_WEIGH = NoticeKind(
+    "outside-weight-formula",
+    "{name} {mm:.1f} mm is too small for the weight formulas.",
+    command="If it is in centimetres, give {mm:.4g}cm.",
+)
+OTHER_CHART = NoticeKind(
+    "other-chart",
+    "The {chart} chart can{remedy}.",
+    command=": give --chart {chart}",
+    page=": choose it under Chart",
+)
+NO_OTHER_CHART = NoticeKind("no-other-chart", "No chart here can.")
+SIZE_OFF_CHART = NoticeKind(
+    "outside-chart",
+    "This chart does not cover {age} for {names}, so it cannot tell whether that is small or "
+    "large. {other_chart}",
+)
+WEIGHT_OFF_CHART = NoticeKind(
+    "no-weight-centile",
+    "The weight has no centile: this chart {why}, so it cannot tell whether {grams:.0f} g is "
+    "small or large. {other_chart}",
+)
 
 
-def _centile_flag(name: str, growth: Growth) -> Flag | None:
-    is_growth = name in _GROWTH_MEASURES
-    if growth.is_below(3):
-        code, words = FlagCode.BELOW_3RD, "below the 3rd"
-    elif not growth.is_below(97):
-        code, words = FlagCode.ABOVE_97TH, "above the 97th"
-    elif is_growth and growth.is_below(10):
-        code, words = FlagCode.BELOW_10TH, "below the 10th"
-    elif is_growth and not growth.is_below(90):
-        code, words = FlagCode.ABOVE_90TH, "above the 90th"
-    else:
-        return None
-    z_score = "" if growth.z_score is None else f" (z {growth.z_score:+.1f})"
-    size = "small" if growth.is_below(50) else "large"
-    meaning = f": the fetus is {size} for its age" if is_growth else ""
-    return Flag(code, name, f"{name} is {words} centile{z_score}{meaning}.")
-
-
-def centile_flags(growth: dict[str, Growth]) -> list[Flag]:
-    """The weight comes first."""
-    unusual = [n for n, g in growth.items() if g.centile is None or not 10 <= g.centile < 90]
-    unusual.sort(key=lambda name: (name != "EFW", name != "AC"))
-    return [flag for name in unusual if (flag := _centile_flag(name, growth[name]))]
-
-
-def _input_notes(exam: Exam) -> Iterator[str]:
-    if unscaled := sum(view.left_out == UNSCALED for view in exam.views):
-        yield f"{unscaled} of the measured scans have no scale and are not used. Give the scale."
+def _view_notices(exam: Exam) -> Iterator[Notice]:
+    left_out = [view.left_out.kind for view in exam.views if view.left_out]
+    if unscaled := left_out.count(UNSCALED):
+        yield UNSCALED_SCANS(count=unscaled)
     if unread := sum(result.status == Status.ERROR for result in exam.results):
-        yield f"{unread} of the files could not be read."
-    weak = {v.result.plane: v.result.weakness[1] for v in exam.views if not v.left_out}
-    for plane, why in weak.items():
-        if why:
-            yield f"The {plane} view is used as there is no better, but {why}."
+        yield UNREAD_FILES(count=unread)
+    ranks = {v.result.plane: v.result.rank for v in exam.views if not v.left_out}
+    for plane, rank in ranks.items():
+        if rank == ViewRank.CANDIDATE:
+            yield CANDIDATE_VIEW(plane=plane)
+        elif rank in WEAKNESSES:
+            yield WEAK_VIEW(plane=plane, why=WEAKNESSES[rank])
+    reported = defaultdict(list)
     for name, pooled in exam.measurements.items():
-        if not pooled.results and any(name in view.result.measurements for view in exam.views):
-            yield f"The typed {name} replaces the one measured on the scans."
+        is_on_scans = any(name in view.result.measurements for view in exam.views)
+        if pooled.source == Source.TYPED and is_on_scans:
+            yield TYPED_REPLACES(name=name)
+        elif pooled.is_reported:
+            reported[pooled.source].append(name)
+    for source, names in reported.items():
+        yield REPORTED_USED(names=tuple(names), origin=SOURCE_NAMES[source])
     if exam.unconfirmed:
-        yield (
-            f"Nothing is derived from {', '.join(exam.unconfirmed)} until someone confirms it: "
-            "accept its view in review, or type the value."
-        )
+        yield UNCONFIRMED(names=exam.unconfirmed)
 
 
-def _range_notes(exam: Exam) -> Iterator[str]:
+def _unused_value_notices(exam: Exam) -> Iterator[Notice]:
+    for unused in exam.values_not_used:
+        name, origin = unused.quantity, SOURCE_NAMES[unused.source]
+        used = exam.measurements.get(name)
+        if has_open_calipers(unused) and used is None and name not in exam.withheld:
+            yield OPEN_CALIPERS(mm=unused.value, origin=origin)
+        elif used and gap(used.value, unused.value) > MAX_REPEAT_GAP:
+            yield REPORTED_DIFFERS(
+                name=name,
+                reported=QUANTITIES[name].unit.text(unused.value),
+                origin=origin,
+                gap=gap(used.value, unused.value),
+            )
+
+
+def _range_notices(exam: Exam) -> Iterator[Notice]:
     is_held = exam.conflicts or exam.unconfirmed
     if exam.age is None and not is_held and exam.measurements.keys() & DATING_MEASURES:
-        yield "The size is outside the {} to {} weeks that the age formulas cover.".format(
-            *HADLOCK_WEEKS
-        )
+        first, last = HADLOCK_WEEKS
+        yield OUTSIDE_AGE_FORMULAS(first=first, last=last)
     if exam.weights:
         return
     for name, least_mm in LEAST_WEIGHABLE_MM.items():
-        if (pooled := exam.measurements.get(name)) and pooled.value < least_mm:
-            yield (
-                f"{name} {pooled.value:.1f} mm is too small for the weight formulas. "
-                f"If it is in centimetres, give {pooled.value:.4g}cm."
-            )
+        pooled = exam.measurements.get(name)
+        if pooled and pooled.value < least_mm:
+            yield TOO_SMALL_TO_WEIGH(name=name, mm=pooled.value)
 
 
-def _chart_notes(exam: Exam, age_days: int) -> Iterator[str]:
+def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice:
+    for other, chart in CHARTS.items():
+        if name not in chart.curves or (formula and not chart.takes(formula)):
+            continue
+        first, last = chart.curves[name].weeks
+        if first <= age_days / 7 <= last:
+            return OTHER_CHART(chart=other)
+    return NO_OTHER_CHART()
+
+
+def _chart_notices(exam: Exam, age_days: int) -> Iterator[Notice]:
     """A value with no centile must not pass for an ordinary one."""
-
-    def remedy(name: str, formula: str | None = None) -> str:
-        for other, chart in CHARTS.items():
-            first, last = chart.curves[name].weeks if name in chart.curves else (0, 0)
-            if first <= age_days / 7 <= last and (formula is None or chart.takes(formula)):
-                return f"The {other} chart can: give --chart {other}."
-        return "No chart here can."
-
-    chart, age = CHARTS[exam.chart], weeks_and_days(age_days)
-    if unplaced := [n for n in exam.measurements if n in chart.curves and n not in exam.growth]:
-        yield (
-            f"This chart does not cover {age} for {', '.join(unplaced)}, so it cannot tell "
-            f"whether that is small or large. {remedy(unplaced[0])}"
+    chart = CHARTS[exam.chart]
+    unplaced = [n for n in exam.measurements if n in chart.curves and n not in exam.growth]
+    if unplaced:
+        yield SIZE_OFF_CHART(
+            age=weeks_and_days(age_days),
+            names=tuple(unplaced),
+            other_chart=_other_chart(unplaced[0], age_days),
         )
-    if "EFW" not in exam.growth and (weight := exam.weight):
-        why = (
-            f"does not cover {age}"
-            if chart.takes(weight.formula)
-            else f"needs {chart.weight_formula}"
-        )
-        yield (
-            f"The weight has no centile: this chart {why}, so it cannot tell whether "
-            f"{weight.grams:.0f} g is small or large. {remedy('EFW', weight.formula)}"
-        )
+    weight = None if "EFW" in exam.growth else exam.weight
+    if weight:
+        why = f"needs {chart.weight_formula}"
+        if chart.takes(weight.formula):
+            why = f"does not cover {weeks_and_days(age_days)}"
+        other_chart = _other_chart("EFW", age_days, weight.formula)
+        yield WEIGHT_OFF_CHART(why=why, grams=weight.grams, other_chart=other_chart)
 
 
-def _dating_notes(exam: Exam) -> Iterator[str]:
-    if exam.age and exam.scan_date is None and exam.dating is None:
-        yield "A due date needs the day of the scan (--scan-date)."
-    if exam.dating is None:
-        yield "Centiles need an LMP, a due date or a known age (--lmp, --edd or --age)."
-        return
-    if exam.dating.is_from_this_scan:
-        yield "The age comes from this scan, so it gives no centiles. Later scans can have them."
-        return
-    if len(exam.growth) <= len(exam.measurements):
-        yield from _chart_notes(exam, exam.dating.age_days)
-    if (redating := exam.redating) and redating.is_beyond_limit:
-        gap = f"{abs(redating.gap_days)} days {'behind' if redating.gap_days < 0 else 'ahead of'}"
-        yield (
-            f"The size is {gap} the {exam.dating.source}; ACOG allows {redating.allowed_days}. "
-            + (
-                "As this is the first scan, that supports re-dating. Consider abnormal growth too."
-                if redating.is_advised
-                else "Read that as growth: re-dating would hide it. It is only for a first scan."
-            )
-        )
-        z_scores = [exam.growth[name].z_score or 0 for name in EXAM_LENGTHS if name in exam.growth]
-        if z_scores and min(map(abs, z_scores)) > _FAR_OUT_Z:
-            yield "Every length is far out, so check the dates and the scale as well."
-
-
-def notes(exam: Exam) -> tuple[str, ...]:
-    return (
-        *(_input_notes(exam) if exam.results else ()),
-        *_range_notes(exam),
-        *_dating_notes(exam),
-    )
+def notices(exam: Exam, is_all_far_out: bool) -> list[Notice]:
+    found: list[Notice] = []
+    if exam.results:
+        found += _view_notices(exam)
+    if exam.values_not_used:
+        found += _unused_value_notices(exam)
+    found += _range_notices(exam)
+    found += dating_notices.claim_notices(exam)
+    if exam.dating and not exam.dating.is_from_this_scan:
+        if len(exam.growth) <= len(exam.measurements):
+            found += _chart_notices(exam, exam.dating.age_days)
+        found += dating_notices.size_notices(exam, is_all_far_out)
+    return found

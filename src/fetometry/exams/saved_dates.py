@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import DecisionStore, ExamIdentity
-from fetometry.exams.grouping import ExamKey, Group
+from fetometry.exams.grouping import Group, key_of
+from fetometry.model.anatomy import Plane
 from fetometry.scans.header import hashed
 
 
@@ -13,12 +15,29 @@ def identity_of(group: Group) -> ExamIdentity:
     """A study is known by its key. A folder is known by its name, with one image in common."""
     if any(result.study_uid for result in group.results):
         return ExamIdentity(group.key.id, frozenset())
-    shown = [result for result in group.results if result.plane != "other"] or group.results
+    shown = [result for result in group.results if result.plane != Plane.OTHER] or group.results
     marks = frozenset(r.origin.fingerprint for r in shown if r.origin.fingerprint is not None)
-    return ExamIdentity(hashed(ExamKey(os.path.basename(group.key.name), *group.key[1:]).id), marks)
+    by_name = group.key._replace(name=os.path.basename(group.key.name))
+    return ExamIdentity(hashed(by_name.id), marks)
+
+
+def load_saved_dates(group: Group, store: DecisionStore) -> tuple[int, SavedDates | None]:
+    """With their revision. They may have been saved when some of its files were an exam apart."""
+    revision, saved = store.load_dates(identity_of(group))
+    if revision:
+        return revision, saved
+    other_keys = {key_of(result) for result in group.results if result.study_uid} - {group.key}
+    for exam_id in sorted(key.id for key in other_keys):
+        _, saved = store.load_dates(ExamIdentity(exam_id, frozenset()))
+        if saved:
+            break
+    return 0, saved
 
 
 def add_saved_dates(groups: Iterable[Group], decisions: Path | None) -> None:
-    if decisions and (store := DecisionStore(decisions)).has_dates():
+    if decisions is None:
+        return
+    store = DecisionStore(decisions)
+    if store.has_dates():
         for group in groups:
-            group.saved = store.load_dates(identity_of(group))[1]
+            _, group.saved = load_saved_dates(group, store)

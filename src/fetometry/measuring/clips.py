@@ -9,8 +9,9 @@ from fetometry.measuring.frame_sizes import SAME_SIZE_BINS, SizeHistogram, bin_n
 from fetometry.measuring.sweeps import STEADY_FRAMES, ByRank, FrameRun
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
+from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import Reason, Status
-from fetometry.results import Result, ViewRank
+from fetometry.results import Result
 
 
 class _TrackKey(NamedTuple):

@@ -12,14 +12,13 @@ from fetometry.measuring.clips import summarise
 from fetometry.measuring.frames import measure_screen
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.screens import Screen
-from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError, not_an_image
 from fetometry.model.vocabulary import Reason
 from fetometry.parallel import thread_map
 from fetometry.results import Result
-from fetometry.scans.header import ReportOnly
 from fetometry.scans.listings import files_listed_by
 from fetometry.scans.origin import FrameInFile, Origin, Snapshot
-from fetometry.scans.reading import Source, name_of, read
+from fetometry.scans.reading import Source, name_of, read_scan_or_report
 from fetometry.scans.scan import Picture, Scan
 from fetometry.settings import Settings, SettingsOptions
 
@@ -97,8 +96,11 @@ class Measurer:
         folder = os.path.dirname(path) if path else os.path.dirname(name)
         scan = None
         try:
-            scan = given.applied(read(source, name))
-            scan = scan.loaded()
+            scan = read_scan_or_report(source, name)
+            if scan.is_report:
+                origin = Origin(folder, scan.header)
+                return [Result.of_failure(name, not_an_image(), engine.model_id, origin)]
+            scan = given.applied(scan).loaded()
             results = _measure_scan(scan, engine, self.settings, on_screen)
             if self.decisions and path:
                 from fetometry.decisions.store import content_key
@@ -107,8 +109,7 @@ class Measurer:
                 _, review = self.decisions.load(content_key(path))
                 results = [each.result for each in reviewed(scan, results, review, self.settings)]
         except NoMeasurement as failure:
-            header = failure.header if isinstance(failure, ReportOnly) else scan and scan.header
-            origin = Origin(folder, header or None)
+            origin = Origin(folder, scan.header if scan else None)
             return [Result.of_failure(name, failure, engine.model_id, origin)]
         return with_pixels(results, scan, folder, path, self.keeps_snapshots)
 

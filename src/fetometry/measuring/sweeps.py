@@ -20,8 +20,9 @@ from fetometry.measuring.frame_sizes import (
     size_of,
 )
 from fetometry.model.anatomy import Plane
+from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import ScaleSource
-from fetometry.results import Result, ViewRank
+from fetometry.results import Result
 
 ByRank = dict[ViewRank, SizeHistogram]
 

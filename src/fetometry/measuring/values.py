@@ -11,7 +11,7 @@ from fetometry.model.vocabulary import OFF_PLANE
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
 
-_NO_SCALE = "No scale is known, so lengths are in pixels. Give --mm-per-pixel or --scales."
+NO_SCALE = "No scale is known, so lengths are in pixels. Give --mm-per-pixel or --scales."
 _DOUBTFUL = "The view or its outline is doubtful. Check it by eye."
 
 
@@ -34,7 +34,7 @@ def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
         name: _measurement(name, amount, detection.margins.get(name), pane)
         for name, amount in (biometry if detection.is_outline else radii)(square).items()
     }
-    notes = [*pane.notes] if pane.scale or pane.notes else [_NO_SCALE]
+    notes = [*pane.notes] if pane.scale or pane.notes else [NO_SCALE]
     for name, (low, high) in FETAL_RANGES_MM.items():
         if name in measurements and (mm := measurements[name].mm) and not low <= mm <= high:
             notes.append(f"No fetus has {name} {mm:.0f} mm. Check the scale.")

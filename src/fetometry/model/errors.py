@@ -39,6 +39,11 @@ class NoMeasurement(Exception):
         return self.message
 
 
+def not_an_image() -> NoMeasurement:
+    message = "This is a DICOM report, not an image. Measure the study's images."
+    return NoMeasurement(Reason.DICOM_REPORT, message)
+
+
 def uncertain_view(plane: Plane) -> NoMeasurement:
     message = (
         f"This may be the {plane} view, but not surely. Confirm it in review, or give --plane."

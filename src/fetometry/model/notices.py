@@ -31,7 +31,7 @@ class NoticeKind:
 
     code: str
     finding: str
-    """What every reader is told."""
+    """What every reader is told. The remedy follows it, or takes the place of `{remedy}`."""
     command: str = ""
     """What to do about it with the command's options."""
     page: str = ""
@@ -41,7 +41,7 @@ class NoticeKind:
         return Notice(self, facts)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Notice:
     kind: NoticeKind
     facts: dict[str, Any]
@@ -53,9 +53,14 @@ class Notice:
 
     def text(self, reader: Reader = Reader.COMMAND) -> str:
         remedies = {Reader.COMMAND: self.kind.command, Reader.PAGE: self.kind.page}
-        template = f"{self.kind.finding} {remedies.get(reader, '')}".rstrip()
+        remedy = remedies.get(reader, "")
+        before, marker, after = self.kind.finding.partition("{remedy}")
+        template = f"{before}{remedy}{after}" if marker else f"{before} {remedy}".rstrip()
         worded = {name: _worded(fact, reader) for name, fact in self.facts.items()}
         return template.format_map(worded)
+
+    def __repr__(self) -> str:
+        return f"<Notice {self.code}: {self}>"
 
     def __str__(self) -> str:
         return self.text()

@@ -21,22 +21,37 @@ class Source(StrEnum):
     HEADER = "header"
 
 
-MEASURED_HERE = (Source.REVIEW, Source.ENGINE)
+SOURCE_NAMES = {
+    Source.REVIEW: "review",
+    Source.TYPED: "what was typed",
+    Source.ENGINE: "the scans",
+    Source.SHEET: "the sheet",
+    Source.SR: "the scanner's report",
+    Source.SCREEN: "the screen",
+    Source.HEADER: "the header",
+}
 REPORTED = (Source.SHEET, Source.SR, Source.SCREEN)
 """The sources that repeat the operator's values, the most trusted first."""
 
 
-class Standing(IntEnum):
+class ViewRank(IntEnum):
     """How good a view is. A weaker one counts only when there is no better."""
 
     CHOSEN = 0
     STANDARD = 1
-    STEEP = 2
-    """A bone that lies steeply, which shortens it."""
+    STEEP_BONE = 2
     OFF_PLANE = 3
     DOUBTFUL = 4
     CANDIDATE = 5
     """A good outline, with too little evidence that it is the standard view."""
+
+
+WEAKNESSES = {
+    ViewRank.STEEP_BONE: "the bone lies steeply, which shortens it",
+    ViewRank.OFF_PLANE: "it is not a biometry plane",
+    ViewRank.DOUBTFUL: "it is doubtful",
+    ViewRank.CANDIDATE: "it is only a candidate",
+}
 
 
 class Observation(Struct, frozen=True, gc=False):
@@ -51,6 +66,6 @@ class Observation(Struct, frozen=True, gc=False):
     """Of a BPD. One whose calipers are not known is listed, and never used."""
     margin: float | None = None
     """Half-width of the 95% interval, as a share of the value."""
-    standing: Standing = Standing.STANDARD
+    rank: ViewRank = ViewRank.STANDARD
     view: int | None = None
     """If it was read from an image: that result's index among the exam's results."""

@@ -1,4 +1,4 @@
-"""The age that comes from outside the scan, and dates and ages as people type them."""
+"""Dates and ages as people type them, and the day on which a pregnancy is due."""
 
 import math
 import re
@@ -6,14 +6,12 @@ from datetime import date, datetime, timedelta
 from functools import cache
 
 import numpy as np
-from msgspec import Struct
 
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.age import CRL_RANGES_MM, TERM_DAYS, crl_age_days
 
 _YEARS = range(1950, 2200)
-_PREGNANCY_DAYS = range(28, 45 * 7)
 _AGE = re.compile(
     r"(?:(\d{1,2}) *(?:w(?:ee)?k?s?[ ,+]*|\+ *|$))?(?:(\d{1,3}) *(d(?:ays?)?|/7)?)?", re.IGNORECASE
 )
@@ -78,23 +76,6 @@ def weeks_and_days(days: float) -> str:
     return "{}w{}d".format(*divmod(round(days), 7))
 
 
-class Dating(Struct, frozen=True):
-    """The age on the day of the scan."""
-
-    source: str
-    age_days: int
-    due_date: date | None
-    is_from_this_scan: bool = False
-    """Then the scan gets no centile: every size would look ordinary."""
-
-    def __post_init__(self) -> None:
-        if self.age_days not in _PREGNANCY_DAYS:
-            raise UsageError(
-                f"By the {self.source}, the scan is on day {self.age_days} of the pregnancy, "
-                "which cannot be. Check the dates."
-            )
-
-
 _days = cache(timedelta)
 
 
@@ -110,18 +91,3 @@ def days_by_crl(crl_mm: float, formula: CrlFormula) -> int:
 
 def due_date(scan_date: date | None, age_days: float) -> date | None:
     return scan_date and scan_date + _days(TERM_DAYS - round(age_days))
-
-
-def independent_dating(
-    scan_date: date | None, lmp: date | None, edd: date | None, age_days: int | None
-) -> Dating | None:
-    if age_days is not None:
-        return Dating("stated age", age_days, due_date(scan_date, age_days))
-    if (start := lmp or edd) is None:
-        return None
-    if scan_date is None:
-        raise UsageError(
-            "On what day was the scan made? The age is counted to it. Give --scan-date."
-        )
-    days = (scan_date - start).days + (0 if lmp else TERM_DAYS)
-    return Dating("LMP" if lmp else "due date", days, due_date(scan_date, days))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from fetometry.exams.exam import Exam
-from fetometry.exams.gathering import assess_all
 from fetometry.reports.capture import exam_picture
 from fetometry.reports.sr import structured_report
 from fetometry.results import Result
+from fetometry.services import exam as exam_service
 from fetometry.services.options import Options
 
 
@@ -38,7 +38,8 @@ class StudyExam:
 def exams_of(results: Sequence[Result], options: Options) -> list[StudyExam]:
     """Those that have images. Patients who share a study's UID stay apart."""
     by_exam = defaultdict(list)
-    for fetus in assess_all(results, chart=options.chart):
+    fetuses, _ = exam_service.exams_of(results, options)
+    for fetus in fetuses:
         by_exam[fetus.id].append(fetus)
-    exams = [StudyExam(fetuses) for fetuses in by_exam.values()]
+    exams = map(StudyExam, by_exam.values())
     return [exam for exam in exams if exam.has_images]

@@ -47,8 +47,10 @@ def _text(rows: Sequence[Row]) -> Image.Image:
 def _summary(exam: Exam) -> list[Row]:
     heads = exam_text.Line("", "Value", "95% interval", "Centile", "z", basis="From")
     return [
-        *_wrapped([f"Fetus {exam.fetus}"] * bool(exam.fetus), _INK),
-        *_wrapped([*(flag.message for flag in exam.flags), *exam_text.conflicts(exam)], _ALERT),
+        *_wrapped([f"Fetus {exam.fetus}"] if exam.fetus else [], _INK),
+        *_wrapped(exam_text.flags(exam), _ALERT),
+        *_wrapped([f"Possible flag. {text}" for text in exam_text.possible_flags(exam)], _ALERT),
+        *_wrapped(exam_text.conflicts(exam), _ALERT),
         *_wrapped([f"{h.label}: {h.value}. {h.detail}" for h in exam_text.headlines(exam)], _INK),
         *(
             (
@@ -57,7 +59,7 @@ def _summary(exam: Exam) -> list[Row]:
             )
             for r in (heads, *exam_text.lines(exam))
         ),
-        *_wrapped(exam_text.notes(exam), _SOFT),
+        *_wrapped(exam_text.notes(exam) + exam_text.values_not_used(exam), _SOFT),
     ]
 
 
@@ -104,7 +106,7 @@ def _rows_of(tiles: Sequence[Image.Image]) -> Iterator[Image.Image]:
 
 def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
     title = f"fetometry {VERSION}, scan date {exam_text.day_text(fetuses[0].scan_date)}."
-    replaces = f" Version {version}: it replaces the earlier pictures." * (version > 1)
+    replaces = f" Version {version}: it replaces the earlier pictures." if version > 1 else ""
     blocks = [_text([([f"{title}{replaces}"], _INK), ([RESEARCH_NOTICE], _ALERT)])]
     for exam in fetuses:
         blocks += [_text(_summary(exam)), *_rows_of(list(_views(exam)))]

@@ -10,9 +10,9 @@ from fetometry.exams.cohort.exclusions import exclusion
 from fetometry.exams.cohort.pregnancies import Pregnancy
 from fetometry.exams.cohort.sheet import LENGTH_COLUMNS, Sheet
 from fetometry.exams.exam import Exam, FlagCode
-from fetometry.exams.fetuses import folder_of
 from fetometry.model.anatomy import EXAM_LENGTHS
 from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
+from fetometry.sources.records import folder_of
 
 _NUMERAL = re.compile(r" *(-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?)? *")
 """What loses nothing by becoming a number, as an ID with leading zeros would."""
@@ -137,7 +137,7 @@ def cohort_table(
             *(exclusion(entry) or (None, None)),
             *exam_cells(exam, is_numeric=True),
             *map(entry.reported_mm.get, EXAM_LENGTHS),
-            ("reported" if entry.evidence.typed_mm else "scans") if has_values else None,
+            ("reported" if entry.evidence.observations else "scans") if has_values else None,
             entry.operator or None,
             exam.sex,
             *_growth_cells(exam, entry.previous),

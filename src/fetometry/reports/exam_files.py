@@ -7,14 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fetometry.exams.exam import Exam
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
-from fetometry.reports.exam_formats import FORMATS, Wishes
+from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.files import Ledger, Subject, check_distinct, check_suffix, is_stdout
 
 
 def subject_of(exam: Exam) -> Subject:
     """A folder may be moved, or refilled with another patient's images, so they identify it."""
-    shown = [result for result in exam.results if result.plane != "other"] or exam.results
+    shown = [result for result in exam.results if result.plane != Plane.OTHER] or exam.results
     marks = {f"{r.origin.fingerprint:x}" for r in shown if r.origin.fingerprint and not r.study_uid}
     return sorted(marks) or [exam.id]
 
@@ -28,7 +29,7 @@ def _marks(exams: Sequence[Exam]) -> set[str]:
 
 
 @dataclass(slots=True)
-class Outcome:
+class WrittenFiles:
     written: list[Path] = field(default_factory=list)
     stale: list[Path] = field(default_factory=list)
     """Earlier reports of other exams, which were left as they are."""
@@ -57,10 +58,10 @@ class ExamFiles:
             raise UsageError(f"--{kind} makes a file for each exam, so it needs a name, not -.")
         return {path.with_stem(f"{path.stem}-{name}"): some for name, some in named.items()}
 
-    def write(self, exams: Sequence[Exam]) -> Outcome:
+    def write(self, exams: Sequence[Exam]) -> WrittenFiles:
         """A format that holds one exam gets a file for each, named after it."""
         files = {kind: self._files(kind, exams) for kind in self._targets}
-        outcome = Outcome()
+        outcome = WrittenFiles()
         for kind, its_files in files.items():
             for path in (path for path in its_files if not is_stdout(path)):
                 self._ledgers[kind].check(path, _marks(its_files[path]))
@@ -73,9 +74,9 @@ class ExamFiles:
                     outcome.written += done
         return outcome
 
-    def _write(self, kind: str, path: Path, exams: Sequence[Exam], outcome: Outcome) -> bool:
+    def _write(self, kind: str, path: Path, exams: Sequence[Exam], outcome: WrittenFiles) -> bool:
         try:
-            content = FORMATS[kind].render(exams, Wishes(path.suffix, self._identify))
+            content = FORMATS[kind].render(exams, RenderOptions(path.suffix, self._identify))
         except UsageError as error:  # One exam that can have no SR costs only its own.
             outcome.failures.append(f"{path} was not written. {error}")
             return False

@@ -11,35 +11,35 @@ from fetometry.reports.sheets import encoded, table_bytes
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class RenderOptions:
     suffix: str = ""
     identify: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    render: Callable[[Sequence[Exam], Wishes], bytes]
+    render: Callable[[Sequence[Exam], RenderOptions], bytes]
     holds: Literal["all", "study", "fetus"]
     """How much goes into one file."""
     suffixes: tuple[str, ...]
     media_type: str
 
 
-def _json(exams: Sequence[Exam], _: Wishes) -> bytes:
+def _json(exams: Sequence[Exam], _: RenderOptions) -> bytes:
     return encoded(exams_json(exams))
 
 
-def _table(exams: Sequence[Exam], wishes: Wishes) -> bytes:
-    return table_bytes(EXAM_COLUMNS, map(exam_cells, exams), wishes.suffix)
+def _table(exams: Sequence[Exam], options: RenderOptions) -> bytes:
+    return table_bytes(EXAM_COLUMNS, map(exam_cells, exams), options.suffix)
 
 
-def _html(exams: Sequence[Exam], wishes: Wishes) -> bytes:
+def _html(exams: Sequence[Exam], options: RenderOptions) -> bytes:
     from fetometry.reports.html import html_report
 
-    return encoded(html_report(exams[0], identify=wishes.identify))
+    return encoded(html_report(exams[0], identify=options.identify))
 
 
-def _sr(exams: Sequence[Exam], _: Wishes) -> bytes:
+def _sr(exams: Sequence[Exam], _: RenderOptions) -> bytes:
     from fetometry.reports.sr import structured_report
 
     return structured_report(exams)

@@ -1,40 +1,79 @@
-"""An exam as a row of a table."""
+"""An exam as a row of a table. A quantity's columns follow from its entry in `QUANTITIES`."""
 
 from fetometry.exams.exam import INTERGROWTH_AGE, Exam
-from fetometry.model.anatomy import EXAM_LENGTHS
+from fetometry.model.quantities import QUANTITIES
+from fetometry.obstetrics.charts import CHARTS
 
-_SIZED = (*EXAM_LENGTHS, "EFW")
+_FIRST = ("HC", "BPD", "OFD", "AC", "FL")
+"""Their columns keep their places, for programs that count them. Any other's come last."""
+_FURTHER = tuple(name for name in QUANTITIES if name not in _FIRST)
+_CHARTED = {name for chart in CHARTS.values() for name in chart.curves}
+_FIRST_CHARTED = (*_FIRST, "EFW")
+_FURTHER_CHARTED = tuple(name for name in _FURTHER if name in _CHARTED)
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")
+_DECIMALS = 3
+
 EXAM_COLUMNS = (
     *("exam", "scan_date", "scans", "dating_source", "dated_age_days", "dated_due_date"),
-    *(f"{name}_mm" for name in EXAM_LENGTHS),
+    *(QUANTITIES[name].column for name in _FIRST),
     *("age_days", "age_two_sd_days", "due_date", "intergrowth_age_days", "redating_advised"),
     *("EFW_g", "EFW_low_g", "EFW_high_g", "weight_formula", "chart"),
-    *(f"{name}_{kind}" for name in _SIZED for kind in ("centile", "z")),
+    *(f"{name}_{kind}" for name in _FIRST_CHARTED for kind in ("centile", "z")),
     *_RATIOS,
     *("corrected", "missing_views", "conflicts", "warnings"),
     *("exam_id", "flags", "unconfirmed", "refused_views", "fetus", "discordance_percent"),
-    *(f"{name}_{kind}" for name in EXAM_LENGTHS for kind in ("scans", "range_mm")),
+    *(f"{name}_{kind}" for name in _FIRST for kind in ("scans", "range_mm")),
+    *("possible_flags", "dates_not_used", "notices"),
+    *(QUANTITIES[name].column for name in _FURTHER),
+    *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
+    *(f"{name}_source" for name in QUANTITIES),
 )
+Cells = list[object]
 
 
-def exam_cells(exam: Exam, is_numeric: bool = False) -> list[object]:
-    """A centile beyond WHO's curves is "<1" or ">99", or nothing if columns must be numeric."""
-    dating, age, weight = exam.dating, exam.age, exam.weight
-    lengths = list(map(exam.measurements.get, EXAM_LENGTHS))
-    cells: list[object] = [exam.name, exam.scan_date, len({r.source for r in exam.results})]
-    cells += (dating.source, dating.age_days, dating.due_date) if dating else (None,) * 3
-    cells += [pooled and pooled.value for pooled in lengths]
+def _value_cells(exam: Exam, names: tuple[str, ...]) -> Cells:
+    return [pooled and pooled.value for pooled in map(exam.measurements.get, names)]
+
+
+def _growth_cells(exam: Exam, names: tuple[str, ...], is_numeric: bool) -> Cells:
+    cells: Cells = []
+    for growth in map(exam.growth.get, names):
+        if growth is None:
+            cells += None, None
+        elif growth.beyond and not is_numeric:
+            cells += growth.centile_text, growth.z_score
+        else:
+            cells += growth.centile, growth.z_score
+    return cells
+
+
+def _estimate_cells(exam: Exam) -> Cells:
+    age, weight = exam.age, exam.weight
+    cells: Cells = []
     cells += (age.days, age.two_sd_days, exam.due_date_by_ultrasound) if age else (None,) * 3
     cells.append(next((other.days for other in exam.ages if other.method == INTERGROWTH_AGE), None))
     cells.append(exam.redating and exam.redating.is_advised)
     cells += (weight.grams, *weight.range_g, weight.formula) if weight else (None,) * 4
+    return cells
+
+
+def _repeat_cells(exam: Exam) -> Cells:
+    cells: Cells = []
+    for pooled in map(exam.measurements.get, _FIRST):
+        repeats = pooled.repeats if pooled else ()
+        cells += (len(repeats), max(repeats) - min(repeats)) if repeats else (None, None)
+    return cells
+
+
+def exam_cells(exam: Exam, is_numeric: bool = False) -> Cells:
+    """A centile beyond WHO's curves is "<1" or ">99", or nothing if columns must be numeric."""
+    dating = exam.dating
+    cells: Cells = [exam.name, exam.scan_date, len({result.source for result in exam.results})]
+    cells += (dating.source, dating.age_days, dating.due_date) if dating else (None,) * 3
+    cells += _value_cells(exam, _FIRST)
+    cells += _estimate_cells(exam)
     cells.append(exam.chart)
-    for growth in map(exam.growth.get, _SIZED):
-        centile = growth and (
-            growth.centile_text if growth.beyond and not is_numeric else growth.centile
-        )
-        cells += centile, growth and growth.z_score
+    cells += _growth_cells(exam, _FIRST_CHARTED, is_numeric)
     cells += map(exam.ratios.get, _RATIOS)
     cells += (
         bool(exam.results) and any(pooled.is_corrected for pooled in exam.measurements.values()),
@@ -48,7 +87,13 @@ def exam_cells(exam: Exam, is_numeric: bool = False) -> list[object]:
         exam.fetus,
         exam.discordance_percent,
     )
-    for pooled in lengths:
-        repeats = pooled.repeats if pooled else ()
-        cells += (len(repeats), max(repeats) - min(repeats)) if repeats else (None, None)
-    return [round(cell, 3) if type(cell) is float else cell for cell in cells]
+    cells += _repeat_cells(exam)
+    cells += (
+        " ".join([f"{flag.measure}:{flag.code}" for flag in exam.possible_flags]),
+        " ".join([f"{lost.claim.method}:{lost.objection}" for lost in exam.dates.losers]),
+        " ".join([notice.code for notice in exam.notices]),
+    )
+    cells += _value_cells(exam, _FURTHER)
+    cells += _growth_cells(exam, _FURTHER_CHARTED, is_numeric)
+    cells += [pooled and pooled.source for pooled in map(exam.measurements.get, QUANTITIES)]
+    return [round(cell, _DECIMALS) if type(cell) is float else cell for cell in cells]

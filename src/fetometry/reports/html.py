@@ -8,7 +8,6 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fetometry.exams.exam import Exam, View
-from fetometry.exams.pooling import file_numbers
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Box
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
@@ -20,6 +19,7 @@ from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
 from fetometry.scans.scan import Pane
+from fetometry.sources.records import file_numbers
 
 
 @cache
@@ -71,14 +71,15 @@ def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
     """
 
     def label(number: int, result: Result) -> str:
-        return f"Scan {number}" + f" ({os.path.basename(result.source)})" * identify
+        file = f" ({os.path.basename(result.source)})" if identify else ""
+        return f"Scan {number}{file}"
 
     def pictured(view: View) -> tuple[View, str | None]:
         return view, picture_base64(view.result, identify)
 
     unmeasured = defaultdict(list)
     for number, result in zip(file_numbers(exam.results), exam.results, strict=True):
-        if result.reason:
+        if result.reason and not result.candidate:
             unmeasured[result.message].append(label(number, result))
     views = sorted(
         exam.views,

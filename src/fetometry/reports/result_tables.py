@@ -1,6 +1,7 @@
 """Results as rows: CSV for spreadsheets, and aligned text for the terminal."""
 
 from fetometry.model.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
+from fetometry.model.observations import WEAKNESSES
 from fetometry.model.vocabulary import Criterion
 from fetometry.reports.sheets import csv_lines, printable
 from fetometry.results import Result
@@ -81,7 +82,7 @@ def terminal_row(result: Result) -> str:
         outcome = f"{result.status} ({result.reason}): {result.message}"
     elif result.review:
         outcome += f"   ({result.review})"
-    elif weakness := result.weakness[1]:
+    elif weakness := WEAKNESSES.get(result.rank):
         outcome += f"   ({weakness})"
     elif all(name.endswith("_radius") for name in result.measurements):
         outcome += "   centre ({:.0f}, {:.0f})".format(*next(iter(result.shapes.values())).centre)

@@ -24,6 +24,7 @@ from fetometry.reports.sr_items import (
 
 DCM = codes.DCM
 _FETUS_ID = Code("11951-1", "LN", "Fetus ID")
+_FINDINGS = Code("59776-5", "LN", "Findings")
 _DEVICE_UID = "2.25.183467150624517931860274412395068217743"
 
 
@@ -63,6 +64,8 @@ def structured_report(
             (DCM.FetusSummary, sr_content.fetus_summary),
             (DCM.FetalBiometryRatios, sr_content.ratios),
             (DCM.FetalBiometry, sr_content.biometry),
+            (DCM.EarlyGestation, sr_content.early_gestation),
+            (_FINDINGS, sr_content.findings),
         )
     }
     english = Code("en", "RFC5646", "English")
@@ -76,6 +79,8 @@ def structured_report(
             *container(DCM.Summary, summary + sections[DCM.FetusSummary]),
             *sections[DCM.FetalBiometryRatios],
             *sections[DCM.FetalBiometry],
+            *sections[DCM.EarlyGestation],
+            *sections[_FINDINGS],
         ],
     )
     report = _Report(

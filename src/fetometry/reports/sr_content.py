@@ -1,5 +1,6 @@
 """An exam as the sections of TID 5000 (OB-GYN Ultrasound Procedure Report)."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
@@ -7,10 +8,13 @@ from highdicom import sr
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
+from fetometry.exams.estimates import HADLOCK_BPD_WEIGHT, HADLOCK_HEADLESS_WEIGHT
 from fetometry.exams.exam import HADLOCK_AGE, Exam
-from fetometry.model.quantities import QUANTITIES
+from fetometry.model.claims import TERM_DAYS, DatingMethod
+from fetometry.model.observations import SOURCE_NAMES, ViewRank
+from fetometry.model.quantities import QUANTITIES, Concept, Section
 from fetometry.model.vocabulary import RESEARCH_NOTICE, ChartName
-from fetometry.obstetrics.age import TERM_DAYS, bpd_outer_inner_mm
+from fetometry.obstetrics.age import bpd_outer_inner_mm
 from fetometry.obstetrics.charts import CHARTS, HADLOCK_WEIGHT, OUTER_INNER
 from fetometry.reports import exam_text
 from fetometry.reports.result_tables import headline_values
@@ -30,7 +34,6 @@ from fetometry.reports.sr_items import (
 
 DCM, LN = codes.DCM, codes.LN
 SCHEME = "99FETOMETRY"
-_MM = Code("mm", "UCUM", "mm")
 _GRAMS = Code("g", "UCUM", "g")
 _DAYS = Code("d", "UCUM", "days")
 _PERCENT = Code("%", "UCUM", "percent")
@@ -59,9 +62,13 @@ _RATIO_CODES = {
 }
 _WEIGHT_CODES = {
     HADLOCK_WEIGHT: LN.EFWByACFLHCHadlock1985,
-    "Hadlock 1985 (AC, FL)": LN.EFWByACFLHadlock1985,
-    "Hadlock 1985 (BPD, AC, FL)": LN.EFWByACBPDFLHadlock1985,
+    HADLOCK_HEADLESS_WEIGHT: LN.EFWByACFLHadlock1985,
+    HADLOCK_BPD_WEIGHT: LN.EFWByACBPDFLHadlock1985,
 }
+
+
+def _code(concept: Concept) -> Code:
+    return Code(concept.code, concept.scheme, concept.meaning)
 
 
 def _two_sd(days: float | None) -> list[Item]:
@@ -70,45 +77,90 @@ def _two_sd(days: float | None) -> list[Item]:
 
 
 def _chart(exam: Exam, name: str) -> Item:
-    own = Code(exam.chart.upper(), SCHEME, CHARTS[exam.chart].title)
-    return equation(_HADLOCK_CHARTS[name] if exam.chart == ChartName.HADLOCK else own)
+    if exam.chart == ChartName.HADLOCK and name in _HADLOCK_CHARTS:
+        return equation(_HADLOCK_CHARTS[name])
+    return equation(Code(exam.chart.upper(), SCHEME, CHARTS[exam.chart].title))
 
 
 def _method(code: Code) -> Item:
     return sr.CodeContentItem(codes.SCT.MeasurementMethod, code, MODIFIER)
 
 
-def _biometry_group(exam: Exam, name: str) -> Iterator[Item]:
-    coded, pooled = QUANTITIES[name].concept, exam.measurements[name]
-    concept = Code(coded.code, coded.scheme, coded.meaning)
+def _value(name: str, value: float, *children: Item, link: str = CONTAINS) -> Item:
+    quantity = QUANTITIES[name]
+    unit = Code(quantity.unit.ucum, "UCUM", quantity.unit.symbol or "ratio")
+    return number(_code(quantity.concept), value, unit, *children, link=link)
 
-    def length(mm: float, *children: Item) -> Item:
-        return number(concept, mm, _MM, *[_method(_OUTER_OUTER)] * (name == "BPD"), *children)
 
-    def converted() -> list[Item]:
-        mm = float(bpd_outer_inner_mm(pooled.value))
-        return [number(concept, mm, _MM, _method(_OUTER_INNER), link=INFERRED)] * (name == "BPD")
+def _as_measured(name: str, value: float, *children: Item) -> Item:
+    if name == "BPD":
+        children = (_method(_OUTER_OUTER), *children)
+    return _value(name, value, *children)
 
-    for mm, result in zip(pooled.repeats, pooled.results, strict=True):
-        yield length(mm, calipers(name, result))
+
+def _as_converted(name: str, value: float) -> list[Item]:
+    """The BPD that went into a formula of the other convention."""
+    if name != "BPD":
+        return []
+    return [_value(name, float(bpd_outer_inner_mm(value)), _method(_OUTER_INNER), link=INFERRED)]
+
+
+def _items_of(exam: Exam, name: str) -> Iterator[Item]:
+    """A quantity's repeats and their mean, with the age and the centile that it gives."""
+    pooled = exam.measurements[name]
+    for value, result in zip(pooled.repeats, pooled.results, strict=True):
+        yield _as_measured(name, value, calipers(name, result))
     if not pooled.results:
-        yield length(pooled.value)
+        yield _as_measured(name, pooled.value)
     elif len(pooled.results) > 1:
-        yield length(pooled.value, sr.CodeContentItem(DCM.Derivation, codes.SCT.Mean, MODIFIER))
+        derivation = sr.CodeContentItem(DCM.Derivation, codes.SCT.Mean, MODIFIER)
+        yield _as_measured(name, pooled.value, derivation)
     for age in exam.ages:
         if (age.method, age.inputs) == (HADLOCK_AGE, (name,)):
-            sources = equation(_HADLOCK_AGES[name]), *converted(), *_two_sd(age.two_sd_days)
+            inputs = _as_converted(name, pooled.value)
+            sources = equation(_HADLOCK_AGES[name]), *inputs, *_two_sd(age.two_sd_days)
             yield number(LN.GestationalAge, round(age.days), _DAYS, *sources)
-    if (growth := exam.growth.get(name)) and growth.centile is not None:
-        inputs = converted() if CHARTS[exam.chart].bpd_convention == OUTER_INNER else []
-        yield number(
-            DCM.GrowthPercentileRank, growth.centile, _PERCENT, _chart(exam, name), *inputs
-        )
+    growth = exam.growth.get(name)
+    if growth and growth.centile is not None:
+        is_converted = CHARTS[exam.chart].bpd_convention == OUTER_INNER
+        inputs = _as_converted(name, pooled.value) if is_converted else []
+        chart = _chart(exam, name)
+        yield number(DCM.GrowthPercentileRank, growth.centile, _PERCENT, chart, *inputs)
+
+
+def _is_unconfirmed_candidate(exam: Exam, name: str) -> bool:
+    return name in exam.unconfirmed and exam.measurements[name].rank == ViewRank.CANDIDATE
+
+
+def _coded_names(exam: Exam, section: Section) -> list[str]:
+    """A receiving system reads numbers and not comments, so a candidate gets only a comment."""
+    names = [name for name in exam.measurements if QUANTITIES[name].section == section]
+    return [name for name in names if not _is_unconfirmed_candidate(exam, name)]
+
+
+def _groups(exam: Exam, section: Section) -> list[Item]:
+    groups = []
+    for name in _coded_names(exam, section):
+        groups += container(DCM.BiometryGroup, _items_of(exam, name))
+    return groups
 
 
 def biometry(exam: Exam) -> list[Item]:
-    groups = (container(DCM.BiometryGroup, _biometry_group(exam, n)) for n in exam.measurements)
-    return [group for some in groups for group in some]
+    return _groups(exam, Section.BIOMETRY)
+
+
+def early_gestation(exam: Exam) -> list[Item]:
+    return _groups(exam, Section.EARLY_GESTATION)
+
+
+def findings(exam: Exam) -> list[Item]:
+    by_site: dict[Concept | None, list[Item]] = defaultdict(list)
+    for name in _coded_names(exam, Section.FINDINGS):
+        by_site[QUANTITIES[name].site] += _items_of(exam, name)
+    items = []
+    for site, its_items in by_site.items():
+        items += container(_code(site), its_items) if site else its_items
+    return items
 
 
 def ratios(exam: Exam) -> list[Item]:
@@ -121,7 +173,8 @@ def ratios(exam: Exam) -> list[Item]:
 
 def fetus_summary(exam: Exam) -> Iterator[Item]:
     if exam.dating:
-        concept = LN.GestationalAgeByLMP if "LMP" in exam.dating.source else LN.GestationalAge
+        is_by_lmp = exam.dating.method == DatingMethod.LMP
+        concept = LN.GestationalAgeByLMP if is_by_lmp else LN.GestationalAge
         yield number(concept, exam.dating.age_days, _DAYS)
     if age := exam.age:
         cited = citation(f"{age.method} ({', '.join(age.inputs)}), Radiology 1984;152:497-501")
@@ -132,53 +185,53 @@ def fetus_summary(exam: Exam) -> Iterator[Item]:
         code = _WEIGHT_CODES.get(weight.formula)
         source = equation(code) if code else citation(weight.formula)
         yield number(LN.EstimatedWeight, round(weight.grams), _GRAMS, source)
-    if (growth := exam.growth.get("EFW")) and growth.centile is not None:
+    growth = exam.growth.get("EFW")
+    if growth and growth.centile is not None:
         yield number(LN.EFWPercentileRank, growth.centile, _PERCENT, _chart(exam, "EFW"))
 
 
 def dates(exams: Sequence[Exam]) -> list[Item]:
-    exam = exams[0]
+    exam, dating = exams[0], exams[0].dating
     days: list[tuple[Code, date | None]] = []
-    if exam.dating and exam.dating.due_date:
-        if is_lmp := "LMP" in exam.dating.source:
-            days.append((LN.LMP, exam.dating.due_date - timedelta(TERM_DAYS)))
-        days.append((LN.EDDFromLMP if is_lmp else LN.EDD, exam.dating.due_date))
+    if dating and dating.due_date and dating.method == DatingMethod.LMP:
+        days.append((LN.LMP, dating.due_date - timedelta(TERM_DAYS)))
+        days.append((LN.EDDFromLMP, dating.due_date))
+    elif dating:
+        days.append((LN.EDD, dating.due_date))
     if len(exams) == 1:  # Twins have two sizes, but one due date.
         days.append((LN.EDDFromAverageUltrasoundAge, exam.due_date_by_ultrasound))
     return [sr.DateContentItem(concept, day, CONTAINS) for concept, day in days if day]
 
 
 def shared_numbers(exams: Sequence[Exam]) -> Iterator[Item]:
-    if (count := sum(bool(exam.fetus) for exam in exams)) > 1:
+    count = sum(bool(exam.fetus) for exam in exams)
+    if count > 1:
         yield number(LN.NumberOfFetusesByUS, count, Code("1", "UCUM", "no units"))
     if (percent := exams[0].discordance_percent) is not None:
         yield number(Code("98031-8", "LN", "Fetal weight discordance"), percent, _PERCENT)
 
 
-def _remarks(exam: Exam) -> tuple[str, ...]:
-    return (
-        *(flag.message for flag in exam.flags),
-        *exam_text.conflicts(exam),
-        *exam_text.notes(exam),
-        *(
-            f"Scan {view.number}: {headline_values(view.result, False)[0]}, "
-            f"{exam_text.view_outcome(view)}."
-            for view in exam.views
-            if view.left_out
-        ),
-        *(
-            f"{name} was corrected in review."
-            for name, p in exam.measurements.items()
-            if p.is_corrected
-        ),
-    )
+def _remarks(exam: Exam) -> Iterator[str]:
+    yield from exam_text.flags(exam)
+    yield from exam_text.possible_flags(exam)
+    yield from exam_text.conflicts(exam)
+    yield from exam_text.notes(exam)
+    for view in exam.views:
+        if view.left_out or view.result.reason:
+            value = headline_values(view.result, interval=False)[0]
+            yield f"Scan {view.number}: {value}, {exam_text.view_outcome(view)}."
+    yield from exam_text.values_not_used(exam)
+    for name, pooled in exam.measurements.items():
+        if pooled.is_corrected:
+            yield f"{name} was corrected in review."
+        if pooled.is_reported and not exam.results:  # Otherwise a note has said so.
+            yield f"{name} is as reported in {SOURCE_NAMES[pooled.source]}."
 
 
 def comments(exams: Sequence[Exam]) -> list[Item]:
-    texts = [
-        f"Fetus {exam.fetus}: " * bool(exam.fetus) + text
-        for exam in exams
-        for text in _remarks(exam)
-    ]
+    texts = []
+    for exam in exams:
+        whose = f"Fetus {exam.fetus}: " if exam.fetus else ""
+        texts += [whose + text for text in _remarks(exam)]
     texts.append(RESEARCH_NOTICE)
     return [sr.TextContentItem(DCM.Comment, printable(text), CONTAINS) for text in texts]

@@ -12,10 +12,11 @@ from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 
 from fetometry.decisions.store import StaleRevision
-from fetometry.model.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.notices import Reader
+from fetometry.reports.sheets import printable
 from fetometry.review.edits import NothingFound
 from fetometry.review.routes import Api
-from fetometry.review.wording import for_page
 from fetometry.serialising import Record
 
 _STATIC = {path.name: path for path in Path(__file__).with_name("static").iterdir()}
@@ -41,10 +42,11 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
             answer = await run_in_threadpool(handler, request, *body)
         except StaleRevision:
             return PlainTextResponse(_STALE, 409)
+        except UsageError as error:
+            status = 422 if isinstance(error, NothingFound) else 400
+            return PlainTextResponse(printable(error.text(Reader.PAGE)), status)
         except (ValueError, RecursionError, NoMeasurement) as error:
-            return PlainTextResponse(
-                for_page(str(error)), 422 if isinstance(error, NothingFound) else 400
-            )
+            return PlainTextResponse(printable(str(error)), 400)
         return answer if isinstance(answer, Response) else JSONResponse(answer)
 
     return endpoint

@@ -7,23 +7,30 @@ from fetometry.exams.cohort.cohort import Cohort, Study
 from fetometry.exams.cohort.exclusions import Excluded, exclusion
 from fetometry.exams.cohort.sheet import Sheet, Visit
 from fetometry.exams.exam import Exam
-from fetometry.exams.gathering import assess_groups, check_stated_fits
 from fetometry.exams.grouping import ExamKey, Group, key_of
-from fetometry.exams.stated import Stated
 from fetometry.model.errors import UsageError
+from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import ChartName
-from fetometry.review.index import MAX_EXAM_SCANS, ExamIndex
+from fetometry.review.index import MAX_EXAM_SCANS
 from fetometry.review.worklist import UNREAD, Worklist
+from fetometry.services.exam import assess_groups, holds_for_all
+from fetometry.services.options import Options
+from fetometry.sources.typed import Stated
 
 _IDLE_SHARE = 10
 """While measuring goes on, linking visits takes at most a tenth of the time."""
 
+SHEET_NOT_USED = NoticeKind("sheet-not-used", "The sheet is not used here. {why}")
+OPTION_NOT_USED = NoticeKind(
+    "option-not-used", "The command's date cannot hold for all exams, so it is not used."
+)
+
 
 class Assessor:
     def __init__(
-        self, worklist: Worklist, index: ExamIndex, stated: Stated, study: Study | None
+        self, worklist: Worklist, options: Options, stated: Stated, study: Study | None
     ) -> None:
-        self._worklist, self._index, self.stated, self._study = worklist, index, stated, study
+        self._worklist, self.options, self._stated, self._study = worklist, options, stated, study
         self._pregnancies: dict[ExamKey, tuple[list[Visit], set[ExamKey]]] = {}
         self._next_linking_at = 0.0
 
@@ -58,7 +65,7 @@ class Assessor:
         own = [e for e in entries if any(key_of(result) == group.key for result in e.match.results)]
         for why in filter(None, map(exclusion, own)):
             if why[0] in (Excluded.BAD_CELL, Excluded.AMBIGUOUS_MATCH):
-                group.notes.append(f"The sheet is not used here. {why[1]}")
+                group.notices.append(SHEET_NOT_USED(why=why[1]))
                 return None
         history = [
             entry.exam
@@ -77,20 +84,10 @@ class Assessor:
             raise UsageError("These files belong to no exam.")
         if by_sheet := self._by_sheet(group, chart):
             return by_sheet
-        stated = replace(self.stated, chart=chart)
-        if group.saved and group.saved.has_dating:  # What is typed on the page is the later word.
-            stated = Stated(stated.scan_date, chart=chart)
-        elif stated.has_dating:
-            try:
-                check_stated_fits(
-                    stated, [key for key in list(self._index.keys.values()) if key != UNREAD]
-                )
-            except UsageError:
-                group.notes.append(
-                    "The command's date cannot hold for all exams, so it is not used."
-                )
-                stated = Stated(stated.scan_date, chart=chart)
-        if group.saved and group.saved.scan_date:
-            stated = replace(stated, scan_date=None)
-        exams = assess_groups([group], stated)
+        stated = self._stated
+        if stated.has_dating and not holds_for_all(stated, self._worklist.people()):
+            stated = Stated(scan_date=stated.scan_date)
+            if not (group.saved and group.saved.has_dating):
+                group.notices.append(OPTION_NOT_USED())
+        exams = assess_groups([group], stated, replace(self.options, chart=chart))
         return exams, exams

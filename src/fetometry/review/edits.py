@@ -6,7 +6,7 @@ from dataclasses import astuple, replace
 from msgspec import Struct
 
 from fetometry.decisions.decision import Decision, Review
-from fetometry.exams.fetuses import LABELS, by_fetus
+from fetometry.exams.fetuses import by_fetus
 from fetometry.measuring.frames import measure_pane
 from fetometry.measuring.placement import MIN_SHARE_IN_VIEW
 from fetometry.measuring.reviewing import Reviewed, as_decision, opinion_of, pane_holding, screen_of
@@ -17,6 +17,7 @@ from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Segment, Shapes, affine, rounded_shapes, transformed
 from fetometry.model.vocabulary import ScaleSource, Verdict
 from fetometry.review.worklist import Item, Worklist
+from fetometry.sources.fetus_names import LABELS
 
 _MAX_DECISIONS = 64
 _LEAST_PX = 2

@@ -4,15 +4,17 @@ import os
 import time
 from dataclasses import dataclass
 
-from fetometry.exams.assessing import Evidence, assess_each
+from fetometry.exams.assessing import assess_each
+from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
-from fetometry.exams.fetuses import above_fetus, by_fetus, folder_of
+from fetometry.exams.fetuses import above_fetus, by_fetus
 from fetometry.exams.grouping import ExamKey
 from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.vocabulary import ChartName, Status
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
 from fetometry.review.worklist import UNREAD, Worklist
+from fetometry.sources.records import folder_of
 
 MAX_EXAM_SCANS = 500
 _UPDATE_EVERY_S = 0.3

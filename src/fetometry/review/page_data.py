@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from fetometry.decisions.decision import SavedDates
 from fetometry.exams.exam import Exam, View
-from fetometry.exams.fetuses import LABELS
 from fetometry.measuring.reviewing import Reviewed
 from fetometry.measuring.screens import Screen
 from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
 from fetometry.model.geometry import affine, transformed
+from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName, ScaleSource
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
@@ -18,10 +18,11 @@ from fetometry.reports.html import templates
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
+from fetometry.review.advice import advice_on
 from fetometry.review.index import needs_a_person
-from fetometry.review.wording import for_page
 from fetometry.review.worklist import Item
 from fetometry.serialising import Record, to_plain
+from fetometry.sources.fetus_names import LABELS
 
 _RESCALABLE = (None, ScaleSource.RULER, ScaleSource.SCREEN_RULER)
 
@@ -95,11 +96,10 @@ def _finding(
         "is_waiting": needs_a_person(result),
         "number": view and view.number,
         "notes": [
-            for_page(note)
+            printable(note)
             for note in (
-                result.message,
+                *advice_on(result),
                 view and view.left_out and f"{exam_text.view_outcome(view).capitalize()}.",
-                *result.notes,
                 unmet and f"Not met: {', '.join(unmet)}.",
             )
             if note
@@ -138,9 +138,12 @@ def assessment(exam: Exam) -> Record:
         "fetus": exam.fetus,
         "headlines": to_plain(exam_text.headlines(exam)),
         "lines": to_plain(exam_text.lines(exam)),
-        "flags": [flag.message for flag in exam.flags],
-        "conflicts": list(map(for_page, exam_text.conflicts(exam))),
-        "notes": list(map(for_page, exam_text.notes(exam))),
+        "flags": exam_text.flags(exam, Reader.PAGE),
+        "possible_flags": exam_text.possible_flags(exam, Reader.PAGE),
+        "conflicts": exam_text.conflicts(exam, Reader.PAGE),
+        "notes": list(
+            map(printable, exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam))
+        ),
     }
 
 

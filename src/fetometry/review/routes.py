@@ -22,26 +22,27 @@ from fetometry.exams.cohort.cohort import Study
 from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.exams.saved_dates import identity_of
-from fetometry.exams.stated import Stated
 from fetometry.labels.export import export_labels
 from fetometry.measuring.reviewing import screen_of
 from fetometry.model.errors import UsageError
+from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
-from fetometry.obstetrics.dating import independent_dating
 from fetometry.reports.exam_files import file_name_of
-from fetometry.reports.exam_formats import FORMATS, Wishes
+from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.result_tables import CSV_COLUMNS, csv_row
-from fetometry.reports.sheets import csv_header, encoded
+from fetometry.reports.sheets import csv_header, encoded, printable
 from fetometry.results import Result
 from fetometry.review import page_data
 from fetometry.review.assessor import Assessor
 from fetometry.review.edits import AnyEdit, Reviews, reviews_after
 from fetometry.review.index import ExamIndex, names_of
-from fetometry.review.wording import for_page
 from fetometry.review.worklist import Item, Worklist
 from fetometry.scans.header import hashed
 from fetometry.serialising import Record, from_plain, to_plain
+from fetometry.services.gathering import check_possible
+from fetometry.services.options import Options, choice_of
+from fetometry.sources.typed import Stated, saved_claims
 
 _LISTED_EXAMS = 120
 _THUMBNAIL_PX = 220
@@ -81,9 +82,11 @@ def _download(content: bytes, name: str, media_type: str) -> Response:
 
 
 class Api:
-    def __init__(self, worklist: Worklist, stated: Stated, study: Study | None) -> None:
+    def __init__(
+        self, worklist: Worklist, options: Options, stated: Stated, study: Study | None
+    ) -> None:
         self._worklist, self._index = worklist, ExamIndex(worklist)
-        self._assessor = Assessor(worklist, self._index, stated, study)
+        self._assessor = Assessor(worklist, options, stated, study)
         self._is_done = False
 
     def fill(self, files: Iterable[list[Result]]) -> None:
@@ -105,9 +108,8 @@ class Api:
         return key
 
     def _chart(self, request: Request) -> ChartName:
-        return Stated.of(
-            chart=request.query_params.get("chart") or self._assessor.stated.chart
-        ).chart
+        name = request.query_params.get("chart") or self._assessor.options.chart
+        return choice_of(name, ChartName, "The chart")
 
     def _check_is_done(self) -> None:
         if not self._is_done:
@@ -135,7 +137,7 @@ class Api:
                 exams, history = self._assessor.assessed(group, self._chart(request))
                 problem = None
             except UsageError as error:
-                exams, history, problem = [], [], for_page(str(error))
+                exams, history, problem = [], [], printable(error.text(Reader.PAGE))
             findings = page_data.findings(items, exams)
         name, detail = names_of(key, group.results)
         return {
@@ -152,7 +154,7 @@ class Api:
         }
 
     def vocabulary(self, request: Request) -> Record:
-        return page_data.vocabulary(self._assessor.stated.chart)
+        return page_data.vocabulary(self._assessor.options.chart)
 
     def exams(self, request: Request) -> Record:
         query, worklist, is_done = request.query_params, self._worklist, self._is_done
@@ -192,7 +194,7 @@ class Api:
             for (item, _), was in zip(reviews, before, strict=True)
         ]
         if not self._worklist.members(key):  # Its last file has moved to another exam.
-            key = reviews[0][0].key or key
+            key = self._worklist.exam_of(reviews[0][0])
         return {"exam": self._state(key, request), "steps": to_plain(steps)}
 
     def edit(self, request: Request, body: object) -> Record:
@@ -235,9 +237,10 @@ class Api:
     def dates(self, request: Request, body: object) -> Record:
         key, typed = self._key(request), from_plain(body, Dates)
         stated = Stated.of(scan_date=typed.scan_date, **{typed.kind: typed.when})  # type: ignore[arg-type]
-        if (day := stated.scan_date or key.scan_date) or stated.age_days is not None:
-            independent_dating(day, stated.lmp, stated.edd, stated.age_days)
         dates = SavedDates(stated.scan_date, stated.lmp, stated.edd, stated.age_days)
+        scan_date = stated.scan_date or key.scan_date
+        if scan_date or stated.age_days is not None:  # Otherwise the scan date may be typed next.
+            check_possible(saved_claims(dates, scan_date), scan_date)
         with self._worklist.lock:
             group = self._current(key, typed.stamp)[1]
             if dates != (group.saved or SavedDates()):
@@ -288,7 +291,7 @@ class Api:
             f"{'-'.join(words)}-{file_name_of(exams[0], form.holds == 'fetus')}{form.suffixes[0]}"
         )
         return _download(
-            form.render(exams, Wishes(identify="identify" in query)), name, form.media_type
+            form.render(exams, RenderOptions(identify="identify" in query)), name, form.media_type
         )
 
     def table(self, request: Request) -> Response:

@@ -12,7 +12,7 @@ from fetometry.batch.journal import file_stamp
 from fetometry.decisions.decision import Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.exams.grouping import ExamKey, Group, Grouper
-from fetometry.exams.saved_dates import identity_of
+from fetometry.exams.saved_dates import load_saved_dates
 from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
@@ -95,8 +95,10 @@ class Worklist:
         if before:
             self._grouper.remove(item.number, before)
         item.key = self._grouper.add(item.number, first)
-        neighbours = self._grouper.keys_in(first.origin.folder or "") if item.key is None else ()
-        self.changed_keys.update(filter(None, (before, item.key or UNREAD, *neighbours)))
+        if item.key is None:
+            self.changed_keys |= {UNREAD, *self._grouper.keys_in(first.origin.folder or "")}
+        for key in filter(None, (before, item.key)):
+            self.changed_keys |= {key, *self._grouper.relatives(key)}
 
     def _read_afresh(self, source: str, _stamp: str | None) -> Scan:
         return self.scales.for_file(os.path.abspath(source)).applied(read(source)).loaded()
@@ -154,10 +156,19 @@ class Worklist:
                 return [self.items[number] for number in self._grouper.strays()]
             return [self.items[number] for number in self._grouper.members(key)]
 
+    def exam_of(self, item: Item) -> ExamKey:
+        with self.lock:
+            return self._grouper.exam_of(item.key) if item.key else UNREAD
+
+    def people(self) -> list[str]:
+        """A key for each exam's patient, which is empty where nothing names her."""
+        with self.lock:
+            return [self._grouper.person_of(key) for key in self._grouper.keys()]  # noqa: SIM118
+
     def group(self, key: ExamKey) -> tuple[Group, int]:
         """An exam with its saved dates, and their revision."""
         with self.lock:
             results = [result for item in self.members(key) for result in item.results]
-            group = Group(key, results, self._grouper.notes(key))
-        revision, group.saved = self.store.load_dates(identity_of(group))
+            group = Group(key, results, self._grouper.notices(key))
+        revision, group.saved = load_saved_dates(group, self.store)
         return group, revision

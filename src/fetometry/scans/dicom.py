@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple, cast
 
 from pydicom import Dataset, filereader, uid
 
-from fetometry.model.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement, not_an_image
 from fetometry.model.geometry import Frame
 from fetometry.model.vocabulary import MANUFACTURER, Reason
 from fetometry.scans.calibration import calibration
@@ -20,7 +20,6 @@ from fetometry.scans.dicom_elements import positive_number, whole_number_of
 from fetometry.scans.dicom_header import header_of
 from fetometry.scans.dicom_pixels import dicom_pictures, joined_video, transfer_syntax
 from fetometry.scans.formats import KRETZ_VOLUME
-from fetometry.scans.header import ReportOnly
 from fetometry.scans.scan import DEFAULT_FRAMES_PER_S, Pictures, Scan, check_limits
 from fetometry.scans.spooling import CHUNK_BYTES, Opener, SpooledBytes
 
@@ -40,19 +39,28 @@ PixelData = Callable[[], AbstractContextManager[tuple[BinaryIO, str]]]
 """Opens the pixel data's value, and gives its VR."""
 
 
-def check_is_ultrasound_image(header: Dataset) -> None:
+def _sop_class(header: Dataset) -> str:
     stored_class = getattr(header, "file_meta", Dataset()).get("MediaStorageSOPClassUID")
-    sop_class = str(header.get("SOPClassUID") or stored_class or "")
+    return str(header.get("SOPClassUID") or stored_class or "")
+
+
+def _is_ours(header: Dataset) -> bool:
+    return str(header.get("Manufacturer")) == MANUFACTURER
+
+
+def _is_scanners_report(header: Dataset) -> bool:
+    is_report = _sop_class(header).startswith(_REPORT_CLASSES) and "ContentSequence" in header
+    return is_report and not _is_ours(header)
+
+
+def check_is_ultrasound_image(header: Dataset) -> None:
+    sop_class = _sop_class(header)
     modality = str(header.get("Modality") or "").upper()
     if sop_class == uid.MediaStorageDirectoryStorage:
         message = "This is a DICOMDIR, an index of other files. Measure its folder."
         raise NoMeasurement(Reason.DICOM_DIRECTORY, message)
-    is_ours = str(header.get("Manufacturer")) == MANUFACTURER
-    if sop_class.startswith(_REPORT_CLASSES) or is_ours:
-        message = "This is a DICOM report, not an image. Measure the study's images."
-        if "ContentSequence" in header and not is_ours:
-            raise ReportOnly(message, header_of(header))
-        raise NoMeasurement(Reason.DICOM_REPORT, message)
+    if sop_class.startswith(_REPORT_CLASSES) or _is_ours(header):
+        raise not_an_image()
     if modality not in _MAYBE_ULTRASOUND:
         named = modality if re.fullmatch(r"[A-Z]{2,8}", modality) else "unknown"
         message = f"The modality is {named}, not ultrasound. Leave it out."
@@ -81,6 +89,8 @@ def _stream_aspect(dataset: Dataset, pixel_data: PixelData) -> float:
 
 
 def _scan(source: str, dataset: Dataset, pixel_data: PixelData) -> Scan:
+    if _is_scanners_report(dataset):
+        return Scan(source, (), lambda _: iter(()), frame_count=0, header=header_of(dataset))
     check_is_ultrasound_image(dataset)
     rows, columns = whole_number_of(dataset, "Rows"), whole_number_of(dataset, "Columns")
     frame_count = max(1, whole_number_of(dataset, "NumberOfFrames", default=1))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 import numpy as np
 from PIL import Image
 
-from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError, not_an_image
 from fetometry.model.vocabulary import Reason
 from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
@@ -101,6 +101,13 @@ def read(source: Source, name: str | None = None) -> Scan:
         >>> scan.frame_count, scan.frame(0).shape, str(scan.panes[0].scale_source)
         (1, (540, 800), 'dicom-region')
     """
+    scan = read_scan_or_report(source, name)
+    if scan.is_report:
+        raise not_an_image()
+    return scan
+
+
+def read_scan_or_report(source: Source, name: str | None = None) -> Scan:
     name = name_of(source) if name is None else name
     if isinstance(source, Scan):
         return replace(source, source=name)

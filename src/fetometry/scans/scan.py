@@ -82,6 +82,11 @@ class Scan:
     header: Header | None = None
 
     @property
+    def is_report(self) -> bool:
+        """A scanner's SR has no frames, and tells of its exam through its header."""
+        return self.frame_count == 0 and self.header is not None
+
+    @property
     def is_dicom(self) -> bool:
         return self.header is not None
 

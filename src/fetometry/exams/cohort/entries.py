@@ -7,21 +7,33 @@ from datetime import date, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.exams.assessing import Evidence, assess_each
+from fetometry.exams.assessing import assess_each
 from fetometry.exams.cohort.matching import Match
 from fetometry.exams.cohort.pregnancies import Pregnancy, Start, date_pregnancy, is_spoilt, linked
+from fetometry.exams.dating import SettledDates
+from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
-from fetometry.exams.fetuses import by_fetus, label_of, with_discordance
+from fetometry.exams.fetuses import by_fetus, with_discordance
 from fetometry.model.anatomy import EXAM_LENGTHS
-from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import ChartName, CrlFormula
-from fetometry.obstetrics.dating import Dating, days_by_crl, due_date
+from fetometry.model.claims import DatingClaim, DatingMethod
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import Observation, Source
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
+from fetometry.obstetrics.dating import days_by_crl
 from fetometry.results import Result
+from fetometry.sources.dicom import reported_values
 
 _LATEST_DATING_DAYS = 22 * 7
 """From here on, ACOG calls a pregnancy that is dated by its size suboptimally dated."""
 FALL_CENTILES = 50
 _CHUNK = 20_000
+_SAID = NoticeKind("cohort", "{text}")
+_METHODS = {
+    "LMP": DatingMethod.LMP,
+    "date": DatingMethod.DUE_DATE,
+    "CRL": DatingMethod.CRL,
+    "scan": DatingMethod.SIZE,
+}
 
 
 class Entry(Struct):
@@ -46,11 +58,9 @@ def _reported_mm(match: Match, fetus: str | None, is_multiple: bool) -> dict[str
     if visit and visit.reported_mm and (visit.fetus == fetus or not is_multiple):
         return visit.reported_mm
     found: dict[str, set[float]] = defaultdict(set)
-    for report in (header.report for header in match.headers if header.report):
-        for whose, lengths in report.lengths_mm.items():
-            if not is_multiple or (whose and label_of(whose) == fetus):
-                for name in lengths.keys() & EXAM_LENGTHS:
-                    found[name].add(lengths[name])
+    for each in reported_values(match.headers):
+        if each.quantity in EXAM_LENGTHS and (not is_multiple or each.fetus == fetus):
+            found[each.quantity].add(each.value)
     return {name: values.pop() for name, values in found.items() if len(values) == 1}
 
 
@@ -60,9 +70,7 @@ def _fetuses(
     """Each fetus with its scans, and whether those are unassigned."""
     stated, results = match.visit.fetus if match.visit else None, match.results
     if not any(result.was_examined for result in results):
-        reported = {
-            label_of(w) for h in match.headers if h.report for w in h.report.lengths_mm if w
-        }
+        reported = {each.fetus for each in reported_values(match.headers) if each.fetus}
         is_told_apart = is_multiple and reported and not stated
         fetuses: Iterable[str | None] = sorted(reported) if is_told_apart else [stated]
         yield from ((fetus, results, False) for fetus in fetuses)
@@ -110,7 +118,12 @@ def _entries(match: Match, pregnancy: Pregnancy | None, names: set[str]) -> list
         )
         evidence = Evidence(
             results=tuple(results),
-            typed_mm={} if has_scans else reported or {},
+            observations=tuple(
+                Observation(
+                    n, mm, Source.TYPED, calipers=BpdConvention.OUTER_OUTER if n == "BPD" else None
+                )
+                for n, mm in ({} if has_scans else reported or {}).items()
+            ),
             scan_date=match.scan_date,
             fetus=fetus,
             is_unassigned=is_unassigned,
@@ -162,18 +175,20 @@ def _with_dating(entries: Sequence[Entry]) -> Iterator[Evidence]:
     """A pregnancy's entries. Its date, and each fetus's sex, hold for all its visits."""
     sexes = {(v.fetus, v.sex) for e in entries if (v := e.match.visit) and v.sex and not v.problem}
     for entry in entries:
-        pregnancy, evidence, dating = entry.pregnancy, entry.evidence, None
+        pregnancy, evidence, dates = entry.pregnancy, entry.evidence, SettledDates()
         assert pregnancy
         if (
             (start := pregnancy.start)
             and (day := evidence.scan_date)
             and not is_spoilt(entry.match)
         ):
-            try:
-                days = (day - start.day).days
-                dating = Dating(start.source, days, due_date(day, days), start.measured_on == day)
-            except UsageError as error:
-                entry.date_problem = str(error)
+            method = _METHODS.get(start.source.split()[-1], DatingMethod.STATED_AGE)
+            claim = DatingClaim(
+                method, Source.SR if start.is_from_header else Source.SHEET, start.day
+            )
+            dates = SettledDates(claim, (), (start.measured_on,))
+            if dates.on(day) is None:
+                entry.date_problem = f"By the {start.source}, the scan's age cannot be."
         its = (
             {sex for fetus, sex in sexes if fetus == evidence.fetus or not pregnancy.is_multiple}
             if sexes
@@ -181,7 +196,10 @@ def _with_dating(entries: Sequence[Entry]) -> Iterator[Evidence]:
         )
         notes = (*entry.match.notes, *pregnancy.notes)
         yield replace(
-            evidence, dating=dating, sex=next(iter(its)) if len(its) == 1 else None, notes=notes
+            evidence,
+            dates=dates,
+            sex=next(iter(its)) if len(its) == 1 else None,
+            notices=tuple(_SAID(text=note) for note in notes),
         )
 
 
@@ -221,7 +239,7 @@ def _compare(entries: Sequence[Entry]) -> None:
                 flag = Flag(
                     FlagCode.FALLING,
                     name,
-                    f"{name} has fallen from centile {peak:.0f} to {now:.0f}.",
+                    _SAID(text=f"{name} has fallen from centile {peak:.0f} to {now:.0f}."),
                 )
                 entry.exam = exam = replace(exam, flags=(*exam.flags, flag))
         history.append(exam)

@@ -3,7 +3,8 @@
 from enum import StrEnum
 
 from fetometry.exams.cohort.entries import Entry
-from fetometry.exams.exam import UNSCALED, Exam
+from fetometry.exams.exam import Exam
+from fetometry.exams.views import UNSCALED
 from fetometry.model.vocabulary import Status
 from fetometry.obstetrics.charts import CHARTS
 
@@ -49,7 +50,7 @@ def _why_no_weight(exam: Exam) -> tuple[Excluded, str]:
             f"{', '.join(exam.unconfirmed)}: out of proportion, and not reviewed.",
         )
     absent = [m for m in ("HC", "AC", "FL") if m not in exam.measurements]
-    if any(v.left_out == UNSCALED and v.result.measurements.keys() & absent for v in exam.views):
+    if any(v.left_out == UNSCALED() and v.result.measurements.keys() & absent for v in exam.views):
         return Excluded.NO_SCALE, "Its scans have no scale."
     if exam.refused_views:
         return Excluded.REFUSED_VIEWS, f"Refused: {', '.join(exam.refused_views)}."

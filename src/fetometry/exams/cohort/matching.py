@@ -12,12 +12,13 @@ from msgspec import Struct
 
 from fetometry.decisions.decision import SavedDates
 from fetometry.exams.cohort.sheet import Visit
-from fetometry.exams.fetuses import above_fetus, folder_of
-from fetometry.exams.gathering import headers_of
+from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group, grouped
 from fetometry.exams.saved_dates import add_saved_dates
 from fetometry.results import Result
 from fetometry.scans.header import Header, key_of_id
+from fetometry.sources.dicom import headers_of
+from fetometry.sources.records import folder_of
 from fetometry.tables import path_parts
 
 Parts = tuple[str, ...]
@@ -209,7 +210,9 @@ def matched(
         if match.visit and match.visit.folder and not match.groups:
             match.notes.append("No scans were found for its folder.")
     matches += [
-        Match(None, [group], notes=list(group.notes)) for group in left if id(group) not in taken
+        Match(None, [group], notes=list(map(str, group.notices)))
+        for group in left
+        if id(group) not in taken
     ]
     matches += [
         Match(None, [Group(ExamKey(folder))])

@@ -9,12 +9,12 @@ from msgspec import Struct
 
 from fetometry.exams.cohort.matching import Match
 from fetometry.exams.fetuses import above_fetus
-from fetometry.exams.gathering import header_dates, reports_several
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.age import TERM_DAYS, redating_gap_days
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.scans.header import hashed, key_of_id
+from fetometry.sources.dicom import reported_values, reports_several
 
 _LONGEST_DAYS, _FARTHEST_APART_DAYS, _SAME_START_DAYS = 315, 200, 70
 _TERM = timedelta(TERM_DAYS)
@@ -60,7 +60,10 @@ def _stated_starts(match: Match) -> Iterator[Start]:
         if visit.lmp:
             yield Start(visit.lmp, "LMP")
     if match.headers:
-        lmps, edds = header_dates(match.headers)
+        lmps = {header.lmp for header in match.headers if header.lmp}
+        edds = {
+            h.report.dates.due_date for h in match.headers if h.report and h.report.dates.due_date
+        } - {lmp + _TERM for lmp in lmps}
         if len(edds) == 1:
             yield Start(edds.pop() - _TERM, "report's due date", is_from_header=True)
         if len(lmps) == 1:
@@ -71,12 +74,7 @@ def _crl_start(matches: Sequence[Match], formula: CrlFormula, notes: list[str]) 
     """From the earliest crown-rump length that the formula covers: of twins, the larger."""
     starts = []
     for match in matches:
-        reported = (
-            lengths.get("CRL")
-            for header in match.headers
-            if header.report
-            for lengths in header.report.lengths_mm.values()
-        )
+        reported = (o.value for o in reported_values(match.headers) if o.quantity == "CRL")
         for crl_mm in filter(None, (match.visit and match.visit.crl_mm, *reported)):
             try:
                 if match.scan_date is None:

@@ -10,13 +10,13 @@ from typing import Any
 
 from msgspec import Struct
 
-from fetometry.exams.fetuses import label_of
 from fetometry.model.anatomy import EXAM_LENGTHS
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import parse_date
 from fetometry.settings import is_missing
+from fetometry.sources.fetus_names import label_of
 from fetometry.tables import Row, read_rows, rows_of_table
 
 LENGTH_COLUMNS = {f"{name}_mm": name for name in EXAM_LENGTHS}

@@ -1,0 +1,131 @@
+"""What is said of an exam's dates: each claim that lost, and how the size compares."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from fetometry.exams.dating import LostClaim, SettledDates
+from fetometry.exams.exam import Exam
+from fetometry.model.claims import Objection
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.observations import SOURCE_NAMES, Source
+from fetometry.obstetrics.dating import weeks_and_days
+
+_NOT_USED = "The {loser}{age} is not used"
+_WHY_LOST = {
+    Objection.UNREADABLE: "A date in {origin} cannot be read, and is not used.",
+    Objection.SUPERSEDED: f"{_NOT_USED}: an amended report replaces it.",
+    Objection.FROM_SIZE: f"{_NOT_USED}: it comes from size, and would hide growth.",
+    Objection.OTHER_CALENDAR: f"{_NOT_USED}: {{origin}} and the scan date are not of one "
+    "calendar, as when an anonymiser has shifted dates.",
+    Objection.NOT_OF_VISIT: "The {loser} is not used: it cannot be of its visit, whose other "
+    "lengths are of a much older fetus.",
+    Objection.NO_SCAN_DATE: f"{_NOT_USED} yet, as the day of the scan is not known.",
+    Objection.IMPOSSIBLE: "The {loser} is not used. By it, the scan is on day {own_days} of the "
+    "pregnancy, which cannot be. Check the dates.",
+    Objection.REPLACED: "The {whose} {winner} replaces the {loser}{age}.",
+    Objection.OUTRANKED: f"{_NOT_USED}, as the {{winner}} from {{winners_origin}} comes before it.",
+    Objection.AGREED_LATER: f"{_NOT_USED}: it was given later, and a pregnancy is dated once.",
+    Objection.MEASURED_LATER: f"{_NOT_USED}, as an earlier one was measured.",
+    Objection.OUTVOTED: f"{_NOT_USED}, as more visits give another.",
+    Objection.CONTRADICTED: f"{_NOT_USED}: there are different LMPs, and nothing says which "
+    "is right.",
+    Objection.LMP_FITS: "The LMP stands. ACOG allows the CRL{age} to be {gap_days} days off.",
+    Objection.CRL_DIFFERS: "The CRL replaces the {loser}{age}, which is {gap_days} days from it.",
+}
+_REMEDIES = {
+    Objection.OTHER_CALENDAR: (
+        "Give --scan-date and the date of the pregnancy from one source.",
+        "Type both the scan date and the date of the pregnancy.",
+    ),
+    Objection.NOT_OF_VISIT: ("Give the day on which it was measured.", ""),
+    Objection.NO_SCAN_DATE: ("Give --scan-date.", "Type it under Scan date."),
+    Objection.CONTRADICTED: ("Give the right one.", "Type the right one."),
+}
+_LOST = {
+    objection: NoticeKind(f"date-{objection}", finding, *_REMEDIES.get(objection, ()))
+    for objection, finding in _WHY_LOST.items()
+}
+IMPOSSIBLE_DATES = NoticeKind(
+    "impossible-dates",
+    "By the {source}, the scan is on day {age_days} of the pregnancy, which cannot be. "
+    "Check the dates.",
+)
+NEEDS_SCAN_DATE = NoticeKind(
+    "no-scan-date", "A due date needs the day of the scan{remedy}.", command=" (--scan-date)"
+)
+UNDATED = NoticeKind(
+    "undated",
+    "Centiles need an LMP, a due date or a known age{remedy}.",
+    command=" (--lmp, --edd or --age)",
+)
+DATED_BY_THIS_SCAN = NoticeKind(
+    "dated-by-this-scan",
+    "The age comes from this scan, so it gives no centiles. Later scans can have them.",
+)
+_GAP = "The size is {days} days {side} the {source}; ACOG allows {allowed_days}. "
+REDATING_ADVISED = NoticeKind(
+    "redating-advised",
+    _GAP + "As this is the first scan, that supports re-dating. Consider abnormal growth too.",
+)
+READ_AS_GROWTH = NoticeKind(
+    "size-differs-from-dates",
+    _GAP + "Read that as growth: re-dating would hide it. It is only for a first scan.",
+)
+ALL_FAR_OUT = NoticeKind(
+    "check-dates", "Every length is far out, so check the dates and the scale as well."
+)
+
+
+def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) -> Notice:
+    claim, winner = lost.claim, dates.winner
+    is_apart = lost.objection == Objection.OTHER_CALENDAR
+    age_days = claim.age_on(claim.visit if is_apart else scan_date)
+    facts: dict[str, object] = {
+        "loser": claim.label,
+        "origin": SOURCE_NAMES[claim.source],
+        "age": f" ({weeks_and_days(age_days)})" if age_days and age_days > 0 else "",
+        "own_days": claim.age_on(claim.visit),
+    }
+    if winner:
+        facts["winner"] = winner.label
+        facts["winners_origin"] = SOURCE_NAMES[winner.source]
+        facts["whose"] = "reviewer's" if winner.source == Source.REVIEW else "given"
+        if winner.start and claim.start:
+            facts["gap_days"] = abs((winner.start - claim.start).days)
+        else:
+            facts["gap_days"] = abs((winner.age_days or 0) - (claim.age_days or 0))
+    return _LOST[lost.objection](**facts)
+
+
+def _why_undated(exam: Exam) -> Iterator[Notice]:
+    winner = exam.dates.winner
+    age_days = winner.age_on(exam.scan_date) if winner else None
+    if winner and age_days is not None:
+        yield IMPOSSIBLE_DATES(source=winner.label, age_days=age_days)
+        return
+    if exam.age and exam.scan_date is None:
+        yield NEEDS_SCAN_DATE()
+    yield UNDATED()
+
+
+def claim_notices(exam: Exam) -> Iterator[Notice]:
+    for lost in exam.dates.losers:
+        yield lost_notice(lost, exam.dates, exam.scan_date)
+    if exam.dating is None:
+        yield from _why_undated(exam)
+    elif exam.dating.is_from_this_scan:
+        yield DATED_BY_THIS_SCAN()
+
+
+def size_notices(exam: Exam, is_all_far_out: bool) -> Iterator[Notice]:
+    redating = exam.redating
+    if exam.dating and redating and redating.is_beyond_limit:
+        kind = REDATING_ADVISED if redating.is_advised else READ_AS_GROWTH
+        yield kind(
+            days=abs(redating.gap_days),
+            side="behind" if redating.gap_days < 0 else "ahead of",
+            source=exam.dating.source,
+            allowed_days=redating.allowed_days,
+        )
+        if is_all_far_out:
+            yield ALL_FAR_OUT()

@@ -1,0 +1,29 @@
+"""What an exam is assessed from."""
+
+from datetime import date
+
+from msgspec import Struct
+
+from fetometry.exams.dating import SettledDates
+from fetometry.model.notices import Notice
+from fetometry.model.observations import Observation
+from fetometry.model.vocabulary import Sex
+from fetometry.results import Result
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """All that is known of one fetus on one day."""
+
+    results: tuple[Result, ...] = ()
+    observations: tuple[Observation, ...] = ()
+    """Those that were typed or reported for this fetus. The images' come from `results`."""
+    scan_date: date | None = None
+    dates: SettledDates = SettledDates()
+    is_first_scan: bool = False
+    fetus: str | None = None
+    is_unassigned: bool = False
+    """Whether there are several fetuses, and these scans may show any."""
+    sex: Sex | None = None
+    name: str = ""
+    id: str = ""
+    notices: tuple[Notice, ...] = ()

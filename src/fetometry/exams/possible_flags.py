@@ -1,0 +1,182 @@
+"""The flags that a withheld, unconfirmed or losing value or date would raise.
+
+Preferring one piece of evidence must never hide a small fetus, so each of the others is tried.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fetometry.exams import estimates
+from fetometry.exams.choice import Choice
+from fetometry.exams.choosing import has_open_calipers
+from fetometry.exams.dating import PREGNANCY_DAYS, Dating
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.exam import ConflictCode, Flag, FlagCode
+from fetometry.exams.flagging import BANDS, bands
+from fetometry.exams.plausibility import MM_PER_CM
+from fetometry.model.claims import Objection
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import SOURCE_NAMES, Observation
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.vocabulary import ChartName
+from fetometry.obstetrics.dating import weeks_and_days
+
+WOULD_FLAG = NoticeKind("possible-flag", "By {cause}, {names} would be {band} centile.")
+_IMPLIED_BY = {FlagCode.BELOW_10TH: FlagCode.BELOW_3RD, FlagCode.ABOVE_90TH: FlagCode.ABOVE_97TH}
+_NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT)
+
+
+@dataclass(frozen=True, slots=True)
+class _Sizes:
+    values: dict[str, float]
+    cause: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class _Trial:
+    row: int
+    values: dict[str, float]
+    age_days: int
+    cause: str
+
+
+def _listed(values: dict[str, float]) -> str:
+    return ", ".join(
+        f"{name} {QUANTITIES[name].unit.text(value)}" for name, value in values.items()
+    )
+
+
+def _lost_values(choice: Choice) -> list[Observation]:
+    left_out = [each for each in choice.measured if each.view in choice.left_out]
+    has_hc = "HC" in choice.values
+    # A BPD whose calipers are open may look small for that alone, and HC tells the same.
+    reported = [each for each in choice.reported if not (has_hc and has_open_calipers(each))]
+    return [each for each in left_out + reported if each.quantity in QUANTITIES]
+
+
+def _withheld_values(choice: Choice, lost: list[Observation]) -> dict[str, list[float]]:
+    """What each withheld quantity may be. One in centimetres is tried in millimetres."""
+    withheld = defaultdict(list)
+    for conflict in choice.conflicts:
+        factor = MM_PER_CM if conflict.code == ConflictCode.WRONG_UNIT else 1
+        for each in lost:
+            low, high = QUANTITIES[each.quantity].plausible
+            if each.quantity in conflict.withheld and low <= each.value * factor <= high:
+                withheld[each.quantity].append(each.value * factor)
+    return withheld
+
+
+def _whole_sets(choice: Choice, lost: list[Observation]) -> list[_Sizes]:
+    """The exam's values, made whole by the smallest and by the largest that are withheld."""
+    counted = {name: p.value for name, p in choice.values.items() if name in QUANTITIES}
+    withheld = _withheld_values(choice, lost)
+    if not withheld:
+        names = ", ".join(name for name in counted if name in choice.unconfirmed)
+        return [_Sizes(counted, names and f"the unconfirmed {names}")]
+    smallest = {name: min(values) for name, values in withheld.items()}
+    largest = {name: max(values) for name, values in withheld.items()}
+    extremes = [smallest] if smallest == largest else [smallest, largest]
+    return [_Sizes(counted | each, f"the withheld {_listed(each)}") for each in extremes]
+
+
+def _rival_sets(choice: Choice, lost: list[Observation], whole: _Sizes) -> list[_Sizes]:
+    """The exam's values, with those of one losing view or source in their place."""
+    withheld = {name for conflict in choice.conflicts for name in conflict.withheld}
+    by_origin: dict[str, list[dict[str, float]]] = defaultdict(lambda: [{}])
+    for each in lost:
+        low, high = QUANTITIES[each.quantity].plausible
+        if each.quantity in withheld or not low <= each.value <= high:
+            continue
+        if each.view is None:
+            sets = by_origin[SOURCE_NAMES[each.source]]
+        else:
+            sets = by_origin[f"scan {choice.numbers[each.view]}"]
+        if each.quantity in sets[-1]:  # A clip or a report may give one length twice.
+            sets.append({})
+        sets[-1][each.quantity] = each.value
+    return [
+        _Sizes(whole.values | values, f"the unused {_listed(values)} of {origin}")
+        for origin, sets in by_origin.items()
+        for values in sets
+    ]
+
+
+def _lost_ages(evidence: Evidence) -> dict[int, str]:
+    ages: dict[int, str] = {}
+    for lost in evidence.dates.losers:
+        if lost.objection in _NO_CLAIMS:
+            continue
+        days = [evidence.scan_date]
+        if lost.objection == Objection.OTHER_CALENDAR:
+            days.insert(0, lost.claim.visit)
+        for age_days in map(lost.claim.age_on, days):
+            if age_days is not None and age_days in PREGNANCY_DAYS:
+                cause = f"the unused {lost.claim.label} ({weeks_and_days(age_days)})"
+                ages.setdefault(age_days, cause)
+    return ages
+
+
+def _trials(
+    row: int, evidence: Evidence, choice: Choice, dating: Dating | None
+) -> Iterator[_Trial]:
+    lost = _lost_values(choice)
+    whole = _whole_sets(choice, lost)
+    rivals = _rival_sets(choice, lost, whole[0])
+    if dating and not dating.is_from_this_scan:
+        for sizes in (sizes for sizes in whole + rivals if sizes.cause):
+            yield _Trial(row, sizes.values, dating.age_days, sizes.cause)
+    else:
+        whole += rivals
+    for age_days, dating_cause in _lost_ages(evidence).items():
+        for sizes in (sizes for sizes in whole if sizes.values):
+            cause = f"{dating_cause} and {sizes.cause}" if sizes.cause else dating_cause
+            yield _Trial(row, sizes.values, age_days, cause)
+
+
+def _has_alternatives(evidence: Evidence, choice: Choice) -> bool:
+    return bool(evidence.dates.losers or choice.left_out or choice.reported or choice.unconfirmed)
+
+
+def possible_flags(
+    cases: Sequence[Evidence],
+    choices: Sequence[Choice],
+    datings: Sequence[Dating | None],
+    raised: Sequence[Sequence[Flag]],
+    chart: ChartName,
+) -> dict[int, list[Flag]]:
+    """By row. A flag that is `raised` already, or by an earlier trial, is not given again."""
+    trials = [
+        trial
+        for row, (case, choice, dating) in enumerate(zip(cases, choices, datings, strict=True))
+        if _has_alternatives(case, choice)
+        for trial in _trials(row, case, choice, dating)
+    ]
+    if not trials:
+        return {}
+    sizes = {name: np.array([t.values.get(name, np.nan) for t in trials]) for name in QUANTITIES}
+    age_days = np.array([trial.age_days for trial in trials], float)
+    nothing_held = dict.fromkeys(QUANTITIES, np.zeros(len(trials), bool))
+    sizes["EFW"] = estimates.charted_weight_g(
+        estimates.weights_g(sizes, nothing_held, age_days), chart
+    )
+    sexes = [cases[trial.row].sex for trial in trials]
+    placed = estimates.growth(sizes, age_days / 7, chart, sexes, holds_last_week=True)
+    found: dict[int, list[Flag]] = defaultdict(list)
+    for trial, growth in zip(trials, placed, strict=True):
+        if unusual := bands(growth):
+            found[trial.row] += _new_flags(trial, unusual, [*raised[trial.row], *found[trial.row]])
+    return found
+
+
+def _new_flags(trial: _Trial, unusual: dict[str, FlagCode], raised: list[Flag]) -> Iterator[Flag]:
+    known = {(flag.measure, flag.code) for flag in raised}
+    by_code = defaultdict(list)
+    for name, code in unusual.items():
+        if (name, code) not in known and (name, _IMPLIED_BY.get(code)) not in known:
+            by_code[code].append(name)
+    for code, names in by_code.items():
+        notice = WOULD_FLAG(cause=trial.cause, names=tuple(names), band=BANDS[code])
+        yield from (Flag(code, name, notice) for name in names)

@@ -1,0 +1,146 @@
+"""A group of scans and what the user states, to the evidence of each of its fetuses."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from msgspec.structs import replace
+
+from fetometry.exams.assessing import size_claims
+from fetometry.exams.dating import PREGNANCY_DAYS, SettledDates, settle
+from fetometry.exams.dating_notices import IMPOSSIBLE_DATES
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.fetuses import by_fetus
+from fetometry.exams.grouping import ExamKey, Group
+from fetometry.model.claims import DatingClaim, DatingMethod, Objection
+from fetometry.model.errors import UsageError
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import Observation
+from fetometry.obstetrics.dating import days_by_crl
+from fetometry.results import Result
+from fetometry.scans.header import Header
+from fetometry.services.options import Options
+from fetometry.sources import dicom
+from fetometry.sources.typed import Stated, saved_claims
+
+SCAN_DATE_REPLACED = NoticeKind(
+    "scan-date-replaced", "The {whose} scan date replaces {other}, {day}."
+)
+NO_SCAN_DATE = NoticeKind(
+    "no-scan-date",
+    "On what day was the scan made? The age is counted to it.",
+    command="Give --scan-date.",
+    page="Type it under Scan date.",
+)
+
+
+def check_possible(claims: Sequence[DatingClaim], scan_date: date | None) -> None:
+    """A typed date that gives no age is a wrong call, where a file's is only not used."""
+    for claim in claims:
+        age_days = claim.age_on(scan_date)
+        if age_days is None:
+            raise UsageError(NO_SCAN_DATE())
+        if age_days not in PREGNANCY_DAYS:
+            raise UsageError(IMPOSSIBLE_DATES(source=claim.label, age_days=age_days))
+
+
+def _claims(
+    group: Group, headers: list[Header], stated: Stated, scan_date: date | None, options: Options
+) -> list[DatingClaim]:
+    typed = stated.claims(scan_date, options.crl_formula)
+    check_possible(typed, scan_date)
+    from_people = saved_claims(group.saved, scan_date) + typed
+    is_header_day = not stated.scan_date and not (group.saved and group.saved.scan_date)
+    is_shifted = is_header_day and any(header.has_shifted_dates for header in headers)
+    claims = []
+    for claim in from_people + dicom.header_claims(headers, scan_date, options.crl_formula):
+        is_an_age = claim.method == DatingMethod.STATED_AGE or (
+            claim.method == DatingMethod.CRL and not stated.crl_date
+        )
+        if claim.objection is None and claim.age_on(scan_date) is None:
+            claim = replace(claim, objection=Objection.NO_SCAN_DATE)
+        elif is_shifted and claim in from_people and not is_an_age:
+            claim = replace(claim, objection=Objection.OTHER_CALENDAR)
+        claims.append(claim)
+    return claims
+
+
+def _settled(claims: list[DatingClaim], cases: Sequence[Evidence]) -> SettledDates:
+    """An exam's size can show that a CRL is an older one. It never dates the exam itself."""
+    if any(claim.method == DatingMethod.CRL for claim in claims):
+        claims = claims + [claim for claim in size_claims(cases) if claim]
+    dates = settle(claims)
+    if dates.winner and dates.winner.method == DatingMethod.SIZE:
+        return SettledDates(None, dates.losers)
+    return dates
+
+
+def _fetuses(
+    group: Group, reported: list[Observation], is_multiple: bool
+) -> dict[str | None, list[Result]]:
+    """Each fetus that the scans or the reports name, and then the scans of none."""
+    found = by_fetus(group.results, is_multiple)
+    if not is_multiple:
+        return found or {None: []}
+    names = {*found, *(observation.fetus for observation in reported)}
+    fetuses: dict[str | None, list[Result]] = {
+        name: found.get(name, []) for name in sorted(filter(None, names))
+    }
+    unassigned = found.get(None, [])
+    if not fetuses or any(result.was_examined for result in unassigned):
+        fetuses[None] = unassigned
+    else:
+        next(iter(fetuses.values())).extend(unassigned)
+    return fetuses
+
+
+def _typed_key(stated: Stated, options: Options) -> ExamKey:
+    """An exam without scans is known by its values, so that its report is not another's."""
+    values = dict(stated.values)
+    crl_mm = values.pop("CRL", None)
+    crl_days = days_by_crl(crl_mm, options.crl_formula) if crl_mm else None
+    return ExamKey(repr((sorted(values.items()), crl_days)))
+
+
+def evidence_of(
+    group: Group, stated: Stated, options: Options, reads_headers: bool = True
+) -> list[Evidence]:
+    """One for each fetus, and one more for the scans of twins that nobody has assigned."""
+    headers = dicom.headers_of(group.results) if reads_headers else []
+    notices = list(group.notices)
+    header_date = group.key.scan_date if reads_headers else None
+    saved_date = group.saved.scan_date if group.saved else None
+    scan_date = saved_date or stated.scan_date or header_date
+    if stated.scan_date not in (None, scan_date):
+        notices.append(
+            SCAN_DATE_REPLACED(whose="reviewer's", other="the given one", day=stated.scan_date)
+        )
+    if header_date not in (None, scan_date):
+        notices.append(SCAN_DATE_REPLACED(whose="given", other="the header's", day=header_date))
+
+    reported = dicom.reported_values(headers, options.bpd_convention)
+    is_multiple = stated.is_multiple or dicom.reports_several(headers)
+    fetuses = _fetuses(group, reported, is_multiple)
+    is_multiple = is_multiple or len(fetuses) > 1
+    notices += dicom.report_notices(headers, options.crl_formula, is_multiple)
+    if len(fetuses) > 1 and (stated.values.keys() - {"CRL"} or stated.sex):
+        raise UsageError("Typed values and a sex hold for one fetus. Give its scans alone.")
+    typed = stated.observations(scan_date, options.bpd_convention) if len(fetuses) == 1 else []
+
+    cases = []
+    for fetus, results in fetuses.items():
+        own = [each for each in reported if not is_multiple or (fetus and each.fetus == fetus)]
+        evidence = Evidence(
+            results=tuple(results),
+            observations=(*typed, *own),
+            scan_date=scan_date,
+            is_first_scan=stated.is_first_scan,
+            fetus=fetus,
+            is_unassigned=is_multiple and fetus is None,
+            sex=stated.sex,
+            name=group.key.name,
+            id=(group.key if group.results else _typed_key(stated, options)).id,
+            notices=tuple(notices),
+        )
+        cases.append(evidence)
+    dates = _settled(_claims(group, headers, stated, scan_date, options), cases)
+    return [replace(case, dates=dates) for case in cases]

@@ -1,0 +1,69 @@
+"""The records of measured images, as observations."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fetometry.model.anatomy import EXAM_LENGTHS, STRUCTURES
+from fetometry.model.observations import Observation, Source
+from fetometry.model.vocabulary import BpdConvention
+from fetometry.results import Result
+
+POOLED = {
+    plane: [
+        m.name for m in plane.measures if m.name in EXAM_LENGTHS or (m.over and not m.is_percent)
+    ]
+    for plane in STRUCTURES
+}
+"""What an exam takes from each view, the main value first."""
+
+
+def folder_of(result: Result) -> str:
+    folder = result.origin.folder
+    return os.path.dirname(result.source) if folder is None else folder
+
+
+def file_numbers(results: Sequence[Result]) -> list[int]:
+    """Each result's file's place in the exam, from 1."""
+    numbers: dict[str | int, int] = {}
+    listed = []
+    for index, result in enumerate(results):
+        # Sources in memory may all have one name, so only a path tells of the same file.
+        is_in_memory = result.source.startswith("<")
+        file = index if is_in_memory else result.source
+        listed.append(numbers.setdefault(file, len(numbers) + 1))
+    return listed
+
+
+def as_shown(result: Result) -> Result:
+    """A refusal that has a candidate, with that as its finding. Any other result, as it is."""
+    if result.candidate is None:
+        return result
+    return replace(
+        result.with_candidate_measured(), reason=result.reason, candidate=result.candidate
+    )
+
+
+def observations_of(result: Result, index: int) -> list[Observation]:
+    """What one image, `as_shown`, gives its exam. A length in pixels gives nothing.
+
+    The operator's printed values belong here too, as `Source.SCREEN` with no `view`: the exam
+    then treats them as it does a sheet's or an SR's.
+    """
+    source = Source.REVIEW if result.is_confirmed and not result.reason else Source.ENGINE
+    observations = []
+    for name in POOLED.get(result.plane, ()) if result.plane else ():
+        measurement = result.measurements.get(name)
+        if measurement is None or measurement.unit == "px":
+            continue
+        observation = Observation(
+            name,
+            measurement.amount,
+            source,
+            calipers=BpdConvention.OUTER_OUTER if name == "BPD" else None,
+            margin=measurement.margin,
+            rank=result.rank,
+            view=index,
+        )
+        observations.append(observation)
+    return observations
