@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from benchmarks.common import labels, share, show
-from fetometry.exams.pooling import MAX_REPEAT_GAP
+from fetometry.exams.choice import MAX_REPEAT_GAP
 from fetometry.model.biometry import biometry
 from fetometry.model.geometry import transformed
 from fetometry.model.vocabulary import OFF_PLANE
