@@ -12,15 +12,19 @@ from fetometry.model.geometry import Floats
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics import age, charts, weight
 from fetometry.obstetrics.age import DATING_MEASURES
-from fetometry.obstetrics.charts import HADLOCK_WEIGHT, INTERGROWTH_WEIGHT, OUTER_INNER
+from fetometry.obstetrics.charts import (
+    HADLOCK_BPD_WEIGHT,
+    HADLOCK_HEADLESS_WEIGHT,
+    HADLOCK_WEIGHT,
+    INTERGROWTH_WEIGHT,
+    OUTER_INNER,
+)
 from fetometry.obstetrics.dating import due_date
 
 Columns = dict[str, Floats]
 Held = dict[str, np.ndarray]
 """For each quantity, the rows in which it is withheld or in doubt."""
 WEIGHED = ("HC", "BPD", "AC", "FL")
-HADLOCK_BPD_WEIGHT = "Hadlock 1985 (BPD, AC, FL)"
-HADLOCK_HEADLESS_WEIGHT = "Hadlock 1985 (AC, FL)"
 _FAR_OUT_Z = 4
 _INTERGROWTH_WEIGHT_DAYS = (22 * 7, 40 * 7)
 _RATIOS = (("HC", "AC"), ("FL", "AC"), ("FL", "BPD"), ("FL", "HC"))

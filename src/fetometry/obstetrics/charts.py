@@ -14,6 +14,8 @@ from fetometry.obstetrics.curves import Curve, LogLms, Normal, OfAge, Quantiles
 from fetometry.obstetrics.ranges import within
 
 HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
+HADLOCK_BPD_WEIGHT = "Hadlock 1985 (BPD, AC, FL)"
+HADLOCK_HEADLESS_WEIGHT = "Hadlock 1985 (AC, FL)"
 INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"
 OUTER_OUTER, OUTER_INNER = "outer to outer", "outer to inner"
 _SIZE_WEEKS = (14, 40)
@@ -32,12 +34,12 @@ class Chart:
     bpd_convention: str
     weight_formula: str
     curves: dict[str, Curve]
-    takes_any_hadlock_weight: bool = False
+    other_weight_formulas: tuple[str, ...] = ()
     weight_by_sex: dict[str, Curve] = field(default_factory=dict)
 
     def takes(self, formula: str) -> bool:
-        is_hadlock = formula.startswith("Hadlock")
-        return formula == self.weight_formula or (is_hadlock and self.takes_any_hadlock_weight)
+        """Whether a weight by this formula may be placed on the chart."""
+        return formula == self.weight_formula or formula in self.other_weight_formulas
 
 
 def _in_log(t: Floats, a: float, b: float, c: float = 0) -> Floats:
@@ -143,7 +145,7 @@ CHARTS = {
         OUTER_INNER,
         HADLOCK_WEIGHT,
         _HADLOCK,
-        takes_any_hadlock_weight=True,
+        other_weight_formulas=(HADLOCK_BPD_WEIGHT, HADLOCK_HEADLESS_WEIGHT),
     ),
 }
 

@@ -12,9 +12,18 @@ from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.age import CRL_RANGES_MM, TERM_DAYS, crl_age_days
 
 _YEARS = range(1950, 2200)
+_DAYS_PER_WEEK = 7
 _AGE = re.compile(
-    r"(?:(\d{1,2}) *(?:w(?:ee)?k?s?[ ,+]*|\+ *|$))?(?:(\d{1,3}) *(d(?:ays?)?|/7)?)?", re.IGNORECASE
+    r"""
+    (?: (?P<weeks>\d{1,2}) [ ]* (?: w(?:ee)?k?s? [ ,+]* | \+[ ]* | $ ) )?
+    (?: (?P<days>\d{1,3}) [ ]* (?P<day_unit> d(?:ays?)? | /7 )? )?
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
+_FOUR_DIGITS = re.compile(r"\d{4}")
+_NAMED_MONTH_AND_SHORT_YEAR = re.compile(r"\d\d?[ -]*[A-Za-z]{3,}[ -]*\d\d")
+_DATE_ADVICE = "Write it as YYYY-MM-DD, or name the month."
+_DEFAULT_DAY, _ANOTHER_DEFAULT_DAY = datetime(2000, 1, 1), datetime(2004, 3, 3)
 
 
 def parse_date(value: object) -> date:
@@ -34,54 +43,60 @@ def parse_date(value: object) -> date:
     return day
 
 
-def _spelled_date(text: str) -> date:
+def _readings(text: str, default: datetime) -> set[date]:
+    """With the month first and with the day first, unless the text starts with its year."""
     from dateutil import parser
 
-    advice = "Write it as YYYY-MM-DD, or name the month."
-    text = text.strip()
-    orders = (False,) if re.match(r"\d{4}", text) else (False, True)
+    day_first_choices = (False,) if _FOUR_DIGITS.match(text) else (False, True)
     try:
-        # A missing part would be taken from the default, so two defaults expose it.
-        readings = [
-            {
-                parser.parse(text, default=default, dayfirst=order, ignoretz=True).date()
-                for order in orders
-            }
-            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
-        ]
+        return {
+            parser.parse(text, default=default, dayfirst=is_day_first, ignoretz=True).date()
+            for is_day_first in day_first_choices
+        }
     except (ValueError, OverflowError) as error:
-        raise UsageError(f"{text!r} is not a date. {advice}") from error
-    if readings[0] != readings[1] or not re.search(
-        r"\d{4}|^\d\d?[ -]*[A-Za-z]{3,}[ -]*\d\d$", text
-    ):
-        raise UsageError(f"{text!r} needs a day, a month and a four-digit year. {advice}")
-    if len(readings[0]) > 1:
-        either = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(readings[0]))
-        raise UsageError(f"{text!r} is ambiguous: it could be {either}. {advice}")
-    return readings[0].pop()
+        raise UsageError(f"{text!r} is not a date. {_DATE_ADVICE}") from error
+
+
+def _spelled_date(text: str) -> date:
+    text = text.strip()
+    readings = _readings(text, _DEFAULT_DAY)
+    # A missing part would be taken from the default, so another default exposes it.
+    is_complete = readings == _readings(text, _ANOTHER_DEFAULT_DAY)
+    has_clear_year = _FOUR_DIGITS.search(text) or _NAMED_MONTH_AND_SHORT_YEAR.fullmatch(text)
+    if not is_complete or not has_clear_year:
+        raise UsageError(f"{text!r} needs a day, a month and a four-digit year. {_DATE_ADVICE}")
+    if len(readings) > 1:
+        either = " or ".join(f"{day.day} {day:%B %Y}" for day in sorted(readings))
+        raise UsageError(f"{text!r} is ambiguous: it could be {either}. {_DATE_ADVICE}")
+    return readings.pop()
 
 
 def parse_age_days(text: object) -> int:
     """Read 20w3d, 20+3, 20 weeks, 20 or 143d."""
     if not isinstance(text, str):
         raise UsageError(f'An age should be text, such as "20w3d" or "143d", not {text!r}.')
-    match = _AGE.fullmatch(text.strip())
-    weeks, days, unit = match.groups() if match else (None, None, None)
-    if (weeks and int(days or 0) < 7) or (not weeks and days and unit):
-        return 7 * int(weeks or 0) + int(days or 0)
+    if age := _AGE.fullmatch(text.strip()):
+        days = int(age["days"] or 0)
+        if age["weeks"] and days < _DAYS_PER_WEEK:
+            return _DAYS_PER_WEEK * int(age["weeks"]) + days
+        if not age["weeks"] and age["day_unit"]:
+            return days
     raise UsageError(f"{text!r} is not a clear age. Write weeks and days, as 20w3d or 20+3.")
 
 
 def weeks_and_days(days: float) -> str:
-    return "{}w{}d".format(*divmod(round(days), 7))
+    weeks, odd_days = divmod(round(days), _DAYS_PER_WEEK)
+    return f"{weeks}w{odd_days}d"
 
 
 _days = cache(timedelta)
+"""A cohort asks for the same few hundred over and over."""
 
 
 @cache
 def days_by_crl(crl_mm: float, formula: CrlFormula) -> int:
-    if math.isnan(days := float(crl_age_days(crl_mm, formula))):
+    days = float(crl_age_days(crl_mm, formula))
+    if math.isnan(days):
         low, high = CRL_RANGES_MM[formula]
         raise UsageError(
             f"A CRL of {crl_mm:g} mm is outside the {formula} formula's {low} to {high} mm."
@@ -90,4 +105,6 @@ def days_by_crl(crl_mm: float, formula: CrlFormula) -> int:
 
 
 def due_date(scan_date: date | None, age_days: float) -> date | None:
-    return scan_date and scan_date + _days(TERM_DAYS - round(age_days))
+    if scan_date is None:
+        return None
+    return scan_date + _days(TERM_DAYS - round(age_days))

@@ -8,14 +8,19 @@ from highdicom import sr
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from fetometry.exams.estimates import HADLOCK_BPD_WEIGHT, HADLOCK_HEADLESS_WEIGHT
 from fetometry.exams.exam import HADLOCK_AGE, Exam
 from fetometry.model.claims import TERM_DAYS, DatingMethod
 from fetometry.model.observations import SOURCE_NAMES, ViewRank
 from fetometry.model.quantities import QUANTITIES, Concept, Section
 from fetometry.model.vocabulary import RESEARCH_NOTICE, ChartName
 from fetometry.obstetrics.age import bpd_outer_inner_mm
-from fetometry.obstetrics.charts import CHARTS, HADLOCK_WEIGHT, OUTER_INNER
+from fetometry.obstetrics.charts import (
+    CHARTS,
+    HADLOCK_BPD_WEIGHT,
+    HADLOCK_HEADLESS_WEIGHT,
+    HADLOCK_WEIGHT,
+    OUTER_INNER,
+)
 from fetometry.reports import exam_text
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable

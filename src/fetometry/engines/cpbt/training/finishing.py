@@ -51,7 +51,7 @@ _CHECKED_SCANS = 200
 _MOST_PASSED_SHARE = 0.075
 
 
-class _Visit(NamedTuple):
+class _AugmentedScan(NamedTuple):
     """One augmented copy of a scan."""
 
     rng: Rng
@@ -181,7 +181,7 @@ class FinishingTrainer:
         weights, offsets = zip(*fits, strict=True)
         return Aligner(np.array(weights), np.array(offsets))
 
-    def _hypotheses_of(self, aligner: Aligner, visit: _Visit) -> _AlignedHypotheses:
+    def _hypotheses_of(self, aligner: Aligner, visit: _AugmentedScan) -> _AlignedHypotheses:
         frame, truth = self._augmented(visit.rng, visit.scan)
         search = Search(frame, self.scans.anatomy)
         hypotheses = Hypotheses(search)
@@ -202,13 +202,13 @@ class FinishingTrainer:
         for turn, rng in enumerate(self.rng.spawn(own_visits)):
             number = scans.draw(rng)
             is_searched = turn % _SEARCH_EVERY == 0
-            visits.append(_Visit(rng, scans.own[number], folds[number], is_searched))
+            visits.append(_AugmentedScan(rng, scans.own[number], folds[number], is_searched))
         for group in scans.others:
             group_visits = own_visits // 3 // len(scans.others)
             folds = dealt(group, _FOLDS)
             for turn, rng in enumerate(self.rng.spawn(group_visits)):
                 number = turn * len(group) // group_visits
-                visits.append(_Visit(rng, group[number], folds[number], is_searched=True))
+                visits.append(_AugmentedScan(rng, group[number], folds[number], is_searched=True))
         return list(thread_map(partial(self._hypotheses_of, aligner), visits))
 
     def _held_out_evidence(self, aligner: Aligner, verifiers: list[Verifier]) -> list[float]:

@@ -65,7 +65,7 @@ _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
 
 
-class _Draw(NamedTuple):
+class _DrawnScan(NamedTuple):
     """One augmented copy of a scan."""
 
     rng: Rng
@@ -106,18 +106,18 @@ class _WindowSampler:
         self._rng = rng
         self.sizes = _sizes(scans, structure)
 
-    def draws(self, scans: list[Example], count: int) -> list[_Draw]:
+    def draws(self, scans: list[Example], count: int) -> list[_DrawnScan]:
         """The scans in a random order, over and over."""
         numbers = cycle(self._rng.permutation(len(scans)))
         rngs = self._rng.spawn(count)
-        return [_Draw(rng, scans[n], n) for rng, n in zip(rngs, numbers, strict=False)]
+        return [_DrawnScan(rng, scans[n], n) for rng, n in zip(rngs, numbers, strict=False)]
 
-    def _augmented(self, draw: _Draw) -> tuple[np.ndarray, Shape | None]:
+    def _augmented(self, draw: _DrawnScan) -> tuple[np.ndarray, Shape | None]:
         turn_deg = draw.rng.normal(0, draw.rng.choice(_TURN_SDS_DEG))
         frame, shapes = perturbed(draw.rng, draw.scan, turn_deg)
         return frame, shapes.get(self._structure)
 
-    def positive(self, draw: _Draw) -> Floats:
+    def positive(self, draw: _DrawnScan) -> Floats:
         """The descriptor of a window very near the truth, from a patch around it."""
         frame, truth = self._augmented(draw)
         assert truth is not None
@@ -133,7 +133,7 @@ class _WindowSampler:
         patch = Pyramid(frame).view(affine(zoom, zoom, shift_x, shift_y), size)
         return Level(patch, window.structure_px, window).dense[:, middle_cell, middle_cell].copy()
 
-    def _misses_in(self, linear: LinearSvm | None, draw: _Draw) -> Floats:
+    def _misses_in(self, linear: LinearSvm | None, draw: _DrawnScan) -> Floats:
         """Of windows as detection meets them or, before there is a classifier, at random."""
         frame, truth = self._augmented(draw)
         usual_radii = np.array(detector.radii_between(*self.sizes)) * math.sqrt(frame.size)
