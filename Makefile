@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check
+.PHONY: demo test lint soak wheel-check
 
 demo: .venv/installed
 	$(BIN)/fetometry demo
@@ -14,6 +14,11 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+SEED ?= 1
+SOAK_SECONDS ?= 600
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
 
 wheel-check: .venv/installed-dev
 	$(BIN)/python .ci/check_install.py

@@ -71,6 +71,15 @@ def test_an_object_that_comes_while_a_report_is_made_gets_another():
         assert spool.expire(-1) == 0
 
 
+def test_a_study_that_is_being_sent_again_does_not_expire():
+    with opened() as spool:
+        add(spool)
+        spool.outbox.conclude(QuietStudy("study", 1), StudyOutcome.EMPTY)
+        age_studies(3600)
+        assert add(spool) is None
+        assert spool.expire(1800) == 0
+
+
 def test_an_object_is_on_disk_before_the_database_names_it(monkeypatch):
     synced = []
     with opened() as spool:

@@ -12,7 +12,7 @@ from pydicom.datadict import dictionary_VR
 
 from fetometry import assess, measure
 from fetometry.reports import identity
-from fetometry.reports.secondary_capture import secondary_capture
+from fetometry.reports.dicom_objects import secondary_capture
 from fetometry.reports.sr import structured_report
 from fetometry.scans.dicom_header import header_of
 from tests.support import dicom, phantom, save_dicom

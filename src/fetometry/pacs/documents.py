@@ -68,9 +68,12 @@ def file_as_successor(
 ) -> ReportFacts:
     """Name the predecessors in the SR, and put it in their series if they are this patient's."""
     references = [
-        identity.DocumentReference(each.series_uid, each.instance_uid) for each in predecessors
+        identity.InstanceReference(each.series_uid, report.SOPClassUID, each.instance_uid)
+        for each in predecessors
     ]
-    identity.name_predecessors(report, references)
+    if references:
+        study_uid = report.StudyInstanceUID
+        report.PredecessorDocumentsSequence = identity.references_to(study_uid, references)
     of_this_patient = [each for each in predecessors if each.patient == facts.patient]
     if not of_this_patient:
         return facts

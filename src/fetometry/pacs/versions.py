@@ -12,7 +12,7 @@ from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.logs import cause_of, log_sparingly
 from fetometry.pacs.spool.outbox import Kind, NewReport, PastReport, ReportFacts
 from fetometry.reports import identity
-from fetometry.reports.secondary_capture import secondary_capture
+from fetometry.reports.dicom_objects import secondary_capture
 from fetometry.reports.withdrawal import withdrawal_picture, withdrawal_report
 
 

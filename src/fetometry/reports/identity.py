@@ -1,7 +1,6 @@
 """The patient and study attributes of the DICOM objects that we write.
 
-An object is built with no patient, since highdicom refuses values that scanners really send.
-`file_for` then gives it the patient and the study of its images, byte for byte.
+An archive compares them with the images', so they are copied byte for byte.
 """
 
 import io
@@ -11,7 +10,7 @@ from collections.abc import Callable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from pydicom import DataElement, Dataset, config, uid
+from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 from pydicom.dataelem import RawDataElement
 from pydicom.tag import Tag
@@ -31,12 +30,8 @@ _IMAGE_UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPCl
 _PRESENT_EVEN_IF_EMPTY = (
     "PatientID",
     "PatientName",
-    "PatientBirthDate",
-    "PatientSex",
     "AccessionNumber",
     "StudyID",
-    "StudyDate",
-    "StudyTime",
     "ReferringPhysicianName",
 )
 _DATE = re.compile(r"[0-9]{8}")
@@ -71,11 +66,17 @@ _IS_VALID: dict[str, Callable[[str], object]] = {
 }
 
 
-class DocumentReference(NamedTuple):
-    """One of our earlier SRs."""
-
+class InstanceReference(NamedTuple):
     series_uid: str
+    sop_class: str
     instance_uid: str
+
+    @classmethod
+    def of(cls, image: Header) -> "InstanceReference":
+        elements = image.elements
+        return cls(
+            elements["SeriesInstanceUID"], elements["SOPClassUID"], elements["SOPInstanceUID"]
+        )
 
 
 def image_headers(exams: Sequence[Exam]) -> list[Header]:
@@ -109,16 +110,6 @@ def _put(dataset: Dataset, keyword: str, value: str | bytes) -> None:
     dataset.add(DataElement(keyword, vr, value, validation_mode=config.IGNORE))
 
 
-def without_patient(image: Header) -> Dataset:
-    """The image as highdicom wants its evidence: its UIDs, and every other attribute empty."""
-    dataset = Dataset()
-    for keyword in _PRESENT_EVEN_IF_EMPTY:
-        _put(dataset, keyword, "")
-    for keyword in _IMAGE_UIDS:
-        _put(dataset, keyword, image.elements[keyword])
-    return dataset
-
-
 def _in_ascii(text: str) -> str:
     """Accents are dropped, and a character with no spelling is written as its code."""
     spelled = text.translate(str.maketrans(_ASCII_SPELLINGS))
@@ -143,6 +134,9 @@ def _copy_identity(image: Header, dataset: Dataset) -> None:
     is_ascii = all(value.isascii() and _ESCAPE not in value for value in received.values())
     if not is_ascii and declared != UTF_8:
         _adopt_character_set(dataset, declared)
+    _put(dataset, "StudyInstanceUID", image.elements["StudyInstanceUID"])
+    for keyword in _PRESENT_EVEN_IF_EMPTY:
+        _put(dataset, keyword, "")
     for keyword, value in received.items():
         if keyword in SEQUENCE_KEYWORDS:
             dataset[keyword] = RawDataElement(Tag(keyword), "SQ", len(value), value, 0, True, True)
@@ -176,21 +170,19 @@ def pin_identity(dataset: Dataset) -> None:
             _put(dataset, keyword, value_bytes(dataset, keyword))
 
 
-def name_predecessors(report: Dataset, predecessors: Sequence[DocumentReference]) -> None:
-    """Say which earlier SRs of its study this one replaces."""
-    if not predecessors:
-        return
+def references_to(study_uid: str, instances: Sequence[InstanceReference]) -> list[Dataset]:
+    """As an SR lists its evidence and its predecessors: by study, and then by series."""
     series_by_uid: dict[str, Dataset] = {}
-    for series_uid, instance_uid in predecessors:
+    for series_uid, sop_class, instance_uid in instances:
         if series_uid not in series_by_uid:
             series_by_uid[series_uid] = Dataset()
-            series_by_uid[series_uid].SeriesInstanceUID = series_uid
             series_by_uid[series_uid].ReferencedSOPSequence = []
+            _put(series_by_uid[series_uid], "SeriesInstanceUID", series_uid)
         instance = Dataset()
-        instance.ReferencedSOPClassUID = uid.ComprehensiveSRStorage
-        instance.ReferencedSOPInstanceUID = instance_uid
+        _put(instance, "ReferencedSOPClassUID", sop_class)
+        _put(instance, "ReferencedSOPInstanceUID", instance_uid)
         series_by_uid[series_uid].ReferencedSOPSequence.append(instance)
     study = Dataset()
-    _put(study, "StudyInstanceUID", report.StudyInstanceUID)
+    _put(study, "StudyInstanceUID", study_uid)
     study.ReferencedSeriesSequence = list(series_by_uid.values())
-    report.PredecessorDocumentsSequence = [study]
+    return [study]

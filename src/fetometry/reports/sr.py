@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
-import highdicom as hd
 from highdicom import sr
-from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from fetometry.exams.exam import Exam
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import MANUFACTURER, VERSION
 from fetometry.reports import identity, sr_content
+from fetometry.reports.dicom_objects import comprehensive_sr
 from fetometry.reports.sr_items import (
     CONTAINS,
     CONTEXT,
@@ -26,11 +24,6 @@ DCM = codes.DCM
 _FETUS_ID = Code("11951-1", "LN", "Fetus ID")
 _FINDINGS = Code("59776-5", "LN", "Findings")
 _DEVICE_UID = "2.25.183467150624517931860274412395068217743"
-
-
-class _Report(sr.ComprehensiveSR):
-    def copy_patient_and_study_information(self, dataset: Dataset) -> None:
-        """`identity` does this. highdicom cannot for an image of a private class."""
 
 
 def _section(name: Code, exam: Exam, children: Iterable[Item]) -> list[Item]:
@@ -83,21 +76,4 @@ def structured_report(
             *sections[_FINDINGS],
         ],
     )
-    report = _Report(
-        evidence=[identity.without_patient(header) for header in images],
-        content=root,
-        series_instance_uid=hd.UID(),
-        series_number=900,
-        sop_instance_uid=instance_uid or hd.UID(),
-        instance_number=1,
-        manufacturer=MANUFACTURER,
-        software_versions=VERSION,
-        series_description="fetometry biometry (research use)",
-        is_complete=True,
-        is_verified=False,
-        specific_character_set=identity.UTF_8,
-        coding_schemes=[
-            hd.coding_schemes.CodingSchemeIdentificationItem(sr_content.SCHEME, name=MANUFACTURER)
-        ],
-    )
-    return identity.file_for(images[0], report)
+    return comprehensive_sr(root, images, sr_content.SCHEME, instance_uid)

@@ -1,15 +1,15 @@
 """An SR and a picture that take back an earlier report. They hold no values."""
 
 import io
-from datetime import datetime
 
-import highdicom as hd
 import numpy as np
+from highdicom import sr
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import dcmread
 from pydicom.sr.codedict import codes
 
 from fetometry.reports import identity
+from fetometry.reports.dicom_objects import make_new_instance
 from fetometry.reports.sr_items import CONTAINS, container
 
 _LINES = (
@@ -26,15 +26,12 @@ _ALERT = "#b3261e"
 def withdrawal_report(earlier_report: bytes) -> bytes:
     """An SR of the same patient, study and series as one of ours."""
     report = dcmread(io.BytesIO(earlier_report))
-    comment = hd.sr.TextContentItem(codes.DCM.Comment, " ".join(_LINES), CONTAINS)
+    comment = sr.TextContentItem(codes.DCM.Comment, " ".join(_LINES), CONTAINS)
     context = [item for item in report.ContentSequence if item.RelationshipType != CONTAINS]
     report.ContentSequence = [*context, *container(codes.DCM.Summary, [comment])]
     report.pop("CurrentRequestedProcedureEvidenceSequence", None)
     report.pop("PredecessorDocumentsSequence", None)
-    report.SOPInstanceUID = report.file_meta.MediaStorageSOPInstanceUID = hd.UID()
-    now = datetime.now()
-    report.ContentDate = report.InstanceCreationDate = f"{now:%Y%m%d}"
-    report.ContentTime = report.InstanceCreationTime = f"{now:%H%M%S.%f}"
+    make_new_instance(report)
     return identity.encoded(report)
 
 

@@ -142,7 +142,6 @@ class Intake:
     def _keep(self, path: Path, arrival: Arrival) -> None:
         held = self._spool.inbox.add(path, arrival)
         if held is None:
-            self._spool.inbox.note_activity(arrival.study)
             return
         self._backlog.add([held])
         if self._refused_bytes is not None:

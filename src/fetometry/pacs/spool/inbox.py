@@ -64,6 +64,11 @@ INSERT INTO objects VALUES (:object, :study, :file, :bytes, :instance, :content,
 ON CONFLICT (object) DO UPDATE SET file = :file, bytes = :bytes, instance = :instance,
     content = :content, pixels = :pixels, subject = :subject
 """
+# The rest of a study that is being sent again must not find the start of it expired.
+_NOTE_REPEAT = """
+UPDATE studies SET changed_at = ?
+WHERE study = (SELECT study FROM objects WHERE object = ? AND content = ?)
+"""
 _COUNT_ARRIVAL = """
 INSERT INTO studies VALUES (:study, :now, 1, 0, NULL)
 ON CONFLICT DO UPDATE SET changed_at = :now, arrivals = arrivals + 1, outcome = NULL
@@ -125,8 +130,7 @@ class Inbox:
 
     def add(self, incoming: Path, arrival: Arrival) -> HeldObject | None:
         """Returns once it is safe, or raises `NoRoom`. None if the very same is held already."""
-        query = "SELECT 1 FROM objects WHERE object = ? AND content = ?"
-        if self._database.rows(query, arrival.object, arrival.content):
+        if self._database.change(_NOTE_REPEAT, time.time(), arrival.object, arrival.content):
             return None
         size_bytes = incoming.stat().st_size
         file = self._folder.keep(incoming)
@@ -140,7 +144,7 @@ class Inbox:
         return HeldObject(arrival.object, arrival.study, file)
 
     def note_activity(self, study: str) -> None:
-        """A sender is still at this study, though with an object that changes nothing."""
+        """A sender is still at this study, though with an object that is of no use."""
         self._database.change(
             "UPDATE studies SET changed_at = ? WHERE study = ? AND reported < arrivals",
             time.time(),
