@@ -1,6 +1,8 @@
 """Ways to vary a training scan, shared by the engines."""
 
 import math
+from collections.abc import Mapping
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -9,6 +11,17 @@ from fetometry.engines.protocol import Example
 from fetometry.model.geometry import Frame, Shapes, affine, chained, transformed
 
 Rng = np.random.Generator
+Choice = TypeVar("Choice")
+
+
+def chance(rng: Rng, probability: float) -> bool:
+    return rng.random() < probability
+
+
+def drawn(rng: Rng, odds: Mapping[Choice, float]) -> Choice:
+    """One of some choices, each as often as its odds say."""
+    cumulative = np.cumsum(list(odds.values()))
+    return list(odds)[int(np.searchsorted(cumulative, rng.random() * cumulative[-1]))]
 
 
 def smooth_noise(rng: Rng, like: Frame, cells: int) -> np.ndarray:
@@ -24,16 +37,17 @@ def retuned(rng: Rng, image: Frame, strength: float) -> Frame:
     """Another scanner's look: gain, grey map, uneven depth gain, blur and noise."""
     levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.25 * strength))
     levels *= 255 * np.exp(rng.normal(0.03, 0.22 * strength))
-    if rng.random() < 0.3 * strength:
-        levels += rng.uniform(0, 70) * (1 - levels / 255) * (np.arange(256) > rng.choice([-1, 1]))
+    if chance(rng, 0.3 * strength):
+        first_lifted = 0 if chance(rng, 0.5) else 2  # The surround may stay black.
+        levels[first_lifted:] += rng.uniform(0, 70) * (1 - levels[first_lifted:] / 255)
     tuned = cv2.LUT(image, levels.astype(np.float32))
-    if rng.random() < 0.5:
+    if chance(rng, 0.5):
         tuned *= np.exp(0.22 * strength * smooth_noise(rng, image, int(rng.integers(2, 6))))
-    if rng.random() < 0.35:
+    if chance(rng, 0.35):
         sigma_x, sigma_y = rng.uniform(0.3, (1.5 * strength + 0.3, strength + 0.3)).tolist()
         blurred = cv2.GaussianBlur(tuned, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
-        tuned = blurred if rng.random() < 0.7 else 2 * tuned - blurred
-    if rng.random() < 0.3:
+        tuned = blurred if chance(rng, 0.7) else 2 * tuned - blurred
+    if chance(rng, 0.3):
         tuned *= 1 + rng.uniform(0, 0.2) * smooth_noise(rng, image, int(rng.integers(40, 190)))
     return np.clip(tuned, 0, 255).astype(np.uint8)
 
@@ -43,17 +57,16 @@ def weakened(rng: Rng, image: Frame, blur_px: float) -> Frame:
     sigma_x = rng.uniform(0.2, 1) * blur_px
     sigma_y = sigma_x * rng.uniform(0.35, 1)
     soft = cv2.GaussianBlur(image, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y).astype(np.float32)
-    if rng.random() < 0.5:
+    if chance(rng, 0.5):
         rows, columns = image.shape
         grain_px = 1 + sigma_x * rng.uniform(0.5, 1.2)
         grains = rng.standard_normal(
             (int(rows / grain_px), int(columns / grain_px / 2)), np.float32
         )
         soft *= 1 + rng.uniform(0.04, 0.2) * cv2.resize(grains, (columns, rows))
-    if rng.random() < 0.5:
-        soft *= np.exp(np.linspace(0.4, -0.6, len(soft), dtype=np.float32) * rng.uniform(0, 1.8))[
-            :, None
-        ]
+    if chance(rng, 0.5):
+        fading = np.linspace(0.4, -0.6, len(soft), dtype=np.float32) * rng.uniform(0, 1.8)
+        soft *= np.exp(fading)[:, None]
     floor = rng.choice([0, rng.uniform(0, 0.1)])
     levels = np.linspace(-floor, 1, 256).clip(0) ** rng.uniform(0.9, 1.6)
     table = (255 * rng.uniform(0.45, 1.2) * levels).clip(0, 255).astype(np.uint8)

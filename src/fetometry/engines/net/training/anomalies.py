@@ -1,0 +1,187 @@
+"""Anomalies painted into normal views, so that an abnormal fetus is still measured.
+
+Heads and abdomens get the same kinds of fluid, so that its shape cannot decide between them.
+Lengths in this file are shares of the outline's radius, unless their names say otherwise.
+"""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from fetometry.engines.augmenting import Rng, chance
+from fetometry.engines.net.training.scenes import (
+    Scene,
+    along_and_across,
+    as_frame,
+    blended,
+    pixel_axes,
+    resampled,
+    resampled_about,
+    wobble,
+)
+from fetometry.model.geometry import Ellipse, Floats, Frame, Segment
+
+_INSIDE_THE_WALL = 0.74
+"""Ribs, skin and skull lie beyond this."""
+_FLUID_OF_TISSUE = 0.62
+"""Fluid is darker than this share of the tissue around it."""
+_LEAST_STOMACH_SHARE, _MOST_STOMACH_SHARE = 0.012, 1 / 3
+
+
+def _unit_coordinates(image: Frame, outline: Ellipse) -> tuple[Floats, Floats]:
+    """Coordinates in which the outline is the unit circle."""
+    along, across = along_and_across(image, outline)
+    return along / outline.a, across / outline.b
+
+
+def _oval(rng: Rng, u: Floats, v: Floats, radius: float) -> Floats:
+    """How far each point is inside an oval that lies at random within the wall."""
+    bearing, turn = rng.uniform(0, 2 * math.pi, 2).tolist()
+    offset = max(0.0, 0.86 - radius) * math.sqrt(rng.random())
+    u = u - offset * math.cos(bearing)
+    v = v - offset * math.sin(bearing)
+    elongation = math.exp(rng.normal(0, 0.2))
+    long = (u * math.cos(turn) + v * math.sin(turn)) / elongation
+    short = (v * math.cos(turn) - u * math.sin(turn)) * elongation
+    depth: Floats = radius - np.sqrt(long * long + short * short)
+    return depth
+
+
+def _cyst(rng: Rng, u: Floats, v: Floats) -> Floats:
+    return _oval(rng, u, v, rng.uniform(0.25, 0.7))
+
+
+def _several_cysts(rng: Rng, u: Floats, v: Floats) -> Floats:
+    """A double bubble, dilated bowel, or cystic kidneys."""
+    count = int(rng.integers(2, 7))
+    largest = 0.6 / math.sqrt(count)
+    depths = [_oval(rng, u, v, rng.uniform(0.4, 1) * largest) for _ in range(count)]
+    return np.asarray(np.maximum.reduce(depths))
+
+
+def _free_fluid(rng: Rng, u: Floats, v: Floats) -> Floats:
+    """Ascites, an effusion, or fluid around the brain: all but an island of organs."""
+    return -_oval(rng, u, v, rng.uniform(0.45, 0.8))
+
+
+def _ventricles(rng: Rng, u: Floats, v: Floats) -> Floats:
+    """A lobe on either side of the midline, from mild dilatation to no mantle at all."""
+    size = rng.uniform(0.45, 1.1)
+    width = size * rng.uniform(0.55, 1.1)
+    backwards = rng.normal(0, 0.3) * (1.15 - size)
+    lobes = 1 - np.sqrt(((u - backwards) / size) ** 2 + (v / width) ** 2)
+    midline_half_width = rng.uniform(-0.02, 0.12)
+    depth = np.minimum(size * lobes, np.abs(v) - midline_half_width)
+    if chance(rng, 0.5):  # The dangling choroid plexus.
+        depth = np.minimum(depth, -_oval(rng, u, v, rng.uniform(0.1, 0.25)))
+    return np.asarray(depth)
+
+
+_FLUID_KINDS = (_cyst, _several_cysts, _free_fluid, _ventricles)
+_FLUID_ODDS_IN_A_HEAD = (0.2, 0.1, 0.15, 0.55)
+_FLUID_ODDS_IN_A_TRUNK = (0.36, 0.18, 0.42, 0.04)
+
+
+def with_fluid(
+    rng: Rng, image: Frame, outline: Ellipse, is_head: bool = False, spared: Ellipse | None = None
+) -> Frame:
+    """Fluid of some shape within an outline. `spared` is an organ that stays as it is."""
+    u, v = _unit_coordinates(image, outline)
+    odds = _FLUID_ODDS_IN_A_HEAD if is_head else _FLUID_ODDS_IN_A_TRUNK
+    depth = _FLUID_KINDS[rng.choice(len(_FLUID_KINDS), p=odds)](rng, u, v)
+    depth = depth + rng.uniform(0, 0.07) * wobble(rng, image, 0.4 * outline.b)
+    depth = np.minimum(depth, rng.uniform(0.8, 0.93) - np.sqrt(u * u + v * v))
+    if spared:
+        depth = np.minimum(depth, spared.signed_distance(*pixel_axes(image)) / outline.b)
+    edge_width = rng.uniform(0.02, 0.08)
+    fluid = np.clip(0.5 + depth / edge_width, 0, 1)
+    gain = 1 - rng.uniform(0.7, 1) * fluid
+    if chance(rng, 0.4):  # An interface with fluid echoes brightly.
+        gain += rng.uniform(0.1, 0.7) * np.clip(1 - np.abs(depth / edge_width + 1), 0, 1)
+    return as_frame(image * gain)
+
+
+def _with_bright_mass(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
+    """Echogenic bowel, a bleed or a tumour."""
+    depth = _oval(rng, *_unit_coordinates(image, outline), rng.uniform(0.2, 0.5))
+    depth += 0.08 * wobble(rng, image, 0.25 * outline.b)
+    return as_frame(image * (1 + rng.uniform(0.4, 1.2) * np.clip(0.5 + depth / 0.1, 0, 1)))
+
+
+def grafted(rng: Rng, image: Frame, outline: Ellipse, area: np.ndarray) -> Frame:
+    """Cover an area with the most ordinary tissue that a turn of the outline brings there."""
+    u, v = _unit_coordinates(image, outline)
+    usual_grey = 1.1 * np.median(image[u * u + v * v < _INSIDE_THE_WALL**2])
+    donors = []
+    for turn_deg in rng.uniform(60, 300, 5):
+        turn = cv2.getRotationMatrix2D(outline.centre, turn_deg, rng.uniform(1, 1.4))
+        donors.append(np.asarray(cv2.warpAffine(image, turn, image.shape[::-1]), np.uint8))
+    donor = min(donors, key=lambda donor: float(np.abs(donor[area] - usual_grey).mean()))
+    feathered = cv2.GaussianBlur(area.astype(np.float32), (0, 0), 0.05 * outline.b)
+    return blended(image, donor, 3 * np.asarray(feathered, np.float32))
+
+
+def without_stomach(rng: Rng, image: Frame, outline: Ellipse) -> Frame | None:
+    """The trunk with its fluid filled in, or None if it shows none."""
+    u, v = _unit_coordinates(image, outline)
+    core = u * u + v * v < _INSIDE_THE_WALL**2
+    if not core.any():
+        return None
+    smooth = cv2.GaussianBlur(image, (0, 0), 0.03 * outline.b)
+    reach_px = 2 * round(0.3 * outline.b) + 1
+    around = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((reach_px, reach_px), np.uint8))
+    tissue = np.minimum(around, np.percentile(smooth[core], 70))
+    fluid = core & (smooth < _FLUID_OF_TISSUE * tissue)
+    if not _LEAST_STOMACH_SHARE < fluid.sum() / core.sum() < _MOST_STOMACH_SHARE:
+        return None
+    return grafted(rng, image, outline, fluid)
+
+
+def _with_large_heart(rng: Rng, scene: Scene, chest: Ellipse, heart: Ellipse) -> Scene:
+    """The heart swells towards the middle of the chest, and squeezes the lungs."""
+    growth = min(rng.uniform(1.1, 1.45), 0.9 * chest.b / heart.a)
+    pull = min(1, 2.2 * (growth - 1))
+    cx = heart.cx + pull * (chest.cx - heart.cx)
+    cy = heart.cy + pull * (chest.cy - heart.cy)
+    large = Ellipse(cx, cy, growth * heart.a, growth * heart.b, heart.angle_deg)
+    if growth <= 1 or (chest.signed_distance(*large.outline(16).T) > 0).any():
+        return scene
+    x, y = pixel_axes(scene.image)
+    to_wall_px = np.maximum(-chest.signed_distance(x, y), 0)
+    to_heart_px = np.maximum(large.signed_distance(x, y), 0)
+    follows_heart = to_wall_px / (to_wall_px + to_heart_px + 1e-3)
+    from_x = x + follows_heart * (heart.cx + (x - cx) / growth - x)
+    from_y = y + follows_heart * (heart.cy + (y - cy) / growth - y)
+    return Scene(resampled(scene.image, from_x, from_y), scene.shapes | {"heart": large})
+
+
+def _with_abnormal_bone(rng: Rng, image: Frame, bone: Segment) -> Frame:
+    """Bowed, angled as after a fracture, or thick for its length as a short bone is."""
+    along, across = along_and_across(image, bone)
+    from_middle = np.minimum(np.abs(along) / bone.radius, 1)
+    bend = 1 - from_middle ** rng.uniform(1, 2.2)
+    sag_px = rng.normal(-0.04, 0.16) * bone.radius
+    thickening = rng.uniform(1.2, 2.2) if chance(rng, 0.5) else 1
+    return resampled_about(image, bone, along, (across - sag_px * bend) / thickening)
+
+
+def with_anomaly(rng: Rng, scene: Scene) -> Scene:
+    """An anomaly that suits the scene's anatomy."""
+    image, main = scene.image, scene.main_shape
+    if isinstance(main, Segment):
+        return replace(scene, image=_with_abnormal_bone(rng, image, main))
+    heart = scene.shapes.get("heart")
+    if isinstance(heart, Ellipse):
+        if heart is main:
+            return scene
+        if chance(rng, 0.6):
+            return _with_large_heart(rng, scene, main, heart)
+        return replace(scene, image=with_fluid(rng, image, main, spared=heart))
+    if chance(rng, 0.08):
+        return replace(scene, image=_with_bright_mass(rng, image, main))
+    if "abdomen" in scene.shapes and chance(rng, 0.15):
+        filled_in = without_stomach(rng, image, main)
+        return scene if filled_in is None else replace(scene, image=filled_in)
+    return replace(scene, image=with_fluid(rng, image, main, is_head="head" in scene.shapes))
