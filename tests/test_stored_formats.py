@@ -15,6 +15,7 @@ from tests.review.support import edit, reviewing
 from tests.support import phantom, records
 
 STORED = Path(__file__).with_name("stored")
+SHIPPED_MODELS = "cpbt.npz", "invariant.npz", "net.onnx"
 # Small models that 0.1.0 trained on phantoms, and what it measured with each.
 MODELS_1 = {
     "net": ("head", "HC", 1166.43),
@@ -70,8 +71,18 @@ def test_a_model_of_format_1_measures_as_it_did(engine):
     assert (result.engine, result.measurements[name].px) == (engine, pytest.approx(px, abs=0.5))
 
 
+def test_a_net_of_format_2_measures_as_it_did():
+    """The outliner above with a tiny judge, saved by 0.2.0. The confidence rests on that judge."""
+    (result,) = measure(phantom("head").frame, model=STORED / "net-2.onnx", plane="head")
+    hc = result.measurements["HC"]
+    assert result.model == "net-d06b336fbb44"
+    assert (hc.px, hc.margin, result.confidence) == pytest.approx((1166.43, 0.01751, 0.9326), 1e-3)
+
+
 @pytest.mark.parametrize(
-    "path", [*sorted(SHIPPED.glob("*.*n*")), STORED / "net-1.onnx"], ids=lambda path: path.name
+    "path",
+    [*(SHIPPED / name for name in SHIPPED_MODELS), *sorted(STORED.glob("net-*"))],
+    ids=lambda path: path.name,
 )
 @pytest.mark.parametrize("share", [0.3, 0.7])
 def test_a_model_with_a_zeroed_stretch_is_refused(path, share):

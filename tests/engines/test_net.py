@@ -10,11 +10,11 @@ from sklearn.datasets import load_sample_images
 
 from fetometry import Ellipse, Segment, measure, read
 from fetometry.engines.model_files import SHIPPED
-from fetometry.engines.net import trust
 from fetometry.engines.net.decoding import decode
 from fetometry.engines.net.layout import CELL_X, CELL_Y, EDGE_SOFTNESS_PX, MAPS
 from fetometry.engines.net.model import Limits
-from fetometry.engines.net.training.items import Item
+from fetometry.engines.net.training.intervals import HeldOutError, interval_factors
+from fetometry.engines.net.training.scans import TrainingScan
 from fetometry.engines.net.training.targets import target_maps
 from fetometry.engines.protocol import Example
 from fetometry.labels.scores import Errors
@@ -64,9 +64,10 @@ def test_calibrated_intervals_cover_95_percent_of_new_errors():
     rng = np.random.default_rng(0)
     doubts = rng.uniform(0.01, 0.04, 4000)
     errors = [
-        ("HC", error, doubt) for error, doubt in zip(rng.laplace(0, doubts), doubts, strict=True)
+        HeldOutError("HC", error, doubt)
+        for error, doubt in zip(rng.laplace(0, doubts), doubts, strict=True)
     ]
-    factor = trust.interval_factors(errors[:2000])["HC"]
+    factor = interval_factors(errors[:2000])["HC"]
     assert np.mean(
         [abs(error) <= factor * doubt for _, error, doubt in errors[2000:]]
     ) == pytest.approx(0.95, abs=0.015)
@@ -131,7 +132,7 @@ def test_evaluate_writes_tables_and_pictures(labels):
 
 @needs_module("timm")
 def test_training_resumes_from_its_checkpoint(monkeypatch):
-    from fetometry.engines.net.training import fitting, lessons
+    from fetometry.engines.net.training import fitting, outliner_loop
     from fetometry.engines.net.training.network import Outliner
 
     def stop(line):
@@ -139,8 +140,10 @@ def test_training_resumes_from_its_checkpoint(monkeypatch):
             raise KeyboardInterrupt
 
     def fit(log):
-        items = [Item.of(Example(phantom("head").frame, "head", phantom("head").shapes))]
-        lessons.teach_outliner(Outliner(), items, fitting.Run(3, 1e-4, 0, 1, Path("run"), log))
+        items = [TrainingScan.of(Example(phantom("head").frame, "head", phantom("head").shapes))]
+        outliner_loop.train_outliner(
+            Outliner(), items, fitting.Run(3, 1e-4, 0, 1, Path("run"), log)
+        )
 
     monkeypatch.setattr(fitting, "_CHECKPOINT_STEPS", 2)
     with pytest.raises(KeyboardInterrupt):
@@ -157,7 +160,7 @@ def test_training_resumes_from_its_checkpoint(monkeypatch):
         ((-0.5, 0.5, 9), (None, True)),
         ((-0.5, -0.4, 1.05), (None, True)),
         ((0.5, 1, 9), ("uncertain-view", False)),
-        ((3, 4, 9), ("other-view", False)),
+        ((5, 6, 9), ("other-view", False)),
         ((-0.5, -0.4, 0.9), ("poor-fit", False)),
     ],
 )

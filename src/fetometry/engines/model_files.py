@@ -12,9 +12,9 @@ import numpy as np
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import EngineName
 
-MODEL_FORMAT = 2
-_FORMATS = (1, 2)
-"""Format 1 has no checksum."""
+_FORMATS = (1, 2, 3)
+"""Format 1 has no checksum. Format 3 differs from 2 for the net engine alone."""
+_ARRAYS_FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "models"
 Manifest = dict[str, Any]
 
@@ -24,7 +24,7 @@ def model_id(engine: EngineName, content: bytes) -> str:
 
 
 def new_manifest(engine: EngineName, **settings: object) -> Manifest:
-    return {"format": MODEL_FORMAT, "engine": engine, **settings}
+    return {"format": _ARRAYS_FORMAT, "engine": engine, **settings}
 
 
 def checked_manifest(text: str, path: Path, engine: EngineName | None) -> Manifest:

@@ -3,23 +3,22 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from fetometry.engines.net.findings import Finding, class_shares, finding_of
+from fetometry.engines.net.findings import Finding
 from fetometry.engines.net.model import Model
-from fetometry.engines.net.passes import Viewer
+from fetometry.engines.net.search import ViewSearch
 from fetometry.engines.protocol import Detection
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
 from fetometry.model.geometry import Ellipse, Frame, Shapes
 from fetometry.model.vocabulary import Criterion, EngineName, Reason
 
-_WORTH_A_ZOOM = 0.1
-_MOST_PROPOSALS = 2
-_UNCERTAIN_EVIDENCE = 2.0
-"""A finding that misses its limit by less than this may still be that view."""
 _DOUBTFUL_SHARE = 0.85
 """Of the most doubt that is measured."""
+_NO_CONFIDENCE_SURPLUS = -40
+"""Keeps the confidence's exponential in range."""
 
 
 def _other_view() -> NoMeasurement:
@@ -29,9 +28,18 @@ def _other_view() -> NoMeasurement:
     return NoMeasurement(Reason.OTHER_VIEW, message, Plane.OTHER)
 
 
+def _nothing_found(plane: Plane) -> NoMeasurement:
+    if plane == Plane.OTHER:
+        return _other_view()
+    message = f"No whole {plane} could be outlined. Use a clearer or closer scan."
+    return NoMeasurement(Reason.NOT_FOUND, message, plane)
+
+
 class NetEngine:
     name = EngineName.NET
-    needs_plane, tells_views_apart, gives_outlines = False, True, True
+    needs_plane = False
+    tells_views_apart = True
+    gives_outlines = True
 
     def __init__(self, path: Path) -> None:
         self.model = Model(path)
@@ -42,86 +50,95 @@ class NetEngine:
         if plane not in (None, *self.model.planes):
             raise UsageError(f"This model does not know the {plane}. Train one that does.")
 
-    def _viewer(self, frame: Frame) -> Viewer:
-        return Viewer(frame, self.model.outline, self.model.meaning.crops_screen)
-
     def findings(self, frame: Frame, given: Plane | None) -> Iterator[Finding]:
-        """The frame as each view that it may be, the likeliest first. There is at least one."""
-        viewer = self._viewer(frame)
-        shares = class_shares(self.model, [viewer.whole])
-        likeliest = max(shares, key=shares.__getitem__)
-        if likeliest is None:
-            message = "This does not look like an ultrasound scan. Leave it out."
-            raise NoMeasurement(Reason.NOT_ULTRASOUND, message)
-        planes = sorted(self.model.planes, key=lambda plane: -shares[plane])[:_MOST_PROPOSALS]
-        is_found = False
-        for plane in [given] if given else (p for p in planes if shares[p] >= _WORTH_A_ZOOM):
-            if zoomed := viewer.zoom(plane):
-                is_found = True
-                yield finding_of(self.model, viewer, plane, zoomed, [viewer.whole])
-        if is_found:
-            return
-        if not given and likeliest not in self.model.planes:
-            raise _other_view()
-        message = f"No whole {given or likeliest} could be outlined. Use a clearer or closer scan."
-        raise NoMeasurement(Reason.NOT_FOUND, message, given or Plane(likeliest))
+        """The frame as each view that it may be, before any limit is applied."""
+        search = ViewSearch(self.model, frame, given)
+        return chain(search.first_findings(), search.second_findings())
 
-    def _surplus(self, finding: Finding) -> float:
+    def surplus(self, finding: Finding) -> float:
         """How far its evidence is above the least that is measured."""
         return finding.evidence - self.model.limits(finding.plane).least_evidence
 
+    def is_clear(self, finding: Finding) -> bool:
+        return finding.doubt <= self.model.limits(finding.plane).most_doubt
+
     def _is_sure(self, finding: Finding) -> bool:
         limits = self.model.limits(finding.plane)
-        is_clear = finding.doubt <= _DOUBTFUL_SHARE * limits.most_doubt
-        return is_clear and finding.evidence >= limits.sure_evidence
+        is_sharp = finding.doubt <= _DOUBTFUL_SHARE * limits.most_doubt
+        return is_sharp and finding.evidence >= limits.sure_evidence
 
-    def _follow(self, frame: Frame, previous: Detection) -> Finding | None:
-        """Skip the whole view if the anatomy is clearly still where it was."""
-        viewer = self._viewer(frame)
-        if (zoomed := viewer.follow(previous.shapes)) is None:
-            return None
-        finding = finding_of(self.model, viewer, previous.plane, zoomed, [])
-        return finding if self._is_sure(finding) else None
+    def _best_of(self, findings: list[Finding]) -> Finding:
+        """The evidence picks the view, so a poor outline never hands a scan to another one."""
+        plane = max(findings, key=self.surplus).plane
+        of_plane = [finding for finding in findings if finding.plane == plane]
+        clear = [finding for finding in of_plane if self.is_clear(finding)]
+        return max(clear or of_plane, key=self.surplus)
 
-    def _best(self, frame: Frame, given: Plane | None) -> Finding:
-        unsure = []
-        for finding in self.findings(frame, given):
-            if given or self._is_sure(finding):
-                return finding
-            unsure.append(finding)
-        best = max(unsure, key=self._surplus)
-        if self._surplus(best) < -_UNCERTAIN_EVIDENCE:
-            raise _other_view()
-        return best
+    def _is_measurable(self, findings: list[Finding], given: Plane | None) -> bool:
+        if not findings:
+            return False
+        best = self._best_of(findings)
+        return self.is_clear(best) and (given is not None or self.surplus(best) >= 0)
+
+    def _searched(self, search: ViewSearch, given: Plane | None) -> Finding:
+        """A second look is taken only to avoid a refusal, never to raise a view's standing."""
+        likeliest = search.likeliest
+        findings = []
+        for finding in search.first_findings():
+            findings.append(finding)
+            if self._is_sure(self._best_of(findings)):
+                break
+        second_findings = search.second_findings()
+        while not self._is_measurable(findings, given):
+            another = next(second_findings, None)
+            if another is None:
+                break
+            findings.append(another)
+        if not findings:
+            raise _nothing_found(given or likeliest)
+        return self._best_of(findings)
+
+    def _found(self, frame: Frame, given: Plane | None, previous: Detection | None) -> Finding:
+        search = ViewSearch(self.model, frame, given)
+        if previous:
+            followed = search.followed(previous.plane, previous.shapes)
+            if followed and self._is_sure(followed):
+                return followed
+        return self._searched(search, given)
 
     def shapes(self, finding: Finding) -> Shapes:
         shapes = {name: outline.shape for name, outline in finding.outlines.items()}
         for name, gain in self.model.tuning.size_gains.items():
-            if isinstance(shape := shapes.get(name), Ellipse):
+            shape = shapes.get(name)
+            if isinstance(shape, Ellipse):
                 shapes[name] = replace(shape, a=gain * shape.a, b=gain * shape.b)
         return shapes
+
+    def _confidence(self, finding: Finding) -> float:
+        surplus = max(self.surplus(finding), _NO_CONFIDENCE_SURPLUS)
+        is_view = 1 / (1 + math.exp(-surplus / 2))
+        share_of_most_doubt = finding.doubt / self.model.limits(finding.plane).most_doubt
+        return is_view * math.exp(-(share_of_most_doubt**2))
 
     def detect(
         self, frame: Frame, plane: Plane | None, previous: Detection | None = None
     ) -> Detection:
-        found = (previous and self._follow(frame, previous)) or self._best(frame, plane)
         tuning = self.model.tuning
-        most_doubt = self.model.limits(found.plane).most_doubt
-        is_candidate = plane is None and self._surplus(found) < 0
-        if found.doubt > most_doubt:
+        found = self._found(frame, plane, previous)
+        is_candidate = plane is None and self.surplus(found) < 0
+        if is_candidate and self.surplus(found) < -tuning.candidate_reach:
+            raise _other_view()
+        if not self.is_clear(found):
             if is_candidate:
                 raise uncertain_view(found.plane)
             message = "The outline is too unclear to trust. Draw it in `fetometry review`."
             raise NoMeasurement(Reason.POOR_FIT, message, found.plane)
-        is_view = 1 / (1 + math.exp(-max(self._surplus(found), -40) / 2))
         return Detection(
             found.plane,
             self.shapes(found),
-            confidence=is_view * math.exp(-((found.doubt / most_doubt) ** 2)),
+            confidence=self._confidence(found),
             subplane=found.subplane(tuning.thresholds.get(Criterion.NO_CEREBELLUM)),
-            margins={
-                name: factor * found.doubt for name, factor in tuning.interval_factors.items()
-            },
+            margins=tuning.margins(found.doubt),
             is_doubtful=not (is_candidate or self._is_sure(found)),
             is_candidate=is_candidate,
             quality={

@@ -1,28 +1,21 @@
-"""The net engine's model file: the outliner as ONNX, with the judge and a manifest inside it."""
+"""The net engine's model file: an ONNX graph of both networks, and a manifest."""
 
 import hashlib
 import math
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from fetometry.engines import model_files
+from fetometry.engines.net import sessions
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.geometry import Floats, Frame
 from fetometry.model.vocabulary import EngineName, Subplane
 from fetometry.serialising import from_plain
 
-# ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
-
 MANIFEST_KEY = "fetometry"
-JUDGE_MARK = b"fetometry judge:"
-"""Starts a tensor's raw data. Then come 8 bytes of length, and the judge's own ONNX file."""
-UNSIGNED = "-" * 64
-"""Stands in the place of the checksum while that is worked out."""
+BRANCHED_FORMAT = 3
+"""The first format whose networks are the branches of one graph."""
+_DISK_BLOCK_BYTES = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,66 +54,81 @@ class Tuning:
     limits: dict[str, Limits] = field(default_factory=dict)
     thresholds: dict[str, float] = field(default_factory=dict)
     """Of the scores by which the criteria of quality are judged."""
+    site_margins: dict[str, float] = field(default_factory=dict)
+    """What an unknown site's habits and scanner add to each interval, as a share."""
+    candidate_reach: float = 2.0
+    """A finding that misses its least evidence by less than this is offered as a candidate."""
+    takes_second_looks: bool = False
+    """Limits hold only for the search that they were set with."""
+
+    def margins(self, doubt: float) -> dict[str, float]:
+        """The half-width of each measurement's 95% interval, as a share of its value."""
+        return {
+            name: math.hypot(factor * doubt, self.site_margins.get(name, 0))
+            for name, factor in self.interval_factors.items()
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    log_odds: float
+    """That the crop is the view that was asked about."""
+    outlier_distance: float
+    """The logarithm of how much further it is from that view's training crops than they are."""
+    subplane_logits: Floats
 
 
 def checksum(content: bytes, stated: str) -> str:
     """Of the whole file, but for the stated checksum itself, which is near its end."""
-    at, view = content.rindex(stated.encode()), memoryview(content)
-    digest = hashlib.sha256(view[:at])
-    digest.update(view[at + len(stated) :])
+    stated_at = content.rindex(stated.encode())
+    view = memoryview(content)
+    digest = hashlib.sha256(view[:stated_at])
+    digest.update(view[stated_at + len(stated) :])
     return digest.hexdigest()
 
 
-def judge_in(content: bytes) -> bytes:
-    start = content.index(JUDGE_MARK) + len(JUDGE_MARK) + 8
-    return content[start : start + int.from_bytes(content[start - 8 : start])]
-
-
-def _session(content: bytes) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # The networks are too small to gain from threads; scans run side by side instead.
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
-
-
-def _run(session: onnxruntime.InferenceSession, view: Frame) -> list[Floats]:
-    return [each[0] for each in session.run(None, {"views": view[None, None].astype(np.float32)})]
+def _checked_id(content: bytes, manifest: model_files.Manifest) -> str:
+    stated = manifest.get("sha256")
+    if stated is None:
+        # Format 1 has no checksum, but trained weights are never zero for a whole disk block.
+        if bytes(_DISK_BLOCK_BYTES) in content:
+            raise ValueError("damaged weights")
+        return model_files.model_id(EngineName.NET, content)
+    if checksum(content, stated) != stated:
+        raise ValueError("damaged weights")
+    return f"{EngineName.NET}-{stated[:12]}"
 
 
 class Model:
     def __init__(self, path: Path) -> None:
         with model_files.reading_model(path):
             content = path.read_bytes()
-            self._outliner = _session(content)
-            stored = self._outliner.get_modelmeta().custom_metadata_map[MANIFEST_KEY]
+            session = sessions.session_of(content)
+            stored = session.get_modelmeta().custom_metadata_map[MANIFEST_KEY]
             manifest = model_files.checked_manifest(stored, path, EngineName.NET)
-            if manifest["format"] == 1:
-                self.id = model_files.model_id(EngineName.NET, content)
-                # It has no checksum, but trained weights are never zero for a whole disk block.
-                is_whole = bytes(4096) not in content
-            else:
-                self.id = f"{EngineName.NET}-{manifest['sha256'][:12]}"
-                is_whole = checksum(content, manifest["sha256"]) == manifest["sha256"]
-            if not is_whole:
-                raise ValueError("damaged weights")
+            self.id = _checked_id(content, manifest)
+            self.format: int = manifest["format"]
             self.meaning = from_plain(manifest.get("meaning", {}), Meaning)
             self.tuning = from_plain(manifest.get("tuning") or manifest["calibration"], Tuning)
-            self._judge = _session(judge_in(content)) if self.meaning.judged else None
+            self._networks: sessions.Networks
+            if self.format >= BRANCHED_FORMAT:
+                self._networks = sessions.Branches(session)
+            else:
+                judge = sessions.nested_judge(content) if self.meaning.judged else None
+                self._networks = sessions.NestedFiles(session, judge)
         self.planes = tuple(plane for plane in STRUCTURES if plane in self.meaning.classes)
 
     def limits(self, plane: Plane) -> Limits:
         return self.tuning.limits.get(plane) or Limits()
 
     def outline(self, view: Frame) -> tuple[dict[str, Floats], Floats, Floats]:
-        maps, classes, subplanes = _run(self._outliner, view)
+        maps, classes, subplanes = self._networks.outliner(view)
         return dict(zip(self.meaning.maps, maps, strict=True)), classes, subplanes
 
-    def judge(self, portrait: Frame, plane: Plane) -> tuple[float, float, Floats] | None:
-        """That view's log odds, how unlike its training scans this is, and sub-plane logits."""
-        if self._judge is None:
+    def judge(self, crop: Frame, plane: Plane) -> Judgement | None:
+        """None from a model of format 1, which has no judge."""
+        if not self.meaning.judged:
             return None
-        views, subplanes, strangeness = _run(self._judge, portrait)
+        log_odds, subplane_logits, outlier_distances = self._networks.judge(crop)
         index = self.meaning.judged.index(plane)
-        return float(views[index]), float(strangeness[index]), subplanes
+        return Judgement(float(log_odds[index]), float(outlier_distances[index]), subplane_logits)

@@ -5,9 +5,11 @@ from functools import cache
 import cv2
 import numpy as np
 
-from fetometry.engines.augmenting import Rng, point, smooth_noise
+from fetometry.engines.augmenting import Rng, chance, drawn, point, smooth_noise
 from fetometry.engines.net.training.clutter import write_text
 from fetometry.model.geometry import Frame
+
+_PAPERS_AND_INKS = {(0, 255): 1, (30, 255): 1, (200, 0): 1, (235, 0): 1, (255, 0): 1}
 
 
 @cache
@@ -20,10 +22,11 @@ def _photographs() -> list[Frame]:
 
 
 def _document(rng: Rng, canvas: Frame) -> Frame:
-    canvas[:] = paper = int(rng.choice([0, 30, 200, 235, 255]))
+    paper, ink = drawn(rng, _PAPERS_AND_INKS)
+    canvas[:] = paper
     for _ in range(rng.integers(1, 6)):
         x, y = point(rng, canvas)
-        write_text(rng, canvas, (x // 2, y // 2), int(rng.integers(2, 18)), 255 * (paper < 128))
+        write_text(rng, canvas, (x // 2, y // 2), int(rng.integers(2, 18)), ink)
     return _drawing(rng, canvas, rng.integers(4))
 
 
@@ -31,12 +34,12 @@ def _drawing(rng: Rng, canvas: Frame, count: int | np.integer) -> Frame:
     for _ in range(count):
         grey, width = int(rng.integers(256)), int(rng.choice([-1, -1, 2, 5, 12]))
         start, end = point(rng, canvas), point(rng, canvas)
-        kind = rng.integers(3)
-        if kind == 0:
+        kind = rng.choice(("oval", "box", "line"))
+        if kind == "oval":
             centre = canvas.shape[1] // 4 + start[0] // 2, canvas.shape[0] // 4 + start[1] // 2
             axes = (rng.uniform(8, 190) * rng.uniform(0.6, 1, 2)).astype(int).tolist()
             cv2.ellipse(canvas, centre, axes, rng.uniform(0, 180), 0, 360, grey, width)
-        elif kind == 1:
+        elif kind == "box":
             cv2.rectangle(canvas, start, end, grey, width)
         else:
             cv2.line(canvas, start, end, grey, abs(width) + 1, cv2.LINE_AA)
@@ -55,7 +58,7 @@ def _photograph(rng: Rng, canvas: Frame) -> Frame:
     turned = np.asarray(
         cv2.warpAffine(photograph, matrix, size, borderMode=cv2.BORDER_REFLECT), np.uint8
     )
-    return turned if rng.random() < 0.6 else 255 - turned
+    return turned if chance(rng, 0.6) else 255 - turned
 
 
 def rendering(rng: Rng, size: tuple[int, int]) -> Frame:
@@ -81,10 +84,10 @@ def with_trace(rng: Rng, scan: Frame) -> Frame:
     beat = (np.arange(columns) / columns * rng.uniform(3, 12) + rng.random()) % 1
     pulse = (1 - np.exp(-beat * rng.uniform(8, 30))) * np.exp(-beat * rng.uniform(1.5, 5))
     depth = np.linspace(0, 1, rows - top)[:, None]
-    if rng.random() < 0.75:
+    if chance(rng, 0.75):  # Doppler. The other is M-mode.
         speed = (rng.uniform(0.5, 0.95) - depth)[:: rng.choice([1, 1, -1])]
         peak = rng.uniform(0.3, 0.7) * (pulse / pulse.max() + rng.uniform(0, 0.5))
-        trace = rng.uniform(70, 220) * (speed > 0) * np.clip((peak - speed) * 25, 0, 1)
+        trace = np.where(speed > 0, rng.uniform(70, 220) * np.clip((peak - speed) * 25, 0, 1), 0)
     else:
         swing = rng.uniform(0.02, 0.1) * pulse * np.sin(depth * rng.uniform(4, 12))
         trace = scan[((depth + swing).clip(0, 1) * (rows - 1)).astype(int), columns // 2]
@@ -98,12 +101,12 @@ def with_trace(rng: Rng, scan: Frame) -> Frame:
 
 def not_ultrasound(rng: Rng, size: tuple[int, int]) -> Frame:
     canvas = np.zeros(size[::-1], np.uint8)
-    kind = rng.integers(6)
-    if kind == 0:
+    kind = drawn(rng, {"document": 1, "drawing": 1, "texture": 1, "photograph": 3})
+    if kind == "document":
         return _document(rng, canvas)
-    if kind == 1:
+    if kind == "drawing":
         return _drawing(rng, canvas, rng.integers(1, 6))
-    if kind == 2:
+    if kind == "texture":
         return _drawing(rng, _texture(rng, canvas), rng.choice([0, 0, 3, 40]))
     return _drawing(rng, _photograph(rng, canvas), rng.choice([0, 0, 2]))
 

@@ -1,83 +1,121 @@
-"""The network to and from its ONNX file, which also serves as the start of fine-tuning."""
+"""Both networks to and from a model file.
+
+The file's graph runs them in 8 bits. Their training weights lie beside it as plain named tensors.
+"""
 
 import json
-import logging
-import warnings
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 import onnx
-import onnxscript.optimizer
 import torch
-from onnx import numpy_helper
+from onnx import TensorProto, compose, helper, numpy_helper
 
 from fetometry.engines import model_files
-from fetometry.engines.net.layout import CLASSES, JUDGED, MAPS, SUBPLANES
-from fetometry.engines.net.model import (
-    JUDGE_MARK,
-    MANIFEST_KEY,
-    UNSIGNED,
-    Meaning,
-    Tuning,
-    checksum,
-)
+from fetometry.engines.net import sessions
+from fetometry.engines.net.crops import CROP_SIZE
+from fetometry.engines.net.layout import CLASSES, JUDGED, MAPS, SUBPLANES, VIEW_SIZE
+from fetometry.engines.net.model import BRANCHED_FORMAT, MANIFEST_KEY, Meaning, Tuning, checksum
+from fetometry.engines.net.training.judge import Judge
+from fetometry.engines.net.training.network import MAP_GAIN, Outliner
+from fetometry.engines.net.training.quantising import IMAGE_INPUT, float_graph, quantised
+from fetometry.model.geometry import Frame
 from fetometry.model.vocabulary import EngineName
 from fetometry.serialising import to_plain
 
-Network = TypeVar("Network", bound=torch.nn.Module)
 MEANING = Meaning(CLASSES, MAPS, SUBPLANES, tuple(JUDGED), crops_screen=True)
 """That of a model that is trained today."""
+_OUTLINER_WEIGHTS, _JUDGE_WEIGHTS = "training/outliner/", "training/judge/"
+_OUTPUTS = ("maps_or_log_odds", "classes_or_subplanes", "subplanes_or_outlier_distances")
+_MAP_LOGIT_REACH = 9.0
+"""An edge is read from logits near zero, so larger ones need not be told apart."""
+_UNSIGNED = "-" * 64
+"""Stands in the place of the checksum while that is worked out."""
 
 
-def to_onnx(network: torch.nn.Module, size: tuple[int, int]) -> onnx.ModelProto:
-    """Weights keep their names, unfolded. ONNX Runtime folds them as it loads."""
-    example = torch.zeros(1, 1, *size[::-1])
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
-            network.eval().to(memory_format=torch.contiguous_format),
-            (example,),
-            input_names=["views"],
-            optimize=False,
-            verbose=False,
-        )
-    assert program is not None
-    model: onnx.ModelProto = program.model_proto
-    weights = {tensor.name for tensor in model.graph.initializer}
-    for node in model.graph.node:
-        # The exporter computes a zero bias where there is none, which would block that folding.
-        if node.op_type == "Conv" and node.input[-1] not in weights:
-            del node.input[2:]
-    onnxscript.optimizer.fold_constants(model)
-    onnxscript.optimizer.remove_unused_nodes(model)
-    graph = model.graph
-    # The exporter notes source paths on every node.
-    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
-    for part in parts:
-        del part.metadata_props[:]
+def _branch(model: onnx.ModelProto, name: str, outer_input: str) -> onnx.GraphProto:
+    """A branch has no inputs of its own. It reads one of the graph around it."""
+    graph: onnx.GraphProto = compose.add_prefix_graph(model.graph, f"{name}/")
+    for node in graph.node:
+        node.input[:] = [
+            outer_input if each == f"{name}/{IMAGE_INPUT}" else each for each in node.input
+        ]
+    graph.name = name
+    del graph.input[:]
     del graph.value_info[:]
-    return model
+    return graph
 
 
-def save(outliner: onnx.ModelProto, judge: bytes, tuning: Tuning, path: Path) -> None:
-    """The judge is a tensor that nothing uses, so the file stays a valid ONNX model."""
-    model = onnx.ModelProto()
-    model.CopyFrom(outliner)
-    marked = np.frombuffer(JUDGE_MARK + len(judge).to_bytes(8) + judge, np.uint8)
-    model.graph.initializer.append(numpy_helper.from_array(marked, "judge"))
-    manifest = model_files.new_manifest(
-        EngineName.NET, meaning=to_plain(MEANING), tuning=to_plain(tuning), sha256=UNSIGNED
+def _training_weights(network: torch.nn.Module, prefix: str) -> Iterator[TensorProto]:
+    for name, tensor in network.state_dict().items():
+        if tensor.is_floating_point():
+            precision = np.float16 if tensor.ndim > 1 else np.float32
+            yield numpy_helper.from_array(tensor.numpy().astype(precision), prefix + name)
+
+
+def _image_input(name: str, size: tuple[int, int]) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, 1, *size[::-1]))
+
+
+def to_onnx(
+    outliner: Outliner, judge: Judge, views: list[Frame], crops: list[Frame]
+) -> onnx.ModelProto:
+    """`views` and `crops` are samples of what each network will see."""
+    outlining = quantised(float_graph(outliner, views[0]), views, _MAP_LOGIT_REACH / MAP_GAIN)
+    judging = quantised(float_graph(judge, crops[0]), crops)
+    choice = helper.make_node(
+        "If",
+        [sessions.BRANCH_INPUT],
+        _OUTPUTS,
+        then_branch=_branch(judging, "judge", sessions.CROP_INPUT),
+        else_branch=_branch(outlining, "outliner", sessions.VIEW_INPUT),
     )
-    onnx.helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
+    inputs = [
+        helper.make_tensor_value_info(sessions.BRANCH_INPUT, TensorProto.BOOL, ()),
+        _image_input(sessions.VIEW_INPUT, VIEW_SIZE),
+        _image_input(sessions.CROP_INPUT, CROP_SIZE),
+    ]
+    outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in _OUTPUTS]
+    weights = [
+        *_training_weights(outliner, _OUTLINER_WEIGHTS),
+        *_training_weights(judge, _JUDGE_WEIGHTS),
+    ]
+    graph = helper.make_graph([choice], "fetometry", inputs, outputs, weights)
+    return helper.make_model(
+        graph, opset_imports=outlining.opset_import, ir_version=outlining.ir_version
+    )
+
+
+def save(model: onnx.ModelProto, tuning: Tuning, path: Path) -> None:
+    manifest = model_files.new_manifest(
+        EngineName.NET,
+        format=BRANCHED_FORMAT,
+        meaning=to_plain(MEANING),
+        tuning=to_plain(tuning),
+        sha256=_UNSIGNED,
+    )
+    helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
     content = model.SerializeToString()
-    start, _, end = content.rpartition(UNSIGNED.encode())
-    path.write_bytes(start + checksum(content, UNSIGNED).encode() + end)
+    start, _, end = content.rpartition(_UNSIGNED.encode())
+    path.write_bytes(start + checksum(content, _UNSIGNED).encode() + end)
 
 
-def with_weights(network: Network, content: bytes) -> Network:
+def _load_weights(network: torch.nn.Module, content: bytes, prefix: str = "") -> None:
     stored = {tensor.name: tensor for tensor in onnx.load_from_string(content).graph.initializer}
     for name, tensor in network.state_dict().items():
         if tensor.is_floating_point():
-            tensor.copy_(torch.tensor(numpy_helper.to_array(stored[name])))
-    return network
+            tensor.copy_(torch.tensor(numpy_helper.to_array(stored[prefix + name])))
+
+
+def networks_in(path: Path, model_format: int) -> tuple[Outliner, Judge]:
+    """The networks of a model file of format 2 or later, ready to train on."""
+    outliner, judge = Outliner(), Judge(pretrained=False)
+    content = path.read_bytes()
+    if model_format >= BRANCHED_FORMAT:
+        _load_weights(outliner, content, _OUTLINER_WEIGHTS)
+        _load_weights(judge, content, _JUDGE_WEIGHTS)
+    else:
+        _load_weights(outliner, content)
+        _load_weights(judge, sessions.nested_judge(content))
+    return outliner, judge

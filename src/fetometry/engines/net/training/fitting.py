@@ -16,6 +16,10 @@ from fetometry.engines.protocol import Log
 from fetometry.model.errors import UsageError
 
 _CHECKPOINT_STEPS = 500
+_WARM_UP_STEPS = 200
+_MOST_GRADIENT_NORM = 5.0
+_LEAST_NEWEST_SHARE = 0.001
+"""The averaged weights take at least this share from each step."""
 Network = TypeVar("Network", bound=nn.Module)
 
 
@@ -48,6 +52,41 @@ def _optimiser(network: nn.Module, learning_rate: float) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, learning_rate, betas=(0.9, 0.99), fused=True)
 
 
+def _learning_rate(run: Run, step: int) -> float:
+    """A short warm-up, then a cosine down to a hundredth."""
+    warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, 0.1 * run.steps))
+    cosine = 0.505 + 0.495 * math.cos(math.pi * step / run.steps)
+    return run.learning_rate * warm_up * cosine
+
+
+def _facts(run: Run) -> dict[str, float]:
+    return {"steps": run.steps, "seed": run.seed, "scans": run.scans, "rate": run.learning_rate}
+
+
+def _resume(run: Run, parts: dict[str, Any], device: torch.device) -> int:
+    """Load the checkpoint if there is one, and give the step to go on from."""
+    if not run.checkpoint.exists():
+        return 0
+    saved = torch.load(run.checkpoint, device, weights_only=True)
+    if saved["run"] != _facts(run):
+        raise UsageError(f"{run.checkpoint} is from another training run. Delete it to start anew.")
+    for name, part in parts.items():
+        part.load_state_dict(saved[name])
+    run.log(f"Resuming at step {saved['step']}")
+    return int(saved["step"])
+
+
+def _save_checkpoint(run: Run, parts: dict[str, Any], steps_done: int) -> None:
+    state = {name: part.state_dict() for name, part in parts.items()}
+    partial = run.checkpoint.with_suffix(".partial")
+    torch.save(state | {"run": _facts(run), "step": steps_done}, partial)
+    partial.replace(run.checkpoint)
+
+
+def _weights(network: nn.Module) -> list[Tensor]:
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
 def fit(
     network: Network,
     run: Run,
@@ -64,32 +103,16 @@ def fit(
     average = copy.deepcopy(network).eval()
     if has_bfloat16 and device.type == "cpu":
         _run_depthwise_in_float32(network)
-    optimiser, steps = _optimiser(network, run.learning_rate), run.steps
+    optimiser = _optimiser(network, run.learning_rate)
     parts: dict[str, Any] = {"network": network, "average": average, "optimiser": optimiser}
-    facts = {"steps": steps, "seed": run.seed, "scans": run.scans, "rate": run.learning_rate}
-    first_step = 0
-    if run.checkpoint.exists():
-        saved = torch.load(run.checkpoint, device, weights_only=True)
-        if saved["run"] != facts:
-            raise UsageError(
-                f"{run.checkpoint} is from another training run. Delete it to start anew."
-            )
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-        first_step = saved["step"]
-        run.log(f"Resuming at step {first_step}")
+    first_step = _resume(run, parts, device)
 
-    live, smoothed = (
-        [tensor for tensor in model.state_dict().values() if tensor.is_floating_point()]
-        for model in (network, average)
-    )
-    losses, started = [], time.monotonic()
-    for step in range(first_step, steps):
-        warm_up = min(1, (step + 1) / min(200, 0.1 * steps))
+    live_weights, averaged_weights = _weights(network), _weights(average)
+    losses = []
+    started_s = time.monotonic()
+    for step in range(first_step, run.steps):
         for group in optimiser.param_groups:
-            group["lr"] = (
-                run.learning_rate * warm_up * (0.505 + 0.495 * math.cos(math.pi * step / steps))
-            )
+            group["lr"] = _learning_rate(run, step)
         batch = [torch.from_numpy(array).to(device) for array in batch_at(step, average)]
         views = batch[0][..., None].float().permute(0, 3, 1, 2)  # channels last in memory
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16):
@@ -97,18 +120,19 @@ def fit(
         loss = loss_at(step, outputs, batch)
         optimiser.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 5.0, foreach=True)
+        nn.utils.clip_grad_norm_(network.parameters(), _MOST_GRADIENT_NORM, foreach=True)
         optimiser.step()
-        torch._foreach_lerp_(smoothed, live, max(0.001, 10 / (step + 10)))
+        newest_share = max(_LEAST_NEWEST_SHARE, 10 / (step + 10))
+        torch._foreach_lerp_(averaged_weights, live_weights, newest_share)
         losses.append(loss.detach())
-        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == steps:
-            state = {name: part.state_dict() for name, part in parts.items()}
-            partial = run.checkpoint.with_suffix(".partial")
-            torch.save(state | {"run": facts, "step": step + 1}, partial)
-            partial.replace(run.checkpoint)
-            minutes = (time.monotonic() - started) / (step + 1 - first_step) * (steps - step) / 60
+
+        done = step + 1
+        if done % _CHECKPOINT_STEPS == 0 or done == run.steps:
+            _save_checkpoint(run, parts, done)
+            step_s = (time.monotonic() - started_s) / (done - first_step)
+            minutes_left = step_s * (run.steps - done) / 60
             mean_loss = torch.stack(losses).mean()
-            run.log(f"Step {step + 1}/{steps}: loss {mean_loss:.3f}, {minutes:.0f} min left")
+            run.log(f"Step {done}/{run.steps}: loss {mean_loss:.3f}, {minutes_left:.0f} min left")
             losses.clear()
     average.cpu()
     return average

@@ -1,4 +1,4 @@
-"""The judge: a small ImageNet network that says whether a portrait is the standard view."""
+"""The judge: a small ImageNet network that says whether a crop is the standard view."""
 
 import numpy as np
 import timm
@@ -15,7 +15,7 @@ _PROTOTYPES = 32
 
 
 class Judge(nn.Module):
-    """Portraits to each view's log odds, sub-plane logits, and each view's strangeness."""
+    """Crops to each view's log odds, sub-plane logits, and each view's outlier_distance."""
 
     prototypes: Tensor
     usual_distances: Tensor
@@ -32,8 +32,8 @@ class Judge(nn.Module):
         self.register_buffer("prototypes", torch.zeros(_WIDTH, len(JUDGED) * _PROTOTYPES))
         self.register_buffer("usual_distances", torch.ones(len(JUDGED)))
 
-    def features(self, portraits: Tensor) -> Tensor:
-        pooled: Tensor = self.body(levelled(portraits)).mean((2, 3)).float()
+    def features(self, crops: Tensor) -> Tensor:
+        pooled: Tensor = self.body(levelled(crops)).mean((2, 3)).float()
         return pooled
 
     def _distances(self, features: Tensor) -> Tensor:
@@ -45,15 +45,15 @@ class Judge(nn.Module):
         features = self.features(views)
         with torch.autocast(views.device.type, enabled=False):
             logits = self.verdicts(features)
-            strangeness = (self._distances(features) / self.usual_distances).log()
-        return logits[:, : len(JUDGED)], logits[:, len(JUDGED) :], strangeness
+            outlier_distance = (self._distances(features) / self.usual_distances).log()
+        return logits[:, : len(JUDGED)], logits[:, len(JUDGED) :], outlier_distance
 
     @torch.no_grad()
-    def memorise(self, index: int, portraits: np.ndarray, seed: int) -> None:
-        """Learn what the features of one view's true portraits are like."""
+    def set_prototypes(self, index: int, crops: np.ndarray, seed: int) -> None:
+        """Learn what the features of one view's true crops are like."""
         from sklearn.cluster import KMeans
 
-        batches = torch.from_numpy(portraits)[:, None].float().split(64)
+        batches = torch.from_numpy(crops)[:, None].float().split(64)
         features = functional.normalize(torch.cat([self.features(batch) for batch in batches]))
         centres: Floats = (
             KMeans(_PROTOTYPES, random_state=seed).fit(features.numpy()).cluster_centers_

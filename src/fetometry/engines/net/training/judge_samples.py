@@ -1,176 +1,196 @@
-"""The judge's training batches: true portraits, false findings and counterfeits."""
+"""The judge's training batches: true crops, false findings and hard negatives."""
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fetometry.engines.augmenting import Rng, point, retuned, shadowed, weakened
+from fetometry.engines.augmenting import Rng, chance, drawn
+from fetometry.engines.net.crops import CROP_CENTRE, CROP_SIZE, crop_view
 from fetometry.engines.net.layout import JUDGED
-from fetometry.engines.net.portraits import (
-    PORTRAIT_CENTRE,
-    PORTRAIT_SIZE,
-    portrait_radius_px,
-    portrait_view,
+from fetometry.engines.net.training import (
+    anomalies,
+    clutter,
+    distractors,
+    hard_negatives,
+    misplacing,
+    surroundings,
 )
-from fetometry.engines.net.training import clutter, counterfeits, distractors
-from fetometry.engines.net.training.items import Item, Lottery
-from fetometry.engines.net.training.samples import subplane_target
-from fetometry.engines.resampling import rescaled
-from fetometry.model.anatomy import Plane
-from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, chained, resizing
+from fetometry.engines.net.training.backgrounds import Backgrounds
+from fetometry.engines.net.training.scanners import on_any_scanner
+from fetometry.engines.net.training.scans import (
+    UNKNOWN_SUBPLANE,
+    ScanSampler,
+    TrainingScan,
+    phantom_scans,
+)
+from fetometry.engines.net.training.scenes import Scene
+from fetometry.model.anatomy import LINES, Plane
+from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, Shapes, chained, transformed
 
-_STRUCTURE_ODDS = {"head": 1.5}
-_TRUE_SHARE, _COUNTERFEIT_SHARE, _PHANTOM_SHARE = 0.5, 0.2, 0.025
-_DOUBLE_SIZE = (2 * PORTRAIT_SIZE[0], 2 * PORTRAIT_SIZE[1])
+_STRUCTURE_ODDS = dict.fromkeys(JUDGED.values(), 1.0) | {"head": 1.3, "abdomen": 1.25}
+_FALSE_PLANE_SHARES = dict.fromkeys(Plane, 1.0) | {Plane.OTHER: 4.0}
+_KIND_ODDS = {"true": 0.5, "false finding": 0.3, "hard negative": 0.16, "wrong size": 0.04}
+_KIND_ODDS_FOR_HEADS = _KIND_ODDS | {"true": 0.58, "hard negative": 0.07}
+_PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.22
+_FAN_RADIUS_PX = 300
 
 
-def _portrait(rng: Rng, item: Item, structure: str, shape: Shape) -> Frame:
-    spins = not isinstance(shape, Segment) and structure != "head" and rng.random() < 0.6
+class JudgeSample(NamedTuple):
+    crop: Frame
+    asked_index: int
+    is_that_view: float
+    subplane_index: int
+
+
+def _cropped(rng: Rng, scan: TrainingScan, structure: str, shapes: Shapes) -> Scene:
+    """The crop of one of some shapes, as loosely as the outliner would frame it."""
+    spins = structure not in (*LINES, "head") and chance(rng, 0.6)
     turn_deg = rng.uniform(0, 360) if spins else rng.normal(0, 4)
-    centre = PORTRAIT_CENTRE, PORTRAIT_CENTRE
-    jitter = np.asarray(
-        cv2.getRotationMatrix2D(centre, turn_deg, math.exp(rng.normal(0, 0.05))), float
-    )
+    zoom = math.exp(rng.normal(0, 0.05))
+    jitter = np.asarray(cv2.getRotationMatrix2D((CROP_CENTRE, CROP_CENTRE), turn_deg, zoom), float)
     jitter[:, 2] += rng.normal(0, 1.8, 2)
-    stretch = math.exp(rng.normal(0, 0.04))
+    stretch = math.exp(rng.normal(0, 0.05)) * rng.choice([-1, 1])
     jitter[0] *= stretch
-    jitter[0, 2] += PORTRAIT_CENTRE * (1 - stretch)
-    view = item.pyramid.view(chained(portrait_view(structure, shape), jitter), PORTRAIT_SIZE)
-    return np.ascontiguousarray(view[:, :: rng.choice([-1, 1])])
+    jitter[0, 2] += CROP_CENTRE * (1 - stretch)
+    to_crop = chained(crop_view(structure, shapes[structure]), jitter)
+    return Scene(scan.pyramid.view(to_crop, CROP_SIZE), transformed(shapes, to_crop))
 
 
-def _anywhere(rng: Rng, item: Item, is_bone: bool) -> Shape:
-    """A shape at random in a scan. A bone is laid along a bright line."""
-    box = item.box
-    radius = rng.uniform(0.12, 0.45) * min(box.right - box.left, box.bottom - box.top)
-    corner, extent = (box.left, box.top), (box.right - box.left, box.bottom - box.top)
-    centres = corner + extent * rng.uniform(0.25, 0.75, (30, 2))
-    if not is_bone:
-        return Ellipse(centres[0, 0], centres[0, 1], radius, 0.85 * radius, rng.normal(0, 25))
-    frame = item.example.frame
-    limits = np.subtract(item.example.frame.shape[::-1], 1)
-
-    def contrast(line: Segment) -> float:
-        points = line.outline(16) + np.array([0, -0.12, 0.12])[:, None, None] * (0, radius)
-        x, y = np.clip(points, 0, limits).astype(int).T
-        on, above, below = frame[y, x].mean(0).tolist()
-        return float(on - max(above, below))
-
-    lines = (Segment.around(x, y, radius, rng.normal(0, 22)) for x, y in centres.tolist())
-    return max(lines, key=contrast)
+def _false_shape(rng: Rng, structure: str, scan: TrainingScan) -> Shape:
+    if structure in scan.false_findings and chance(rng, 0.9):
+        return scan.false_findings[structure]
+    is_bone = structure in LINES
+    own = scan.main_shape
+    if isinstance(own, Ellipse) and chance(rng, 0.4):
+        return misplacing.along_the_wall(rng, own) if is_bone else own
+    if structure in scan.decoys and chance(rng, 0.7):
+        return scan.decoys[structure]
+    return misplacing.anywhere(rng, scan, is_bone)
 
 
-def _as_on_any_screen(rng: Rng, view: Frame, structure: str, is_bone: bool) -> Frame:
-    if rng.random() < 0.2:
-        view = shadowed(rng, view)
-    if rng.random() < 0.4:
-        view = weakened(rng, retuned(rng, view, 0.3), 1.9)
-    else:
-        view = retuned(rng, view, 0.6)
-    if rng.random() < 0.15:  # The scan's edge, just beyond the anatomy.
-        edge = np.zeros_like(view)
-        turn = rng.uniform(0, 2 * math.pi)
-        reach_px = 300 - rng.uniform(48, 64)
-        middle = [round(PORTRAIT_CENTRE + reach_px * f(turn)) for f in (math.cos, math.sin)]
-        view = view & np.asarray(cv2.circle(edge, middle, 300, 255, -1), np.uint8)
-    if rng.random() > 0.3:
-        return view
-    marks = np.zeros(_DOUBLE_SIZE, np.uint8)
-    kind = Segment(0, 0, 1, 0) if is_bone else Ellipse(0, 0, 1, 1)
-    radius_px = portrait_radius_px(structure, kind)
-    near: Shape = Segment.around(PORTRAIT_CENTRE, PORTRAIT_CENTRE, radius_px, 0)
-    if not is_bone:
-        near = Ellipse(PORTRAIT_CENTRE, PORTRAIT_CENTRE, radius_px, 0.85 * radius_px)
-    if rng.random() < 0.7:
-        clutter.add_calipers(rng, marks, near.transformed(resizing(2, 2)))
-    else:
-        clutter.write_text(rng, marks, point(rng, marks), 2, 220)
-    return np.asarray(cv2.addWeighted(view, 1, rescaled(marks, 0.5, 0.5)[0], 0.7, 0))
+def _with_anomaly(rng: Rng, scene: Scene, structure: str) -> Scene:
+    abnormal = anomalies.with_anomaly(rng, scene)
+    if abnormal.shapes == scene.shapes:
+        return abnormal
+    to_crop = crop_view(structure, abnormal.shapes[structure])  # A large heart is framed anew.
+    image = cv2.warpAffine(abnormal.image, to_crop, CROP_SIZE, borderMode=cv2.BORDER_REFLECT)
+    return Scene(np.asarray(image, np.uint8), transformed(abnormal.shapes, to_crop))
+
+
+def _at_the_scans_edge(rng: Rng, image: Frame) -> Frame:
+    bearing = rng.uniform(0, 2 * math.pi)
+    reach_px = _FAN_RADIUS_PX - rng.uniform(48, 64)
+    apex_x = round(CROP_CENTRE + reach_px * math.cos(bearing))
+    apex_y = round(CROP_CENTRE + reach_px * math.sin(bearing))
+    fan = cv2.circle(np.zeros_like(image), (apex_x, apex_y), _FAN_RADIUS_PX, 255, -1)
+    return image & np.asarray(fan, np.uint8)
 
 
 class JudgeSampler:
-    """`decoys` holds, for each item, what the outliner draws on it when told a wrong view."""
+    """True and false crops get the same surroundings, scanners and clutter."""
 
-    def __init__(
-        self, items: list[Item], decoys: list[dict[str, Shape]], phantoms: list[Item]
-    ) -> None:
-        self._true: dict[str, Lottery] = {}
-        self._false: dict[str, Lottery] = {}
-        self._phantoms = phantoms
-        self._is_bone: dict[str, bool] = {}
+    def __init__(self, rng: Rng, scans: list[TrainingScan]) -> None:
+        self._phantoms = phantom_scans()
+        self._backgrounds = Backgrounds(rng, scans)
+        self._true: dict[str, ScanSampler] = {}
+        self._false: dict[str, ScanSampler] = {}
+        self._mistaken: dict[str, ScanSampler] = {}
         for plane, structure in JUDGED.items():
-            true = [item for item in items + phantoms if structure in item.example.shapes]
-            self._is_bone[structure] = isinstance(true[0].example.shapes[structure], Segment)
-            real = [item for item in items if structure in item.example.shapes]
-            self._true[structure] = Lottery(real or true, {plane: 1})
-            false = [
-                replace(item, example=replace(item.example, shapes=drawn), trust=1)
-                for item, drawn in zip(items, decoys, strict=True)
-                if item.example.plane != plane
-            ]
-            shares = dict.fromkeys(Plane, 1.0) | {Plane.OTHER: 4.0}
-            others = [item for item in phantoms if item.example.plane != plane]
-            self._false[structure] = Lottery(false or others, shares)
-        odds = np.array([_STRUCTURE_ODDS.get(structure, 1) for structure in JUDGED.values()])
-        self._odds = odds / odds.sum()
+            if mistaken := [scan for scan in scans if structure in scan.false_findings]:
+                self._mistaken[structure] = ScanSampler(mistaken, _FALSE_PLANE_SHARES)
+            true = [scan for scan in scans if structure in scan.example.shapes]
+            false = [scan for scan in scans if scan.example.plane != plane]
+            self._true[structure] = ScanSampler(true or self._phantoms_of(structure), {plane: 1})
+            other_phantoms = [scan for scan in self._phantoms if scan.example.plane != plane]
+            self._false[structure] = ScanSampler(false or other_phantoms, _FALSE_PLANE_SHARES)
 
-    def _true_portrait(self, rng: Rng, structure: str) -> tuple[Frame, Item]:
-        item = self._true[structure].draw(rng)
-        return _portrait(rng, item, structure, item.example.shapes[structure]), item
+    def _phantoms_of(self, structure: str) -> list[TrainingScan]:
+        return [scan for scan in self._phantoms if structure in scan.example.shapes]
 
-    def true_portraits(self, rng: Rng, structure: str, count: int) -> np.ndarray:
-        """As varied as those that are learned from, with some phantoms among them."""
-        phantoms = [item for item in self._phantoms if structure in item.example.shapes]
-        views = [self._true_portrait(rng, structure)[0] for _ in range(count)]
-        views += [
-            _portrait(rng, item, structure, item.example.shapes[structure]) for item in phantoms
-        ]
-        return np.stack(
-            [_as_on_any_screen(rng, view, structure, self._is_bone[structure]) for view in views]
-        )
+    def _on_any_screen(self, rng: Rng, scene: Scene, structure: str) -> Frame:
+        image, shape = scene.image, scene.shapes[structure]
+        is_bone = isinstance(shape, Segment)
+        if isinstance(shape, Segment) and chance(rng, 0.25):
+            image = surroundings.with_skin_line(rng, image, shape)
+        if structure != "heart" and chance(rng, 0.2):
+            fragment = self._backgrounds.fragment(rng)
+            host = np.asarray(
+                cv2.resize(fragment, CROP_SIZE, interpolation=cv2.INTER_AREA), np.uint8
+            )
+            image = surroundings.transplanted(rng, image, shape, host)
+        if chance(rng, 0.2 if is_bone else 0.04):
+            image = surroundings.under_the_probe(rng, image, scene.main_shape)
+        image = on_any_scanner(rng, replace(scene, image=image), blur_px=2, strength=0.7).image
+        if chance(rng, 0.12):
+            image = _at_the_scans_edge(rng, image)
+        return clutter.cluttered(rng, image, shape, screen_share=0.06)
 
-    def _false_portrait(self, rng: Rng, structure: str, item: Item) -> Frame:
-        shape = item.example.shapes.get(structure)
-        if shape is None or rng.random() < 0.25:
-            shape = _anywhere(rng, item, self._is_bone[structure])
-        return _portrait(rng, item, structure, shape)
+    def _normal(self, rng: Rng, structure: str) -> Scene:
+        scan = self._true[structure].draw(rng)
+        return _cropped(rng, scan, structure, scan.example.shapes)
 
-    def _counterfeit(self, rng: Rng, structure: str) -> Frame:
-        kind, edits = rng.random(), counterfeits.EDITS.get(structure, ())
-        if kind < 0.06:
-            return rescaled(distractors.rendering(rng, _DOUBLE_SIZE), 0.5, 0.5)[0]
-        if kind > 0.2 and edits:
-            source, edit = edits[rng.integers(len(edits))]
+    def _true_scene(self, rng: Rng, structure: str, scan: TrainingScan) -> tuple[Scene, int]:
+        scene = _cropped(rng, scan, structure, scan.example.shapes)
+        if chance(rng, _ANOMALY_SHARE):
+            return _with_anomaly(rng, scene, structure), scan.subplane_target(is_edited=True)
+        is_bone = structure in LINES
+        if chance(rng, 0.12 if is_bone else 0.35):
+            scene = replace(
+                scene, image=hard_negatives.harmlessly_edited(rng, scene.image, is_bone)
+            )
+        return scene, scan.subplane_target()
+
+    def _false_finding(self, rng: Rng, structure: str, scan: TrainingScan) -> Scene:
+        shape = _false_shape(rng, structure, scan)
+        scene = _cropped(rng, scan, structure, {structure: shape})
+        if structure != "heart" and chance(rng, _ANOMALY_SHARE / 2):
+            return anomalies.with_anomaly(rng, scene)
+        return scene
+
+    def _hard_negative(self, rng: Rng, structure: str) -> Scene:
+        scene = self._normal(rng, structure)
+        if chance(rng, 0.06):
+            return replace(scene, image=distractors.rendering(rng, CROP_SIZE))
+        edits = hard_negatives.EDITS.get(structure)
+        if edits and chance(rng, 0.85):
+            source, edit = drawn(rng, edits)
             for _ in range(4):
-                if (edited := edit(rng, self._true_portrait(rng, source)[0])) is not None:
-                    return edited
-        foreign = self._false_portrait(rng, structure, self._false[structure].draw(rng))
-        return counterfeits.half_foreign(rng, self._true_portrait(rng, structure)[0], foreign)
+                edited = edit(rng, self._normal(rng, source).image)
+                if edited is not None:
+                    return replace(scene, image=edited)
+        foreign = self._false_finding(rng, structure, self._false[structure].draw(rng))
+        return replace(scene, image=hard_negatives.half_foreign(rng, scene.image, foreign.image))
 
-    def _sample(self, rng: Rng) -> tuple[Frame, int, float, int]:
-        asked = int(rng.choice(len(JUDGED), p=self._odds))
-        structure, roll, subplane = list(JUDGED.values())[asked], rng.random(), -1
-        is_true, is_bone = roll < _TRUE_SHARE, self._is_bone[structure]
-        if rng.random() < _PHANTOM_SHARE:
-            some = [p for p in self._phantoms if (structure in p.example.shapes) == is_true]
-            item = some[rng.integers(len(some))]
-            shape = item.example.shapes.get(structure) or _anywhere(rng, item, is_bone)
-            view = _portrait(rng, item, structure, shape)
-            subplane = subplane_target(item.example, 1) if is_true else -1
-        elif is_true:
-            view, item = self._true_portrait(rng, structure)
-            subplane = subplane_target(item.example, item.trust)
-            if rng.random() < 0.4:
-                view = counterfeits.harmlessly_edited(rng, view, is_bone)
-        elif roll < _TRUE_SHARE + _COUNTERFEIT_SHARE * (0.4 if structure == "head" else 1):
-            view = self._counterfeit(rng, structure)
-        else:
-            view = self._false_portrait(rng, structure, self._false[structure].draw(rng))
-        return _as_on_any_screen(rng, view, structure, is_bone), asked, float(is_true), subplane
+    def _false_scene(self, rng: Rng, structure: str, kind: str) -> Scene:
+        if kind == "hard negative":
+            return self._hard_negative(rng, structure)
+        if kind == "wrong size":
+            scan = self._true[structure].draw(rng)
+            shape = misplacing.wrongly_sized(rng, scan.example.shapes[structure])
+            return _cropped(rng, scan, structure, {structure: shape})
+        is_mistaken = structure in self._mistaken and chance(rng, 0.45)
+        scan = (self._mistaken if is_mistaken else self._false)[structure].draw(rng)
+        if chance(rng, 2 * _PHANTOM_SHARE):
+            others = [each for each in self._phantoms if structure not in each.example.shapes]
+            scan = others[rng.integers(len(others))]
+        return self._false_finding(rng, structure, scan)
 
-    def batch(self, rng: Rng, size: int) -> list[np.ndarray]:
-        """Portraits, the view asked about, whether each is that view, and sub-planes."""
-        samples = [self._sample(rng) for _ in range(size)]
-        return [np.stack(column) for column in zip(*samples, strict=True)]
+    def true_sample(self, rng: Rng, structure: str) -> JudgeSample:
+        scan = self._true[structure].draw(rng)
+        if chance(rng, _PHANTOM_SHARE):
+            phantoms = self._phantoms_of(structure)
+            scan = phantoms[rng.integers(len(phantoms))]
+        scene, subplane = self._true_scene(rng, structure, scan)
+        crop = self._on_any_screen(rng, scene, structure)
+        return JudgeSample(crop, list(JUDGED.values()).index(structure), 1.0, subplane)
+
+    def sample(self, rng: Rng) -> JudgeSample:
+        structure = drawn(rng, _STRUCTURE_ODDS)
+        kind = drawn(rng, _KIND_ODDS_FOR_HEADS if structure == "head" else _KIND_ODDS)
+        if kind == "true":
+            return self.true_sample(rng, structure)
+        crop = self._on_any_screen(rng, self._false_scene(rng, structure, kind), structure)
+        return JudgeSample(crop, list(JUDGED.values()).index(structure), 0.0, UNKNOWN_SUBPLANE)

@@ -6,13 +6,17 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from fetometry.engines.net.layout import CELL_X, CELL_Y, ELLIPSES, SUBPLANES
+from fetometry.engines.net.layout import CELL_X, CELL_Y, ELLIPSES
+from fetometry.engines.net.training.scans import EITHER_BIOMETRY_PLANE, UNKNOWN_SUBPLANE
 
 WEIGHTS = (1.0, 3.0, 2.0, 60.0)
 _EDGE_CELLS = 80
 """About how many cells lie along an outline: the map loss is per edge cell, not per pixel."""
 _ELLIPSES = len(ELLIPSES)
 _DIRECTIONS = 4
+_SOLID_MASK, _FAINTEST_MASK = 0.99, 1e-4
+_LEAST_SIZE_WEIGHT = 0.2
+"""A map that weighs less is a look-alike's or an empty one, and has no size to learn."""
 
 
 def _log_widths(masks: Tensor) -> Tensor:
@@ -26,10 +30,10 @@ def _log_widths(masks: Tensor) -> Tensor:
 
 def _size_loss(map_logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     """The relative error of the ellipses' widths: what is reported, and what pixels only imply."""
-    is_taught = (targets.amax((2, 3)) > 0.99) & (weights > 0.2)
+    is_taught = (targets.amax((2, 3)) > _SOLID_MASK) & (weights > _LEAST_SIZE_WEIGHT)
     is_taught[:, _ELLIPSES:] = False
     truths = targets[is_taught]
-    near = truths > 1e-4
+    near = truths > _FAINTEST_MASK
     errors = _log_widths(map_logits[is_taught].sigmoid() * near) - _log_widths(truths)
     return errors.abs().mean(1) @ weights[is_taught] / len(targets)
 
@@ -38,8 +42,10 @@ def _subplane_loss(logits: Tensor, subplanes: Tensor) -> Tensor:
     log_odds = logits.log_softmax(1)
     either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
     choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
-    assert choices.shape[1] == len(SUBPLANES) + 1
-    return functional.nll_loss(choices, subplanes, ignore_index=-1, reduction="sum") / len(logits)
+    assert choices.shape[1] == EITHER_BIOMETRY_PLANE + 1
+    return functional.nll_loss(
+        choices, subplanes, ignore_index=UNKNOWN_SUBPLANE, reduction="sum"
+    ) / len(logits)
 
 
 def outliner_losses(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:

@@ -15,7 +15,7 @@ _BLOCK_DEPTHS = ((1,), (2,), (2, 2), (2, 2))
 _TOP_WIDTH = 256
 _DECODER_WIDTHS = (16, 32, 48, 64)
 # Mask logits run to ±10 within a few cells; without a gain the last layer is slow to get there.
-_MAP_GAIN = 3.0
+MAP_GAIN = 3.0
 _DIMMEST_LEVEL = 16.0
 
 
@@ -91,5 +91,5 @@ class Outliner(nn.Module):
             features = up(features, levels.pop())
         with torch.autocast(views.device.type, enabled=False):
             logits = self.classes(pooled.float())
-        maps = self.maps(features).float() * _MAP_GAIN
+        maps = self.maps(features).float() * MAP_GAIN
         return maps, logits[:, : len(CLASSES)], logits[:, len(CLASSES) :]

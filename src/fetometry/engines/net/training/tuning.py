@@ -3,74 +3,102 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fetometry.engines.augmenting import weakened
-from fetometry.engines.net import trust
+from fetometry.engines.augmenting import Rng
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.findings import Finding
 from fetometry.engines.net.model import Limits, Tuning
+from fetometry.engines.net.training.intervals import HeldOutError, interval_factors, size_gains
+from fetometry.engines.net.training.scanners import on_any_scanner
+from fetometry.engines.net.training.scenes import Scene
 from fetometry.engines.protocol import Example
+from fetometry.engines.resampling import rescaled
 from fetometry.model.anatomy import Plane
 from fetometry.model.biometry import biometry
-from fetometry.model.errors import NoMeasurement
-from fetometry.model.geometry import Frame
 from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 
 _REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
-"""Of true views, plain and weakened: those refused for their evidence, and those doubted."""
-_MOST_OF_USUAL_DOUBT, _VIEWS_APART = 2.1, 0.5
+"""Of true views, plain and on other scanners: those refused for want of evidence, and doubted."""
+_MOST_OF_USUAL_DOUBT = 2.1
+_VIEWS_APART = 0.5
+"""A view may have few scans, so its limits stay this close to those of all views together."""
+_CANDIDATE_SHARE, _CANDIDATE_REACHES = 0.03, (2.0, 4.0)
+"""Of other views, at most this share is offered. The reach stays between these two."""
 _BLUNT_ENDS_SHARE = 0.1
 _LEAST_SCANS = 20
-Pairs = list[tuple[Example, Finding]]
+_OTHER_SCANNER_ROWS, _OTHER_SCANNER_BLUR_PX = 256, 2.0
 
 
-def _found(engine: NetEngine, examples: Iterable[Example]) -> Pairs:
-    pairs = []
-    for example in (example for example in examples if example.plane in engine.model.planes):
-        try:
-            pairs.append((example, next(engine.findings(example.frame, example.plane))))
-        except NoMeasurement:
-            continue
-    return pairs
+class _Found(NamedTuple):
+    example: Example
+    finding: Finding
 
 
-def _on_a_basic_scanner(rng: np.random.Generator, frame: Frame) -> Frame:
-    return weakened(rng, frame[:, ::-1], min(frame.shape) / 130)
+def _found(engine: NetEngine, examples: Iterable[Example]) -> list[_Found]:
+    """What the engine finds on standard views when it is told each one's plane."""
+    found = []
+    for example in examples:
+        if example.plane in engine.model.planes:
+            finding = next(engine.findings(example.frame, example.plane), None)
+            if finding:
+                found.append(_Found(example, finding))
+    return found
 
 
-def _limits(pairs: Pairs) -> dict[str, Limits]:
-    """A view may have few scans, and one odd scan must not open the door to every other view."""
+def _on_another_scanner(rng: Rng, example: Example) -> Example:
+    shrink = _OTHER_SCANNER_ROWS / len(example.frame)
+    small, _ = rescaled(example.frame[:, ::-1], shrink, shrink)
+    scene = on_any_scanner(rng, Scene(small, {}), _OTHER_SCANNER_BLUR_PX, strength=0.8)
+    return replace(example, frame=scene.image, shapes={}, landmarks={})
+
+
+def _limits(found: list[_Found]) -> dict[str, Limits]:
     by_plane = defaultdict(list)
-    for example, finding in pairs:
+    for example, finding in found:
         if example.subplane not in OFF_PLANE:
-            by_plane[finding.plane].append((finding.evidence, finding.doubt))
-    clear, most_doubts = {}, {}
-    for plane, scores in by_plane.items():
-        if len(scores) >= 2 * _LEAST_SCANS:
-            evidence, doubts = np.transpose(scores)
-            most_doubts[plane] = round(_MOST_OF_USUAL_DOUBT * float(np.median(doubts)), 4)
-            clear[plane] = evidence[doubts <= most_doubts[plane]]
-    shares, limits = (_REFUSED_SHARE, _DOUBTFUL_SHARE), {}
-    for plane, evidence in clear.items():
-        usual = np.quantile(np.concatenate(list(clear.values())), shares)
+            by_plane[finding.plane].append(finding)
+    most_doubts, clear_evidence = {}, {}
+    for plane, findings in by_plane.items():
+        if len(findings) >= 2 * _LEAST_SCANS:
+            most = _MOST_OF_USUAL_DOUBT * float(np.median([each.doubt for each in findings]))
+            most_doubts[plane] = round(most, 4)
+            clear_evidence[plane] = [each.evidence for each in findings if each.doubt <= most]
+    shares = _REFUSED_SHARE, _DOUBTFUL_SHARE
+    limits = {}
+    for plane, evidence in clear_evidence.items():
+        usual = np.quantile(np.concatenate(list(clear_evidence.values())), shares)
         near = np.clip(np.quantile(evidence, shares), usual - _VIEWS_APART, usual + _VIEWS_APART)
         least, sure = near.round(3).tolist()
         limits[plane.value] = Limits(least, sure, most_doubts[plane])
     return limits
 
 
+def _candidate_reach(engine: NetEngine, others: list[Example]) -> float:
+    """How far under its limit a finding may be, and still be rare on other views."""
+    least_reach, most_reach = _CANDIDATE_REACHES
+    shortfalls = []
+    for example in others:
+        findings = engine.findings(example.frame, None)
+        surpluses = [engine.surplus(each) for each in findings if engine.is_clear(each)]
+        shortfalls.append(-max(surpluses, default=-most_reach))
+    reach = float(np.quantile(shortfalls, _CANDIDATE_SHARE))
+    return round(min(max(reach, least_reach), most_reach), 3)
+
+
 def _even_threshold(met: list[float], unmet: list[float]) -> float:
     """The score at which as large a share is wrong on either side."""
     scores = np.linspace(min(unmet), max(met), 400)
-    gaps = np.abs(
-        (np.array(met) < scores[:, None]).mean(1) - (np.array(unmet) >= scores[:, None]).mean(1)
-    )
+    missed = (np.array(met) < scores[:, None]).mean(1)
+    passed = (np.array(unmet) >= scores[:, None]).mean(1)
+    gaps = np.abs(missed - passed)
     return round(float(np.median(scores[gaps == gaps.min()])), 3)
 
 
 def _is_met(example: Example, criterion: Criterion) -> bool | None:
+    """None where the labels do not say."""
     if criterion == Criterion.CAVUM_SEEN and "cavum" in example.landmarks:
         return example.landmarks["cavum"] is not None
     if criterion == Criterion.NO_CEREBELLUM and example.subplane not in (None, Subplane.OTHER):
@@ -78,49 +106,52 @@ def _is_met(example: Example, criterion: Criterion) -> bool | None:
     return None
 
 
-def _thresholds(pairs: Pairs) -> dict[str, float]:
-    scores: dict[Criterion, dict[bool | None, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for example, finding in pairs:
+def _thresholds(found: list[_Found]) -> dict[str, float]:
+    scores: dict[tuple[Criterion, bool | None], list[float]] = defaultdict(list)
+    for example, finding in found:
         for criterion, score in finding.scores.items():
-            scores[criterion][_is_met(example, criterion)].append(score)
-    thresholds = {
-        criterion.value: _even_threshold(each[True], each[False])
-        for criterion, each in scores.items()
-        if min(len(each[True]), len(each[False])) >= _LEAST_SCANS / 2
-    }
-    if len(ends := scores[Criterion.CLEAR_ENDS][None]) >= _LEAST_SCANS:
-        thresholds[Criterion.CLEAR_ENDS.value] = round(
-            float(np.quantile(ends, _BLUNT_ENDS_SHARE)), 3
-        )
+            scores[criterion, _is_met(example, criterion)].append(score)
+    thresholds = {}
+    for criterion in Criterion:
+        met, unmet = scores[criterion, True], scores[criterion, False]
+        if min(len(met), len(unmet)) >= _LEAST_SCANS / 2:
+            thresholds[criterion.value] = _even_threshold(met, unmet)
+    ends = scores[Criterion.CLEAR_ENDS, None]
+    if len(ends) >= _LEAST_SCANS:
+        bluntest = float(np.quantile(ends, _BLUNT_ENDS_SHARE))
+        thresholds[Criterion.CLEAR_ENDS.value] = round(bluntest, 3)
     return thresholds
 
 
-def _errors(engine: NetEngine, pairs: Pairs) -> list[tuple[str, float, float]]:
+def _errors(engine: NetEngine, found: list[_Found]) -> list[HeldOutError]:
     errors = []
-    for example, finding in pairs:
-        if finding.doubt <= engine.model.limits(Plane(finding.plane)).most_doubt:
-            truth = biometry(example.shapes)
-            values = biometry(engine.shapes(finding)).items()
-            errors += [
-                (n, truth[n] / value - 1, finding.doubt) for n, value in values if n in truth
-            ]
+    for example, finding in found:
+        if not engine.is_clear(finding):
+            continue
+        truth = biometry(example.shapes)
+        for name, value in biometry(engine.shapes(finding)).items():
+            if name in truth:
+                errors.append(HeldOutError(name, truth[name] / value - 1, finding.doubt))
     return errors
 
 
 def tuned(engine: NetEngine, examples: list[Example], seed: int) -> Tuning:
-    """What too few scans cannot settle stays as the engine has it."""
-    rng, model = np.random.default_rng(seed), engine.model
-    before = model.tuning
+    """What too few scans cannot settle stays as the engine has it. Each step uses the last."""
+    rng = np.random.default_rng(seed)
+    model = engine.model
     plain = _found(engine, examples)
-    weak = _found(engine, (replace(e, frame=_on_a_basic_scanner(rng, e.frame)) for e in examples))
+    foreign = _found(engine, (_on_another_scanner(rng, example) for example in examples))
     model.tuning = replace(
-        before,
+        model.tuning,
         size_gains={},
-        limits=before.limits | _limits(plain + weak),
-        thresholds=before.thresholds | _thresholds(plain),
+        limits=model.tuning.limits | _limits(plain + foreign),
+        thresholds=model.tuning.thresholds | _thresholds(plain),
     )
+    others = [example for example in examples if example.plane == Plane.OTHER]
+    if len(others) >= _LEAST_SCANS:
+        model.tuning = replace(model.tuning, candidate_reach=_candidate_reach(engine, others))
     if sum(bool(example.shapes) for example, _ in plain) < _LEAST_SCANS:
         return model.tuning
-    model.tuning = replace(model.tuning, size_gains=trust.size_gains(_errors(engine, plain)))
-    factors = trust.interval_factors(_errors(engine, plain))
-    return replace(model.tuning, interval_factors=before.interval_factors | factors)
+    model.tuning = replace(model.tuning, size_gains=size_gains(_errors(engine, plain)))
+    factors = interval_factors(_errors(engine, plain))
+    return replace(model.tuning, interval_factors=model.tuning.interval_factors | factors)
