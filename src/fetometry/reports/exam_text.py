@@ -45,6 +45,8 @@ class Line:
     age: str = ""
     basis: str = ""
     is_flagged: bool = False
+    mark: str = ""
+    """What of its basis must show even where there is no room for all of it."""
 
 
 def day_text(day: date | None) -> str:
@@ -121,6 +123,12 @@ def _basis(pooled: Pooled, is_unconfirmed: bool) -> str:
     return ", ".join(parts)
 
 
+def _mark(pooled: Pooled, is_unconfirmed: bool) -> str:
+    if is_unconfirmed:
+        return "unconfirmed"
+    return "reported" if pooled.is_reported else ""
+
+
 def lines(exam: Exam) -> list[Line]:
     ages = {age.inputs[0]: _age_text(age) for age in exam.ages if age.method == HADLOCK_AGE}
     flagged = {flag.measure for flag in exam.flags}
@@ -138,6 +146,7 @@ def lines(exam: Exam) -> list[Line]:
                 age=ages.get(name, ""),
                 basis=_basis(pooled, name in exam.unconfirmed),
                 is_flagged=name in flagged,
+                mark=_mark(pooled, name in exam.unconfirmed),
             )
             rows.append(line)
         elif name in exam.withheld:

@@ -8,15 +8,22 @@ from functools import lru_cache
 import numpy as np
 
 from fetometry.exams.exam import Exam
+from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.charts import CHARTS, size_at_centile
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
-from fetometry.reports.exam_text import TITLES
+from fetometry.reports.exam_text import TITLES, day_text
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 34, 232, 8, 150
 _LEAST_WEEKS_SHOWN = 12
 """A window around the fetus's age keeps the centiles far enough apart to read."""
+_SPARE_WEEKS = 3
+_SPARE_SHARE = 0.03
+_MOST_WEEKS_IN_TWOS = 18
+_MOST_SIZE_TICKS = 6
+_TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _CURVE_POINTS = 25
+_CENTILES = (3, 10, 50, 90, 97)
 COLOURS = ("#c2410c", "#6d28d9", "#047857", "#a16207")
 
 
@@ -43,8 +50,51 @@ class Plot:
     inner_band: str
     median: str
     week_ticks: list[tuple[float, int]]
-    size_ticks: list[tuple[float, int]]
+    size_ticks: list[tuple[float, float]]
     series: list[Series]
+
+
+@dataclass(frozen=True, slots=True)
+class _Point:
+    exam: Exam
+    weeks: float
+    size: float
+    margin: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Axes:
+    first_week: int
+    last_week: int
+    low: float
+    high: float
+
+    def x(self, week: float) -> float:
+        share = (week - self.first_week) / (self.last_week - self.first_week)
+        return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+
+    def y(self, size: float) -> float:
+        return round(_BOTTOM - (size - self.low) / (self.high - self.low) * (_BOTTOM - _TOP), 1)
+
+    def dot(self, point: _Point) -> Dot:
+        ends = self.y(point.size * (1 - point.margin)), self.y(point.size * (1 + point.margin))
+        return Dot(self.x(point.weeks), self.y(point.size), ends if point.margin else None)
+
+    def line(self, sizes: list[float]) -> list[str]:
+        step = (self.last_week - self.first_week) / (_CURVE_POINTS - 1)
+        return [f"{self.x(self.first_week + n * step)},{self.y(s)}" for n, s in enumerate(sizes)]
+
+    def band(self, lower: list[float], upper: list[float]) -> str:
+        return " ".join([*self.line(lower), *reversed(self.line(upper))])
+
+    def week_ticks(self) -> list[tuple[float, int]]:
+        step = 2 if self.last_week - self.first_week < _MOST_WEEKS_IN_TWOS else 4
+        return [(self.x(week), week) for week in range(self.first_week, self.last_week + 1, step)]
+
+    def size_ticks(self) -> list[tuple[float, float]]:
+        step = next(s for s in _TICK_STEPS if (self.high - self.low) / s < _MOST_SIZE_TICKS)
+        counts = range(math.ceil(self.low / step), math.ceil(self.high / step))
+        return [(self.y(count * step), round(count * step, 1)) for count in counts]
 
 
 @lru_cache(maxsize=2048)
@@ -52,69 +102,78 @@ def _curves(
     chart: ChartName, name: str, sex: str | None, first: int, last: int
 ) -> dict[int, list[float]]:
     weeks = np.linspace(first, last, _CURVE_POINTS)
-    return {c: size_at_centile(name, c, weeks, chart, sex).tolist() for c in (3, 10, 50, 90, 97)}
+    return {each: size_at_centile(name, each, weeks, chart, sex).tolist() for each in _CENTILES}
 
 
 def _window(weeks: list[float], covered: tuple[int, int]) -> tuple[int, int]:
-    span = min(
-        max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + 3), covered[1] - covered[0]
-    )
-    first = min(max(covered[0], round((min(weeks) + max(weeks) - span) / 2)), covered[1] - span)
+    earliest, latest = covered
+    wanted = max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + _SPARE_WEEKS)
+    span = min(wanted, latest - earliest)
+    centred = round((min(weeks) + max(weeks) - span) / 2)
+    first = min(max(earliest, centred), latest - span)
     return first, first + span
 
 
-def _plot(exams: list[Exam], name: str, fetuses: list[str | None]) -> Plot:
-    chart, sexes = exams[0].chart, {exam.sex for exam in exams}
-    weeks = [exam.dating.age_days / 7 for exam in exams if exam.dating]
-    first, last = _window(weeks, CHARTS[chart].curves[name].weeks)
+def _point(exam: Exam, name: str) -> _Point:
+    assert exam.dating
+    margin = WEIGHT_MARGIN if name == "EFW" else exam.measurements[name].margin
+    return _Point(exam, exam.dating.age_days / 7, exam.growth[name].size, margin or 0)
+
+
+def _caption(name: str, current: Exam | None, is_dated: bool) -> str:
+    """Of this visit alone: another visit's centile never stands in for one that is missing."""
+    if current is None:
+        return "not at this visit"
+    day = f", {day_text(current.scan_date)}" if is_dated and current.scan_date else ""
+    if name not in current.growth:
+        return f"no centile{day}"
+    unconfirmed = ", unconfirmed" if name in current.unconfirmed else ""
+    return f"centile {current.growth[name].centile_text}{unconfirmed}{day}"
+
+
+def _title(name: str) -> str:
+    unit = "g" if name == "EFW" else QUANTITIES[name].unit.symbol
+    return f"{TITLES[name]}, {unit}" if unit else TITLES[name]
+
+
+def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
+    points = [_point(exam, name) for exam in exams if name in exam.growth]
+    chart, sexes = exams[0].chart, {point.exam.sex for point in points}
+    first, last = _window([point.weeks for point in points], CHARTS[chart].curves[name].weeks)
     curves = _curves(chart, name, sexes.pop() if len(sexes) == 1 else None, first, last)
-    sizes = [exam.growth[name].size for exam in exams]
-    margins = [WEIGHT_MARGIN if name == "EFW" else e.measurements[name].margin or 0 for e in exams]
-    low = min(curves[3][0], *(0.97 * s * (1 - m) for s, m in zip(sizes, margins, strict=True)))
-    high = max(curves[97][-1], *(1.03 * s * (1 + m) for s, m in zip(sizes, margins, strict=True)))
+    lowest = (1 - _SPARE_SHARE) * min(point.size * (1 - point.margin) for point in points)
+    highest = (1 + _SPARE_SHARE) * max(point.size * (1 + point.margin) for point in points)
+    axes = _Axes(first, last, min(lowest, *curves[3]), max(highest, *curves[97]))
 
-    def x(week: float) -> float:
-        return round(_LEFT + (week - first) / (last - first) * (_RIGHT - _LEFT), 1)
-
-    def y(size: float) -> float:
-        return round(_BOTTOM - (size - low) / (high - low) * (_BOTTOM - _TOP), 1)
-
-    def points(centile: int, step: int = 1) -> str:
-        along = (x(first + n * (last - first) / (_CURVE_POINTS - 1)) for n in range(_CURVE_POINTS))
-        return " ".join(
-            [f"{a},{y(b)}" for a, b in zip(along, curves[centile], strict=True)][::step]
-        )
-
+    fetuses: list[str | None] = [*sorted({exam.fetus for exam in exams if exam.fetus})] or [None]
+    is_single = len(fetuses) == 1
+    has_several_visits = len({exam.scan_date for exam in exams}) > 1
     series = []
     for colour, fetus in zip(COLOURS, fetuses, strict=False):
-        if own := [n for n, exam in enumerate(exams) if exam.fetus == fetus or len(fetuses) == 1]:
-            ends = {
-                n: (y(sizes[n] * (1 - margins[n])), y(sizes[n] * (1 + margins[n]))) for n in own
-            }
-            dots = [Dot(x(weeks[n]), y(sizes[n]), ends[n] if margins[n] else None) for n in own]
-            caption = (
-                f"{fetus}: " * (len(fetuses) > 1)
-                + f"centile {exams[own[-1]].growth[name].centile_text}"
-            )
-            series.append(Series(caption, colour, dots))
-    tick = next(t for t in (5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000) if (high - low) / t < 6)
+        dots = [axes.dot(point) for point in points if is_single or point.exam.fetus == fetus]
+        own = next((exam for exam in current if is_single or exam.fetus == fetus), None)
+        caption = _caption(name, own, has_several_visits)
+        if dots:
+            series.append(Series(caption if is_single else f"{fetus}: {caption}", colour, dots))
     return Plot(
-        title=f"{TITLES[name]}, {'g' if name == 'EFW' else 'mm'}",
-        outer_band=f"{points(3)} {points(97, -1)}",
-        inner_band=f"{points(10)} {points(90, -1)}",
-        median=points(50),
-        week_ticks=[
-            (x(week), week) for week in range(first, last + 1, 2 if last - first < 18 else 4)
-        ],
-        size_ticks=[
-            (y(mark), mark) for mark in range(math.ceil(low / tick) * tick, int(high), tick)
-        ],
+        title=_title(name),
+        outer_band=axes.band(curves[3], curves[97]),
+        inner_band=axes.band(curves[10], curves[90]),
+        median=" ".join(axes.line(curves[50])),
+        week_ticks=axes.week_ticks(),
+        size_ticks=axes.size_ticks(),
         series=series,
     )
 
 
-def growth_plots(exams: Sequence[Exam], names: Sequence[str] = ("EFW", *TITLES)) -> list[Plot]:
-    """One pregnancy's exams, in order of date. Each caption is of the last."""
-    fetuses: list[str | None] = [*sorted({exam.fetus for exam in exams if exam.fetus})] or [None]
-    by_name = {name: [exam for exam in exams if name in exam.growth] for name in names}
-    return [_plot(some, name, fetuses) for name, some in by_name.items() if some]
+def growth_plots(
+    exams: Sequence[Exam],
+    names: Sequence[str] = ("EFW", *QUANTITIES),
+    current: Sequence[Exam] | None = None,
+) -> list[Plot]:
+    """One pregnancy's exams, in order of date. Captions are of the `current` visit, or the last."""
+    if current is None:
+        days = [exam.scan_date for exam in exams if exam.scan_date]
+        current = [exam for exam in exams if exam.scan_date == max(days, default=None)]
+    charted = [name for name in names if any(name in exam.growth for exam in exams)]
+    return [_plot(exams, name, current) for name in charted]

@@ -15,7 +15,7 @@ _REFUSALS = {
     Reason.SCALE_CONFLICT: "Its scales contradict each other, or do not fit the image. "
     "Use Set scale, and then choose its plane.",
 }
-_CANDIDATE = "This may be the {plane} view, but not surely. If it is, press Accept."
+_CANDIDATE = "This may be the {plane} view, but not surely. If it is, press Confirm."
 _UNSCALED = "No scale is known, so lengths are in pixels. Use Set scale."
 
 

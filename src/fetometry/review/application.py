@@ -7,11 +7,12 @@ from pathlib import Path
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 
 from fetometry.decisions.store import StaleRevision
+from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.notices import Reader
 from fetometry.reports.sheets import printable
@@ -47,6 +48,12 @@ def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
             return PlainTextResponse(printable(error.text(Reader.PAGE)), status)
         except (ValueError, RecursionError, NoMeasurement) as error:
             return PlainTextResponse(printable(str(error)), 400)
+        except (HTTPException, ClientDisconnect):
+            raise
+        except OSError as error:
+            return PlainTextResponse(printable(f"{error.strerror or error}."), 500)
+        except Exception as error:
+            return PlainTextResponse(describe_bug(error), 500)
         return answer if isinstance(answer, Response) else JSONResponse(answer)
 
     return endpoint

@@ -8,19 +8,22 @@ from msgspec import Struct
 from fetometry.decisions.decision import Decision, Review
 from fetometry.exams.fetuses import by_fetus
 from fetometry.measuring.frames import measure_pane
-from fetometry.measuring.placement import MIN_SHARE_IN_VIEW
 from fetometry.measuring.reviewing import Reviewed, as_decision, opinion_of, pane_holding, screen_of
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.sources import engine_for
-from fetometry.model.anatomy import LINES, STRUCTURES, Plane
+from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Segment, Shapes, affine, rounded_shapes, transformed
-from fetometry.model.vocabulary import ScaleSource, Verdict
+from fetometry.model.vocabulary import Verdict
+from fetometry.results import Result
+from fetometry.review.drawing import check_drawn, marked_mm_per_pixel
 from fetometry.review.worklist import Item, Worklist
 from fetometry.sources.fetus_names import LABELS
+from fetometry.sources.records import as_shown
 
 _MAX_DECISIONS = 64
-_LEAST_PX = 2
+_FARTHEST_PX = 1e6
+_PARTS = tuple("23456789")
 Reviews = list[tuple[Item, Review]]
 
 
@@ -88,7 +91,7 @@ def _decision(finding: Reviewed) -> Decision:
 
 
 def _with(item: Item, old: Reviewed | None, new: Decision | None) -> tuple[Item, Review]:
-    kept = [each for each in item.review.decisions if old is None or each is not old.decision]
+    kept = [each for each in item.review.decisions if old is None or each != old.decision]
     if len(kept) >= _MAX_DECISIONS:
         raise UsageError(f"A file can have at most {_MAX_DECISIONS} findings.")
     added = [new] if new and (new.verdict or new.fetus) else []
@@ -108,36 +111,48 @@ def _reset(item: Item, finding: Reviewed) -> Reviews:
     return [(item, replace(review, mm_per_pixel=scales | review.mm_per_pixel))]
 
 
+def _rivals(finding: Reviewed, exam: Sequence[Item]) -> list[Result]:
+    """The views of the same plane and the same fetus."""
+    fetuses = by_fetus([result for item in exam for result in item.results]).values()
+    siblings = next(results for results in fetuses if finding.result in results)
+    return [result for result in siblings if result.plane == finding.result.plane]
+
+
 def _choose(item: Item, finding: Reviewed, is_chosen: bool, exam: Sequence[Item]) -> Reviews:
-    if not finding.result.measurements:
+    if not as_shown(finding.result).measurements:
         raise UsageError("This view has no measurement to count.")
-    fetuses = by_fetus([result for other in exam for result in other.results]).values()
-    siblings = next(results for results in fetuses if any(r is finding.result for r in results))
-    rivals = {id(result) for result in siblings if result.plane == finding.result.plane}
+    rivals = _rivals(finding, exam) if is_chosen else []
     reviews = []
-    for other in (other for other in exam if other is item or other.content != item.content):
-        outdone = {
-            id(each.decision) for each in other.findings if is_chosen and id(each.result) in rivals
-        }
-        decisions = tuple(
-            replace(each, is_chosen=False) if id(each) in outdone else each
-            for each in other.review.decisions
-            if each is not finding.decision
-        )
-        if other is item:
-            decisions += (replace(_passed(_decision(finding)), is_chosen=is_chosen),)
-        reviews.append((other, replace(other.review, decisions=decisions)))
+    for other in exam:
+        is_own_file = other.number == item.number
+        if other.content == item.content and not is_own_file:
+            continue  # Copies of a file share one review.
+        outdone = [each.decision for each in other.findings if each.result in rivals]
+        decisions = [
+            replace(decision, is_chosen=False) if decision in outdone else decision
+            for decision in other.review.decisions
+            if not (is_own_file and decision == finding.decision)
+        ]
+        if is_own_file:
+            decisions.append(replace(_passed(_decision(finding)), is_chosen=is_chosen))
+        reviews.append((other, replace(other.review, decisions=tuple(decisions))))
     return reviews
+
+
+def _assign(item: Item, finding: Reviewed, fetus: str | None) -> Reviews:
+    """A view that was chosen for one fetus is not thereby chosen for another."""
+    before = _decision(finding)
+    is_chosen = before.is_chosen and before.fetus == fetus
+    return [_with(item, finding, replace(before, fetus=fetus, is_chosen=is_chosen))]
 
 
 def _target(item: Item, finding: Reviewed, edit: Measure) -> Reviewed | None:
     """The finding that an edit replaces: the one in that place, or the open one if that moves."""
-    place = edit.frame, edit.pane
-    there = (
-        each for each in (finding, *item.findings) if (each.result.frame, each.result.pane) == place
-    )
+    for each in (finding, *item.findings):
+        if (each.result.frame, each.result.pane) == (edit.frame, edit.pane):
+            return each
     moves = (finding.result.plane, finding.result.pane) == (edit.plane, edit.pane)
-    return next(there, finding if moves else None)
+    return finding if moves else None
 
 
 def _changed(target: Reviewed | None, edit: Measure, shapes: Shapes) -> Decision:
@@ -169,45 +184,23 @@ def _measure(worklist: Worklist, item: Item, finding: Reviewed, edit: Measure) -
     if not 0 <= edit.pane < len(screen.panes):
         raise UsageError("There is no such pane.")
     is_there = target and (target.result.frame, target.result.plane) == (edit.frame, edit.plane)
+    if target and is_there and target.result.candidate:  # Naming its plane confirms it.
+        return [_with(item, target, _passed(_decision(target)))]
     if target and is_there and (_decision(target).shapes or edit.plane == Plane.OTHER):
         return []
     if edit.plane == Plane.OTHER:
-        return (
-            [_with(item, target, _changed(target, edit, {}))]
-            if target and target.result.frame == edit.frame
-            else []
-        )
+        is_in_sight = target is not None and target.result.frame == edit.frame
+        return [_with(item, target, _changed(target, edit, {}))] if is_in_sight else []
     found = measure_pane(screen, edit.pane, engine_for(worklist.settings), edit.plane)
+    found = found.with_candidate_measured()  # The person has just said that it is this view.
     if found.reason:
-        raise NothingFound(
-            f"No {edit.plane} was measured here, and nothing has changed. {found.message}"
-        )
-    return [
-        _with(
-            item, target, replace(_changed(target, edit, found.shapes), opinion=opinion_of(found))
-        )
-    ]
-
-
-def _check_drawn(shapes: Shapes, plane: Plane, screen: Screen, pane: int) -> None:
-    box = screen.panes[pane].box
-    scanned = screen.scanned[pane]
-    names = STRUCTURES.get(plane, ())
-    if not names or names[-1] not in shapes or not shapes.keys() <= set(names):
-        raise UsageError(f"Draw the {names[-1]} first." if names else "Choose the plane first.")
-    for name, shape in shapes.items():
-        if isinstance(shape, Segment) != (name in LINES):
-            raise UsageError(f"The {name} has the wrong kind of shape.")
-        if (shape.length if isinstance(shape, Segment) else shape.b) < _LEAST_PX:
-            raise UsageError(f"The {name} is too small to measure.")
-        outline = shape.outline()
-        least = 1 if isinstance(shape, Segment) else MIN_SHARE_IN_VIEW
-        if box.holds(outline).mean() < least or scanned.holds(outline).mean() < 0.3:
-            raise UsageError(f"That puts the {name} off the scan, so it was not saved.")
+        raise NothingFound(f"No {edit.plane} was measured here, and nothing has changed.")
+    decision = replace(_changed(target, edit, found.shapes), opinion=opinion_of(found))
+    return [_with(item, target, decision)]
 
 
 def _draw(worklist: Worklist, item: Item, finding: Reviewed, edit: Draw) -> Reviews:
-    if any(max(map(abs, astuple(shape))) > 1e6 for shape in edit.shapes.values()):
+    if any(max(map(abs, astuple(shape))) > _FARTHEST_PX for shape in edit.shapes.values()):
         raise UsageError("That is far outside the image.")
     to_stored = affine(1, 1 / worklist.scan(item).panes[0].aspect)
     drawn = rounded_shapes(transformed(edit.shapes, to_stored))
@@ -217,11 +210,9 @@ def _draw(worklist: Worklist, item: Item, finding: Reviewed, edit: Draw) -> Revi
         raise UsageError("That lies in another pane. Click that pane first, or press P.")
     target = _target(item, finding, edit)
     before = _decision(target) if target else None
-    kept = (
-        before.shapes if before and (before.frame, before.plane) == (edit.frame, edit.plane) else {}
-    )
-    shapes = kept | drawn
-    _check_drawn(shapes, edit.plane, screen, pane)
+    is_same_view = before is not None and (before.frame, before.plane) == (edit.frame, edit.plane)
+    shapes = before.shapes | drawn if before and is_same_view else drawn
+    check_drawn(shapes, edit.plane, screen, pane)
     in_order = {name: shapes[name] for name in STRUCTURES[edit.plane] if name in shapes}
     return [_with(item, target, replace(_changed(target, edit, in_order), is_redrawn=True))]
 
@@ -230,15 +221,7 @@ def _set_scale(worklist: Worklist, item: Item, edit: SetScale) -> Reviews:
     stored = edit.line.transformed(affine(1, 1 / worklist.scan(item).panes[0].aspect))
     screen = _screen(worklist, item, edit.frame, {})
     number = pane_holding({"line": stored}, screen)
-    pane = screen.panes[number]
-    if (
-        pane.scale
-        and not pane.conflict
-        and pane.scale_source not in (ScaleSource.RULER, ScaleSource.SCREEN_RULER)
-    ):
-        raise UsageError("This scan has its scale already.")
-    if not 1e-3 < (mm_per_pixel := edit.mm / edit.line.length) < 10:
-        raise UsageError("That distance gives no possible scale. Type it in millimetres.")
+    mm_per_pixel = marked_mm_per_pixel(edit.line, edit.mm, screen.panes[number])
     decisions = (
         replace(d, ruler_mm_per_pixel=None) if d.pane == number else d
         for d in item.review.decisions
@@ -253,27 +236,15 @@ def _reviews(worklist: Worklist, exam: Sequence[Item], item: Item, edit: AnyEdit
         case Accept():
             return [_with(item, finding, _passed(_decision(finding)))]
         case Reject():
-            return [
-                _with(
-                    item,
-                    finding,
-                    replace(_decision(finding), verdict=Verdict.REJECTED, is_chosen=False),
-                )
-            ]
+            rejected = replace(_decision(finding), verdict=Verdict.REJECTED, is_chosen=False)
+            return [_with(item, finding, rejected)]
         case Reset():
             return _reset(item, finding)
         case Choose():
             return _choose(item, finding, edit.is_chosen, exam)
         case Assign() if edit.fetus in (None, *LABELS):
-            is_chosen = _decision(finding).is_chosen and _decision(finding).fetus == edit.fetus
-            return [
-                _with(
-                    item,
-                    finding,
-                    replace(_decision(finding), fetus=edit.fetus, is_chosen=is_chosen),
-                )
-            ]
-        case Split() if edit.part in (None, *"23456789"):
+            return _assign(item, finding, edit.fetus)
+        case Split() if edit.part in (None, *_PARTS):
             return [(item, replace(item.review, part=edit.part))]
         case Draw():
             return _draw(worklist, item, finding, edit)
@@ -290,9 +261,13 @@ def reviews_after(worklist: Worklist, exam: Sequence[Item], edit: AnyEdit) -> Re
     if item is None or not 0 <= edit.finding < len(item.findings):
         raise UsageError("This exam has no such scan.")
     worklist.scan(item)  # Nobody can decide on a file that cannot be shown.
-    return [
-        (each, review)
-        for each, review in _reviews(worklist, exam, item, edit)
-        if sorted(map(repr, review.decisions)) != sorted(map(repr, each.review.decisions))
-        or replace(review, decisions=()) != replace(each.review, decisions=())
-    ]
+    reviews = _reviews(worklist, exam, item, edit)
+    return [(each, review) for each, review in reviews if not _is_same(review, each.review)]
+
+
+def _is_same(first: Review, second: Review) -> bool:
+    """The order of a file's decisions means nothing."""
+    are_same_decisions = len(first.decisions) == len(second.decisions) and all(
+        decision in second.decisions for decision in first.decisions
+    )
+    return are_same_decisions and replace(first, decisions=()) == replace(second, decisions=())

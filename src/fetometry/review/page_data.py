@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from fetometry.decisions.decision import SavedDates
 from fetometry.exams.exam import Exam, View
 from fetometry.measuring.reviewing import Reviewed
 from fetometry.measuring.screens import Screen
 from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
-from fetometry.model.geometry import affine, transformed
+from fetometry.model.geometry import Shapes, affine, transformed
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName, ScaleSource
 from fetometry.obstetrics.dating import weeks_and_days
@@ -23,8 +24,10 @@ from fetometry.review.index import needs_a_person
 from fetometry.review.worklist import Item
 from fetometry.serialising import Record, to_plain
 from fetometry.sources.fetus_names import LABELS
+from fetometry.sources.records import as_shown
 
 _RESCALABLE = (None, ScaleSource.RULER, ScaleSource.SCREEN_RULER)
+_CHARTED_FIRST = ("EFW", "AC", "HC", "FL")
 
 
 def vocabulary(chart: ChartName) -> Record:
@@ -58,82 +61,99 @@ def panes(screen: Screen) -> Record:
     }
 
 
-def _finding(
-    item: Item,
-    index: int,
-    finding: Reviewed,
-    use: tuple[View | None, str | None],
-    is_unconfirmed: bool,
-) -> Record:
-    result, decision, (view, fetus) = finding.result, finding.decision, use
-    shapes = result.shapes or (decision.shapes if decision and decision.verdict else {})
-    aspect = result.origin.pane.aspect if result.origin.pane else 1
-    unmet = [
-        str(criterion).replace("_", " ")
-        for criterion, is_met in result.quality.items()
-        if not is_met
-    ]
+@dataclass(frozen=True, slots=True)
+class _Use:
+    """What its exam makes of a finding."""
+
+    view: View | None = None
+    fetus: str | None = None
+    is_unconfirmed: bool = False
+
+
+def _uses(exams: Sequence[Exam]) -> dict[str, list[tuple[Result, _Use]]]:
+    """By file, each measured finding with its use."""
+    uses: dict[str, list[tuple[Result, _Use]]] = {}
+    for exam in exams:
+        pooled = [exam.measurements.get(name) for name in exam.unconfirmed]
+        unconfirmed = {index for each in pooled if each for index in each.views}
+        for view in exam.views:
+            use = _Use(view, exam.fetus, view.index in unconfirmed)
+            uses.setdefault(view.result.source, []).append((exam.results[view.index], use))
+    return uses
+
+
+def _shapes(finding: Reviewed, shown: Result) -> Shapes:
+    """With square pixels. A rejected finding keeps its shapes in sight."""
+    shapes, decision = shown.shapes, finding.decision
+    if not shapes and decision and decision.verdict:
+        shapes = decision.shapes
+    aspect = shown.origin.pane.aspect if shown.origin.pane else 1
+    return shapes if aspect == 1 else transformed(shapes, affine(1, aspect))
+
+
+def _notes(shown: Result, view: View | None) -> list[str]:
+    notes = advice_on(shown)
+    if view and view.left_out:
+        outcome = exam_text.view_outcome(view)
+        notes.append(f"{outcome[0].upper()}{outcome[1:]}.")
+    unmet = [name.replace("_", " ") for name, is_met in shown.quality.items() if not is_met]
+    if unmet:
+        notes.append(f"Not met: {', '.join(unmet)}.")
+    return [printable(note) for note in notes]
+
+
+def _finding(item: Item, index: int, use: _Use) -> Record:
+    finding, view = item.findings[index], use.view
+    result = as_shown(finding.result)
+    summary = headline_values(result, interval=False)[0] if result.measurements else result.reason
     return {
         "file": item.number,
         "finding": index,
         "revision": item.revision,
         "name": printable(os.path.basename(item.source)),
         "has_image": bool(item.content),
-        **{
-            key: getattr(result, key)
-            for key in ("frame", "pane", "plane", "subplane", "status", "review")
-        },
-        **{
-            key: getattr(result, key)
-            for key in ("confidence", "scale_source", "fetus", "part", "chosen")
-        },
-        "counts_for": fetus,
-        "shapes": to_plain(shapes if aspect == 1 else transformed(shapes, affine(1, aspect))),
+        "frame": result.frame,
+        "pane": result.pane,
+        "plane": result.plane,
+        "subplane": result.subplane,
+        "status": "candidate" if result.candidate else result.status,
+        "review": result.review,
+        "confidence": result.confidence,
+        "scale_source": result.scale_source,
+        "fetus": result.fetus,
+        "part": result.part,
+        "chosen": result.chosen,
+        "counts_for": use.fetus,
+        "shapes": to_plain(_shapes(finding, result)),
         "values": values(result),
-        "summary": result.reason or headline_values(result, interval=False)[0],
-        "is_used": bool(view and not view.left_out),
-        "is_unconfirmed": is_unconfirmed,
+        "summary": summary,
+        "is_used": bool(view and not view.left_out and not result.candidate),
+        "is_unconfirmed": use.is_unconfirmed or result.candidate is not None,
         "is_waiting": needs_a_person(result),
         "number": view and view.number,
-        "notes": [
-            printable(note)
-            for note in (
-                *advice_on(result),
-                view and view.left_out and f"{exam_text.view_outcome(view).capitalize()}.",
-                unmet and f"Not met: {', '.join(unmet)}.",
-            )
-            if note
-        ],
+        "notes": _notes(result, view),
     }
+
+
+def _place_in_list(item: Item) -> tuple[bool, int]:
+    has_candidate = any(result.candidate for result in item.automatic)
+    planes = [result.plane or Plane.OTHER for result in item.automatic]
+    return not has_candidate, min(map(list(Plane).index, planes))
 
 
 def findings(items: Sequence[Item], exams: Sequence[Exam]) -> list[Record]:
-    """In the order of the model's planes, which no decision changes."""
-    views = {id(view.result): (view, exam.fetus) for exam in exams for view in exam.views}
-    unconfirmed = {
-        id(r)
-        for exam in exams
-        for name in exam.unconfirmed
-        for r in exam.measurements[name].results
-    }
-    order = {
-        item.number: min(list(Plane).index(r.plane or Plane.OTHER) for r in item.automatic)
-        for item in items
-    }
-    return [
-        _finding(
-            item,
-            index,
-            finding,
-            views.get(id(finding.result), (None, None)),
-            id(finding.result) in unconfirmed,
-        )
-        for item in sorted(items, key=lambda item: order[item.number])
-        for index, finding in enumerate(item.findings)
-    ]
+    """Candidates first, and then in the order of the model's planes. No decision changes it."""
+    uses, listed = _uses(exams), []
+    for item in sorted(items, key=_place_in_list):
+        of_file = uses.get(item.source, [])
+        for index, finding in enumerate(item.findings):
+            use = next((use for result, use in of_file if result == finding.result), _Use())
+            listed.append(_finding(item, index, use))
+    return listed
 
 
 def assessment(exam: Exam) -> Record:
+    notes = exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam)
     return {
         "fetus": exam.fetus,
         "headlines": to_plain(exam_text.headlines(exam)),
@@ -141,26 +161,31 @@ def assessment(exam: Exam) -> Record:
         "flags": exam_text.flags(exam, Reader.PAGE),
         "possible_flags": exam_text.possible_flags(exam, Reader.PAGE),
         "conflicts": exam_text.conflicts(exam, Reader.PAGE),
-        "notes": list(
-            map(printable, exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam))
-        ),
+        "notes": [printable(note) for note in notes],
     }
 
 
-def chart(history: Sequence[Exam]) -> Record | None:
-    """The weight's chart or, failing that, the first that there is."""
-    name = next(
-        (n for n in ("EFW", "AC", "HC", "FL") if any(n in exam.growth for exam in history)), None
-    )
-    if name is None:
+def chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
+    """The weight's chart or, failing that, the first that there is. The open exam's come first."""
+    names = [
+        name
+        for some in (exams, history)
+        for name in _CHARTED_FIRST
+        if any(name in exam.growth for exam in some)
+    ]
+    if not names:
         return None
-    (plot,) = growth_plots(history, [name])
+    (plot,) = growth_plots(history, names[:1], current=exams)
     draw = vars(templates().get_template("charts.html").module)["growth"]
     return {"title": plot.title, "svg": str(draw(plot))}
 
 
 def typed_dates(saved: SavedDates | None) -> Record:
     saved = saved or SavedDates()
-    kind = "edd" if saved.edd else "age" if saved.age_days else "lmp"
-    when = weeks_and_days(saved.age_days) if saved.age_days else saved.lmp or saved.edd or ""
-    return {"kind": kind, "when": str(when), "scan_date": str(saved.scan_date or "")}
+    if saved.edd:
+        kind, when = "edd", str(saved.edd)
+    elif saved.age_days:
+        kind, when = "age", weeks_and_days(saved.age_days)
+    else:
+        kind, when = "lmp", str(saved.lmp or "")
+    return {"kind": kind, "when": when, "scan_date": str(saved.scan_date or "")}

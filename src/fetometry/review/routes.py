@@ -1,39 +1,25 @@
 """The page's requests. Files are named by their number in the worklist, never by path."""
 
-import io
-import json
-import re
-import shutil
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
-from PIL import Image
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
-from fetometry.engines.resampling import rescaled
 from fetometry.exams.cohort.cohort import Study
-from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.exams.saved_dates import identity_of
-from fetometry.labels.export import export_labels
-from fetometry.measuring.reviewing import screen_of
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
-from fetometry.reports.exam_files import file_name_of
-from fetometry.reports.exam_formats import FORMATS, RenderOptions
-from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
-from fetometry.reports.result_tables import CSV_COLUMNS, csv_row
-from fetometry.reports.sheets import csv_header, encoded, printable
+from fetometry.reports.exam_formats import FORMATS
+from fetometry.reports.sheets import printable
 from fetometry.results import Result
-from fetometry.review import page_data
+from fetometry.review import downloads, page_data, pictures
 from fetometry.review.assessor import Assessor
 from fetometry.review.edits import AnyEdit, Reviews, reviews_after
 from fetometry.review.index import ExamIndex, names_of
@@ -45,10 +31,9 @@ from fetometry.services.options import Options, choice_of
 from fetometry.sources.typed import Stated, saved_claims
 
 _LISTED_EXAMS = 120
-_THUMBNAIL_PX = 220
 
 
-class Edited(Struct):
+class EditRequest(Struct):
     stamp: str
     """That of the exam as the page shows it. Any other, and nothing is saved."""
     edit: AnyEdit
@@ -62,23 +47,15 @@ class Step(Struct):
     after: int
 
 
-class Undone(Struct):
+class UndoRequest(Struct):
     steps: list[Step]
 
 
-class Dates(Struct):
+class DatesRequest(Struct):
     stamp: str
     kind: Literal["lmp", "edd", "age"]
     when: str
     scan_date: str
-
-
-def _download(content: bytes, name: str, media_type: str) -> Response:
-    return Response(
-        content,
-        media_type=media_type,
-        headers={"Content-Disposition": f'attachment; filename="{name}"'},
-    )
 
 
 class Api:
@@ -147,7 +124,7 @@ class Api:
             "stamp": stamp,
             "findings": findings,
             "fetuses": list(map(page_data.assessment, exams)),
-            "chart": page_data.chart(history),
+            "chart": page_data.chart(history, exams),
             "dates": page_data.typed_dates(group.saved),
             "header_date": str(key.scan_date or ""),
             "problem": problem,
@@ -198,113 +175,79 @@ class Api:
         return {"exam": self._state(key, request), "steps": to_plain(steps)}
 
     def edit(self, request: Request, body: object) -> Record:
-        key, asked = self._key(request), from_plain(body, Edited)
+        key, asked = self._key(request), from_plain(body, EditRequest)
         with self._worklist.lock:
-            items = self._current(key, asked.stamp)[0]
+            items, _, _ = self._current(key, asked.stamp)
             reviews = reviews_after(self._worklist, items, asked.edit)
             for item, review in reviews:  # What cannot be applied must not be stored.
                 self._worklist.findings_under(item, review)
             return self._saved(key, reviews, request)
 
     def preview(self, request: Request, body: object) -> Record:
-        asked = from_plain(body, Edited)
+        asked = from_plain(body, EditRequest)
         reviews = reviews_after(
             self._worklist, self._worklist.members(self._key(request)), asked.edit
         )
-        drawn = (
-            f
-            for i, r in reviews
-            for f in self._worklist.findings_under(i, r)
-            if f.decision is r.decisions[-1]
-        )
-        return {"values": next((page_data.values(finding.result) for finding in drawn), None)}
+        for item, review in reviews:
+            for finding in self._worklist.findings_under(item, review):
+                if review.decisions and finding.decision == review.decisions[-1]:
+                    return {"values": page_data.values(finding.result)}
+        return {"values": None}
 
     def undo(self, request: Request, body: object) -> Record:
         """Only while each file is as that edit left it, so that no other tab's work is undone."""
         key, store, reviews = self._key(request), self._worklist.store, []
         with self._worklist.lock:
-            for step in from_plain(body, Undone).steps:
-                self._worklist.refresh([item := self._item(step.file)])
-                self._worklist.scan(item)
-                if (
-                    not 0 <= step.before <= step.after <= item.revision
-                    or item.review != store.load(item.content, step.after)[1]
-                ):
+            for step in from_plain(body, UndoRequest).steps:
+                item = self._item(step.file)
+                self._worklist.refresh([item])
+                self._worklist.scan(item)  # Nobody can decide on a file that cannot be shown.
+                is_in_history = 0 <= step.before <= step.after <= item.revision
+                if not is_in_history or item.review != store.load(item.content, step.after)[1]:
                     raise StaleRevision
                 reviews.append((item, store.load(item.content, step.before)[1]))
             return self._saved(key, reviews, request)
 
     def dates(self, request: Request, body: object) -> Record:
-        key, typed = self._key(request), from_plain(body, Dates)
-        stated = Stated.of(scan_date=typed.scan_date, **{typed.kind: typed.when})  # type: ignore[arg-type]
+        key, typed = self._key(request), from_plain(body, DatesRequest)
+        when = {typed.kind: typed.when}
+        stated = Stated.of(
+            scan_date=typed.scan_date, lmp=when.get("lmp"), edd=when.get("edd"), age=when.get("age")
+        )
         dates = SavedDates(stated.scan_date, stated.lmp, stated.edd, stated.age_days)
         scan_date = stated.scan_date or key.scan_date
         if scan_date or stated.age_days is not None:  # Otherwise the scan date may be typed next.
             check_possible(saved_claims(dates, scan_date), scan_date)
         with self._worklist.lock:
-            group = self._current(key, typed.stamp)[1]
+            _, group, _ = self._current(key, typed.stamp)
             if dates != (group.saved or SavedDates()):
                 self._worklist.store.save_dates(identity_of(group), dates)
             return {"exam": self._state(key, request), "steps": []}
 
     def frame(self, request: Request) -> Response:
         item = self._item(request.path_params["file"])
-        index = request.path_params["frame"]
-        shapes = next((result.shapes for result in item.results if result.frame == index), {})
-        screen = screen_of(
-            self._worklist.scan(item), index, shapes, item.review, self._worklist.settings
-        )
-        Image.fromarray(screen.picture.grey).save(file := io.BytesIO(), "PNG", compress_level=0)
-        return Response(
-            file.getvalue(),
-            media_type="image/png",
-            headers={"X-Screen": json.dumps(page_data.panes(screen))},
-        )
+        return pictures.frame(self._worklist, item, request.path_params["frame"])
 
     def thumbnail(self, request: Request) -> Response:
         item = self._item(request.path_params["file"])
-        result = item.results[min(request.path_params["finding"], len(item.findings) - 1)]
-        frame = self._worklist.scan(item).frame(result.frame)
-        overlay = overlay_of(result, frame, surroundings) if result.shapes else None
-        shrink = _THUMBNAIL_PX / max(frame.shape)
-        if overlay is not None:
-            return Response(as_jpeg(overlay), media_type="image/jpeg")
-        Image.fromarray(rescaled(frame, shrink, shrink)[0]).save(file := io.BytesIO(), "JPEG")
-        return Response(file.getvalue(), media_type="image/jpeg")
+        return pictures.thumbnail(self._worklist, item, request.path_params["finding"])
 
     def report(self, request: Request) -> Response:
-        key = self._key(request)
-        query = request.query_params
+        key, query = self._key(request), request.query_params
         form = FORMATS.get(request.path_params["kind"])
         if form is None:
             raise HTTPException(404)
         self._check_is_done()
         with self._worklist.lock:
-            group = self._current(key, query.get("stamp"))[1]
-            exams: list[Exam] = self._assessor.assessed(group, self._chart(request))[0]
-        if form.holds == "fetus":
-            exams = [exam for exam in exams if exam.fetus == (query.get("fetus") or None)] or exams[
-                :1
-            ]
-        words = re.findall(r"[A-Za-z0-9]+", names_of(key, group.results)[0][:60]) or ["exam"]
-        name = (
-            f"{'-'.join(words)}-{file_name_of(exams[0], form.holds == 'fetus')}{form.suffixes[0]}"
-        )
-        return _download(
-            form.render(exams, RenderOptions(identify="identify" in query)), name, form.media_type
-        )
+            _, group, _ = self._current(key, query.get("stamp"))
+            exams, _ = self._assessor.assessed(group, self._chart(request))
+        name, _ = names_of(key, group.results)
+        return downloads.report(exams, form, name, query.get("fetus") or None, "identify" in query)
 
     def table(self, request: Request) -> Response:
         self._check_is_done()
-        lines = (csv_row(result) for item in self._worklist.items for result in item.results)
-        return _download(encoded(csv_header(CSV_COLUMNS) + "".join(lines)), "scans.csv", "text/csv")
+        return downloads.table(self._worklist)
 
     def labels(self, request: Request) -> Response:
         self._check_is_done()
-        worklist = self._worklist
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch, "labels")
-            sources = (item.source for item in worklist.items if item.review)
-            export_labels(sources, worklist.store, worklist.scales, worklist.settings, folder)
-            archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
-            return _download(Path(archive).read_bytes(), "labels.zip", "application/zip")
+        return downloads.labels(self._worklist)

@@ -16,6 +16,7 @@ from fetometry.exams.saved_dates import load_saved_dates
 from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
+from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
 from fetometry.results import Result
@@ -74,8 +75,10 @@ class Worklist:
                     gc.freeze()  # Items stay for good, and a visit to them all stalls the page.
             self.is_done = True
             on_progress()
-        except Exception as error:
+        except (UsageError, OSError) as error:
             self.failure = f"Measuring stopped: {error}"
+        except Exception as error:
+            self.failure = f"Measuring stopped. {describe_bug(error)}"
 
     def _add(self, item: Item) -> None:
         if item.automatic[0].was_examined:
@@ -132,16 +135,18 @@ class Worklist:
             for content in {item.content for item in items} - {""}:
                 revision, review = self.store.load(content)
                 for copy in (copy for copy in self._copies[content] if copy.revision != revision):
-                    try:
-                        self._apply(copy, revision, review)
-                    except (
-                        UsageError
-                    ) as error:  # Its old values must not stand for the new decision.
-                        gone = copy.automatic[0].failed(NoMeasurement(Reason.MISSING, str(error)))
-                        copy.findings = [Reviewed(gone)]
-                        copy.revision = revision
-                        copy.review = review
-                    self._place(copy)
+                    self._take_up(copy, revision, review)
+
+    def _take_up(self, item: Item, revision: int, review: Review) -> None:
+        try:
+            self._apply(item, revision, review)
+        except UsageError as error:
+            # The file has gone, and its old values must not stand for the new decision.
+            gone = item.automatic[0].failed(NoMeasurement(Reason.MISSING, str(error)))
+            item.findings = [Reviewed(gone)]
+            item.revision = revision
+            item.review = review
+        self._place(item)
 
     def save(self, reviews: Sequence[tuple[Item, Review]]) -> None:
         by_content = {item.content: (item, review) for item, review in reviews}.values()

@@ -95,18 +95,19 @@ function drawFinding(finding, draftValues, place, frames, panes) {
   byId("notes").replaceChildren(...paragraphs(isInSight ? finding.notes : [elsewhere]));
 }
 
-function fetusNode({ fetus, headlines, lines, flags, conflicts, notes }, isAlone) {
+function fetusNode({ fetus, headlines, lines, flags, possible_flags, conflicts, notes }, isAlone) {
   const node = element("div", "", "fetus");
   const [list, table, report] = [element("dl", "", "headlines"), element("table"), element("button", isAlone ? "Report" : `Report, ${fetus ?? "unassigned"}`)];
   list.append(...headlines.flatMap(({ label, value, detail }) => [element("dt", label), Object.assign(element("dd", value), { title: detail })]));
   for (const line of [{ name: "", value: "Value", centile: "Centile", z_score: "z" }, ...lines]) {
     const row = element("tr", "", line.is_flagged ? "flagged" : "");
-    row.append(element("th", line.name), ...[line.value, line.centile, line.z_score].map((text) => element(line.name ? "td" : "th", text)));
+    const value = [line.value, line.mark].filter(Boolean).join(", ");
+    row.append(element("th", line.name), ...[value, line.centile, line.z_score].map((text) => element(line.name ? "td" : "th", text)));
     table.append(Object.assign(row, { title: line.basis ?? "" }));
   }
   Object.assign(report.dataset, { report: "html", fetus: fetus ?? "" });
   if (!isAlone) node.append(element("h3", fetus ? `Fetus ${fetus}` : "Not assigned to a fetus"), report);
-  node.append(...paragraphs(flags, "flag"), ...paragraphs(conflicts, "conflict"), list, table, ...paragraphs(notes));
+  node.append(...paragraphs(flags, "flag"), ...paragraphs(possible_flags.map((text) => `Possible flag. ${text}`), "conflict"), ...paragraphs(conflicts, "conflict"), list, table, ...paragraphs(notes));
   return node;
 }
 
