@@ -1,5 +1,8 @@
 """Fetal ultrasound measurement: the view, its biometry, and age, weight and growth.
 
+`measure` and `measure_many` turn scans into results, `assess` and `assess_all` turn results or
+typed values into exams, and `cohort` makes a table of many visits. `help()` on each has an example.
+
 Research software, not a medical device.
 """
 
@@ -8,10 +11,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fetometry.api.assessing import assess, assess_all
-    from fetometry.batch.batch import measure_many
+    from fetometry.api.measuring import measure, measure_many
     from fetometry.batch.cohorts import cohort
     from fetometry.exams.exam import Exam
-    from fetometry.measuring.sources import measure
     from fetometry.model.anatomy import Plane
     from fetometry.model.errors import NoMeasurement, UsageError
     from fetometry.model.geometry import Ellipse, Scale, Segment
@@ -47,10 +49,9 @@ _HOMES = {
     "model.anatomy": ("Plane",),
     "model.errors": ("NoMeasurement", "UsageError"),
     "model.vocabulary": ("Reason", "Status"),
-    "batch.batch": ("measure_many",),
+    "api.measuring": ("measure", "measure_many"),
     "batch.cohorts": ("cohort",),
     "model.geometry": ("Ellipse", "Scale", "Segment"),
-    "measuring.sources": ("measure",),
     "exams.exam": ("Exam",),
     "api.assessing": ("assess", "assess_all"),
     "results": ("Measurement", "Result"),

@@ -85,10 +85,10 @@ def assess(
         UsageError: An option is wrong, the dates give no possible age, or the results are of
             several studies, patients or fetuses.
 
-    >>> import fetometry
-    >>> exam = fetometry.assess(hc_mm=175, ac_mm=150, fl_mm=33, age="20w0d")
-    >>> round(exam.weight.grams), round(exam.growth["HC"].centile), exam.flags
-    (339, 63, ())
+    Example:
+        >>> exam = fetometry.assess(hc_mm=175, ac_mm=150, fl_mm=33, age="20w0d")
+        >>> round(exam.weight.grams), round(exam.growth["HC"].centile), exam.flags
+        (339, 63, ())
     """
     stated = Stated.of(
         values=_typed(values, HC=hc_mm, BPD=bpd_mm, OFD=ofd_mm, AC=ac_mm, FL=fl_mm, CRL=crl_mm),
@@ -154,10 +154,10 @@ def assess_all(
     Raises:
         UsageError: An option is wrong, or cannot hold for all the exams.
 
-    >>> import fetometry
-    >>> (exam,) = fetometry.assess_all(fetometry.measure_many("fetometry-demo/scans"))
-    >>> exam.dating.source, exam.dating.age_days
-    ("header's LMP", 171)
+    Example:
+        >>> (exam,) = fetometry.assess_all(fetometry.measure_many("fetometry-demo/scans"))
+        >>> exam.dating.source, exam.dating.age_days
+        ("header's LMP", 171)
     """
     stated = Stated.of(
         values=_typed(values, HC=hc_mm, BPD=bpd_mm, OFD=ofd_mm, AC=ac_mm, FL=fl_mm, CRL=crl_mm),

@@ -14,10 +14,9 @@ from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
 from fetometry.batch.pools import WorkerPool, open_pool
 from fetometry.batch.walking import FoundFile, Walk
-from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import VERSION, Status
 from fetometry.parallel import in_order
-from fetometry.settings import Settings, SettingsOptions, path_of
 
 # The rest is imported once the workers are started, so that both load side by side.
 if TYPE_CHECKING:
@@ -150,40 +149,3 @@ def _nothing_to_do() -> "Future[list[Outcome]]":
     future: Future[list[Outcome]] = Future()
     future.set_result([])
     return future
-
-
-def measure_many(
-    paths: PathLike | Iterable[PathLike],
-    *,
-    mm_per_pixel: float | tuple[float, float] | None = None,
-    scales: PathLike | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    **options: Unpack[SettingsOptions],
-) -> "Iterator[Result]":
-    """Measure files and folders on all cores, or on a Dask cluster, yielding results in order.
-
-    Files are read in worker processes, so one that crashes or hangs a decoder costs one result.
-    """
-    is_one = isinstance(paths, str | bytes) or not isinstance(paths, Iterable)
-    roots: list[PathLike] = [paths] if is_one else list(paths)  # type: ignore[list-item, arg-type]
-    for root in roots:
-        path_of(root, "Each input")
-    if not (workers is None or (isinstance(workers, int) and workers > 0)):
-        raise UsageError(f"The number of workers should be a whole number from 1, not {workers!r}.")
-    batch = Batch(
-        roots,
-        Job(Settings.of(**options)),
-        mm_per_pixel=mm_per_pixel,
-        scales=None if scales is None else path_of(scales, "The table of scales"),
-        workers=workers,
-        scheduler=scheduler,
-    )
-    batch.check()
-
-    def results() -> "Iterator[Result]":
-        with batch:
-            for of_one_file in batch.files():
-                yield from of_one_file
-
-    return results()

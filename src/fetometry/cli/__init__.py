@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that starting is quick."""
 
 import io
+import os
 import sys
 import warnings
 from typing import Annotated
@@ -8,8 +9,12 @@ from typing import Annotated
 import typer
 
 from fetometry.cli import audit, cohort, demo, evaluate, exam, measure, node, review, train
+from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
+
+_BUG_STATUS = 70
+"""EX_SOFTWARE, which a script can tell from a bad file (1) and a wrong call (2)."""
 
 app = typer.Typer(
     help=f"Measure fetal ultrasound scans.\n\n{RESEARCH_NOTICE}",
@@ -64,3 +69,8 @@ def run() -> None:
             err=True,
         )
         sys.exit(1)
+    except Exception as error:
+        if os.environ.get("FETOMETRY_DEBUG"):
+            raise
+        typer.echo(f"Error: {describe_bug(error)} Set FETOMETRY_DEBUG=1 to see more.", err=True)
+        sys.exit(_BUG_STATUS)

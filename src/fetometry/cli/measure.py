@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ import typer
 from typer import Option
 
 from fetometry.cli import options
+from fetometry.model.errors import UsageError
 
 _TABLE_FILES = 100
 """A longer run prints its rows only if they go nowhere else."""
@@ -47,40 +49,33 @@ def measure(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Recognise and measure scans, clips and whole archives."""
-    from fetometry.batch.batch import Batch
-    from fetometry.batch.job import Job
-    from fetometry.model.errors import UsageError
-    from fetometry.settings import Settings
+    from fetometry.services.options import Options
 
     if overlay_video and not overlays:
         raise UsageError("--overlay-video needs --overlays DIR.")
-    settings = Settings.of(
+    chosen = Options.of(
         engine=engine,
         plane=plane,
         model=model,
-        radius_px=radius_px,
-        ruler_mm=ruler_mm,
-        ignore_ruler=ignore_ruler,
-        every_frame=every_frame,
-        ignore_header_scale=ignore_header_scale,
-    )
-    job = Job(
-        settings,
-        overlays and overlays.absolute(),
-        overlay_video,
-        options.decisions_to_apply(reviewed, decisions),
-        timeout,
-        keeps_origins=False,
-    )
-    with Batch(
-        paths,
-        job,
         mm_per_pixel=options.scale_of(mm_per_pixel),
         scales=scales,
+        ruler_mm=ruler_mm,
+        ignore_ruler=ignore_ruler,
+        ignore_header_scale=ignore_header_scale,
+        every_frame=every_frame,
+        radius_px=radius_px,
+        decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
-        leave_out=(jsonl, csv),
-    ) as batch:
+        timeout_s=timeout,
+    )
+    job = replace(
+        chosen.job(),
+        overlays=overlays.absolute() if overlays else None,
+        overlay_video=overlay_video,
+        keeps_origins=False,
+    )
+    with chosen.batch(paths, leave_out=(jsonl, csv), job=job) as batch:
         # The workers load their models while this process imports the rest.
         from fetometry.batch.record_files import RecordFile, writing
         from fetometry.cli.progress import with_progress
@@ -92,9 +87,8 @@ def measure(
         kinds = (RecordFile.jsonl, jsonl), (RecordFile.csv, csv)
         outputs = [kind(path) for kind, path in kinds if path]
         is_piped = any(is_stdout(output.path) for output in outputs)
-        shows_rows = not outputs or (
-            batch.total <= _TABLE_FILES and not is_piped and not every_frame
-        )
+        is_short = batch.total <= _TABLE_FILES and not every_frame
+        shows_rows = not outputs or (is_short and not is_piped)
         tally = Tally()
         with writing(outputs, batch.walk, overwrite) as (write, journal):
             if overlays:
@@ -108,4 +102,4 @@ def measure(
                     print("\n".join(map(terminal_row, results)))
     if summary := tally.text(batch.resumed, batch.walk.skipped):
         print(f"\n{summary}", file=sys.stderr if is_piped else sys.stdout)
-    raise typer.Exit(int(tally.has_errors))
+    raise typer.Exit(1 if tally.has_errors else 0)

@@ -172,10 +172,10 @@ class Exam(Struct, frozen=True, kw_only=True):
         notices: All else that a reader should know. `warnings` has these and the flags in words.
         views, values_not_used: Each measured image, and each reported value that lost.
 
-    >>> import fetometry
-    >>> exam = fetometry.assess(hc_mm=262, ac_mm=215, fl_mm=52, age="30w")
-    >>> round(exam.weight.grams), exam.flags[0].measure, str(exam.flags[0].code)
-    (1008, 'EFW', 'below-3rd')
+    Example:
+        >>> exam = fetometry.assess(hc_mm=262, ac_mm=215, fl_mm=52, age="30w")
+        >>> exam.flags[0].measure, str(exam.flags[0].code), exam.growth["EFW"].centile_text
+        ('EFW', 'below-3rd', '<1')
     """
 
     name: str = ""

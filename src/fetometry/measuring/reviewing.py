@@ -12,7 +12,7 @@ from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement
+from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.geometry import Scale, Shapes
 from fetometry.model.vocabulary import Reason, ScaleSource, Verdict
 from fetometry.results import Result
@@ -51,7 +51,11 @@ def opinion_of(result: Result) -> Opinion:
 
 
 def as_decision(result: Result) -> Decision:
-    """The decision that changes nothing about an automatic result."""
+    """The decision that changes nothing about an automatic result.
+
+    It holds a candidate's shapes, so that a verdict on it confirms or rejects those.
+    """
+    result = result.with_candidate_measured()
     return Decision(
         None,
         result.frame,
@@ -113,6 +117,7 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
     opinion = decision.opinion or Opinion()
     blank = replace(screen.blank_result(index), review=decision.verdict, plane=decision.plane)
     if automatic:
+        automatic = automatic.with_candidate_measured()
         blank = replace(blank, engine=automatic.engine, model=automatic.model)
         if decision.opinion is None and (automatic.plane or Plane.OTHER, automatic.frame) == (
             decision.plane,
@@ -173,8 +178,12 @@ def reviewed(
     def as_it_stands(automatic: Result) -> Result:
         if str(automatic.pane) not in review.mm_per_pixel:
             return automatic
-        screen = screen_of(scan, automatic.frame, automatic.shapes, review, settings)
-        return decided_result(as_decision(automatic), screen, automatic)
+        decision = as_decision(automatic)
+        screen = screen_of(scan, automatic.frame, decision.shapes, review, settings)
+        rescaled = decided_result(decision, screen, automatic)
+        if automatic.candidate and rescaled.measurements:  # A scale confirms no view.
+            return rescaled.as_candidate(uncertain_view(automatic.candidate.plane))
+        return rescaled
 
     for decision in review.decisions:
         screen = screen_of(scan, decision.frame, decision.shapes, review, settings)

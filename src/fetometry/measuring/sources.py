@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING
 
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
@@ -12,15 +12,14 @@ from fetometry.measuring.clips import summarise
 from fetometry.measuring.frames import measure_screen
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.screens import Screen
-from fetometry.model.errors import NoMeasurement, UsageError, not_an_image
+from fetometry.model.errors import NoMeasurement, not_an_image
 from fetometry.model.vocabulary import Reason
 from fetometry.parallel import thread_map
 from fetometry.results import Result
-from fetometry.scans.listings import files_listed_by
 from fetometry.scans.origin import FrameInFile, Origin, Snapshot
 from fetometry.scans.reading import Source, name_of, read_scan_or_report
 from fetometry.scans.scan import Picture, Scan
-from fetometry.settings import Settings, SettingsOptions
+from fetometry.settings import Settings
 
 if TYPE_CHECKING:
     from fetometry.decisions.store import DecisionStore
@@ -118,7 +117,7 @@ def with_pixels(
     results: list[Result], scan: Scan, folder: str, path: str | None, as_snapshots: bool = False
 ) -> list[Result]:
     """Complete the origins of results that have just been made."""
-    drawn = {result.frame for result in results if result.shapes}
+    drawn = {result.frame for result in results if result.shapes or result.candidate}
     snapshots = {}
     if drawn and (not path or (as_snapshots and scan.frame_count == 1)):
         pictures = islice(
@@ -134,35 +133,3 @@ def with_pixels(
         if origin.pixels is None and path and origin.fingerprint is not None:
             origin.pixels = FrameInFile(path, result.frame, origin.fingerprint)
     return results
-
-
-def measure(
-    source: Source,
-    *,
-    name: str | None = None,
-    mm_per_pixel: float | tuple[float, float] | None = None,
-    **options: Unpack[SettingsOptions],
-) -> list[Result]:
-    """Measure a path, bytes, an open file, a pydicom dataset, a PIL image or an array.
-
-    There is one result for a still image, one for each measured pane of a split screen, and one
-    for each finding of a clip. An input that gives no number gives one result that says why.
-    `name` becomes their `source`. This is safe to call from threads.
-    """
-    if not isinstance(name, str | None):
-        raise UsageError(f"The name should be text, not {type(name).__name__}.")
-    measurer = Measurer(Settings.of(**options), keeps_snapshots=True)
-    given = GivenScale.of(mm_per_pixel, measurer.settings.ignore_header_scale)
-    if not isinstance(source, str | os.PathLike):
-        return measurer.results(source, given, name)
-    path = os.fspath(source)
-    name = path if name is None else name
-    try:
-        listed = files_listed_by(path, is_named=True)
-    except NoMeasurement as failure:
-        return [Result.of_failure(name, failure, engine_for(measurer.settings).model_id)]
-    return [
-        result
-        for each in listed
-        for result in measurer.results(each, given, each.replace(path, name, 1))
-    ]

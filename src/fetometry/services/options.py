@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from fetometry.batch.batch import Batch
-from fetometry.batch.job import Job
+from fetometry.batch.job import DEFAULT_TIMEOUT_S, Job
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
-from fetometry.settings import Settings, path_of
+from fetometry.settings import Settings, path_of, positive_number
 
 PathLike = str | os.PathLike[str]
 Choice = TypeVar("Choice", bound=StrEnum)
@@ -38,6 +38,7 @@ class Options:
     decisions: Path | None = None
     workers: int | None = None
     scheduler: str | None = None
+    timeout_s: float = DEFAULT_TIMEOUT_S
     chart: ChartName = ChartName.INTERGROWTH
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
@@ -60,6 +61,7 @@ class Options:
         decisions: PathLike | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
+        timeout_s: float = DEFAULT_TIMEOUT_S,
         chart: ChartName | str = ChartName.INTERGROWTH,
         crl_formula: CrlFormula | str | None = None,
         bpd_convention: BpdConvention | str | None = None,
@@ -90,6 +92,7 @@ class Options:
             decisions=decisions_path and decisions_path.absolute(),
             workers=workers,
             scheduler=scheduler,
+            timeout_s=positive_number(timeout_s, "The timeout") or DEFAULT_TIMEOUT_S,
             chart=choice_of(chart, ChartName, "The chart"),
             crl_formula=choice_of(
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
@@ -98,7 +101,7 @@ class Options:
         )
 
     def job(self) -> Job:
-        return Job(self.settings, decisions=self.decisions)
+        return Job(self.settings, decisions=self.decisions, timeout_s=self.timeout_s)
 
     def batch(
         self,

@@ -1,0 +1,54 @@
+"""Sources to results: one in this process, or many in worker processes."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from fetometry.model.errors import NoMeasurement
+from fetometry.services.options import Options, PathLike
+
+# The rest is imported where it is used, so that workers start before it loads.
+if TYPE_CHECKING:
+    from fetometry.results import Result
+    from fetometry.scans.reading import Source
+
+
+def results_of(source: "Source", options: Options, name: str | None = None) -> "list[Result]":
+    """A path may list others, as a zip or a DICOMDIR does."""
+    from fetometry.measuring.scaling import GivenScale
+    from fetometry.measuring.sources import Measurer, engine_for
+    from fetometry.results import Result
+    from fetometry.scans.listings import files_listed_by
+
+    store = None
+    if options.decisions:
+        from fetometry.decisions.store import DecisionStore
+
+        store = DecisionStore(options.decisions)
+    measurer = Measurer(options.settings, store, keeps_snapshots=True)
+    given = GivenScale.of(options.mm_per_pixel, options.settings.ignore_header_scale)
+    if not isinstance(source, str | os.PathLike):
+        return measurer.results(source, given, name)
+    path = os.fspath(source)
+    name = path if name is None else name
+    try:
+        files = files_listed_by(path, is_named=True)
+    except NoMeasurement as failure:
+        return [Result.of_failure(name, failure, engine_for(options.settings).model_id)]
+    results = []
+    for file in files:
+        results += measurer.results(file, given, file.replace(path, name, 1))
+    return results
+
+
+def results_of_many(paths: Iterable[PathLike], options: Options) -> "Iterator[Result]":
+    """Fails now on a wrong option. The workers start with the first result that is asked for."""
+    batch = options.batch(paths)
+    batch.check()
+
+    def results() -> "Iterator[Result]":
+        with batch:
+            for of_one_file in batch.files():
+                yield from of_one_file
+
+    return results()
