@@ -8,7 +8,7 @@ from fetometry import NoMeasurement, measure, read
 from fetometry.model.geometry import Box
 from fetometry.parallel import thread_map
 from fetometry.screens.layout import layout
-from fetometry.screens.ruler import find_rulers
+from fetometry.screens.rulers.finding import find_rulers
 from tests.support import SHARED
 
 _SAME_UNIT = 0.25

@@ -7,6 +7,7 @@ from typing import Self
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, Shapes
+from fetometry.model.markings import OperatorCaliper, PrintedValue
 from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import (
     NOT_A_SCAN,
@@ -80,6 +81,13 @@ def _measurement_records(measurements: dict[str, Measurement]) -> Record:
     return {name: measurement.to_dict() for name, measurement in measurements.items()}
 
 
+def _caliper_record(caliper: OperatorCaliper) -> Record:
+    """In a record, a caliper is a shape with a few more keys."""
+    record: Record = to_plain(caliper)
+    shape: Record = record.pop("shape")
+    return shape | record
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Candidate:
     """A good outline with too little evidence for its view. It counts only once confirmed.
@@ -118,6 +126,11 @@ class Result:
     measurements: dict[str, Measurement] = field(default_factory=dict)
     candidate: Candidate | None = None
     """What a refused scan would measure, if someone confirmed its view."""
+    calipers: tuple[OperatorCaliper, ...] = ()
+    """Those that the operator left on the screen. They never change our own measurements."""
+    printed: tuple[PrintedValue, ...] = ()
+    banner_age_days: int | None = None
+    """The age by dates that the screen's banner gives."""
     confidence: float | None = None
     doubtful: bool = False
     """Measured, but with less evidence than true views usually have."""
@@ -224,6 +237,8 @@ class Result:
             | {
                 "measurements": _measurement_records(self.measurements),
                 "candidate": self.candidate.to_dict() if self.candidate else None,
+                "calipers": [_caliper_record(caliper) for caliper in self.calipers],
+                "printed": list(record["printed"]),
                 "corrected": self.review == Verdict.CORRECTED,
                 "format": RECORD_FORMAT,
             }
@@ -247,7 +262,8 @@ class Result:
         try:
             record = json.loads(line)
             if record["format"] == RECORD_FORMAT:
-                return from_plain(record, cls)
+                calipers = [each | {"shape": each} for each in record.get("calipers", ())]
+                return from_plain(record | {"calipers": calipers}, cls)
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"This is not one of fetometry's records ({error}).") from error
         raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")

@@ -1,56 +1,113 @@
 """One frame to results: run the engine on each pane, and check what it finds."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from fetometry.engines.protocol import Detection, Engine
 from fetometry.measuring.colour import shapes_without_colour
+from fetometry.measuring.named_views import check_names, is_confirmed, named_view
 from fetometry.measuring.placement import check_image, check_scale, shapes_in_view
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement, uncertain_view
+from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
 from fetometry.model.geometry import inverse, transformed
 from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
-from fetometry.settings import Settings
 
 _INSET_SHARE = 0.4
+
+
+def _detected(
+    screen: Screen, index: int, engine: Engine, plane: Plane | None, near: Detection | None
+) -> Detection:
+    """What the engine finds in a pane. `near` and the answer are in the stored image's pixels."""
+    view, to_view = screen.view(screen.panes[index])
+    hint = replace(near, shapes=transformed(near.shapes, to_view)) if near and near.shapes else None
+    found = engine.detect(view, plane, hint)
+    return replace(found, shapes=transformed(found.shapes, inverse(to_view)))
+
+
+def _at_named_calipers(
+    screen: Screen, index: int, engine: Engine, plane: Plane | None
+) -> Detection | None:
+    """Our own outline of the view that the operator's calipers name, if it lies where they do."""
+    named = named_view(screen.showing(index, {}))
+    if named is None or plane not in (None, named.plane):
+        return None
+    # The calipers say where to look only if the engine cannot find the place unaided.
+    for near in (None, named) if named.shapes else (None,):
+        with suppress(NoMeasurement, UsageError):
+            engine.check(named.plane)
+            found = _detected(screen, index, engine, named.plane, near)
+            if is_confirmed(screen.showing(index, found.shapes), found.shapes):
+                return found
+    return None
+
+
+def _found(
+    screen: Screen, index: int, engine: Engine, plane: Plane | None, before: Result | None
+) -> Detection:
+    """The engine's own finding, unless named calipers confirm it or show a better one."""
+    previous = None
+    if before and before.plane:
+        previous = Detection(before.plane, before.shapes, confidence=0)
+    try:
+        found = _detected(screen, index, engine, plane, previous)
+    except NoMeasurement:
+        if screen.markings.calipers and (named := _at_named_calipers(screen, index, engine, plane)):
+            return named
+        raise
+    if not screen.markings.calipers:
+        return found
+    if is_confirmed(screen.showing(index, found.shapes), found.shapes):
+        return replace(found, is_candidate=False)
+    return _at_named_calipers(screen, index, engine, plane) or found
+
+
+def _checked(screen: Screen, index: int, found: Detection) -> Detection:
+    """With only the shapes that may be measured, and the quality that follows from them."""
+    pane, shapes = screen.panes[index], found.shapes
+    if found.is_outline:
+        shapes = shapes_without_colour(shapes, screen.picture)
+    shapes = shapes_in_view(shapes, screen, pane, found.is_outline)
+    check_scale(shapes, screen.panes, pane)
+    if not found.is_outline:
+        return replace(found, shapes=shapes)
+    quality = geometric_quality(shapes, screen.scanned[index], pane.aspect)
+    return replace(found, shapes=shapes, quality=quality | found.quality)
 
 
 def measure_pane(
     screen: Screen, index: int, engine: Engine, plane: Plane | None, before: Result | None = None
 ) -> Result:
-    pane = screen.panes[index]
-    blank = replace(
-        screen.blank_result(index), engine=engine.name, model=engine.model_id, plane=plane
-    )
-    found = None
+    """`plane` is the view that the user states, and `before` the pane's result in the last frame."""
+
+    def blank(shown: Screen, view: Plane | None) -> Result:
+        result = shown.blank_result(index)
+        return replace(result, engine=engine.name, model=engine.model_id, plane=view)
+
+    def refused(shown: Screen, result: Result, refusal: NoMeasurement) -> Result:
+        if conflict := shown.panes[index].conflict:
+            refusal = NoMeasurement(Reason.SCALE_CONFLICT, conflict, refusal.plane)
+        return result.failed(refusal)
+
     try:
-        check_image(pane.box.crop(screen.picture.grey), pane.aspect)
-        view, to_view = screen.view(pane)
-        previous = None
-        if before and before.plane and before.shapes:
-            previous = Detection(before.plane, transformed(before.shapes, to_view), confidence=0)
-        found = engine.detect(view, plane, previous)
-        blank = replace(blank, plane=found.plane, subplane=found.subplane)
-        shapes = transformed(found.shapes, inverse(to_view))
-        if found.is_outline:
-            shapes = shapes_without_colour(shapes, screen.picture)
-        shapes = shapes_in_view(shapes, screen, pane, found.is_outline)
-        check_scale(shapes, screen.panes, pane)
+        check_image(screen, index)
+        found = _found(screen, index, engine, plane, before)
+        shown = screen.showing(index, found.shapes)
+        check_names(shown, found, is_plane_stated=plane is not None)
     except NoMeasurement as refusal:
-        if pane.conflict:
-            return blank.failed(NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict, refusal.plane))
-        if found and found.is_candidate:
-            return blank.failed(uncertain_view(found.plane))
-        return blank.failed(refusal)
-    quality = (
-        geometric_quality(shapes, screen.scanned[index], pane.aspect) if found.is_outline else {}
-    )
-    placed = replace(found, shapes=shapes, quality=quality | found.quality)
-    result = with_values(blank, placed, pane)
+        shown = screen.showing(index, {})
+        return refused(shown, blank(shown, plane), refusal)
+
+    seen = replace(blank(shown, found.plane), subplane=found.subplane)
+    try:
+        result = with_values(seen, _checked(shown, index, found), shown.panes[index])
+    except NoMeasurement as refusal:
+        return refused(shown, seen, uncertain_view(found.plane) if found.is_candidate else refusal)
     return result.as_candidate(uncertain_view(found.plane)) if found.is_candidate else result
 
 
@@ -63,21 +120,19 @@ def _is_inset(result: Result, results: list[Result], screen: Screen) -> bool:
     )
 
 
-def measure_screen(
-    screen: Screen, engine: Engine, settings: Settings, previous: Sequence[Result] = ()
-) -> list[Result]:
+def measure_screen(screen: Screen, engine: Engine, previous: Sequence[Result] = ()) -> list[Result]:
     """A result for each pane that shows a view or, if none does, the most telling refusal.
 
     `previous` holds the results of a clip's frame before this one.
     """
     before = {result.pane: result for result in previous}
     results = [
-        measure_pane(screen, index, engine, settings.plane, before.get(index))
+        measure_pane(screen, index, engine, screen.settings.plane, before.get(index))
         for index in range(len(screen.panes))
     ]
     found = [result for result in results if result.status == Status.MEASURED]
     if not found and screen.may_be_one_pane:
-        (whole,) = measure_screen(screen.as_one_pane(settings), engine, settings)
+        (whole,) = measure_screen(screen.as_one_pane(), engine)
         is_unseen = all(result.plane in (None, Plane.OTHER) for result in results)
         is_only_candidate = whole.candidate and not any(result.candidate for result in results)
         if whole.status == Status.MEASURED or is_unseen or is_only_candidate:

@@ -26,7 +26,13 @@ _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, -1).T
 _MAX_SHARE_IN_OTHER_PANE = 0.03
 
 
-def check_image(frame: Frame, aspect: float) -> None:
+def check_image(screen: Screen, index: int) -> None:
+    """Refuse a pane that holds no scan."""
+    pane = screen.panes[index]
+    frame, aspect = pane.box.crop(screen.picture.grey), pane.aspect
+    if screen.scan.has_only_traces:
+        message = "The screen holds only Doppler or M-mode traces. Use a 2D image."
+        raise NoMeasurement(Reason.NO_2D_REGION, message)
     rows, columns = frame.shape
     if min(rows, columns) < _MIN_SIDE_PX or not (
         1 / _MAX_ELONGATION < rows * aspect / columns < _MAX_ELONGATION and 0.1 < aspect < 10

@@ -14,7 +14,7 @@ from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.geometry import Scale, Shapes
-from fetometry.model.vocabulary import Reason, ScaleSource, Verdict
+from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, Reason, ScaleSource, Verdict
 from fetometry.results import Result
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import Settings
@@ -80,11 +80,7 @@ def _with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
     if mm_per_pixel is None:
         return pane
     marked = Scale(mm_per_pixel, mm_per_pixel * pane.aspect)
-    if (
-        pane.scale is None
-        or pane.conflict
-        or pane.scale_source in (ScaleSource.SCREEN_RULER, ScaleSource.RULER)
-    ):
+    if pane.scale is None or pane.conflict or pane.scale_source in READ_OFF_THE_SCREEN:
         return Pane(pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region)
     is_same = marked.agrees_with(pane.scale)
     return pane if is_same else replace(pane, notes=("The ruler marked in review is not used.",))
@@ -95,7 +91,7 @@ def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: 
     screen = Screen.of(scan, frame, scan.picture(frame), settings)
     box = screen.panes[pane_holding(shapes, screen)].box
     if screen.may_be_one_pane and not all(box.holds(s.outline()).all() for s in shapes.values()):
-        screen = screen.as_one_pane(settings)
+        screen = screen.as_one_pane()
     marked = (review.mm_per_pixel.get(str(number)) for number in range(len(screen.panes)))
     return replace(screen, panes=tuple(map(_with_marked_scale, screen.panes, marked)))
 
@@ -112,8 +108,9 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
     """The decision as a result, by the same code as any other."""
     index = pane_holding(decision.shapes, screen, decision.pane)
     panes = list(screen.panes)
-    panes[index] = pane = _with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
-    screen = replace(screen, panes=tuple(panes))
+    panes[index] = _with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
+    screen = replace(screen, panes=tuple(panes)).showing(index, decision.shapes)
+    pane = screen.panes[index]
     opinion = decision.opinion or Opinion()
     blank = replace(screen.blank_result(index), review=decision.verdict, plane=decision.plane)
     if automatic:

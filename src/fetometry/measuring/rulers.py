@@ -6,13 +6,13 @@ from dataclasses import replace
 from fetometry.model.geometry import Scale
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane
-from fetometry.screens.ruler import Ruler
+from fetometry.screens.rulers.finding import Ruler
 from fetometry.settings import Settings
 
 _USUAL_PITCHES_MM = (1, 2, 2.5, 5, 10, 20, 50)
-_UNREMARKABLE_MISFIT, _MOST_MISFIT = 0.02, 0.06
+UNREMARKABLE_MISFIT, MOST_MISFIT = 0.02, 0.06
 """Scales are often read off a ruler, even those in converted files, and are then up to 5% off."""
-_FROM_HEADER = (ScaleSource.REGION, ScaleSource.PIXEL_SPACING)
+FROM_HEADER = (ScaleSource.REGION, ScaleSource.PIXEL_SPACING)
 _UNSETTLED = (
     "A ruler was seen, but not whether its ticks are 5 or 10 mm apart, so lengths are in pixels. "
     "--ruler-mm X states the distance between its nearest ticks."
@@ -27,17 +27,17 @@ def _misfit(ruler: Ruler, pane: Pane) -> float:
     """By what share the pane's scale is too large, going by this ruler."""
     assert pane.scale
     # A header that fits its image is better evidence of the unit than a pattern of ticks is.
-    is_open = ruler.pitch_mm is None or pane.scale_source in _FROM_HEADER
+    is_open = ruler.pitch_mm is None or pane.scale_source in FROM_HEADER
     pitches_mm = _USUAL_PITCHES_MM if is_open else (ruler.pitch_mm or 0,)
     return min((pane.scale.x * ruler.pitch_px / mm - 1 for mm in pitches_mm), key=abs)
 
 
 def _checked(pane: Pane, rulers: list[Ruler]) -> Pane:
     ruler = min(rulers, key=lambda ruler: abs(_misfit(ruler, pane)))
-    misfit, is_header = _misfit(ruler, pane), pane.scale_source in _FROM_HEADER
-    if abs(misfit) <= _UNREMARKABLE_MISFIT + ruler.margin:
+    misfit, is_header = _misfit(ruler, pane), pane.scale_source in FROM_HEADER
+    if abs(misfit) <= UNREMARKABLE_MISFIT + ruler.margin:
         return pane
-    if abs(misfit) <= _MOST_MISFIT + ruler.margin:
+    if abs(misfit) <= MOST_MISFIT + ruler.margin:
         return replace(pane, scale_margin=abs(misfit), notes=(_SLIGHTLY_OFF,))
     whose = "header's" if is_header else "given"
     gap = f"{abs(misfit):.0%} {'larger' if misfit > 0 else 'smaller'}"
@@ -68,7 +68,7 @@ def with_rulers(pane: Pane, rulers: list[Ruler], settings: Settings) -> Pane:
             f"not {settings.ruler_mm:g}. Leave out --ruler-mm or, to insist, add --ignore-ruler.",
         )
     scales = [(each.pitch_mm or pitch_mm) / each.pitch_px for each in rulers]
-    if max(scales) / min(scales) - 1 > _UNREMARKABLE_MISFIT:
+    if max(scales) / min(scales) - 1 > UNREMARKABLE_MISFIT:
         return replace(pane, notes=(_AT_ODDS,))
     mm_per_pixel = pitch_mm / ruler.pitch_px
     return replace(

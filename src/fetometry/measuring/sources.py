@@ -52,7 +52,7 @@ def _measure_scan(
         for index, picture in run:
             before, previous = done[-1] if done else (None, [])
             screen = Screen.of(scan, index, picture, settings, before=before)
-            done.append((screen, measure_screen(screen, engine, settings, previous)))
+            done.append((screen, measure_screen(screen, engine, previous)))
         return done
 
     def frame_results() -> Iterator[Result]:

@@ -113,7 +113,12 @@ class ScaleSource(StrEnum):
     FLAG = "flag"
     TABLE = "table"
     SCREEN_RULER = "screen-ruler"
+    SCREEN_CALIPERS = "screen-calipers"
     RULER = "ruler"
+
+
+READ_OFF_THE_SCREEN = (ScaleSource.SCREEN_RULER, ScaleSource.SCREEN_CALIPERS, ScaleSource.RULER)
+"""The scales that one marked in review replaces."""
 
 
 class Verdict(StrEnum):

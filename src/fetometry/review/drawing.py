@@ -5,13 +5,13 @@ from fetometry.measuring.screens import Screen
 from fetometry.model.anatomy import LINES, STRUCTURES, Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Segment, Shapes
-from fetometry.model.vocabulary import ScaleSource
+from fetometry.model.vocabulary import READ_OFF_THE_SCREEN
 from fetometry.scans.scan import Pane
 
 _LEAST_PX = 2
 _LEAST_SHARE_ON_SCAN = 0.3
 _POSSIBLE_MM_PER_PIXEL = (1e-3, 10)
-_RULERS = (ScaleSource.RULER, ScaleSource.SCREEN_RULER)
+_RULERS = READ_OFF_THE_SCREEN
 
 
 def check_drawn(shapes: Shapes, plane: Plane, screen: Screen, pane: int) -> None:

@@ -11,7 +11,7 @@ from fetometry.measuring.screens import Screen
 from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
 from fetometry.model.geometry import Shapes, affine, transformed
 from fetometry.model.notices import Reader
-from fetometry.model.vocabulary import ChartName, ScaleSource
+from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, ChartName
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
@@ -26,7 +26,7 @@ from fetometry.serialising import Record, to_plain
 from fetometry.sources.fetus_names import LABELS
 from fetometry.sources.records import as_shown
 
-_RESCALABLE = (None, ScaleSource.RULER, ScaleSource.SCREEN_RULER)
+_RESCALABLE = (None, *READ_OFF_THE_SCREEN)
 _CHARTED_FIRST = ("EFW", "AC", "HC", "FL")
 
 

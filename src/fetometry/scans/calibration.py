@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 
-from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box, Frame, Scale
-from fetometry.model.vocabulary import Reason, ScaleSource
+from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.dicom_elements import items_of, positive_number, values_of, whole_number_of
 from fetometry.scans.scan import Pane
 
@@ -191,11 +190,8 @@ def calibration(
         if region.get("RegionSpatialFormat") in _M_MODE_OR_SPECTRAL
     ]
     panes = _panes_of(regions, whole.pixel_aspect)
-    if traces and not panes:
-        message = "The screen holds only Doppler or M-mode traces. Use a 2D image."
-        raise NoMeasurement(Reason.NO_2D_REGION, message)
     if not panes:
-        return Calibration((whole,))
+        return Calibration((whole,), tuple(traces))
 
     boxes = [pane.box for pane in panes] + traces
     if _was_shrunk(regions, screen) or _was_enlarged(boxes, screen, first_frame):

@@ -87,6 +87,11 @@ class Scan:
         return self.frame_count == 0 and self.header is not None
 
     @property
+    def has_only_traces(self) -> bool:
+        """Whether the header states Doppler or M-mode panes, and no 2D one."""
+        return bool(self.traces) and not any(pane.is_scan_region for pane in self.panes)
+
+    @property
     def is_dicom(self) -> bool:
         return self.header is not None
 

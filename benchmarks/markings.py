@@ -1,0 +1,150 @@
+"""Reading calipers and printed values: on drawn screens, on real ones, and on scans with none.
+
+    python -m benchmarks.markings [--fonts FOLDER] [--split train] [--screens N] [PART...]
+
+Give fonts that the line sorter was not trained on. The default, DejaVu, is such a family.
+"""
+
+import argparse
+import csv
+import time
+from collections import Counter
+from pathlib import Path
+from random import Random
+
+import numpy as np
+
+from benchmarks.common import LABELS, labels, one_thread, share, show
+from fetometry import read
+from fetometry.measuring.pairing import coincide, length_px
+from fetometry.measuring.screens import Screen
+from fetometry.model.geometry import resizing
+from fetometry.screens.training.pens import worn
+from fetometry.settings import Settings
+from tests.screens.drawn import DEJAVU, MAKES, random_screen
+
+WITHIN = 0.02
+WEAR = ((1, None), (1, 90), (1, 75), (1, 50), (0.75, 85), (1.5, 85))
+"""Zoom, and JPEG quality."""
+WITHOUT_MARKINGS = ("hc18", "barcelona", "focus")
+
+
+def record_of(source):
+    """What the screen alone gives, without the engine's help."""
+    scan = read(source)
+    screen = Screen.of(scan, 0, scan.picture(), Settings(), splits=False)
+    return screen.showing(0, {}).blank_result(0)
+
+
+def drawn_screens(split, fonts, count):
+    random = Random(0)
+    scans = [label for label in labels(split) if label.source == "barcelona"]
+    scans = [label for label in scans if label.shapes or label.plane == "thorax"]
+    for label in random.choices(scans, k=count):
+        make, font = random.choice(list(MAKES)), random.choice(fonts)
+        screen = random_screen(read(label.image).frame(), label.shapes, MAKES[make], font, random)
+        zoom, quality = random.choice(WEAR)
+        yield make, screen, zoom, quality, worn(screen.rgb(), zoom, quality)
+
+
+def tally_of(screen, record, zoom):
+    found = {value.quantity: value.value for value in record.printed}
+    tally = Counter(values=len(screen.printed), calipers=len(screen.calipers), screens=1)
+    tally["read"] = sum(found.get(name) == value for name, value in screen.printed.items())
+    tally["unnamed"] = sum(
+        value.quantity is None and value.value in screen.printed.values()
+        for value in record.printed
+    )
+    tally["misread"] = len(record.printed) - tally["read"] - tally["unnamed"]
+    for shape in screen.calipers.values():
+        true = shape.transformed(resizing(zoom, zoom))
+        near = (each for each in record.calipers if coincide(each.shape, true))
+        tally["found"] += any(abs(each.px / length_px(true) - 1) <= WITHIN for each in near)
+    tally["stray"] = len(record.calipers) - tally["found"]
+    weeks, days = screen.banner_age.removeprefix("GA ").removesuffix("d").split("w")
+    tally["dated"] = record.banner_age_days == 7 * int(weeks) + int(days)
+    tally["misdated"] = record.banner_age_days is not None and not tally["dated"]
+    return tally
+
+
+def drawn(arguments):
+    fonts = sorted(arguments.fonts.glob("*.[ot]tf")) if arguments.fonts else []
+    fonts += [DEJAVU / f"DejaVuSans{style}.ttf" for style in ("", "-Bold", "Mono")]
+    tallies = {make: Counter() for make in (*MAKES, "All")}
+    for make, screen, zoom, _, pixels in drawn_screens(arguments.split, fonts, arguments.screens):
+        started = time.process_time()
+        record = record_of(pixels)
+        tally = tally_of(screen, record, zoom)
+        tally["us"] = round(1e6 * (time.process_time() - started))
+        tallies[make].update(tally)
+        tallies["All"].update(tally)
+    header = ("Drawn make", "Values read", "Misread", "Calipers within 2%", "Other calipers")
+    header += ("Banner's age read", "Misread", "ms")
+    rows = [
+        (
+            make,
+            f"{t['read']} of {t['values']} ({t['read'] / t['values']:.1%})",
+            t["misread"],
+            f"{t['found']} of {t['calipers']} ({t['found'] / t['calipers']:.1%})",
+            t["stray"],
+            f"{t['dated'] / t['screens']:.0%}",
+            t["misdated"],
+            f"{t['us'] / t['screens'] / 1000:.0f}",
+        )
+        for make, t in tallies.items()
+    ]
+    show(header, [tuple(map(str, row)) for row in rows])
+
+
+def real(arguments):
+    with (LABELS / "printed.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    pairs = [
+        (
+            [value.value for value in record_of(LABELS / row["image"]).printed],
+            float(row["value_mm"]),
+        )
+        for row in rows
+    ]
+    uganda = [label for label in labels("test", "africa") if "UGA" in label.image.name]
+    kinds = {"femur": "Segment", "head": "Ellipse", "abdomen": "Ellipse"}
+    found = [
+        any(
+            type(each.shape).__name__ == kinds[label.plane]
+            for each in record_of(label.image).calipers
+        )
+        for label in uganda
+    ]
+    misread = [any(not np.isclose(each, mm) for each in values) for values, mm in pairs]
+    rows = [
+        ("Philips distances read", share([any(np.isclose(values, mm)) for values, mm in pairs])),
+        ("Misread", share(misread)),
+        ("Uganda's scans whose ellipse or femur line is found", share(found)),
+    ]
+    show(("Real screens", "Result"), rows)
+
+
+def invented(arguments):
+    scans = [label for label in labels(arguments.split) if label.source in WITHOUT_MARKINGS]
+    records = [(label, record_of(label.image)) for label in scans]
+    for label, record in records:
+        if record.printed or record.calipers:
+            print(label.image.name, record.printed, record.calipers)
+    rows = [
+        ("Given a value", share([bool(record.printed) for _, record in records])),
+        ("Given a caliper", share([bool(record.calipers) for _, record in records])),
+    ]
+    show(("Scans published without markings", "Result"), rows)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (drawn, real, invented)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--fonts", type=Path)
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--screens", type=int, default=800)
+    arguments = parser.parse_args()
+    one_thread()
+    for name in arguments.parts:
+        parts[name](arguments)

@@ -1,0 +1,76 @@
+"""What the operator's names say of a view: they confirm it, point to it, or rule it out."""
+
+from fetometry.engines.protocol import Detection
+from fetometry.measuring.pairing import coincide, quantity_at
+from fetometry.measuring.screens import Screen
+from fetometry.model.anatomy import MEASURES, PLANE_OF, Caliper, Plane
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Shapes
+from fetometry.model.notices import NoticeKind
+from fetometry.model.vocabulary import Reason
+from fetometry.screens.names import OTHER_LONG_BONES
+
+_WHOLE_SHAPE = (Caliper.LENGTH, Caliper.PERIMETER)
+_WORD_REACH_RADII = 1.5
+"""A word that was typed this near to a bone, in half-lengths of it, may name it."""
+_OTHER_BONE = NoticeKind(
+    "other-bone",
+    "The screen names this bone {name}, so it is not measured as a femur.",
+    page="If it is one, draw it.",
+)
+_OTHER_NAME = NoticeKind(
+    "named-otherwise",
+    "This looks like the {plane} view, but the operator's calipers on it are named {name}.",
+    command="--plane settles it.",
+    page="Choose the view, and draw it.",
+)
+
+
+def named_view(screen: Screen) -> Detection | None:
+    """The view and place that the named calipers show, if they show just one."""
+    named = [each for each in screen.operator.named_on_screen if each.quantity in PLANE_OF]
+    planes = {PLANE_OF[each.quantity] for each in named if each.quantity}
+    if len(planes) != 1:
+        return None
+    shapes: Shapes = {}
+    for each in named:
+        structure, kind = MEASURES[each.quantity or ""].reading
+        if kind in _WHOLE_SHAPE:
+            shapes[structure] = each.shape
+    return Detection(planes.pop(), shapes, confidence=0)
+
+
+def is_confirmed(screen: Screen, shapes: Shapes) -> bool:
+    """Whether a named caliper lies where we measure the quantity of that name."""
+    return any(
+        each.quantity == quantity_at(each.shape, shapes, screen.operator.aspect)
+        for each in screen.operator.named_on_screen
+    )
+
+
+def _other_bone(screen: Screen, shapes: Shapes) -> str | None:
+    """The name that the screen gives to what we took for a femur, if it is another bone's."""
+    if is_confirmed(screen, shapes):
+        return None
+    bone, work, lettering = shapes["femur"], screen.operator, screen.markings.lettering
+    names = [each.quantity for each in work.named_on_screen if coincide(each.shape, bone)]
+    printed = [value.quantity for value in work.printed]
+    if "FL" not in printed:
+        names += printed
+    if lettering:
+        near = lettering.names_near(bone.outline(9), _WORD_REACH_RADII * bone.radius)
+        names += [name for name, _ in near]
+    return next((name for name in names if name in OTHER_LONG_BONES), None)
+
+
+def check_names(screen: Screen, found: Detection, is_plane_stated: bool) -> None:
+    """Refuse a view that the operator calls something else."""
+    if "femur" in found.shapes and (name := _other_bone(screen, found.shapes)):
+        raise NoMeasurement(Reason.OTHER_VIEW, _OTHER_BONE(name=name).text(), Plane.OTHER)
+    if is_plane_stated or is_confirmed(screen, found.shapes):
+        return
+    for each in screen.operator.named_on_screen:
+        is_on_ours = any(coincide(each.shape, shape) for shape in found.shapes.values())
+        if is_on_ours and PLANE_OF.get(each.quantity or "") != found.plane:
+            notice = _OTHER_NAME(plane=found.plane, name=each.quantity)
+            raise NoMeasurement(Reason.UNCERTAIN_VIEW, notice.text())

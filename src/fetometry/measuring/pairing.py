@@ -1,0 +1,126 @@
+"""Which printed length belongs to which caliper, and the scale that follows from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fetometry.model.anatomy import MEASURES
+from fetometry.model.biometry import caliper
+from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes
+from fetometry.screens.names import CIRCUMFERENCES, OTHER_LONG_BONES
+from fetometry.screens.printed import ScreenValue
+
+_READING_ERROR_PX = 1.5
+_SCALE_ERROR_SHARE = 0.01
+_SAME_PLACE_SHARE, _SAME_SIZE_SHARE = 0.2, 0.15
+"""An operator's caliper is ours if its centre and its size are this near, as shares of its size."""
+_SAME_ANGLE_DEG = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """A printed length and a caliper, by their places in their lists."""
+
+    value: int
+    caliper: int
+    mm_per_pixel: float
+    margin: float
+    """By what share that scale may be off, from rounding and from reading the caliper."""
+
+    def misfit(self, mm_per_pixel: float) -> float:
+        return abs(mm_per_pixel / self.mm_per_pixel - 1)
+
+
+def length_px(shape: Shape) -> float:
+    return shape.length if isinstance(shape, Segment) else shape.perimeter
+
+
+def coincide(theirs: Shape, ours: Shape) -> bool:
+    """Whether two shapes measure the same thing, though perhaps not by the same habit."""
+    if type(theirs) is not type(ours):
+        return False
+    offset_px = float(np.hypot(*np.subtract(theirs.centre, ours.centre)))
+    turn_deg = abs((theirs.angle_deg - ours.angle_deg + 90) % 180 - 90)
+    return (
+        offset_px <= _SAME_PLACE_SHARE * 2 * ours.radius
+        and abs(length_px(theirs) / length_px(ours) - 1) <= _SAME_SIZE_SHARE
+        and (isinstance(ours, Ellipse) or turn_deg <= _SAME_ANGLE_DEG)
+    )
+
+
+def quantity_at(theirs: Shape, ours: Shapes, aspect: float = 1.0) -> str | None:
+    """What we measure where the operator's caliper lies."""
+    for name, measure in MEASURES.items():
+        structure, kind = measure.reading
+        is_length_here = measure.is_headline and not measure.over and structure in ours
+        if is_length_here and coincide(theirs, caliper(ours[structure], kind, aspect)):
+            return name
+    return None
+
+
+def possible_pairs(values: list[ScreenValue], calipers: list[Shape]) -> list[Pair]:
+    """Each length with each caliper of its kind. The calipers' pixels must be square."""
+    pairs = []
+    for value_index, value in enumerate(values):
+        printed = value.printed
+        if printed.unit != "mm" or not printed.value or printed.quantity == "AFI":
+            continue
+        for caliper_index, shape in enumerate(calipers):
+            is_circumference = printed.quantity in CIRCUMFERENCES
+            if printed.quantity and is_circumference != isinstance(shape, Ellipse):
+                continue
+            margin = value.step / 2 / printed.value + _READING_ERROR_PX / (2 * shape.radius)
+            pairs.append(Pair(value_index, caliper_index, printed.value / length_px(shape), margin))
+    return pairs
+
+
+def pairs_at(pairs: list[Pair], mm_per_pixel: float, scale_margin: float = 0) -> list[Pair]:
+    """The pairs that fit a scale, the best first, with no value or caliper in two."""
+    chosen: list[Pair] = []
+    for pair in sorted(pairs, key=lambda pair: pair.misfit(mm_per_pixel)):
+        is_taken = any(pair.value == each.value or pair.caliper == each.caliper for each in chosen)
+        fits = pair.misfit(mm_per_pixel) <= pair.margin + scale_margin + _SCALE_ERROR_SHARE
+        if fits and not is_taken:
+            chosen.append(pair)
+    return chosen
+
+
+def _agreeing(pairs: list[Pair]) -> list[Pair]:
+    """The most pairs that share one scale, if they are several and no other scale does as well."""
+    groups = [pairs_at(pairs, pair.mm_per_pixel, pair.margin) for pair in pairs]
+    best = max(groups, key=len, default=[])
+    rivals = [group for group in groups if len(group) == len(best)]
+    has_rival = any(
+        group[0].misfit(best[0].mm_per_pixel) > _SAME_SIZE_SHARE / 3 for group in rivals
+    )
+    return best if len(best) > 1 and not has_rival else []
+
+
+def _on_our_anatomy(
+    pairs: list[Pair], values: list[ScreenValue], calipers: list[Shape], ours: Shapes
+) -> list[Pair]:
+    """A box may list the whole exam. The value of the view that we see is the caliper's."""
+    printed = [value.printed.quantity for value in values]
+    may_be_another_bone = any(name in OTHER_LONG_BONES for name in printed)
+    return [
+        pair
+        for pair in pairs
+        if (name := printed[pair.value])
+        and printed.count(name) == 1
+        and name == quantity_at(calipers[pair.caliper], ours)
+        and not (name == "FL" and may_be_another_bone)
+    ]
+
+
+def pairs_without_scale(
+    values: list[ScreenValue], calipers: list[Shape], ours: Shapes
+) -> list[Pair]:
+    """The pairs that the screen settles by itself. `ours` are the shapes that we found on it."""
+    pairs = possible_pairs(values, calipers)
+    if agreeing := _agreeing(pairs):
+        return agreeing
+    pairs = [pair for pair in pairs if not values[pair.value].needs_witness]
+    if on_anatomy := _on_our_anatomy(pairs, values, calipers, ours):
+        return [min(on_anatomy, key=lambda pair: pair.margin)]
+    length_count = sum(value.printed.unit == "mm" for value in values)
+    return pairs if length_count == len(calipers) == 1 else []

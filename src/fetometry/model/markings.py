@@ -1,0 +1,45 @@
+"""What the operator left on a screen, as a record holds it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from fetometry.model.geometry import Drawn, Shape
+
+if TYPE_CHECKING:
+    _StoredShape = Shape
+else:
+    _StoredShape = Drawn
+
+
+@dataclass(frozen=True, slots=True)
+class PrintedValue:
+    """A value that the scanner printed on the screen."""
+
+    quantity: str | None
+    """Such as `FL` or `UA_PI`. None for a bare distance, or one whose name is not known."""
+    value: float
+    unit: str
+    """`mm`, `g`, `bpm`, `cm/s`, or empty for an index."""
+
+
+class Naming(StrEnum):
+    """How a caliper's quantity is known."""
+
+    PRINTED = "printed"
+    """A value of that name is printed for it."""
+    LABEL = "label"
+    """The name is written beside it."""
+    ANATOMY = "anatomy"
+    """It lies where we measure that quantity. This is no evidence for our view."""
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorCaliper:
+    """A line or an ellipse that the operator drew, in the stored image's pixels."""
+
+    shape: _StoredShape
+    px: float
+    """Its length or perimeter."""
+    quantity: str | None = None
+    named_by: Naming | None = None

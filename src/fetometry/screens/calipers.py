@@ -1,0 +1,166 @@
+"""Finding the operator's calipers: lines between two marks, and dotted ellipses."""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations
+from operator import add
+
+import cv2
+import numpy as np
+
+from fetometry.model.geometry import Box, Ellipse, Floats, Frame, Segment, Shape
+from fetometry.screens.dotted_ellipses import dots_on, dotted_ellipse
+from fetometry.screens.dotted_lines import (
+    LEAST_LENGTH_PX,
+    along_and_off,
+    dots_between,
+    lines_between_marks,
+    lines_with_faint_marks,
+)
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.marks import Marks
+from fetometry.screens.spots import sharpest_places, spots_at, thin_places
+
+_LIKELY, _SURE = 0.5, 0.95
+_UNDOTTED_PX = 50
+_LEAST_GLANCED_DOTS = 3
+_SIDE_SHARE = 0.07
+"""Rulers and their markers lie within this share of the scan's width from its sides."""
+_SAME_DOT_PX, _SAME_MARK_PX = 2.2, 6.0
+_MOST_DOTS, _MOST_MARKS, _MOST_ELLIPSES = 400, 16, 3
+_LEAST_CHROMA_LEVELS = 60
+_LINE_MARKS, _CROSSING_MARKS = 2, 4
+_CROSSING_COSINE, _CROSSING_OFFSET_SHARE = 0.26, 0.2
+"""Two diameters cross within 15 degrees of a right angle, near both their middles."""
+
+
+def may_have_calipers(edges: SharpEdges, scanned: Box, text: list[Box]) -> bool:
+    """A glance at the sharpest few places. Most scans have no calipers, and stop here."""
+    inset = round(_SIDE_SHARE * scanned.width)
+    within = Box(scanned.left + inset, scanned.top, scanned.right - inset, scanned.bottom)
+    spots = spots_at(edges.frame, sharpest_places(edges, within, text))
+    has_mark = (spots.mark_chances > _LIKELY).any()
+    return bool(has_mark or (spots.dot_chances > _SURE).sum() >= _LEAST_GLANCED_DOTS)
+
+
+def _distinct(points: Floats, merits: Floats, apart_px: float, most: int) -> np.ndarray:
+    """The indices of the best points, each once though it was seen from several places."""
+    order = np.argsort(-merits, kind="stable")
+    places = (points[order, 0] + 1j * points[order, 1]).astype(np.complex64)
+    is_repeat = np.tril(np.abs(places[:, None] - places) < apart_px, -1).any(1)
+    return np.asarray(order[~is_repeat][:most])
+
+
+def _layers(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
+    """The grey frame and, if it has colour, the colour alone: yellow on bone hardly shows in grey."""
+    if rgb is None:
+        return [frame]
+    red, green, blue = cv2.split(rgb)
+    chroma = np.asarray(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)))
+    return [frame, chroma] if chroma.max() >= _LEAST_CHROMA_LEVELS else [frame]
+
+
+def _dots_and_marks(layers: list[Frame], no_calipers: list[Box]) -> tuple[Floats, Marks]:
+    in_layers = [spots_at(layer, thin_places(layer)) for layer in layers]
+    marks = reduce(add, map(Marks.among, in_layers, layers))
+    marks = marks[_distinct(marks.points, marks.support, _SAME_MARK_PX, _MOST_MARKS)]
+    spots = reduce(add, in_layers)
+    dots = spots[(spots.dot_chances > _LIKELY) & ~_is_in_any(no_calipers, spots.points)]
+    points = dots.points[_distinct(dots.points, dots.dot_chances, _SAME_DOT_PX, _MOST_DOTS)]
+    return points[~_is_near(points, marks.points[marks.are_sure])], marks
+
+
+def _is_in_any(boxes: list[Box], points: Floats) -> np.ndarray:
+    is_inside = np.zeros(len(points), bool)
+    for box in boxes:
+        is_inside |= box.holds(points)
+    return is_inside
+
+
+def _is_near(points: Floats, others: Floats) -> np.ndarray:
+    """Which of the points are at one of the others."""
+    distances_px = np.linalg.norm(points[:, None] - others.reshape(-1, 2), axis=2)
+    return np.asarray((distances_px <= _SAME_MARK_PX).any(1))
+
+
+def _lies_along(line: Segment, other: Segment) -> bool:
+    return bool((along_and_off(other, line.ends)[1] <= _SAME_MARK_PX).all())
+
+
+def _is_diameter(line: Segment, ellipse: Ellipse) -> bool:
+    return math.dist(line.centre, ellipse.centre) <= _CROSSING_OFFSET_SHARE * ellipse.b
+
+
+def _without_handles(marks: Marks, ellipse: Ellipse) -> Marks:
+    """Drop the marks that an ellipse was drawn by: two opposite ones, and perhaps a third."""
+    on_outline = marks.points[dots_on(ellipse, marks.points, _SAME_MARK_PX / 2)].tolist()
+    chords = (Segment(*first, *second) for first, second in combinations(on_outline, 2))
+    diameters = [chord for chord in chords if _is_diameter(chord, ellipse)]
+    if diameters:
+        marks = marks[~_is_near(marks.points, max(diameters, key=lambda line: line.length).ends)]
+    if len(marks) % 2:
+        marks = marks[~dots_on(ellipse, marks.points, _SAME_MARK_PX / 2)]
+    return marks
+
+
+def _may_be_undotted(line: Segment, dotted: list[Segment], ellipses: list[Ellipse]) -> bool:
+    """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
+    if line.length < _UNDOTTED_PX:
+        return True
+    return not dotted and all(_is_diameter(line, ellipse) for ellipse in ellipses)
+
+
+def _crossing_diameters(points: Floats) -> Iterator[Segment]:
+    order = np.argsort(np.arctan2(*(points - points.mean(0)).T))
+    first, second = (Segment(*points[order[start::2]].ravel().tolist()) for start in (0, 1))
+    cosine = np.cos(np.radians(first.angle_deg - second.angle_deg))
+    offset_px = np.hypot(*np.subtract(first.centre, second.centre))
+    if abs(cosine) < _CROSSING_COSINE and offset_px < _CROSSING_OFFSET_SHARE * first.length:
+        yield from (first, second)
+
+
+def _undotted_lines(marks: Marks) -> Iterator[Segment]:
+    """With no dots to join them, marks are paired only where there is one way to do it."""
+    for is_kind in (marks.spots.are_crosses, ~marks.spots.are_crosses):
+        alike = marks.points[is_kind]
+        if len(alike) == _CROSSING_MARKS:
+            yield from _crossing_diameters(alike)
+        elif len(alike) == _LINE_MARKS:
+            yield Segment(*alike.ravel().tolist())
+
+
+def _ellipses_and_other_dots(dots: Floats) -> tuple[list[Ellipse], Floats]:
+    ellipses: list[Ellipse] = []
+    for _ in range(_MOST_ELLIPSES):
+        ellipse = dotted_ellipse(dots)
+        if ellipse is None:
+            break
+        ellipses.append(ellipse)
+        dots = dots[~dots_on(ellipse, dots, _SAME_MARK_PX / 2)]
+    return ellipses, dots
+
+
+def find_calipers(frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]) -> list[Shape]:
+    """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
+    layers = _layers(frame, rgb)
+    dots, marks = _dots_and_marks(layers, no_calipers)
+    ellipses, dots = _ellipses_and_other_dots(dots)
+    # A mark with a name or number beside it may be taken for text, so dots may vouch for one.
+    lines = lines_between_marks(marks, dots)
+    for line in lines:
+        dots = dots[~dots_between(line, dots)]
+    if lines and not ellipses:
+        ellipses, dots = _ellipses_and_other_dots(dots)
+
+    for line in lines_with_faint_marks(layers, dots):
+        if not any(_lies_along(line, other) for other in lines):
+            lines.append(line)
+
+    marks = marks[marks.are_sure & ~_is_in_any(no_calipers, marks.points)]
+    for line in lines:
+        marks = marks[~dots_between(line, marks.points) & ~_is_near(marks.points, line.ends)]
+    for ellipse in ellipses:
+        marks = _without_handles(marks, ellipse)
+    lines += [line for line in _undotted_lines(marks) if _may_be_undotted(line, lines, ellipses)]
+    return [*ellipses, *(line for line in lines if line.length >= LEAST_LENGTH_PX)]

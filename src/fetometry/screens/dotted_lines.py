@@ -1,0 +1,153 @@
+"""Finding the straight lines of dots that join a caliper's two marks."""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+from itertools import combinations
+from operator import add
+
+import numpy as np
+
+from fetometry.model.geometry import Floats, Frame, Segment
+from fetometry.screens.marks import Marks
+from fetometry.screens.spots import spots_at
+
+ON_LINE_PX = 2.0
+LEAST_LENGTH_PX = 10
+_MARK_RADIUS_PX = 5
+_PARTS, _LEAST_DOTTED_PARTS = 5, 3
+"""Dots must be spread along a line. An ellipse's dots lie only near its chord's ends."""
+_SHORT_PX = 60
+_NEIGHBOURS = 3
+_ON_ROW_PX = 1.2
+_LEAST_ROW_DOTS = 3
+_MOST_ROWS = 4
+_DOTS_BEYOND_CHANCE = 12
+_MOST_PITCH_PX = 60
+_OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.1, 0.7
+_MOST_MISSING_DOTS = 4
+_LEAST_END_CHANCE = 0.15
+"""Dots that lead to a place are evidence too, so a fainter mark will do there."""
+
+
+def along_and_off(line: Segment, points: Floats) -> tuple[Floats, Floats]:
+    """How far along the line each point lies from its first end, and how far to its side."""
+    first, last = line.ends
+    dx, dy = (last - first) / line.length
+    x, y = (points - first).T
+    return x * dx + y * dy, np.abs(y * dx - x * dy)
+
+
+def dots_between(line: Segment, dots: Floats) -> np.ndarray:
+    along_px, off_px = along_and_off(line, dots)
+    return (off_px <= ON_LINE_PX) & (along_px > 0) & (along_px < line.length)
+
+
+def _is_dotted(line: Segment, dots: Floats) -> bool:
+    along_px = along_and_off(line, dots[dots_between(line, dots)])[0]
+    along_px = along_px[(along_px > _MARK_RADIUS_PX) & (along_px < line.length - _MARK_RADIUS_PX)]
+    parts = len(np.unique((along_px / line.length * _PARTS).astype(int)))
+    return parts >= _LEAST_DOTTED_PARTS or (parts > 1 and line.length < _SHORT_PX)
+
+
+def _runs_on(line: Segment, dots: Floats) -> bool:
+    """Whether its dots go on past an end, which is then no end, as with a + on a ruler."""
+    along_px, off_px = along_and_off(line, dots)
+    along_px = along_px[off_px <= _ON_ROW_PX]
+    reach_px = max(_SHORT_PX, line.length / 3)
+    beyond_px = (-along_px, along_px - line.length)
+    counts = (((each > _MARK_RADIUS_PX) & (each < reach_px)).sum() for each in beyond_px)
+    return bool(max(counts) >= _LEAST_ROW_DOTS)
+
+
+def lines_between_marks(marks: Marks, dots: Floats) -> list[Segment]:
+    """The pairs of marks that dots join. A dot serves one line, the best supported first."""
+    points = marks.points.tolist()
+    of_marks, are_sure = marks.support, marks.are_sure
+    support = {}
+    for first, second in combinations(range(len(marks)), 2):
+        if math.dist(points[first], points[second]) < LEAST_LENGTH_PX:
+            continue
+        pair = Segment(*points[first], *points[second])
+        dot_count = dots_between(pair, dots).sum()
+        has_evidence = dot_count >= _LEAST_ROW_DOTS * (~are_sure[[first, second]]).sum()
+        if has_evidence and _is_dotted(pair, dots) and not _runs_on(pair, dots):
+            support[pair] = dot_count + of_marks[first] + of_marks[second]
+    lines = []
+    for pair in sorted(support, key=lambda pair: -support[pair]):
+        if _is_dotted(pair, dots):
+            lines.append(pair)
+            dots = dots[~dots_between(pair, dots)]
+    return lines
+
+
+def _straightest_row(dots: Floats) -> np.ndarray:
+    """Which dots lie on the fullest line through some dot and one of its near neighbours."""
+    steps = dots[None] - dots[:, None]
+    distances_px = np.hypot(steps[..., 0], steps[..., 1])
+    distances_px[distances_px < LEAST_LENGTH_PX] = np.inf
+    neighbours = np.argsort(distances_px, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    each = np.arange(len(dots))[:, None]
+    directions = steps[each, neighbours] / distances_px[each, neighbours, None]
+    normals = (directions[..., ::-1] * (1, -1))[np.isfinite(distances_px[each, neighbours])]
+    if not len(normals):
+        return np.zeros(len(dots), bool)
+    origins = dots[np.nonzero(np.isfinite(distances_px[each, neighbours]))[0]]
+    is_on = np.abs(normals @ dots.T - (normals * origins).sum(1, keepdims=True)) <= _ON_ROW_PX
+    return np.asarray(is_on[is_on.sum(1).argmax()])
+
+
+def _through(dots: Floats) -> Segment:
+    """The best line through some dots, from the first of them to the last."""
+    centre = dots.mean(0)
+    direction = np.linalg.svd(dots - centre, full_matrices=False)[2][0]
+    along_px = (dots - centre) @ direction
+    return Segment(*(centre + along_px.min() * direction), *(centre + along_px.max() * direction))
+
+
+def _even_pitch_px(row: Segment, dots: Floats) -> float | None:
+    gaps_px = np.diff(np.sort(along_and_off(row, dots)[0]))
+    pitch_px = float(np.sort(gaps_px)[(len(gaps_px) - 1) // 2])
+    if not 0 < pitch_px <= _MOST_PITCH_PX:
+        return None
+    beats = gaps_px / pitch_px
+    is_on_beat = np.abs(beats - beats.round()) <= max(_OFF_BEAT_SHARE, 1 / pitch_px)
+    is_even = is_on_beat.mean() >= _LEAST_ON_BEAT_SHARE
+    return pitch_px if is_even or len(dots) >= _DOTS_BEYOND_CHANCE else None
+
+
+def _mark_beyond(layers: list[Frame], end: Floats, outward: Floats, reach_px: float) -> Marks:
+    """The likeliest mark on a row's way on from its last dot, if there is any."""
+    way = end + np.arange(0, reach_px, 2)[:, None] * outward
+    places = np.rint(way).astype(int)
+    found = (Marks.among(spots_at(layer, places), layer, _LEAST_END_CHANCE) for layer in layers)
+    marks = reduce(add, found)
+    off_px = np.abs((marks.points - end) @ (outward[::-1] * (1, -1)))
+    marks = marks[off_px <= ON_LINE_PX + 1]
+    return marks[np.argsort(-marks.support)[:1]]
+
+
+def lines_with_faint_marks(layers: list[Frame], dots: Floats) -> Iterator[Segment]:
+    """Follow each row of dots outwards, for marks that are too faint to be found alone."""
+    for _ in range(_MOST_ROWS):
+        if len(dots) < _LEAST_ROW_DOTS:
+            return
+        is_member = _straightest_row(dots)
+        if is_member.sum() < _LEAST_ROW_DOTS:
+            return
+        is_member = along_and_off(_through(dots[is_member]), dots)[1] <= _ON_ROW_PX
+        own, dots = dots[is_member], dots[~is_member]
+        if len(own) < _LEAST_ROW_DOTS:
+            return
+        row = _through(own)
+        pitch_px = _even_pitch_px(row, own)
+        if pitch_px is None:
+            continue
+        reach_px = _MOST_MISSING_DOTS * pitch_px + 5 * _MARK_RADIUS_PX
+        first, last = (
+            _mark_beyond(layers, end, (end - row.centre) / row.radius, reach_px) for end in row.ends
+        )
+        ends = first + last
+        has_evidence = ends.are_sure.any() or len(own) > _LEAST_ROW_DOTS
+        if len(first) and len(last) and has_evidence and np.ptp(ends.points, axis=0).any():
+            yield Segment(*ends.points.ravel().tolist())

@@ -1,0 +1,143 @@
+"""Everything that the operator and the scanner left on one frame, read once."""
+
+import math
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from fetometry.model.geometry import Box, Floats, Frame, Shape, moved, resizing
+from fetometry.scans.scan import Picture
+from fetometry.screens import names
+from fetometry.screens.banner import banner_age_days
+from fetometry.screens.calipers import find_calipers, may_have_calipers
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.parsing import depth_mm_in, name_certainty
+from fetometry.screens.printed import LOOKS_LIKE_A_VALUE, ScreenValue, read_values
+from fetometry.screens.text_lines import TextLine, find_text_lines, words_before
+
+_LEAST_SIDE_PX = 96
+_MOST_ROWS, _MOST_COLUMNS = 1250, 2600
+"""A larger screen has larger letters and marks than the sorters know, so it is shrunk."""
+_SURELY_TEXT, _LOOKS_LIKE_A_DEPTH = 0.9, 0.8
+_WORD_HEIGHTS = (1.4, 9)
+"""The least and greatest width of a name."""
+_LEAST_LABEL_HEIGHT_PX = 7
+_LEGEND_HEIGHTS = 3
+_CHANGED_LEVELS = 60
+_MOST_LABELS, _MOST_DEPTHS = 4, 3
+_CERTAIN_NAME, _CERTAIN_DEPTH = 0.8, 0.95
+
+
+@dataclass(frozen=True, slots=True)
+class Lettering:
+    """A frame's lines of text. Each is read only when something asks for it."""
+
+    frame: Frame
+    """Shrunk, if the screen is very large."""
+    lines: list[TextLine]
+    to_screen: Floats
+
+    def corners(self, box: Box) -> Floats:
+        """A line's top left and bottom right, on the screen."""
+        return moved(np.array([(box.left, box.top), (box.right, box.bottom)]), self.to_screen)
+
+    def _distance_px(self, box: Box, points: Floats) -> float:
+        return float(np.linalg.norm(points - np.clip(points, *self.corners(box)), axis=1).min())
+
+    def names_near(self, points: Floats, reach_px: float) -> list[tuple[str, Floats]]:
+        """The quantities that are named in words near some points, and where each word is."""
+        words = [
+            line.box
+            for line in self.lines
+            if line.text >= _SURELY_TEXT
+            and line.value < LOOKS_LIKE_A_VALUE
+            and line.box.height >= _LEAST_LABEL_HEIGHT_PX
+            and _WORD_HEIGHTS[0] <= line.box.width / line.box.height <= _WORD_HEIGHTS[1]
+            and self._distance_px(line.box, points) <= reach_px
+        ]
+        found = []
+        for box in words[:_MOST_LABELS]:
+            word = read_line(self.frame, [box], NARROW)
+            name = names.name_for(names.key_of(word.text))
+            if name and name.quantity and name_certainty(word) >= _CERTAIN_NAME:
+                found.append((name.quantity, self.corners(box).mean(0)))
+        return found
+
+    def depths_mm(self) -> set[float]:
+        """The depth setting, which some makes print twice."""
+        likely = [line.box for line in self.lines if line.depth >= _LOOKS_LIKE_A_DEPTH]
+        read = (read_line(self.frame, [box], NARROW) for box in likely[:_MOST_DEPTHS])
+        depths_mm = (depth_mm_in(line, _CERTAIN_DEPTH) for line in read)
+        return {depth_mm for depth_mm in depths_mm if depth_mm}
+
+
+@dataclass(frozen=True, slots=True)
+class Markings:
+    calipers: list[Shape] = field(default_factory=list)
+    values: list[ScreenValue] = field(default_factory=list)
+    banner_age_days: int | None = None
+    lettering: Lettering | None = None
+
+    def are_unchanged(self, before: Frame, frame: Frame) -> bool:
+        """Whether a clip's next frame shows the same results, and the calipers in their places."""
+        if self.lettering is None:
+            return True
+        boxes = [Box.around(end[None], 4) for shape in self.calipers for end in shape.outline(2)]
+        boxes += [
+            Box.around(self.lettering.corners(line.box))
+            for line in self.lettering.lines
+            if self.values and line.value >= LOOKS_LIKE_A_VALUE
+        ]
+        boxes = [box & Box.of(frame) for box in boxes]
+        return all(
+            cv2.norm(box.crop(before), box.crop(frame), cv2.NORM_INF) < _CHANGED_LEVELS
+            for box in boxes
+            if box.area
+        )
+
+
+def working_size(pixels: np.ndarray) -> tuple[np.ndarray, Floats]:
+    """A frame at a size that the sorters know, and the map from that back to the screen."""
+    rows, columns = pixels.shape[:2]
+    shrink = math.ceil(max(rows / _MOST_ROWS, columns / _MOST_COLUMNS))
+    if shrink > 1:
+        pixels = pixels[: rows // shrink * shrink, : columns // shrink * shrink]
+        size = (max(1, columns // shrink), max(1, rows // shrink))
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    return pixels, resizing(shrink, shrink)
+
+
+def _shrunk(box: Box, to_screen: Floats) -> Box:
+    shrink = round(to_screen[0, 0])
+    return Box(box.left // shrink, box.top // shrink, box.right // shrink, box.bottom // shrink)
+
+
+def _with_legend(result: TextLine, lines: list[TextLine]) -> Box:
+    """A result's whole row, with the copy of its caliper's mark that may start it."""
+    box = result.box
+    first = min([box, *words_before(result, lines)], key=lambda word: word.left)
+    return Box(first.left - _LEGEND_HEIGHTS * box.height, box.top - 2, box.right, box.bottom + 2)
+
+
+def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Markings:
+    """`scanned` is around all the screen's scans, and `no_calipers` are its rulers and traces."""
+    if min(picture.grey.shape) < _LEAST_SIDE_PX * max(1, max(picture.grey.shape) / _MOST_ROWS):
+        return Markings()
+    frame, to_screen = working_size(picture.grey)
+    edges = SharpEdges.of(frame)
+    lines = find_text_lines(edges)
+    values = read_values(frame, lines)
+
+    ignored = [_shrunk(box, to_screen) for box in no_calipers]
+    ignored += [line.box for line in lines if line.text >= _SURELY_TEXT]
+    has_lengths = any(value.printed.unit == "mm" for value in values)
+    calipers = []
+    if has_lengths or may_have_calipers(edges, _shrunk(scanned, to_screen), ignored):
+        rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
+        ignored += [_with_legend(line, lines) for line in lines if line.value >= LOOKS_LIKE_A_VALUE]
+        calipers = [shape.transformed(to_screen) for shape in find_calipers(frame, rgb, ignored)]
+    return Markings(
+        calipers, values, banner_age_days(frame, lines), Lettering(frame, lines, to_screen)
+    )

@@ -1,0 +1,135 @@
+"""The names that scanners print for what was measured, and the values that a fetus can have."""
+
+import re
+from dataclasses import dataclass
+
+from fetometry.model.quantities import QUANTITIES
+
+
+@dataclass(frozen=True, slots=True)
+class PrintedName:
+    quantity: str | None
+    unit: str
+    plausible: tuple[float, float]
+
+
+def _known(quantity: str) -> PrintedName:
+    return PrintedName(quantity, QUANTITIES[quantity].unit.symbol, QUANTITIES[quantity].plausible)
+
+
+def _length(quantity: str | None, least_mm: float, most_mm: float) -> PrintedName:
+    return PrintedName(quantity, "mm", (least_mm, most_mm))
+
+
+DISTANCE = _length(None, 0.3, 500)
+CIRCUMFERENCES = ("HC", "AC")
+OTHER_LONG_BONES = ("HL", "tibia", "fibula", "radius", "ulna")
+ABDOMINAL_DIAMETERS = ("TAD", "APAD")
+HEART_RATE = PrintedName("FHR", "bpm", (40, 260))
+
+# Spellings are written as `key_of` gives them. English comes first, then other languages.
+_SPELLINGS = {
+    _known("BPD"): "BPD DBP BIP",
+    _known("OFD"): "OFD FOD DOF DFO FRO",
+    _known("HC"): "HC KU PC",
+    _known("AC"): "AC AU CA PA",
+    _known("FL"): "FL FEMUR FEM LF",
+    _known("CRL"): "CRL LCC SSL LCN",
+    _length("HL", 3, 90): "HL HUM HUMERUS LH",
+    _length("tibia", 3, 90): "TIBIA TIB",
+    _length("fibula", 3, 90): "FIBULA FIB",
+    _length("radius", 3, 80): "RADIUS RAD",
+    _length("ulna", 3, 85): "ULNA",
+    _length("TAD", 8, 150): "TAD ATD TTD",
+    _length("APAD", 8, 150): "APAD ASD APTD",
+    _length("TCD", 5, 70): "TCD CEREB CEREBELLUM CER DTC",
+    _length("NT", 0.3, 20): "NT TN CN",
+    _length("nuchal_fold", 0.5, 25): "NF NUCHFOLD NUCHALFOLD",
+    _length("cisterna_magna", 0.5, 30): "CM CISTMAG CISTERNAMAGNA",
+    _length("ventricle", 1, 60): "VP LATVENT LATV LV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
+    _length("cervix", 1, 70): "CERVIX CX CXLENGTH CERVIXLENGTH CERVLENGTH",
+    _length("AFI", 0, 600): "AFI ILA",
+    _length("DVP", 0, 250): "DVP MVP SDP MAXVP AFPOCKET POCKET",
+    **{_length(f"Q{number}", 0, 250): f"Q{number} AFIQ{number}" for number in (1, 2, 3, 4)},
+    PrintedName("EFW", "g", (20, 7000)): "EFW EFW1 EFW2 EFBW FW PFE EPF",
+    HEART_RATE: "FHR HR FETALHR HEARTRATE FCF",
+    PrintedName("CPR", "", (0.1, 6)): "CPR",
+    DISTANCE: "D DIST DISTANCE D1 D2 D3 D4 DIST1 DIST2 DIST3 DIST4 C CIRC",
+}
+_NAMES = {key: name for name, keys in _SPELLINGS.items() for key in keys.split()}
+_VESSELS = {
+    "UA": "UMB UA UMBA UMBART UMBILICAL UMBILICALA UMBILICALARTERY",
+    "MCA": "MCA RTMCA LTMCA RMCA LMCA RIGHTMCA LEFTMCA ACM",
+    "UtA_left": "LTUT LTUTA LUTA LTUTERINE LTUTERINEA LUTERINEA LEFTUTERINE LEFTUTA",
+    "UtA_right": "RTUT RTUTA RUTA RTUTERINE RTUTERINEA RUTERINEA RIGHTUTERINE RIGHTUTA",
+    "DV": "DV",
+}
+_MATERNAL_VESSELS = ("UtA_left", "UtA_right")
+_DOPPLER_SPELLINGS = {
+    # A capital I and a small l look alike in most fonts.
+    PrintedName("PI", "", (0.1, 10)): "PI PL IP",
+    PrintedName("RI", "", (0.1, 2)): "RI RL IR",
+    PrintedName("SD", "", (1, 50)): "S/D",
+    PrintedName("PS", "cm/s", (-250, 250)): "PS PSV",
+    PrintedName("ED", "cm/s", (-150, 150)): "ED EDV",
+    PrintedName("MD", "cm/s", (-150, 150)): "MD MDV",
+    PrintedName("TAmax", "cm/s", (-200, 200)): "TAMAX TAPV TAMX",
+    HEART_RATE: "HR",
+}
+_DOPPLER_NAMES = {key: name for name, keys in _DOPPLER_SPELLINGS.items() for key in keys.split()}
+_VESSEL_OF = {key: vessel for vessel, keys in _VESSELS.items() for key in keys.split()}
+_SETTING = re.compile("DEPTH|SIZE|GATE|SV|FOCUS|FOC|ZOOM|PROF|TIEFE|HZ")
+_LEGEND = re.compile(r"[\W_]*(?:[xX](?![a-z])|\d(?![.,\d]))?[\W_]*")
+"""A caliper's own mark or number, which comes before its name. A + is often misread as ÷ or 十."""
+_SIDE = re.compile(r"^(?:LT|RT|LEFT|RIGHT)(?=FL$|FEM|HL$|HUM|LATV|VP$)")
+
+
+def has_legend(words: str) -> bool:
+    legend = _LEGEND.match(_ascii(words))
+    return bool(legend and legend.group().strip())
+
+
+def _ascii(words: str) -> str:
+    return re.sub(r"[^ -~]", "+", words)
+
+
+def key_of(words: str) -> str:
+    """A name without its legend, its remarks in brackets, its spaces and its case.
+
+    >>> key_of("+ OFD (HC) ")
+    'OFD'
+    """
+    words = _LEGEND.sub("", _ascii(words), count=1)
+    words = re.sub(r"\(.*?(\)|$)|\[.*?(\]|$)", "", words)
+    return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", words.upper()))
+
+
+def is_setting(key: str) -> bool:
+    """Whether this names a length of the scanner's own, such as a Doppler gate's."""
+    return bool(_SETTING.search(key))
+
+
+def vessel_named(key: str) -> str | None:
+    return _VESSEL_OF.get(key)
+
+
+def needs_vessel(key: str) -> bool:
+    return key in _DOPPLER_NAMES and key not in _NAMES
+
+
+def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:
+    """What a key stands for. A Doppler value's vessel is in its key, or in a heading above it."""
+    is_maternal_pulse = vessel_above in _MATERNAL_VESSELS and _NAMES.get(key) == HEART_RATE
+    if key in _NAMES and not is_maternal_pulse:
+        return _NAMES[key]
+    for ending, name in _DOPPLER_NAMES.items():
+        if not key.endswith(ending):
+            continue
+        start = key.removesuffix(ending)
+        vessel = _VESSEL_OF.get(start) if start else vessel_above
+        if vessel is None:
+            continue
+        if name == HEART_RATE:
+            return None if vessel in _MATERNAL_VESSELS else name
+        return PrintedName(f"{vessel}_{name.quantity}", name.unit, name.plausible)
+    return None

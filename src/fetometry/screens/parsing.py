@@ -1,0 +1,108 @@
+"""A line of text to the numbers in it. Nothing here sees a pixel."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from fetometry.screens.ocr import ReadText
+
+_UNITS = {"mm": ("mm", 1), "cm": ("mm", 10), "g": ("g", 1), "kg": ("g", 1000)}
+_UNITS |= {"bpm": ("bpm", 1), "cm/s": ("cm/s", 1), "m/s": ("cm/s", 100), "": ("", 1)}
+_NUMBER = re.compile(
+    r"""
+    (?<![\d.,])
+    (?P<number> -? (?:0|[1-9]\d{0,3}) (?:[.,](?P<decimals>\d{1,3}))? )
+    (?: \ * (?P<unit>cm/s|m/s|mm|cm|kg|g|bpm) (?![a-z/23²³])
+      | (?<=[.,]\d\d) (?=\ *$|\ +[a-z]{2,}(?<!sd)) )
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_AGE = re.compile(
+    r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa)? ?(?:(?<=[a-z ])|\+) ?(?P<days>[0-6])(?!\d)[dj]?",
+    re.I,
+)
+_DEPTH = re.compile(r"(?<![\d.,])(?P<number>\d{1,2}(?:[.,]\d)?) ?cm(?!/s)", re.IGNORECASE)
+_DEPTH_RANGE_MM = (20, 400)
+
+
+@dataclass(frozen=True, slots=True)
+class PrintedNumber:
+    name: str
+    """The words before it, as they were read."""
+    value: float
+    unit: str
+    """Lengths are in mm, however they were printed."""
+    printed_unit: str
+    decimals: int
+    certainty: float
+    """The recogniser's probability for its least sure digit, point or letter of the unit."""
+    name_certainty: float
+
+    @property
+    def step(self) -> float:
+        """What its last digit is worth."""
+        return _UNITS[self.printed_unit][1] / 10.0**self.decimals
+
+
+@dataclass(frozen=True, slots=True)
+class PrintedAge:
+    name: str
+    days: int
+    certainty: float
+    rest: str
+    """The words after it."""
+
+
+def _plain(line: ReadText) -> str:
+    """The recogniser may give wide forms of ASCII. Each character keeps its place."""
+    return "".join(unicodedata.normalize("NFKC", each)[0] for each in line.text)
+
+
+def _least_certainty(line: ReadText, start: int, stop: int, counted: str = r"\S") -> float:
+    pairs = zip(line.text[start:stop], line.certainties[start:stop], strict=True)
+    return min((chance for each, chance in pairs if re.match(counted, each)), default=1.0)
+
+
+def numbers_in(line: ReadText) -> list[PrintedNumber]:
+    """Each number that has a unit or, like an index, two decimals and no unit."""
+    text, numbers, name_start = _plain(line), [], 0
+    for match in _NUMBER.finditer(text):
+        printed_unit = (match["unit"] or "").lower()
+        unit, factor = _UNITS[printed_unit]
+        numbers.append(
+            PrintedNumber(
+                name=text[name_start : match.start()],
+                value=round(float(match["number"].replace(",", ".")) * factor, 3),
+                unit=unit,
+                printed_unit=printed_unit,
+                decimals=len(match["decimals"] or ""),
+                # A point may be read as a comma, which means the same.
+                certainty=_least_certainty(line, *match.span(), counted=r"[\w-]"),
+                name_certainty=name_certainty(line, name_start, match.start()),
+            )
+        )
+        name_start = match.end()
+    return numbers
+
+
+def name_certainty(line: ReadText, start: int = 0, stop: int | None = None) -> float:
+    """That of the least sure capital, but for an I, which is often an l, and a legend's X."""
+    return _least_certainty(line, start, len(line.text) if stop is None else stop, "[A-HJ-WYZ]")
+
+
+def age_in(line: ReadText) -> PrintedAge | None:
+    text = _plain(line)
+    match = _AGE.search(text)
+    if match is None:
+        return None
+    days = 7 * int(match["weeks"]) + int(match["days"])
+    certainty = _least_certainty(line, *match.span(), counted=r"\d")
+    return PrintedAge(text[: match.start()], days, certainty, text[match.end() :])
+
+
+def depth_mm_in(line: ReadText, least_certainty: float) -> float | None:
+    match = _DEPTH.search(_plain(line))
+    if match is None or _least_certainty(line, *match.span(), counted=r"\d") < least_certainty:
+        return None
+    depth_mm = 10 * float(match["number"].replace(",", "."))
+    return depth_mm if _DEPTH_RANGE_MM[0] <= depth_mm <= _DEPTH_RANGE_MM[1] else None

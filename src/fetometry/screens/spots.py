@@ -1,0 +1,124 @@
+"""The parts that calipers are drawn from: marks (+ or x), and the dots between them.
+
+Cheap filters propose places, and a tiny network says what is at each.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from fetometry.model.geometry import Box, Floats, Frame
+from fetometry.screens.edges import CELL_PX, SharpEdges
+from fetometry.screens.networks import SPOT_SORTER, run_network
+
+PATCH_PX = 21
+_REACH_PX = PATCH_PX // 2
+_SIDE_PX = 3
+"""A stroke stands out from the pixels this far to its left and right."""
+_LEAST_GLANCE_LEVELS, _LEAST_SEARCH_LEVELS = 30, 11
+_GLANCE_PLACES, _SEARCH_PLACES = 14, 900
+_GLANCE_APART_PX = 12
+_SPECKLE_FLOOR_LEVELS = 5
+_STROKE = np.ones((1, 5), np.uint8)
+_NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
+_SPECKLE_WINDOW = (15, 15)
+
+
+class SpotKind(IntEnum):
+    NOTHING = 0
+    DOT = 1
+    """Also a point of a dash."""
+    PLUS = 2
+    CROSS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Spots:
+    points: Floats
+    """The x and y of each dot or mark's centre."""
+    chances: Floats
+    """For each point, the chance of each `SpotKind`."""
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def __getitem__(self, which: np.ndarray) -> Self:
+        return type(self)(self.points[which], self.chances[which])
+
+    def __add__(self, other: Self) -> Self:
+        points = np.concatenate([self.points, other.points])
+        return type(self)(points, np.concatenate([self.chances, other.chances]))
+
+    @property
+    def dot_chances(self) -> Floats:
+        return self.chances[:, SpotKind.DOT]
+
+    @property
+    def mark_chances(self) -> Floats:
+        return self.chances[:, SpotKind.PLUS] + self.chances[:, SpotKind.CROSS]
+
+    @property
+    def are_crosses(self) -> np.ndarray:
+        return self.chances[:, SpotKind.CROSS] > self.chances[:, SpotKind.PLUS]
+
+
+def patches_at(frame: Frame, places: np.ndarray) -> tuple[Frame, np.ndarray]:
+    """The patch around each place, and its centre, which is moved in from the frame's edge."""
+    last = np.subtract(frame.shape[::-1], _REACH_PX + 1)
+    centres = np.minimum(np.maximum(places, _REACH_PX), last)
+    corners = centres - _REACH_PX
+    windows = sliding_window_view(frame, (PATCH_PX, PATCH_PX))
+    return windows[corners[:, 1], corners[:, 0]], centres
+
+
+def spots_at(frame: Frame, places: np.ndarray) -> Spots:
+    """What is at or next to each place, which is a whole x and y."""
+    if not len(places):
+        return Spots(np.empty((0, 2)), np.empty((0, len(SpotKind))))
+    patches, centres = patches_at(frame, places)
+    answers = run_network(SPOT_SORTER, patches[:, None])
+    return Spots(centres + answers[:, len(SpotKind) :], answers[:, : len(SpotKind)])
+
+
+def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarray:
+    """The few most striking thin strokes outside the text: enough to tell if calipers are there."""
+    frame, cells = edges.frame, edges.cells.copy()
+    for box in text:
+        top, left = max(0, box.top - _SIDE_PX), max(0, box.left // CELL_PX - 1)
+        cells[top : box.bottom + _SIDE_PX, left : box.right // CELL_PX + 1] = 0
+    cells[:, : max(within.left, _REACH_PX) // CELL_PX] = 0
+    cells[:, min(within.right, frame.shape[1] - _REACH_PX) // CELL_PX :] = 0
+    cells[: within.top] = cells[within.bottom :] = 0
+    rows, cell_columns = np.divmod(np.flatnonzero(cells.view(bool)), cells.shape[1])
+    columns = (CELL_PX * cell_columns)[:, None] + np.arange(-_SIDE_PX, CELL_PX + 1 + _SIDE_PX)
+    greys = frame[rows[:, None], columns].astype(np.int16)
+    middles = greys[:, _SIDE_PX:-_SIDE_PX]
+    over_left = middles - greys[:, : -2 * _SIDE_PX]
+    over_right = middles - greys[:, 2 * _SIDE_PX :]
+    ridges = np.maximum(np.minimum(over_left, over_right), -np.maximum(over_left, over_right))
+    strengths = ridges.max(1)
+    order = np.argsort(-strengths, kind="stable")[: (strengths >= _LEAST_GLANCE_LEVELS).sum()]
+    x, y = CELL_PX * cell_columns[order] + ridges[order].argmax(1), rows[order]
+    squares = y // _GLANCE_APART_PX * frame.shape[1] + x // _GLANCE_APART_PX
+    firsts = np.sort(np.unique(squares, return_index=True)[1])[:_GLANCE_PLACES]
+    return np.stack([x[firsts], y[firsts]], 1)
+
+
+def thin_places(frame: Frame, most: int = _SEARCH_PLACES) -> np.ndarray:
+    """Wherever something thin, bright or dark, stands out from the speckle around it."""
+    ridges = cv2.max(
+        cv2.morphologyEx(frame, cv2.MORPH_TOPHAT, _STROKE),
+        cv2.morphologyEx(frame, cv2.MORPH_BLACKHAT, _STROKE),
+    )
+    is_peak = (ridges >= cv2.dilate(ridges, _NEIGHBOURHOOD)) & (ridges >= _LEAST_SEARCH_LEVELS)
+    y, x = np.divmod(np.flatnonzero(is_peak), frame.shape[1])
+    speckle = cv2.blur(ridges, _SPECKLE_WINDOW)[y, x].astype(float)
+    order = np.argsort(-(ridges[y, x] / (speckle + _SPECKLE_FLOOR_LEVELS)), kind="stable")
+    # A stroke of one grey peaks at every pixel, and one place in each small square is enough.
+    squares = y[order] // _SIDE_PX * frame.shape[1] + x[order] // _SIDE_PX
+    firsts = order[np.sort(np.unique(squares, return_index=True)[1])[:most]]
+    return np.stack([x[firsts], y[firsts]], 1)

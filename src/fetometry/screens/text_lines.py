@@ -1,0 +1,139 @@
+"""Finding a screen's lines of text, and telling which are worth reading, without reading any.
+
+Reading one line costs more than measuring the scan. So a tiny network sorts the lines by their
+look, and only those that may hold a result are ever read.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fetometry.model.geometry import Box, Frame
+from fetometry.screens.edges import CELL_PX, SharpEdges
+from fetometry.screens.networks import LINE_SORTER, run_network
+
+STRIP_ROWS = 14
+"""Every line is resized to this height, and the lines are laid end to end in one strip."""
+STRIP_STRIDE = 4
+"""The network answers once for this many columns of the strip."""
+_STRIP_GAP = 4 * STRIP_STRIDE
+_LEAST_HEIGHT_PX, _MOST_HEIGHT_PX = 5, 44
+_LEAST_WIDTH_CELLS = 3
+_SCREEN_ROWS_PER_GAP_CELL, _LEAST_GAP_CELLS = 120, 5
+"""Words are joined over a gap that grows with the screen, as its font does."""
+_FAINT_ROW_SHARE = 0.12
+_VALLEY_SHARE = 0.3
+"""Between two lines of text, a row has under this share of either line's edges."""
+_LEAST_EDGE_SHARE = 0.07
+_MOST_LINES = 150
+_WORD_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 14
+_MOST_HEIGHT_RATIO = 1.7
+_UPRIGHT_RULE = np.ones((_MOST_HEIGHT_PX + 1, 1), np.uint8)
+_SHORTEST_WORD = np.ones((1, _LEAST_WIDTH_CELLS), np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class TextLine:
+    """A box that may hold text, with the chance of each thing that it may be."""
+
+    box: Box
+    text: float
+    value: float
+    """A measured value, such as `6.41 cm` or `0.98`."""
+    age: float
+    """Weeks and days, such as `32w0d`."""
+    depth: float
+    """A depth setting, such as `16cm`."""
+
+
+def _row_spans(edge_counts: list[int], top: int) -> Iterator[tuple[int, int]]:
+    """The first row of each line in a block of text, and the row after its last."""
+    interior = edge_counts[_LEAST_HEIGHT_PX:-_LEAST_HEIGHT_PX]
+    if interior:
+        valley = _LEAST_HEIGHT_PX + interior.index(min(interior))
+        above, below = edge_counts[:valley], edge_counts[valley + 1 :]
+        if edge_counts[valley] <= _VALLEY_SHARE * min(max(above), max(below)):
+            yield from _row_spans(above, top)
+            yield from _row_spans(below, top + valley + 1)
+            return
+    faint = _FAINT_ROW_SHARE * max(edge_counts)
+    rows = [row for row, count in enumerate(edge_counts) if count > faint]
+    if rows:
+        yield top + rows[0], top + rows[-1] + 1
+
+
+def _lines_in(block: Box, mask: Frame) -> Iterator[Box]:
+    edge_counts = cv2.reduce(block.crop(mask), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel().tolist()
+    for top, bottom in _row_spans(edge_counts, block.top):
+        height = bottom - top
+        if not _LEAST_HEIGHT_PX <= height <= _MOST_HEIGHT_PX:
+            continue
+        left, _, width, _ = cv2.boundingRect(mask[top:bottom, block.left : block.right])
+        edge_count = sum(edge_counts[top - block.top : bottom - block.top])
+        if width >= height and edge_count >= _LEAST_EDGE_SHARE * width * height:
+            yield Box(block.left + left + 1, top, block.left + left + width + 1, bottom)
+
+
+def line_boxes(edges: SharpEdges) -> list[Box]:
+    """Boxes in which sharp edges crowd along a row, as letters do. Some hold only speckle."""
+    gap_cells = max(_LEAST_GAP_CELLS, len(edges.frame) // _SCREEN_ROWS_PER_GAP_CELL) | 1
+    rules = cv2.morphologyEx(edges.cells, cv2.MORPH_OPEN, _UPRIGHT_RULE)
+    cells = cv2.subtract(edges.cells, rules)
+    words = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, np.ones((1, gap_cells), np.uint8))
+    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SHORTEST_WORD)
+    outlines = cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes: list[Box] = []
+    for left, top, width, height in map(cv2.boundingRect, outlines):
+        if height >= _LEAST_HEIGHT_PX:
+            block = Box(left * CELL_PX, top, (left + width) * CELL_PX, top + height)
+            boxes.extend(_lines_in(block, edges.mask))
+    return sorted(boxes, key=lambda box: -box.width)[:_MOST_LINES]
+
+
+def strip_of(frame: Frame, boxes: list[Box]) -> tuple[Frame, list[slice]]:
+    """The lines at one height and contrast, end to end, and the columns that each takes."""
+    places, start = [], _STRIP_GAP
+    for box in boxes:
+        width = round(box.width * STRIP_ROWS / (box.height + 2) / STRIP_STRIDE) * STRIP_STRIDE
+        places.append(slice(start, start + width))
+        start += width + _STRIP_GAP
+    strip = np.zeros((STRIP_ROWS, start), np.uint8)
+    for box, place in zip(boxes, places, strict=True):
+        crop = frame[max(0, box.top - 1) : box.bottom + 1, box.left : box.right]
+        line = cv2.resize(crop, (place.stop - place.start, STRIP_ROWS))
+        strip[:, place] = cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)
+    return strip, places
+
+
+def find_text_lines(edges: SharpEdges) -> list[TextLine]:
+    """Every box that may be a line of text, from the top down."""
+    boxes = sorted(line_boxes(edges), key=lambda box: (box.top, box.left))
+    if not boxes:
+        return []
+    strip, places = strip_of(edges.frame, boxes)
+    chances = run_network(LINE_SORTER, strip[None])[0]
+    bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
+    highest = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2]
+    return [TextLine(box, *each) for box, each in zip(boxes, highest.T.tolist(), strict=True)]
+
+
+def words_before(line: TextLine, lines: list[TextLine], is_near_only: bool = False) -> list[Box]:
+    """The nearest phrase to the left of a line, on its own row, in reading order."""
+    box, words = line.box, []
+    on_row = [
+        other.box
+        for other in lines
+        if other.box.right <= box.left
+        and abs(other.box.top + other.box.bottom - box.top - box.bottom) <= 0.7 * box.height
+        and other.box.height <= _MOST_HEIGHT_RATIO * box.height
+    ]
+    reach = _WORD_GAP_HEIGHTS if is_near_only else _COLUMN_GAP_HEIGHTS
+    start = box.left
+    for word in sorted(on_row, key=lambda word: -word.right):
+        if start - word.right > reach * box.height:
+            break
+        words.append(word)
+        start, reach = word.left, _WORD_GAP_HEIGHTS
+    return words[::-1]

@@ -1,0 +1,193 @@
+"""Whole screens, drawn around a scan in the manner of several makes, with their right answers."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from random import Random
+
+import cv2
+import matplotlib
+import numpy as np
+
+from fetometry.model.geometry import Segment, affine
+from fetometry.screens.training.pens import CaliperPen, TextPen
+
+DEJAVU = Path(matplotlib.get_data_path()) / "fonts/ttf"
+SANS = DEJAVU / "DejaVuSans.ttf"
+WHITE, YELLOW, GREEN, CYAN = (255, 255, 255), (255, 240, 60), (80, 255, 80), (60, 230, 255)
+LEFT, TOP = 150, 84
+NAME, ID, BORN = "HARTLEY, MIRANDA", "ID 48213377", "DOB 14.03.1994"
+SETTINGS = ("OB Gen", "C5-1", "38Hz", "2D", "Gn 60", "Dyn R 50", "P Low", "HGen")
+
+
+@dataclass(frozen=True)
+class Make:
+    pen: CaliperPen
+    corner: str
+    line: str
+    """How a length is printed."""
+    colour: tuple = WHITE
+    box_grey: int | None = None
+    is_smooth: bool = True
+    has_decimal_comma: bool = False
+
+
+def pen(colour, **habits):
+    return CaliperPen(colour=colour, dot_colour=colour, **habits)
+
+
+MAKES = {
+    "open marks": Make(
+        pen(WHITE, stroke_px=2, has_open_centre=True, edging="outline", dot_pitch_px=20),
+        "bottom left",
+        "+ {name}\t{cm:.2f} cm",
+    ),
+    "yellow box": Make(
+        pen(YELLOW, arm_px=5, dot_px=1, dot_pitch_px=6, edging="shadow"),
+        "bottom right",
+        "{name} {cm:.2f}cm",
+        YELLOW,
+        box_grey=70,
+    ),
+    "bitmap": Make(
+        pen(WHITE, arm_px=4, dot_px=1, dot_pitch_px=14),
+        "bottom right",
+        "{name} {cm:.2f}cm",
+        box_grey=0,
+        is_smooth=False,
+    ),
+    "crosses": Make(
+        pen(GREEN, arm_px=6, stroke_px=2, is_cross=True, dot_pitch_px=9),
+        "top right",
+        "{name}: {mm:.1f} mm",
+        GREEN,
+        box_grey=0,
+    ),
+    "dashes": Make(
+        pen(CYAN, arm_px=8, dot_px=1, dash_px=3, dot_pitch_px=5),
+        "bottom left",
+        "1 {name}\t{mm:.1f}mm",
+        CYAN,
+        box_grey=30,
+        has_decimal_comma=True,
+    ),
+}
+
+
+@dataclass
+class DrawnScreen:
+    """A scan on a black screen, with a banner and a column of settings."""
+
+    scan: np.ndarray
+    make: Make = MAKES["open marks"]
+    mm_per_pixel: float = 0.15
+    font: Path = SANS
+    size_px: int = 16
+    banner_age: str = ""
+    calipers: dict = field(default_factory=dict)
+    lines: list = field(default_factory=list)
+    printed: dict = field(default_factory=dict)
+
+    def placed(self, shape):
+        """A shape of the scan, where it lies on the screen."""
+        return shape.transformed(affine(1, 1, LEFT, TOP))
+
+    def measured(self, name, shape, is_printed=True):
+        self.calipers[name] = self.placed(shape)
+        px = shape.length if isinstance(shape, Segment) else shape.perimeter
+        return self.with_length(name, px * self.mm_per_pixel) if is_printed else self
+
+    def with_length(self, name, mm):
+        line = self.make.line.format(name=name, mm=mm, cm=mm / 10)
+        self.printed[name] = round(mm, 1)
+        return self.with_lines(line.replace(".", ",") if self.make.has_decimal_comma else line)
+
+    def with_lines(self, *lines):
+        self.lines += lines
+        return self
+
+    def _draw_results(self, canvas, text):
+        text = replace(text, colour=self.make.colour)
+        pitch, tab = round(1.4 * self.size_px), 7 * self.size_px
+        rows = [line.partition("\t") for line in self.lines]
+        widths = [
+            tab + sum(text.widths_px(value)) if value else sum(text.widths_px(name))
+            for name, _, value in rows
+        ]
+        top = TOP + 8 if "top" in self.make.corner else len(canvas) - 10 - pitch * len(rows)
+        is_right = "right" in self.make.corner
+        left = canvas.shape[1] - 12 - max(widths) if is_right else 44
+        if self.make.box_grey is not None:
+            box = np.s_[top - 3 : top + pitch * len(rows) + 3, left - 40 : left + max(widths) + 8]
+            canvas[box] = self.make.box_grey
+        for number, ((name, _, value), width) in enumerate(zip(rows, widths, strict=True)):
+            start = left + max(widths) - width if is_right else left
+            text.draw(canvas, name, start, top + pitch * number)
+            if value:
+                text.draw(canvas, value, start + tab, top + pitch * number)
+
+    def rgb(self):
+        below = 20 + round(1.4 * self.size_px * len(self.lines)) * (self.make.box_grey is None)
+        canvas = cv2.cvtColor(np.pad(self.scan, ((TOP, below), (LEFT, 60))), cv2.COLOR_GRAY2RGB)
+        text = TextPen(self.font, self.size_px, (225, 225, 225), self.make.is_smooth)
+        canvas[: TOP - 24] = (30, 40, 70)
+        width = canvas.shape[1]
+        banner = [(NAME, ID), (BORN, self.banner_age), ("TIb 0.2  MI 1.1", "15.06.2026")]
+        for column, pair in enumerate(banner):
+            for row, words in enumerate(pair):
+                if words:
+                    text.draw(canvas, words, 20 + column * width // 3, 4 + 26 * row)
+        for row, words in enumerate(SETTINGS):
+            text.draw(canvas, words, 8, TOP + round(1.3 * self.size_px * row))
+        for shape in self.calipers.values():
+            self.make.pen.draw_dots(canvas, shape)
+            for end in (shape if isinstance(shape, Segment) else shape.major_axis).ends:
+                self.make.pen.draw_mark(canvas, end)
+        if self.lines:
+            self._draw_results(canvas, text)
+        return canvas
+
+
+OTHER_LENGTHS_MM = {"CRL": (20, 84), "HL": (15, 65), "TCD": (15, 50), "NT": (0.8, 5)}
+DOPPLER_PREFIXES = {"Umb-": "UA_", "MCA-": "MCA_", "Lt Ut-": "UtA_left_"}
+
+
+def with_doppler(screen, random):
+    prefix, vessel = random.choice(list(DOPPLER_PREFIXES.items()))
+    ps = round(random.uniform(25, 90), 2)
+    ed = round(ps * random.uniform(0.1, 0.5), 2)
+    tamax = round(ed + (ps - ed) * random.uniform(0.4, 0.55), 2)
+    pi, ri, hr = round((ps - ed) / tamax, 2), round(1 - ed / ps, 2), random.randint(115, 170)
+    screen.printed |= {f"{vessel}PS": ps, f"{vessel}ED": ed, f"{vessel}TAmax": tamax}
+    screen.printed |= {f"{vessel}PI": pi, f"{vessel}RI": ri}
+    screen.with_lines(f"{prefix}PS {ps:.2f}cm/s", f"{prefix}ED {ed:.2f}cm/s")
+    screen.with_lines(f"{prefix}PI {pi:.2f}", f"{prefix}RI {ri:.2f}")
+    screen.with_lines(f"{prefix}TAmax {tamax:.2f}cm/s")
+    if vessel != "UtA_left_":
+        screen.printed["FHR"] = hr
+        screen.with_lines(f"{prefix}HR {hr}bpm")
+
+
+def random_screen(scan, shapes, make, font, random: Random):
+    """The scan's anatomy measured as an operator would, or else a Doppler or another length."""
+    screen = DrawnScreen(scan, make, font=font, size_px=random.randint(13, 21))
+    screen.banner_age = f"GA {random.randint(14, 40)}w{random.randint(0, 6)}d"
+    by_size = f"GA {random.randint(14, 40)}w{random.randint(0, 6)}d {random.uniform(2, 98):.1f}%"
+    if "head" in shapes:
+        head = shapes["head"]
+        screen.mm_per_pixel = random.uniform(120, 340) / head.perimeter
+        bpd = Segment.around(*head.centre, 0.97 * head.b, head.angle_deg + 93)
+        screen.measured("BPD", bpd).with_lines(by_size).measured("HC", head)
+    elif "abdomen" in shapes:
+        screen.mm_per_pixel = random.uniform(100, 360) / shapes["abdomen"].perimeter
+        screen.measured("AC", shapes["abdomen"]).with_lines(by_size)
+        screen.printed["EFW"] = random.randint(150, 4200)
+        screen.with_lines(f"EFW {screen.printed['EFW']}g")
+    elif "femur" in shapes:
+        screen.mm_per_pixel = random.uniform(18, 76) / shapes["femur"].length
+        screen.measured("FL", shapes["femur"]).with_lines(by_size)
+    elif random.random() < 0.5:
+        with_doppler(screen, random)
+    else:
+        name, limits = random.choice(list(OTHER_LENGTHS_MM.items()))
+        screen.with_length(name, random.uniform(*limits))
+    return screen
