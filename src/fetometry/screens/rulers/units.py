@@ -10,42 +10,68 @@ from fetometry.model.geometry import Floats
 from fetometry.screens.rulers.tick_rows import TickRow
 
 HALF_CM_MM, WHOLE_CM_MM = 5.0, 10.0
-_LONGER, _ALIKE = 1.18, 1.45
+_LONGER, _MUCH_LONGER, _STANDS_OUT = 1.18, 1.4, 2.0
+_ALIKE, _SHORTS_ALIKE = 1.45, 1.5
+_MANY_PAIRS = 8
 _LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE = 5, 0.75
 _LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
 _FIFTH = 5
 _DEEPEST_MM = 310
 
 
-def _alternate(numbers: np.ndarray, sizes: Floats) -> bool:
-    """Whether every other tick is the longer, in nearly every pair of neighbours."""
+def _odd_over_even(numbers: np.ndarray, sizes: Floats) -> Floats:
+    """For each pair of neighbours, the size of the odd-numbered tick over that of the even one."""
     is_pair = numbers[1:] - numbers[:-1] == 1
     ratios = sizes[:, 1:] / sizes[:, :-1]
-    odd_over_even = np.where(numbers[1:] % 2, ratios, 1 / ratios)[:, is_pair]
-    odd_longer = (odd_over_even >= _LONGER).all(0).sum()
-    even_longer = (odd_over_even <= 1 / _LONGER).all(0).sum()
-    needed = max(_LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE * is_pair.sum())
-    return bool(max(odd_longer, even_longer) >= needed)
+    return np.where(numbers[1:] % 2, ratios, 1 / ratios)[:, is_pair]
+
+
+def _alternate(numbers: np.ndarray, sizes: Floats) -> bool:
+    """Whether every other tick is the longer, in nearly every pair of neighbours."""
+    ratios = _odd_over_even(numbers, sizes)
+    pair_count = ratios.shape[1]
+    # Resampling alone can make a few like ticks alternate slightly.
+    longer = _LONGER if pair_count >= _MANY_PAIRS else _MUCH_LONGER
+    agreeing = max((ratios >= longer).all(0).sum(), (ratios <= 1 / longer).all(0).sum())
+    return bool(agreeing >= max(_LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE * pair_count))
 
 
 def _every_fifth(numbers: np.ndarray, sizes: Floats) -> bool:
-    """Whether every fifth tick is plainly longer than the rest, and like its fellows."""
+    """Whether every fifth tick, without a gap, is plainly longer than the rest, and all alike."""
     phases = numbers % _FIFTH
     for phase in set(phases[sizes[0].argsort()[-_LEAST_LONG_TICKS:]].tolist()):
-        long, short = sizes[:, phases == phase], np.sort(sizes[:, phases != phase])
-        if long.shape[1] < _LEAST_LONG_TICKS or short.shape[1] < _LEAST_SHORT_TICKS:
+        is_long = phases == phase
+        long, short = sizes[:, is_long], np.sort(sizes[:, ~is_long])
+        long_count, short_count = long.shape[1], short.shape[1]
+        places = np.arange(numbers[0], numbers[-1] + 1)
+        is_one_missing = (places % _FIFTH == phase).sum() > long_count
+        if is_one_missing or long_count < _LEAST_LONG_TICKS or short_count < _LEAST_SHORT_TICKS:
             continue
         # A focus marker may lengthen a short one.
-        longest_short = short[:, -1 - short.shape[1] // _FIFTH]
-        are_alike = long.shape[1] > _LEAST_LONG_TICKS or long[0].max() < _ALIKE * long[0].min()
-        if are_alike and (long.min(1) >= _LONGER * longest_short).all():
+        marker_count = short_count // _FIFTH
+        are_longer = (long.min(1) >= _LONGER * short[:, -1 - marker_count]).all()
+        # A letter or marker that touches a tick lengthens it, but to no particular length.
+        longs_by_size = np.sort(long[0])
+        are_alike = longs_by_size[1] < _ALIKE * longs_by_size[0]
+        quartile = short_count // 4
+        are_shorts_alike = (short[:, -1 - quartile] < _SHORTS_ALIKE * short[:, quartile]).any()
+        if are_longer and are_alike and are_shorts_alike:
             return True
     return False
+
+
+def _longest_are_five_apart(numbers: np.ndarray, sizes: Floats) -> bool:
+    """Among half centimetres, the longest ticks are ten apart."""
+    third, second, first = sizes[0].argsort()[-3:]
+    stand_out = sizes[0, second] > _STANDS_OUT * sizes[0, third]
+    return bool(stand_out and abs(numbers[first] - numbers[second]) == _FIFTH)
 
 
 def pitch_mm_of(row: TickRow) -> float | None:
     has_halves = _alternate(row.numbers, row.sizes)
     if has_halves == _every_fifth(row.numbers, row.sizes):
+        return None
+    if has_halves and _longest_are_five_apart(row.numbers, row.sizes):
         return None
     pitch_mm = HALF_CM_MM if has_halves else WHOLE_CM_MM
     # Finer ticks, as a probe for shallow work has, would make for a depth that none reaches.
