@@ -18,7 +18,7 @@ _SLIGHTLY_OFF = NoticeKind(
 )
 _RULER_AT_ODDS = NoticeKind(
     "ruler-against-calipers",
-    "The screen's ruler and the length printed for its calipers disagree, so lengths are in pixels.",
+    "The ruler and the length printed for the calipers disagree, so lengths are in pixels.",
     command="Give --mm-per-pixel or --scales.",
     page="Use Set scale.",
 )

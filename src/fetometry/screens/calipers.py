@@ -53,7 +53,7 @@ def _distinct(points: Floats, merits: Floats, apart_px: float, most: int) -> np.
 
 
 def _layers(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
-    """The grey frame and, if it has colour, the colour alone: yellow on bone hardly shows in grey."""
+    """The grey frame, and any colour alone: yellow on bone hardly shows in grey."""
     if rgb is None:
         return [frame]
     red, green, blue = cv2.split(rgb)

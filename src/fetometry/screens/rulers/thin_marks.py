@@ -1,4 +1,4 @@
-"""Whatever in a frame is thin from top to bottom and brighter than its surroundings, as ticks are."""
+"""Whatever is thin from top to bottom and brighter than its surroundings, as ticks are."""
 
 from functools import cache
 
