@@ -83,7 +83,7 @@ def _checked(screen: Screen, index: int, found: Detection) -> Detection:
 def measure_pane(
     screen: Screen, index: int, engine: Engine, plane: Plane | None, before: Result | None = None
 ) -> Result:
-    """`plane` is the view that the user states, and `before` the pane's result in the last frame."""
+    """`plane` is the view that the user states, and `before` the last frame's result."""
 
     def blank(shown: Screen, view: Plane | None) -> Result:
         result = shown.blank_result(index)
