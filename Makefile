@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak wheel-check
+.PHONY: demo department test lint soak wheel-check
 
 demo: .venv/installed
 	$(BIN)/fetometry demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2
+
+department: .venv/installed-dev
+	$(BIN)/python -m tests.department 100000
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -12,9 +12,9 @@ import pytest
 import typer
 
 from fetometry.cli import app
+from fetometry.cohorts.exclusions import Excluded
 from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.demo.simulated_exam import write_simulated_exam
-from fetometry.exams.cohort.exclusions import Excluded
 from fetometry.exams.exam import ConflictCode, FlagCode
 from fetometry.model.vocabulary import Reason
 from tests.pacs.support import archived, free_port, is_listening, wait_until_sent

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fetometry.api.assessing import assess, assess_all
+    from fetometry.api.cohorts import audit, cohort
     from fetometry.api.measuring import measure, measure_many
-    from fetometry.batch.cohorts import cohort
     from fetometry.exams.exam import Exam
     from fetometry.model.anatomy import Plane
     from fetometry.model.errors import NoMeasurement, UsageError
@@ -38,6 +38,7 @@ __all__ = [
     "UsageError",
     "assess",
     "assess_all",
+    "audit",
     "cohort",
     "measure",
     "measure_many",
@@ -50,7 +51,7 @@ _HOMES = {
     "model.errors": ("NoMeasurement", "UsageError"),
     "model.vocabulary": ("Reason", "Status"),
     "api.measuring": ("measure", "measure_many"),
-    "batch.cohorts": ("cohort",),
+    "api.cohorts": ("audit", "cohort"),
     "model.geometry": ("Ellipse", "Scale", "Segment"),
     "exams.exam": ("Exam",),
     "api.assessing": ("assess", "assess_all"),

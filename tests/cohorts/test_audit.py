@@ -12,8 +12,8 @@ import pydicom
 import pytest
 
 import fetometry
+from fetometry.cohorts.audit import FALSE_ALARM_RATE, Pair, agreements
 from fetometry.demo.simulated_exam import write_simulated_exam
-from fetometry.exams.audit import FALSE_ALARM_RATE, Pair, agreements
 from fetometry.scans.dicom_header import header_of
 from tests.support import needs_program, run
 
@@ -117,8 +117,9 @@ def test_exam_and_cohort_take_the_lmp_and_the_twins_from_a_report():
     one, *two = json.loads(run("exam", "one", "two", "--json", "-").stdout)["exams"]
     assert one["dating"]["age_days"] == 171
     assert "unassigned-scans" in json.dumps(two)
-    (one,), (two,) = map(fetometry.cohort, ("one", "two"))
-    assert (one["dated_age_days"], one["excluded"], two["EFW_g"]) == (171, None, None)
+    (one,), two = map(fetometry.cohort, ("one", "two"))
+    assert (one["dated_age_days"], one["excluded"]) == (171, None)
+    assert [(row["fetus"], row["AC_mm"]) for row in two] == [("A", 190), ("B", 170), (None, None)]
 
 
 def audited(*options):

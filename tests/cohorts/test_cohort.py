@@ -17,19 +17,8 @@ from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.scans.dicom_header import header_of
+from tests.cohorts.support import AT_20, AT_28, LENGTHS, SMALL_AT_34, column, of_sheet
 from tests.support import SHARED, needs_shared, run
-
-AT_20, AT_28, SMALL_AT_34 = "172,148,31", "260,233,51", "287,255,58"
-LENGTHS = "HC_mm,AC_mm,FL_mm"
-
-
-def of_sheet(*lines, folder=None, **options):
-    Path("visits.csv").write_text("\n".join(lines))
-    return fetometry.cohort(folder, "visits.csv", **options)
-
-
-def column(rows, *names):
-    return [row[names[0]] if len(names) == 1 else tuple(row[n] for n in names) for row in rows]
 
 
 @pytest.fixture
@@ -162,7 +151,7 @@ def test_who_weights_go_by_sex():
     assert boy < unknown < girl
 
 
-def test_a_sheet_as_people_keep_it_and_a_bad_cell_costs_its_row():
+def test_a_sheet_as_people_keep_it_and_a_bad_cell_is_named():
     rows = of_sheet(
         "Growth study 2026;;;;;",
         "",
@@ -175,7 +164,7 @@ def test_a_sheet_as_people_keep_it_and_a_bad_cell_costs_its_row():
     assert column(rows, "dated_age_days", "excluded") == [
         (140, None),
         (140, None),
-        (None, "bad-cell"),
+        (140, "bad-cell"),
     ]
     assert "line 7" in rows[2]["excluded_detail"].lower()
     (ambiguous,) = of_sheet(f"scan_date,lmp,{LENGTHS}", f"01/06/2026,12/01/2026,{AT_20}")

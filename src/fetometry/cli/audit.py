@@ -5,13 +5,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fetometry.cli import options
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, Status
-
-_NO_PAIRS = (
-    "No exam has both a reported and an automatic value. Reported values come from the scanners' "
-    "SRs, or from the columns HC_mm, BPD_mm, AC_mm and FL_mm of --visits."
-)
+from fetometry.cli import options, studies
+from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
 
 def audit(
@@ -23,10 +18,11 @@ def audit(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Plots, pictures and quality.")
     ] = None,
-    bpd_convention: Annotated[
-        BpdConvention | None, Option(help="Of the reported BPD. Without it, BPD is not compared.")
-    ] = None,
+    bpd_convention: options.BpdCalipers = None,
+    column: studies.Columns = None,
+    trust_sheet: studies.TrustSheet = False,
     chart: options.Chart = ChartName.INTERGROWTH,
+    crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -40,37 +36,32 @@ def audit(
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare each operator's reported lengths with automatic ones, and with colleagues'."""
-    from fetometry.batch.cohorts import study_of
-    from fetometry.cli.studies import measure_study
-    from fetometry.exams.audit import agreements, pairs_of
+    from fetometry.cohorts.audit import Audit
     from fetometry.reports.audit_files import AuditFiles
     from fetometry.reports.audit_table import audit_text
-    from fetometry.settings import Settings
+    from fetometry.reports.sheets import printable
+    from fetometry.services.options import Options
 
-    settings = Settings.of(
+    chosen = Options.of(
+        columns=studies.column_map(column),
+        trust_sheet=trust_sheet,
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
         model=model,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,
         ignore_header_scale=ignore_header_scale,
-    )
-    files = AuditFiles(csv, html, [path for path in (visits, scales) if path], overwrite)
-    decided = options.decisions_to_apply(reviewed, decisions)
-    study = study_of(folder, visits, chart, CrlFormula.ROBINSON, decided)
-    whole = measure_study(
-        study,
-        settings,
-        files.journal_place,
-        mm_per_pixel=options.scale_of(mm_per_pixel),
-        scales=scales,
+        decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
-        leave_out=(csv, html, visits),
     )
-    pairs = list(pairs_of(whole.entries, bpd_convention))
-    rows = agreements(pairs)
-    said = files.write(whole, pairs, rows, bpd_convention)
-    if bpd_convention is None and any("BPD" in entry.reported_mm for entry in whole.entries):
-        said.insert(0, "BPD is not compared. For that, give --bpd-convention.")
-    stream = sys.stderr if "-" in (str(csv), str(html)) else sys.stdout
-    print(audit_text(rows) or _NO_PAIRS, *said, sep="\n", file=stream)
+    files = AuditFiles(csv, html, [path for path in (visits, scales) if path], overwrite)
+    whole = studies.measure_study(folder, visits, chosen, files.journal_place, (csv, html))
+    found = Audit.of(whole)
+    notes = [printable(notice.text()) for notice in (*found.notices, *whole.account)]
+    lines = filter(None, (audit_text(found.rows), *notes, *files.write(found)))
+    print(*lines, sep="\n", file=sys.stderr if "-" in (str(csv), str(html)) else sys.stdout)
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

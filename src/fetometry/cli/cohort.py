@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from fetometry.cli import options
+from fetometry.cli import options, studies
 from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
 
@@ -24,8 +24,11 @@ def cohort(
     flow: Annotated[
         Path | None, Option(metavar="FILE", help="The counts and methods, as Markdown.")
     ] = None,
+    column: studies.Columns = None,
+    trust_sheet: studies.TrustSheet = False,
     chart: options.Chart = ChartName.INTERGROWTH,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
+    bpd_convention: options.BpdCalipers = None,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -39,38 +42,34 @@ def cohort(
     overwrite: options.Overwrite = False,
 ) -> None:
     """From an export and a sheet of visits to an analysis table and growth charts."""
-    from fetometry.batch.cohorts import study_of, without_collecting
-    from fetometry.cli.studies import measure_study
     from fetometry.reports.cohort_files import CohortFiles
     from fetometry.reports.cohort_flow import flow_text
-    from fetometry.settings import Settings
+    from fetometry.services.options import Options
+    from fetometry.services.studies import without_collecting
 
-    settings = Settings.of(
+    chosen = Options.of(
+        columns=studies.column_map(column),
+        trust_sheet=trust_sheet,
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
         model=model,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
+        scales=scales,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,
         ignore_header_scale=ignore_header_scale,
-    )
-    files = CohortFiles(
-        csv, html, flow, [path for path in (folder, visits, scales) if path], overwrite
-    )
-    study = study_of(
-        folder, visits, chart, crl_formula, options.decisions_to_apply(reviewed, decisions)
-    )
-    whole = measure_study(
-        study,
-        settings,
-        files.journal_place,
-        mm_per_pixel=options.scale_of(mm_per_pixel),
-        scales=scales,
+        decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
-        leave_out=(csv, html, flow, visits),
     )
+    inputs = [path for path in (folder, visits, scales) if path]
+    files = CohortFiles(csv, html, flow, inputs, overwrite)
+    whole = studies.measure_study(folder, visits, chosen, files.journal_place, (csv, html, flow))
     with without_collecting():
         summary = flow_text(whole)
-        said = files.write(whole, summary) or [
-            "For the table, add --csv FILE. For charts, add --html DIR."
-        ]
+        said = files.write(whole, summary)
+    if not (csv or html or flow):
+        said = ["For the table, add --csv FILE. For charts, add --html DIR."]
     print(summary, *said, sep="\n", file=sys.stderr if "-" in (str(csv), str(flow)) else sys.stdout)
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

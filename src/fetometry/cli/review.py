@@ -1,12 +1,13 @@
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from fetometry.cli import options
+from fetometry.cli import options, studies
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import ChartName, CrlFormula
 
@@ -19,6 +20,8 @@ def review(
         Path | None, Option(metavar="DIR", help="Write the decisions as labels, and stop.")
     ] = None,
     visits: options.Visits = None,
+    column: studies.Columns = None,
+    trust_sheet: studies.TrustSheet = False,
     decisions: options.Decisions = None,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     bpd_convention: options.BpdCalipers = None,
@@ -43,6 +46,8 @@ def review(
         raise UsageError("--visits takes one folder, and the sheet gives the dates.")
     store_path = decisions or options.usual_decisions()
     chosen = Options.of(
+        columns=studies.column_map(column),
+        trust_sheet=trust_sheet,
         mm_per_pixel=options.scale_of(mm_per_pixel),
         scales=scales,
         chart=chart,
@@ -65,14 +70,16 @@ def review(
         typer.echo(f"Labels written to {export}: {count}")
         return
     with batch, suppress(KeyboardInterrupt):
-        from fetometry.batch.cohorts import study_of
         from fetometry.review.routes import Api
         from fetometry.review.server import serve
         from fetometry.review.worklist import Worklist
+        from fetometry.services.studies import study_of
         from fetometry.sources.typed import Stated
 
         stated = Stated.of(scan_date=scan_date, lmp=lmp, edd=edd, age=age)
-        study = study_of(paths[0], visits, chart, crl_formula, store_path) if visits else None
+        study = (
+            study_of(paths[0], visits, replace(chosen, decisions=store_path)) if visits else None
+        )
         store = DecisionStore(store_path, create=True)
         store.check()
         batch.check()

@@ -8,6 +8,8 @@ from pydicom import Dataset, uid
 
 from fetometry.model.geometry import Box, Frame, Scale
 
+_FRAME_AXES = 2
+
 
 def region(box: Box, scale: Scale) -> Dataset:
     """An item of the Sequence of Ultrasound Regions for a 2D tissue pane."""
@@ -33,8 +35,9 @@ def phantom_dataset(
 ) -> Dataset:
     """`frames` is one frame, or a clip as (frames, rows, columns)."""
     dataset = Dataset()
+    is_clip = frames.ndim > _FRAME_AXES
     dataset.SOPClassUID = (
-        uid.UltrasoundImageStorage if frames.ndim == 2 else uid.UltrasoundMultiFrameImageStorage
+        uid.UltrasoundMultiFrameImageStorage if is_clip else uid.UltrasoundImageStorage
     )
     dataset.Modality, dataset.ImageType = "US", ["DERIVED", "SECONDARY"]
     dataset.PatientName, dataset.PatientID = "Phantom^Simulated", "PHANTOM"

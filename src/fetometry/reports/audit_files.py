@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fetometry.exams.audit import Agreement, Pair
-from fetometry.exams.cohort.cohort import Cohort
+from fetometry.cohorts.audit import Audit
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention
 from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
-from fetometry.reports.cohort_files import subject_of_entry
+from fetometry.reports.cohort_files import Subjects
 from fetometry.reports.files import checked_ledgers, is_stdout
 from fetometry.reports.sheets import encoded, table_bytes
 
@@ -25,24 +23,16 @@ class AuditFiles:
         self._files = [path for path in self._ledgers if not is_stdout(path)]
         self.journal_place = next(iter(self._files), None)
 
-    def write(
-        self,
-        cohort: Cohort,
-        pairs: Sequence[Pair],
-        rows: Sequence[Agreement],
-        convention: BpdConvention | None,
-    ) -> list[str]:
+    def write(self, audit: Audit) -> list[str]:
         """Gives what to tell the user."""
-        subjects = list(map(subject_of_entry, cohort.entries))
-        marks = {mark for subject in subjects for mark in subject}
+        subjects = Subjects(audit.cohort)
         for path in self._files:
-            self._ledgers[path].check(path, marks)
-        if table := self._table:
-            content = table_bytes(AUDIT_COLUMNS, map(audit_cells, rows), table.suffix)
-            self._ledgers[table].deliver(table, content, subjects)
+            subjects.check(self._ledgers[path], [path])
+        if self._table:
+            content = table_bytes(AUDIT_COLUMNS, map(audit_cells, audit.rows), self._table.suffix)
+            self._ledgers[self._table].deliver(self._table, content, subjects.each)
         if self._page:
             from fetometry.reports.audit_html import audit_page
 
-            content = encoded(audit_page(cohort, pairs, rows, convention))
-            self._ledgers[self._page].deliver(self._page, content, subjects)
+            self._ledgers[self._page].deliver(self._page, encoded(audit_page(audit)), subjects.each)
         return [f"Wrote {path}" for path in self._files]

@@ -8,23 +8,24 @@ from statistics import fmean, stdev
 
 from msgspec.structs import replace
 
-from fetometry.exams import audit
+from fetometry.cohorts import audit as rules
+from fetometry.cohorts.audit import AUDITED, Audit, Pair, agreement, operator_naming
+from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.assessing import assess_each
-from fetometry.exams.audit import AUDITED, GROSS_PERCENT, Agreement, Pair, agreement
-from fetometry.exams.cohort.cohort import Cohort
-from fetometry.exams.cohort.entries import Entry
 from fetometry.exams.exam import Exam
 from fetometry.model.anatomy import PLANE_OF, Plane
-from fetometry.model.vocabulary import BpdConvention, ChartName, Criterion
+from fetometry.model.notices import Reader
+from fetometry.model.vocabulary import ChartName, Criterion
 from fetometry.reports.audit_table import SHOWN_COLUMNS, shown_cells
-from fetometry.reports.cohort_flow import methods
-from fetometry.reports.cohort_html import z_equivalent
+from fetometry.reports.cohort_flow import measuring_methods
+from fetometry.reports.cohort_html import Z_LEVELS, z_equivalent
 from fetometry.reports.html import picture_base64, templates
 from fetometry.reports.scatter import Scatter, padded, scatter
 
 _PLACED = ("HC", "AC", "FL")
 _PLANES = tuple(PLANE_OF[name] for name in _PLACED)
 _WORST_SHOWN, _GAP_RANGE, _Z_RANGE = 12, (-15, 15), (-4, 4)
+_GROSS_Z = 6
 _CRITERIA = {
     (Plane.HEAD, Criterion.MAGNIFIED): "Head magnified",
     (Plane.HEAD, Criterion.CAVUM_SEEN): "Cavum seen",
@@ -72,11 +73,18 @@ def _quarters(pairs: Sequence[Pair]) -> list[tuple[str, list[str]]]:
 
 def _reported_exams(entries: Sequence[Entry], chart: ChartName) -> list[Exam]:
     cases = [
-        replace(e.evidence, results=(), typed_mm=e.reported_mm, dating=e.exam.dating)
-        for e in entries
-        if e.exam and e.exam.dating and e.reported_mm
+        replace(entry.evidence, results=(), observations=tuple(entry.reported))
+        for entry in entries
+        if entry.exam.dating and entry.reported
     ]
     return assess_each(cases, chart)
+
+
+def _automatic_only(exam: Exam) -> Exam:
+    """Without the values that the operator's report has filled in."""
+    ours = {name: pooled for name, pooled in exam.measurements.items() if pooled.results}
+    growth = {name: each for name, each in exam.growth.items() if name in ours}
+    return replace(exam, measurements=ours, growth=growth)
 
 
 def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
@@ -85,8 +93,8 @@ def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
 
 
 def _z_summary(exams: Sequence[Exam], name: str) -> str:
-    z_scores = [z for _, z in _z_points(exams, name) if abs(z) < 6]
-    if len(z_scores) < 2:
+    z_scores = [z for _, z in _z_points(exams, name) if abs(z) < _GROSS_Z]
+    if len(z_scores) <= 1:
         return ""
     return f"{fmean(z_scores):+.2f} ±{stdev(z_scores):.2f} ({len(z_scores):,})"
 
@@ -105,12 +113,16 @@ def _state_of(exam: Exam, plane: Plane) -> str:
 def _operator(
     name: str, entries: Sequence[Entry], pairs: Sequence[Pair], chart: ChartName
 ) -> dict[str, object]:
-    exams = [e.exam for e in entries if e.exam and any(r.was_examined for r in e.exam.results)]
+    exams = [
+        _automatic_only(entry.exam)
+        for entry in entries
+        if any(result.was_examined for result in entry.exam.results)
+    ]
     reported = _reported_exams(entries, chart)
     states = [Counter(_state_of(exam, plane) for exam in exams) for plane in _PLANES]
     results = [view.result for exam in exams for view in exam.views]
     z_plots = (
-        scatter(f"Reported {measure}, z", "Weeks", points, _Z_RANGE, (0, -1.88, 1.88))
+        scatter(f"Reported {measure}, z", "Weeks", points, _Z_RANGE, Z_LEVELS)
         for measure in _PLACED
         if (points := _z_points(reported, measure))
     )
@@ -130,35 +142,30 @@ def _operator(
 
 
 def _disagreement(pair: Pair) -> dict[str, object]:
-    assert pair.entry and pair.entry.exam
+    assert pair.entry
     exam, visit = pair.entry.exam, pair.entry.match.visit
     return {
         "pair": pair,
         "exam": exam,
-        "line": visit and visit.line,
+        "place": visit and visit.place,
         "picture": picture_base64(exam.measurements[pair.measure].results[0]),
     }
 
 
-def audit_page(
-    cohort: Cohort,
-    pairs: Sequence[Pair],
-    rows: Sequence[Agreement],
-    convention: BpdConvention | None,
-) -> str:
-    operator_of = audit.operator_naming(cohort.entries)
-    chart = cohort.study.chart
+def audit_page(audit: Audit) -> str:
+    cohort, chart = audit.cohort, audit.cohort.study.chart
+    operator_of = operator_naming(cohort.entries)
     entries, own_pairs = defaultdict(list), defaultdict(list)
     for entry in cohort.entries:
         entries[operator_of(entry)].append(entry)
-    for pair in pairs:
+    for pair in audit.pairs:
         own_pairs[pair.operator].append(pair)
-    worst = nlargest(_WORST_SHOWN, pairs, key=lambda pair: abs(pair.gap_percent))
+    worst = nlargest(_WORST_SHOWN, audit.pairs, key=lambda pair: abs(pair.gap_percent))
     page = templates().get_template("audit.html")
     return page.render(
         columns=SHOWN_COLUMNS,
-        rows=[(row, shown_cells(row)) for row in rows],
-        department=_operator("The department", cohort.entries, pairs, chart),
+        rows=[(row, shown_cells(row)) for row in audit.rows],
+        department=_operator("The department", cohort.entries, audit.pairs, chart),
         operators=[
             _operator(name, entries[name], own_pairs[name], chart)
             for name in sorted(entries, key=str.casefold)
@@ -168,8 +175,8 @@ def audit_page(
         planes=_PLANES,
         placed=_PLACED,
         audited=AUDITED,
-        convention=convention,
-        rules=audit,
-        gross_percent=GROSS_PERCENT,
-        methods=methods(cohort)[:2],
+        left_out=[notice.text(Reader.REPORT) for notice in audit.notices],
+        account=[notice.text(Reader.REPORT) for notice in cohort.account],
+        rules=rules,
+        methods=measuring_methods(cohort),
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fetometry.exams.audit import Agreement
+from fetometry.cohorts.audit import Agreement
 from fetometry.reports.sheets import markdown_table
 
 AUDIT_COLUMNS = (
@@ -28,10 +28,11 @@ def _percent(*figures: float | None) -> str:
 
 
 def shown_cells(row: Agreement) -> list[str]:
+    gross = f" (+{row.n_gross} gross)" if row.n_gross else ""
     return [
         row.operator,
         row.measure,
-        f"{row.n:,}" + f" (+{row.n_gross} gross)" * bool(row.n_gross),
+        f"{row.n:,}{gross}",
         _percent(row.bias),
         _percent(*row.bias_ci95),
         _percent(*row.limits),

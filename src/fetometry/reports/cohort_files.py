@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from fetometry.exams.cohort.cohort import Cohort
-from fetometry.exams.cohort.entries import Entry
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.pregnancy import Entry
+from fetometry.cohorts.pseudonyms import pseudonym
 from fetometry.model.errors import UsageError
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_table import cohort_table, report_name
@@ -12,21 +13,40 @@ from fetometry.reports.exam_files import subject_of
 from fetometry.reports.files import Ledger, Subject, checked_ledgers, is_stdout, mark_of
 from fetometry.reports.sheets import encoded, table_bytes
 
+INDEX = "index.html"
+_MARK_DIGITS = 14
 
-def subject_of_entry(entry: Entry) -> Subject:
-    """A visit is known again by its scans or, after any one cell is corrected, by the others."""
-    if entry.exam and entry.exam.results:
-        return subject_of(entry.exam)
-    if (visit := entry.match.visit) is None:
+
+class Subjects:
+    """What a cohort's files are about, for their ledgers, which must not give an ID away."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort = cohort
+        self.each = [self.of(entry) for entry in cohort.entries]
+
+    def of(self, entry: Entry) -> Subject:
+        if entry.exam.results:
+            return subject_of(entry.exam)
+        key = self._cohort.study.key
+        return [pseudonym(key, text, _MARK_DIGITS) for text in _descriptions(entry)]
+
+    def check(self, ledger: Ledger, paths: Sequence[Path]) -> set[str]:
+        """Raises if one of these files is about other visits. Gives the marks of this cohort."""
+        marks = {mark for subject in self.each for mark in subject}
+        # The ledgers of version 0.2.0 hold marks with no key.
+        marks.update(mark_of(text) for each in self._cohort.entries for text in _descriptions(each))
+        for path in paths:
+            ledger.check(path, marks)
+        return marks
+
+
+def _descriptions(entry: Entry) -> tuple[str, ...]:
+    """A visit with no scans is known again after any one of its cells is corrected."""
+    visit = entry.match.visit
+    if visit is None:
         return ()
     who = visit.pregnancy or visit.patient_id or visit.folder or visit.study_uid
-    return mark_of(f"{who} {visit.scan_date}"), mark_of(
-        f"{who} {visit.line}" if who else str(visit.reported_mm)
-    )
-
-
-def _marks(entries: Sequence[Entry], subjects: dict[int, Subject]) -> set[str]:
-    return {mark for entry in entries for mark in subjects[id(entry)]}
+    return f"{who} {visit.scan_date}", f"{who} {visit.line}" if who else str(visit.values())
 
 
 class CohortFiles:
@@ -53,41 +73,38 @@ class CohortFiles:
         return next((path for path in named if path and not is_stdout(path)), None)
 
     def write(self, cohort: Cohort, flow_text: str) -> list[str]:
-        """Gives what to tell the user."""
-        subjects = {id(entry): subject_of_entry(entry) for entry in cohort.entries}
-        everything, said = _marks(cohort.entries, subjects), []
-        pages = {}
-        if self._table and not is_stdout(self._table):
-            self._ledgers[self._table].check(self._table, everything)
-        if folder := self._pages:
-            pages = {
-                folder / report_name(es[0].pregnancy): es
-                for es in cohort.pregnancies
-                if es[0].pregnancy
-            }
-            for path in (folder / "index.html", *pages):
-                self._ledgers[folder].check(path, everything)
-        if self._table:
-            suffix = self._table.suffix.lower()
-            content = table_bytes(*cohort_table(cohort, bool(pages), suffix != ".xlsx"), suffix)
-            self._ledgers[self._table].deliver(self._table, content, list(subjects.values()))
+        """Checks every file before it writes any. Gives what to tell the user."""
+        table, folder, subjects = self._table, self._pages, Subjects(cohort)
+        pages: dict[Path, list[Entry]] = {}
+        marks: set[str] = set()
+        if table and table.is_file():
+            subjects.check(self._ledgers[table], [table])
+        if folder:
+            pages = {folder / report_name(own[0].pregnancy): own for own in cohort.pregnancies}
+            marks = subjects.check(self._ledgers[folder], [folder / INDEX, *pages])
+        if table:
+            suffix = table.suffix.lower()
+            columns, rows = cohort_table(cohort, has_reports=bool(pages), is_text=suffix != ".xlsx")
+            self._ledgers[table].deliver(table, table_bytes(columns, rows, suffix), subjects.each)
         if self._flow:
             self._ledgers[self._flow].deliver(self._flow, encoded(flow_text))
+        written = table, self._flow, folder and folder / INDEX
+        said = [f"Wrote {path}" for path in written if path and not is_stdout(path)]
         if folder:
-            from fetometry.reports.cohort_html import index_page, pregnancy_page
-
-            its_methods = methods(cohort)
             with self._ledgers[folder].saving() as ledger:
-                for path, entries in pages.items():
-                    ledger.write(
-                        path,
-                        encoded(pregnancy_page(entries, its_methods)),
-                        [subjects[id(e)] for e in entries],
-                    )
-                ledger.write(folder / "index.html", encoded(index_page(cohort)))
-                if stale := ledger.clear_stale([folder / "index.html", *pages], everything):
-                    said.append(
-                        f"{len(stale):,} earlier pages in {folder} are of other pregnancies."
-                    )
-        written = self._table, self._flow, folder and folder / "index.html"
-        return [*(f"Wrote {path}" for path in written if path and not is_stdout(path)), *said]
+                _write_pages(ledger, cohort, pages, subjects, folder / INDEX)
+                stale = ledger.clear_stale([folder / INDEX, *pages], marks)
+            if stale:
+                said.append(f"{len(stale):,} earlier pages in {folder} are of other pregnancies.")
+        return said
+
+
+def _write_pages(
+    ledger: Ledger, cohort: Cohort, pages: dict[Path, list[Entry]], subjects: Subjects, index: Path
+) -> None:
+    from fetometry.reports.cohort_html import index_page, pregnancy_page
+
+    its_methods = methods(cohort)
+    for path, entries in pages.items():
+        ledger.write(path, encoded(pregnancy_page(entries, its_methods)), map(subjects.of, entries))
+    ledger.write(index, encoded(index_page(cohort)))

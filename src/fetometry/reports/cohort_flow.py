@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from fetometry.exams.cohort.cohort import Cohort
-from fetometry.exams.cohort.entries import FALL_CENTILES
-from fetometry.exams.cohort.exclusions import Excluded, exclusion
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.exclusions import Excluded, exclusion
+from fetometry.cohorts.growth import FALL_CENTILES, FALL_FROM_WEEKS
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
 from fetometry.obstetrics.charts import CHARTS
-from fetometry.reports.sheets import markdown_table
+from fetometry.reports.sheets import markdown_table, printable
 
 Step = tuple[str, int]
 _CRL_SOURCES = {
@@ -19,9 +19,9 @@ FLAG_SOURCES = (
     "Small: weight or AC under the 10th centile, and severely so under the 3rd "
     "(SMFM Consult 52, doi:10.1016/j.ajog.2020.05.010).",
     "Large: weight or AC over the 90th centile, the usual mirror of that.",
-    f"Falling: weight or AC more than {FALL_CENTILES} centiles below an earlier visit's (the two "
-    "quartiles of the Delphi consensus, doi:10.1002/uog.15884). Its Doppler criteria are not "
-    "judged, so no flag rules out growth restriction.",
+    f"Falling: from {FALL_FROM_WEEKS} weeks, weight or AC more than {FALL_CENTILES} centiles "
+    "below an earlier visit's (the two quartiles of the Delphi consensus, doi:10.1002/uog.15884). "
+    "Its Doppler criteria are not judged, so no flag rules out growth restriction.",
     f"Discordant: twins' weights differ by {DISCORDANT_PERCENT}% of the larger or more.",
 )
 
@@ -38,7 +38,7 @@ def _file_steps(cohort: Cohort) -> list[Step]:
         reasons = Counter(str(r.reason) for r in by_file.values() if r.status == status)
         steps += [(words, reasons.total()), *_parts(reasons)]
     planes = Counter(str(result.plane) for result in cohort.results if result.measurements)
-    used = sum(not view.left_out for e in cohort.entries if e.exam for view in e.exam.views)
+    used = sum(not view.left_out for e in cohort.entries for view in e.exam.views)
     return [
         *steps,
         ("Files measured", sum(not result.reason for result in by_file.values())),
@@ -48,41 +48,52 @@ def _file_steps(cohort: Cohort) -> list[Step]:
     ]
 
 
-def flow_steps(cohort: Cohort) -> list[Step]:
-    matches = {id(entry.match): entry.match for entry in cohort.entries}.values()
-    steps = _file_steps(cohort) if cohort.study.root else []
-    if visits := cohort.study.sheet.visits:
-        how = Counter(f"matched by {m.by}" if m.by else "with no scans" for m in matches if m.visit)
-        steps += [("Rows of the sheet", len(visits)), *_parts(how)]
-        steps.append(("Exams or folders in no row", sum(not match.visit for match in matches)))
-    starts = (entries[0].pregnancy and entries[0].pregnancy.start for entries in cohort.pregnancies)
-    dated = Counter(f"dated by {start.source}" if start else "undated" for start in starts)
-    codes = Counter(why[0] for why in map(exclusion, cohort.entries) if why)
+def _sheet_steps(cohort: Cohort) -> list[Step]:
+    rows = [match for match in cohort.matches if match.visit]
+    how = Counter(f"matched by {match.by}" if match.by else "with no scans" for match in rows)
     return [
-        *steps,
+        ("Rows of the sheet", len(rows)),
+        *_parts(how),
+        ("Exams or folders in no row", len(cohort.matches) - len(rows)),
+    ]
+
+
+def flow_steps(cohort: Cohort) -> list[Step]:
+    winners = (entries[0].pregnancy.dates.winner for entries in cohort.pregnancies)
+    dated = Counter(f"dated by {winner.label}" if winner else "undated" for winner in winners)
+    codes = Counter(why.code for why in map(exclusion, cohort.entries) if why)
+    in_doubt = sum(bool(entry.exam.possible_flags) for entry in cohort.entries)
+    return [
+        *(_file_steps(cohort) if cohort.study.root else ()),
+        *(_sheet_steps(cohort) if cohort.study.sheet.visits else ()),
         ("Pregnancies", len(cohort.pregnancies)),
         *_parts(dated),
         ("Rows of the table (a fetus at a visit)", len(cohort.entries)),
         ("Excluded", codes.total()),
         *((f"- {code}", codes[code]) for code in Excluded if codes[code]),
         ("Rows with a weight centile", len(cohort.entries) - codes.total()),
+        ("Rows that an unused value or date would flag", in_doubt),
     ]
 
 
-def methods(cohort: Cohort) -> list[str]:
+def measuring_methods(cohort: Cohort) -> list[str]:
     chart = CHARTS[cohort.study.chart]
-    models = sorted({result.model for result in cohort.results if result.model})
-    reviewed = sum(bool(result.review) for result in cohort.results)
-    by_sex = " Weights are on the chart for the fetus's sex where that is known." * bool(
-        chart.weight_by_sex
-    )
+    software = f"fetometry {VERSION}"
+    if models := sorted({result.model for result in cohort.results if result.model}):
+        reviewed = sum(bool(result.review) for result in cohort.results)
+        software += f", model {', '.join(models)}; findings reviewed by a person: {reviewed:,}"
+    centiles = f"Centiles: {chart.title}. {chart.citation}."
+    if chart.weight_by_sex:
+        centiles += " Weights are on the chart for the fetus's sex where that is known."
+    return [f"{software}. {RESEARCH_NOTICE}", centiles]
+
+
+def methods(cohort: Cohort) -> list[str]:
     return [
-        f"fetometry {VERSION}"
-        + f", model {', '.join(models)}; findings reviewed by a person: {reviewed:,}" * bool(models)
-        + f". {RESEARCH_NOTICE}",
-        f"Centiles: {chart.title}. {chart.citation}.{by_sex}",
-        f"Weight: {chart.weight_formula}. Age by size: Hadlock 1984.",
-        "Each pregnancy is dated once: by its earliest due date or LMP, which a crown-rump length "
+        *measuring_methods(cohort),
+        f"Weight: {CHARTS[cohort.study.chart].weight_formula}. Age by size: Hadlock 1984.",
+        "Each pregnancy is dated once: by conception or transfer; else by its first agreed due "
+        "date; else by the LMP of most visits, which a crown-rump length "
         f"({_CRL_SOURCES[cohort.study.crl_formula]}) replaces where ACOG Committee Opinion 700 "
         "says so; else by that length; else by its first scan before 22 weeks. "
         "The visit that dates it gets no centile.",
@@ -91,5 +102,7 @@ def methods(cohort: Cohort) -> list[str]:
 
 
 def flow_text(cohort: Cohort) -> str:
-    table = markdown_table(("Step", "Count"), ((s, f"{n:,}") for s, n in flow_steps(cohort)))
-    return "\n".join([table, "", *(f"- {method}" for method in methods(cohort)), ""])
+    steps = ((step, f"{count:,}") for step, count in flow_steps(cohort))
+    remarks = [*(printable(notice.text()) for notice in cohort.account), *methods(cohort)]
+    table = markdown_table(("Step", "Count"), steps)
+    return "\n".join([table, "", *(f"- {remark}" for remark in remarks), ""])

@@ -1,24 +1,56 @@
 """A cohort as pages: one for each pregnancy, and an index with an overview of them all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from statistics import NormalDist, fmean, stdev
 
-from fetometry.exams.cohort.cohort import Cohort
-from fetometry.exams.cohort.entries import Entry
-from fetometry.exams.cohort.exclusions import exclusion
-from fetometry.exams.exam import Exam, Growth
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.exclusions import exclusion
+from fetometry.cohorts.pregnancy import Entry
+from fetometry.exams.exam import Exam, Flag, Growth
+from fetometry.model.claims import TERM_DAYS
+from fetometry.model.notices import Notice, Reader
 from fetometry.obstetrics.charts import CHARTS
-from fetometry.obstetrics.dating import due_date, weeks_and_days
+from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports.cohort_flow import flow_steps, methods
-from fetometry.reports.cohort_table import name_of, report_name
-from fetometry.reports.exam_text import TITLES
+from fetometry.reports.cohort_table import report_name
+from fetometry.reports.exam_text import TITLES, day_text
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.html import templates
 from fetometry.reports.scatter import Scatter, scatter
 
-INDEX = "index.html"
+Z_LEVELS = (0, -1.88, 1.88)
+"""The median, and the 3rd and 97th centiles."""
 _SHOWN = ("EFW", "HC", "AC", "FL")
-_Z_RANGE, _FAR_OUT_Z = (-6, 6), 4
+_Z_LIMIT, _FAR_OUT_Z, _OFF_THE_PLOT_Z = 6, 4, 9
+_LEAST_FOR_A_SUMMARY = 3
+
+
+@dataclass(frozen=True, slots=True)
+class IndexRow:
+    name: str
+    file: str
+    visits: int
+    dated_by: str
+    centiles: list[tuple[str, str]]
+    """For each fetus: the last visit's, and an earlier one with its date if that has none."""
+    flags: str
+    possible_flags: str
+    is_far_out: bool
+    excluded: str
+
+    @property
+    def place(self) -> tuple[bool, bool, bool]:
+        return not self.is_far_out, not self.flags, not self.possible_flags
+
+
+@dataclass(frozen=True, slots=True)
+class VisitRow:
+    exam: Exam
+    findings: list[str]
+    excluded: str
+    remarks: list[str]
 
 
 def z_equivalent(growth: Growth) -> float:
@@ -27,79 +59,109 @@ def z_equivalent(growth: Growth) -> float:
         return growth.z_score
     if growth.centile:
         return NormalDist().inv_cdf(growth.centile / 100)
-    return -9 if growth.beyond == "below" else 9
-
-
-def _exams(entries: Sequence[Entry]) -> list[Exam]:
-    return [entry.exam for entry in entries if entry.exam]
+    return -_OFF_THE_PLOT_Z if growth.beyond == "below" else _OFF_THE_PLOT_Z
 
 
 def _overview(exams: Sequence[Exam]) -> Iterator[Scatter]:
     for name in _SHOWN:
         points = [
-            (e.dating.age_days / 7, z_equivalent(e.growth[name]))
-            for e in exams
-            if e.dating and name in e.growth
+            (exam.dating.age_days / 7, z_equivalent(exam.growth[name]))
+            for exam in exams
+            if exam.dating and name in exam.growth
         ]
-        if within := [z for _, z in points if abs(z) <= _Z_RANGE[1]] or (points and [0.0]):
-            summary = (
-                f": mean {fmean(within):+.2f}, SD {stdev(within):.2f}" if len(within) > 2 else ""
-            )
-            yield scatter(
-                f"{TITLES[name]}, z{summary}", "Weeks", points, _Z_RANGE, (0, -1.88, 1.88)
-            )
+        within = [z for _, z in points if abs(z) <= _Z_LIMIT]
+        title = f"{TITLES[name]}, z"
+        if len(within) >= _LEAST_FOR_A_SUMMARY:
+            title += f": mean {fmean(within):+.2f}, SD {stdev(within):.2f}"
+        if points:
+            yield scatter(title, "Weeks", points, (-_Z_LIMIT, _Z_LIMIT), Z_LEVELS)
 
 
-def _index_row(entries: Sequence[Entry]) -> dict[str, object]:
-    pregnancy, exams = entries[0].pregnancy, _exams(entries)
-    assert pregnancy
-    last = {exam.fetus: exam.growth["EFW"].centile_text for exam in exams if "EFW" in exam.growth}
-    flags = {f"{flag.measure} {flag.code}": None for exam in exams for flag in exam.flags}
+def _last_centiles(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
+    """A figure from another visit carries its date, and never stands in."""
+    exams = [entry.exam for entry in entries]
+    last_day = max(filter(None, (exam.scan_date for exam in exams)), default=None)
+    fetuses: list[str | None] = [None]
+    if entries[0].pregnancy.is_multiple:
+        fetuses = [*sorted({exam.fetus for exam in exams if exam.fetus})] or fetuses
+    for fetus in fetuses:
+        who = f"{fetus}: " if fetus else ""
+        weighed = [exam for exam in exams if "EFW" in exam.growth and fetus in (None, exam.fetus)]
+        if not weighed:
+            yield f"{who}none", ""
+            continue
+        latest = weighed[-1]
+        centile = latest.growth["EFW"].centile_text
+        is_of_last_visit = latest.scan_date == last_day if last_day else latest is exams[-1]
+        if is_of_last_visit:
+            yield who + centile, ""
+        else:
+            when = f"on {day_text(latest.scan_date)}" if latest.scan_date else "at another visit"
+            yield f"{who}none", f"{centile} {when}"
+
+
+def _listed(flags: Iterable[Flag]) -> str:
+    return ", ".join(dict.fromkeys(f"{flag.measure} {flag.code}" for flag in flags))
+
+
+def _index_row(entries: Sequence[Entry]) -> IndexRow:
+    pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
     z_scores = (growth.z_score for exam in exams for growth in exam.growth.values())
-    return {
-        "name": name_of(pregnancy),
-        "file": report_name(pregnancy),
-        "visits": len({exam.scan_date for exam in exams}),
-        "dated_by": pregnancy.start.source if pregnancy.start else "",
-        "centiles": ", ".join(f"{fetus}: " * bool(fetus) + text for fetus, text in last.items()),
-        "flags": ", ".join(flags),
-        "is_far_out": any(abs(z_score or 0) > _FAR_OUT_Z for z_score in z_scores),
-        "excluded": ", ".join({why[0]: None for why in map(exclusion, entries) if why}),
-    }
+    return IndexRow(
+        name=pregnancy.name,
+        file=report_name(pregnancy),
+        visits=len({exam.scan_date for exam in exams}),
+        dated_by=pregnancy.dates.winner.label if pregnancy.dates.winner else "",
+        centiles=list(_last_centiles(entries)),
+        flags=_listed(flag for exam in exams for flag in exam.flags),
+        possible_flags=_listed(flag for exam in exams for flag in exam.possible_flags),
+        is_far_out=any(abs(z_score or 0) > _FAR_OUT_Z for z_score in z_scores),
+        excluded=", ".join(dict.fromkeys(why.code for why in map(exclusion, entries) if why)),
+    )
 
 
 def index_page(cohort: Cohort) -> str:
-    rows = sorted(
-        map(_index_row, cohort.pregnancies), key=lambda r: (not r["is_far_out"], not r["flags"])
+    page = templates().get_template("cohort.html")
+    return page.render(
+        overview=list(_overview([entry.exam for entry in cohort.entries])),
+        chart=CHARTS[cohort.study.chart].title,
+        rows=sorted(map(_index_row, cohort.pregnancies), key=lambda row: row.place),
+        steps=flow_steps(cohort),
+        account=_worded(cohort.account),
+        methods=methods(cohort),
     )
-    return (
-        templates()
-        .get_template("cohort.html")
-        .render(
-            overview=list(_overview(_exams(cohort.entries))),
-            chart=CHARTS[cohort.study.chart].title,
-            rows=rows,
-            steps=flow_steps(cohort),
-            methods=methods(cohort),
-        )
+
+
+def _worded(notices: Iterable[Notice]) -> list[str]:
+    return list(dict.fromkeys(notice.text(Reader.REPORT) for notice in notices))
+
+
+def _visit_row(entry: Entry) -> VisitRow:
+    exam, why = entry.exam, exclusion(entry)
+    excluded = why.text(Reader.REPORT) if why else ""
+    notices = _worded((*(conflict.notice for conflict in exam.conflicts), *exam.notices))
+    of_pregnancy = set(_worded(entry.pregnancy.notices))
+    remarks = [text for text in notices if text not in of_pregnancy and text != excluded]
+    return VisitRow(
+        exam,
+        _worded(flag.notice for flag in (*exam.flags, *exam.possible_flags)),
+        f"No weight centile ({why.code}): {excluded}" if why else "",
+        remarks,
     )
 
 
 def pregnancy_page(entries: Sequence[Entry], its_methods: list[str]) -> str:
-    pregnancy, exams = entries[0].pregnancy, _exams(entries)
-    assert pregnancy
-    return (
-        templates()
-        .get_template("pregnancy.html")
-        .render(
-            name=name_of(pregnancy),
-            pregnancy=pregnancy,
-            due=due_date(pregnancy.start.day if pregnancy.start else None, 0),
-            visits=[(entry.exam, exclusion(entry)) for entry in entries],
-            names=_SHOWN,
-            weeks_and_days=weeks_and_days,
-            chart=CHARTS[exams[0].chart].title,
-            plots=growth_plots(exams, _SHOWN),
-            methods=its_methods,
-        )
+    pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
+    winner = pregnancy.dates.winner
+    page = templates().get_template("pregnancy.html")
+    return page.render(
+        pregnancy=pregnancy,
+        due=winner.start + timedelta(TERM_DAYS) if winner and winner.start else None,
+        remarks=_worded(pregnancy.notices),
+        visits=[_visit_row(entry) for entry in entries],
+        names=_SHOWN,
+        weeks_and_days=weeks_and_days,
+        chart=CHARTS[exams[0].chart].title,
+        plots=growth_plots(exams, _SHOWN),
+        methods=its_methods,
     )

@@ -3,9 +3,8 @@
 import time
 from dataclasses import replace
 
-from fetometry.exams.cohort.cohort import Cohort, Study
-from fetometry.exams.cohort.exclusions import Excluded, exclusion
-from fetometry.exams.cohort.sheet import Sheet, Visit
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.study import Study
 from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group, key_of
 from fetometry.model.errors import UsageError
@@ -31,7 +30,7 @@ class Assessor:
         self, worklist: Worklist, options: Options, stated: Stated, study: Study | None
     ) -> None:
         self._worklist, self.options, self._stated, self._study = worklist, options, stated, study
-        self._pregnancies: dict[ExamKey, tuple[list[Visit], set[ExamKey]]] = {}
+        self._pregnancies: dict[ExamKey, tuple[Study, set[ExamKey]]] = {}
         self._next_linking_at = 0.0
 
     def link_now_and_then(self) -> None:
@@ -40,39 +39,31 @@ class Assessor:
         if self._study is None or not (self._worklist.is_done or started > self._next_linking_at):
             return
         results = [result for item in list(self._worklist.items) for result in item.results]
-        pregnancies: dict[ExamKey, tuple[list[Visit], set[ExamKey]]] = {}
-        for entries in Cohort.of(self._study, results).pregnancies:
-            visits = {
-                entry.match.visit.line: entry.match.visit for entry in entries if entry.match.visit
-            }
+        pregnancies: dict[ExamKey, tuple[Study, set[ExamKey]]] = {}
+        cohort = Cohort.of(self._study, results)
+        for entries in cohort.pregnancies:
             keys = {group.key for entry in entries for group in entry.match.groups}
-            pregnancies |= dict.fromkeys(keys, ([visits[line] for line in sorted(visits)], keys))
+            pregnancies |= dict.fromkeys(keys, (cohort.study_of(entries[0].pregnancy), keys))
         self._pregnancies = pregnancies
         self._next_linking_at = started + max(1, _IDLE_SHARE * (time.monotonic() - started))
 
     def _by_sheet(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]] | None:
         if self._study is None or (linked := self._pregnancies.get(group.key)) is None:
             return None
-        visits, keys = linked
-        study = replace(self._study, sheet=Sheet(visits=visits), chart=chart)
+        study, keys = linked
         others = [
             r
             for key in keys - {group.key}
             for item in self._worklist.members(key)
             for r in item.results
         ]
-        entries = Cohort.of(study, [*group.results, *others]).entries
+        entries = Cohort.of(replace(study, chart=chart), [*group.results, *others]).entries
         own = [e for e in entries if any(key_of(result) == group.key for result in e.match.results)]
-        for why in filter(None, map(exclusion, own)):
-            if why[0] in (Excluded.BAD_CELL, Excluded.AMBIGUOUS_MATCH):
-                group.notices.append(SHEET_NOT_USED(why=why[1]))
-                return None
-        history = [
-            entry.exam
-            for entry in sorted(entries, key=lambda e: str(e.match.scan_date))
-            if entry.exam
-        ]
-        return [entry.exam for entry in own if entry.exam], history
+        if fault := next((entry.match.fault for entry in own if entry.match.fault), None):
+            group.notices.append(SHEET_NOT_USED(why=fault))
+            return None
+        history = sorted(entries, key=lambda entry: str(entry.match.scan_date))
+        return [entry.exam for entry in own], [entry.exam for entry in history]
 
     def assessed(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]]:
         """An exam for each fetus, and all of the pregnancy's exams that are known."""

@@ -8,9 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from fetometry.cohorts.study import Study
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
-from fetometry.exams.cohort.cohort import Study
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.exams.saved_dates import identity_of
 from fetometry.model.errors import UsageError

@@ -1,7 +1,7 @@
 """The one set of options. Every service takes it, so every interface offers the same choices."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
@@ -43,6 +43,10 @@ class Options:
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
     """Of every BPD that was measured elsewhere, and whose source does not state its own."""
+    columns: Mapping[str, str] | None = None
+    """What the headings of a sheet of visits mean, where they are not the usual ones."""
+    trust_sheet: bool = False
+    """Whether that sheet's IDs and dates stand where the headers contradict them."""
 
     @classmethod
     def of(
@@ -65,6 +69,8 @@ class Options:
         chart: ChartName | str = ChartName.INTERGROWTH,
         crl_formula: CrlFormula | str | None = None,
         bpd_convention: BpdConvention | str | None = None,
+        columns: Mapping[str, str] | None = None,
+        trust_sheet: bool = False,
     ) -> Self:
         """Check the options as a caller gives them. Raises `UsageError` for a wrong one."""
         if not (workers is None or (isinstance(workers, int) and workers > 0)):
@@ -98,6 +104,8 @@ class Options:
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
             ),
             bpd_convention=convention,
+            columns=columns,
+            trust_sheet=bool(trust_sheet),
         )
 
     def job(self) -> Job:

@@ -1,6 +1,7 @@
 """Reported lengths against automatic ones, by operator."""
 
 import math
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,10 @@ from statistics import fmean, median, stdev
 
 from scipy.special import stdtrit
 
-from fetometry.exams.cohort.entries import Entry
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.pregnancy import Entry
+from fetometry.exams.choosing import has_open_calipers
+from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.obstetrics.age import bpd_outer_inner_mm
 
@@ -17,7 +21,25 @@ UNKNOWN = "(not named)"
 GROSS_PERCENT = 25
 """Past this, one of the two values is of another fetus, view or unit, and is no matter of bias."""
 LEAST_EXAMS, LEAST_OPERATORS, LEAST_GAP_PERCENT, FALSE_ALARM_RATE = 15, 3, 1.0, 0.05
+_UPPER_QUANTILE, _LIMITS_SD = 0.975, 1.96
 _MEDIAN_INEFFICIENCY = math.pi / 2
+"""A median's variance over a mean's."""
+
+BPD_NOT_COMPARED = NoticeKind(
+    "bpd-calipers-unknown",
+    "A BPD whose calipers are not stated is not compared.",
+    command="For that, give --bpd-convention.",
+)
+NO_PAIRS = NoticeKind(
+    "no-pairs",
+    "No exam has both a reported and an automatic value.",
+    command="Reported values come from the scanners' SRs, or from the columns HC_mm, BPD_mm, "
+    "AC_mm and FL_mm of --visits.",
+)
+VISITS_LEFT_OUT = NoticeKind(
+    "visits-left-out", "Rows that are left out as {code}: {count:,}. The first: {first}"
+)
+Interval = tuple[float, float] | tuple[None, None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,42 +77,72 @@ class Agreement:
     def standard_error(self) -> float:
         return (self.sd or 0) / math.sqrt(self.n)
 
-    def _around_bias(self, reach: float) -> tuple[float, float] | tuple[None, None]:
+    @property
+    def bias_ci95(self) -> Interval:
         if self.bias is None or self.sd is None:
             return None, None
+        reach = stdtrit(self.n - 1, _UPPER_QUANTILE) * self.standard_error
         return self.bias - reach, self.bias + reach
 
     @property
-    def bias_ci95(self) -> tuple[float, float] | tuple[None, None]:
-        return self._around_bias(stdtrit(self.n - 1, 0.975) * self.standard_error if self.n else 0)
+    def limits(self) -> Interval:
+        if self.bias is None or self.sd is None:
+            return None, None
+        return self.bias - _LIMITS_SD * self.sd, self.bias + _LIMITS_SD * self.sd
 
-    @property
-    def limits(self) -> tuple[float, float] | tuple[None, None]:
-        return self._around_bias(1.96 * (self.sd or 0))
+
+@dataclass(frozen=True, slots=True)
+class Audit:
+    cohort: Cohort
+    pairs: list[Pair]
+    rows: list[Agreement]
+    notices: list[Notice]
+    """On what is not compared."""
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Audit":
+        pairs = list(pairs_of(cohort.entries))
+        notices = list(_left_out(cohort))
+        if not pairs:
+            notices.insert(0, NO_PAIRS())
+        return cls(cohort, pairs, agreements(pairs), notices)
+
+
+def _left_out(cohort: Cohort) -> Iterator[Notice]:
+    if any(has_open_calipers(each) for entry in cohort.entries for each in entry.reported):
+        yield BPD_NOT_COMPARED()
+    faults = defaultdict(list)
+    for match in cohort.matches:
+        if match.fault:
+            faults[match.fault.code].append(match.fault)
+    for code, own in faults.items():
+        yield VISITS_LEFT_OUT(code=code, count=len(own), first=own[0])
 
 
 def operator_naming(entries: Sequence[Entry]) -> Callable[[Entry], str]:
     """Spellings that differ in case or spacing are one person, named by the commonest."""
 
     def plain(name: str) -> str:
-        return " ".join(name.replace("^", " ").casefold().split())
+        return " ".join(unicodedata.normalize("NFKC", name).replace("^", " ").casefold().split())
 
-    by_frequency = Counter(entry.operator for entry in entries).most_common()
-    names = {plain(name): name for name, _ in reversed(by_frequency)}
+    names: dict[str, str] = {}
+    for name, _ in Counter(entry.operator for entry in entries).most_common():
+        names.setdefault(plain(name), name)
     return lambda entry: names[plain(entry.operator)] or UNKNOWN
 
 
-def pairs_of(entries: Sequence[Entry], convention: BpdConvention | None) -> Iterator[Pair]:
+def pairs_of(entries: Sequence[Entry]) -> Iterator[Pair]:
     operator_of = operator_naming(entries)
     for entry in entries:
-        measured = entry.exam.measurements if entry.exam else {}
+        reported = entry.reported_values()
         for name in AUDITED:
-            if name not in entry.reported_mm or (name == "BPD" and convention is None):
+            theirs, ours = reported.get(name), entry.exam.measurements.get(name)
+            if theirs is None or has_open_calipers(theirs) or ours is None or not ours.results:
                 continue
-            if (pooled := measured.get(name)) and pooled.results:
-                is_inner = name == "BPD" and convention == BpdConvention.OUTER_INNER
-                mm = float(bpd_outer_inner_mm(pooled.value)) if is_inner else pooled.value
-                yield Pair(operator_of(entry), name, entry.reported_mm[name], mm, entry)
+            automatic_mm = ours.value
+            if theirs.calipers == BpdConvention.OUTER_INNER:
+                automatic_mm = float(bpd_outer_inner_mm(automatic_mm))
+            yield Pair(operator_of(entry), name, theirs.value, automatic_mm, entry)
 
 
 def agreement(operator: str, measure: str, pairs: Sequence[Pair]) -> Agreement:
@@ -112,11 +164,11 @@ def _compared(row: Agreement, colleagues: Sequence[Agreement], tests: int) -> Ag
     if len(colleagues) < LEAST_OPERATORS or not _can_be_judged(row):
         return replace(row, department_bias=department)
     typical_variance = fmean(each.standard_error**2 for each in colleagues)
-    error = math.sqrt(
-        row.standard_error**2 + _MEDIAN_INEFFICIENCY * typical_variance / (len(colleagues) - 1)
-    )
-    allowed = stdtrit(row.n - 1, 1 - FALSE_ALARM_RATE / 2 / tests) * error  # Bonferroni's share.
-    differs = bool(abs((row.bias or 0) - department) > max(allowed, LEAST_GAP_PERCENT))
+    median_variance = _MEDIAN_INEFFICIENCY * typical_variance / (len(colleagues) - 1)
+    error = math.sqrt(row.standard_error**2 + median_variance)
+    bonferroni_quantile = 1 - FALSE_ALARM_RATE / 2 / tests
+    allowed = max(stdtrit(row.n - 1, bonferroni_quantile) * error, LEAST_GAP_PERCENT)
+    differs = bool(abs((row.bias or 0) - department) > allowed)
     return replace(row, department_bias=department, differs=differs)
 
 
@@ -125,8 +177,8 @@ def agreements(pairs: Sequence[Pair]) -> list[Agreement]:
     grouped = defaultdict(list)
     for pair in pairs:
         grouped[pair.operator, pair.measure].append(pair)
-    keys = sorted(grouped, key=lambda key: (key[0].casefold(), AUDITED.index(key[1])))
-    rows = [agreement(*key, grouped[key]) for key in keys]
+    rows = [agreement(operator, measure, own) for (operator, measure), own in grouped.items()]
+    rows.sort(key=lambda row: (row.operator.casefold(), AUDITED.index(row.measure)))
     judged = list(filter(_can_be_judged, rows))
     by_measure = {name: [row for row in judged if row.measure == name] for name in AUDITED}
     return [_compared(row, by_measure[row.measure], len(judged)) for row in rows]

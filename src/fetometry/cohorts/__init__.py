@@ -1,0 +1,1 @@
+"""Many visits: matched to their scans, linked into pregnancies, and compared by operator."""

@@ -1,0 +1,68 @@
+"""A cohort, assessed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fetometry.cohorts.contradictions import OWN_NUMBERING, has_own_numbering, mark_contradictions
+from fetometry.cohorts.entries import entries_of
+from fetometry.cohorts.growth import compare
+from fetometry.cohorts.linking import linked
+from fetometry.cohorts.match import Match
+from fetometry.cohorts.matching import matched
+from fetometry.cohorts.pregnancy import Entry, Pregnancy
+from fetometry.cohorts.study import Study
+from fetometry.cohorts.withheld import add_possible_flags
+from fetometry.model.notices import Notice
+from fetometry.results import Result
+from fetometry.sources.sheets.day_order import Witness
+from fetometry.sources.sheets.sheet import Sheet
+
+
+@dataclass(frozen=True, slots=True)
+class Cohort:
+    study: Study
+    results: list[Result]
+    matches: list[Match]
+    entries: list[Entry]
+    """In the sheet's order, and then those that no row took."""
+    pregnancies: list[list[Entry]]
+
+    @classmethod
+    def of(cls, study: Study, results: list[Result], empty_folders: Sequence[str] = ()) -> "Cohort":
+        matches = matched(study, results, empty_folders)
+        if results and study.sheet.tables:
+            sheet = study.sheet.seen_with(_witnesses(matches))
+            if sheet.visits != study.sheet.visits:
+                study = replace(study, sheet=sheet)
+                matches = matched(study, results, empty_folders)
+        if study.has_own_numbering is None:
+            study = replace(study, has_own_numbering=has_own_numbering(study.sheet, matches))
+        mark_contradictions(matches, study.trusts_sheet, bool(study.has_own_numbering))
+
+        pregnancies = entries_of(linked(matches, study), study)
+        for own in pregnancies:
+            if len(own) > 1:
+                compare(own)
+        entries = [entry for own in pregnancies for entry in own]
+        entries.sort(key=lambda entry: entry.match.number)
+        add_possible_flags(entries, study)
+        return cls(study, results, matches, entries, pregnancies)
+
+    def study_of(self, pregnancy: Pregnancy) -> Study:
+        """With which one pregnancy can be assessed again alone, and come out as it does here."""
+        visits = [match.visit for match in pregnancy.matches if match.visit]
+        return replace(self.study, sheet=Sheet(visits), doubt=pregnancy.doubt)
+
+    @property
+    def account(self) -> list[Notice]:
+        """What was read of the sheet, as what, and what was not."""
+        numbering = [OWN_NUMBERING()] if self.study.has_own_numbering else []
+        return [*self.study.sheet.account, *numbering]
+
+
+def _witnesses(matches: Sequence[Match]) -> dict[tuple[str, int], Witness]:
+    return {
+        (match.visit.sheet, match.visit.line): Witness(match.size_days, match.header_date)
+        for match in matches
+        if match.visit and match.groups
+    }

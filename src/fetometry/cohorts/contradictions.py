@@ -1,0 +1,108 @@
+"""Rows whose patient or day is not the one that the headers of their scans give."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from fetometry.cohorts.match import Match
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.scans.header import key_of_id
+from fetometry.sources.sheets.roles import Preference, Role
+from fetometry.sources.sheets.sheet import Sheet
+
+_TRUST = "If the export was anonymised and the sheet is right, give --trust-sheet."
+OTHER_PATIENT = NoticeKind(
+    "contradicts-headers",
+    "{place} names another patient than the headers of its scans do.",
+    command=_TRUST,
+)
+OTHER_DAY = NoticeKind(
+    "contradicts-headers",
+    "{place} has the scan on {day}, and the headers of its scans have it on {header_date}.",
+    command=_TRUST,
+)
+DAY_REPLACED = NoticeKind(
+    "scan-date-replaced", "The given scan date replaces the header's, {header_date}."
+)
+OWN_NUMBERING = NoticeKind(
+    "own-numbering",
+    "No patient's ID in the sheet is in any header, so the two are taken to number patients "
+    "differently, and are not compared.",
+)
+_PAST_MIDNIGHT_DAYS = 1
+_LEAST_IDS_OF_A_NUMBERING = 3
+
+
+def _header_id(match: Match) -> str:
+    return next((header.id_key for header in match.headers if header.id_key), "")
+
+
+def _sheet_id(match: Match) -> str:
+    return key_of_id(match.visit.patient_id) if match.visit else ""
+
+
+def has_own_numbering(sheet: Sheet, matches: Sequence[Match]) -> bool:
+    """As when the sheet has a study's numbers, or the export an anonymiser's."""
+    in_headers = {_header_id(match) for match in matches if match.headers} - {""}
+    in_sheet = {_sheet_id(match) for match in matches if match.headers} - {""}
+    if not (in_headers and in_sheet) or not in_headers.isdisjoint(in_sheet):
+        return False
+    is_study_number = all(
+        column.meaning and column.meaning.preference >= Preference.LOOSE
+        for table in sheet.tables
+        for column in table.with_roles(Role.PATIENT_ID)
+    )
+    is_one_id_for_all = len(in_headers) == 1 < len(in_sheet)
+    return is_study_number or is_one_id_for_all or len(in_sheet) >= _LEAST_IDS_OF_A_NUMBERING
+
+
+def mark_contradictions(matches: Sequence[Match], trusts_sheet: bool, own_numbering: bool) -> None:
+    """What was set in review is a person's later word, and stands."""
+    with_headers = [match for match in matches if match.headers and not match.fault]
+    strays = _strays(with_headers) if own_numbering else _of_other_patients(with_headers)
+    for match in with_headers:
+        if not trusts_sheet:
+            match.fault = _other_day(match)
+            if match.visit and match.number in strays:
+                match.fault = OTHER_PATIENT(place=match.visit.place)
+        if not match.fault and match.header_date not in (None, match.scan_date):
+            match.notices += (DAY_REPLACED(header_date=match.header_date),)
+
+
+def _of_other_patients(matches: Sequence[Match]) -> set[int]:
+    return {
+        match.number
+        for match in matches
+        if _sheet_id(match) and _header_id(match) not in ("", _sheet_id(match))
+    }
+
+
+def _strays(matches: Sequence[Match]) -> set[int]:
+    """Under two numberings, folders are mixed up where the IDs cross on both sides."""
+    pairs = [(m.number, _sheet_id(m), _header_id(m)) for m in matches]
+    pairs = [(number, ours, theirs) for number, ours, theirs in pairs if ours and theirs]
+    of_sheet_id, of_header_id = defaultdict(set), defaultdict(set)
+    for _, sheet_id, header_id in pairs:
+        of_sheet_id[sheet_id].add(header_id)
+        of_header_id[header_id].add(sheet_id)
+    return {
+        number
+        for number, sheet_id, header_id in pairs
+        if len(of_sheet_id[sheet_id]) > 1 and len(of_header_id[header_id]) > 1
+    }
+
+
+def _other_day(match: Match) -> Notice | None:
+    visit, header_date = match.visit, match.header_date
+    if visit is None or visit.scan_date is None or header_date is None:
+        return None
+    if match.saved and match.saved.scan_date:
+        return None
+    shift = header_date - visit.scan_date
+    is_admitted = any(header.has_shifted_dates for header in match.headers)
+    if is_admitted or abs(shift.days) <= _PAST_MIDNIGHT_DAYS:
+        return None
+    # An anonymiser moves all of a study's dates alike, and then both sources give one age.
+    shifted_lmps = {lmp + shift for lmp in visit.lmps()}
+    if any(header.lmp in shifted_lmps for header in match.headers):
+        return None
+    return OTHER_DAY(place=visit.place, day=visit.scan_date, header_date=header_date)

@@ -1,0 +1,203 @@
+"""From a pregnancy's visits to the evidence on each of its fetuses, dated and assessed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from fetometry.cohorts import dating
+from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
+from fetometry.cohorts.match import Match
+from fetometry.cohorts.pregnancy import Entry, Pregnancy
+from fetometry.cohorts.study import Study
+from fetometry.exams.assessing import assess_each, size_claims
+from fetometry.exams.dating import SettledDates, needs_sizes, settle
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.exam import Exam
+from fetometry.model.claims import DatingClaim
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import Observation
+from fetometry.model.vocabulary import ChartName, Sex
+from fetometry.sources.dicom import report_notices, reported_values
+
+WHOSE_VALUES = NoticeKind(
+    "whose-values",
+    "There is more than one fetus, and nothing says whose the reported {names} are, so they are "
+    "not used.",
+)
+SEXES_DIFFER = NoticeKind("sexes-differ", "The visits disagree on the sex, so none is used.")
+_CHUNK = 20_000
+"""Exams assessed at once. More would only take memory."""
+
+
+class Draft(Struct, gc=False):
+    """An entry, before its pregnancy is dated."""
+
+    match: Match
+    evidence: Evidence
+    reported: tuple[Observation, ...]
+
+
+def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entry]]:
+    """Each pregnancy's entries, in order of date."""
+    if not study.trusts_sheet:
+        for pregnancy in pregnancies:
+            dating.mark_other_calendars(pregnancy.matches)
+    drafts = [_drafts(pregnancy, study) for pregnancy in pregnancies]
+    _date(pregnancies, drafts, study)
+    cases = [
+        case
+        for pregnancy, own in zip(pregnancies, drafts, strict=True)
+        for case in _dated_evidence(pregnancy, own, study)
+    ]
+    assessed = zip(cases, assess_in_chunks(cases, study.chart), strict=True)
+    return [
+        [Entry(draft.match, pregnancy, *next(assessed), draft.reported) for draft in own]
+        for pregnancy, own in zip(pregnancies, drafts, strict=True)
+    ]
+
+
+def assess_in_chunks(cases: Sequence[Evidence], chart: ChartName) -> Iterator[Exam]:
+    for first in range(0, len(cases), _CHUNK):
+        yield from assess_each(cases[first : first + _CHUNK], chart)
+
+
+def _drafts(pregnancy: Pregnancy, study: Study) -> list[Draft]:
+    matches = pregnancy.matches
+    names = {m.visit.fetus_as_written for m in matches if m.visit and m.visit.fetus}
+
+    def drafted() -> list[Draft]:
+        is_multiple = pregnancy.is_multiple
+        return [draft for m in matches for draft in _drafts_of(m, is_multiple, names, study)]
+
+    pregnancy.is_multiple = speaks_of_several(matches)
+    drafts = drafted()
+    if not pregnancy.is_multiple and len({d.evidence.fetus for d in drafts} - {None}) > 1:
+        pregnancy.is_multiple = True  # Subfolders or review show it, if only at one visit.
+        drafts = drafted()
+    return drafts
+
+
+def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -> Iterator[Draft]:
+    visit = match.visit
+    stated = visit.fetus if visit else None
+    in_sheet = _with_calipers(visit.observations, study) if visit else ()
+    if match.fault or not match.groups:
+        usable = () if match.fault else in_sheet
+        yield Draft(match, _evidence(match, FetusScans(stated), usable), in_sheet)
+        return
+    is_multiple = is_multiple and not (visit and visit.fetuses == 1)
+    in_reports = reported_values(match.headers, study.bpd_convention)
+    parts = fetuses_of(match, is_multiple, names, in_reports)
+    has_several = is_multiple or len(parts) > 1
+    has_scans = any(result.was_examined for result in match.results)
+    for part in parts:
+        is_of_row = not has_several or (part.fetus == stated and bool(stated or not has_scans))
+        reported = (
+            *(in_sheet if is_of_row else ()),
+            *(each for each in in_reports if not has_several or _is_of(each, part.fetus)),
+        )
+        notices = report_notices(match.headers, study.crl_formula, has_several)
+        if in_sheet and stated is None and not is_of_row:
+            notices.append(WHOSE_VALUES(names=tuple(each.quantity for each in in_sheet)))
+        evidence = replace(_evidence(match, part, reported), notices=tuple(notices))
+        yield Draft(match, evidence, reported)
+
+
+def _is_of(observation: Observation, fetus: str | None) -> bool:
+    return fetus is not None and observation.fetus == fetus
+
+
+def _with_calipers(observations: tuple[Observation, ...], study: Study) -> tuple[Observation, ...]:
+    if study.bpd_convention is None:
+        return observations
+    return tuple(
+        replace(each, calipers=study.bpd_convention)
+        if each.quantity == "BPD" and each.calipers is None
+        else each
+        for each in observations
+    )
+
+
+def _evidence(match: Match, part: FetusScans, observations: tuple[Observation, ...]) -> Evidence:
+    key = match.groups[0].key if match.groups else None
+    return Evidence(
+        results=tuple(part.results),
+        observations=observations,
+        scan_date=match.scan_date,
+        fetus=part.fetus,
+        is_unassigned=part.is_unassigned,
+        name=key.name if key else "",
+        id=key.id if key else "",
+    )
+
+
+def _date(pregnancies: Sequence[Pregnancy], drafts: Sequence[list[Draft]], study: Study) -> None:
+    claims_of: list[list[DatingClaim]] = []
+    to_size: list[tuple[list[DatingClaim], Evidence]] = []
+    for pregnancy, own in zip(pregnancies, drafts, strict=True):
+        claims, notices = dating.pregnancy_claims(pregnancy.matches, study.crl_formula)
+        # An age at a scan whose day is unknown holds for that scan alone.
+        claims = [claim for claim in claims if claim.age_days is None or claim.objection]
+        pregnancy.notices = (*filter(None, [pregnancy.doubt]), *notices)
+        claims_of.append(claims)
+        may_use_size = not pregnancy.doubt or any(not claim.objection for claim in claims)
+        if may_use_size and needs_sizes(claims):
+            to_size += [(claims, draft.evidence) for draft in own if draft.match.scan_date]
+    for first in range(0, len(to_size), _CHUNK):
+        chunk = to_size[first : first + _CHUNK]
+        by_size = size_claims([evidence for _, evidence in chunk])
+        for (claims, _), claim in zip(chunk, by_size, strict=True):
+            if claim:
+                claims.append(claim)
+    for pregnancy, claims in zip(pregnancies, claims_of, strict=True):
+        pregnancy.dates = settle(claims)
+        if winner := pregnancy.dates.winner:
+            pregnancy.notices += tuple(dating.notices_on_winner(pregnancy.matches, winner))
+
+
+def _dated_evidence(
+    pregnancy: Pregnancy, drafts: Sequence[Draft], study: Study
+) -> Iterator[Evidence]:
+    """A pregnancy's date, and each fetus's sex, hold for all its visits."""
+    sexes = _sexes(pregnancy)
+    for draft in drafts:
+        match, evidence = draft.match, draft.evidence
+        notices = (*(match.visit.notices if match.visit else ()), *match.notices)
+        notices += (*evidence.notices, *pregnancy.notices)
+        dates = pregnancy.dates
+        if match.fault:
+            dates = SettledDates()
+        elif match.scan_date is None:
+            dates = _dates_without_a_day(match, study) or dates
+        own_sexes = sexes.get(evidence.fetus if pregnancy.is_multiple else None, set())
+        if len(own_sexes) > 1:
+            notices += (SEXES_DIFFER(),)
+        yield replace(
+            evidence,
+            observations=_of_this_visit(evidence.observations, match),
+            dates=dates,
+            sex=next(iter(own_sexes)) if len(own_sexes) == 1 else None,
+            notices=notices,
+        )
+
+
+def _dates_without_a_day(match: Match, study: Study) -> SettledDates | None:
+    claims, _ = dating.pregnancy_claims([match], study.crl_formula)
+    ages = [claim for claim in claims if claim.age_days is not None and not claim.objection]
+    return settle(ages) if ages else None
+
+
+def _sexes(pregnancy: Pregnancy) -> dict[str | None, set[Sex]]:
+    sexes: dict[str | None, set[Sex]] = defaultdict(set)
+    for match in pregnancy.matches:
+        if match.visit and match.visit.sex and not match.fault:
+            sexes[match.visit.fetus if pregnancy.is_multiple else None].add(match.visit.sex)
+    return sexes
+
+
+def _of_this_visit(observations: tuple[Observation, ...], match: Match) -> tuple[Observation, ...]:
+    if match.visit and match.visit.crl_date not in (None, match.scan_date):
+        return tuple(each for each in observations if each.quantity != "CRL")
+    return observations

@@ -1,0 +1,88 @@
+"""Twins compared with each other, and each fetus with itself at earlier visits."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from fetometry.cohorts.pregnancy import Entry
+from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
+from fetometry.exams.fetuses import with_discordance
+from fetometry.model.notices import NoticeKind
+
+FALLING = NoticeKind("falling", "{name} has fallen from centile {before} on {day} to {now}.")
+SAME_DAY = NoticeKind(
+    "same-day",
+    "Another row has this pregnancy and day, and nothing tells the two apart. If they are twins, "
+    "say which is which in a column called fetus.",
+)
+FALL_CENTILES = 50
+FALL_FROM_WEEKS = 32
+"""The Delphi consensus counts a fall across two quartiles for late restriction only."""
+_JUDGED = ("EFW", "AC")
+_OUTERMOST_CENTILES = {"below": 1, "above": 99}
+
+
+def compare(entries: Sequence[Entry]) -> None:
+    """One pregnancy's entries, in order of date. Their exams gain what the comparison shows."""
+    by_visit: dict[object, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if not entry.match.fault:
+            dating = entry.exam.dating
+            age_days = dating.age_days if dating else None
+            by_visit[entry.match.scan_date or age_days or entry.evidence.id].append(entry)
+    for visit, own in by_visit.items():
+        if len(own) > 1 and visit:
+            _compare_twins(own)
+    _compare_with_earlier(entries)
+
+
+def _compare_twins(entries: Sequence[Entry]) -> None:
+    fetuses = [entry.evidence.fetus for entry in entries if entry.exam.measurements]
+    if len(set(fetuses)) < len(fetuses):
+        for entry in entries:
+            entry.exam = replace(entry.exam, notices=(*entry.exam.notices, SAME_DAY()))
+        return
+    compared = with_discordance([entry.exam for entry in entries])
+    for entry, exam in zip(entries, compared, strict=True):
+        entry.exam = exam
+
+
+def _compare_with_earlier(entries: Sequence[Entry]) -> None:
+    is_multiple = entries[0].pregnancy.is_multiple or any(
+        entry.evidence.fetus not in (None, "A") for entry in entries
+    )
+    histories: dict[str | None, list[Exam]] = defaultdict(list)
+    for entry in entries:
+        exam = entry.exam
+        if not (exam.growth and exam.scan_date) or (is_multiple and not exam.fetus):
+            continue
+        history = histories[exam.fetus if is_multiple else None]
+        earlier = [each for each in history if each.scan_date != exam.scan_date]
+        history.append(exam)
+        if earlier:
+            entry.previous = earlier[-1]
+            if falls := tuple(_falls(exam, earlier)):
+                entry.exam = replace(exam, flags=(*exam.flags, *falls))
+
+
+def _centile(growth: Growth) -> float:
+    if growth.centile is None:
+        return _OUTERMOST_CENTILES[growth.beyond or "above"]
+    return growth.centile
+
+
+def _falls(exam: Exam, earlier: Sequence[Exam]) -> Iterator[Flag]:
+    if exam.dating is None or exam.dating.age_days < 7 * FALL_FROM_WEEKS:
+        return
+    for name in _JUDGED:
+        placed = [each for each in earlier if name in each.growth]
+        if name not in exam.growth or not placed:
+            continue
+        peak = max(placed, key=lambda each: _centile(each.growth[name]))
+        before, now = peak.growth[name], exam.growth[name]
+        if _centile(before) - _centile(now) > FALL_CENTILES:
+            notice = FALLING(
+                name=name, before=before.centile_text, day=peak.scan_date, now=now.centile_text
+            )
+            yield Flag(FlagCode.FALLING, name, notice)

@@ -1,0 +1,216 @@
+"""Visits linked into pregnancies: by a label or an ID, and only as far as the evidence allows."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import lru_cache
+
+from fetometry.cohorts.dating import sightings_of
+from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, Sighting, kinship
+from fetometry.cohorts.match import Match
+from fetometry.cohorts.pregnancy import Pregnancy
+from fetometry.cohorts.pseudonyms import pseudonym
+from fetometry.cohorts.study import Study
+from fetometry.exams.fetuses import above_fetus
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.scans.header import key_of_id
+
+NOT_LINKED = NoticeKind(
+    "not-linked",
+    "Other visits have the same ID or label, but their dates or sizes cannot be of one pregnancy "
+    "with this one's, so they are not linked. Check the ID, the dates and the lengths.",
+)
+SHARED_ID = NoticeKind(
+    "shared-id",
+    "Its ID or label is shared by visits that cannot be of one woman, so it links none of them.",
+)
+_STAND_IN = re.compile(r"(anon|unknown|patient|test|dummy|temp|default|study|case)[a-z]*[\W_]*\d*")
+_SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
+_MOST_CLASHES = 1
+"""One clash may be a slip in one visit. More show an ID that is given to many."""
+_MOST_PREGNANCIES = 20
+_MOST_LMPS = 3
+_VISITS_COMPARED = 4
+
+Cluster = list[Sighting]
+
+
+def linked(matches: Sequence[Match], study: Study) -> list[Pregnancy]:
+    pregnancies = []
+    for identity, group in _by_identity(matches).items():
+        if len(group) == 1:
+            pregnancies.append(_pregnancy(study, identity, group))
+        else:
+            pregnancies += _pregnancies_of(study, identity, group)
+    _number_repeated_labels(pregnancies)
+    return pregnancies
+
+
+@lru_cache(maxsize=1024)
+def _plain(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def _label(match: Match) -> str:
+    return match.visit.pregnancy if match.visit else ""
+
+
+def _patients(matches: Sequence[Match]) -> list[str]:
+    """A key for each. An ID that the headers give to several names is told apart by those."""
+    people = defaultdict(set)
+    for match in matches:
+        for header in match.headers[:1]:
+            people[header.id_key].add(header.person_key)
+
+    def patient(match: Match) -> str:
+        if match.visit and match.visit.patient_id:
+            return key_of_id(_plain(match.visit.patient_id))
+        if not match.headers or match.groups[0].key.part:
+            return ""
+        header = match.headers[0]
+        is_shared = header.id_key and len(people[header.id_key]) > 1
+        return header.person_key if is_shared else header.id_key
+
+    return [patient(match) for match in matches]
+
+
+def _by_identity(matches: Sequence[Match]) -> dict[str, list[Match]]:
+    """The visits that a label or an ID would link. A patient's labels count her pregnancies."""
+    patients = _patients(matches)
+    labels = [_plain(_label(match)) for match in matches]
+    in_sheet: dict[str, set[str]] = defaultdict(set)
+    labels_of: dict[str, list[tuple[date, str]]] = defaultdict(list)
+    for match, patient, label in zip(matches, patients, labels, strict=True):
+        if label and patient:
+            labels_of[patient].append((_by_date(match), label))
+            if match.visit and match.visit.patient_id:
+                in_sheet[label].add(patient)
+
+    def labelled(label: str, patient: str) -> str:
+        is_shared = len(in_sheet.get(label, ())) > 1
+        return f"label {label} {patient if is_shared else ''}"
+
+    groups: dict[str, list[Match]] = defaultdict(list)
+    for match, patient, label in zip(matches, patients, labels, strict=True):
+        if label:
+            identity = labelled(label, patient)
+        elif patient and patient in labels_of:
+            identity = labelled(_nearest_label(match, labels_of[patient]), patient)
+        elif patient:
+            identity = f"patient {patient}"
+        else:
+            identity = _identity_alone(match)
+        groups[identity].append(match)
+    return groups
+
+
+def _nearest_label(match: Match, labels: Sequence[tuple[date, str]]) -> str:
+    """For a visit with none, among its patient's. Whether it fits is tested like any other's."""
+    return min(labels, key=lambda dated: abs(dated[0] - _by_date(match)))[1]
+
+
+def _identity_alone(match: Match) -> str:
+    """Of a visit that nothing links to another. Twins' folders share the folder above them."""
+    if not match.groups:
+        assert match.visit
+        return f"row {match.visit.sheet} {match.visit.line}"
+    key = match.groups[0].key
+    if match.visit and match.visit.fetus:
+        key = key._replace(name=above_fetus(key.name, True))
+    return f"exam {key.id}"
+
+
+def _by_date(match: Match) -> date:
+    return match.scan_date or date.max
+
+
+def _is_sure(group: Sequence[Match]) -> bool:
+    """Whether the ID looks like one woman's, and not like what is typed for want of one."""
+    match = group[0]
+    if match.visit and match.visit.patient_id:
+        return not _STAND_IN.fullmatch(_plain(match.visit.patient_id))
+    if label := _plain(_label(match)):
+        return not (_SHORT_LABEL.fullmatch(label) or _STAND_IN.fullmatch(label))
+    return False
+
+
+def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator[Pregnancy]:
+    group.sort(key=_by_date)
+    sightings, misdated = _without_misdated(sightings_of(group, study.crl_formula))
+    for sighting in misdated:
+        alone = f"{identity} {_identity_alone(sighting.match)}"
+        yield _pregnancy(study, alone, [sighting.match], NOT_LINKED())
+    clusters, clashes = _clustered(sightings, _is_sure(group))
+    if clashes:
+        clusters, clashes = _clustered(sightings, is_sure_id=False)
+    if clashes > _MOST_CLASHES or any(map(_has_many_lmps, clusters)):
+        for match in (sighting.match for sighting in sightings):
+            yield _pregnancy(study, f"{identity} {_identity_alone(match)}", [match], SHARED_ID())
+        return
+    for number, cluster in enumerate(clusters):
+        is_in_doubt = clashes or (number and _may_go_on(clusters[number - 1], cluster))
+        doubt = NOT_LINKED() if is_in_doubt else None
+        yield _pregnancy(study, f"{identity} {number}", [each.match for each in cluster], doubt)
+
+
+def _without_misdated(sightings: list[Sighting]) -> tuple[list[Sighting], list[Sighting]]:
+    """Apart, those whose dates are other visits' too, and cannot go with their own scan date."""
+    starts = {start for sighting in sightings for start in sighting.starts}
+    sound, misdated = [], []
+    for sighting in sightings:
+        is_misdated = not sighting.starts and not starts.isdisjoint(sighting.unfitting_starts)
+        (misdated if is_misdated else sound).append(sighting)
+    return sound, misdated
+
+
+def _clustered(sightings: Sequence[Sighting], is_sure_id: bool) -> tuple[list[Cluster], int]:
+    """Each visit joins the latest pregnancy that it fits. Also counts those that overlap."""
+    clusters: list[Cluster] = []
+    clashes = 0
+    for sighting in sightings:
+        found = set[Kinship]()
+        for cluster in reversed(clusters):
+            compared = cluster if len(cluster) <= _VISITS_COMPARED else [cluster[0], *cluster[-3:]]
+            kinships = {kinship(other, sighting, is_sure_id) for other in compared}
+            if kinships == {Kinship.SAME}:
+                cluster.append(sighting)
+                break
+            found |= kinships
+        else:
+            clusters.append([sighting])
+            clashes += Kinship.CLASHING in found
+        if clashes > _MOST_CLASHES or len(clusters) > _MOST_PREGNANCIES:
+            return clusters, _MOST_CLASHES + 1
+    return clusters, clashes
+
+
+def _has_many_lmps(cluster: Cluster) -> bool:
+    """One woman does not give a new LMP at every visit."""
+    lmps = {(each.day, each.lmp) for each in cluster if each.lmp}
+    return len(lmps) > _MOST_LMPS and len({lmp for _, lmp in lmps}) == len(lmps)
+
+
+def _may_go_on(earlier: Cluster, later: Cluster) -> bool:
+    """Whether a pregnancy with no dates of its own could be the one before, hardly grown."""
+    start, day = earlier[0].start, later[0].day
+    has_dates = any(sighting.starts for sighting in later)
+    return bool(start and day and day - start <= LONGEST_PREGNANCY_DAYS and not has_dates)
+
+
+def _pregnancy(
+    study: Study, identity: str, matches: list[Match], doubt: Notice | None = None
+) -> Pregnancy:
+    label = next(filter(None, map(_label, matches)), "")
+    return Pregnancy(label, pseudonym(study.key, identity), matches, doubt or study.doubt)
+
+
+def _number_repeated_labels(pregnancies: Sequence[Pregnancy]) -> None:
+    """So that a table's `pregnancy` never joins what is not linked."""
+    seen: dict[str, int] = defaultdict(int)
+    for pregnancy in pregnancies:
+        if pregnancy.label:
+            seen[pregnancy.label] += 1
+            if seen[pregnancy.label] > 1:
+                pregnancy.label += f" ({seen[pregnancy.label]})"

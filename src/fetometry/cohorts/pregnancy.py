@@ -1,0 +1,49 @@
+"""A pregnancy, and its entries: one for each fetus at each visit."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from fetometry.cohorts.match import Match
+from fetometry.exams.dating import SettledDates
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.exam import Exam
+from fetometry.model.notices import Notice
+from fetometry.model.observations import Observation
+
+
+class Pregnancy(Struct, gc=False):
+    label: str
+    """The sheet's own name for it, if any."""
+    pseudonym: str
+    matches: list[Match]
+    """In order of date."""
+    doubt: Notice | None = None
+    """Why it may have visits that are not linked to it. Then its size does not date it."""
+    dates: SettledDates = SettledDates()
+    notices: tuple[Notice, ...] = ()
+    is_multiple: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.label or f"P-{self.pseudonym}"
+
+
+class Entry(Struct, gc=False):
+    match: Match
+    pregnancy: Pregnancy
+    evidence: Evidence
+    exam: Exam
+    reported: Sequence[Observation]
+    """This fetus's values from the sheet and the scanner, the most trusted first."""
+    previous: Exam | None = None
+    """The same fetus's last exam before this one that has a centile."""
+
+    @property
+    def operator(self) -> str:
+        if self.match.visit and self.match.visit.operator:
+            return self.match.visit.operator
+        return next((header.operator for header in self.match.headers if header.operator), "")
+
+    def reported_values(self) -> dict[str, Observation]:
+        return {observation.quantity: observation for observation in reversed(self.reported)}

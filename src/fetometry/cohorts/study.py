@@ -1,0 +1,28 @@
+"""What a cohort is made from, apart from its scans."""
+
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fetometry.model.notices import Notice
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
+from fetometry.sources.sheets.sheet import Sheet
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    sheet: Sheet
+    root: Path | None
+    """The export, if there is one."""
+    chart: ChartName = ChartName.INTERGROWTH
+    crl_formula: CrlFormula = CrlFormula.ROBINSON
+    bpd_convention: BpdConvention | None = None
+    decisions: Path | None = None
+    trusts_sheet: bool = False
+    """Whether the sheet's IDs and scan dates stand where the headers contradict them."""
+    has_own_numbering: bool | None = None
+    """Whether the sheet numbers its patients otherwise than the headers do. None is to find out."""
+    doubt: Notice | None = None
+    """If this is one pregnancy of a larger study: why other visits may be of it too."""
+    key: bytes = field(default_factory=secrets.token_bytes, repr=False)
+    """Of the pseudonyms."""

@@ -1,0 +1,54 @@
+"""The flags that a visit would have if its row, its scans or its lengths were not withheld."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from fetometry.cohorts.dating import own_claims, pregnancy_claims
+from fetometry.cohorts.entries import WHOSE_VALUES, assess_in_chunks
+from fetometry.cohorts.pregnancy import Entry
+from fetometry.cohorts.study import Study
+from fetometry.exams.dating import settle
+from fetometry.exams.evidence import Evidence
+from fetometry.exams.exam import Flag
+from fetometry.exams.fetuses import by_fetus
+from fetometry.exams.flagging import BANDS
+from fetometry.exams.possible_flags import WOULD_FLAG
+
+
+def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
+    trials = [(entry, *trial) for entry in entries for trial in _trials(entry, study)]
+    exams = assess_in_chunks([evidence for _, _, evidence in trials], study.chart)
+    for (entry, cause, _), exam in zip(trials, exams, strict=True):
+        known = {(f.measure, f.code) for f in (*entry.exam.flags, *entry.exam.possible_flags)}
+        raised = dict.fromkeys((f.measure, f.code) for f in (*exam.flags, *exam.possible_flags))
+        flags = []
+        for code, band in BANDS.items():
+            names = tuple(name for name, its in raised if its == code and (name, its) not in known)
+            notice = WOULD_FLAG(cause=cause, names=names, band=band)
+            flags += [Flag(code, name, notice) for name in names]
+        entry.exam = replace(entry.exam, possible_flags=(*entry.exam.possible_flags, *flags))
+
+
+def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
+    match, visit = entry.match, entry.match.visit
+    if not match.fault:
+        if visit and match.groups and any(n.kind is WHOSE_VALUES for n in entry.exam.notices):
+            unassigned = replace(entry.evidence, results=(), observations=visit.observations)
+            yield "the row's lengths, which name no fetus", unassigned
+        return
+    as_if_sound = replace(match, fault=None)
+    others = [each for each in entry.pregnancy.matches if each.number != match.number]
+    dates = settle(pregnancy_claims([as_if_sound, *others], study.crl_formula)[0])
+    by_row = Evidence(scan_date=match.scan_date, dates=dates)
+    if visit and visit.observations:
+        yield "the withheld row", replace(by_row, observations=visit.observations)
+    if not match.groups:
+        return
+    alone = replace(as_if_sound, scan_date=match.header_date)
+    by_headers = Evidence(
+        scan_date=match.header_date, dates=settle(own_claims(alone, study.crl_formula))
+    )
+    for scans in map(tuple, by_fetus(match.results).values()):
+        yield "the withheld scans and the row's dates", replace(by_row, results=scans)
+        yield "the withheld scans and their headers' dates", replace(by_headers, results=scans)

@@ -1,0 +1,62 @@
+"""The columns of the user's sheet, as they come out again at the start of a cohort's table."""
+
+import re
+from collections import Counter
+
+from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.roles import NAMING, Role
+from fetometry.sources.sheets.sheet import Sheet
+from fetometry.sources.sheets.table import Table
+from fetometry.sources.sheets.visit import Visit
+
+_NUMERAL = re.compile(r"(-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?)?")
+"""What loses nothing by becoming a number, as an ID with leading zeros would."""
+
+
+class OwnColumns:
+    """Those of one heading in several sheets are one column."""
+
+    def __init__(self, sheet: Sheet, keeps_text: bool) -> None:
+        places: dict[tuple[str, int], int] = {}
+        self._moves: dict[str, list[tuple[int, int, bool]]] = {}
+        for table in sheet.tables:
+            repeats = Counter[str]()
+            moves = self._moves[table.name] = []
+            for column in table.columns:
+                if not _is_repeated_in_table(table, column):
+                    continue
+                heading = column.heading or f"column_{column.index + 1}"
+                repeats[heading] += 1
+                place = places.setdefault((heading, repeats[heading]), len(places))
+                is_numeric = sheet.is_text and not keeps_text and _looks_numeric(table, column)
+                moves.append((column.index, place, is_numeric))
+        self.headings = [heading for heading, _ in places]
+        self._empty: list[object] = [None for _ in places]
+
+    def cells(self, visit: Visit | None) -> list[object]:
+        cells = self._empty.copy()
+        if visit is None:
+            return cells
+        written = visit.cells
+        for index, place, is_numeric in self._moves[visit.sheet]:
+            cell = written[index] if index < len(written) else ""
+            if is_numeric and isinstance(cell, str):
+                cells[place] = float(cell) if cell.strip() else None
+            elif cell != "":
+                cells[place] = cell
+        return cells
+
+
+def _is_repeated_in_table(table: Table, column: Column) -> bool:
+    """Reported values come out once, as numbers, under names that tell them from ours."""
+    if column.role != Role.VALUE:
+        return bool(column.heading) or any(table.texts[column.index])
+    assert column.meaning
+    return column.meaning.quantity == "CRL" or column.meaning.stated.unit == "cm"
+
+
+def _looks_numeric(table: Table, column: Column) -> bool:
+    """In a CSV file all is text, so a column of plain numbers has to be told by its looks."""
+    if column.role in (*NAMING, Role.FETUS):
+        return False
+    return all(map(_NUMERAL.fullmatch, set(table.texts[column.index])))

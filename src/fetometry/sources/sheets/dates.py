@@ -1,0 +1,237 @@
+"""A table's columns of dates and ages, those that are not read included."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import partial
+from statistics import fmean
+
+from msgspec import Struct
+
+from fetometry.model.claims import TERM_DAYS
+from fetometry.model.errors import UsageError
+from fetometry.sources.sheets import values
+from fetometry.sources.sheets.day_order import DateColumn, DateTable, OpenDate, Witness
+from fetometry.sources.sheets.header import Column, Unread
+from fetometry.sources.sheets.headings import AgeUnit, speaks_of_age
+from fetometry.sources.sheets.roles import AGES, DATES, Role
+from fetometry.sources.sheets.table import Table
+from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, UNREAD_DATES, StatedDate, Visit
+from fetometry.tables.cells import BLANKS, number_of
+
+_BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
+_AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
+_ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
+_COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
+"""How near to our age by size one lies that is by the same formula, or by a scanner's own."""
+_SAMPLED_CELLS = 50
+_NEAR_THE_SCAN_DAYS = 330
+_NEAR_THE_SIZE_DAYS = 35
+
+
+class DatesRead(Struct):
+    """What was found out about the columns, by their index."""
+
+    dates: dict[int, DateColumn] = {}
+    age_units: dict[int, AgeUnit | None] = {}
+    following_size: set[int] = set()
+    may_date: set[int] = set()
+
+
+Stated = list[tuple[Visit, StatedDate]]
+
+
+def add_dates(
+    table: Table, visits: Sequence[Visit], witnesses: Mapping[tuple[str, int], Witness]
+) -> DatesRead:
+    found = DatesRead()
+    stated = _read_dates(table, visits, witnesses, found) | _read_ages(table, visits, found)
+    for column in sorted(table.with_roles(*DATES, *AGES), key=_most_trusted):
+        pairs = stated.get(column.index, [])
+        role = _role_by_sizes(column, pairs)
+        if role in _AGREED and role != column.role:
+            found.following_size.add(column.index)
+        for visit, said in pairs:
+            if role != said.role:
+                said = StatedDate(role, said.day, said.age_days, said.is_whole_weeks)
+            visit.dates += (said,)
+    for column in table.columns:
+        if column.unread == Unread.UNKNOWN and _note_unread_dates(table, column, visits):
+            found.may_date.add(column.index)
+    return found
+
+
+def _most_trusted(column: Column) -> int:
+    assert column.meaning
+    return column.meaning.preference
+
+
+def _mark_unreadable(visit: Visit, role: Role) -> None:
+    if role not in (Role.SCAN_DATE, Role.CRL_DATE):
+        visit.dates += (StatedDate(role),)
+
+
+def _read_dates(
+    table: Table,
+    visits: Sequence[Visit],
+    witnesses: Mapping[tuple[str, int], Witness],
+    found: DatesRead,
+) -> dict[int, Stated]:
+    columns = table.with_roles(*DATES)
+    reader = partial(values.read_date, day_0=table.day_0)
+    for column in columns:
+        assert column.meaning
+        role = column.meaning.role
+        read = table.read(column, visits, reader, partial(_mark_unreadable, role=role))
+        by_line = {visit.line: readings for visit, readings in read}
+        cells = [by_line.get(line) for line in table.lines]
+        found.dates[column.index] = DateColumn(role, cells, column.meaning.stated.day_order)
+    of_rows = [witnesses.get((v.sheet, v.line)) or Witness(v.size_days) for v in visits]
+    dates = DateTable(list(found.dates.values()), of_rows)
+    return {
+        column.index: _settled(column, found.dates[column.index], dates, visits)
+        for column in columns
+    }
+
+
+def _settled(column: Column, own: DateColumn, dates: DateTable, visits: Sequence[Visit]) -> Stated:
+    assert column.meaning
+    role, embryo_days = own.role, column.meaning.stated.embryo_days
+    stated = []
+    for row, (visit, cell) in enumerate(zip(visits, own.cells, strict=True)):
+        day = dates.read(own, row)
+        if cell is None or day is None:
+            continue
+        if isinstance(day, OpenDate):
+            notice = BAD_CELL(place=visit.place, heading=column.heading, why=_why_open(day))
+            visit.add_unread(role, notice)
+            if role not in (Role.SCAN_DATE, Role.CRL_DATE):
+                visit.dates += tuple(StatedDate(role, each, is_open=True) for each in day.either)
+            continue
+        if not cell.is_typed and day != cell.first:
+            visit.notices += (SWAPPED_BACK(place=visit.place, heading=column.heading, day=day),)
+        if role == Role.SCAN_DATE:
+            visit.scan_date = day
+        elif role == Role.CRL_DATE:
+            visit.crl_date = day
+        else:
+            visit.embryo_days = visit.embryo_days or embryo_days
+            stated.append((visit, StatedDate(role, day)))
+    return stated
+
+
+def _why_open(cell: OpenDate) -> str:
+    first, second = (f"{day.day} {day:%B %Y}" for day in cell.either)
+    if cell.is_against_size:
+        return (
+            f"{first} does not fit the fetus's size, where {second} does. "
+            "Are the day and the month swapped?"
+        )
+    return (
+        f"It is ambiguous: it could be {first} or {second}. "
+        "Write it as YYYY-MM-DD, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
+    )
+
+
+def _read_ages(table: Table, visits: Sequence[Visit], found: DatesRead) -> dict[int, Stated]:
+    """Weeks and days may stand in two columns."""
+    stated: dict[int, Stated] = {}
+    for column in sorted(table.with_roles(*AGES), key=lambda each: _holds_odd_days(table, each)):
+        assert column.meaning
+        role, texts = column.meaning.role, table.texts[column.index]
+        unit = values.unit_of_ages(texts, column.meaning.stated.unit)
+        found.age_units[column.index] = unit
+        reader = partial(values.read_age_days, unit=unit)
+        ages = list(table.read(column, visits, reader, partial(_mark_unreadable, role=role)))
+        if _holds_odd_days(table, column):
+            _add_odd_days(stated, role, {visit.line: days for visit, days in ages})
+            continue
+        is_whole = unit != AgeUnit.DAYS and all(text.isdecimal() for text in set(texts) if text)
+        stated[column.index] = [
+            (visit, StatedDate(role, None, days, is_whole and days % 7 == 0))
+            for visit, days in ages
+        ]
+    return stated
+
+
+def _holds_odd_days(table: Table, column: Column) -> bool:
+    assert column.meaning
+    if column.meaning.stated.unit != AgeUnit.DAYS:
+        return False
+    return all(len(text) == 1 for text in set(table.texts[column.index]) if text.isdecimal())
+
+
+def _add_odd_days(stated: dict[int, Stated], role: Role, days_by_line: dict[int, int]) -> None:
+    for pairs in stated.values():
+        for index, (visit, said) in enumerate(pairs):
+            days = days_by_line.get(visit.line)
+            if said.role == role and said.is_whole_weeks and said.age_days and days is not None:
+                pairs[index] = visit, StatedDate(role, None, said.age_days + days)
+
+
+def _role_by_sizes(column: Column, pairs: Stated) -> Role:
+    """Whatever its heading, a long column shows whether it only follows each visit's size."""
+    assert column.role
+    if column.role not in (*_BY_SCAN, *_AGREED):
+        return column.role
+    gaps_days, starts = [], defaultdict(list)
+    for visit, said in pairs:
+        age_days = _age_days(said, visit.scan_date)
+        if age_days and visit.size_days:
+            gaps_days.append(abs(age_days - visit.size_days))
+        if age_days and visit.scan_date and (visit.pregnancy or visit.patient_id):
+            starts[visit.pregnancy, visit.patient_id].append(visit.scan_date.toordinal() - age_days)
+    if len({visit.size_days for visit, _ in pairs}) < _ROWS_TO_JUDGE:
+        return column.role
+    follows = bool(gaps_days) and fmean(gap <= _FOLLOWING_DAYS for gap in gaps_days) >= _MOST
+    if not follows:
+        return _AGREED.get(column.role, column.role)
+    moves = [len(set(own)) > 1 for own in starts.values() if len(own) > 1]
+    is_moving = len(moves) >= _PREGNANCIES_TO_JUDGE and fmean(moves) >= _MOST
+    is_copied = fmean(gap <= _COPIED_DAYS for gap in gaps_days) >= _MOST
+    if (is_moving or is_copied) and not (column.is_mapped or pairs[0][1].is_whole_weeks):
+        return _BY_SCAN.get(column.role, column.role)
+    return column.role
+
+
+def _age_days(said: StatedDate, scan_date: date | None) -> int | None:
+    if said.day and scan_date:
+        return TERM_DAYS - (said.day - scan_date).days
+    return said.age_days
+
+
+def _note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> bool:
+    """If a column that is not read may date its pregnancies, size must not do so in its place."""
+    filled = [
+        (visit, text)
+        for visit, text in zip(visits, table.texts[column.index], strict=True)
+        if text and text.lower() not in BLANKS and not values.says_unknown(text)
+    ]
+    sample = filled[:: len(filled) // _SAMPLED_CELLS + 1]
+    dating = sum(_may_date(text, visit, table.day_0) for visit, text in sample)
+    has_digits = any(character.isdigit() for _, text in sample for character in text)
+    is_named_so = has_digits and speaks_of_age(column.heading)
+    if not (is_named_so or 2 * dating >= len(sample) > 0):
+        return False
+    notice = UNREAD_DATES(heading=column.heading)
+    for visit, _ in filled:
+        visit.unread += ((Role.EDD, notice),)
+        visit.dates += (StatedDate(Role.IGNORE),)
+    return True
+
+
+def _may_date(text: str, visit: Visit, day_0: date) -> bool:
+    if values.looks_like_an_age(text):
+        return True
+    with suppress(UsageError):
+        readings = values.read_date(text, day_0)
+        days = filter(None, (readings.first, readings.swapped))
+        scan_date = visit.scan_date
+        if scan_date is None:
+            return not text.isdecimal()
+        return any(0 < abs((day - scan_date).days) < _NEAR_THE_SCAN_DAYS for day in days)
+    with suppress(UsageError):
+        if visit.size_days:
+            return abs(7 * number_of(text) - visit.size_days) < _NEAR_THE_SIZE_DAYS
+    return False

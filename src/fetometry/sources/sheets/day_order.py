@@ -1,0 +1,237 @@
+"""Which is the day and which the month, in a table's columns of dates.
+
+Each column's order is put to a vote. The voters are its dates that can be read in one way only,
+its heading, the other columns, and the rows in which only one reading fits the fetus's size.
+A date whose order stays open, or whose other reading alone fits the size, is not guessed.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import date
+from enum import Enum, auto
+from itertools import islice
+
+from msgspec import Struct
+
+from fetometry.model.claims import CONCEPTION_DAY, TERM_DAYS
+from fetometry.sources.sheets.headings import DayOrder
+from fetometry.sources.sheets.roles import DUE_DATES, Role
+from fetometry.sources.sheets.values import Readings
+
+_AGE_ON_THE_DAY = {
+    Role.LMP: 0,
+    Role.CONCEPTION_DATE: CONCEPTION_DAY,
+    Role.TRANSFER_DATE: CONCEPTION_DAY + 5,
+    Role.CRL_DATE: 11 * 7,
+    **dict.fromkeys(DUE_DATES, TERM_DAYS),
+}
+_PREGNANCY_DAYS = range(28, 45 * 7)
+_FITTING_DAYS = 14
+_POSSIBLE_LEAD_DAYS = range(-8 * 7, 5 * 7 + 1)
+"""By how much a real fetus's size can be ahead of its age. A small one lags far."""
+_SUSPECT_DAYS = 21
+"""In a column of mixed orders, a date this far from the size is suspect. Swaps move 27 or more."""
+_LEAST_VOTES, _MAJORITY = 2, 3
+_VOTES_OF_HEADING, _VOTES_OF_OTHER_COLUMNS = 3, 2
+_LEAST_VOTES_TO_UNSWAP = 3
+_ROWS_THAT_VOTE = 300
+
+
+class Reading(Enum):
+    FIRST = auto()
+    SWAPPED = auto()
+
+    def of(self, readings: Readings) -> date | None:
+        return readings.first if self == Reading.FIRST else readings.swapped
+
+
+class Witness(Struct, frozen=True, gc=False):
+    """What is known of a row apart from its dates."""
+
+    size_days: int | None = None
+    header_date: date | None = None
+
+
+class OpenDate(Struct, frozen=True):
+    """A cell that may be either of two days."""
+
+    either: tuple[date, date]
+    is_against_size: bool = False
+    """Then its column's order gives the first, and only the second fits the fetus."""
+
+
+class DateColumn:
+    def __init__(
+        self, role: Role, cells: Sequence[Readings | None], stated: DayOrder | None
+    ) -> None:
+        self.role, self.cells = role, cells
+        distinct = {cell for cell in set(cells) if cell}
+        stored = [cell for cell in distinct if not cell.is_typed]
+        typed = [cell for cell in distinct if cell.is_typed]
+        self.has_typed = bool(typed)
+        self.written = Counter(
+            Reading.FIRST if cell.first else Reading.SWAPPED
+            for cell in typed
+            if not (cell.first and cell.swapped)
+        )
+        # Excel converts the dates that its own order can read, and leaves the others as text.
+        self.is_half_converted = bool(stored and self.written) and all(
+            cell.swapped for cell in stored
+        )
+        self.is_mixed = bool(stored and typed) or len(self.written) > 1
+        self.votes = {True: Counter(self.written), False: Counter[Reading]()}
+        """For typed dates, and for stored ones."""
+        if stated:
+            by_heading = Reading.FIRST if stated == DayOrder.DAY_FIRST else Reading.SWAPPED
+            self.votes[True][by_heading] += _VOTES_OF_HEADING
+        if self.is_half_converted:
+            # By chance, fewer than half of all dates fall in a month's first twelve days.
+            self.votes[False][Reading.SWAPPED] = (len(stored) + 1) // 2
+        self.presumed: dict[bool, Reading | None] = {True: None, False: Reading.FIRST}
+
+    def count_votes(self) -> None:
+        self.presumed[True] = _elected(self.votes[True], _LEAST_VOTES)
+        if self.is_half_converted:
+            self.presumed[False] = _elected(self.votes[False], _LEAST_VOTES_TO_UNSWAP)
+
+    @property
+    def order(self) -> DayOrder | None:
+        """Of its typed dates."""
+        orders = {Reading.FIRST: DayOrder.DAY_FIRST, Reading.SWAPPED: DayOrder.MONTH_FIRST}
+        presumed = self.presumed[True]
+        return orders[presumed] if presumed and self.has_typed else None
+
+    @property
+    def is_swapped_back(self) -> bool:
+        return self.presumed[False] == Reading.SWAPPED
+
+    def options(self, row: int) -> tuple[date, ...]:
+        """The days that a cell may mean, by what is presumed of its column."""
+        cell = self.cells[row]
+        if cell is None:
+            return ()
+        presumed = self.presumed[cell.is_typed]
+        if presumed and (day := presumed.of(cell)):
+            return (day,)
+        return _every_reading(cell)
+
+
+def _every_reading(cell: Readings | None) -> tuple[date, ...]:
+    return tuple(dict.fromkeys(filter(None, (cell.first, cell.swapped)))) if cell else ()
+
+
+def _elected(votes: Counter[Reading], least: int) -> Reading | None:
+    for reading, count in votes.items():
+        if count >= max(least, _MAJORITY * (votes.total() - count)):
+            return reading
+    return None
+
+
+def _age_days(role: Role, day: date, scan_date: date) -> int:
+    return (scan_date - day).days + _AGE_ON_THE_DAY[role]
+
+
+def _fits(age_days: int, witness: Witness, within_days: int = _FITTING_DAYS) -> bool:
+    return witness.size_days is not None and abs(witness.size_days - age_days) <= within_days
+
+
+def _is_possible(age_days: int, witness: Witness) -> bool:
+    if age_days not in _PREGNANCY_DAYS:
+        return False
+    return witness.size_days is None or witness.size_days - age_days in _POSSIBLE_LEAD_DAYS
+
+
+class DateTable:
+    """The columns of dates of one table, with a witness for each row."""
+
+    def __init__(self, columns: Sequence[DateColumn], witnesses: Sequence[Witness]) -> None:
+        self._columns, self._witnesses = columns, witnesses
+        self._scan = next((each for each in columns if each.role == Role.SCAN_DATE), None)
+        self._claims = [each for each in columns if each is not self._scan]
+        self._is_converted = any(column.is_half_converted for column in columns)
+        for column in columns:
+            self._add_votes_of_other_columns(column)
+            if column.has_typed:
+                self._add_votes_of_sizes(column)
+        for column in columns:
+            column.count_votes()
+
+    def _add_votes_of_other_columns(self, column: DateColumn) -> None:
+        others = sum((each.written for each in self._columns if each is not column), Counter())
+        if reading := _elected(others, 1):
+            column.votes[True][reading] += min(others[reading], _VOTES_OF_OTHER_COLUMNS)
+
+    def _add_votes_of_sizes(self, column: DateColumn) -> None:
+        row_of = {cell: row for row, cell in enumerate(column.cells) if cell}
+        two_ways = (cell for cell in row_of if len(_every_reading(cell)) > 1)
+        for cell in islice(two_ways, _ROWS_THAT_VOTE):
+            fitting = [
+                reading
+                for reading in Reading
+                if self._can_fit(column, row_of[cell], reading.of(cell))
+            ]
+            if len(fitting) == 1:
+                column.votes[cell.is_typed][fitting[0]] += 1
+
+    def _can_fit(self, column: DateColumn, row: int, day: date | None) -> bool:
+        """With any reading of the row's other dates."""
+        assert day
+        witness = self._witnesses[row]
+        if column is self._scan and witness.header_date:
+            return day == witness.header_date
+        return any(_fits(age, witness) for age in self._ages(column, row, day))
+
+    def _ages(self, column: DateColumn, row: int, day: date) -> Iterator[int]:
+        """The ages at the row's scan that follow, if the column's cell means that day."""
+        if column is self._scan:
+            for claim in self._claims:
+                yield from (_age_days(claim.role, each, day) for each in claim.options(row))
+        else:
+            yield from (_age_days(column.role, day, each) for each in self._scan_dates(row))
+
+    def _scan_dates(self, row: int) -> tuple[date, ...]:
+        written = self._scan.options(row) if self._scan else ()
+        header_date = self._witnesses[row].header_date
+        if header_date and (header_date in written or not written):
+            return (header_date,)
+        return written
+
+    def read(self, column: DateColumn, row: int) -> date | OpenDate | None:
+        cell = column.cells[row]
+        if cell is None:
+            return None
+        if cell.first is None or cell.swapped is None or cell.first == cell.swapped:
+            return cell.first or cell.swapped
+        witness = self._witnesses[row]
+        if column is self._scan and witness.header_date in (cell.first, cell.swapped):
+            return witness.header_date
+        presumed = column.presumed[cell.is_typed]
+        if presumed is None:
+            return self._only_possible(column, row, (cell.first, cell.swapped))
+        day, other = cell.first, cell.swapped
+        if presumed == Reading.SWAPPED:
+            day, other = other, day
+        if self._is_against_size(column, row, day) and self._can_fit(column, row, other):
+            return OpenDate((day, other), is_against_size=True)
+        return day
+
+    def _only_possible(
+        self, column: DateColumn, row: int, either: tuple[date, date]
+    ) -> date | OpenDate:
+        witness = self._witnesses[row]
+        possible = [
+            day
+            for day in either
+            if any(_is_possible(age, witness) for age in self._ages(column, row, day))
+        ]
+        return possible[0] if len(possible) == 1 else OpenDate(either)
+
+    def _is_against_size(self, column: DateColumn, row: int, day: date) -> bool:
+        witness = self._witnesses[row]
+        if witness.size_days is None or column.role == Role.CRL_DATE:
+            return False
+        is_suspect = column.is_mixed or self._is_converted
+        for age in self._ages(column, row, day):
+            if _fits(age, witness, _SUSPECT_DAYS) if is_suspect else _is_possible(age, witness):
+                return False
+        return True

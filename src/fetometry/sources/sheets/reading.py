@@ -1,0 +1,151 @@
+"""A table's rows to visits, a column at a time. A bad cell costs only itself."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from functools import partial
+
+from msgspec.structs import replace
+
+from fetometry.model.observations import Observation, Source
+from fetometry.model.quantities import QUANTITIES
+from fetometry.sources.fetus_names import label_of
+from fetometry.sources.rough_ages import rough_ages_days
+from fetometry.sources.sheets import values
+from fetometry.sources.sheets.dates import DatesRead, add_dates
+from fetometry.sources.sheets.day_order import Witness
+from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.roles import NAMING, Role
+from fetometry.sources.sheets.table import Table
+from fetometry.sources.sheets.visit import SHIFTED_ROW, Visit
+from fetometry.tables.cells import BLANKS, unguarded
+
+_SIMPLE_READERS = {
+    Role.SEX: values.read_sex,
+    Role.EMBRYO_DAYS: values.read_embryo_days,
+    Role.BPD_CALIPERS: values.read_calipers,
+}
+_COUNT_BY_DUMMY = {"0": 1, "1": 2}
+
+
+def read_visits(
+    table: Table, first_number: int, witnesses: Mapping[tuple[str, int], Witness]
+) -> tuple[list[Visit], DatesRead]:
+    """`witnesses` tell, by sheet and line, what the rows' scans show."""
+    rows = [
+        Visit(0, line, cells, table.name)
+        for line, cells in zip(table.lines, table.rows, strict=True)
+    ]
+    for row in table.overflowing:
+        rows[row].problem = SHIFTED_ROW(place=rows[row].place)
+    _add_names(table, rows)
+    _add_fetuses(table, rows)
+    by_fetus = _columns_by_fetus(table)
+    _add_values(table, rows, by_fetus.pop(None))
+    twins = {fetus: _twin_rows(table, rows, fetus, own) for fetus, own in by_fetus.items()}
+
+    # Of twins side by side, the larger speaks for the dates.
+    ages_days = [rough_ages_days(map(Visit.values, own)) for own in (rows, *twins.values())]
+    for visit, ages in zip(rows, zip(*ages_days, strict=True), strict=True):
+        visit.size_days = max(filter(None, ages), default=None)
+    dates_read = add_dates(table, rows, witnesses)
+
+    visits = list(_one_for_each_fetus(rows, twins)) if twins else rows
+    for number, visit in enumerate(visits, first_number):
+        visit.number = number
+    return visits, dates_read
+
+
+def _add_names(table: Table, visits: Sequence[Visit]) -> None:
+    for column in table.with_roles(*NAMING):
+        role = str(column.role)
+        for visit, name in table.read(column, visits, unguarded):
+            setattr(visit, role, name)
+    # A column called Pregnancy may hold its kind, such as Singleton, in place of a label.
+    counts = {label: values.count_in_words(label) for label in {v.pregnancy for v in visits}}
+    for visit in visits:
+        if counts[visit.pregnancy] and len(visit.pregnancy) > 1:
+            visit.pregnancy, visit.fetuses = "", counts[visit.pregnancy]
+
+
+def _add_fetuses(table: Table, visits: Sequence[Visit]) -> None:
+    """A column called Twin may say which, or only whether."""
+    for column in table.with_roles(Role.FETUS, Role.FETUSES):
+        filled = {text for text in set(table.texts[column.index]) if text.lower() not in BLANKS}
+        is_dummy = filled == _COUNT_BY_DUMMY.keys()
+        reader = partial(_fetus_or_count, role=column.role, is_dummy=is_dummy)
+        for visit, said in table.read(column, visits, reader):
+            if isinstance(said, int):
+                visit.fetuses = max(said, visit.fetuses or 1)
+            else:
+                visit.fetus_as_written, visit.fetus = said, label_of(said)
+
+
+def _fetus_or_count(text: str, role: Role | None, is_dummy: bool) -> str | int:
+    if is_dummy or text == "0":
+        return _COUNT_BY_DUMMY[text]
+    if count := values.count_in_words(text):
+        return count
+    is_letter = len(text) == 1 and text.isalpha()
+    return unguarded(text) if role == Role.FETUS or is_letter else values.read_count(text)
+
+
+def _columns_by_fetus(table: Table) -> dict[str | None, list[Column]]:
+    """Twins may stand side by side, under headings such as "HC twin A"."""
+    by_fetus: dict[str | None, list[Column]] = {None: []}
+    for column in table.with_roles(Role.VALUE, *_SIMPLE_READERS):
+        assert column.meaning
+        by_fetus.setdefault(column.meaning.fetus, []).append(column)
+    return by_fetus
+
+
+def _add_values(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
+    for column in columns:
+        if column.role in _SIMPLE_READERS:
+            for visit, value in table.read(column, visits, _SIMPLE_READERS[column.role]):
+                setattr(visit, column.role, value)
+    for column in columns:
+        if column.role == Role.VALUE:
+            for visit, observation in table.read(column, visits, partial(_observed, table, column)):
+                if visit.bpd_calipers and observation.quantity == "BPD":
+                    observation = replace(observation, calipers=visit.bpd_calipers)
+                visit.observations += (observation,)
+
+
+def _observed(table: Table, column: Column, text: str) -> Observation:
+    meaning = column.meaning
+    assert meaning and meaning.quantity
+    quantity, stated = QUANTITIES[meaning.quantity], meaning.stated
+    value = values.read_value(text, quantity, stated.unit, table.has_decimal_commas)
+    return Observation(quantity.name, value, Source.SHEET, calipers=stated.calipers)
+
+
+def _twin_rows(
+    table: Table, rows: Sequence[Visit], fetus: str | None, columns: Sequence[Column]
+) -> list[Visit]:
+    """Just what the columns of one fetus hold, for each row."""
+    own = [
+        Visit(0, row.line, (), row.sheet, fetus=fetus, bpd_calipers=row.bpd_calipers)
+        for row in rows
+    ]
+    _add_values(table, own, columns)
+    return own
+
+
+def _one_for_each_fetus(
+    rows: Sequence[Visit], twins: Mapping[str | None, Sequence[Visit]]
+) -> Iterator[Visit]:
+    for index, row in enumerate(rows):
+        parts = [own[index] for own in twins.values()]
+        parts = [part for part in parts if part.observations or part.unread]
+        if row.observations and parts:
+            # As in "HC, HC twin 2", where the plain heading is the first twin's.
+            row.fetus = "A" if all(part.fetus != "A" for part in parts) else row.fetus
+        if row.observations or not parts:
+            yield row
+        for part in parts:
+            visit = copy(row)
+            visit.fetus, visit.fetus_as_written = part.fetus, part.fetus or ""
+            visit.observations, visit.sex = part.observations, part.sex
+            visit.notices += part.notices
+            visit.unread += part.unread
+            yield visit

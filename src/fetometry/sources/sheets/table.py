@@ -1,0 +1,133 @@
+"""The rows below one header, and those of them that are no visits."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from typing import TypeVar
+
+from msgspec import Struct
+
+from fetometry.model.errors import UsageError
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.roles import DATES, Role
+from fetometry.sources.sheets.values import is_error, says_unknown
+from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
+from fetometry.tables.cells import BLANKS, text_of
+from fetometry.tables.grids import Cells, Grid
+
+Value = TypeVar("Value")
+SUMMARY_ROWS = NoticeKind("summary-rows", "Lines {lines} are totals or headings, and no visits.")
+_SUMMARY = re.compile(
+    r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
+    r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
+    re.IGNORECASE,
+)
+
+
+class Table(Struct, frozen=True):
+    name: str
+    """Of its sheet, if several are read."""
+    columns: Sequence[Column]
+    rows: Sequence[Cells]
+    lines: Sequence[int]
+    texts: Sequence[Sequence[str]]
+    """By column, and then by row."""
+    overflowing: frozenset[int]
+    """The rows that have more cells than there are headings."""
+    summary_lines: tuple[int, ...]
+    has_decimal_commas: bool
+    day_0: date
+
+    @classmethod
+    def of(cls, grid: Grid, first_row: int, columns: Sequence[Column], name: str) -> "Table":
+        width = len(columns)
+        rows: list[Cells] = []
+        lines, all_texts, summary_lines, overflowing = [], [], [], set()
+        is_summary = _summary_test(columns, grid.rows[:first_row])
+        for line, cells in zip(grid.lines[first_row:], grid.rows[first_row:], strict=True):
+            texts = list(map(text_of, cells))
+            if not any(texts):
+                continue
+            if len(texts) != width:
+                if any(texts[width:]):
+                    overflowing.add(len(rows))
+                texts = [*texts, *("" for _ in range(width))][:width]
+            if is_summary(texts):
+                overflowing.discard(len(rows))
+                summary_lines.append(line)
+                continue
+            rows.append(cells)
+            lines.append(line)
+            all_texts.append(texts)
+        return cls(
+            name,
+            columns,
+            rows,
+            lines,
+            list(zip(*all_texts, strict=True)) or [() for _ in columns],
+            frozenset(overflowing),
+            tuple(summary_lines),
+            grid.separator == ";",
+            grid.day_0,
+        )
+
+    def with_roles(self, *roles: Role) -> list[Column]:
+        return [column for column in self.columns if column.role in roles]
+
+    def read(
+        self,
+        column: Column,
+        visits: Sequence[Visit],
+        reader: Callable[[str], Value],
+        on_unread: Callable[[Visit], None] | None = None,
+    ) -> Iterator[tuple[Visit, Value]]:
+        """Each visit whose cell has a value, with it. Any other cell is noted on its visit.
+
+        A text that comes again, as most do, is read once.
+        """
+        assert column.meaning
+        texts = self.texts[column.index]
+        values: dict[str, Value] = {}
+        faults: dict[str, str | None] = {}
+        for text in set(texts):
+            try:
+                if text.lower() in BLANKS:
+                    continue
+                if is_error(text):
+                    faults[text] = f"It holds the error {text}."
+                elif says_unknown(text):
+                    faults[text] = None
+                else:
+                    values[text] = reader(text)
+            except UsageError as error:
+                faults[text] = str(error)
+        for visit, text in zip(visits, texts, strict=True):
+            if text in values:
+                yield visit, values[text]
+            elif text in faults:
+                notice = _cell_notice(visit, column, text, faults[text])
+                visit.add_unread(column.meaning.name, notice)
+                if on_unread and faults[text]:
+                    on_unread(visit)
+
+
+def _cell_notice(visit: Visit, column: Column, text: str, fault: str | None) -> Notice:
+    if fault is None:
+        return UNKNOWN_CELL(place=visit.place, heading=column.heading, text=text)
+    return BAD_CELL(place=visit.place, heading=column.heading, why=fault)
+
+
+def _summary_test(columns: Sequence[Column], above: Sequence[Cells]) -> Callable[[list[str]], bool]:
+    """A total has no date, so that a patient called Max stays. Pasting may repeat the header."""
+    dated = [column.index for column in columns if column.role in DATES]
+    headers = {tuple(filter(None, map(text_of, cells))) for cells in above}
+
+    def is_summary(texts: list[str]) -> bool:
+        for index in dated:
+            if texts[index][:1].isdigit() and not texts[index].isdecimal():
+                return False
+        filled = tuple(filter(None, texts))
+        return filled in headers or bool(filled and _SUMMARY.fullmatch(filled[0]))
+
+    return is_summary
