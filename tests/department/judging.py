@@ -70,6 +70,9 @@ def simulated(seed, folder, has_slips):
     causes = defaultdict(set)
     for record in records if has_slips else ():
         causes[record.truth.woman] |= _add_slips(rng, record)
+    if any("one date has the other order" in record.slips for record in records):
+        # One such date casts a doubt on its whole column.
+        causes = defaultdict(set, {woman: own | {"bad-cell"} for woman, own in causes.items()})
     sheet = Sheet()
     if keeps.has_sheet:
         has_sheet_slip = has_slips and rng.random() < _SHEETS_WITH_A_SLIP

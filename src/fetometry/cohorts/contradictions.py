@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 
 from fetometry.cohorts.match import Match
+from fetometry.exams.dating import PREGNANCY_DAYS
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.scans.header import key_of_id
 from fetometry.sources.sheets.roles import Preference, Role
@@ -19,6 +21,18 @@ OTHER_DAY = NoticeKind(
     "contradicts-headers",
     "{place} has the scan on {day}, and the headers of its scans have it on {header_date}.",
     command=_TRUST,
+)
+TWO_CALENDARS = NoticeKind(
+    "contradicts-headers",
+    "The sheet's LMP is not the headers', and only the headers give the day of the scan. If an "
+    "anonymiser has shifted their dates, the two cannot be paired. Add the scan_date to the sheet.",
+    command="If the headers' scan date and the sheet's LMP are both right, give --trust-sheet.",
+)
+SHIFTED_HEADERS = NoticeKind(
+    "contradicts-headers",
+    "The headers say that their dates have been changed, so their day of the scan cannot be paired "
+    "with the sheet's dates. Add the scan_date to the sheet.",
+    command="If the sheet's dates were changed alike, give --trust-sheet.",
 )
 DAY_REPLACED = NoticeKind(
     "scan-date-replaced", "The given scan date replaces the header's, {header_date}."
@@ -106,3 +120,23 @@ def _other_day(match: Match) -> Notice | None:
     if any(header.lmp in shifted_lmps for header in match.headers):
         return None
     return OTHER_DAY(place=visit.place, day=visit.scan_date, header_date=header_date)
+
+
+def mark_other_calendars(matches: Sequence[Match]) -> None:
+    """The sheet's dates are never counted to a scan date that may be of another calendar."""
+    by_header = [match for match in matches if match.is_dated_by_header and not match.fault]
+    if not by_header or any(match.saved and match.saved.has_dating for match in matches):
+        return
+    visits = [match.visit for match in matches if match.visit and not match.fault]
+    has_days = any(visit.scan_date or any(said.day for said in visit.dates) for visit in visits)
+    in_sheet = {lmp for visit in visits for lmp in visit.lmps()}
+    for match in by_header:
+        in_headers = {header.lmp for header in match.headers if _is_possible(header.lmp, match)}
+        if has_days and any(header.has_shifted_dates for header in match.headers):
+            match.fault = SHIFTED_HEADERS()
+        elif in_sheet and in_headers and in_sheet.isdisjoint(in_headers):
+            match.fault = TWO_CALENDARS()
+
+
+def _is_possible(lmp: date | None, match: Match) -> bool:
+    return bool(lmp and match.header_date and (match.header_date - lmp).days in PREGNANCY_DAYS)

@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fetometry.cohorts import dating
+from fetometry.cohorts.contradictions import mark_other_calendars
 from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
@@ -43,7 +44,7 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
     """Each pregnancy's entries, in order of date."""
     if not study.trusts_sheet:
         for pregnancy in pregnancies:
-            dating.mark_other_calendars(pregnancy.matches)
+            mark_other_calendars(pregnancy.matches)
     drafts = [_drafts(pregnancy, study) for pregnancy in pregnancies]
     _date(pregnancies, drafts, study)
     cases = [

@@ -15,6 +15,8 @@ _FARTHEST_VISITS_DAYS = 200
 _AGREEING_DAYS, _DIFFERING_DAYS, _SAME_START_DAYS = 7, 14, 70
 MAX_REDATING_DAYS = 5 * 7
 """Nobody moves a due date by more. Such a gap is a slip, or another pregnancy."""
+FAR_FROM_SIZE_DAYS = 21
+"""ACOG's widest allowance between an age by dates and one by size."""
 _MAX_LAG_DAYS = 8 * 7
 """By which a restricted fetus's size can fall behind between two visits."""
 _LEAST_SCATTER_DAYS, _SCATTER_SHARE = 14, 0.12
@@ -117,7 +119,7 @@ def _is_each_by_own_dates(
     lag_days = later.start_by_size - earlier.start_by_size
     if abs(lag_days) <= _DIFFERING_DAYS:
         return False
-    if gap_days > MAX_REDATING_DAYS:
+    if min(gap_days, abs(lag_days)) > MAX_REDATING_DAYS:
         return True
     has_two_lmps = bool(earlier.lmp and later.lmp)
     if lag_days > 0:

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 
-from fetometry.cohorts.dating import sightings_of
 from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, Sighting, kinship
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.cohorts.pseudonyms import pseudonym
+from fetometry.cohorts.sightings import sightings_of
 from fetometry.cohorts.study import Study
 from fetometry.exams.fetuses import above_fetus
 from fetometry.model.notices import Notice, NoticeKind
@@ -32,7 +32,8 @@ _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
 _MOST_PREGNANCIES = 20
 _MOST_LMPS = 3
-_VISITS_COMPARED = 4
+_VISITS_SEARCHED, _VISITS_COMPARED = 20, 2
+"""The latest only, since a restricted fetus falls ever further behind the first."""
 
 Cluster = list[Sighting]
 
@@ -41,7 +42,7 @@ def linked(matches: Sequence[Match], study: Study) -> list[Pregnancy]:
     pregnancies = []
     for identity, group in _by_identity(matches).items():
         if len(group) == 1:
-            pregnancies.append(_pregnancy(study, identity, group))
+            pregnancies.append(_pregnancy(study, f"{identity} 0", group))
         else:
             pregnancies += _pregnancies_of(study, identity, group)
     _number_repeated_labels(pregnancies)
@@ -149,10 +150,15 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
         for match in (sighting.match for sighting in sightings):
             yield _pregnancy(study, f"{identity} {_identity_alone(match)}", [match], SHARED_ID())
         return
+    pregnancies: list[Pregnancy] = []
     for number, cluster in enumerate(clusters):
         is_in_doubt = clashes or (number and _may_go_on(clusters[number - 1], cluster))
-        doubt = NOT_LINKED() if is_in_doubt else None
-        yield _pregnancy(study, f"{identity} {number}", [each.match for each in cluster], doubt)
+        matches = [sighting.match for sighting in cluster]
+        pregnancy = _pregnancy(study, f"{identity} {number}", matches)
+        if is_in_doubt:
+            pregnancy.doubt, pregnancy.earlier = NOT_LINKED(), tuple(pregnancies)
+        pregnancies.append(pregnancy)
+    yield from pregnancies
 
 
 def _without_misdated(sightings: list[Sighting]) -> tuple[list[Sighting], list[Sighting]]:
@@ -172,8 +178,7 @@ def _clustered(sightings: Sequence[Sighting], is_sure_id: bool) -> tuple[list[Cl
     for sighting in sightings:
         found = set[Kinship]()
         for cluster in reversed(clusters):
-            compared = cluster if len(cluster) <= _VISITS_COMPARED else [cluster[0], *cluster[-3:]]
-            kinships = {kinship(other, sighting, is_sure_id) for other in compared}
+            kinships = _kinships(cluster, sighting, is_sure_id)
             if kinships == {Kinship.SAME}:
                 cluster.append(sighting)
                 break
@@ -184,6 +189,12 @@ def _clustered(sightings: Sequence[Sighting], is_sure_id: bool) -> tuple[list[Cl
         if clashes > _MOST_CLASHES or len(clusters) > _MOST_PREGNANCIES:
             return clusters, _MOST_CLASHES + 1
     return clusters, clashes
+
+
+def _kinships(cluster: Cluster, sighting: Sighting, is_sure_id: bool) -> set[Kinship]:
+    telling = [each for each in cluster[-_VISITS_SEARCHED:] if each.day and each.start]
+    compared = telling[-_VISITS_COMPARED:] or cluster[:1]
+    return {kinship(other, sighting, is_sure_id) for other in compared}
 
 
 def _has_many_lmps(cluster: Cluster) -> bool:

@@ -20,6 +20,8 @@ class Pregnancy(Struct, gc=False):
     """In order of date."""
     doubt: Notice | None = None
     """Why it may have visits that are not linked to it. Then its size does not date it."""
+    earlier: tuple["Pregnancy", ...] = ()
+    """With such a doubt, those under the same ID of which it may be a part."""
     dates: SettledDates = SettledDates()
     notices: tuple[Notice, ...] = ()
     is_multiple: bool = False

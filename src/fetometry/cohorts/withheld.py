@@ -8,7 +8,7 @@ from fetometry.cohorts.dating import own_claims, pregnancy_claims
 from fetometry.cohorts.entries import WHOSE_VALUES, assess_in_chunks
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.cohorts.study import Study
-from fetometry.exams.dating import settle
+from fetometry.exams.dating import SettledDates, settle
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Flag
 from fetometry.exams.fetuses import by_fetus
@@ -31,12 +31,24 @@ def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
 
 
 def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
-    match, visit = entry.match, entry.match.visit
-    if not match.fault:
-        if visit and match.groups and any(n.kind is WHOSE_VALUES for n in entry.exam.notices):
-            unassigned = replace(entry.evidence, results=(), observations=visit.observations)
-            yield "the row's lengths, which name no fetus", unassigned
+    visit, evidence = entry.match.visit, entry.evidence
+    if entry.match.fault:
+        yield from _trials_of_withheld_row(entry, study)
         return
+    for pregnancy in entry.pregnancy.earlier:
+        dates = SettledDates(pregnancy.dates.winner)
+        yield "the dates of the visits that are not linked", replace(evidence, dates=dates)
+    if visit is None:
+        return
+    for day in visit.open_scan_dates if evidence.scan_date is None else ():
+        yield f"a scan date of {day}", replace(evidence, scan_date=day)
+    if evidence.results and any(notice.kind is WHOSE_VALUES for notice in evidence.notices):
+        unassigned = replace(evidence, results=(), observations=visit.observations)
+        yield "the row's lengths, which name no fetus", unassigned
+
+
+def _trials_of_withheld_row(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
+    match, visit = entry.match, entry.match.visit
     as_if_sound = replace(match, fault=None)
     others = [each for each in entry.pregnancy.matches if each.number != match.number]
     dates = settle(pregnancy_claims([as_if_sound, *others], study.crl_formula)[0])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.study import Study
 from fetometry.exams.exam import Exam
-from fetometry.exams.grouping import ExamKey, Group, key_of
+from fetometry.exams.grouping import ExamKey, Group
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import ChartName
@@ -58,7 +58,7 @@ class Assessor:
             for r in item.results
         ]
         entries = Cohort.of(replace(study, chart=chart), [*group.results, *others]).entries
-        own = [e for e in entries if any(key_of(result) == group.key for result in e.match.results)]
+        own = [e for e in entries if any(each.key == group.key for each in e.match.groups)]
         if fault := next((entry.match.fault for entry in own if entry.match.fault), None):
             group.notices.append(SHEET_NOT_USED(why=fault))
             return None

@@ -106,7 +106,9 @@ def _settled(column: Column, own: DateColumn, dates: DateTable, visits: Sequence
         if isinstance(day, OpenDate):
             notice = BAD_CELL(place=visit.place, heading=column.heading, why=_why_open(day))
             visit.add_unread(role, notice)
-            if role not in (Role.SCAN_DATE, Role.CRL_DATE):
+            if role == Role.SCAN_DATE:
+                visit.open_scan_dates = day.either
+            elif role != Role.CRL_DATE:
                 visit.dates += tuple(StatedDate(role, each, is_open=True) for each in day.either)
             continue
         if not cell.is_typed and day != cell.first:
@@ -222,7 +224,7 @@ def _note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) ->
 
 
 def _may_date(text: str, visit: Visit, day_0: date) -> bool:
-    if values.looks_like_an_age(text):
+    if values.looks_like_an_age(text) or values.is_error(text):
         return True
     with suppress(UsageError):
         readings = values.read_date(text, day_0)

@@ -74,19 +74,16 @@ class DateColumn:
             for cell in typed
             if not (cell.first and cell.swapped)
         )
-        # Excel converts the dates that its own order can read, and leaves the others as text.
-        self.is_half_converted = bool(stored and self.written) and all(
-            cell.swapped for cell in stored
-        )
         self.is_mixed = bool(stored and typed) or len(self.written) > 1
+        self.could_be_converted = bool(stored) and all(cell.swapped for cell in stored)
+        self.is_half_converted = False
         self.votes = {True: Counter(self.written), False: Counter[Reading]()}
         """For typed dates, and for stored ones."""
         if stated:
             by_heading = Reading.FIRST if stated == DayOrder.DAY_FIRST else Reading.SWAPPED
             self.votes[True][by_heading] += _VOTES_OF_HEADING
-        if self.is_half_converted:
-            # By chance, fewer than half of all dates fall in a month's first twelve days.
-            self.votes[False][Reading.SWAPPED] = (len(stored) + 1) // 2
+        # By chance, fewer than half of all dates fall in a month's first twelve days.
+        self.votes[False][Reading.SWAPPED] = (len(stored) + 1) // 2
         self.presumed: dict[bool, Reading | None] = {True: None, False: Reading.FIRST}
 
     def count_votes(self) -> None:
@@ -100,10 +97,6 @@ class DateColumn:
         orders = {Reading.FIRST: DayOrder.DAY_FIRST, Reading.SWAPPED: DayOrder.MONTH_FIRST}
         presumed = self.presumed[True]
         return orders[presumed] if presumed and self.has_typed else None
-
-    @property
-    def is_swapped_back(self) -> bool:
-        return self.presumed[False] == Reading.SWAPPED
 
     def options(self, row: int) -> tuple[date, ...]:
         """The days that a cell may mean, by what is presumed of its column."""
@@ -148,10 +141,14 @@ class DateTable:
         self._columns, self._witnesses = columns, witnesses
         self._scan = next((each for each in columns if each.role == Role.SCAN_DATE), None)
         self._claims = [each for each in columns if each is not self._scan]
-        self._is_converted = any(column.is_half_converted for column in columns)
+        # Excel converts the dates that its own order can read, and leaves the others as text.
+        self._is_converted = any(each.could_be_converted and each.written for each in columns)
+        for column in columns:
+            column.is_half_converted = self._is_converted and column.could_be_converted
+            column.count_votes()
         for column in columns:
             self._add_votes_of_other_columns(column)
-            if column.has_typed:
+            if column.has_typed or column.is_half_converted:
                 self._add_votes_of_sizes(column)
         for column in columns:
             column.count_votes()

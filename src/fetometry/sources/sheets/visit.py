@@ -64,6 +64,8 @@ class Visit(Struct, gc=False):
     fetuses: int | None = None
     sex: Sex | None = None
     scan_date: date | None = None
+    open_scan_dates: tuple[date, ...] = ()
+    """In its place, the two days that its cell may mean."""
     crl_date: date | None = None
     embryo_days: int | None = None
     bpd_calipers: BpdConvention | None = None

@@ -1,0 +1,76 @@
+"""What each visit shows of its pregnancy, before any are linked."""
+
+from collections.abc import Sequence
+
+from fetometry.cohorts.dating import own_claims
+from fetometry.cohorts.kinship import FAR_FROM_SIZE_DAYS, Sighting
+from fetometry.cohorts.match import Match
+from fetometry.exams.dating import PREGNANCY_DAYS
+from fetometry.model.claims import DatingClaim, DatingMethod
+from fetometry.model.errors import UsageError
+from fetometry.model.observations import Source
+from fetometry.model.vocabulary import CrlFormula
+from fetometry.obstetrics.dating import days_by_crl
+from fetometry.sources.sheets.claims import claim_of
+
+
+def sightings_of(matches: Sequence[Match], formula: CrlFormula) -> list[Sighting]:
+    """Of visits in order of date. A CRL that comes again is only a copy."""
+    seen_crls_mm: set[float] = set()
+    return [_sighting(match, formula, seen_crls_mm) for match in matches]
+
+
+def _sighting(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Sighting:
+    visit = match.visit
+    day = match.scan_date.toordinal() if match.scan_date else None
+    claims = own_claims(match, formula) if match.groups else []
+    if visit:
+        claims += [claim_of(said, visit, match.scan_date) for said in visit.dates]
+    fitting, starts, unfitting_starts = [], [], []
+    for claim in claims:
+        if claim.start is None or claim.objection:
+            continue
+        start = claim.start.toordinal()
+        if day is None or day - start in PREGNANCY_DAYS:
+            fitting.append(claim)
+            starts.append(start)
+        else:
+            unfitting_starts.append(start)
+    return Sighting(
+        match,
+        day,
+        match.size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm),
+        tuple(starts),
+        tuple(unfitting_starts),
+        _sole_lmp(fitting),
+        visit.fetus if visit else None,
+    )
+
+
+def _sole_lmp(claims: Sequence[DatingClaim]) -> int | None:
+    lmp = None
+    for claim in claims:
+        if claim.source == Source.REVIEW:
+            return None
+        if claim.method == DatingMethod.LMP:
+            lmp = lmp or claim.start
+    for claim in claims:
+        if claim.method != DatingMethod.LMP and claim.start != lmp:
+            return None
+    return lmp.toordinal() if lmp else None
+
+
+def _age_by_own_crl(
+    match: Match, starts: Sequence[int], formula: CrlFormula, seen_crls_mm: set[float]
+) -> int | None:
+    visit, day = match.visit, match.scan_date
+    crl_mm = visit.values().get("CRL") if visit and visit.crl_date in (None, day) else None
+    if crl_mm is None or day is None or crl_mm in seen_crls_mm:
+        return None
+    seen_crls_mm.add(crl_mm)
+    try:
+        age_days = days_by_crl(crl_mm, formula)
+    except UsageError:
+        return None
+    gaps_days = [abs(day.toordinal() - start - age_days) for start in starts]
+    return age_days if min(gaps_days, default=0) <= FAR_FROM_SIZE_DAYS else None
