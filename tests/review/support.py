@@ -27,9 +27,9 @@ def call(link, path, body=None, **headers):
 
 
 @contextmanager
-def reviewing(*arguments):
+def reviewing(*arguments, program=COMMAND):
     """Yields the page's link once all is measured. The server is killed, not stopped."""
-    command = *COMMAND, "review", *arguments, "--no-browser"
+    command = *program, "review", *arguments, "--no-browser"
     with running(*command, stdout=subprocess.PIPE) as server:
         link = server.stdout.readline().split()[-1]
         wait_until(lambda: call(link, "api/exams")[1]["is_done"])

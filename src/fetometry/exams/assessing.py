@@ -133,7 +133,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
 
     is_own = [dating is not None and dating.is_from_this_scan for dating in datings]
     independent_weeks = np.where(is_own, np.nan, dated_days / 7)
-    sizes = checked.shown | {"EFW": estimates.charted_weight_g(grams, chart)}
+    sizes = checked.shown | {"EFW": estimates.charted_weight_g(trusted, is_held, best_days, chart)}
     sexes = [case.sex for case in cases]
     growths = estimates.growth(sizes, independent_weeks, chart, sexes)
     are_far_out = estimates.are_all_far_out(checked.shown, independent_weeks).tolist()

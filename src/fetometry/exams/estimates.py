@@ -113,8 +113,10 @@ def weights_g(mm: Columns, is_held: Held, age_days: Floats) -> Columns:
     return grams
 
 
-def charted_weight_g(grams: Columns, chart: ChartName) -> Floats:
-    """By the formula that the chart was built on."""
+def charted_weight_g(mm: Columns, is_held: Held, age_days: Floats, chart: ChartName) -> Floats:
+    """By the formula that the chart was built on, even for a fetus that is older than that."""
+    _, last_day = _INTERGROWTH_WEIGHT_DAYS
+    grams = weights_g(mm, is_held, np.minimum(age_days, last_day))
     taken = [column for formula, column in grams.items() if charts.CHARTS[chart].takes(formula)]
     return np.asarray(np.fmax.reduce(taken))
 

@@ -98,10 +98,19 @@ def _is_split(repeats: _Repeats) -> bool:
     return bool(rivals) and len(rivals) >= len(repeats.agreed)
 
 
+def _pull_apart(first: _Repeats, second: _Repeats) -> bool:
+    """Whether one's odd views are all too small, and the other's all too large."""
+    if not (second.smaller or second.larger):
+        return False
+    return not (first.smaller and second.smaller) and not (first.larger and second.larger)
+
+
 def _has_unequal_twins(repeats: dict[str, _Repeats]) -> bool:
     """One length in two sizes, where the others come in two sizes too, though nearer ones."""
     for name in (name for name, each in repeats.items() if _is_split(each)):
         others = [each for other, each in repeats.items() if other != name and len(each.views) > 1]
+        if any(_pull_apart(repeats[name], each) for each in others):
+            continue
         least_spread = min((each.spread for each in others), default=0)
         if name == "AC" and least_spread >= _LEAST_SPARED_GAP:
             return True

@@ -159,9 +159,7 @@ def possible_flags(
     sizes = {name: np.array([t.values.get(name, np.nan) for t in trials]) for name in QUANTITIES}
     age_days = np.array([trial.age_days for trial in trials], float)
     nothing_held = dict.fromkeys(QUANTITIES, np.zeros(len(trials), bool))
-    sizes["EFW"] = estimates.charted_weight_g(
-        estimates.weights_g(sizes, nothing_held, age_days), chart
-    )
+    sizes["EFW"] = estimates.charted_weight_g(sizes, nothing_held, age_days, chart)
     sexes = [cases[trial.row].sex for trial in trials]
     placed = estimates.growth(sizes, age_days / 7, chart, sexes, holds_last_week=True)
     found: dict[int, list[Flag]] = defaultdict(list)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,7 +34,8 @@ _OBSERVER = ("121008",)
 _SELECTION, _DERIVATION = "121404", "121401"
 _MEANS = ("373098007", "R-00317")
 _METHODS = ("370129005", "G-C036")
-_FETAL_SECTIONS = ("125002", "125003", "125004", "125008", "125009")
+_FETUS_SUMMARY = "125008"
+_FETAL_SECTIONS = ("125002", "125003", "125004", _FETUS_SUMMARY, "125009")
 _CALIPERS = {
     BpdConvention.OUTER_OUTER: re.compile(r"outer\W*(edge\W*)?(to\W*)?outer|\bo-?o\b", re.I),
     BpdConvention.OUTER_INNER: re.compile(r"outer\W*(edge\W*)?(to\W*)?inner|\bo-?i\b", re.I),
@@ -120,7 +121,7 @@ class _Placed:
 class ReportReader:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._sections = 0
+        self._sections: list[str] = []
         self._items = list(self._walk(dataset, "", None, 0))
 
     def _walk(
@@ -128,8 +129,8 @@ class ReportReader:
     ) -> Iterator[_Placed]:
         children, container = _children(parent), _code(parent)
         if container in _FETAL_SECTIONS:
-            self._sections += 1
-            section = self._sections
+            section = len(self._sections)
+            self._sections.append(container)
         is_vessel = any(site == container for _, site in _BY_CODE)
         for child in children:
             if _code(child) in _FETUS_NAMES or (is_vessel and _code(child) == _VESSELS_FETUS):
@@ -189,12 +190,18 @@ class ReportReader:
         if counts:
             return max(counts)
         # Sections that name no fetus show that there are two by each giving the same thing.
-        given = {
-            (placed.code, placed.fetus or placed.section)
-            for placed, _ in self._measured()
-            if placed.section
-        }
-        return max(Counter(code for code, _ in given).values(), default=None)
+        in_summaries = (
+            placed
+            for placed in self._items
+            if placed.container == _FETUS_SUMMARY and placed.item.get("ValueType") == "NUM"
+        )
+        givers: dict[tuple[str, str], set[int | None]] = defaultdict(set)
+        for placed in (*in_summaries, *(placed for placed, _ in self._measured())):
+            if placed.section is not None:
+                giver = None if placed.fetus else placed.section  # Names are counted apart.
+                givers[self._sections[placed.section], placed.code].add(giver)
+        most = max(map(len, givers.values()), default=0)
+        return most if most > 1 else None
 
     def _predecessors(self) -> Iterator[str]:
         for study in items_of(self._dataset, "PredecessorDocumentsSequence"):
@@ -217,11 +224,12 @@ class ReportReader:
                     )
                 else:
                     unread.append(name)
+        in_sections = (placed for placed in self._items if placed.section is not None)
         return Report(
             observations=tuple(dict.fromkeys(observations)),
             dates=self._dates(),
             # A name that the root alone has is the patient's Subject ID as often as a fetus's.
-            fetus_names=tuple(sorted({p.fetus for p in self._items if p.fetus and p.section})),
+            fetus_names=tuple(sorted({placed.fetus for placed in in_sections} - {""})),
             fetuses=self._fetuses(),
             unread=tuple(dict.fromkeys(unread)),
             uid=str(self._dataset.get("SOPInstanceUID") or ""),

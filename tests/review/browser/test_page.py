@@ -1,7 +1,9 @@
 """The review page in a browser: its journeys, and clicks that must do no harm."""
 
 import csv
+import json
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +15,7 @@ from fetometry.demo.phantom_dicom import region
 from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import Box, Scale
 from tests.review.support import SEEING_MS, edit, finding_in, reviewing, stored, write_patients
-from tests.support import dicom, phantom, records, run, save_dicom, save_png
+from tests.support import ROOT, dicom, phantom, records, run, save_dicom, save_png
 
 BLANK = np.zeros_like(phantom("head").frame)
 
@@ -53,6 +55,24 @@ def test_an_exam_is_corrected_dated_and_reported_as_by_the_command(reader):
         reader.go(exam="Anna")
         reader.press("a", "a", "a", "a")
         reader.sees("#progress", "All done")
+
+
+def test_a_candidate_comes_first_and_one_key_confirms_it(reader):
+    program = sys.executable, ROOT / "tests/review/with_candidates.py"
+    with reviewing(write_patients("Anna"), "--lmp", "2025-11-28", program=program) as link:
+        reader.open(link)
+        reader.sees("#state", "candidate")
+        reader.sees("#accept", "Confirm")
+        reader.sees("#fetuses", "Possible flag. By the unconfirmed AC, EFW would be below the 3rd")
+        reader.sees(".headlines", "withheld")
+        offered = reader.value("AC")
+        assert reader.handle(0) is not None
+        reader.press("a")
+        reader.sees("#fetuses", "EFW is below the 3rd centile")
+        expect(reader.page.locator("#fetuses")).not_to_contain_text("unconfirmed")
+    (exam,) = json.loads(run("exam", "exams", "--reviewed", "--json", "-").stdout)["exams"]
+    assert exam["measurements"]["AC"]["source"] == "review"
+    assert exam["measurements"]["AC"]["mm"] == pytest.approx(offered, abs=0.06)
 
 
 def test_one_patients_date_never_reaches_another(reader):
