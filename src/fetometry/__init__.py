@@ -4,6 +4,15 @@
 typed values into exams, and `cohort` makes a table of many visits. `help()` on each has an example.
 
 Research software, not a medical device.
+
+Example:
+    >>> import fetometry
+    >>> results = list(fetometry.measure_many("fetometry-demo/scans"))
+    >>> (exam,) = fetometry.assess_all(results)
+    >>> exam.dating.age_days, "EFW" in exam.growth
+    (171, True)
+
+The command `fetometry demo` writes those simulated scans.
 """
 
 from importlib import import_module

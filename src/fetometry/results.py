@@ -25,6 +25,8 @@ from fetometry.scans.origin import Origin
 from fetometry.serialising import Record, from_plain, to_plain
 
 RECORD_FORMAT = 1
+_SMALLEST_PERCENTAGE = 10
+"""A ratio below this is a fraction, and is shown with a further digit."""
 Interval = tuple[float, float]
 
 
@@ -36,15 +38,27 @@ def interval(centre: float | None, margin: float | None) -> Interval | None:
 
 @dataclass(frozen=True, slots=True)
 class Measurement:
-    """A length, with `px` and perhaps `mm`, or a ratio, with `value`."""
+    """One value of a `Result`: a length or a ratio.
+
+    Attributes:
+        px: A length in pixels, or None for a ratio.
+        mm: The same in millimetres, or None if the scan has no scale.
+        value: A ratio, or None for a length. The cephalic index is in percent.
+        margin: Half the width of the 95% interval, as a share of the measurement. It is None
+            if the shape was drawn in review, or if the engine gives no interval.
+        spread: The standard deviation over a clip's good frames, as a share of the measurement.
+
+    Example:
+        >>> hc = fetometry.Measurement(px=1200, mm=180, margin=0.03)
+        >>> hc.ci95, hc.text()
+        ((174.6, 185.4), '180.0 ±5.4 mm')
+    """
 
     px: float | None = None
     mm: float | None = None
     value: float | None = None
     margin: float | None = None
-    """Half-width of the 95% interval, as a share of the measurement."""
     spread: float | None = None
-    """Standard deviation over a clip's good frames, as a share of the measurement."""
 
     @property
     def amount(self) -> float:
@@ -53,7 +67,10 @@ class Measurement:
 
     @property
     def unit(self) -> str:
-        return "mm" if self.mm else "px" if self.px else ""
+        """That of `amount`. A ratio has none."""
+        if self.mm:
+            return "mm"
+        return "px" if self.px else ""
 
     @property
     def ci95(self) -> Interval | None:
@@ -61,11 +78,13 @@ class Measurement:
         return interval(self.amount, self.margin)
 
     def text(self, interval: bool = True) -> str:
-        digits = 2 if self.value and self.value < 10 else 1
+        """For people, with the 95% interval unless `interval` is false."""
+        digits = 2 if self.value and self.value < _SMALLEST_PERCENTAGE else 1
         margin = f" ±{self.amount * self.margin:.{digits}f}" if interval and self.margin else ""
         return f"{self.amount:.{digits}f}{margin} {self.unit}".rstrip()
 
     def to_dict(self) -> Record:
+        """As it appears in a result's JSON."""
         shares = {"margin": self.margin, "spread": self.spread}
         if self.px is None:
             return {"value": self.value, "ci95": self.ci95} | shares
@@ -109,10 +128,54 @@ class Candidate:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
-    """What became of one still image, one pane of a split screen or one finding of a clip."""
+    """What became of one still image, one pane of a split screen or one finding of a clip.
+
+    Look at `status` first. Only a result that is "measured" has measurements.
+
+    Attributes:
+        source: Its path as given, or its name. This is a label for people, and is never opened.
+        frame: The frame of a clip, from 0.
+        pane: The pane of a split screen, from 0.
+        reason: Why there is no measurement, as a `Reason`, or None.
+        message: The same in words, with the remedy.
+        plane: The view, as a `Plane`. A refusal has one too, if it is known.
+        subplane: For a head, its level, such as "trans-thalamic".
+        engine: "net", "cpbt" or "invariant".
+        mm_per_pixel: The `Scale`. Without one, lengths are in pixels alone.
+        scale_source: Where that came from, such as "dicom-region" or "screen-ruler".
+        shapes: An `Ellipse` or a `Segment` for each structure, such as "head" or "femur".
+        measurements: A `Measurement` for each name: HC, BPD, OFD and cephalic_index on a head,
+            AC on an abdomen, FL on a femur, and TC, CC, heart_radius, CTR_diameter,
+            CTR_circumference and CTR_area on a thorax.
+        candidate: What a refused scan would measure, if someone confirmed its view.
+        calipers: Those that the operator left on the screen. They never change our own values.
+        printed: The values that the scanner printed on the screen.
+        banner_age_days: The age by dates that the screen's banner gives.
+        confidence: From 0 to 1, for sorting the doubtful first. It is not a probability.
+        doubtful: Whether it was measured on less evidence than true views usually have.
+        quality: The criteria of a good image, each true or false.
+        good_frames: How many of a clip's frames the finding rests on.
+        notes: Cautions in words, such as that there is no scale.
+        review: "accepted", "corrected" or "rejected", where a review's decisions are applied.
+        fetus: Which twin it shows, if that was set in review.
+        part: Which exam of a mixed folder it belongs to, if that was set in review.
+        chosen: Whether review chose it as the view that counts.
+        study_uid: From a DICOM header.
+        image_uid: From a DICOM header.
+        overlay: The path of its picture with calipers, if one was drawn.
+        model: The engine's name, with a hash of its weights.
+        version: Of fetometry.
+        origin: Whose scan it is, and a way to its pixels, for reports. It is never in the JSON.
+
+    Example:
+        >>> (result,) = fetometry.measure("scans/femur.png", mm_per_pixel=0.15)
+        >>> print(result.status, result.plane, list(result.measurements))
+        measured femur ['FL']
+        >>> fetometry.Result.from_json(result.to_json()) == result
+        True
+    """
 
     source: str
-    """A label for people. Nothing opens it as a path."""
     frame: int = 0
     pane: int = 0
     reason: Reason | None = None
@@ -125,22 +188,17 @@ class Result:
     shapes: Shapes = field(default_factory=dict)
     measurements: dict[str, Measurement] = field(default_factory=dict)
     candidate: Candidate | None = None
-    """What a refused scan would measure, if someone confirmed its view."""
     calipers: tuple[OperatorCaliper, ...] = ()
-    """Those that the operator left on the screen. They never change our own measurements."""
     printed: tuple[PrintedValue, ...] = ()
     banner_age_days: int | None = None
-    """The age by dates that the screen's banner gives."""
     confidence: float | None = None
     doubtful: bool = False
-    """Measured, but with less evidence than true views usually have."""
     quality: dict[Criterion, bool] = field(default_factory=dict)
     good_frames: int | None = None
     notes: tuple[str, ...] = ()
     review: Verdict | None = None
     fetus: str | None = None
     part: str | None = None
-    """With `fetus` and `chosen`, set in review: which exam of a mixed folder this belongs to."""
     chosen: bool = False
     study_uid: str | None = None
     image_uid: str | None = None
@@ -148,10 +206,10 @@ class Result:
     model: str | None = None
     version: str = VERSION
     origin: Origin = field(default_factory=Origin, repr=False, compare=False)
-    """Whose scan it is, and a way to its pixels. This is never part of the JSON."""
 
     @property
     def status(self) -> Status:
+        """Measured, refused (it was read, but gives no number to trust) or error (unread)."""
         return Status.MEASURED if self.reason is None else self.reason.status
 
     @property
@@ -161,10 +219,12 @@ class Result:
 
     @property
     def is_confirmed(self) -> bool:
+        """Whether somebody has accepted, corrected or chosen it in review."""
         return self.chosen or self.review in (Verdict.ACCEPTED, Verdict.CORRECTED)
 
     @property
     def is_biometry_plane(self) -> bool:
+        """False for a head at a level that is not meant for measuring, such as the cerebellum's."""
         return self.subplane not in OFF_PLANE
 
     @property
@@ -229,6 +289,7 @@ class Result:
         )
 
     def to_dict(self) -> Record:
+        """Its record, in plain values."""
         record: Record = to_plain(self, enc_hook=lambda origin: None)
         del record["origin"]
         return (
@@ -245,6 +306,7 @@ class Result:
         )
 
     def to_json(self) -> str:
+        """Its record on one line, as `fetometry measure --jsonl` writes it."""
         return json.dumps(self.to_dict(), allow_nan=False)
 
     @classmethod
@@ -258,7 +320,10 @@ class Result:
 
     @classmethod
     def from_json(cls, line: str | bytes) -> Self:
-        """The result has no origin, so a report of it has no picture and joins no study."""
+        """Read a line that `to_json` wrote. Raises `UsageError` if it is no such line.
+
+        The result has no origin, so a report of it has no picture and joins no study.
+        """
         try:
             record = json.loads(line)
             if record["format"] == RECORD_FORMAT:

@@ -216,7 +216,10 @@ def test_a_changed_answer_replaces_the_last_report_and_the_same_answer_nothing(s
         steps.receive(fl_mm=mm)
         (report,) = steps.sent()
         assert (lengths_mm(report), predecessor_uids(report)) == ({"FL": mm}, uids(earlier))
-        assert (report.InstanceNumber, report.SeriesInstanceUID) == (version, first.SeriesInstanceUID)
+        assert (report.InstanceNumber, report.SeriesInstanceUID) == (
+            version,
+            first.SeriesInstanceUID,
+        )
         earlier = report
 
 

@@ -41,7 +41,7 @@ def unsure():
     [
         (edits.Accept, {}),
         (edits.Choose, {"is_chosen": True}),
-        (edits.Measure, {"frame": 0, "pane": 0, "plane": Plane.ABDOMEN}),
+        (edits.MeasureAs, {"frame": 0, "pane": 0, "plane": Plane.ABDOMEN}),
     ],
 )
 def test_a_confirmed_candidate_counts_with_its_own_value_until_it_is_reset(unsure, kind, fields):

@@ -77,7 +77,7 @@ def cohort(
         >>> visit = {"Date": "2026-06-01", "Termin": "2026-10-19", "HC": 172, "AC": 148, "FL": 31}
         >>> (row,) = fetometry.cohort(pandas.DataFrame([visit]), columns={"Termin": "edd"})
         >>> row["dated_age_days"], round(row["EFW_g"]), row["excluded"]
-        (140, 318, None)
+        (140, 315, None)
     """
     options = Options.of(
         columns=columns,
@@ -143,8 +143,8 @@ def audit(
 
     Example:
         >>> import pandas
-        >>> sheet = pandas.DataFrame([{"folder": ".", "operator": "Ann", "HC_mm": 215}])
-        >>> (row,) = fetometry.audit("fetometry-demo/scans", sheet)
+        >>> sheet = pandas.DataFrame([{"folder": "scans", "operator": "Ann", "HC_mm": 215}])
+        >>> (row,) = fetometry.audit("fetometry-demo", sheet)
         >>> row["operator"], row["measure"], row["n"], row["flagged"]
         ('Ann', 'HC', 1, None)
     """

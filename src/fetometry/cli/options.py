@@ -99,4 +99,6 @@ def usual_decisions() -> Path:
 
 
 def decisions_to_apply(reviewed: bool, decisions: Path | None) -> Path | None:
-    return decisions.absolute() if decisions else usual_decisions() if reviewed else None
+    if decisions:
+        return decisions.absolute()
+    return usual_decisions() if reviewed else None

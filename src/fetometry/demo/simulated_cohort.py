@@ -74,7 +74,7 @@ def write_simulated_cohort(folder: Path) -> bytes:
             for fetus, centile in zip("AB", centiles, strict=False):
                 for name in _RADII_PX:
                     mm = float(size_at_centile(name, centile, weeks))
-                    below = f"fetus {fetus}" * (len(centiles) > 1)
+                    below = f"fetus {fetus}" if len(centiles) > 1 else ""
                     views.append(
                         (folder / visit / below / f"{PLANE_OF[name]}.dcm", name, mm, pregnancy, day)
                     )

@@ -106,7 +106,7 @@ def _fits(lmp: DatingClaim, measured: DatingClaim) -> bool:
     return _gap_days(lmp, measured) <= allowed_gap_days(menstrual_age_days)
 
 
-class _Table:
+class _DatingTable:
     """Takes claims out of the running, one rule at a time, and remembers why."""
 
     def __init__(self, claims: Iterable[DatingClaim]) -> None:
@@ -248,7 +248,7 @@ def settle(claims: Iterable[DatingClaim]) -> SettledDates:
     Claims by size serve as witnesses too, so give one for every visit that has a size, or at
     least wherever `needs_sizes` says so.
     """
-    table = _Table(claims)
+    table = _DatingTable(claims)
     table.reject_unfit()
     table.reject_copies_of_size()
     table.keep_best_rank()

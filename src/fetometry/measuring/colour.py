@@ -11,6 +11,7 @@ from fetometry.scans.scan import Picture
 _SAMPLES_ACROSS = 200
 _LEAST_CHROMA = 22
 """How far off the scan's own tint a colour is, in levels of Cr and Cb."""
+_BLACK_LUMA = 12
 _MOST_COVERED_SHARE = 0.03
 _BEYOND_ENDS = 1.25
 """Colour just past a bone's end may be hiding the rest of it."""
@@ -22,7 +23,8 @@ def _flow(rgb: np.ndarray, step: int) -> np.ndarray | None:
     sample = cv2.cvtColor(np.ascontiguousarray(rgb[::step, ::step]), cv2.COLOR_RGB2YCrCb)
     luma = sample[..., 0].astype(np.float32)
     chroma = sample[..., 1:].astype(np.float32) - 128
-    if np.abs(chroma).max() < _LEAST_CHROMA or not (is_lit := luma > 12).any():
+    is_lit = luma > _BLACK_LUMA
+    if np.abs(chroma).max() < _LEAST_CHROMA or not is_lit.any():
         return None
     tint = np.median(chroma[is_lit] / luma[is_lit, None], 0)
     # A tint fades towards white, so anything from none of it to somewhat more is tissue.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fetometry.measuring.pairing import (
-    Pair,
+    CaliperPair,
     length_px,
     pairs_at,
     pairs_without_scale,
@@ -26,7 +26,7 @@ _CIRCUMFERENCE_AROUND |= {"TAD": "AC", "APAD": "AC", "AC": "AC"}
 class OperatorWork:
     calipers: tuple[OperatorCaliper, ...] = ()
     printed: tuple[PrintedValue, ...] = ()
-    scale: Pair | None = None
+    scale: CaliperPair | None = None
     """The printed length and caliper that fix the scale best, if the screen settles that."""
     aspect: float = 1.0
 

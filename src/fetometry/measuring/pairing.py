@@ -18,7 +18,7 @@ _SAME_ANGLE_DEG = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class CaliperPair:
     """A printed length and a caliper, by their places in their lists."""
 
     value: int
@@ -58,7 +58,7 @@ def quantity_at(theirs: Shape, ours: Shapes, aspect: float = 1.0) -> str | None:
     return None
 
 
-def possible_pairs(values: list[ScreenValue], calipers: list[Shape]) -> list[Pair]:
+def possible_pairs(values: list[ScreenValue], calipers: list[Shape]) -> list[CaliperPair]:
     """Each length with each caliper of its kind. The calipers' pixels must be square."""
     pairs = []
     for value_index, value in enumerate(values):
@@ -70,13 +70,17 @@ def possible_pairs(values: list[ScreenValue], calipers: list[Shape]) -> list[Pai
             if printed.quantity and is_circumference != isinstance(shape, Ellipse):
                 continue
             margin = value.step / 2 / printed.value + _READING_ERROR_PX / (2 * shape.radius)
-            pairs.append(Pair(value_index, caliper_index, printed.value / length_px(shape), margin))
+            pairs.append(
+                CaliperPair(value_index, caliper_index, printed.value / length_px(shape), margin)
+            )
     return pairs
 
 
-def pairs_at(pairs: list[Pair], mm_per_pixel: float, scale_margin: float = 0) -> list[Pair]:
+def pairs_at(
+    pairs: list[CaliperPair], mm_per_pixel: float, scale_margin: float = 0
+) -> list[CaliperPair]:
     """The pairs that fit a scale, the best first, with no value or caliper in two."""
-    chosen: list[Pair] = []
+    chosen: list[CaliperPair] = []
     for pair in sorted(pairs, key=lambda pair: pair.misfit(mm_per_pixel)):
         is_taken = any(pair.value == each.value or pair.caliper == each.caliper for each in chosen)
         fits = pair.misfit(mm_per_pixel) <= pair.margin + scale_margin + _SCALE_ERROR_SHARE
@@ -85,7 +89,7 @@ def pairs_at(pairs: list[Pair], mm_per_pixel: float, scale_margin: float = 0) ->
     return chosen
 
 
-def _agreeing(pairs: list[Pair]) -> list[Pair]:
+def _agreeing(pairs: list[CaliperPair]) -> list[CaliperPair]:
     """The most pairs that share one scale, if they are several and no other scale does as well."""
     groups = [pairs_at(pairs, pair.mm_per_pixel, pair.margin) for pair in pairs]
     best = max(groups, key=len, default=[])
@@ -97,8 +101,8 @@ def _agreeing(pairs: list[Pair]) -> list[Pair]:
 
 
 def _on_our_anatomy(
-    pairs: list[Pair], values: list[ScreenValue], calipers: list[Shape], ours: Shapes
-) -> list[Pair]:
+    pairs: list[CaliperPair], values: list[ScreenValue], calipers: list[Shape], ours: Shapes
+) -> list[CaliperPair]:
     """A box may list the whole exam. The value of the view that we see is the caliper's."""
     printed = [value.printed.quantity for value in values]
     may_be_another_bone = any(name in OTHER_LONG_BONES for name in printed)
@@ -114,7 +118,7 @@ def _on_our_anatomy(
 
 def pairs_without_scale(
     values: list[ScreenValue], calipers: list[Shape], ours: Shapes
-) -> list[Pair]:
+) -> list[CaliperPair]:
     """The pairs that the screen settles by itself. `ours` are the shapes that we found on it."""
     pairs = possible_pairs(values, calipers)
     if agreeing := _agreeing(pairs):

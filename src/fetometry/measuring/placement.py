@@ -14,6 +14,7 @@ from fetometry.screens.layout import seam_between
 
 _MIN_SIDE_PX = 48
 _MAX_ELONGATION = 12
+_MAX_PIXEL_ASPECT = 10
 _MIN_CONTRAST = 1.5
 _MIN_STRUCTURE = 0.14
 """The variance left after 4x4 averaging, as a share. White noise keeps 1/16, scans over 0.4."""
@@ -34,9 +35,9 @@ def check_image(screen: Screen, index: int) -> None:
         message = "The screen holds only Doppler or M-mode traces. Use a 2D image."
         raise NoMeasurement(Reason.NO_2D_REGION, message)
     rows, columns = frame.shape
-    if min(rows, columns) < _MIN_SIDE_PX or not (
-        1 / _MAX_ELONGATION < rows * aspect / columns < _MAX_ELONGATION and 0.1 < aspect < 10
-    ):
+    has_usual_shape = 1 / _MAX_ELONGATION < rows * aspect / columns < _MAX_ELONGATION
+    has_usual_pixels = 1 / _MAX_PIXEL_ASPECT < aspect < _MAX_PIXEL_ASPECT
+    if min(rows, columns) < _MIN_SIDE_PX or not (has_usual_shape and has_usual_pixels):
         message = f"At {columns}x{rows} the image is too small or narrow. Export it at full size."
         raise NoMeasurement(Reason.TOO_SMALL, message)
     size = min(128, columns // 4 * 4), min(96, rows // 4 * 4)

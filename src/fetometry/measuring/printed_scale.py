@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fetometry.measuring.pairing import Pair
+from fetometry.measuring.pairing import CaliperPair
 from fetometry.measuring.rulers import FROM_HEADER, MOST_MISFIT, UNREMARKABLE_MISFIT
 from fetometry.model.geometry import Scale
 from fetometry.model.notices import NoticeKind
@@ -31,7 +31,7 @@ _CONFLICT = NoticeKind(
 )
 
 
-def with_printed_scale(pane: Pane, pair: Pair | None) -> Pane:
+def with_printed_scale(pane: Pane, pair: CaliperPair | None) -> Pane:
     """A header, a flag, a table or a ruler comes first. A scale marked in review is not checked."""
     if pair is None or pair.margin > _MOST_MARGIN or pane.conflict:
         return pane

@@ -15,11 +15,13 @@ from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.geometry import Scale, Shapes
 from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, Reason, ScaleSource, Verdict
-from fetometry.results import Result
+from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import Settings
 
 _NO_PLANE = (None, Plane.OTHER)
+_RULER_NOT_USED = "The ruler marked in review is not used."
+_REJECTED = "Review found nothing to measure. Undo that there."
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +33,20 @@ class Reviewed:
     decision: Decision | None = None
 
 
+def _outline_margin(measurement: Measurement, scale_margin: float) -> float:
+    """Without what its scale adds to it, since review may change the scale."""
+    assert measurement.margin
+    if measurement.px is None:
+        return measurement.margin
+    return math.sqrt(max(measurement.margin**2 - scale_margin**2, 0))
+
+
 def opinion_of(result: Result) -> Opinion:
-    """The margins are the outline's alone, without what its scale adds to them."""
     scale_margin = result.origin.pane.scale_margin if result.origin.pane else 0
     margins = {
-        name: math.sqrt(max(m.margin**2 - scale_margin**2, 0)) if m.px else m.margin
-        for name, m in result.measurements.items()
-        if m.margin
+        name: _outline_margin(measurement, scale_margin)
+        for name, measurement in result.measurements.items()
+        if measurement.margin
     }
     return Opinion(
         result.subplane,
@@ -57,11 +66,11 @@ def as_decision(result: Result) -> Decision:
     """
     result = result.with_candidate_measured()
     return Decision(
-        None,
-        result.frame,
-        result.pane,
-        result.plane or Plane.OTHER,
-        result.shapes,
+        verdict=None,
+        frame=result.frame,
+        pane=result.pane,
+        plane=result.plane or Plane.OTHER,
+        shapes=result.shapes,
         replaces=result.plane,
         replaces_frame=result.frame,
         opinion=opinion_of(result),
@@ -72,8 +81,10 @@ def pane_holding(shapes: Shapes, screen: Screen, stated: int = 0) -> int:
     """Panes can change with the options or the release, so the shapes' place counts first."""
     stated = min(stated, len(screen.panes) - 1)
     centres = np.array([shape.centre for shape in shapes.values()]).reshape(-1, 2)
-    order = (stated, *range(len(screen.panes)))
-    return next((n for n in order if screen.panes[n].box.holds(centres).all()), stated)
+    for number in (stated, *range(len(screen.panes))):
+        if screen.panes[number].box.holds(centres).all():
+            return number
+    return stated
 
 
 def _with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
@@ -82,124 +93,169 @@ def _with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
     marked = Scale(mm_per_pixel, mm_per_pixel * pane.aspect)
     if pane.scale is None or pane.conflict or pane.scale_source in READ_OFF_THE_SCREEN:
         return Pane(pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region)
-    is_same = marked.agrees_with(pane.scale)
-    return pane if is_same else replace(pane, notes=("The ruler marked in review is not used.",))
+    return pane if marked.agrees_with(pane.scale) else replace(pane, notes=(_RULER_NOT_USED,))
 
 
 def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: Settings) -> Screen:
     """With its marked scales, and as one pane if the shapes show that a dark band parts nothing."""
     screen = Screen.of(scan, frame, scan.picture(frame), settings)
     box = screen.panes[pane_holding(shapes, screen)].box
-    if screen.may_be_one_pane and not all(box.holds(s.outline()).all() for s in shapes.values()):
+    fit_their_pane = all(box.holds(shape.outline()).all() for shape in shapes.values())
+    if screen.may_be_one_pane and not fit_their_pane:
         screen = screen.as_one_pane()
-    marked = (review.mm_per_pixel.get(str(number)) for number in range(len(screen.panes)))
-    return replace(screen, panes=tuple(map(_with_marked_scale, screen.panes, marked)))
+    panes = [
+        _with_marked_scale(pane, review.mm_per_pixel.get(str(number)))
+        for number, pane in enumerate(screen.panes)
+    ]
+    return replace(screen, panes=tuple(panes))
 
 
-def _refusal(decision: Decision, opinion: Opinion) -> NoMeasurement | None:
-    if decision.verdict != Verdict.REJECTED and decision.shapes:
-        return None
-    if decision.verdict != Verdict.REJECTED and opinion.reason and not decision.is_changed:
-        return NoMeasurement(opinion.reason, opinion.message or "")
-    return NoMeasurement(Reason.REJECTED, "Review found nothing to measure. Undo that there.")
+def _opinion_for(decision: Decision, automatic: Result | None) -> Opinion:
+    """Format 1 stored none, so there today's model speaks for a finding that is still its own."""
+    if decision.opinion is not None:
+        return decision.opinion
+    if automatic is None:
+        return Opinion()
+    is_same_plane = (automatic.plane or Plane.OTHER) == decision.plane
+    if not is_same_plane or automatic.frame != decision.frame:
+        return Opinion()
+    if automatic.shapes == decision.shapes:
+        return opinion_of(automatic)
+    return Opinion(automatic.subplane)
+
+
+def _check_leaves_shapes(decision: Decision, opinion: Opinion) -> None:
+    if decision.verdict == Verdict.REJECTED:
+        raise NoMeasurement(Reason.REJECTED, _REJECTED)
+    if decision.shapes:
+        return
+    if opinion.reason and not decision.is_changed:  # The model's own refusal was accepted.
+        raise NoMeasurement(opinion.reason, opinion.message or "")
+    raise NoMeasurement(Reason.REJECTED, _REJECTED)
+
+
+def _detection(decision: Decision, opinion: Opinion, screen: Screen, index: int) -> Detection:
+    # The model's interval and doubt describe the model's shape, not a redrawn one.
+    of_shapes = Opinion() if decision.is_redrawn else opinion
+    aspect = screen.panes[index].aspect
+    quality = geometric_quality(decision.shapes, screen.scanned[index], aspect)
+    return Detection(
+        decision.plane,
+        decision.shapes,
+        confidence=1.0 if of_shapes.confidence is None else of_shapes.confidence,
+        subplane=opinion.subplane,
+        margins=of_shapes.margins,
+        is_doubtful=of_shapes.doubtful,
+        quality=opinion.quality | quality,
+    )
+
+
+def _with_spreads_of(clip_finding: Result, result: Result) -> Result:
+    measurements = {
+        name: replace(measurement, spread=clip_finding.measurements[name].spread)
+        for name, measurement in result.measurements.items()
+    }
+    return replace(result, good_frames=clip_finding.good_frames, measurements=measurements)
 
 
 def decided_result(decision: Decision, screen: Screen, automatic: Result | None = None) -> Result:
-    """The decision as a result, by the same code as any other."""
+    """The decision as a result, by the same code and the same check of scale as any other."""
     index = pane_holding(decision.shapes, screen, decision.pane)
     panes = list(screen.panes)
     panes[index] = _with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
     screen = replace(screen, panes=tuple(panes)).showing(index, decision.shapes)
     pane = screen.panes[index]
-    opinion = decision.opinion or Opinion()
+
     blank = replace(screen.blank_result(index), review=decision.verdict, plane=decision.plane)
     if automatic:
         automatic = automatic.with_candidate_measured()
         blank = replace(blank, engine=automatic.engine, model=automatic.model)
-        if decision.opinion is None and (automatic.plane or Plane.OTHER, automatic.frame) == (
-            decision.plane,
-            decision.frame,
-        ):
-            is_same = automatic.shapes == decision.shapes
-            opinion = opinion_of(automatic) if is_same else Opinion(automatic.subplane)
+    opinion = _opinion_for(decision, automatic)
     try:
-        if refusal := _refusal(decision, opinion):
-            raise refusal
+        _check_leaves_shapes(decision, opinion)
         check_scale(decision.shapes, screen.panes, pane)
     except NoMeasurement as failure:
         return blank.failed(failure)
-    # The model's interval and doubt describe the model's shape, not a redrawn one.
-    stands = Opinion() if decision.is_redrawn else opinion
-    detection = Detection(
-        decision.plane,
-        decision.shapes,
-        1.0 if stands.confidence is None else stands.confidence,
-        opinion.subplane,
-        stands.margins,
-        is_doubtful=stands.doubtful,
-        quality=opinion.quality
-        | geometric_quality(decision.shapes, screen.scanned[index], pane.aspect),
-    )
-    result = with_values(blank, detection, pane)
+
+    result = with_values(blank, _detection(decision, opinion, screen, index), pane)
     if automatic and automatic.good_frames and automatic.shapes == result.shapes:
-        spreads = {
-            n: replace(m, spread=automatic.measurements[n].spread)
-            for n, m in result.measurements.items()
-        }
-        return replace(result, good_frames=automatic.good_frames, measurements=spreads)
+        return _with_spreads_of(automatic, result)
     return result
 
 
-def _overruled(
-    decision: Decision, pane: int, results: list[Result], is_summary: bool
-) -> Result | None:
-    """In a clip's summary a decision covers its finding, whichever frame a model now prefers."""
-    in_pane = [result for result in results if result.pane == pane]
-    if decision.is_added:
-        return None
-    if not is_summary:
-        return next((result for result in in_pane if result.frame == decision.frame), None)
+def _clip_finding_for(decision: Decision, findings: list[Result]) -> Result | None:
+    """A decision covers its finding, whichever frame a model now prefers."""
     frame = decision.frame if decision.replaces_frame is None else decision.replaces_frame
-    alike = (r for r in in_pane if r.reason or r.plane in (decision.plane, decision.replaces))
-    return min(
-        alike, key=lambda r: (r.plane != decision.replaces, abs(r.frame - frame)), default=None
-    )
+
+    def may_be_meant(finding: Result) -> bool:
+        refuses_whole_clip = finding.reason is not None and finding.candidate is None
+        return refuses_whole_clip or finding.plane in (decision.plane, decision.replaces)
+
+    def unlikeness(finding: Result) -> tuple[bool, int]:
+        return finding.plane != decision.replaces, abs(finding.frame - frame)
+
+    return min(filter(may_be_meant, findings), key=unlikeness, default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class _ReviewedScan:
+    scan: Scan
+    review: Review
+    settings: Settings
+
+    def screen_for(self, decision: Decision) -> Screen:
+        return screen_of(self.scan, decision.frame, decision.shapes, self.review, self.settings)
+
+    def result_under(self, decision: Decision, pane: int, results: list[Result]) -> Result | None:
+        """The automatic result that a decision is about, if there is one."""
+        if decision.is_added:
+            return None
+        in_pane = [result for result in results if result.pane == pane]
+        if self.scan.frame_count > 1 and not self.settings.every_frame:
+            return _clip_finding_for(decision, in_pane)
+        return next((result for result in in_pane if result.frame == decision.frame), None)
+
+    def with_marked_scale(self, automatic: Result) -> Result:
+        if str(automatic.pane) not in self.review.mm_per_pixel:
+            return automatic
+        decision = as_decision(automatic)
+        rescaled = decided_result(decision, self.screen_for(decision), automatic)
+        if automatic.candidate and rescaled.measurements:  # A scale confirms no view.
+            return rescaled.as_candidate(uncertain_view(automatic.candidate.plane))
+        return rescaled
+
+    def finding_of(self, decision: Decision, undecided: list[Result]) -> Reviewed | None:
+        """None if it only assigned a finding that the model no longer makes."""
+        screen = self.screen_for(decision)
+        pane = pane_holding(decision.shapes, screen, decision.pane)
+        automatic = self.result_under(decision, pane, undecided)
+        if decision.verdict:
+            result = decided_result(decision, screen, automatic)
+        elif automatic:
+            result = self.with_marked_scale(automatic)
+        else:
+            return None
+        is_chosen = decision.is_chosen and result.reason is None
+        result = replace(result, fetus=decision.fetus, chosen=is_chosen)
+        return Reviewed(result, automatic, decision)
 
 
 def reviewed(
     scan: Scan, results: list[Result], review: Review, settings: Settings
 ) -> list[Reviewed]:
-    is_summary = scan.frame_count > 1 and not settings.every_frame
-    untouched, findings = list(results), []
-
-    def as_it_stands(automatic: Result) -> Result:
-        if str(automatic.pane) not in review.mm_per_pixel:
-            return automatic
-        decision = as_decision(automatic)
-        screen = screen_of(scan, automatic.frame, decision.shapes, review, settings)
-        rescaled = decided_result(decision, screen, automatic)
-        if automatic.candidate and rescaled.measurements:  # A scale confirms no view.
-            return rescaled.as_candidate(uncertain_view(automatic.candidate.plane))
-        return rescaled
-
+    """A file's findings with all its decisions applied, in the order of frames and panes."""
+    reviewed_scan = _ReviewedScan(scan, review, settings)
+    undecided = list(results)
+    findings = []
     for decision in review.decisions:
-        screen = screen_of(scan, decision.frame, decision.shapes, review, settings)
-        automatic = _overruled(
-            decision, pane_holding(decision.shapes, screen, decision.pane), untouched, is_summary
-        )
-        untouched = [result for result in untouched if result is not automatic]
-        if decision.verdict or automatic:
-            stands = automatic if decision.verdict is None else None
-            result = as_it_stands(stands) if stands else decided_result(decision, screen, automatic)
-            result = replace(
-                result, fetus=decision.fetus, chosen=decision.is_chosen and not result.reason
-            )
-            findings.append(Reviewed(result, automatic, decision))
-    # That a file shows no view is moot once somebody has said what it does show.
-    is_moot = bool(findings)
-    findings += [
-        Reviewed(as_it_stands(r), r) for r in untouched if not (is_moot and r.plane in _NO_PLANE)
-    ]
+        if finding := reviewed_scan.finding_of(decision, undecided):
+            findings.append(finding)
+            undecided = [result for result in undecided if result is not finding.automatic]
+    if findings:
+        # That a file shows no view is moot once somebody has said what it does show.
+        undecided = [result for result in undecided if result.plane not in _NO_PLANE]
+    for automatic in undecided:
+        findings.append(Reviewed(reviewed_scan.with_marked_scale(automatic), automatic))
     if review.part:
         findings = [
             replace(each, result=replace(each.result, part=review.part)) for each in findings

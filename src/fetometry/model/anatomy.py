@@ -49,7 +49,18 @@ class Structure:
 
 
 class Plane(StrEnum):
-    """A view: its structures, the largest first, then its measures, the main one first."""
+    """A standard view. Each equals its name in lower case, which any option takes in its place.
+
+    Attributes:
+        structures: What is drawn on it, the largest first.
+        measures: What is read from those shapes, the main one first.
+
+    Example:
+        >>> fetometry.Plane.HEAD == "head"
+        True
+        >>> [measure.name for measure in fetometry.Plane.HEAD.measures]
+        ['HC', 'BPD', 'OFD', 'cephalic_index']
+    """
 
     structures: tuple[Structure, ...]
     measures: tuple[Measure, ...]

@@ -27,7 +27,20 @@ class UsageError(ValueError):
 
 
 class NoMeasurement(Exception):
-    """One input gives no measurement. It becomes a record, and the run goes on."""
+    """One input gives no measurement. Only `read` raises it: `measure` makes it a result.
+
+    Attributes:
+        reason: A `Reason`, whose codes are stable.
+        message: The cause and the remedy, in words.
+        plane: The view, if it is known.
+
+    Example:
+        >>> try:
+        ...     fetometry.read("no-such-scan.png")
+        ... except fetometry.NoMeasurement as failure:
+        ...     print(failure.reason)
+        missing
+    """
 
     def __init__(self, reason: Reason, message: str, plane: Plane | None = None) -> None:
         super().__init__(reason, message, plane)

@@ -35,6 +35,16 @@ class Criterion(StrEnum):
 
 
 class Status(StrEnum):
+    """What became of an input. Each equals its name in lower case.
+
+    "refused" means that it was read but gives no number to trust, and "error" that it was not read.
+
+    Example:
+        >>> (result,) = fetometry.measure("no-such-scan.png")
+        >>> result.status == fetometry.Status.ERROR == "error"
+        True
+    """
+
     MEASURED = "measured"
     REFUSED = "refused"
     ERROR = "error"
@@ -64,7 +74,16 @@ class Sex(StrEnum):
 
 
 class Reason(StrEnum):
-    """Why there is no measurement. The codes are stable; docs/record.md explains each."""
+    """Why there is no measurement. The codes are stable, and a result's `message` explains each.
+
+    Example:
+        >>> import numpy as np
+        >>> (result,) = fetometry.measure(np.zeros((540, 800), np.uint8))
+        >>> result.reason == fetometry.Reason.BLANK == "blank"
+        True
+        >>> print(result.reason.status)
+        refused
+    """
 
     # Refusals: the input was read.
     BLANK = "blank"
@@ -100,6 +119,7 @@ class Reason(StrEnum):
 
     @property
     def status(self) -> Status:
+        """Whether it is a refusal or an error."""
         return Status.ERROR if self in _ERRORS else Status.REFUSED
 
 

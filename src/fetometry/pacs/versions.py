@@ -21,7 +21,7 @@ def _opened(content: bytes) -> Dataset:
 
 
 @dataclass(slots=True)
-class _Draft:
+class _DraftReport:
     """An exam's SR as it would be now."""
 
     exam: StudyExam
@@ -30,7 +30,7 @@ class _Draft:
     replaces: list[PastReport] = field(default_factory=list)
 
     @classmethod
-    def of(cls, exam: StudyExam) -> "_Draft":
+    def of(cls, exam: StudyExam) -> "_DraftReport":
         report = _opened(exam.structured_report())
         return cls(exam, report, documents.facts_of(report))
 
@@ -53,7 +53,7 @@ def _standing(history: Sequence[PastReport], held: set[str]) -> list[PastReport]
     ]
 
 
-def _closest(drafts: Sequence[_Draft], past: PastReport) -> _Draft:
+def _closest(drafts: Sequence[_DraftReport], past: PastReport) -> _DraftReport:
     return max(drafts, key=lambda draft: len(draft.facts.images & past.facts.images))
 
 
@@ -79,7 +79,7 @@ def _withdrawal(past: PastReport, history: Sequence[PastReport], with_picture: b
     return NewReport(facts, (past.facts.instance_uid,), files)
 
 
-def _successor(draft: _Draft, history: Sequence[PastReport], with_picture: bool) -> NewReport:
+def _successor(draft: _DraftReport, history: Sequence[PastReport], with_picture: bool) -> NewReport:
     named = _to_name(draft.replaces, history)
     facts = documents.file_as_successor(draft.report, draft.facts, named)
     files = {Kind.SR: identity.encoded(draft.report)}
@@ -100,7 +100,7 @@ def new_reports(
     A report whose patient has no images left in the study is withdrawn, under that patient.
     """
     standing = _standing(history, held)
-    drafts = [_Draft.of(exam) for exam in exams if exam.has_findings or standing]
+    drafts = [_DraftReport.of(exam) for exam in exams if exam.has_findings or standing]
     known = list(history)
     reports = []
     for past in standing:

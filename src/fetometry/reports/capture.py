@@ -44,6 +44,13 @@ def _text(rows: Sequence[Row]) -> Image.Image:
     return block
 
 
+def _table_row(line: exam_text.Line) -> Row:
+    cells = line.name, line.value, line.interval, line.centile, line.z_score, line.basis
+    if line.is_flagged:
+        return cells, _ALERT
+    return cells, _INK if line.name else _SOFT
+
+
 def _summary(exam: Exam) -> list[Row]:
     heads = exam_text.Line("", "Value", "95% interval", "Centile", "z", basis="From")
     return [
@@ -52,13 +59,7 @@ def _summary(exam: Exam) -> list[Row]:
         *_wrapped([f"Possible flag. {text}" for text in exam_text.possible_flags(exam)], _ALERT),
         *_wrapped(exam_text.conflicts(exam), _ALERT),
         *_wrapped([f"{h.label}: {h.value}. {h.detail}" for h in exam_text.headlines(exam)], _INK),
-        *(
-            (
-                (r.name, r.value, r.interval, r.centile, r.z_score, r.basis),
-                _ALERT if r.is_flagged else _INK if r.name else _SOFT,
-            )
-            for r in (heads, *exam_text.lines(exam))
-        ),
+        *(_table_row(line) for line in (heads, *exam_text.lines(exam))),
         *_wrapped(exam_text.notes(exam) + exam_text.values_not_used(exam), _SOFT),
     ]
 

@@ -34,9 +34,9 @@ def is_stdout(path: Path) -> bool:
 def check_suffix(path: Path, option: str, suffixes: Collection[str]) -> None:
     suffix = path.suffix.lower()
     if suffix in _KNOWN_SUFFIXES and suffix not in suffixes:
-        hint = " For a PDF, print the page from a browser." * (
-            suffix == ".pdf" and ".html" in suffixes
-        )
+        hint = ""
+        if suffix == ".pdf" and ".html" in suffixes:
+            hint = " For a PDF, print the page from a browser."
         raise UsageError(
             f"{option} cannot write {suffix} files. End the name in {' or '.join(suffixes)}.{hint}"
         )

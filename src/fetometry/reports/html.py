@@ -65,9 +65,21 @@ def _identity(exam: Exam, identify: bool) -> list[str]:
 
 
 def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
-    """`banner` is shown above everything, as the demo's word that its scans are simulated.
+    """One fetus's exam as a page that needs no other file, with its scans and growth charts.
 
-    Only with `identify` does the page name the patient and the files, and show whole panes.
+    Args:
+        exam: From `assess` or `assess_all`.
+        banner: Text to show above everything, such as that the scans are simulated.
+        identify: Whether to name the patient and the files, and to show whole panes.
+
+    Returns:
+        The HTML. Save it as UTF-8.
+
+    Example:
+        >>> from fetometry.reports.html import html_report
+        >>> exam = fetometry.assess(hc_mm=175, ac_mm=150, fl_mm=33, age="20w0d")
+        >>> "339 g" in html_report(exam)
+        True
     """
 
     def label(number: int, result: Result) -> str:

@@ -21,10 +21,12 @@ def printable(text: str) -> str:
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
+    if len(cells) == 1:
+        return ""
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     lines = ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
-    return "\n".join(lines) if len(cells) > 2 else ""
+    return "\n".join(lines)
 
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:

@@ -40,7 +40,23 @@ def structured_report(
 ) -> bytes:
     """A DICOM file in a new series of the exam's study. It names the patient, as its images do.
 
-    For twins, give the exams of both.
+    Args:
+        exam: From `assess` or `assess_all`, on the results of DICOM images. For twins, give the
+            exams of both.
+        instance_uid: The report's SOP Instance UID. By default it gets a new one.
+
+    Returns:
+        The file's bytes.
+
+    Raises:
+        UsageError: The exams are of different visits or patients, or have no DICOM image.
+
+    Example:
+        >>> import io, pydicom
+        >>> from fetometry.reports.sr import structured_report
+        >>> exam = fetometry.assess(fetometry.measure("fetometry-demo/scans/simulated-femur.dcm"))
+        >>> pydicom.dcmread(io.BytesIO(structured_report(exam))).Modality
+        'SR'
     """
     exams = [exam] if isinstance(exam, Exam) else list(exam)
     if len({each.id for each in exams}) != 1:

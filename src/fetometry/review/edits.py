@@ -58,7 +58,7 @@ class Split(Edit, frozen=True):
     part: str | None
 
 
-class Measure(Edit, frozen=True):
+class MeasureAs(Edit, frozen=True, tag="Measure"):
     """Ask the model for a plane, in the pane and on the frame that are shown."""
 
     frame: int
@@ -66,7 +66,7 @@ class Measure(Edit, frozen=True):
     plane: Plane
 
 
-class Draw(Measure, frozen=True):
+class Draw(MeasureAs, frozen=True, tag="Draw"):
     shapes: Shapes
     """With square pixels, as the page shows them. They join the finding's others."""
 
@@ -77,7 +77,7 @@ class SetScale(Edit, frozen=True):
     mm: float
 
 
-AnyEdit = Accept | Reject | Reset | Choose | Assign | Split | Measure | Draw | SetScale
+AnyEdit = Accept | Reject | Reset | Choose | Assign | Split | MeasureAs | Draw | SetScale
 
 
 def _decision(finding: Reviewed) -> Decision:
@@ -146,7 +146,7 @@ def _assign(item: Item, finding: Reviewed, fetus: str | None) -> Reviews:
     return [_with(item, finding, replace(before, fetus=fetus, is_chosen=is_chosen))]
 
 
-def _target(item: Item, finding: Reviewed, edit: Measure) -> Reviewed | None:
+def _target(item: Item, finding: Reviewed, edit: MeasureAs) -> Reviewed | None:
     """The finding that an edit replaces: the one in that place, or the open one if that moves."""
     for each in (finding, *item.findings):
         if (each.result.frame, each.result.pane) == (edit.frame, edit.pane):
@@ -155,7 +155,7 @@ def _target(item: Item, finding: Reviewed, edit: Measure) -> Reviewed | None:
     return finding if moves else None
 
 
-def _changed(target: Reviewed | None, edit: Measure, shapes: Shapes) -> Decision:
+def _changed(target: Reviewed | None, edit: MeasureAs, shapes: Shapes) -> Decision:
     before = _decision(target) if target else Decision(None, 0, 0, edit.plane, is_added=True)
     is_same_view = (before.frame, before.plane) == (edit.frame, edit.plane)
     return replace(
@@ -178,7 +178,7 @@ def _screen(worklist: Worklist, item: Item, frame: int, shapes: Shapes) -> Scree
     return screen_of(worklist.scan(item), frame, shapes, item.review, worklist.settings)
 
 
-def _measure(worklist: Worklist, item: Item, finding: Reviewed, edit: Measure) -> Reviews:
+def _measure(worklist: Worklist, item: Item, finding: Reviewed, edit: MeasureAs) -> Reviews:
     screen = _screen(worklist, item, edit.frame, {})
     target = _target(item, finding, edit)
     if not 0 <= edit.pane < len(screen.panes):
@@ -248,7 +248,7 @@ def _reviews(worklist: Worklist, exam: Sequence[Item], item: Item, edit: AnyEdit
             return [(item, replace(item.review, part=edit.part))]
         case Draw():
             return _draw(worklist, item, finding, edit)
-        case Measure():
+        case MeasureAs():
             return _measure(worklist, item, finding, edit)
         case SetScale():
             return _set_scale(worklist, item, edit)

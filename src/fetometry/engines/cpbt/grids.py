@@ -82,7 +82,7 @@ class Anatomy:
 
 
 @dataclass(frozen=True, slots=True)
-class Grid:
+class SearchGrid:
     """Every pairing of some positions and some sizes on one canvas."""
 
     canvas: Canvas
@@ -122,22 +122,22 @@ class CoarseLevel:
 
     def _grid(
         self, to_canvas: Floats, size: tuple[int, int], corners: np.ndarray, angle_deg: float
-    ) -> Grid:
+    ) -> SearchGrid:
         image = np.asarray(cv2.warpAffine(self._image, to_canvas, size), np.uint8)
         canvas = Canvas(image, chained(self._to_image, to_canvas))
-        return Grid(canvas, corners, self._half_sizes, angle_deg, self._zoom)
+        return SearchGrid(canvas, corners, self._half_sizes, angle_deg, self._zoom)
 
     def _turned(self, angle_deg: float, size: tuple[int, int]) -> Floats:
         rows, columns = self._image.shape
         return upright((columns // 2 - 0.5, rows // 2 - 0.5), angle_deg, 1, size, mirror=False)
 
-    def everywhere(self, angle_deg: float) -> Grid:
+    def everywhere(self, angle_deg: float) -> SearchGrid:
         # The anatomy's centre is not looked for at the very edge of the frame.
         height, width = (max(1, side - COARSE.radius_px) for side in self._image.shape)
         size, corners = _lattice(width, height, angle_deg, self._margin)
         return self._grid(self._turned(angle_deg, size), size, corners, angle_deg)
 
-    def at(self, x: float, y: float, angle_deg: float) -> Grid:
+    def at(self, x: float, y: float, angle_deg: float) -> SearchGrid:
         """One position, resampled just as `everywhere` would, so that training sees no other."""
         size = self._margin, self._margin
         to_canvas = self._turned(angle_deg, size)
@@ -179,7 +179,7 @@ def local_grid(
     steps: int = LOCAL_STEPS,
     mirror: bool = False,
     stretch: float = 1.0,
-) -> Grid:
+) -> SearchGrid:
     """Positions and sizes around a region, at its orientation."""
     zoom = stretch * stage.radius_px / region.along
     offsets = _offsets(steps)
@@ -197,7 +197,7 @@ def local_grid(
     to_canvas = upright((region.x, region.y), region.angle_deg, zoom, size, mirror)
     corners = offsets * stage.step_px + np.array(size) // 2
     canvas = Canvas(pyramid.view(to_canvas, size), to_canvas)
-    return Grid(canvas, corners, half_sizes, region.angle_deg, zoom)
+    return SearchGrid(canvas, corners, half_sizes, region.angle_deg, zoom)
 
 
 def local_angles_deg(anatomy: Anatomy, stage: Stage, region: Region) -> list[float]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.grids import FINE, Anatomy, CoarseLevel, Grid, Shrinking, Stage
+from fetometry.engines.cpbt.grids import FINE, Anatomy, CoarseLevel, SearchGrid, Shrinking, Stage
 from fetometry.engines.cpbt.regions import Canvas, Region
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.resampling import Pyramid
@@ -28,7 +28,7 @@ class _Scored(NamedTuple):
     """A hypothesis on a grid. Most are never looked at again, so it is not yet a `Region`."""
 
     posterior: float
-    grid: Grid
+    grid: SearchGrid
     size: int
     position: int
 
@@ -52,7 +52,7 @@ class Search:
         self._classify = classify
         self.pyramid = Pyramid(frame)
 
-    def posteriors(self, grid: Grid, tree: Tree) -> Floats:
+    def posteriors(self, grid: SearchGrid, tree: Tree) -> Floats:
         return self._classify(grid.canvas, grid.corners, grid.half_sizes, tree)
 
     def _scan_level(self, level: CoarseLevel, tree: Tree) -> list[_Scored]:
@@ -87,7 +87,7 @@ class Search:
     def coarse_shapes(self, tree: Tree) -> list[Shape]:
         return [region.shape(self.anatomy.is_line) for region in self.coarse(tree)]
 
-    def around(self, start: Region, stage: Stage, mirror: bool = False) -> Iterator[Grid]:
+    def around(self, start: Region, stage: Stage, mirror: bool = False) -> Iterator[SearchGrid]:
         for angle_deg in grids.local_angles_deg(self.anatomy, stage, start):
             turned = replace(start, angle_deg=angle_deg)
             yield grids.local_grid(self.pyramid, self.anatomy, stage, turned, mirror=mirror)
@@ -101,7 +101,7 @@ class AsPublished:
     fine: Tree
 
     def find(self, search: Search) -> tuple[Shape, float]:
-        def top_of(grid: Grid) -> _Scored:
+        def top_of(grid: SearchGrid) -> _Scored:
             scores = search.posteriors(grid, self.fine)
             size, position = divmod(int(scores.argmax()), len(grid.corners))
             return _Scored(float(scores[size, position]), grid, size, position)

@@ -35,7 +35,7 @@ class TickRow:
 
 
 @dataclass(frozen=True, slots=True)
-class _Fit:
+class _PitchFit:
     numbers: np.ndarray
     points: Floats
     step: Floats
@@ -53,7 +53,7 @@ def _sites(marks: ThinMarks, start: Floats, step: Floats) -> tuple[np.ndarray, F
     return numbers[is_inside], sites[is_inside]
 
 
-def _fitted(marks: ThinMarks, start: Floats, step: Floats, least_levels: float) -> _Fit | None:
+def _fitted(marks: ThinMarks, start: Floats, step: Floats, least_levels: float) -> _PitchFit | None:
     """Follow a row outwards, and fit a line to its ticks."""
     is_upright = not step[0]
     for most_number, tolerance_px in _ROUNDS:
@@ -79,7 +79,7 @@ def _fitted(marks: ThinMarks, start: Floats, step: Floats, least_levels: float) 
     if scatter_px > _MOST_SCATTER_PX:
         return None
     error_px = 2 * max(scatter_px, _WHOLE_PIXEL_SCATTER_PX) / math.sqrt(centred @ centred)
-    return _Fit(numbers, points, step, error_px)
+    return _PitchFit(numbers, points, step, error_px)
 
 
 def _sizes_and_cleanness(marks: ThinMarks, points: Floats) -> tuple[Floats, np.ndarray]:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fetometry.model.errors import UsageError
 from fetometry.sources.sheets.headings import (
-    Meaning,
+    HeadingMeaning,
     is_only_a_unit,
     meaning_as_mapped,
     meaning_of,
@@ -35,7 +35,7 @@ class Unread(StrEnum):
 class Column(Struct, frozen=True):
     index: int
     heading: str
-    meaning: Meaning | None
+    meaning: HeadingMeaning | None
     unread: Unread | None = None
     is_mapped: bool = False
     """By the user."""
@@ -192,7 +192,9 @@ def _column(index: int, group: str, heading: str, unit: str, mapping: ColumnMap)
     return _marked(index, whole, meaning_under(group, own) if group else meaning_of(own))
 
 
-def _marked(index: int, heading: str, meaning: Meaning | None, is_mapped: bool = False) -> Column:
+def _marked(
+    index: int, heading: str, meaning: HeadingMeaning | None, is_mapped: bool = False
+) -> Column:
     if meaning is None:
         return Column(index, heading, None, Unread.UNKNOWN)
     unread = Unread.IGNORED if meaning.role == Role.IGNORE else None

@@ -37,7 +37,7 @@ class Qualifiers(Struct, frozen=True):
     embryo_days: int | None = None
 
 
-class Meaning(Struct, frozen=True):
+class HeadingMeaning(Struct, frozen=True):
     role: Role
     preference: Preference = Preference.USUAL
     quantity: str | None = None
@@ -108,12 +108,12 @@ def _keys(words: str) -> tuple[frozenset[str], str]:
 
 
 @lru_cache(maxsize=1)
-def _known_meanings(quantities: tuple[str, ...]) -> dict[object, Meaning]:
-    spelled = [(role.value, Meaning(role)) for role in Role if role != Role.VALUE]
+def _known_meanings(quantities: tuple[str, ...]) -> dict[object, HeadingMeaning]:
+    spelled = [(role.value, HeadingMeaning(role)) for role in Role if role != Role.VALUE]
     for (role, preference), headings in HEADINGS.items():
-        spelled += [(heading, Meaning(role, preference)) for heading in headings.split(", ")]
+        spelled += [(heading, HeadingMeaning(role, preference)) for heading in headings.split(", ")]
     for quantity in (QUANTITIES[name] for name in quantities):
-        meaning = Meaning(Role.VALUE, quantity=quantity.name)
+        meaning = HeadingMeaning(Role.VALUE, quantity=quantity.name)
         for name in (quantity.name, quantity.title, *quantity.spellings):
             spelled += [(name, meaning), (f"fetal {name}", meaning)]
             for unit in filter(str.isalpha, quantity.unit.factors):
@@ -121,7 +121,7 @@ def _known_meanings(quantities: tuple[str, ...]) -> dict[object, Meaning]:
     return {key: meaning for text, meaning in spelled for key in _keys(_shortened(text))}
 
 
-def _look_up(words: str) -> Meaning | None:
+def _look_up(words: str) -> HeadingMeaning | None:
     known = _known_meanings(tuple(QUANTITIES))
     in_any_order, unspaced = _keys(words)
     return known.get(in_any_order) or known.get(unspaced)
@@ -169,7 +169,7 @@ def _merged(own: Qualifiers, other: Qualifiers) -> Qualifiers:
     )
 
 
-def _qualified(meaning: Meaning, stated: Qualifiers) -> Meaning | None:
+def _qualified(meaning: HeadingMeaning, stated: Qualifiers) -> HeadingMeaning | None:
     """None where the two cannot go together, as in "HC (weeks)" or "LMP (days)"."""
     stated = _merged(meaning.stated, stated)
     is_age_unit = stated.unit in tuple(AgeUnit)
@@ -183,7 +183,7 @@ def _qualified(meaning: Meaning, stated: Qualifiers) -> Meaning | None:
     return replace(meaning, stated=stated)
 
 
-def meaning_of(heading: str) -> Meaning | None:
+def meaning_of(heading: str) -> HeadingMeaning | None:
     if as_written := _look_up(_shortened(heading)):
         return as_written
     subject, stated = _split(heading)
@@ -191,7 +191,7 @@ def meaning_of(heading: str) -> Meaning | None:
     return meaning and _qualified(meaning, stated)
 
 
-def meaning_under(group: str, heading: str) -> Meaning | None:
+def meaning_under(group: str, heading: str) -> HeadingMeaning | None:
     """Of a heading below another, such as "HC" below "Twin A", or "mm" below "HC"."""
     if together := meaning_of(f"{group} {heading}"):
         return together
@@ -202,7 +202,7 @@ def meaning_under(group: str, heading: str) -> Meaning | None:
     return _qualified(alone, stated)
 
 
-def meaning_as_mapped(wanted: str, heading: str) -> Meaning:
+def meaning_as_mapped(wanted: str, heading: str) -> HeadingMeaning:
     """The user's word for a column. A unit or a day order in its own heading still holds."""
     meaning = meaning_of(wanted)
     if meaning is None:

@@ -12,7 +12,7 @@ from fetometry.engines.cpbt.grids import (
     LOCAL_STEPS,
     Anatomy,
     CoarseLevel,
-    Grid,
+    SearchGrid,
     Stage,
     local_grid,
 )
@@ -141,7 +141,7 @@ class RegionSampler:
     def _coarse_radius(self, region: Region) -> float:
         return math.sqrt(region.along * region.across / self.anatomy.aspect)
 
-    def _deviations(self, grid: Grid, shape: Shape) -> Floats:
+    def _deviations(self, grid: SearchGrid, shape: Shape) -> Floats:
         """How many sampling intervals each hypothesis is from the truth, on its worst parameter."""
         truth = Region.around(shape, grid.angle_deg)
         position, angle_deg, size = self._intervals()
@@ -156,7 +156,7 @@ class RegionSampler:
         deviations: Floats = np.maximum(np.maximum(sizes[:, None] / size, shifts), turns)
         return deviations
 
-    def _responses(self, grid: Grid, size: int, positions: np.ndarray) -> np.ndarray:
+    def _responses(self, grid: SearchGrid, size: int, positions: np.ndarray) -> np.ndarray:
         canvas, corners = grid.canvas, grid.corners[positions]
         return binned_responses(
             canvas.sums, canvas.squares, corners, grid.half_sizes[size], self.features
@@ -166,7 +166,7 @@ class RegionSampler:
         """Rectangles are rounded to pixels. At fixed sizes, that would give a class away."""
         return math.exp(rng.uniform(-steps, steps) * self.stage.size_step)
 
-    def _single(self, rng: Rng, pyramid: Pyramid, region: Region) -> Grid:
+    def _single(self, rng: Rng, pyramid: Pyramid, region: Region) -> SearchGrid:
         stretch = self._stretch(rng, LOCAL_STEPS + _HALF_STEP)
         return local_grid(pyramid, self.anatomy, self.stage, region, steps=0, stretch=stretch)
 
@@ -186,7 +186,9 @@ class RegionSampler:
             samples.append(self._responses(grid, 0, np.zeros(1, int)))
         return samples
 
-    def _search_grid(self, rng: Rng, frame: Frame, pyramid: Pyramid, shape: Shape | None) -> Grid:
+    def _search_grid(
+        self, rng: Rng, frame: Frame, pyramid: Pyramid, shape: Shape | None
+    ) -> SearchGrid:
         """A grid like one that detection meets."""
         if self.stage == COARSE:
             radius = rng.choice(self.anatomy.radii(frame)) * rng.uniform(*_COARSE_RADIUS_JITTER)
