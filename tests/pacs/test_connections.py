@@ -112,7 +112,7 @@ def test_stalled_senders_give_their_places_to_one_that_works(inline_node, monkey
 def test_a_caller_that_waits_for_our_answer_keeps_its_place():
     places = connection.Places(1, evict_after_s=0.01)
     busy, late = connection.Connection(None, "busy"), connection.Connection(None, "late")
-    busy.is_storing = True
+    busy.has_answer.clear()
     assert places.take(busy)
     assert not places.take(late)
     places.leave(busy)

@@ -11,7 +11,7 @@ from fetometry.pacs import assessing, reporting
 from fetometry.services.options import Options
 from tests.pacs.conftest import InlineWorker
 from tests.pacs.peers import SUCCESS, send
-from tests.pacs.studies import beside, changed, files, lengths_mm, study, twins_report
+from tests.pacs.studies import WRONG_LMP, beside, changed, files, lengths_mm, study, twins_report
 from tests.pacs.support import (
     SPOOL,
     archived,
@@ -22,7 +22,7 @@ from tests.pacs.support import (
     storescu,
     stuck,
 )
-from tests.support import dicom, needs_program, phantom, wait_until
+from tests.support import as_candidates, dicom, needs_program, phantom, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -71,6 +71,18 @@ def test_an_archive_gets_the_patient_as_received_and_odd_values_empty(inline_nod
         assert ours.get_item("PatientName").value.rstrip() == name
         assert ours.IssuerOfPatientID == "H1"
         assert not any(ours[keyword].value for keyword in odd)
+
+
+@pytest.mark.parametrize("elements", [{"StudyDate": "20260616"}, {"PatientName": "Müller^Zoë^A"}])
+def test_a_report_of_twins_counts_though_its_date_or_middle_name_differs(
+    inline_node, archive, elements
+):
+    (femur,) = study()
+    with inline_node(archive.port) as port:
+        send(port, [femur, twins_report(femur, **elements)])
+        deliver_now()
+    (report,) = archive.reports()
+    assert lengths_mm(report) == {}
 
 
 @needs_program("storescu")
@@ -173,3 +185,13 @@ def test_the_options_of_an_exam_apply(inline_node, archive):
         send(port, study())
         deliver_now()
     assert "'WHO'" in str(*archive.reports())
+
+
+def test_an_unconfirmed_view_that_would_raise_a_flag_is_reported(inline_node, archive, monkeypatch):
+    (small,) = study(LastMenstrualDate=WRONG_LMP)
+    as_candidates(monkeypatch, small.pixel_array)
+    with inline_node(archive.port) as port:
+        send(port, [small, *study(PatientID="median")])
+        deliver_now()
+    (report,) = archive.reports()
+    assert (report.PatientID, lengths_mm(report)) == (small.PatientID, {})

@@ -26,7 +26,10 @@ class StudyExam:
 
     @property
     def has_findings(self) -> bool:
-        return any(fetus.measurements or fetus.conflicts for fetus in self.fetuses)
+        """A value that is withheld or unconfirmed counts if a reader should know of it."""
+        return any(
+            fetus.measurements or fetus.conflicts or fetus.possible_flags for fetus in self.fetuses
+        )
 
     def structured_report(self) -> bytes:
         return structured_report(self.fetuses)

@@ -1,5 +1,6 @@
 """One caller's connection: what it has sent, when it was last heard, and why it ended."""
 
+import select
 import socket
 import ssl
 import threading
@@ -14,8 +15,9 @@ from fetometry.pacs.logs import cause_of
 LARGEST_PACKET_BYTES = 1 << 20
 """What callers are told."""
 _TOLERATED_PACKET_BYTES = 16 * LARGEST_PACKET_BYTES
-_DOZE_AFTER_S = 1.0
-_DOZE_S = 0.05
+_IDLE_AFTER_S = 1.0
+_BUSY_POLL_S = 0.01
+_IDLE_POLL_S = 0.1
 
 
 class Connection:
@@ -25,13 +27,15 @@ class Connection:
         self.name = host
         """For the log. It gains the caller's title."""
         self.cause_of_end: str | None = None
-        self.is_storing = False
+        self.has_answer = threading.Event()
+        """Cleared while the caller waits for our answer."""
+        self.has_answer.set()
         self._heard_at = time.monotonic()
 
     @property
     def silent_s(self) -> float:
         """The time that it waits for our answer does not count."""
-        return 0.0 if self.is_storing else time.monotonic() - self._heard_at
+        return time.monotonic() - self._heard_at if self.has_answer.is_set() else 0.0
 
     def note_activity(self) -> None:
         self._heard_at = time.monotonic()
@@ -72,10 +76,13 @@ class Connection:
             self.cut_off(f"the connection broke ({cause_of(error)})")
         return received
 
-    def doze(self) -> None:
-        """pynetdicom polls a thousand times a second, too often for many idle associations."""
-        if self.silent_s > _DOZE_AFTER_S:
-            time.sleep(_DOZE_S)
+    @property
+    def poll_s(self) -> float:
+        """How long its threads may wait for one thing before they look at the others.
+
+        pynetdicom's own millisecond costs as much as receiving does, even on an idle association.
+        """
+        return _IDLE_POLL_S if self.silent_s > _IDLE_AFTER_S else _BUSY_POLL_S
 
 
 class Wire(AssociationSocket):
@@ -90,8 +97,13 @@ class Wire(AssociationSocket):
     def ready(self) -> bool:
         if self._unread or super().ready:
             return True
-        self._connection.doze()
-        return False
+        connection = self._connection
+        if not connection.has_answer.is_set():
+            connection.has_answer.wait(connection.poll_s)
+        elif self.assoc.is_established and self.provider_queue.empty():
+            with suppress(OSError, ValueError):  # It has been closed.
+                select.select([connection.socket], [], [], connection.poll_s)
+        return super().ready
 
     def recv(self, nr_bytes: int) -> bytearray:
         if not self._unread:
@@ -129,7 +141,7 @@ class Places:
                     return True
                 if time.monotonic() > deadline:
                     return False
-                self._freed.wait(_DOZE_S)
+                self._freed.wait(_IDLE_POLL_S)
 
     def leave(self, connection: Connection) -> None:
         with self._freed:

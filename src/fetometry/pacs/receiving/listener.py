@@ -146,7 +146,6 @@ class Listener(socketserver.ThreadingTCPServer):
                 connection.cut_off(f"it was idle for {self._setup.idle_s:g} s")
 
     def _store(self, event: Event, connection: Connection, receiver: Receiver) -> int:
-        connection.is_storing = True
         try:
             transfer = receiver.take(event.message_id)
             sop_class = UID(event.context.abstract_syntax)
@@ -155,6 +154,3 @@ class Listener(socketserver.ThreadingTCPServer):
             message = f"Refused an object from {connection.name}: {cause_of(error)}"
             log_sparingly(logging.ERROR, message)
             return int(StoreStatus.CANNOT_UNDERSTAND)
-        finally:
-            connection.note_activity()
-            connection.is_storing = False

@@ -1,6 +1,7 @@
 """Objects go to disk as they come. If there is no room, the sender still gets its answer."""
 
 import io
+import queue
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -118,8 +119,18 @@ class Receiver(DIMSEServiceProvider):
                 super().receive_primitive(passed_on)
 
     def get_msg(self, block: bool = False) -> Any:
-        self._connection.doze()
-        return super().get_msg(block)
+        self._connection.has_answer.set()  # An invalid request never gets one.
+        try:
+            request = self.msg_queue.get(timeout=self._connection.poll_s)
+        except queue.Empty:
+            return None, None
+        self._connection.has_answer.clear()
+        return request
+
+    def send_msg(self, primitive: Any, context_id: int) -> None:
+        super().send_msg(primitive, context_id)
+        self._connection.note_activity()
+        self._connection.has_answer.set()
 
     def take(self, message_id: int) -> Transfer:
         return self._complete.pop(message_id)
