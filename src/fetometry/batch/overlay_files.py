@@ -26,7 +26,7 @@ def _overlay_path(folder: Path, task: Task, suffix: str, part: str = "") -> Path
 
 
 def _with_overlay(folder: Path, task: Task, last_screen: Screen, result: Result) -> Result:
-    if not result.shapes:
+    if not result.shapes and not result.candidate:
         return result
     frame_at_hand = last_screen.picture.grey if last_screen.index == result.frame else None
     overlay = overlay_of(result, frame_at_hand)

@@ -19,6 +19,9 @@ def review(
     export: Annotated[
         Path | None, Option(metavar="DIR", help="Write the decisions as labels, and stop.")
     ] = None,
+    identify: Annotated[
+        bool, Option("--identify", help="Leave the text on exported images. It may name patients.")
+    ] = False,
     visits: options.Visits = None,
     column: studies.Columns = None,
     trust_sheet: studies.TrustSheet = False,
@@ -65,7 +68,12 @@ def review(
         from fetometry.labels.export import export_labels
 
         count = export_labels(
-            batch.walk.sources(), DecisionStore(store_path), batch.scales, settings, export
+            batch.walk.sources(),
+            DecisionStore(store_path),
+            batch.scales,
+            settings,
+            export,
+            identify,
         )
         typer.echo(f"Labels written to {export}: {count}")
         return

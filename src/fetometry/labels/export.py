@@ -17,16 +17,17 @@ from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, transformed
 from fetometry.model.vocabulary import Verdict
 from fetometry.scans.reading import read
+from fetometry.screens.redaction import without_text
 from fetometry.settings import Settings
 
 _PATIENT_DIGITS, _IMAGE_NAME_DIGITS = 12, 16
 
 
-def _label(screen: Screen, decision: Decision, image: Path, patient: str) -> Label:
+def _label(screen: Screen, decision: Decision, image: Path, patient: str, identify: bool) -> Label:
     result = decided_result(decision, screen)
     view, to_view = screen.view(screen.panes[result.pane])
     image.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(view).save(image)
+    Image.fromarray(view if identify else without_text(view)).save(image)
     scale = None
     if result.mm_per_pixel:
         mm_per_pixel = result.mm_per_pixel.x / float(to_view[0, 0])
@@ -51,7 +52,12 @@ def _is_a_label(decision: Decision) -> bool:
 
 
 def _labels(
-    paths: Iterable[str], store: DecisionStore, scales: Scales, settings: Settings, folder: Path
+    paths: Iterable[str],
+    store: DecisionStore,
+    scales: Scales,
+    settings: Settings,
+    folder: Path,
+    identify: bool,
 ) -> Iterator[Label]:
     done = set()
     for path in paths:
@@ -70,16 +76,24 @@ def _labels(
         for number, decision in enumerate(kept):
             screen = screen_of(scan, decision.frame, decision.shapes, review, settings)
             image = folder / "images" / f"{key[:_IMAGE_NAME_DIGITS]}-{number}.png"
-            yield _label(screen, decision, image, patient)
+            yield _label(screen, decision, image, patient, identify)
 
 
 def export_labels(
-    paths: Iterable[str], store: DecisionStore, scales: Scales, settings: Settings, folder: Path
+    paths: Iterable[str],
+    store: DecisionStore,
+    scales: Scales,
+    settings: Settings,
+    folder: Path,
+    identify: bool = False,
 ) -> int:
-    """Write each accepted or corrected finding with its pane's image, and give their number."""
+    """Write each accepted or corrected finding with its pane's image, and give their number.
+
+    Text on the images is blacked out, unless `identify` is set.
+    """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UsageError(f"{folder} exists. Export to a new folder.")
-    labels = list(_labels(paths, store, scales, settings, folder))
+    labels = list(_labels(paths, store, scales, settings, folder, identify))
     if not labels:
         raise UsageError("None of these scans has been accepted or corrected yet.")
     write_labels(folder, labels)

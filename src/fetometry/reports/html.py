@@ -43,8 +43,13 @@ def _whole_pane(_: Result, pane: Pane) -> Box:
     return pane.box
 
 
-def picture_base64(result: Result, identify: bool = False) -> str | None:
-    overlay = overlay_of(result, framing=_whole_pane if identify else surroundings)
+def picture_base64(
+    result: Result, identify: bool = False, shows_operator: bool = False
+) -> str | None:
+    framing = _whole_pane if identify else surroundings
+    overlay = overlay_of(
+        result, None, framing, hides_text=not identify, shows_operator=shows_operator
+    )
     return None if overlay is None else base64.b64encode(as_jpeg(overlay)).decode()
 
 

@@ -1,7 +1,8 @@
 """A scan with its calipers and values drawn on it."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -23,31 +24,32 @@ from fetometry.model.geometry import (
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
 from fetometry.scans.scan import Pane
+from fetometry.screens.redaction import without_text
 
-_INK_RGB = (255, 214, 10)
-_INK_LEVELS = 32
-_GREY_LEVELS = 256 - _INK_LEVELS
+_BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
+_OUR_YELLOW, _OPERATORS_BLUE = (255, 214, 10), (70, 200, 255)
+_INK_LEVELS = 16
+_GREY_LEVELS = 256 - 2 * _INK_LEVELS
 _TO_GREY_LEVEL = np.rint(np.linspace(0, _GREY_LEVELS - 1, 256)).astype(np.uint8)
-# One byte a pixel is several times faster to compress than RGB. The ink's dim end outlines it.
-PALETTE = np.rint(
-    np.concatenate(
-        [
-            np.linspace((0, 0, 0), (255,) * 3, _GREY_LEVELS),
-            np.linspace((0, 0, 0), _INK_RGB, _INK_LEVELS),
-        ]
-    )
-).astype(np.uint8)
-_SIDE_RANGE_PX = (480, 1280)
+_RAMPS = ((_WHITE, _GREY_LEVELS), (_OUR_YELLOW, _INK_LEVELS), (_OPERATORS_BLUE, _INK_LEVELS))
+# One byte a pixel is several times faster to compress than RGB. An ink's dim end outlines it.
+PALETTE = np.rint(np.vstack([np.linspace(_BLACK, *ramp) for ramp in _RAMPS])).astype(np.uint8)
+_LEAST_SIDE_PX, _MOST_SIDE_PX = 480, 1280
 _SUBPIXEL_BITS = 4
-_CAPTION_HEIGHT_PX = 28
+_CAPTION_HEIGHT_PX, _CAPTION_MARGIN_PX, _CAPTION_SIZE = 28, 8, 0.6
+_DASH_PX, _OUTLINE_POINTS, _TICK_RING_PX = 7, 120, 5
+_MARK_ARMS = np.array([(-7, 0), (7, 0), (0, -7), (0, 7)])
+_LEAST_HALF_SIDE_SHARE, _MARGIN_SHARE = 0.2, 0.08
+"""Of the anatomy's size. A level bone is still shown with some tissue above and below it."""
 
 
 def surroundings(result: Result, pane: Pane) -> Box:
-    """The anatomy and little else, so that no banner shows."""
-    outline = np.concatenate([shape.outline() for shape in result.shapes.values()])
+    """The anatomy and little else."""
+    shapes = [*result.shapes.values(), *(each.shape for each in result.calipers if each.quantity)]
+    outline = np.concatenate([shape.outline() for shape in shapes])
     size_px = float(np.ptp(outline, axis=0).max())
-    centre = outline.mean(0) + 0.2 * size_px * np.array([(-1, -1), (1, 1)])
-    return pane.box & Box.around(np.concatenate([outline, centre]), 0.08 * size_px)
+    middle = outline.mean(0) + _LEAST_HALF_SIDE_SHARE * size_px * np.array([(-1, -1), (1, 1)])
+    return pane.box & Box.around(np.concatenate([outline, middle]), _MARGIN_SHARE * size_px)
 
 
 def shown_box(result: Result, pane: Pane) -> Box:
@@ -55,75 +57,112 @@ def shown_box(result: Result, pane: Pane) -> Box:
     if pane.is_scan_region or result.origin.header is None:
         return pane.box
     box = surroundings(result, pane)
-    return (box | Box.around(np.array(pane.ticks), 8)) & pane.box if pane.ticks else box
+    if pane.ticks:
+        box |= Box.around(np.array(pane.ticks), _CAPTION_MARGIN_PX)
+    return box & pane.box
 
 
-def _polyline(ink: Frame, points: Floats, width: int = 1) -> None:
-    fixed = np.rint(points * 2**_SUBPIXEL_BITS).astype(np.int32)
-    cv2.polylines(
-        ink, list(fixed.reshape(-1, 2, 2)), False, 255, width, cv2.LINE_AA, _SUBPIXEL_BITS
-    )
+def _strokes(ink: Frame, ends: Floats, width_px: int) -> None:
+    """Draw a line from each even-numbered point to the next."""
+    fixed = np.rint(ends * 2**_SUBPIXEL_BITS).astype(np.int32).reshape(-1, 2, 2)
+    cv2.polylines(ink, list(fixed), False, 255, width_px, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _caliper(ink: Frame, line: Segment) -> None:
-    _polyline(ink, line.outline(2 * max(1, round(line.length / 14))))
-    arms = np.array([(-7, 0), (7, 0), (0, -7), (0, 7)])
-    _polyline(ink, line.ends[:, None] + arms, 2)
-
-
-def _draw(ink: Frame, shape: Shape) -> None:
+def _draw(ink: Frame, shape: Shape, is_dashed: bool) -> None:
     if isinstance(shape, Segment):
-        _caliper(ink, shape)
+        dash_count = max(1, round(shape.length / (2 * _DASH_PX)))
+        _strokes(ink, shape.outline(2 * dash_count), 1)
+        _strokes(ink, shape.ends[:, None] + _MARK_ARMS, 1 if is_dashed else 2)
+    elif is_dashed:
+        _strokes(ink, shape.outline(_OUTLINE_POINTS), 1)
     else:
-        outline = shape.outline(120)
-        _polyline(ink, np.stack([outline, np.roll(outline, 1, 0)], 1), 2)
+        outline = shape.outline(_OUTLINE_POINTS)
+        _strokes(ink, np.stack([outline, np.roll(outline, 1, 0)], 1), 2)
 
 
 def caption(result: Result) -> str:
     values = headline_values(result, interval=False)
-    return "   ".join(
-        [str(result.plane), *values, *filter(None, [result.review or "doubtful" * result.doubtful])]
-        if values
-        else []
-    )
+    if not values:
+        return ""
+    words = [str(result.plane), *values]
+    if result.candidate:
+        words.append("unconfirmed")
+    elif result.review:
+        words.append(result.review)
+    elif result.doubtful:
+        words.append("doubtful")
+    return "   ".join(words)
+
+
+def _write_caption(ink: Frame, text: str) -> None:
+    font = cv2.FONT_HERSHEY_SIMPLEX
+    full_width_px = max(1, cv2.getTextSize(text, font, 1, 1)[0][0])
+    size = min(_CAPTION_SIZE, (ink.shape[1] - 2 * _CAPTION_MARGIN_PX) / full_width_px)
+    corner = _CAPTION_MARGIN_PX, len(ink) - _CAPTION_MARGIN_PX
+    cv2.putText(ink, text, corner, font, size, 255, 1, cv2.LINE_AA)
+
+
+def _lay_on(picture: Frame, ink: Frame, first_level: int) -> None:
+    np.copyto(picture, ink // (256 // _INK_LEVELS) + first_level, where=ink > 0)
 
 
 def draw_overlay(
-    frame: Frame, box: Box, aspect: float, results: list[Result], note: str = ""
+    frame: Frame,
+    box: Box,
+    aspect: float,
+    results: list[Result],
+    note: str = "",
+    operators: Sequence[Shape] = (),
 ) -> Frame:
     """Indices into `PALETTE`, with square pixels and a caption below."""
     crop = box.crop(frame)
-    side = max(crop.shape[1], crop.shape[0] * aspect)
-    zoom = np.clip(side, *_SIDE_RANGE_PX) / side
+    side_px = max(crop.shape[1], crop.shape[0] * aspect)
+    zoom = np.clip(side_px, _LEAST_SIDE_PX, _MOST_SIDE_PX) / side_px
     view, to_view = rescaled(crop, zoom, zoom * aspect)
     to_view = chained(affine(1, 1, -box.left, -box.top), to_view)
-    picture = np.zeros((view.shape[0] + _CAPTION_HEIGHT_PX, view.shape[1]), np.uint8)
-    ink = np.zeros_like(picture)
+    picture = np.zeros((len(view) + _CAPTION_HEIGHT_PX, view.shape[1]), np.uint8)
     picture[: len(view)] = cv2.LUT(view, _TO_GREY_LEVEL)
+
+    if operators:
+        theirs = np.zeros_like(picture)
+        for shape in operators:
+            _draw(theirs[: len(view)], shape.transformed(to_view), is_dashed=False)
+        _lay_on(picture, theirs, _GREY_LEVELS + _INK_LEVELS)
+    ours = np.zeros_like(picture)
     for result in results:
         for shape in calipers(transformed(result.shapes, to_view)):
-            _draw(ink[: len(view)], shape)
+            _draw(ours[: len(view)], shape, is_dashed=result.candidate is not None)
         for tick in result.origin.pane.ticks if result.origin.pane else ():
             x, y = moved(np.array(tick), to_view).round().astype(int).tolist()
-            cv2.circle(ink[: len(view)], (x, y), 5, 255, 1, cv2.LINE_AA)
-    text = "   ".join(filter(None, [note, *map(caption, results)]))
-    font = cv2.FONT_HERSHEY_SIMPLEX
-    size = min(0.6, (view.shape[1] - 16) / max(1, cv2.getTextSize(text, font, 1, 1)[0][0]))
-    cv2.putText(ink, text, (8, len(picture) - 8), font, size, 255, 1, cv2.LINE_AA)
-    np.copyto(picture, ink // (256 // _INK_LEVELS) + _GREY_LEVELS, where=ink > 0)
+            cv2.circle(ours[: len(view)], (x, y), _TICK_RING_PX, 255, 1, cv2.LINE_AA)
+    _write_caption(ours, "   ".join(filter(None, [note, *map(caption, results)])))
+    _lay_on(picture, ours, _GREY_LEVELS)
     return picture
 
 
 def overlay_of(
-    result: Result, frame: Frame | None = None, framing: Callable[[Result, Pane], Box] = shown_box
+    result: Result,
+    frame: Frame | None = None,
+    framing: Callable[[Result, Pane], Box] = shown_box,
+    *,
+    hides_text: bool = False,
+    shows_operator: bool = False,
 ) -> Frame | None:
-    """None if the result has lost its pixels."""
+    """None if the result has lost its pixels. A candidate is drawn dashed."""
     frame = result.origin.frame() if frame is None else frame
     pane = result.origin.pane
     if frame is None or pane is None:
         return None
+    if result.candidate:
+        result = replace(result.with_candidate_measured(), candidate=result.candidate)
     box = framing(result, pane)
-    return draw_overlay(frame, box if box.area else pane.box, pane.aspect, [result])
+    return draw_overlay(
+        without_text(frame) if hides_text else frame,
+        box if box.area else pane.box,
+        pane.aspect,
+        [result],
+        operators=[each.shape for each in result.calipers if shows_operator],
+    )
 
 
 def as_png(overlay: Frame) -> bytes:

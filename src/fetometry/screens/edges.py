@@ -29,12 +29,17 @@ class SharpEdges:
     """1 where any of `CELL_PX` pixels of a row is in the mask."""
 
     @classmethod
-    def of(cls, frame: Frame) -> Self:
+    def above(cls, frame: Frame, least_levels: int) -> Self:
         width = (frame.shape[1] - 1) // CELL_PX * CELL_PX
         steps = cv2.absdiff(frame[:, 1 : width + 1], frame[:, :width])
+        mask = np.asarray(cv2.threshold(steps, least_levels, 1, cv2.THRESH_BINARY, steps)[1])
+        return cls(frame, mask, (mask.view(np.uint32) != 0).view(np.uint8))
+
+    @classmethod
+    def of(cls, frame: Frame) -> Self:
+        """Those that stand out from this frame's own grain."""
         for least_levels in (_LEAST_STEP_LEVELS, *_GRAINY_STEP_LEVELS):
-            mask = (steps > least_levels).view(np.uint8)
-            cells = (mask.view(np.uint32) != 0).view(np.uint8)
-            if cv2.countNonZero(cells) <= _MOST_SHARP_SHARE * cells.size:
+            edges = cls.above(frame, least_levels)
+            if cv2.countNonZero(edges.cells) <= _MOST_SHARP_SHARE * edges.cells.size:
                 break
-        return cls(frame, mask, cells)
+        return edges

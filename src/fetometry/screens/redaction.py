@@ -1,0 +1,67 @@
+"""Blacking out a screen's text, which may name the patient."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from fetometry.model.geometry import Box, Frame, moved
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.markings import working_size
+from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.text_lines import find_text_lines
+
+_MAY_BE_TEXT = 0.5
+_SEARCHES = ((1, 36), (1, 14), (1, 64), (1, 110), (2, 36), (2, 80))
+"""How much the frame is shrunk, and the least step of an edge. Dim text shows only at a small
+step, text on coarse speckle only at a large one, and large or blurred text only when shrunk."""
+_LEAST_SIDE_PX = 16
+_BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
+_PLAIN_LEVELS, _LEAST_PLAIN_SHARE = 10, 0.6
+_COVERED_SHARE = 0.9
+_LEAST_CHARACTERS, _LEGIBLE = 2, 0.6
+
+
+def _possible_lines(frame: Frame) -> Iterator[Box]:
+    for shrink, least_levels in _SEARCHES:
+        rows, columns = (side // shrink for side in frame.shape)
+        if min(rows, columns) < _LEAST_SIDE_PX:
+            continue
+        whole = frame[: rows * shrink, : columns * shrink]
+        small = np.asarray(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA))
+        for line in find_text_lines(SharpEdges.above(small, least_levels)):
+            if line.text >= _MAY_BE_TEXT:
+                box = line.box
+                yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
+
+
+def _is_on_plain_ground(box: Box, frame: Frame) -> bool:
+    """Whether the rows just above and below are of one grey, as on a banner and not in tissue."""
+    rows = [max(0, box.top - 2), min(len(frame) - 1, box.bottom + 1)]
+    greys = frame[rows, box.left : box.right].astype(int)
+    return bool((np.abs(greys - np.median(greys)) <= _PLAIN_LEVELS).mean() >= _LEAST_PLAIN_SHARE)
+
+
+def _is_legible(box: Box, frame: Frame) -> bool:
+    line = read_line(frame, [box], NARROW)
+    pairs = zip(line.text, line.certainties, strict=True)
+    return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= _LEAST_CHARACTERS
+
+
+def without_text(frame: Frame) -> Frame:
+    """A copy of a frame, with every line of text blacked out.
+
+    What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
+    too, so there it goes only if something can be read in it.
+    """
+    working, to_screen = working_size(frame)
+    is_hidden, redacted = np.zeros_like(working), frame.copy()
+    for box in _possible_lines(working):
+        if box.crop(is_hidden).mean() >= _COVERED_SHARE:
+            continue
+        if _is_on_plain_ground(box, working) or _is_legible(box, working):
+            margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
+            corners = np.array([(box.left, box.top) - margin, (box.right, box.bottom) + margin])
+            (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
+            (Box.around(moved(corners, to_screen)) & Box.of(frame)).crop(redacted)[:] = 0
+    return redacted
