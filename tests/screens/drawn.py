@@ -10,6 +10,7 @@ import numpy as np
 
 from fetometry.model.geometry import Segment, affine
 from fetometry.screens.training.pens import CaliperPen, TextPen
+from tests.support import phantom
 
 DEJAVU = Path(matplotlib.get_data_path()) / "fonts/ttf"
 SANS = DEJAVU / "DejaVuSans.ttf"
@@ -191,3 +192,14 @@ def random_screen(scan, shapes, make, font, random: Random):
         name, limits = random.choice(list(OTHER_LENGTHS_MM.items()))
         screen.with_length(name, random.uniform(*limits))
     return screen
+
+
+def screen_of(plane, stretch=1.0, **choices):
+    """A phantom as an operator would leave it, with calipers `stretch` times its true size."""
+    simulated = phantom(plane)
+    screen, true = DrawnScreen(simulated.frame, **choices), simulated.shapes[plane]
+    cx, cy = true.centre
+    shape = true.transformed(affine(stretch, stretch, cx * (1 - stretch), cy * (1 - stretch)))
+    if plane == "head":
+        screen.measured("BPD", Segment.around(cx, cy, 0.97 * shape.b, shape.angle_deg + 93))
+    return screen.measured({"head": "HC", "abdomen": "AC", "femur": "FL"}[plane], shape)

@@ -5,7 +5,7 @@ from datetime import date
 
 from fetometry.exams.exam import Exam
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, Sex
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, PreferredValues, Sex
 from fetometry.results import Result
 from fetometry.services.exam import exam_of, exams_of
 from fetometry.services.options import Options, PathLike
@@ -128,6 +128,7 @@ def assess_all(
     crl_date: date | str | None = None,
     crl_formula: CrlFormula | str = CrlFormula.ROBINSON,
     bpd_convention: BpdConvention | str | None = None,
+    prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
     first_scan: bool = False,
     fetuses: int | None = None,
     sex: Sex | str | None = None,
@@ -145,6 +146,7 @@ def assess_all(
         scan_date, lmp, edd, age, conception, transfer, embryo_days, crl_date: As for `assess`.
         crl_formula, first_scan, fetuses, sex, chart: As for `assess`.
         bpd_convention: "outer-outer" or "outer-inner", for a report that does not state its own.
+        prefer: "reported" takes the operator's values before ours, as `--values` does.
         decisions: The file of `fetometry review`, for the dates that were typed there.
 
     Returns:
@@ -174,7 +176,11 @@ def assess_all(
         sex=sex,
     )
     options = Options.of(
-        chart=chart, crl_formula=crl_formula, bpd_convention=bpd_convention, decisions=decisions
+        chart=chart,
+        crl_formula=crl_formula,
+        bpd_convention=bpd_convention,
+        prefer=prefer,
+        decisions=decisions,
     )
     exams, _ = exams_of(_listed(results), options, stated)
     return exams

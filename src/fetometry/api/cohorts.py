@@ -4,7 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from fetometry.model.anatomy import Plane
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
+from fetometry.model.vocabulary import (
+    BpdConvention,
+    ChartName,
+    CrlFormula,
+    EngineName,
+    PreferredValues,
+)
 from fetometry.reports.cohort_flow import flow_text
 from fetometry.reports.cohort_table import cohort_table
 from fetometry.services.options import Options, PathLike
@@ -35,6 +41,7 @@ def cohort(
     chart: ChartName | str = ChartName.INTERGROWTH,
     crl_formula: CrlFormula | str = CrlFormula.ROBINSON,
     bpd_convention: BpdConvention | str | None = None,
+    prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
     decisions: PathLike | None = None,
     mm_per_pixel: float | tuple[float, float] | None = None,
     scales: PathLike | None = None,
@@ -59,6 +66,7 @@ def cohort(
         chart: `intergrowth`, `intergrowth-2017`, `who` or `hadlock`.
         crl_formula: `robinson` or `intergrowth`, for dating by crown-rump length.
         bpd_convention: `outer-outer` or `outer-inner`, for a reported BPD that states neither.
+        prefer: "reported" takes the operator's values before ours, as `--values` does.
         decisions: A file of the decisions that were made in review, to apply.
         mm_per_pixel, ruler_mm, ignore_ruler, ignore_header_scale: The scale, as for `measure`.
         engine, model, plane, radius_px, every_frame: How to measure, as for `measure`.
@@ -85,6 +93,7 @@ def cohort(
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
+        prefer=prefer,
         decisions=decisions,
         mm_per_pixel=mm_per_pixel,
         scales=scales,

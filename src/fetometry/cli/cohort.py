@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 from fetometry.cli import options, studies
-from fetometry.model.vocabulary import ChartName, CrlFormula, Status
+from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues, Status
 
 
 def cohort(
@@ -29,6 +29,7 @@ def cohort(
     chart: options.Chart = ChartName.INTERGROWTH,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     bpd_convention: options.BpdCalipers = None,
+    preferred: options.Values = PreferredValues.AUTOMATIC,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -53,6 +54,7 @@ def cohort(
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
+        prefer=preferred,
         model=model,
         mm_per_pixel=options.scale_of(mm_per_pixel),
         scales=scales,

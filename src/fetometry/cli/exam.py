@@ -9,7 +9,7 @@ from typer import Argument, Option
 from fetometry.cli import options
 from fetometry.cli.quantities import typed_values, with_quantity_options
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import ChartName, CrlFormula, Status
+from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues, Status
 
 if TYPE_CHECKING:
     from fetometry.exams.exam import Exam
@@ -27,6 +27,7 @@ def exam(
         list[str] | None, Argument(metavar="[PATH]...", help="Scans, or folders of them.")
     ] = None,
     bpd_convention: options.BpdCalipers = None,
+    preferred: options.Values = PreferredValues.AUTOMATIC,
     lmp: options.Lmp = None,
     edd: options.Edd = None,
     age: options.Age = None,
@@ -93,6 +94,7 @@ def exam(
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
+        prefer=preferred,
     )
     with chosen.batch(paths or [], leave_out=targets.values()) as batch:
         # The workers load their models while this process imports the rest.

@@ -10,7 +10,7 @@ from typer import Option
 
 from fetometry.cli import options
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
+from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, PreferredValues
 
 if TYPE_CHECKING:
     from fetometry.pacs.setup import NodeSetup
@@ -109,6 +109,7 @@ def node(
     bpd_convention: Annotated[
         BpdConvention | None, Option(help="Of a BPD in a scanner's report that does not say.")
     ] = None,
+    preferred: options.Values = PreferredValues.AUTOMATIC,
     engine: options.Engine = None,
     model: options.Model = None,
     ignore_header_scale: options.IgnoreHeaderScale = False,
@@ -169,5 +170,6 @@ def node(
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
+        prefer=preferred,
     )
     _run(setup, chosen)

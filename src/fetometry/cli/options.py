@@ -10,7 +10,13 @@ from typer import Argument, Option
 
 from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
+from fetometry.model.vocabulary import (
+    BpdConvention,
+    ChartName,
+    CrlFormula,
+    EngineName,
+    PreferredValues,
+)
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Scans, or folders of them.")]
 Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv and calipers.csv.")]
@@ -71,6 +77,14 @@ BpdCalipers = Annotated[
     Option(
         "--bpd-convention",
         help="Of a reported BPD that does not state its own. --bpd is otherwise outer-outer.",
+    ),
+]
+Values = Annotated[
+    PreferredValues,
+    Option(
+        "--values",
+        help="Whose value counts where there are both: ours, or the operator's from a sheet, an "
+        "SR or the screen.",
     ),
 ]
 Visits = Annotated[

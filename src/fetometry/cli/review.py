@@ -9,7 +9,7 @@ from typer import Option
 
 from fetometry.cli import options, studies
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import ChartName, CrlFormula
+from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues
 
 
 def review(
@@ -28,6 +28,7 @@ def review(
     decisions: options.Decisions = None,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     bpd_convention: options.BpdCalipers = None,
+    preferred: options.Values = PreferredValues.AUTOMATIC,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -56,6 +57,7 @@ def review(
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
+        prefer=preferred,
         model=model,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,

@@ -11,10 +11,13 @@ from scipy.special import stdtrit
 
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.pregnancy import Entry
+from fetometry.exams.choice import mean_of
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.observations import Observation, Source
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.obstetrics.age import bpd_outer_inner_mm
+from fetometry.results import Result
 
 AUDITED = ("HC", "BPD", "AC", "FL")
 UNKNOWN = "(not named)"
@@ -33,7 +36,8 @@ BPD_NOT_COMPARED = NoticeKind(
 NO_PAIRS = NoticeKind(
     "no-pairs",
     "No exam has both a reported and an automatic value.",
-    command="Reported values come from the scanners' SRs, or from the columns HC_mm, BPD_mm, "
+    command="Reported values come from the screens, the scanners' SRs, or "
+    " the columns HC_mm, BPD_mm, "
     "AC_mm and FL_mm of --visits.",
 )
 VISITS_LEFT_OUT = NoticeKind(
@@ -131,13 +135,32 @@ def operator_naming(entries: Sequence[Entry]) -> Callable[[Entry], str]:
     return lambda entry: names[plain(entry.operator)] or UNKNOWN
 
 
+def _on_screens(name: str, entry: Entry, measured: Sequence[Result]) -> Observation | None:
+    """The mean of the printed repeats, as ours is a mean, or else of the calipers' own lengths."""
+    printed = [each for each in entry.reported if each.quantity == name]
+    if printed:
+        return Observation(name, mean_of(printed), Source.SCREEN, calipers=printed[0].calipers)
+    lengths_mm = [
+        caliper.px * result.mm_per_pixel.x
+        for result in measured
+        for caliper in result.calipers
+        if caliper.quantity == name and result.mm_per_pixel
+    ]
+    return Observation(name, fmean(lengths_mm), Source.SCREEN) if lengths_mm else None
+
+
 def pairs_of(entries: Sequence[Entry]) -> Iterator[Pair]:
     operator_of = operator_naming(entries)
     for entry in entries:
         reported = entry.reported_values()
         for name in AUDITED:
-            theirs, ours = reported.get(name), entry.exam.measurements.get(name)
-            if theirs is None or has_open_calipers(theirs) or ours is None or not ours.results:
+            ours = entry.exam.measurements.get(name)
+            if ours is None or not ours.results:
+                continue
+            theirs = reported.get(name)
+            if theirs is None or theirs.source == Source.SCREEN:
+                theirs = _on_screens(name, entry, ours.results)
+            if theirs is None or has_open_calipers(theirs):
                 continue
             automatic_mm = ours.value
             if theirs.calipers == BpdConvention.OUTER_INNER:

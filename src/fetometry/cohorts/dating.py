@@ -14,6 +14,7 @@ from fetometry.model.notices import Notice
 from fetometry.model.observations import Source
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.sources.dicom import CRL_NOT_USED, header_claims
+from fetometry.sources.screens import screen_claims
 from fetometry.sources.sheets.claims import (
     EMBRYO_AGE_UNKNOWN,
     WHOLE_WEEKS,
@@ -37,6 +38,8 @@ def own_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:
         claims += saved_claims(match.saved, match.scan_date)
     if match.headers:
         claims += header_claims(match.headers, match.scan_date, formula)
+    if match.groups:
+        claims += screen_claims(match.results, match.scan_date, formula)
     return claims
 
 

@@ -21,6 +21,7 @@ from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation
 from fetometry.model.vocabulary import ChartName, Sex
 from fetometry.sources.dicom import report_notices, reported_values
+from fetometry.sources.screens import printed_values, screen_notices
 
 WHOSE_VALUES = NoticeKind(
     "whose-values",
@@ -98,8 +99,10 @@ def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -
         reported = (
             *(in_sheet if is_of_row else ()),
             *(each for each in in_reports if not has_several or _is_of(each, part.fetus)),
+            *(() if part.is_unassigned else printed_values(part.results, study.bpd_convention)),
         )
         notices = report_notices(match.headers, study.crl_formula, has_several)
+        notices += screen_notices(part.results, part.is_unassigned)
         if in_sheet and stated is None and not is_of_row:
             notices.append(WHOSE_VALUES(names=tuple(each.quantity for each in in_sheet)))
         evidence = replace(_evidence(match, part, reported), notices=tuple(notices))
@@ -179,6 +182,7 @@ def _dated_evidence(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
             dates=dates,
+            prefers_reported=study.prefers_reported,
             sex=next(iter(own_sexes)) if len(own_sexes) == 1 else None,
             notices=notices,
         )

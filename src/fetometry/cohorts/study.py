@@ -17,6 +17,7 @@ class Study:
     chart: ChartName = ChartName.INTERGROWTH
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
+    prefers_reported: bool = False
     decisions: Path | None = None
     trusts_sheet: bool = False
     """Whether the sheet's IDs and scan dates stand where the headers contradict them."""

@@ -180,6 +180,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             values_not_used=tuple(choice.reported),
             results=case.results,
         )
-        notices = (*case.notices, *choice.notices, *remarks.notices(exam, are_far_out[row]))
+        remarked = remarks.notices(exam, are_far_out[row], case.prefers_reported)
+        notices = (*case.notices, *choice.notices, *remarked)
         exams.append(replace(exam, notices=notices) if notices else exam)
     return exams

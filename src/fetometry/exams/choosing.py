@@ -24,6 +24,7 @@ TYPED_INSTEAD = NoticeKind("typed-instead", "a typed value replaces it")
 REPORTED_INSTEAD = NoticeKind(
     "reported-instead", "it is unconfirmed, and the operator's value differs"
 )
+REPORTED_PREFERRED = NoticeKind("reported-preferred", "the operator's value is preferred")
 REPORTED_DISAGREE = NoticeKind(
     ConflictCode.REPEATS_DISAGREE, "{name} is reported as {values}, and none is marked as chosen."
 )
@@ -86,6 +87,26 @@ def _take_reported(choice: Choice, name: str, reported: Sequence[Observation]) -
     choice.replace(name, Pooled(mean_of(agreed), agreed[0].source))
 
 
+def _prefer_reported(choice: Choice) -> None:
+    """Ours stay on record, as views left out or values not used, and may still raise a flag."""
+    ours = {name: pooled for name, pooled in choice.values.items() if pooled.views}
+    for name in list(ours):
+        reported = _best_reported(choice, name)
+        if majority(reported):
+            _take_reported(choice, name, reported)
+        else:
+            del ours[name]
+    views_now = {view for pooled in choice.values.values() for view in pooled.views}
+    for name, pooled in ours.items():
+        if views_now.isdisjoint(pooled.views):
+            choice.leave_out(pooled.views, REPORTED_PREFERRED())
+        else:
+            calipers = BpdConvention.OUTER_OUTER if name == "BPD" else None
+            choice.reported.append(
+                Observation(name, pooled.value, pooled.source, calipers=calipers)
+            )
+
+
 def fill_gaps(choice: Choice) -> bool:
     """Give each quantity that has no value the operator's. Says whether there was any."""
     is_mixed = any(each.code == ConflictCode.MIXED_FETUSES for each in choice.conflicts)
@@ -135,10 +156,12 @@ def choose(evidence: Evidence) -> Choice:
     choice = Choice(
         results=results,
         numbers=file_numbers(results),
-        measured=[observation for observation in seen if observation.view is not None],
-        reported=given + [observation for observation in seen if observation.view is None],
+        measured=seen,
+        reported=given,
     )
     choose_views(choice, evidence.is_unassigned)
     _apply_typed(choice)
+    if evidence.prefers_reported:
+        _prefer_reported(choice)
     fill_gaps(choice)
     return choice

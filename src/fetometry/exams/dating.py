@@ -7,7 +7,8 @@ the files and sheets say. Among the claims of one such rank, the first of these 
 2. The first agreed due date or stated age.
 3. The earliest crown-rump length, where ACOG Committee Opinion 700 lets it replace the LMP.
 4. The LMP that most visits give.
-5. The size at the first scan, if that was before 22 weeks and no other date was ever given.
+5. The age in a screen's banner, whose own source is not known.
+6. The size at the first scan, if that was before 22 weeks and no other date was ever given.
 """
 
 from collections import defaultdict
@@ -196,12 +197,13 @@ class _DatingTable:
         lmps = self.running(DatingMethod.LMP)
         lmp_days = set(map(_day_zero, lmps))
         agreed = [claim for claim in self.running(*_AGREED) if _day_zero(claim) not in lmp_days]
+        agreed = [claim for claim in agreed if claim.source != Source.SCREEN]
         if agreed:
             return self._first(agreed)
         lmp = self.commonest_lmp(lmps) if lmps else None
         crls = self.running(DatingMethod.CRL)
         if not crls:
-            return lmp or self._first_size()
+            return lmp or self._first_banner() or self._first_size()
         crl = min(crls, key=_first_measured)
         self.reject((claim for claim in crls if claim.visit != crl.visit), Objection.MEASURED_LATER)
         if lmp and _fits(lmp, crl):
@@ -209,6 +211,11 @@ class _DatingTable:
             return lmp
         self.reject(lmps, Objection.CRL_DIFFERS)
         return crl
+
+    def _first_banner(self) -> DatingClaim | None:
+        """The dates that lost to it are listed, so it stands in for none of them silently."""
+        banners = [claim for claim in self.running(*_AGREED) if claim.source == Source.SCREEN]
+        return self._first(banners) if banners else None
 
     def _first_size(self) -> DatingClaim | None:
         """Size never stands in for a date that was given: it would hide a small fetus."""

@@ -20,6 +20,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     scan_date: date | None = None
     dates: SettledDates = SettledDates()
     is_first_scan: bool = False
+    prefers_reported: bool = False
     fetus: str | None = None
     is_unassigned: bool = False
     """Whether there are several fetuses, and these scans may show any."""

@@ -11,20 +11,21 @@ import numpy as np
 
 from fetometry.exams import estimates
 from fetometry.exams.choice import Choice
-from fetometry.exams.choosing import has_open_calipers
+from fetometry.exams.choosing import REPORTED_PREFERRED, has_open_calipers
 from fetometry.exams.dating import PREGNANCY_DAYS, Dating
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
 from fetometry.exams.flagging import BANDS, bands
 from fetometry.exams.plausibility import MM_PER_CM
 from fetometry.model.claims import Objection
-from fetometry.model.notices import NoticeKind
-from fetometry.model.observations import SOURCE_NAMES, Observation
+from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.observations import SOURCE_NAMES, Observation, Source
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.dating import weeks_and_days
 
 WOULD_FLAG = NoticeKind("possible-flag", "By {cause}, {names} would be {band} centile.")
+WOULD_NOT_FLAG = NoticeKind("flag-not-shared", "By {cause}, {names} would not be {band} centile.")
 _IMPLIED_BY = {FlagCode.BELOW_10TH: FlagCode.BELOW_3RD, FlagCode.ABOVE_90TH: FlagCode.ABOVE_97TH}
 _NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT)
 
@@ -33,6 +34,8 @@ _NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT)
 class _Sizes:
     values: dict[str, float]
     cause: str = ""
+    is_second_opinion: bool = False
+    """Whether these are the operator's values against ours, or ours against the operator's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,7 @@ class _Trial:
     values: dict[str, float]
     age_days: int
     cause: str
+    is_second_opinion: bool = False
 
 
 def _listed(values: dict[str, float]) -> str:
@@ -86,19 +90,26 @@ def _rival_sets(choice: Choice, lost: list[Observation], whole: _Sizes) -> list[
     """The exam's values, with those of one losing view or source in their place."""
     withheld = {name for conflict in choice.conflicts for name in conflict.withheld}
     by_origin: dict[str, list[dict[str, float]]] = defaultdict(lambda: [{}])
+    second_opinions = {SOURCE_NAMES[Source.SCREEN], SOURCE_NAMES[Source.ENGINE]}
     for each in lost:
         low, high = QUANTITIES[each.quantity].plausible
         if each.quantity in withheld or not low <= each.value <= high:
             continue
         if each.view is None:
             sets = by_origin[SOURCE_NAMES[each.source]]
+        elif choice.left_out[each.view].kind is REPORTED_PREFERRED:
+            sets = by_origin[SOURCE_NAMES[Source.ENGINE]]
         else:
             sets = by_origin[f"scan {choice.numbers[each.view]}"]
         if each.quantity in sets[-1]:  # A clip or a report may give one length twice.
             sets.append({})
         sets[-1][each.quantity] = each.value
     return [
-        _Sizes(whole.values | values, f"the unused {_listed(values)} of {origin}")
+        _Sizes(
+            whole.values | values,
+            f"the unused {_listed(values)} of {origin}",
+            origin in second_opinions,
+        )
         for origin, sets in by_origin.items()
         for values in sets
     ]
@@ -127,7 +138,7 @@ def _trials(
     rivals = _rival_sets(choice, lost, whole[0])
     if dating and not dating.is_from_this_scan:
         for sizes in (sizes for sizes in whole + rivals if sizes.cause):
-            yield _Trial(row, sizes.values, dating.age_days, sizes.cause)
+            yield _Trial(row, sizes.values, dating.age_days, sizes.cause, sizes.is_second_opinion)
     else:
         whole += rivals
     for age_days, dating_cause in _lost_ages(evidence).items():
@@ -164,9 +175,28 @@ def possible_flags(
     placed = estimates.growth(sizes, age_days / 7, chart, sexes, holds_last_week=True)
     found: dict[int, list[Flag]] = defaultdict(list)
     for trial, growth in zip(trials, placed, strict=True):
-        if unusual := bands(growth):
+        unusual = bands(growth)
+        if trial.is_second_opinion:
+            shared = {name: unusual.get(name) for name in growth}
+            choices[trial.row].notices += _flags_not_shared(trial, shared, raised[trial.row])
+        if unusual:
             found[trial.row] += _new_flags(trial, unusual, [*raised[trial.row], *found[trial.row]])
     return found
+
+
+def _flags_not_shared(
+    trial: _Trial, codes: dict[str, FlagCode | None], raised: Sequence[Flag]
+) -> Iterator[Notice]:
+    for code, band in BANDS.items():
+        names = tuple(
+            flag.measure
+            for flag in raised
+            if flag.code == code
+            and flag.measure in codes
+            and codes[flag.measure] not in (code, _IMPLIED_BY.get(code, code))
+        )
+        if names:
+            yield WOULD_NOT_FLAG(cause=trial.cause, names=names, band=band)
 
 
 def _new_flags(trial: _Trial, unusual: dict[str, FlagCode], raised: list[Flag]) -> Iterator[Flag]:

@@ -34,6 +34,7 @@ TYPED_REPLACES = NoticeKind(
 REPORTED_USED = NoticeKind(
     "reported-values", "{names}: as reported in {origin}, since the scans give no value to trust."
 )
+REPORTED_AS_ASKED = NoticeKind("reported-values", "{names}: as reported in {origin}.")
 REPORTED_DIFFERS = NoticeKind(
     "reported-differs", "{name} is {reported} in {origin}, {gap:.0%} from the value that is used."
 )
@@ -76,7 +77,7 @@ WEIGHT_OFF_CHART = NoticeKind(
 )
 
 
-def _view_notices(exam: Exam) -> Iterator[Notice]:
+def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
     left_out = [view.left_out.kind for view in exam.views if view.left_out]
     if unscaled := left_out.count(UNSCALED):
         yield UNSCALED_SCANS(count=unscaled)
@@ -96,7 +97,8 @@ def _view_notices(exam: Exam) -> Iterator[Notice]:
         elif pooled.is_reported:
             reported[pooled.source].append(name)
     for source, names in reported.items():
-        yield REPORTED_USED(names=tuple(names), origin=SOURCE_NAMES[source])
+        kind = REPORTED_AS_ASKED if prefers_reported else REPORTED_USED
+        yield kind(names=tuple(names), origin=SOURCE_NAMES[source])
     if exam.unconfirmed:
         yield UNCONFIRMED(names=exam.unconfirmed)
 
@@ -158,10 +160,10 @@ def _chart_notices(exam: Exam, age_days: int) -> Iterator[Notice]:
         yield WEIGHT_OFF_CHART(why=why, grams=weight.grams, other_chart=other_chart)
 
 
-def notices(exam: Exam, is_all_far_out: bool) -> list[Notice]:
+def notices(exam: Exam, is_all_far_out: bool, prefers_reported: bool) -> list[Notice]:
     found: list[Notice] = []
     if exam.results:
-        found += _view_notices(exam)
+        found += _view_notices(exam, prefers_reported)
     if exam.values_not_used:
         found += _unused_value_notices(exam)
     found += _range_notices(exam)

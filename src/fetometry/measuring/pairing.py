@@ -127,4 +127,4 @@ def pairs_without_scale(
     if on_anatomy := _on_our_anatomy(pairs, values, calipers, ours):
         return [min(on_anatomy, key=lambda pair: pair.margin)]
     length_count = sum(value.printed.unit == "mm" for value in values)
-    return pairs if length_count == len(calipers) == 1 else []
+    return pairs if length_count == len(pairs) == 1 else []

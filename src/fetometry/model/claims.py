@@ -57,6 +57,7 @@ _LABELS = {
 _LABELS_BY_SOURCE = {
     (DatingMethod.LMP, Source.HEADER): "header's LMP",
     (DatingMethod.LMP, Source.SR): "header's LMP",
+    (DatingMethod.STATED_AGE, Source.SCREEN): "banner's age",
     (DatingMethod.DUE_DATE, Source.SR): "report's due date",
 }
 

@@ -24,6 +24,13 @@ class BpdConvention(StrEnum):
     OUTER_INNER = "outer-inner"
 
 
+class PreferredValues(StrEnum):
+    """Whose value an exam takes where it has both ours and the operator's."""
+
+    AUTOMATIC = "automatic"
+    REPORTED = "reported"
+
+
 class Criterion(StrEnum):
     """What a good biometry image shows (Salomon et al. 2006), as far as it is judged here."""
 

@@ -148,7 +148,7 @@ def _disagreement(pair: Pair) -> dict[str, object]:
         "pair": pair,
         "exam": exam,
         "place": visit and visit.place,
-        "picture": picture_base64(exam.measurements[pair.measure].results[0]),
+        "picture": picture_base64(exam.measurements[pair.measure].results[0], shows_operator=True),
     }
 
 

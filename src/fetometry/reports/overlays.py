@@ -156,9 +156,11 @@ def overlay_of(
     if result.candidate:
         result = replace(result.with_candidate_measured(), candidate=result.candidate)
     box = framing(result, pane)
+    if not box.area:
+        box = pane.box
     return draw_overlay(
-        without_text(frame) if hides_text else frame,
-        box if box.area else pane.box,
+        without_text(frame, box) if hides_text else frame,
+        box,
         pane.aspect,
         [result],
         operators=[each.shape for each in result.calipers if shows_operator],

@@ -12,8 +12,8 @@ _REFINING_REACHES_PX = (5.0, 3.0, 2.0, ON_OUTLINE_PX)
 _LEAST_DOTS = 9
 _LEAST_RADIUS_PX = 14
 _LEAST_AXIS_RATIO = 0.4
-_SECTORS, _LEAST_SECTORS = 12, 7
-"""An arc of under half the outline does not fix an ellipse's size."""
+_BARE_TURNS, _MOST_BARE_SHARE = 1 / 8, 0.42
+"""A stretch longer than the first without dots is bare. Half an outline does not fix its size."""
 _EVEN_SHARE, _EVEN_PX = 0.15, 1.2
 _LEAST_EVEN_GAPS = 0.5
 _LEAST_PITCH_PX = 4.5
@@ -69,10 +69,11 @@ def _is_drawn(ellipse: Ellipse, dots: Floats) -> bool:
         return False
     along, across = np.linalg.solve(ellipse.semi_axes.T, (own - ellipse.centre).T)
     turns = np.arctan2(across, along) / (2 * np.pi) % 1
-    sectors = len(np.unique((turns * _SECTORS).astype(int)))
-    if sectors < _LEAST_SECTORS:
+    gaps_turns = np.diff(np.sort(turns), append=turns.min() + 1)
+    bare_share = gaps_turns[gaps_turns > _BARE_TURNS].sum()
+    if bare_share > _MOST_BARE_SHARE:
         return False
-    if len(own) >= _DOTS_BEYOND_CHANCE and sectors >= _SECTORS - 1:
+    if len(own) >= _DOTS_BEYOND_CHANCE and bare_share <= _MOST_BARE_SHARE / 2:
         return True
     gaps_px = np.hypot(*np.diff(own[np.argsort(turns)], axis=0).T)
     # Neighbouring gaps are compared, since some makes space their dots by angle.

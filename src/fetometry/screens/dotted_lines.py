@@ -22,9 +22,9 @@ _NEIGHBOURS = 3
 _ON_ROW_PX = 1.2
 _LEAST_ROW_DOTS = 3
 _MOST_ROWS = 4
-_DOTS_BEYOND_CHANCE = 12
+_DOTS_BEYOND_CHANCE, _DENSE_PX = 8, 14
 _MOST_PITCH_PX = 60
-_OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.1, 0.7
+_OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.08, 0.6
 _MOST_MISSING_DOTS = 4
 _LEAST_END_CHANCE = 0.15
 """Dots that lead to a place are evidence too, so a fainter mark will do there."""
@@ -43,11 +43,27 @@ def dots_between(line: Segment, dots: Floats) -> np.ndarray:
     return (off_px <= ON_LINE_PX) & (along_px > 0) & (along_px < line.length)
 
 
+def _even_pitch_px(along_px: Floats) -> float | None:
+    """The pitch of dots at these places along a line, if they have one. Some may be missing."""
+    gaps_px = np.diff(np.sort(along_px))
+    pitch_px = float(np.sort(gaps_px)[(len(gaps_px) - 1) // 2])
+    if not 0 < pitch_px <= _MOST_PITCH_PX:
+        return None
+    beats = gaps_px / pitch_px
+    tolerance = np.clip(1 / pitch_px, _OFF_BEAT_SHARE, 2 * _OFF_BEAT_SHARE)
+    is_even = (np.abs(beats - beats.round().clip(1)) <= tolerance).mean() >= _LEAST_ON_BEAT_SHARE
+    # Dashes and fine dots are seen at no even pitch, but lie closer than speckle ever does.
+    is_dense = len(along_px) >= _DOTS_BEYOND_CHANCE and gaps_px.mean() <= _DENSE_PX
+    return pitch_px if is_even or is_dense else None
+
+
 def _is_dotted(line: Segment, dots: Floats) -> bool:
     along_px = along_and_off(line, dots[dots_between(line, dots)])[0]
     along_px = along_px[(along_px > _MARK_RADIUS_PX) & (along_px < line.length - _MARK_RADIUS_PX)]
     parts = len(np.unique((along_px / line.length * _PARTS).astype(int)))
-    return parts >= _LEAST_DOTTED_PARTS or (parts > 1 and line.length < _SHORT_PX)
+    if line.length < _SHORT_PX:
+        return parts > 1
+    return parts >= _LEAST_DOTTED_PARTS and _even_pitch_px(along_px) is not None
 
 
 def _runs_on(line: Segment, dots: Floats) -> bool:
@@ -105,17 +121,6 @@ def _through(dots: Floats) -> Segment:
     return Segment(*(centre + along_px.min() * direction), *(centre + along_px.max() * direction))
 
 
-def _even_pitch_px(row: Segment, dots: Floats) -> float | None:
-    gaps_px = np.diff(np.sort(along_and_off(row, dots)[0]))
-    pitch_px = float(np.sort(gaps_px)[(len(gaps_px) - 1) // 2])
-    if not 0 < pitch_px <= _MOST_PITCH_PX:
-        return None
-    beats = gaps_px / pitch_px
-    is_on_beat = np.abs(beats - beats.round()) <= max(_OFF_BEAT_SHARE, 1 / pitch_px)
-    is_even = is_on_beat.mean() >= _LEAST_ON_BEAT_SHARE
-    return pitch_px if is_even or len(dots) >= _DOTS_BEYOND_CHANCE else None
-
-
 def _mark_beyond(layers: list[Frame], end: Floats, outward: Floats, reach_px: float) -> Marks:
     """The likeliest mark on a row's way on from its last dot, if there is any."""
     way = end + np.arange(0, reach_px, 2)[:, None] * outward
@@ -140,7 +145,7 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats) -> Iterator[Segmen
         if len(own) < _LEAST_ROW_DOTS:
             return
         row = _through(own)
-        pitch_px = _even_pitch_px(row, own)
+        pitch_px = _even_pitch_px(along_and_off(row, own)[0])
         if pitch_px is None:
             continue
         reach_px = _MOST_MISSING_DOTS * pitch_px + 5 * _MARK_RADIUS_PX

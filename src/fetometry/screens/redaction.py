@@ -48,8 +48,8 @@ def _is_legible(box: Box, frame: Frame) -> bool:
     return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= _LEAST_CHARACTERS
 
 
-def without_text(frame: Frame) -> Frame:
-    """A copy of a frame, with every line of text blacked out.
+def without_text(frame: Frame, shown: Box | None = None) -> Frame:
+    """A copy of a frame, with every line of text blacked out, at least in the part `shown`.
 
     What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
     too, so there it goes only if something can be read in it.
@@ -57,11 +57,12 @@ def without_text(frame: Frame) -> Frame:
     working, to_screen = working_size(frame)
     is_hidden, redacted = np.zeros_like(working), frame.copy()
     for box in _possible_lines(working):
-        if box.crop(is_hidden).mean() >= _COVERED_SHARE:
+        margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
+        corners = np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin])
+        on_screen = Box.around(moved(corners, to_screen)) & (shown or Box.of(frame))
+        if not on_screen.area or box.crop(is_hidden).mean() >= _COVERED_SHARE:
             continue
         if _is_on_plain_ground(box, working) or _is_legible(box, working):
-            margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
-            corners = np.array([(box.left, box.top) - margin, (box.right, box.bottom) + margin])
             (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
-            (Box.around(moved(corners, to_screen)) & Box.of(frame)).crop(redacted)[:] = 0
+            on_screen.crop(redacted)[:] = 0
     return redacted

@@ -15,11 +15,12 @@ from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation
+from fetometry.model.vocabulary import PreferredValues
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.results import Result
 from fetometry.scans.header import Header
 from fetometry.services.options import Options
-from fetometry.sources import dicom
+from fetometry.sources import dicom, screens
 from fetometry.sources.typed import Stated, saved_claims
 
 SCAN_DATE_REPLACED = NoticeKind(
@@ -52,7 +53,9 @@ def _claims(
     is_header_day = not stated.scan_date and not (group.saved and group.saved.scan_date)
     is_shifted = is_header_day and any(header.has_shifted_dates for header in headers)
     claims = []
-    for claim in from_people + dicom.header_claims(headers, scan_date, options.crl_formula):
+    from_files = dicom.header_claims(headers, scan_date, options.crl_formula)
+    from_files += screens.screen_claims(group.results, scan_date, options.crl_formula)
+    for claim in from_people + from_files:
         is_an_age = claim.method == DatingMethod.STATED_AGE or (
             claim.method == DatingMethod.CRL and not stated.crl_date
         )
@@ -129,17 +132,21 @@ def evidence_of(
     cases = []
     for fetus, results in fetuses.items():
         own = [each for each in reported if not is_multiple or (fetus and each.fetus == fetus)]
+        is_unassigned = is_multiple and fetus is None
+        if not is_unassigned:
+            own += screens.printed_values(results, options.bpd_convention)
         evidence = Evidence(
             results=tuple(results),
             observations=(*typed, *own),
             scan_date=scan_date,
             is_first_scan=stated.is_first_scan,
             fetus=fetus,
-            is_unassigned=is_multiple and fetus is None,
+            is_unassigned=is_unassigned,
+            prefers_reported=options.prefer == PreferredValues.REPORTED,
             sex=stated.sex,
             name=group.key.name,
             id=(group.key if group.results else _typed_key(stated, options)).id,
-            notices=tuple(notices),
+            notices=(*notices, *screens.screen_notices(results, is_unassigned)),
         )
         cases.append(evidence)
     dates = _settled(_claims(group, headers, stated, scan_date, options), cases)

@@ -11,7 +11,13 @@ from fetometry.batch.batch import Batch
 from fetometry.batch.job import DEFAULT_TIMEOUT_S, Job
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, EngineName
+from fetometry.model.vocabulary import (
+    BpdConvention,
+    ChartName,
+    CrlFormula,
+    EngineName,
+    PreferredValues,
+)
 from fetometry.settings import Settings, path_of, positive_number
 
 PathLike = str | os.PathLike[str]
@@ -43,6 +49,7 @@ class Options:
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
     """Of every BPD that was measured elsewhere, and whose source does not state its own."""
+    prefer: PreferredValues = PreferredValues.AUTOMATIC
     columns: Mapping[str, str] | None = None
     """What the headings of a sheet of visits mean, where they are not the usual ones."""
     trust_sheet: bool = False
@@ -69,6 +76,7 @@ class Options:
         chart: ChartName | str = ChartName.INTERGROWTH,
         crl_formula: CrlFormula | str | None = None,
         bpd_convention: BpdConvention | str | None = None,
+        prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
         columns: Mapping[str, str] | None = None,
         trust_sheet: bool = False,
     ) -> Self:
@@ -104,6 +112,7 @@ class Options:
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
             ),
             bpd_convention=convention,
+            prefer=choice_of(prefer, PreferredValues, "The preferred values"),
             columns=columns,
             trust_sheet=bool(trust_sheet),
         )

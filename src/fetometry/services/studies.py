@@ -13,6 +13,7 @@ from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.pseudonyms import stored_key
 from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import PreferredValues
 from fetometry.results import Result
 from fetometry.services.options import Options
 from fetometry.settings import path_of
@@ -58,6 +59,7 @@ def study_of(folder: object, visits: object, options: Options) -> Study:
         chart=options.chart,
         crl_formula=options.crl_formula,
         bpd_convention=options.bpd_convention,
+        prefers_reported=options.prefer == PreferredValues.REPORTED,
         decisions=options.decisions,
         trusts_sheet=options.trust_sheet,
         key=_pseudonym_key(),

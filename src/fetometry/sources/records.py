@@ -45,11 +45,7 @@ def as_shown(result: Result) -> Result:
 
 
 def observations_of(result: Result, index: int) -> list[Observation]:
-    """What one image, `as_shown`, gives its exam. A length in pixels gives nothing.
-
-    The operator's printed values belong here too, as `Source.SCREEN` with no `view`: the exam
-    then treats them as it does a sheet's or an SR's.
-    """
+    """What one image, `as_shown`, gives its exam. A length in pixels gives nothing."""
     source = Source.REVIEW if result.is_confirmed and not result.reason else Source.ENGINE
     observations = []
     for name in POOLED.get(result.plane, ()) if result.plane else ():

@@ -77,7 +77,9 @@ def screen_claims(
     claims = []
     ages_days = _banner_ages(results)
     if len(ages_days) == 1:
-        claims.append(DatingClaim.of_age(DatingMethod.STATED_AGE, ages_days.pop(), Source.SCREEN, visit))
+        claims.append(
+            DatingClaim.of_age(DatingMethod.STATED_AGE, ages_days.pop(), Source.SCREEN, visit)
+        )
     crls_mm = [value.value for value in _printed(results) if value.quantity == "CRL"]
     if crls_mm:
         # A CRL that the formula does not cover is still listed, as a value.

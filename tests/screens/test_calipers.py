@@ -1,0 +1,167 @@
+"""The operator's calipers: finding them, naming them, and what they do for our own measuring."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fetometry import Result, measure
+from fetometry.measuring.pairing import length_px
+from fetometry.model.geometry import Ellipse, Segment
+from fetometry.screens.calipers import find_calipers
+from fetometry.screens.training.pens import CaliperPen, TextPen, worn
+from tests.screens.drawn import MAKES, SANS, DrawnScreen, screen_of
+from tests.support import SHARED, as_candidates, dicom, needs_shared, phantom, true_px
+
+HEAD, FEMUR = phantom("head"), phantom("femur")
+SKULL, BONE = HEAD.shapes["head"], FEMUR.shapes["femur"]
+
+
+def fl_mm(mm_per_pixel):
+    return pytest.approx(true_px("femur", "FL") * mm_per_pixel, rel=0.03)
+
+
+@pytest.mark.parametrize("make", MAKES)
+def test_each_makes_line_and_ellipse_are_found_named_and_give_the_scale(make):
+    drawn = screen_of("head", make=MAKES[make])
+    (result,) = measure(worn(drawn.rgb(), 1, 85))
+    found = {each.quantity: each.px for each in result.calipers if each.named_by == "printed"}
+    true = {name: length_px(shape) for name, shape in drawn.calipers.items()}
+    assert (len(result.calipers), found) == (2, pytest.approx(true, rel=0.01))
+    assert result.scale_source == "screen-calipers"
+    assert result.mm_per_pixel.x == pytest.approx(drawn.mm_per_pixel, rel=0.005)
+
+
+@settings(max_examples=12)
+@given(st.floats(60, 200), st.floats(0.65, 1), st.floats(0, 180), st.sampled_from([7, 12, 20]))
+def test_a_dotted_ellipse_of_any_size_and_tilt_is_found(a, roundness, angle_deg, pitch_px):
+    frame, true = HEAD.frame // 2, Ellipse(400, 270, a, a * roundness, angle_deg)
+    CaliperPen(dot_pitch_px=pitch_px).draw_dots(frame, true)
+    (found,) = find_calipers(frame, None, [])
+    assert found.perimeter == pytest.approx(true.perimeter, rel=0.005)
+
+
+def with_marks(*points):
+    frame = FEMUR.frame // 2
+    for point in points:
+        CaliperPen().draw_mark(frame, np.array(point))
+    return find_calipers(frame, None, [])
+
+
+def test_marks_without_dots_are_paired_only_where_there_is_one_way_to():
+    (line,) = with_marks((300, 200), (500, 200))
+    assert line.length == pytest.approx(200, abs=1)
+    crossing = with_marks((300, 250), (500, 250), (400, 180), (400, 320))
+    assert sorted(line.length for line in crossing) == pytest.approx([140, 200], abs=1)
+    assert with_marks((300, 200), (500, 200), (420, 330)) == []
+    assert with_marks((300, 200), (500, 200), (300, 260), (500, 260)) == []
+
+
+def test_half_an_ellipse_and_dots_without_marks_are_no_calipers():
+    frame = HEAD.frame // 2
+    CaliperPen().draw_dots(frame[:250], Ellipse(400, 270, 180, 140))
+    CaliperPen().draw_dots(frame, Segment(300, 350, 500, 400))
+    assert find_calipers(frame, None, []) == []
+
+
+@pytest.mark.parametrize("plane", ["head", "abdomen", "femur", "thorax", "other"])
+def test_a_screen_without_results_has_none(plane):
+    (result,) = measure(worn(DrawnScreen(phantom(plane).frame).rgb(), 1, 75))
+    assert (result.calipers, result.printed, result.mm_per_pixel) == ((), (), None)
+
+
+def test_the_record_holds_each_caliper_as_a_shape_and_comes_back_whole():
+    (result,) = measure(screen_of("femur").rgb())
+    record = json.loads(result.to_json())
+    assert record["calipers"][0].keys() == {"x1", "y1", "x2", "y2", "px", "quantity", "named_by"}
+    assert record["printed"] == [{"quantity": "FL", "value": result.printed[0].value, "unit": "mm"}]
+    assert Result.from_json(result.to_json()) == result
+
+
+def test_our_value_is_not_drawn_towards_the_operators():
+    wide = Segment.around(*BONE.centre, 1.1 * BONE.radius, BONE.angle_deg)
+    (result,) = measure(DrawnScreen(FEMUR.frame).measured("FL", wide).rgb())
+    assert result.calipers[0].px == pytest.approx(wide.length, rel=0.01)
+    assert result.measurements["FL"].mm == fl_mm(0.15)
+
+
+def test_a_box_of_the_whole_exam_scales_by_the_value_of_the_view_that_is_shown():
+    drawn = DrawnScreen(FEMUR.frame).with_length("BPD", 47.0).with_length("OFD", 61.5)
+    (result,) = measure(drawn.measured("FL", BONE).rgb())
+    assert result.measurements["FL"].mm == fl_mm(0.15)
+
+
+def test_a_value_without_calipers_or_with_two_possible_ones_gives_no_scale():
+    (alone,) = measure(DrawnScreen(FEMUR.frame).with_length("FL", 31.0).rgb())
+    two = DrawnScreen(FEMUR.frame).with_length("Dist", 12.0).measured("Dist", BONE)
+    assert (alone.mm_per_pixel, measure(two.rgb())[0].mm_per_pixel) == (None, None)
+
+
+def test_a_printed_length_checks_a_given_scale():
+    screen = screen_of("femur").rgb()
+    assert measure(screen, mm_per_pixel=0.15)[0].scale_source == "flag"
+    assert measure(screen, mm_per_pixel=0.158)[0].measurements["FL"].margin > 0.05
+    assert measure(screen, mm_per_pixel=0.18)[0].reason == "scale-conflict"
+    (insisted,) = measure(screen, mm_per_pixel=0.18, ignore_ruler=True)
+    assert insisted.measurements["FL"].mm == fl_mm(0.18)
+
+
+def with_word(word):
+    frame = FEMUR.frame.copy()
+    TextPen(SANS, 18).draw(frame, word, round(BONE.centre[0]), round(BONE.centre[1]) + 70)
+    return frame
+
+
+@pytest.mark.parametrize(
+    "screen",
+    [
+        lambda: DrawnScreen(FEMUR.frame).measured("HL", BONE).rgb(),
+        lambda: DrawnScreen(FEMUR.frame).with_length("HL", 30.2).rgb(),
+        lambda: with_word("HUMERUS"),
+    ],
+    ids=["calipers", "a value alone", "a typed word"],
+)
+def test_a_bone_marked_as_a_humerus_is_never_a_femur(screen):
+    for plane in (None, "femur"):
+        (result,) = measure(screen(), plane=plane)
+        assert (result.reason, result.measurements, result.candidate) == ("other-view", {}, None)
+
+
+def test_of_two_printed_bones_the_calipers_length_says_which_is_shown():
+    for shown, other, reason in (("HL", "FL", "other-view"), ("FL", "HL", None)):
+        drawn = DrawnScreen(FEMUR.frame).measured(shown, BONE)
+        drawn.with_length(other, 1.08 * drawn.printed[shown])
+        assert measure(drawn.rgb(), mm_per_pixel=0.15)[0].reason == reason
+
+
+def test_a_head_whose_calipers_are_named_as_an_abdomens_is_not_measured_as_a_head():
+    (result,) = measure(DrawnScreen(HEAD.frame).measured("AC", SKULL).rgb())
+    assert "HC" not in result.measurements
+
+
+@pytest.mark.parametrize(("name", "status"), [("FL", "measured"), ("Dist", "refused")])
+def test_only_a_named_caliper_confirms_a_candidate(monkeypatch, name, status):
+    screen = DrawnScreen(FEMUR.frame).measured(name, BONE).rgb()
+    as_candidates(monkeypatch, cv2.cvtColor(screen, cv2.COLOR_RGB2GRAY))
+    (result,) = measure(screen)
+    assert (result.status, result.with_candidate_measured().measurements["FL"].mm) == (
+        status,
+        fl_mm(0.15),
+    )
+
+
+def test_a_frozen_clip_keeps_its_calipers_and_their_scale():
+    frame = screen_of("femur").rgb()[..., 1]
+    (finding,) = measure(dicom(np.stack([frame] * 4), []))
+    assert (finding.good_frames, finding.measurements["FL"].mm) == (4, fl_mm(0.15))
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["philips_cx50_ob_palette", "philips_clearvue_palette_implicit"])
+def test_a_real_scanners_calipers_span_its_printed_length(name):
+    (result,) = measure(SHARED / "dicom" / f"{name}.dcm")
+    ((caliper,), (printed,)) = result.calipers, result.printed
+    assert caliper.px * result.mm_per_pixel.x == pytest.approx(printed.value, rel=0.02)

@@ -1,0 +1,215 @@
+"""Printed values and the banner's age: what is read, and what must never be."""
+
+import base64
+import io
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from fetometry import measure, read
+from fetometry.demo.phantom_dicom import region
+from fetometry.model.geometry import Box, Scale
+from fetometry.reports.html import picture_base64
+from fetometry.screens import ocr, printed
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.markings import read_markings
+from fetometry.screens.ocr import ReadText
+from fetometry.screens.parsing import numbers_in
+from fetometry.screens.redaction import without_text
+from fetometry.screens.text_lines import TextLine, find_text_lines
+from fetometry.screens.training.pens import TextPen, worn
+from tests.screens.drawn import ID, MAKES, SANS, DrawnScreen, screen_of
+from tests.support import dicom, phantom
+
+OTHER = phantom("other").frame
+
+
+def markings(drawn):
+    picture = read(drawn.rgb()).picture()
+    return read_markings(picture, Box.of(picture.grey), [])
+
+
+def counted(values):
+    return [
+        (each.printed.quantity, each.printed.value) for each in values if not each.needs_witness
+    ]
+
+
+@pytest.fixture
+def as_read(monkeypatch):
+    """The values that count, if the recogniser reads these lines. A pair is two readings."""
+
+    def values(*texts, certainty=1.0):
+        def read_line(frame, words, stretch):
+            text = texts[words[0].top // 20 - 1]
+            text = text if isinstance(text, str) else text[stretch == ocr.WIDE]
+            return ReadText(text, (certainty,) * len(text))
+
+        monkeypatch.setattr(printed, "read_line", read_line)
+        lines = [
+            TextLine(
+                Box(20, 20 * row, 200, 20 * row + 12), 1, any(map(str.isdigit, str(text))), 0, 0
+            )
+            for row, text in enumerate(texts, 1)
+        ]
+        return counted(printed.read_values(OTHER, lines))
+
+    return values
+
+
+@pytest.mark.parametrize(
+    ("text", "quantity", "value"),
+    [
+        ("+ FL    6.41 cm", "FL", 64.1),
+        ("÷FL6.41cm", "FL", 64.1),
+        ("x HC 26.10cm", "HC", 261),
+        ("OFD (HC) 9.10cm", "OFD", 91),
+        ("BPD (Hadlock): 71,2 mm 28w4d", "BPD", 71.2),
+        ("DBP 71 mm", "BPD", 71),
+        ("EFW 1250g (2lb12oz)", "EFW", 1250),
+        ("EFW(c)  2.14 kg", "EFW", 2140),
+        ("Lat Vent 0.61 cm", "ventricle", 6.1),
+        ("Q1 3.20cm", "Q1", 32),
+        ("+ Dist 0.152 cm", None, 1.52),
+        ("1D3.20cm", None, 32),
+        ("+ Endometrium 1.05 cm", None, 10.5),
+        ("Umb-PI 0.98", "UA_PI", 0.98),
+        ("Rt MCA-Pl 1.85", "MCA_PI", 1.85),
+        ("Lt Ut-RI 0.55", "UtA_left_RI", 0.55),
+        ("Umb-S/D 2.91", "UA_SD", 2.91),
+        ("Umb-ED -4.20cm/s", "UA_ED", -4.2),
+        ("Umb-HR 148bpm", "FHR", 148),
+    ],
+)
+def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, value):
+    assert as_read(text) == [(quantity, value)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("FL 364cm", "FL 6cm", "FL 64.1cm", "FL 6 41cm", "HC 2 61.0mm", "EFW 12500g", "FL 6.41"),
+        *("16cm", "6.0cm", "D 16.0cm", "Size 2.0mm", "Depth 48.0mm", "6.3cm/1.9/66Hz"),
+        *("25Hz/15.6cm", "GA 33w1d 0.42 SD", "EDD 03.04.2026", "MI 0.85", "PI 0.98", "HC/AC 1.12"),
+        *("Lt Ut-HR 82bpm", "HM PI 11.80 - 2.50", "75 mm/s", "Area 12.40cm2"),
+    ],
+)
+def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text):
+    assert as_read(text) == []
+
+
+def test_a_doubtful_reading_counts_only_if_it_is_read_alike_twice(as_read):
+    assert as_read("FL 6.41cm", certainty=0.95) == [("FL", 64.1)]
+    assert as_read(("FL 6.41cm", "FL 6.47cm"), certainty=0.95) == []
+    assert as_read(("FL 64mm", "FL 6.4mm")) == []
+    assert as_read("FL 6.41cm", certainty=0.8) == []
+
+
+def test_velocities_are_witnesses_to_the_index_that_follows_from_them(as_read):
+    velocities = ("Umb-PS 45.00cm/s", "Umb-ED 15.00cm/s", "Umb-TAmax 30.00cm/s")
+    assert as_read(*velocities, "Umb-PI 1.00", certainty=0.8) == [("UA_PI", 1.0)]
+    assert as_read(*velocities, "Umb-PI 1.60", certainty=0.8) == []
+
+
+def test_a_heading_names_the_vessel_of_the_indices_under_it(as_read):
+    assert as_read("Umb A", "PI 0.98", "RI 0.64") == [("UA_PI", 0.98), ("UA_RI", 0.64)]
+
+
+@given(st.integers(30, 9999), st.sampled_from(".,"), st.sampled_from(["", " "]))
+def test_centimetres_become_the_same_millimetres_however_they_are_set(hundredths, point, space):
+    text = f"FL {hundredths // 100}{point}{hundredths % 100:02}{space}cm"
+    (number,) = numbers_in(ReadText(text, (1.0,) * len(text)))
+    assert (number.value, number.unit) == (hundredths / 10, "mm")
+
+
+def test_a_doubtful_length_counts_if_its_calipers_bear_it_out(monkeypatch):
+    monkeypatch.setattr(printed, "_BEYOND_DOUBT", 2)
+    monkeypatch.setattr(printed, "_CERTAIN", 2)
+    screen = screen_of("femur").with_length("BPD", 47.0).rgb()
+    assert [each.quantity for each in measure(screen, mm_per_pixel=0.15)[0].printed] == ["FL"]
+    assert measure(screen)[0].printed == ()
+
+
+@pytest.mark.parametrize("make", MAKES)
+def test_values_are_read_on_a_screen_that_is_refused(make):
+    drawn = DrawnScreen(OTHER, MAKES[make]).with_length("CRL", 61.3).with_length("NT", 1.7)
+    (result,) = measure(worn(drawn.rgb(), 1, 80))
+    assert result.status == "refused"
+    assert {each.quantity: each.value for each in result.printed} == drawn.printed
+
+
+def test_a_screen_of_doppler_alone_is_refused_and_read():
+    frame = DrawnScreen(OTHER).with_lines("Umb-PI 0.98").rgb()[..., 1]
+    trace = region(Box.of(frame), Scale(1, 1))
+    trace.RegionSpatialFormat = 3
+    (result,) = measure(dicom(frame, [trace]))
+    assert (result.reason, result.printed[0].quantity) == ("no-2d-region", "UA_PI")
+
+
+def test_a_screen_twice_as_large_as_any_scanners_is_read_too():
+    drawn = screen_of("femur")
+    (result,) = measure(worn(drawn.rgb(), 3, None))
+    assert result.mm_per_pixel.x == pytest.approx(drawn.mm_per_pixel / 3, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("banner", "days"),
+    [("GA 32w0d", 224), ("GA(LMP)=23w4d", 165), ("AUA 32w0d", None), ("GA 32w0d 61.0%", None)],
+)
+def test_only_the_banners_age_by_dates_is_kept(banner, days):
+    drawn = DrawnScreen(OTHER, banner_age=banner).with_length("FL", 64.1).with_lines("GA 33w1d")
+    assert markings(drawn).banner_age_days == days
+
+
+def test_an_age_under_a_value_is_by_size_even_at_the_top_of_the_screen():
+    frame = np.pad(OTHER, ((80, 0), (0, 0)))
+    for row, line in enumerate(["FL 6.41 cm", "GA 33w1d"]):
+        TextPen(SANS, 16).draw(frame, line, 500, 8 + 22 * row)
+    (result,) = measure(frame)
+    assert (len(result.printed), result.banner_age_days) == (1, None)
+
+
+def test_no_line_is_read_on_a_screen_without_results(monkeypatch):
+    monkeypatch.setattr(ocr, "_recognised", lambda _: pytest.fail("a line was read"))
+    assert markings(DrawnScreen(phantom("head").frame)).values == []
+
+
+def test_a_record_holds_no_other_text_and_does_not_depend_on_earlier_files():
+    screen = screen_of("femur").rgb()
+    ocr._recognised.cache_clear()
+    first = measure(screen)[0].to_json()
+    measure(screen_of("head").rgb())
+    assert measure(screen)[0].to_json() == first
+    assert "48213377" not in first
+
+
+def legible(frame):
+    lines = find_text_lines(SharpEdges.of(frame))
+    return " ".join(ocr.read_line(frame, [line.box], ocr.WIDE).text for line in lines)
+
+
+@pytest.mark.parametrize(("size_px", "grey"), [(13, 255), (18, 150), (40, 255)])
+def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, grey):
+    head = phantom("head")
+    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
+    TextPen(SANS, size_px, grey).draw(frame, ID, x - 130, y + 20)
+    redacted = without_text(frame)
+    assert not redacted[frame != head.frame].any()
+    assert (redacted != frame).sum() < 20 * size_px**2
+
+
+def test_a_reports_picture_shows_text_only_when_it_may_identify():
+    head = phantom("head")
+    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
+    TextPen(SANS, 18).draw(frame, ID, x - 60, y + 40)
+    (result,) = measure(frame)
+
+    def shown(identify):
+        picture = Image.open(io.BytesIO(base64.b64decode(picture_base64(result, identify))))
+        return legible(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2GRAY))
+
+    assert ("4821" in shown(True), "4821" in shown(False)) == (True, False)
