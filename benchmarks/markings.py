@@ -36,13 +36,22 @@ def record_of(source):
     return screen.showing(0, {}).blank_result(0)
 
 
+def without_ruler(scan):
+    """The scan's own ruler would contradict the scale that is made up for it."""
+    bare = scan.copy()
+    bare[:, :45] = 0
+    return bare
+
+
 def drawn_screens(split, fonts, count):
     random = Random(0)
     scans = [label for label in labels(split) if label.source == "barcelona"]
     scans = [label for label in scans if label.shapes or label.plane == "thorax"]
     for label in random.choices(scans, k=count):
         make, font = random.choice(list(MAKES)), random.choice(fonts)
-        screen = random_screen(read(label.image).frame(), label.shapes, MAKES[make], font, random)
+        screen = random_screen(
+            without_ruler(read(label.image).frame()), label.shapes, MAKES[make], font, random
+        )
         zoom, quality = random.choice(WEAR)
         yield make, screen, zoom, quality, worn(screen.rgb(), zoom, quality)
 
@@ -61,6 +70,9 @@ def tally_of(screen, record, zoom):
         near = (each for each in record.calipers if coincide(each.shape, true))
         tally["found"] += any(abs(each.px / length_px(true) - 1) <= WITHIN for each in near)
     tally["stray"] = len(record.calipers) - tally["found"]
+    if record.mm_per_pixel:
+        error = record.mm_per_pixel.x * zoom / screen.mm_per_pixel - 1
+        tally["misscaled"] = record.scale_source == "screen-calipers" and abs(error) > WITHIN
     weeks, days = screen.banner_age.removeprefix("GA ").removesuffix("d").split("w")
     tally["dated"] = record.banner_age_days == 7 * int(weeks) + int(days)
     tally["misdated"] = record.banner_age_days is not None and not tally["dated"]
@@ -79,7 +91,7 @@ def drawn(arguments):
         tallies[make].update(tally)
         tallies["All"].update(tally)
     header = ("Drawn make", "Values read", "Misread", "Calipers within 2%", "Other calipers")
-    header += ("Banner's age read", "Misread", "ms")
+    header += ("Wrong scales", "Banner's age read", "Misread", "ms")
     rows = [
         (
             make,
@@ -87,6 +99,7 @@ def drawn(arguments):
             t["misread"],
             f"{t['found']} of {t['calipers']} ({t['found'] / t['calipers']:.1%})",
             t["stray"],
+            t["misscaled"],
             f"{t['dated'] / t['screens']:.0%}",
             t["misdated"],
             f"{t['us'] / t['screens'] / 1000:.0f}",

@@ -20,6 +20,10 @@ HEAD, FEMUR = phantom("head"), phantom("femur")
 SKULL, BONE = HEAD.shapes["head"], FEMUR.shapes["femur"]
 
 
+def shapes_on(frame):
+    return [each.shape for each in find_calipers(frame, None, [])]
+
+
 def fl_mm(mm_per_pixel):
     return pytest.approx(true_px("femur", "FL") * mm_per_pixel, rel=0.03)
 
@@ -40,7 +44,7 @@ def test_each_makes_line_and_ellipse_are_found_named_and_give_the_scale(make):
 def test_a_dotted_ellipse_of_any_size_and_tilt_is_found(a, roundness, angle_deg, pitch_px):
     frame, true = HEAD.frame // 2, Ellipse(400, 270, a, a * roundness, angle_deg)
     CaliperPen(dot_pitch_px=pitch_px).draw_dots(frame, true)
-    (found,) = find_calipers(frame, None, [])
+    (found,) = shapes_on(frame)
     assert found.perimeter == pytest.approx(true.perimeter, rel=0.005)
 
 
@@ -48,7 +52,7 @@ def with_marks(*points):
     frame = FEMUR.frame // 2
     for point in points:
         CaliperPen().draw_mark(frame, np.array(point))
-    return find_calipers(frame, None, [])
+    return shapes_on(frame)
 
 
 def test_marks_without_dots_are_paired_only_where_there_is_one_way_to():
@@ -64,7 +68,7 @@ def test_half_an_ellipse_and_dots_without_marks_are_no_calipers():
     frame = HEAD.frame // 2
     CaliperPen().draw_dots(frame[:250], Ellipse(400, 270, 180, 140))
     CaliperPen().draw_dots(frame, Segment(300, 350, 500, 400))
-    assert find_calipers(frame, None, []) == []
+    assert shapes_on(frame) == []
 
 
 @pytest.mark.parametrize("plane", ["head", "abdomen", "femur", "thorax", "other"])

@@ -59,7 +59,8 @@ def _labels(markings: Markings, shapes: list[Shape]) -> dict[int, str]:
 def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     """`ours` are the shapes that we found in the pane, if any, in the stored image's pixels."""
     values = markings.values
-    shapes = [shape for shape in markings.calipers if pane.box.holds(np.array(shape.centre))]
+    in_pane = [each for each in markings.calipers if pane.box.holds(np.array(each.shape.centre))]
+    shapes = [each.shape for each in in_pane]
     if not values and not shapes:
         return OperatorWork()
     to_square = affine(1, pane.aspect)
@@ -67,9 +68,10 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     ours = {name: shape.transformed(to_square) for name, shape in ours.items()}
 
     settled = pairs_without_scale(values, square, ours)
-    pairs = settled
+    fitting = []
     if pane.scale:
-        pairs = pairs_at(possible_pairs(values, square), pane.scale.x, pane.scale_margin) or settled
+        fitting = pairs_at(possible_pairs(values, square), pane.scale.x, pane.scale_margin)
+    pairs = fitting or settled
     witnessed = {pair.value for pair in pairs}
     printed_names = {pair.caliper: values[pair.value].printed.quantity for pair in pairs}
     labels = (
@@ -93,6 +95,8 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
         for index, value in enumerate(values)
         if index in witnessed or not value.needs_witness
     )
+    # A caliper with a faint mark gives a scale only where another bears it out.
+    trusted = [pair for pair in settled if in_pane[pair.caliper].is_firm or len(settled) > 1]
     # Values that fit the pane's own scale have checked it, and leave nothing to say against it.
-    scale = min(settled, key=lambda pair: pair.margin) if settled and pairs is settled else None
+    scale = None if fitting else min(trusted, key=lambda pair: pair.margin, default=None)
     return OperatorWork(tuple(calipers), printed, scale, pane.aspect)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
 from operator import add
@@ -24,6 +25,7 @@ from fetometry.screens.spots import sharpest_places, spots_at, thin_places
 
 _LIKELY, _SURE = 0.5, 0.95
 _UNDOTTED_PX = 50
+_LONG_WORD_HEIGHTS = 4
 _LEAST_GLANCED_DOTS = 3
 _SIDE_SHARE = 0.07
 """Rulers and their markers lie within this share of the scan's width from its sides."""
@@ -33,6 +35,13 @@ _LEAST_CHROMA_LEVELS = 60
 _LINE_MARKS, _CROSSING_MARKS = 2, 4
 _CROSSING_COSINE, _CROSSING_OFFSET_SHARE = 0.26, 0.2
 """Two diameters cross within 15 degrees of a right angle, near both their middles."""
+
+
+@dataclass(frozen=True, slots=True)
+class FoundCaliper:
+    shape: Shape
+    is_firm: bool = True
+    """False for a line with a faint mark, which may be speckle short of the true end."""
 
 
 def may_have_calipers(edges: SharpEdges, scanned: Box, text: list[Box]) -> bool:
@@ -62,12 +71,15 @@ def _layers(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
 
 
 def _dots_and_marks(layers: list[Frame], no_calipers: list[Box]) -> tuple[Floats, Marks]:
-    in_layers = [spots_at(layer, thin_places(layer)) for layer in layers]
+    # A mark with a name or number beside it may be taken for a short word.
+    skipped = [box for box in no_calipers if box.width > _LONG_WORD_HEIGHTS * box.height]
+    in_layers = [spots_at(layer, thin_places(layer, skipped)) for layer in layers]
     marks = reduce(add, map(Marks.among, in_layers, layers))
     marks = marks[_distinct(marks.points, marks.support, _SAME_MARK_PX, _MOST_MARKS)]
     spots = reduce(add, in_layers)
     dots = spots[(spots.dot_chances > _LIKELY) & ~_is_in_any(no_calipers, spots.points)]
-    points = dots.points[_distinct(dots.points, dots.dot_chances, _SAME_DOT_PX, _MOST_DOTS)]
+    apart_px = _SAME_DOT_PX if len(dots) <= _MOST_DOTS else 2 * _SAME_DOT_PX
+    points = dots.points[_distinct(dots.points, dots.dot_chances, apart_px, _MOST_DOTS)]
     return points[~_is_near(points, marks.points[marks.are_sure])], marks
 
 
@@ -141,12 +153,13 @@ def _ellipses_and_other_dots(dots: Floats) -> tuple[list[Ellipse], Floats]:
     return ellipses, dots
 
 
-def find_calipers(frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]) -> list[Shape]:
+def find_calipers(
+    frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]
+) -> list[FoundCaliper]:
     """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
     layers = _layers(frame, rgb)
     dots, marks = _dots_and_marks(layers, no_calipers)
     ellipses, dots = _ellipses_and_other_dots(dots)
-    # A mark with a name or number beside it may be taken for text, so dots may vouch for one.
     lines = lines_between_marks(marks, dots)
     for line in lines:
         dots = dots[~dots_between(line, dots)]
@@ -157,10 +170,15 @@ def find_calipers(frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]) 
         if not any(_lies_along(line, other) for other in lines):
             lines.append(line)
 
+    sure_points = marks.points[marks.are_sure]
     marks = marks[marks.are_sure & ~_is_in_any(no_calipers, marks.points)]
     for line in lines:
         marks = marks[~dots_between(line, marks.points) & ~_is_near(marks.points, line.ends)]
     for ellipse in ellipses:
         marks = _without_handles(marks, ellipse)
     lines += [line for line in _undotted_lines(marks) if _may_be_undotted(line, lines, ellipses)]
-    return [*ellipses, *(line for line in lines if line.length >= LEAST_LENGTH_PX)]
+    return [FoundCaliper(ellipse) for ellipse in ellipses] + [
+        FoundCaliper(line, is_firm=bool(_is_near(line.ends, sure_points).all()))
+        for line in lines
+        if line.length >= LEAST_LENGTH_PX
+    ]

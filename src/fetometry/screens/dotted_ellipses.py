@@ -14,6 +14,7 @@ _LEAST_RADIUS_PX = 14
 _LEAST_AXIS_RATIO = 0.4
 _BARE_TURNS, _MOST_BARE_SHARE = 1 / 8, 0.42
 """A stretch longer than the first without dots is bare. Half an outline does not fix its size."""
+_MOST_BARE_SHARE_IF_UNEVEN = 0.3
 _EVEN_SHARE, _EVEN_PX = 0.15, 1.2
 _LEAST_EVEN_GAPS = 0.5
 _LEAST_PITCH_PX = 4.5
@@ -73,7 +74,7 @@ def _is_drawn(ellipse: Ellipse, dots: Floats) -> bool:
     bare_share = gaps_turns[gaps_turns > _BARE_TURNS].sum()
     if bare_share > _MOST_BARE_SHARE:
         return False
-    if len(own) >= _DOTS_BEYOND_CHANCE and bare_share <= _MOST_BARE_SHARE / 2:
+    if len(own) >= _DOTS_BEYOND_CHANCE and bare_share <= _MOST_BARE_SHARE_IF_UNEVEN:
         return True
     gaps_px = np.hypot(*np.diff(own[np.argsort(turns)], axis=0).T)
     # Neighbouring gaps are compared, since some makes space their dots by angle.

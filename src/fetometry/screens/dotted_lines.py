@@ -22,6 +22,7 @@ _NEIGHBOURS = 3
 _ON_ROW_PX = 1.2
 _LEAST_ROW_DOTS = 3
 _MOST_ROWS = 4
+_LEAST_FAINT_ROW_PX = 70
 _DOTS_BEYOND_CHANCE, _DENSE_PX = 8, 14
 _MOST_PITCH_PX = 60
 _OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.08, 0.6
@@ -86,7 +87,8 @@ def lines_between_marks(marks: Marks, dots: Floats) -> list[Segment]:
             continue
         pair = Segment(*points[first], *points[second])
         dot_count = dots_between(pair, dots).sum()
-        has_evidence = dot_count >= _LEAST_ROW_DOTS * (~are_sure[[first, second]]).sum()
+        faint_ends = (~are_sure[[first, second]]).sum()
+        has_evidence = dot_count >= _LEAST_ROW_DOTS * faint_ends
         if has_evidence and _is_dotted(pair, dots) and not _runs_on(pair, dots):
             support[pair] = dot_count + of_marks[first] + of_marks[second]
     lines = []
@@ -153,6 +155,8 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats) -> Iterator[Segmen
             _mark_beyond(layers, end, (end - row.centre) / row.radius, reach_px) for end in row.ends
         )
         ends = first + last
-        has_evidence = ends.are_sure.any() or len(own) > _LEAST_ROW_DOTS
+        # A short stretch of an ellipse is as straight as a line.
+        is_long = row.length >= _LEAST_FAINT_ROW_PX
+        has_evidence = is_long and (ends.are_sure.any() or len(own) > _LEAST_ROW_DOTS)
         if len(first) and len(last) and has_evidence and np.ptp(ends.points, axis=0).any():
             yield Segment(*ends.points.ravel().tolist())

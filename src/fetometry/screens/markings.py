@@ -1,16 +1,16 @@
 """Everything that the operator and the scanner left on one frame, read once."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Floats, Frame, Shape, moved, resizing
+from fetometry.model.geometry import Box, Floats, Frame, moved, resizing
 from fetometry.scans.scan import Picture
 from fetometry.screens import names
 from fetometry.screens.banner import banner_age_days
-from fetometry.screens.calipers import find_calipers, may_have_calipers
+from fetometry.screens.calipers import FoundCaliper, find_calipers, may_have_calipers
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
@@ -75,7 +75,7 @@ class Lettering:
 
 @dataclass(frozen=True, slots=True)
 class Markings:
-    calipers: list[Shape] = field(default_factory=list)
+    calipers: list[FoundCaliper] = field(default_factory=list)
     values: list[ScreenValue] = field(default_factory=list)
     banner_age_days: int | None = None
     lettering: Lettering | None = None
@@ -84,7 +84,9 @@ class Markings:
         """Whether a clip's next frame shows the same results, and the calipers in their places."""
         if self.lettering is None:
             return True
-        boxes = [Box.around(end[None], 4) for shape in self.calipers for end in shape.outline(2)]
+        boxes = [
+            Box.around(end[None], 4) for each in self.calipers for end in each.shape.outline(2)
+        ]
         boxes += [
             Box.around(self.lettering.corners(line.box))
             for line in self.lettering.lines
@@ -137,7 +139,10 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
     if has_lengths or may_have_calipers(edges, _shrunk(scanned, to_screen), ignored):
         rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
         ignored += [_with_legend(line, lines) for line in lines if line.value >= LOOKS_LIKE_A_VALUE]
-        calipers = [shape.transformed(to_screen) for shape in find_calipers(frame, rgb, ignored)]
+        calipers = [
+            replace(each, shape=each.shape.transformed(to_screen))
+            for each in find_calipers(frame, rgb, ignored)
+        ]
     return Markings(
         calipers, values, banner_age_days(frame, lines), Lettering(frame, lines, to_screen)
     )

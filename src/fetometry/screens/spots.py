@@ -3,6 +3,7 @@
 Cheap filters propose places, and a tiny network says what is at each.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
@@ -108,17 +109,19 @@ def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarr
     return np.stack([x[firsts], y[firsts]], 1)
 
 
-def thin_places(frame: Frame, most: int = _SEARCH_PLACES) -> np.ndarray:
+def thin_places(frame: Frame, skipped: Sequence[Box] = ()) -> np.ndarray:
     """Wherever something thin, bright or dark, stands out from the speckle around it."""
-    ridges = cv2.max(
+    ridges: np.ndarray = cv2.max(
         cv2.morphologyEx(frame, cv2.MORPH_TOPHAT, _STROKE),
         cv2.morphologyEx(frame, cv2.MORPH_BLACKHAT, _STROKE),
     )
+    for box in skipped:
+        (box & Box.of(frame)).crop(ridges)[:] = 0
     is_peak = (ridges >= cv2.dilate(ridges, _NEIGHBOURHOOD)) & (ridges >= _LEAST_SEARCH_LEVELS)
     y, x = np.divmod(np.flatnonzero(is_peak), frame.shape[1])
     speckle = cv2.blur(ridges, _SPECKLE_WINDOW)[y, x].astype(float)
     order = np.argsort(-(ridges[y, x] / (speckle + _SPECKLE_FLOOR_LEVELS)), kind="stable")
     # A stroke of one grey peaks at every pixel, and one place in each small square is enough.
     squares = y[order] // _SIDE_PX * frame.shape[1] + x[order] // _SIDE_PX
-    firsts = order[np.sort(np.unique(squares, return_index=True)[1])[:most]]
+    firsts = order[np.sort(np.unique(squares, return_index=True)[1])[:_SEARCH_PLACES]]
     return np.stack([x[firsts], y[firsts]], 1)
