@@ -1,5 +1,7 @@
 """An odd object costs only itself."""
 
+from contextlib import closing
+
 import numpy as np
 import pydicom
 import pytest
@@ -7,7 +9,9 @@ from pydicom import uid
 
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import Reason
-from fetometry.pacs import assessing, reporting
+from fetometry.pacs import assessing, measuring, reporting
+from fetometry.pacs.spool.folder import SpoolFolder
+from fetometry.pacs.spool.inbox import HeldObject
 from fetometry.services.options import Options
 from tests.pacs.conftest import InlineWorker
 from tests.pacs.peers import SUCCESS, send
@@ -195,3 +199,18 @@ def test_an_unconfirmed_view_that_would_raise_a_flag_is_reported(inline_node, ar
         deliver_now()
     (report,) = archive.reports()
     assert (report.PatientID, lengths_mm(report)) == (small.PatientID, {})
+
+
+def test_a_worker_that_is_killed_by_stopping_the_node_blames_no_file(monkeypatch):
+    def be_stopped(worker, tasks):
+        lane.close()
+        return [NoMeasurement(Reason.CRASHED, "Killed.")]
+
+    monkeypatch.setattr(measuring, "Worker", InlineWorker)
+    monkeypatch.setattr(InlineWorker, "measure", be_stopped)
+    with closing(SpoolFolder(SPOOL)) as folder:
+        backlog = measuring.Backlog(folder)
+        backlog.add([HeldObject("object", "study", "file")])
+        lane = measuring.MeasuringLane(backlog, folder, Options.of())
+        lane.measure_next()
+        assert backlog.is_measuring("study")

@@ -10,7 +10,7 @@ from typer import Option
 
 from fetometry.cli import options
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, PreferredValues
+from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues
 
 if TYPE_CHECKING:
     from fetometry.pacs.setup import NodeSetup
@@ -106,9 +106,7 @@ def node(
     tls_ca: Pem = None,
     chart: options.Chart = ChartName.INTERGROWTH,
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
-    bpd_convention: Annotated[
-        BpdConvention | None, Option(help="Of a BPD in a scanner's report that does not say.")
-    ] = None,
+    bpd_convention: options.BpdCalipers = None,
     preferred: options.Values = PreferredValues.AUTOMATIC,
     engine: options.Engine = None,
     model: options.Model = None,

@@ -26,10 +26,15 @@ class StudyExam:
 
     @property
     def has_findings(self) -> bool:
-        """A value that is withheld or unconfirmed counts if a reader should know of it."""
-        return any(
-            fetus.measurements or fetus.conflicts or fetus.possible_flags for fetus in self.fetuses
-        )
+        """A value that is withheld or unconfirmed counts only if it raises a warning.
+
+        Otherwise a study of another organ could get a report for one doubtful outline.
+        """
+        for fetus in self.fetuses:
+            confirmed = fetus.measurements.keys() - fetus.unconfirmed
+            if confirmed or fetus.flags or fetus.possible_flags or fetus.conflicts:
+                return True
+        return False
 
     def structured_report(self) -> bytes:
         return structured_report(self.fetuses)

@@ -70,12 +70,13 @@ def _to_name(replaced: Sequence[PastReport], history: Sequence[PastReport]) -> l
 
 def _withdrawal(past: PastReport, history: Sequence[PastReport], with_picture: bool) -> NewReport:
     assert past.path is not None
-    report = _opened(withdrawal_report(past.path.read_bytes()))
+    earlier = past.path.read_bytes()
+    report = _opened(withdrawal_report(earlier))
     facts = documents.facts_of(report)._replace(images=past.facts.images, is_withdrawal=True)
     facts = documents.file_as_successor(report, facts, _to_name([past], history))
     files = {Kind.SR: identity.encoded(report)}
     if with_picture:
-        files[Kind.PICTURE] = secondary_capture(withdrawal_picture(), files[Kind.SR])
+        files[Kind.PICTURE] = secondary_capture(withdrawal_picture(earlier), files[Kind.SR])
     return NewReport(facts, (past.facts.instance_uid,), files)
 
 

@@ -1,32 +1,38 @@
 """An SR and a picture that take back an earlier report. They hold no values."""
 
 import io
+from datetime import datetime
 
 import numpy as np
 from highdicom import sr
 from PIL import Image, ImageDraw, ImageFont
-from pydicom import dcmread
+from pydicom import Dataset, dcmread
 from pydicom.sr.codedict import codes
 
 from fetometry.reports import identity
 from fetometry.reports.dicom_objects import make_new_instance
 from fetometry.reports.sr_items import CONTAINS, container
 
-_LINES = (
-    "WITHDRAWN.",
-    "The earlier fetometry report in this study must not be used.",
-    "Its images have since been given to another patient or study.",
-)
-_PICTURE_PX = (900, 180)
+_PICTURE_PX = (1050, 180)
 _MARGIN_PX = 24
 _FONT_PX = 28
 _ALERT = "#b3261e"
 
 
+def _lines(report: Dataset) -> list[str]:
+    """They say which report is meant, since a viewer may show its successor beside them."""
+    made = datetime.strptime(report.ContentDate + report.ContentTime[:6], "%Y%m%d%H%M%S")
+    return [
+        "WITHDRAWN.",
+        f"Do not use the fetometry report that was made at {made:%Y-%m-%d %H:%M:%S}.",
+        "Its images have since been given to another patient or study.",
+    ]
+
+
 def withdrawal_report(earlier_report: bytes) -> bytes:
     """An SR of the same patient, study and series as one of ours."""
     report = dcmread(io.BytesIO(earlier_report))
-    comment = sr.TextContentItem(codes.DCM.Comment, " ".join(_LINES), CONTAINS)
+    comment = sr.TextContentItem(codes.DCM.Comment, " ".join(_lines(report)), CONTAINS)
     context = [item for item in report.ContentSequence if item.RelationshipType != CONTAINS]
     report.ContentSequence = [*context, *container(codes.DCM.Summary, [comment])]
     report.pop("CurrentRequestedProcedureEvidenceSequence", None)
@@ -35,12 +41,12 @@ def withdrawal_report(earlier_report: bytes) -> bytes:
     return identity.encoded(report)
 
 
-def withdrawal_picture() -> np.ndarray:
+def withdrawal_picture(earlier_report: bytes) -> np.ndarray:
     """The same words, in RGB."""
     picture = Image.new("RGB", _PICTURE_PX, "white")
     ImageDraw.Draw(picture).multiline_text(
         (_MARGIN_PX, _MARGIN_PX),
-        "\n".join(_LINES),
+        "\n".join(_lines(dcmread(io.BytesIO(earlier_report)))),
         _ALERT,
         ImageFont.load_default(_FONT_PX),
         spacing=_FONT_PX // 2,
