@@ -207,3 +207,35 @@ def test_a_pseudonym_is_the_same_for_one_key_and_cannot_be_made_without_it(monke
     assert name() == first
     monkeypatch.setenv(KEY_VARIABLE, hashlib.sha256().hexdigest())
     assert name() != first
+
+
+def test_a_wrong_date_leads_the_index_on_whos_chart_too():
+    lines = f"pregnancy,GA,{LENGTHS}", f"small,21+3,{AT_20}", f"misdated,27+0,{AT_20}"
+    page = index_page(cohort_of([], *lines, chart="who"))
+    assert page.index(">misdated<") < page.index("Over 4 SD out") < page.index(">small<")
+
+
+def test_a_visit_whose_scan_date_is_a_year_off_is_not_taken_into_her_earlier_pregnancy():
+    rows = of_sheet(
+        f"MRN,scan_date,lmp,{LENGTHS}",
+        f"7,2025-06-01,2025-01-12,{AT_20}",
+        f"7,2026-06-11,2026-01-22,{AT_20}",
+        f"7,2025-08-06,2026-01-22,{AT_28}",
+    )
+    assert column(rows, "excluded") == [None, None, "impossible-dates"]
+
+
+def test_a_first_age_that_its_own_size_and_all_later_visits_deny_is_a_slip():
+    visits = f"2026-06-01,30+0,{AT_20}", f"2026-07-27,28+0,{AT_28}"
+    rows = of_sheet(f"MRN,scan_date,GA,{LENGTHS}", *(f"7,{visit}" for visit in visits))
+    assert column(rows, "dated_age_days") == [140, 196]
+
+
+def test_a_visit_that_is_not_linked_says_what_the_others_dates_would_flag():
+    rows = of_sheet(
+        f"MRN,scan_date,lmp,{LENGTHS}",
+        f"ANON1,2026-06-01,2026-01-12,{AT_20}",
+        f"ANON1,2026-08-24,2026-02-09,{AT_28}",
+    )
+    assert column(rows, "dated_age_days", "flags") == [(140, ""), (196, "")]
+    assert "EFW:below-3rd" in rows[1]["possible_flags"]

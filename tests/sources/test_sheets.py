@@ -285,3 +285,18 @@ def test_dates_in_one_order_are_read_rightly_or_not_at_all(lmps, spelling):
     lines = (f"{lmp + timedelta(140):{spelling}},{lmp:{spelling}},{AT_20}" for lmp in lmps)
     rows = of_sheet(f"scan_date,lmp,{LENGTHS}", *lines)
     assert set(column(rows, "dated_age_days", "excluded")) <= {(140, None), (None, "bad-cell")}
+
+
+@pytest.mark.parametrize(
+    "title", [["Date,15/06/2026,Operator,Ann", ""], [",Growth clinic"], ["Clinic,2026"]]
+)
+def test_titles_and_footnotes_are_no_part_of_the_table(title):
+    lines = "MRN,GA,HC,AC,FL", f"7,20+0,{AT_20}", "Exported by the clinic's own system"
+    assert column(of_sheet(*title, *lines), "MRN", "dated_age_days") == [("7", 140)]
+
+
+def test_the_ages_at_other_visits_show_a_swapped_scan_date():
+    visits = "05/06/2026,20+0", "07/15/2026,25+5", "08/14/2026,30+0"
+    rows = of_sheet("MRN,Date (mm/dd/yyyy),GA", *(f"7,{visit}" for visit in visits))
+    assert column(rows, "dated_age_days") == [140, 180, 210]
+    assert "swapped" in rows[0]["warnings"]

@@ -14,6 +14,7 @@ from fetometry.cohorts.pregnancy import Entry, Pregnancy
 from fetometry.cohorts.study import Study
 from fetometry.exams.assessing import assess_each, size_claims
 from fetometry.exams.dating import SettledDates, needs_sizes, settle
+from fetometry.exams.dating_notices import NEEDS_SCAN_DATE, UNDATED
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
 from fetometry.model.claims import DatingClaim
@@ -62,7 +63,14 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
 
 def assess_in_chunks(cases: Sequence[Evidence], chart: ChartName) -> Iterator[Exam]:
     for first in range(0, len(cases), _CHUNK):
-        yield from assess_each(cases[first : first + _CHUNK], chart)
+        for exam in assess_each(cases[first : first + _CHUNK], chart):
+            yield exam if exam.dating else _without_advice_on_options(exam)
+
+
+def _without_advice_on_options(exam: Exam) -> Exam:
+    """A cohort has no --lmp or --scan-date, and its `excluded` says what is missing."""
+    notices = (notice for notice in exam.notices if notice.kind not in (UNDATED, NEEDS_SCAN_DATE))
+    return replace(exam, notices=tuple(notices))
 
 
 def _drafts(pregnancy: Pregnancy, study: Study) -> list[Draft]:

@@ -164,7 +164,8 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
 def _without_misdated(sightings: list[SeenFetus]) -> tuple[list[SeenFetus], list[SeenFetus]]:
     """Apart, those whose dates are other visits' too, and cannot go with their own scan date."""
     starts = {start for sighting in sightings for start in sighting.starts}
-    sound, misdated = [], []
+    sound: list[Sighting] = []
+    misdated: list[Sighting] = []
     for sighting in sightings:
         is_misdated = not sighting.starts and not starts.isdisjoint(sighting.unfitting_starts)
         (misdated if is_misdated else sound).append(sighting)

@@ -125,6 +125,12 @@ class _DatingTable:
         for claim in claims:
             self.objections.setdefault(claim, objection)
 
+    def is_one_lmp(self) -> bool:
+        said = {(claim.method, claim.source, claim.start) for claim in self.claims}
+        if len(said) != 1 or self.objections or self.claims[0].method != DatingMethod.LMP:
+            return False
+        return all(claim.age_on(claim.visit) in PREGNANCY_DAYS for claim in self.claims)
+
     def reject_unfit(self) -> None:
         """Those that cannot be right, whatever the others say."""
         for claim in self.running(*DatingMethod):
@@ -256,6 +262,8 @@ def settle(claims: Iterable[DatingClaim]) -> SettledDates:
     least wherever `needs_sizes` says so.
     """
     table = _DatingTable(claims)
+    if table.is_one_lmp():  # As in most pregnancies of a cohort.
+        return SettledDates(min(table.claims, key=_first_stated))
     table.reject_unfit()
     table.reject_copies_of_size()
     table.keep_best_rank()

@@ -59,7 +59,7 @@ class CohortFiles:
         overwrite: bool,
     ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
-        self._table, self._pages, self._flow = table, pages, flow
+        self._table, self._pages, self._flow, self._overwrite = table, pages, flow, overwrite
         if pages and (pages.is_file() or pages.suffix.lower() in (".html", ".htm", ".pdf")):
             raise UsageError("--html takes a folder, since each pregnancy gets a page.")
         outputs = (table, "--csv", (".csv", ".xlsx")), (flow, "--flow", (".md", ".txt"))
@@ -77,7 +77,7 @@ class CohortFiles:
         table, folder, subjects = self._table, self._pages, Subjects(cohort)
         pages: dict[Path, list[Entry]] = {}
         marks: set[str] = set()
-        if table and table.is_file():
+        if table and table.is_file() and not self._overwrite:
             subjects.check(self._ledgers[table], [table])
         if folder:
             pages = {folder / report_name(own[0].pregnancy): own for own in cohort.pregnancies}

@@ -8,6 +8,7 @@ from statistics import NormalDist, fmean, stdev
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.exclusions import exclusion
 from fetometry.cohorts.pregnancy import Entry
+from fetometry.exams.dating_notices import ALL_FAR_OUT
 from fetometry.exams.exam import Exam, Flag, Growth
 from fetometry.model.claims import TERM_DAYS
 from fetometry.model.notices import Notice, Reader
@@ -104,9 +105,14 @@ def _listed(flags: Iterable[Flag]) -> str:
     return ", ".join(dict.fromkeys(f"{flag.measure} {flag.code}" for flag in flags))
 
 
+def _is_far_out(exam: Exam) -> bool:
+    """WHO has no z-scores, and there only the exam's own check of its dates tells."""
+    has_far_z = any(abs(growth.z_score or 0) > _FAR_OUT_Z for growth in exam.growth.values())
+    return has_far_z or any(notice.kind is ALL_FAR_OUT for notice in exam.notices)
+
+
 def _index_row(entries: Sequence[Entry]) -> IndexRow:
     pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
-    z_scores = (growth.z_score for exam in exams for growth in exam.growth.values())
     return IndexRow(
         name=pregnancy.name,
         file=report_name(pregnancy),
@@ -115,7 +121,7 @@ def _index_row(entries: Sequence[Entry]) -> IndexRow:
         centiles=list(_last_centiles(entries)),
         flags=_listed(flag for exam in exams for flag in exam.flags),
         possible_flags=_listed(flag for exam in exams for flag in exam.possible_flags),
-        is_far_out=any(abs(z_score or 0) > _FAR_OUT_Z for z_score in z_scores),
+        is_far_out=any(map(_is_far_out, exams)),
         excluded=", ".join(dict.fromkeys(why.code for why in map(exclusion, entries) if why)),
     )
 

@@ -32,7 +32,7 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
 def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     lines = io.StringIO()
     csv.writer(lines).writerows(
-        [as_text_cell(cell) if isinstance(cell, str) and cell else cell for cell in row]
+        [as_text_cell(cell) if cell and isinstance(cell, str) else cell for cell in row]
         for row in rows
     )
     return lines.getvalue()

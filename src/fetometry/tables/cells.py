@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from datetime import datetime
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from fetometry.model.errors import UsageError
@@ -20,7 +21,7 @@ _THOUSANDS_AND_DECIMALS = re.compile(r"-?\d{1,3}([ ,.])\d{3}(?!\1)[,.]\d+")
 def text_of(cell: object) -> str:
     """A cell of a workbook or a DataFrame, as a CSV file would hold it."""
     if isinstance(cell, str):
-        return cell.strip()
+        return cell.strip().rstrip("\0")
     if cell is None:
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -30,6 +31,7 @@ def text_of(cell: object) -> str:
     return str(cell)
 
 
+@lru_cache(maxsize=1024)
 def as_text_cell(text: str) -> str:
     """Guard text with an apostrophe where a spreadsheet would run it as a formula."""
     starts_a_formula = text.lstrip(" '").startswith(_FORMULA_STARTS)

@@ -55,7 +55,7 @@ def _read_as(column: Column, found: DatesRead) -> str:
     if column.index in found.following_size:
         details.append("it only follows each visit's size")
     words = column.heading
-    if column.heading != meaning.name:
+    if not column.heading.casefold().startswith(meaning.name.casefold()) or column.is_mapped:
         words += f" as {meaning.name}"
     stated = "; ".join(filter(None, details))
     return f"{words} ({stated})" if stated else words

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from statistics import fmean
 
@@ -25,6 +25,7 @@ _AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
 _ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
 _COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
 """How near to our age by size one lies that is by the same formula, or by a scanner's own."""
+_SWAPPED = "Are the day and the month swapped?"
 _SAMPLED_CELLS = 50
 _NEAR_THE_SCAN_DAYS = 330
 _NEAR_THE_SIZE_DAYS = 35
@@ -56,10 +57,35 @@ def add_dates(
             if role != said.role:
                 said = StatedDate(role, said.day, said.age_days, said.is_whole_weeks)
             visit.dates += (said,)
+    for column in table.with_roles(Role.SCAN_DATE):
+        _open_swapped_scan_dates(column, visits)
     for column in table.columns:
         if column.unread == Unread.UNKNOWN and _note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     return found
+
+
+def _open_swapped_scan_dates(column: Column, visits: Sequence[Visit]) -> None:
+    """An age fits its row on any day. Only the patient's other rows can show a swap."""
+    aged = defaultdict(list)
+    for visit in visits:
+        for said in visit.dates:
+            if said.age_days and visit.scan_date and (visit.pregnancy or visit.patient_id):
+                key = visit.pregnancy, visit.patient_id.casefold()
+                aged[key].append((visit, visit.scan_date, timedelta(said.age_days)))
+                break
+    for rows in aged.values():
+        days_by_start = defaultdict(set)
+        for _, day, age in rows:
+            days_by_start[day - age].add(day)
+        for visit, day, age in rows if len(days_by_start) > 1 else ():
+            other = values.swapped(day)
+            is_alone = len(days_by_start[day - age]) == 1
+            if other and other != day and is_alone and other - age in days_by_start:
+                why = f"The ages at other visits fit {other}, and not {day}. {_SWAPPED}"
+                notice = BAD_CELL(place=visit.place, heading=column.heading, why=why)
+                visit.add_unread(Role.SCAN_DATE, notice)
+                visit.scan_date, visit.open_scan_dates = None, (day, other)
 
 
 def _most_trusted(column: Column) -> int:
@@ -126,10 +152,7 @@ def _settled(column: Column, own: DateColumn, dates: DateTable, visits: Sequence
 def _why_open(cell: OpenDate) -> str:
     first, second = (f"{day.day} {day:%B %Y}" for day in cell.either)
     if cell.is_against_size:
-        return (
-            f"{first} does not fit the fetus's size, where {second} does. "
-            "Are the day and the month swapped?"
-        )
+        return f"{first} does not fit the fetus's size, where {second} does. {_SWAPPED}"
     return (
         f"It is ambiguous: it could be {first} or {second}. "
         "Write it as YYYY-MM-DD, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fetometry.model.errors import UsageError
 from fetometry.sources.sheets.headings import (
@@ -12,6 +13,7 @@ from fetometry.sources.sheets.headings import (
     meaning_as_mapped,
     meaning_of,
     meaning_under,
+    states_a_unit,
 )
 from fetometry.sources.sheets.roles import MAY_REPEAT, Preference, Role
 from fetometry.tables.cells import text_of
@@ -20,6 +22,8 @@ from fetometry.tables.grids import HEADER_SEARCH_ROWS, Cells
 ColumnMap = Mapping[str, str]
 """The user's own headings, each with the heading that it should be read as."""
 _LEAST_KNOWN_COLUMNS = 2
+_RIVAL_HEADER_ROWS = 6
+"""A title block may hold words such as Date and Operator, with the true header soon after."""
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -37,8 +41,12 @@ class Column(Struct, frozen=True):
     heading: str
     meaning: HeadingMeaning | None
     unread: Unread | None = None
-    is_mapped: bool = False
-    """By the user."""
+    mapped_as: str | None = None
+    """The name by which the user has said what it is."""
+
+    @property
+    def is_mapped(self) -> bool:
+        return self.mapped_as is not None
 
     @property
     def role(self) -> Role | None:
@@ -46,14 +54,7 @@ class Column(Struct, frozen=True):
 
     @property
     def letters(self) -> str:
-        """As a spreadsheet names it."""
-        rounds, rest = divmod(self.index, len(_LETTERS))
-        first = _LETTERS[(rounds - 1) % len(_LETTERS)] if rounds else ""
-        return first + _LETTERS[rest]
-
-    def is_named(self, name: str) -> bool:
-        """By its heading or, where headings repeat, as "column F"."""
-        return _plain(name) in (_plain(self.heading), _plain(f"column {self.letters}"))
+        return _letters(self.index)
 
 
 class HeaderRows(Struct, frozen=True):
@@ -67,21 +68,22 @@ class HeaderRows(Struct, frozen=True):
 
 
 def find_header(rows: Sequence[Cells], mapping: ColumnMap) -> HeaderRows | None:
-    """The first rows that name two known columns. Titles and notes above them are passed over."""
+    """The rows that name the most known columns, and two at least. Titles are passed over."""
     top = [[text_of(cell) for cell in cells] for cells in rows[:HEADER_SEARCH_ROWS]]
+    best: HeaderRows | None = None
     for index, texts in enumerate(top):
-        header = _header_of(top, index, mapping)
+        if best and index >= best.end + _RIVAL_HEADER_ROWS:
+            break
+        if best and index < best.end:
+            continue
         below = top[index + 1] if index + 1 < len(top) else []
         if _is_group_row(texts) and _is_lower_header(texts, below):
-            header = _header_of(top, index + 1, mapping, groups=texts)
-        if header.known >= _LEAST_KNOWN_COLUMNS:
-            return header
-    return None
-
-
-def columns_of(headings: Sequence[str], mapping: ColumnMap) -> list[Column]:
-    """For a table whose one row of headings is known."""
-    return _header_of([list(headings)], 0, mapping).columns
+            header = header_at(top, index + 1, mapping, groups=texts)
+        else:
+            header = header_at(top, index, mapping)
+        if header.known >= _LEAST_KNOWN_COLUMNS and (best is None or header.known > best.known):
+            best = header
+    return best
 
 
 def without_rivals(columns: Sequence[Column], place: str) -> list[Column]:
@@ -101,7 +103,7 @@ def without_rivals(columns: Sequence[Column], place: str) -> list[Column]:
                 f'--column "column {column.letters}=ignore".'
             )
     return [
-        Column(column.index, column.heading, column.meaning, Unread.OUTRANKED, column.is_mapped)
+        replace(column, unread=Unread.OUTRANKED)
         if column.role and column not in best.values()
         else column
         for column in columns
@@ -127,8 +129,9 @@ def _plain(heading: str) -> str:
 
 
 def _is_group_row(texts: list[str]) -> bool:
-    """A lone cell in the first column is a title."""
-    return any(texts[1:])
+    """A lone cell is a title, unless it gives a unit to the headings below it."""
+    filled = list(filter(None, texts))
+    return len(filled) > 1 or (any(texts[1:]) and states_a_unit(filled[0]))
 
 
 def _is_lower_header(upper: list[str], lower: list[str]) -> bool:
@@ -160,7 +163,7 @@ def _spread(groups: list[str], lower: list[str]) -> list[str]:
     return spread
 
 
-def _header_of(
+def header_at(
     top: list[list[str]], index: int, mapping: ColumnMap, groups: list[str] | None = None
 ) -> HeaderRows:
     width = max(len(top[index]), len(groups or ()))
@@ -184,18 +187,23 @@ def _column(index: int, group: str, heading: str, unit: str, mapping: ColumnMap)
     if group == heading or not heading:
         group, heading = "", heading or group
     whole = " ".join(part for part in (group, heading, unit) if part)
-    own = f"{heading} {unit}"
+    own = f"{heading} {unit}".strip()
     for name, wanted in mapping.items():
-        spellings = Column(index, whole, None), Column(index, heading, None)
-        if any(spelling.is_named(name) for spelling in spellings):
-            return _marked(index, whole, meaning_as_mapped(wanted, whole), is_mapped=True)
-    return _marked(index, whole, meaning_under(group, own) if group else meaning_of(own))
+        if _plain(name) in map(_plain, (whole, own, heading, f"column {_letters(index)}")):
+            return Column(index, whole, *_read_or_not(meaning_as_mapped(wanted, whole)), name)
+    alone = meaning_of(own)
+    meaning = meaning_under(group, own) if group else alone
+    is_qualified = meaning != alone or alone is None
+    return Column(index, whole if is_qualified else own, *_read_or_not(meaning))
 
 
-def _marked(
-    index: int, heading: str, meaning: HeadingMeaning | None, is_mapped: bool = False
-) -> Column:
+def _read_or_not(meaning: HeadingMeaning | None) -> tuple[HeadingMeaning | None, Unread | None]:
     if meaning is None:
-        return Column(index, heading, None, Unread.UNKNOWN)
-    unread = Unread.IGNORED if meaning.role == Role.IGNORE else None
-    return Column(index, heading, meaning, unread, is_mapped)
+        return None, Unread.UNKNOWN
+    return meaning, Unread.IGNORED if meaning.role == Role.IGNORE else None
+
+
+def _letters(index: int) -> str:
+    """As a spreadsheet names a column."""
+    rounds, rest = divmod(index, len(_LETTERS))
+    return (_letters(rounds - 1) if rounds else "") + _LETTERS[rest]

@@ -219,6 +219,10 @@ def is_only_a_unit(text: str) -> bool:
     return is_empty and stated.fetus is None and not any(map(str.isdigit, text))
 
 
+def states_a_unit(text: str) -> bool:
+    return bool(_split(text)[1].unit)
+
+
 def calipers_of(text: str) -> BpdConvention | None:
     return _split(text)[1].calipers
 

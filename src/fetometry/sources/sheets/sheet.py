@@ -15,8 +15,8 @@ from fetometry.sources.sheets.day_order import Witness
 from fetometry.sources.sheets.header import (
     Column,
     ColumnMap,
-    columns_of,
     find_header,
+    header_at,
     without_rivals,
 )
 from fetometry.sources.sheets.headings import meaning_as_mapped
@@ -24,6 +24,7 @@ from fetometry.sources.sheets.reading import read_visits
 from fetometry.sources.sheets.roles import NAMING, Role
 from fetometry.sources.sheets.table import Table
 from fetometry.sources.sheets.visit import Visit
+from fetometry.tables.cells import text_of
 from fetometry.tables.grids import Grid, read_grids
 
 HIDDEN_SHEET = NoticeKind("hidden-sheet", "Sheet {name} is not read: it is hidden.")
@@ -78,7 +79,7 @@ def read_sheet(source: Any, mapping: ColumnMap | None = None) -> Sheet:
         raise UsageError(f"The visits should be a path or a DataFrame, not {kind}.")
     columns = [column for table in tables for column in table.columns]
     for name in mapping:
-        if not any(column.is_mapped and column.is_named(name) for column in columns):
+        if not any(column.mapped_as == name for column in columns):
             headings = ", ".join(dict.fromkeys(filter(None, (c.heading for c in columns))))
             raise UsageError(f"The sheet has no column {name!r}. It has {headings}.")
     if not any(table.rows for table in tables):
@@ -131,11 +132,12 @@ def _table_of_frame(frame: Any, mapping: ColumnMap) -> Table:
     headings = [
         " ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns
     ]
-    columns = without_rivals(columns_of(headings, mapping), "The table")
-    if not any(column.role for column in columns):
-        raise UsageError(NO_HEADER(place="The table"))
     rows = [
         [None if is_missing(cell) else cell for cell in row]
         for row in frame.itertuples(index=False, name=None)
     ]
-    return Table.of(Grid(rows, range(2, len(rows) + 2)), 0, columns, "")
+    header = header_at([headings, *(list(map(text_of, row)) for row in rows[:1])], 0, mapping)
+    if not header.known:
+        raise UsageError(NO_HEADER(place="The table"))
+    grid = Grid([headings, *rows], range(1, len(rows) + 2))
+    return Table.of(grid, header.end, without_rivals(header.columns, "The table"), "")

@@ -17,12 +17,16 @@ from fetometry.tables.cells import BLANKS, text_of
 from fetometry.tables.grids import Cells, Grid
 
 Value = TypeVar("Value")
-SUMMARY_ROWS = NoticeKind("summary-rows", "Lines {lines} are totals or headings, and no visits.")
+SUMMARY_ROWS = NoticeKind(
+    "summary-rows", "Lines {lines} are totals, headings or notes, and no visits."
+)
 _SUMMARY = re.compile(
     r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
     r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
     re.IGNORECASE,
 )
+_NOTE = re.compile(r"\W+|(\S+\s+){3}.+", re.DOTALL)
+"""A rule, or four words or more."""
 
 
 class Table(Struct, frozen=True):
@@ -121,6 +125,7 @@ def _cell_notice(visit: Visit, column: Column, text: str, fault: str | None) -> 
 def _summary_test(columns: Sequence[Column], above: Sequence[Cells]) -> Callable[[list[str]], bool]:
     """A total has no date, so that a patient called Max stays. Pasting may repeat the header."""
     dated = [column.index for column in columns if column.role in DATES]
+    folders = [column.index for column in columns if column.role == Role.FOLDER]
     headers = {tuple(filter(None, map(text_of, cells))) for cells in above}
 
     def is_summary(texts: list[str]) -> bool:
@@ -128,6 +133,8 @@ def _summary_test(columns: Sequence[Column], above: Sequence[Cells]) -> Callable
             if texts[index][:1].isdigit() and not texts[index].isdecimal():
                 return False
         filled = tuple(filter(None, texts))
+        if len(filled) == 1 and not any(texts[index] for index in folders):
+            return bool(_NOTE.fullmatch(filled[0]) or _SUMMARY.fullmatch(filled[0]))
         return filled in headers or bool(filled and _SUMMARY.fullmatch(filled[0]))
 
     return is_summary

@@ -73,6 +73,10 @@ def _date_or_none(year: int, month: int, day: int) -> date | None:
         return None
 
 
+def swapped(day: date) -> date | None:
+    return _date_or_none(day.year, day.day, day.month) if day.day <= _MONTHS else None
+
+
 def read_date(text: str, day_0: date) -> Readings:
     if typed := _NUMERIC_DATE.fullmatch(text):
         first, second, year = map(int, typed.groups())
@@ -89,8 +93,7 @@ def read_date(text: str, day_0: date) -> Readings:
         day = _date_or_none(*map(int, text.split("-"))) or parse_date(text)
     else:
         day = parse_date(text)
-    swapped = _date_or_none(day.year, day.day, day.month) if day.day <= _MONTHS else None
-    return Readings(day, swapped, is_typed=False)
+    return Readings(day, swapped(day), is_typed=False)
 
 
 def unit_of_ages(texts: Iterable[str], stated: str) -> AgeUnit | None:
@@ -159,7 +162,7 @@ def count_in_words(text: str) -> int | None:
 
 def read_count(text: str) -> int:
     count = count_in_words(text) or (int(text) if text.isdecimal() else None)
-    if count not in _POSSIBLE_COUNTS:
+    if count is None or count not in _POSSIBLE_COUNTS:
         raise UsageError(f"It should be a count such as 1 or 2, but is {text!r}.")
     return count
 
