@@ -65,7 +65,8 @@ def _without_a_mistyped_first(
     claims: list[DatingClaim], matches: Sequence[Match]
 ) -> list[DatingClaim]:
     """The first agreed date stands, unless its own visit's size and every later one deny it."""
-    agreed = [c for c in claims if c.method in _AGREED and c.start and not c.objection]
+    running = (claim for claim in claims if claim.start and not claim.objection)
+    agreed = [c for c in running if c.method in _AGREED and c.source != Source.SCREEN]
     if len({claim.start for claim in agreed}) <= 1:
         return claims
     first = min(agreed, key=lambda claim: claim.visit or date.max)

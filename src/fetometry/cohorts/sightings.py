@@ -28,7 +28,8 @@ def _sighting(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Se
         claims += [claim_of(said, visit, match.scan_date) for said in visit.dates]
     fitting, starts, unfitting_starts = [], [], []
     for claim in claims:
-        if claim.start is None or claim.objection:
+        # A screen's banner may only repeat the size, or what was typed for the patient before.
+        if claim.start is None or claim.objection or claim.source == Source.SCREEN:
             continue
         start = claim.start.toordinal()
         if day is None or day - start in PREGNANCY_DAYS:
