@@ -186,7 +186,7 @@ def test_a_merged_header_with_units_and_totals():
     merged = ("A2:A3", "MRN"), ("B2:C2", "Date"), ("D2:F2", "Biometry"), ("G2:H2", "Centile")
     table = fetometry.cohort(workbook({"v": rows}, merged=merged))
     assert column(table, "MRN", "dated_age_days", "HC_mm", "FL_mm") == [("Max", 144, 175, 33)]
-    assert "Lines 6 are totals" in table.flow
+    assert "totals, headings or notes: line 6." in table.flow
 
 
 @pytest.mark.parametrize(

@@ -36,9 +36,8 @@ BPD_NOT_COMPARED = NoticeKind(
 NO_PAIRS = NoticeKind(
     "no-pairs",
     "No exam has both a reported and an automatic value.",
-    command="Reported values come from the screens, the scanners' SRs, or "
-    " the columns HC_mm, BPD_mm, "
-    "AC_mm and FL_mm of --visits.",
+    command="Reported values come from the screens, the scanners' SRs, or the columns HC_mm, "
+    "BPD_mm, AC_mm and FL_mm of --visits.",
 )
 VISITS_LEFT_OUT = NoticeKind(
     "visits-left-out", "Rows that are left out as {code}: {count:,}. The first: {first}"

@@ -109,7 +109,9 @@ def _crl_claims(
         if each.quantity == "CRL"
     ]
     days_with = Counter(crl_mm for _, crl_mm in {(row.scan_date, mm) for row, mm in measured})
+    first_days: dict[float, date | None] = {}
     for row, crl_mm in measured:
+        is_copy = first_days.setdefault(crl_mm, row.scan_date) != row.scan_date
         day = row.visit.crl_date or row.scan_date
         try:
             claim = crl_claim(crl_mm, formula, Source.SHEET, day)
@@ -118,7 +120,7 @@ def _crl_claims(
             continue
         if day != row.scan_date:
             claims.append(claim)
-        elif _is_an_older_crl(claim, row, others, is_repeated=days_with[crl_mm] > 1):
+        elif is_copy or _is_an_older_crl(claim, row, others, days_with[crl_mm] > 1):
             claims.append(replace(claim, objection=Objection.NOT_OF_VISIT))
         elif day is None:
             claims.append(replace(claim, objection=Objection.NO_SCAN_DATE))

@@ -17,7 +17,7 @@ from fetometry.exams.dating import SettledDates, needs_sizes, settle
 from fetometry.exams.dating_notices import NEEDS_SCAN_DATE, UNDATED
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
-from fetometry.model.claims import DatingClaim
+from fetometry.model.claims import DatingClaim, Objection
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation
 from fetometry.model.vocabulary import ChartName, Sex
@@ -183,6 +183,8 @@ def _dated_evidence(
             dates = SettledDates()
         elif match.scan_date is None:
             dates = _dates_without_a_day(match, study) or dates
+        elif dates.losers:
+            dates = _without_other_rows_copies(dates, match)
         own_sexes = sexes.get(evidence.fetus if pregnancy.is_multiple else None, set())
         if len(own_sexes) > 1:
             notices += (SEXES_DIFFER(),)
@@ -200,6 +202,16 @@ def _dates_without_a_day(match: Match, study: Study) -> SettledDates | None:
     claims, _ = dating.pregnancy_claims([match], study.crl_formula)
     ages = [claim for claim in claims if claim.age_days is not None and not claim.objection]
     return settle(ages) if ages else None
+
+
+def _without_other_rows_copies(dates: SettledDates, match: Match) -> SettledDates:
+    """That a row only repeats an older CRL is of no concern to the other visits."""
+    losers = (
+        lost
+        for lost in dates.losers
+        if lost.objection != Objection.NOT_OF_VISIT or lost.claim.visit == match.scan_date
+    )
+    return replace(dates, losers=tuple(losers))
 
 
 def _sexes(pregnancy: Pregnancy) -> dict[str | None, set[Sex]]:

@@ -10,7 +10,7 @@ from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.vocabulary import Status
 from fetometry.obstetrics.charts import CHARTS
 from fetometry.sources.sheets.roles import AGES, DATES, Role
-from fetometry.sources.sheets.visit import UNKNOWN_CELL
+from fetometry.sources.sheets.visit import UNKNOWN_CELL, UNREAD_DATES
 
 
 class Excluded(StrEnum):
@@ -144,9 +144,13 @@ def _why_no_age(entry: Entry) -> Notice:
 
 
 def _unread_date(entry: Entry) -> Notice:
-    """This row's cell or, failing that, another visit's."""
-    for match in (entry.match, *entry.pregnancy.matches):
-        for subject, notice in match.visit.unread if match.visit else ():
-            if subject in _DATING_CELLS and notice.kind is not UNKNOWN_CELL:
-                return notice
+    """A column comes first, as one option mends it; then this row's cell; then another's."""
+    unread = [
+        notice
+        for match in (entry.match, *entry.pregnancy.matches)
+        for subject, notice in (match.visit.unread if match.visit else ())
+        if subject in _DATING_CELLS and notice.kind is not UNKNOWN_CELL
+    ]
+    if unread:
+        return min(unread, key=lambda notice: notice.kind is not UNREAD_DATES)
     return next(filter(None, (match.fault for match in entry.pregnancy.matches)), UNREAD_DATE())

@@ -25,7 +25,7 @@ _SPURT_SHARE = 0.1
 _TWINS_GAP_DAYS = 28
 
 
-class SeenFetus(Struct, frozen=True, gc=False):
+class VisitSighting(Struct, frozen=True, gc=False):
     """What one visit shows of its pregnancy."""
 
     match: Match
@@ -61,7 +61,7 @@ class Kinship(Enum):
     """They overlap, so they are of two women, or one of them holds a slip."""
 
 
-def kinship(earlier: SeenFetus, later: SeenFetus, is_sure_id: bool) -> Kinship:
+def kinship(earlier: VisitSighting, later: VisitSighting, is_sure_id: bool) -> Kinship:
     """Under an ID that is not sure, dates that differ count against a link."""
     if _can_be_one(earlier, later, is_sure_id):
         return Kinship.SAME
@@ -72,7 +72,7 @@ def kinship(earlier: SeenFetus, later: SeenFetus, is_sure_id: bool) -> Kinship:
     return Kinship.CLASHING
 
 
-def _can_be_one(earlier: SeenFetus, later: SeenFetus, is_sure_id: bool) -> bool:
+def _can_be_one(earlier: VisitSighting, later: VisitSighting, is_sure_id: bool) -> bool:
     gaps = [abs(one - other) for one in earlier.starts for other in later.starts]
     gap_days = min(gaps, default=None)
     dates_agree = gap_days is not None and gap_days <= _AGREEING_DAYS
@@ -90,7 +90,7 @@ def _can_be_one(earlier: SeenFetus, later: SeenFetus, is_sure_id: bool) -> bool:
     return _fit_in_one_term(earlier, later)
 
 
-def _can_have_grown(earlier: SeenFetus, later: SeenFetus, dates_agree: bool) -> bool:
+def _can_have_grown(earlier: VisitSighting, later: VisitSighting, dates_agree: bool) -> bool:
     assert earlier.day and earlier.size_days and later.day and later.size_days
     elapsed_days, grown_days = later.day - earlier.day, later.size_days - earlier.size_days
     scatter_days = max(_LEAST_SCATTER_DAYS, _SCATTER_SHARE * later.size_days)
@@ -104,7 +104,7 @@ def _can_have_grown(earlier: SeenFetus, later: SeenFetus, dates_agree: bool) -> 
 
 
 def _is_each_by_own_dates(
-    earlier: SeenFetus, later: SeenFetus, gap_days: int, is_sure_id: bool
+    earlier: VisitSighting, later: VisitSighting, gap_days: int, is_sure_id: bool
 ) -> bool:
     """Whether two dates that differ are of two pregnancies, each of which is as large as it should.
 
@@ -127,7 +127,7 @@ def _is_each_by_own_dates(
     return has_two_lmps or not is_sure_id
 
 
-def _fit_in_one_term(earlier: SeenFetus, later: SeenFetus) -> bool:
+def _fit_in_one_term(earlier: VisitSighting, later: VisitSighting) -> bool:
     starts = [start for start in (earlier.start, later.start) if start]
     days = [day for day in (earlier.day, later.day) if day]
     if not days:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 
-from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, SeenFetus, kinship
+from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, VisitSighting, kinship
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.cohorts.pseudonyms import pseudonym
@@ -35,7 +35,7 @@ _MOST_LMPS = 3
 _VISITS_SEARCHED, _VISITS_COMPARED = 20, 2
 """The latest only, since a restricted fetus falls ever further behind the first."""
 
-Cluster = list[SeenFetus]
+Cluster = list[VisitSighting]
 
 
 def linked(matches: Sequence[Match], study: Study) -> list[Pregnancy]:
@@ -161,18 +161,20 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
     yield from pregnancies
 
 
-def _without_misdated(sightings: list[SeenFetus]) -> tuple[list[SeenFetus], list[SeenFetus]]:
+def _without_misdated(
+    sightings: list[VisitSighting],
+) -> tuple[list[VisitSighting], list[VisitSighting]]:
     """Apart, those whose dates are other visits' too, and cannot go with their own scan date."""
     starts = {start for sighting in sightings for start in sighting.starts}
-    sound: list[Sighting] = []
-    misdated: list[Sighting] = []
+    sound: list[VisitSighting] = []
+    misdated: list[VisitSighting] = []
     for sighting in sightings:
         is_misdated = not sighting.starts and not starts.isdisjoint(sighting.unfitting_starts)
         (misdated if is_misdated else sound).append(sighting)
     return sound, misdated
 
 
-def _clustered(sightings: Sequence[SeenFetus], is_sure_id: bool) -> tuple[list[Cluster], int]:
+def _clustered(sightings: Sequence[VisitSighting], is_sure_id: bool) -> tuple[list[Cluster], int]:
     """Each visit joins the latest pregnancy that it fits. Also counts those that overlap."""
     clusters: list[Cluster] = []
     clashes = 0
@@ -192,7 +194,7 @@ def _clustered(sightings: Sequence[SeenFetus], is_sure_id: bool) -> tuple[list[C
     return clusters, clashes
 
 
-def _kinships(cluster: Cluster, sighting: SeenFetus, is_sure_id: bool) -> set[Kinship]:
+def _kinships(cluster: Cluster, sighting: VisitSighting, is_sure_id: bool) -> set[Kinship]:
     telling = [each for each in cluster[-_VISITS_SEARCHED:] if each.day and each.start]
     compared = telling[-_VISITS_COMPARED:] or cluster[:1]
     return {kinship(other, sighting, is_sure_id) for other in compared}

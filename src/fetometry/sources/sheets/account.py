@@ -44,7 +44,8 @@ def _read_as(column: Column, found: DatesRead) -> str:
     assert meaning
     details: list[str | None] = [meaning.stated.calipers]
     if meaning.quantity:
-        details.append(meaning.stated.unit or QUANTITIES[meaning.quantity].unit.symbol)
+        unit = meaning.stated.unit or QUANTITIES[meaning.quantity].unit.symbol
+        details.append(None if unit in column.heading else unit)
     if meaning.fetus:
         details.append(f"fetus {meaning.fetus}")
     if dates := found.dates.get(column.index):

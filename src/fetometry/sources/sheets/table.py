@@ -17,9 +17,7 @@ from fetometry.tables.cells import BLANKS, text_of
 from fetometry.tables.grids import Cells, Grid
 
 Value = TypeVar("Value")
-SUMMARY_ROWS = NoticeKind(
-    "summary-rows", "Lines {lines} are totals, headings or notes, and no visits."
-)
+SUMMARY_ROWS = NoticeKind("summary-rows", "Passed over as totals, headings or notes: line {lines}.")
 _SUMMARY = re.compile(
     r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
     r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
