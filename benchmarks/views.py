@@ -3,21 +3,25 @@
 `python -m benchmarks.views [MODEL]`
 """
 
+import csv
 import sys
 import zlib
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
 
-from benchmarks.common import labels, share, show
+from benchmarks.common import LABELS, labels, share, show
 from fetometry import assess, measure, read
+from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.biometry import biometry
 from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 from fetometry.parallel import thread_map
 
 MODEL = sys.argv[1] if __name__ == "__main__" and sys.argv[1:] else None
+UGANDA = "Uganda's abdomens and femurs"
 _WIDE_SCREEN, _ASSUMED_MM_PER_PIXEL, _EXAMS_OF_EACH_PATIENT = (720, 1280), 0.15, 5
 
 
@@ -62,24 +66,53 @@ def degraded_outcome(label):
 def others_table(pairs):
     by_source = defaultdict(list)
     for label, result in pairs:
-        by_source[label.source].append(bool(result.measurements))
-    by_source["all"] = [bool(result.measurements) for _, result in pairs]
-    show(("Other views", "Measured"), [(name, share(each)) for name, each in by_source.items()])
+        by_source[label.source].append(result)
+    by_source["all"] = [result for _, result in pairs]
+    rows = [
+        (
+            name,
+            share([bool(r.measurements) for r in some]),
+            share([bool(r.candidate) for r in some]),
+        )
+        for name, some in by_source.items()
+    ]
+    show(("Other views", "Measured", "Offered as a candidate"), rows)
+
+
+@cache
+def sites():
+    with (LABELS / "scans.csv").open(newline="") as table:
+        return {LABELS / row["image"]: row["site"] for row in csv.DictReader(table)}
+
+
+def groups_of(label):
+    groups = [label.plane, "all"]
+    if label.source == "africa":
+        groups.append("African scans")
+    if sites()[label.image] == "Uganda" and label.plane in ("abdomen", "femur"):
+        groups.append(UGANDA)
+    return groups
 
 
 def standard_table(pairs):
-    groups = defaultdict(list)
+    groups = {name: [] for name in (*STRUCTURES, "African scans", UGANDA, "all")}
     hard = thread_map(degraded_outcome, [label for label, _ in pairs])
     for (label, result), outcome in zip(pairs, hard, strict=True):
-        for name in (label.plane, *["African scans"] * (label.source == "africa"), "all"):
-            groups[name].append((is_right(label, result), result.doubtful, *outcome))
+        is_offered = is_right(label, result.with_candidate_measured())
+        is_another = bool(result.measurements) and result.plane != label.plane
+        for name in groups_of(label):
+            groups[name].append(
+                (is_right(label, result), is_offered, is_another, result.doubtful, *outcome)
+            )
     rows = []
-    for name in sorted(groups, key=lambda name: (name == "all", name == "African scans")):
-        plain, doubtful, hard, errors = zip(*groups[name], strict=True)
+    for name, outcomes in groups.items():
+        plain, offered, another, doubtful, hard, errors = zip(*outcomes, strict=True)
         errors = [error for some in errors for error in some]
         mean_error = f"{np.mean(errors):.1%}" if errors else ""
-        rows.append((name, share(plain), f"{np.mean(doubtful):.1%}", share(hard), mean_error))
-    show(("Standard views", "Measured", "Doubtful", "Measured when degraded", "Its error"), rows)
+        shares = [f"{np.mean(each):.1%}" for each in (offered, doubtful, hard)]
+        rows.append((name, share(plain), *shares, mean_error, sum(another)))
+    header = "Measured", "Or a candidate", "Doubtful", "Measured when degraded", "Its error"
+    show(("Standard views", *header, "As another view"), rows)
 
 
 def values(results):
