@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo department test lint soak wheel-check
+.PHONY: mutate demo department test lint soak wheel-check
 
 demo: .venv/installed
 	$(BIN)/fetometry demo
@@ -22,6 +22,11 @@ SEED ?= 1
 SOAK_SECONDS ?= 600
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
+
+MUTANTS ?= *
+mutate: .venv/installed-dev .venv/installed-mutate
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/mutmut run "$(MUTANTS)"
+	$(BIN)/mutmut results
 
 wheel-check: .venv/installed-dev
 	$(BIN)/python .ci/check_install.py

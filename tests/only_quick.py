@@ -1,0 +1,38 @@
+"""A pytest plugin for `make mutate`, which runs the tests once for every mutant.
+
+It skips each test as soon as that loads a model or starts a program, and tries a mutant only on
+the tests of its own part of the product.
+"""
+
+import os
+import subprocess
+
+import pytest
+
+from fetometry.engines import model_files
+
+_ALSO_TRIED_ON = {
+    "exams": ("sources",),
+    "reports": ("exams",),
+    "services": ("exams", "sources"),
+    "sources": ("exams", "cohorts"),
+}
+
+
+def pytest_collection_modifyitems(items):
+    mutant = os.environ.get("MUTANT_UNDER_TEST", "")
+    if mutant.startswith("fetometry."):
+        package = mutant.split(".")[1]
+        folders = package, *_ALSO_TRIED_ON.get(package, ())
+        own = [item for item in items if item.path.parent.name in folders]
+        items[:] = own or items
+
+
+def _skip(*_, **__):
+    pytest.skip("too slow to run for every mutant")
+
+
+@pytest.fixture(autouse=True)
+def _only_quick(monkeypatch):
+    monkeypatch.setattr(subprocess.Popen, "__init__", _skip)
+    monkeypatch.setattr(model_files, "model_id", _skip)
