@@ -198,13 +198,14 @@ def test_a_spool_of_0_2_0_opens_whole(released_spool, inline_node, archive):
         wait_until(lambda: not os.listdir(SPOOL / "files"))
 
 
-@pytest.mark.usefixtures("released_spool")
-def test_a_migration_that_is_cut_short_changes_nothing(monkeypatch):
+def test_a_migration_that_is_cut_short_has_only_made_room(released_spool, inline_node, monkeypatch):
     def fail(*arguments):
         raise sqlite3.OperationalError
 
-    before = in_spool("SELECT * FROM reports"), set(Path(SPOOL, "files").glob("?" * 24))
+    before = in_spool("SELECT * FROM reports")
     monkeypatch.setattr(migration, "insert_delivery", fail)
-    with pytest.raises(sqlite3.OperationalError):
-        opened()
-    assert (in_spool("SELECT * FROM reports"), set(Path(SPOOL, "files").iterdir())) == before
+    with pytest.raises(UsageError, match="free a megabyte"), inline_node():
+        pass
+    assert in_spool("SELECT * FROM reports") == before
+    gone = [key for key, dataset in released_spool.items() if not Path(dataset.filename).exists()]
+    assert gone == [("sent", "OT")]

@@ -1,11 +1,13 @@
 """The node at work: it receives, measures, reports and sends, each in threads of its own."""
 
+import sqlite3
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from pynetdicom import _config
 
+from fetometry.model.errors import UsageError
 from fetometry.pacs.logs import cause_of, log
 from fetometry.pacs.measuring import Backlog, MeasuringLane, lane_count
 from fetometry.pacs.pauses import pause_after_s
@@ -46,7 +48,13 @@ class Node:
         self._stopping = threading.Event()
         self._has_reports = threading.Event()
         self._threads: list[threading.Thread] = []
-        self.spool = Spool(setup.spool, setup.cap_bytes, setup.with_picture, setup.quiet_s)
+        try:
+            self.spool = Spool(setup.spool, setup.cap_bytes, setup.with_picture, setup.quiet_s)
+        except sqlite3.Error as error:
+            raise UsageError(
+                f"The spool's database cannot be used ({cause_of(error)}). "
+                "If its disk is full, free a megabyte and start again."
+            ) from error
         self._backlog = Backlog(self.spool.folder)
         self._intake = Intake(self.spool, self._backlog)
         self._listener: Listener | None = None

@@ -91,6 +91,17 @@ def create_tables(connection: sqlite3.Connection) -> None:
             )
 
 
+def _is_format_1(connection: sqlite3.Connection) -> bool:
+    """It has no number, and so differs from an empty database only by its tables."""
+    return bool(connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'unsent'").fetchone())
+
+
+def _make_room_for_migration(connection: sqlite3.Connection, files: Path) -> None:
+    """0.2.0 kept the pictures that it had sent, and could fill its disk with them."""
+    for row in connection.execute("SELECT file FROM reports WHERE is_picture AND is_sent"):
+        (files / row["file"]).unlink(missing_ok=True)
+
+
 def bring_up_to_date(connection: sqlite3.Connection, files: Path) -> None:
     """Make the tables, or migrate those of 0.2.0. A crash leaves either the old or the new."""
     stored_format = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -100,12 +111,12 @@ def bring_up_to_date(connection: sqlite3.Connection, files: Path) -> None:
         raise UsageError("A later version of fetometry has used this spool. Upgrade this one.")
     with connection:
         connection.execute("BEGIN IMMEDIATE")
-        if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'reports'").fetchone():
+        if _is_format_1(connection):
             from fetometry.pacs.spool.migration import migrate_from_format_1
 
             migrate_from_format_1(connection, files)
         else:
-            for table in ("studies", "objects"):  # A start of 0.2.0 may have been cut short.
+            for table in ("studies", "objects", "reports"):  # 0.2.0 may have died at its start.
                 connection.execute(f"DROP TABLE IF EXISTS {table}")
             create_tables(connection)
         connection.execute(f"PRAGMA user_version = {FORMAT}")
@@ -124,6 +135,8 @@ class SpoolDatabase:
         self._connection.execute("PRAGMA journal_mode = WAL")
         self._connection.execute("PRAGMA synchronous = FULL")
         self._connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
+        if _is_format_1(self._connection):
+            _make_room_for_migration(self._connection, files)
         bring_up_to_date(self._connection, files)
 
     @contextmanager
