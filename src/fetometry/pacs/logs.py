@@ -12,17 +12,19 @@ log = logging.getLogger("fetometry.node")
 _REPEAT_AFTER_S = 60
 _MOST_REMEMBERED = 1000
 _logged_at: dict[str, float] = {}
+_lock = threading.Lock()
 
 
 def log_sparingly(level: int, message: str) -> None:
     """A message that keeps coming, as from a port check, is logged once a minute."""
     now = time.monotonic()
-    last_time = _logged_at.get(message)
-    if last_time is not None and now - last_time < _REPEAT_AFTER_S:
-        return
-    if len(_logged_at) >= _MOST_REMEMBERED:
-        _logged_at.clear()
-    _logged_at[message] = now
+    with _lock:
+        last_time = _logged_at.get(message)
+        if last_time is not None and now - last_time < _REPEAT_AFTER_S:
+            return
+        if len(_logged_at) >= _MOST_REMEMBERED:
+            _logged_at.clear()
+        _logged_at[message] = now
     log.log(level, "%s", message)
 
 
