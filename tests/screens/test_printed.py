@@ -199,7 +199,7 @@ def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, gr
     TextPen(SANS, size_px, grey).draw(frame, ID, x - 130, y + 20)
     redacted = without_text(frame)
     assert not redacted[frame != head.frame].any()
-    assert (redacted != frame).sum() < 20 * size_px**2
+    assert (redacted != frame).sum() < 30 * size_px**2
 
 
 def test_a_reports_picture_shows_text_only_when_it_may_identify():

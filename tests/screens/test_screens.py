@@ -16,7 +16,9 @@ from fetometry.demo.phantom_dicom import region
 from fetometry.labels.format import read_labels
 from fetometry.measuring.screens import Screen
 from fetometry.model.geometry import Box, Scale, Segment
+from fetometry.screens.training.pens import TextPen
 from fetometry.settings import Settings
+from tests.screens.drawn import SANS
 from tests.support import SHARED, dicom, needs_shared, phantom, records, save_png, true_px
 
 HEAD, FEMUR = phantom("head").frame, phantom("femur").frame
@@ -99,6 +101,57 @@ def test_a_stated_pitch_that_the_pattern_contradicts_is_refused_unless_insisted_
 def test_ticks_too_many_for_any_depth_and_rulers_at_odds_settle_nothing():
     assert panes(with_ruler(HEAD, 13, FIFTHS))[0].scale is None
     assert panes(with_ruler(with_ruler(HEAD, 30), 40, x=780))[0].scale is None
+
+
+def with_sizes(frame, pitch_px, lengths):
+    return with_ruler(frame, pitch_px, (*lengths, *[0] * 40))
+
+
+@pytest.mark.parametrize(
+    ("pitch_px", "lengths"),
+    [
+        (34, (4, 2, 4, 2, 10, 2, 4, 7, 4, 7, 4, 2, 4, 2, 10)),
+        (95, (7, 3, 4, 3, 8, 3)),
+        (34, (10, 2, 3, 2, 3, 10, 3, 2, 3, 2, 0, 2, 3, 2, 3)),
+    ],
+    ids=["halves, of which tissue lengthens two", "centimetres, resampled", "a letter on a tick"],
+)
+def test_a_pattern_that_only_resembles_the_other_unit_never_gives_that_unit(pitch_px, lengths):
+    true_mm = 10 if pitch_px > 90 else 5
+    scale = panes(with_sizes(HEAD, pitch_px, lengths))[0].scale
+    assert scale is None or scale.x * pitch_px == pytest.approx(true_mm, rel=0.01)
+
+
+@pytest.mark.parametrize(("depth", "pitch_mm"), [("16cm", 10), ("8.0cm", 5), ("12cm", None)])
+def test_the_printed_depth_settles_a_rulers_unit_if_the_ruler_spans_it(depth, pitch_mm):
+    screen = with_ruler(HEAD, 33.3, PLAIN)
+    TextPen(SANS, 16).draw(screen, depth, 730, 10)
+    scale = panes(screen)[0].scale
+    assert (scale and round(scale.x * 33.3)) == pitch_mm
+
+
+def with_slanted_dots(frame, x, y):
+    marked = frame.copy()
+    for step in range(14):
+        marked[y + 24 * step :, x + 10 * step :][:2, :2] = 255
+    return marked
+
+
+def test_slanted_dots_are_a_ruler_beside_the_scan_and_not_across_it():
+    dark = HEAD.copy()
+    dark[100:460, 300:520] //= 12
+    assert panes(with_slanted_dots(dark, 340, 110), ruler_mm=10)[0].scale is None
+    beside = with_slanted_dots(np.pad(HEAD, ((0, 0), (0, 240))), 820, 60)
+    assert panes(beside, ruler_mm=10)[0].scale.x == pytest.approx(10 / 26, rel=0.01)
+
+
+def test_a_shadows_sharp_edge_does_not_cost_an_abdomen_its_measurement():
+    shaded = phantom("abdomen").frame.copy()
+    edge = round(phantom("abdomen").shapes["abdomen"].cx)
+    shaded[:, edge:] //= 2
+    assert len(panes(shaded)) == 2
+    (result,) = measure(shaded)
+    assert result.measurements["AC"].px == pytest.approx(true_px("abdomen", "AC"), rel=0.04)
 
 
 def distractions():

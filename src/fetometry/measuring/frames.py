@@ -13,7 +13,7 @@ from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
-from fetometry.model.geometry import inverse, transformed
+from fetometry.model.geometry import Ellipse, inverse, transformed
 from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
 
@@ -120,6 +120,18 @@ def _is_inset(result: Result, results: list[Result], screen: Screen) -> bool:
     )
 
 
+def _is_one_scan(whole: Result, in_panes: list[Result], screen: Screen) -> bool:
+    """Whether the screen's result as one pane is better than its panes' refusals."""
+    if not screen.may_be_one_pane:
+        # A shadow's edge can pass for a seam. A whole head or abdomen across it shows that it is
+        # none, but a bone may only seem to run on into another scan.
+        are_outlines = all(isinstance(shape, Ellipse) for shape in whole.shapes.values())
+        return whole.status == Status.MEASURED and are_outlines and not whole.doubtful
+    is_unseen = all(result.plane in (None, Plane.OTHER) for result in in_panes)
+    is_only_candidate = whole.candidate is not None and not any(r.candidate for r in in_panes)
+    return whole.status == Status.MEASURED or is_unseen or is_only_candidate
+
+
 def measure_screen(screen: Screen, engine: Engine, previous: Sequence[Result] = ()) -> list[Result]:
     """A result for each pane that shows a view or, if none does, the most telling refusal.
 
@@ -130,14 +142,15 @@ def measure_screen(screen: Screen, engine: Engine, previous: Sequence[Result] = 
         measure_pane(screen, index, engine, screen.settings.plane, before.get(index))
         for index in range(len(screen.panes))
     ]
-    found = [result for result in results if result.status == Status.MEASURED]
-    if not found and screen.may_be_one_pane:
+    is_any_measured = any(result.status == Status.MEASURED for result in results)
+    if screen.is_split_by_its_look and not is_any_measured:
         (whole,) = measure_screen(screen.as_one_pane(), engine)
-        is_unseen = all(result.plane in (None, Plane.OTHER) for result in results)
-        is_only_candidate = whole.candidate and not any(result.candidate for result in results)
-        if whole.status == Status.MEASURED or is_unseen or is_only_candidate:
+        if _is_one_scan(whole, results, screen):
             return [whole]
     # A view that is seen but refused in one pane is told of, even if another is measured.
     seen = [result for result in results if result.plane not in (None, Plane.OTHER)]
     kept = [result for result in seen if not _is_inset(result, seen, screen)]
-    return kept or [min(results, key=lambda result: result.reason == Reason.BLANK)]
+    if kept:
+        return kept
+    telling = min(results, key=lambda result: result.reason == Reason.BLANK)
+    return [replace(telling, calipers=tuple(each for r in results for each in r.calipers))]

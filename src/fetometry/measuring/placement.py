@@ -10,7 +10,7 @@ from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box, Floats, Frame, Segment, Shape, Shapes
 from fetometry.model.vocabulary import Reason
 from fetometry.scans.scan import Pane
-from fetometry.screens.layout import seam_between
+from fetometry.screens.seams import seam_between
 
 _MIN_SIDE_PX = 48
 _MAX_ELONGATION = 12

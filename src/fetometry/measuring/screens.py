@@ -63,22 +63,15 @@ class Screen:
     """The part of each pane that its scan covers."""
     may_be_one_pane: bool
     """Whether only darkness parts the panes, as a shadow might in one scan."""
-    rulers: tuple[list[Ruler], ...]
+    rulers: tuple[Ruler, ...]
     markings: Markings
     operator: OperatorWork = field(default_factory=OperatorWork)
     """In the pane that `showing` was last asked about."""
 
     @classmethod
     def of(
-        cls,
-        scan: Scan,
-        index: int,
-        picture: Picture,
-        settings: Settings,
-        splits: bool = True,
-        before: "Screen | None" = None,
+        cls, scan: Scan, index: int, picture: Picture, settings: Settings, splits: bool = True
     ) -> "Screen":
-        """`before` is a clip's previous frame, which saves reading again what has not changed."""
         frame, panes = picture.grey, list(scan.panes)
         found = _layout_of(scan, frame) if splits else None
         if found:
@@ -88,52 +81,49 @@ class Screen:
         else:
             scanned = [scan_box(pane.box.crop(frame), 0).within(pane.box) for pane in panes]
 
-        rulers = before._lasting_rulers(frame, panes) if before else None
-        if rulers is None:
-            rulers = _rulers_of(scan, frame, panes, scanned)
-        markings = before._lasting_markings(frame) if before else None
-        if markings is None:
-            strips = [strip for some in rulers for ruler in some for strip in ruler.strips]
-            markings = read_markings(picture, reduce(or_, scanned), [*strips, *scan.traces])
+        rulers = _rulers_of(scan, frame, panes, scanned)
+        strips = [strip for some in rulers for ruler in some for strip in ruler.strips]
+        markings = read_markings(picture, reduce(or_, scanned), [*strips, *scan.traces])
         if len(panes) == 1 and not panes[0].scale and markings.lettering:
             rulers = [with_printed_depth(rulers[0], markings.lettering.depths_mm)]
-
-        panes = [with_rulers(*pair, settings) for pair in zip(panes, rulers, strict=True)]
-        may_be_one_pane = bool(found and not found.is_sure)
+        scaled = [with_rulers(*pair, settings) for pair in zip(panes, rulers, strict=True)]
         return cls(
-            scan,
-            index,
-            picture,
-            settings,
-            tuple(panes),
-            tuple(scanned),
-            may_be_one_pane,
-            tuple(rulers),
-            markings,
+            scan=scan,
+            index=index,
+            picture=picture,
+            settings=settings,
+            panes=tuple(scaled),
+            scanned=tuple(scanned),
+            may_be_one_pane=bool(found and not found.is_sure),
+            rulers=tuple(ruler for some in rulers for ruler in some),
+            markings=markings,
         )
 
-    def _lasting_rulers(self, frame: Frame, panes: list[Pane]) -> list[list[Ruler]] | None:
-        """Each pane's rulers, if a clip's next frame still shows them all just as they are."""
-        has_same_panes = [pane.box for pane in panes] == [pane.box for pane in self.panes]
-        if not has_same_panes or not all(self.rulers):
-            return None
-        rulers = (ruler for some in self.rulers for ruler in some)
-        are_unchanged = all(ruler.is_unchanged(self.picture.grey, frame) for ruler in rulers)
-        return list(self.rulers) if are_unchanged else None
-
-    def _lasting_markings(self, frame: Frame) -> Markings | None:
-        """Calipers are drawn on a frozen picture, so a live one keeps only its printed values."""
-        before, markings = self.picture.grey, self.markings
-        if before.shape != frame.shape:
-            return None
-        if markings.calipers:
+    def _is_still_shown(self, frame: Frame) -> bool:
+        """Whether a frame has this one's rulers, calipers and results, just as they are."""
+        before = self.picture.grey
+        if before.shape != frame.shape or self.may_be_one_pane:
+            return False
+        # Calipers are drawn on a frozen picture.
+        if self.markings.calipers:
             change_levels = cv2.norm(before, frame, cv2.NORM_L1) / frame.size
             if change_levels > _MOST_FROZEN_LEVELS:
-                return None
-        return markings if markings.are_unchanged(before, frame) else None
+                return False
+        has_same_rulers = all(ruler.is_unchanged(before, frame) for ruler in self.rulers)
+        return has_same_rulers and self.markings.are_unchanged(before, frame)
+
+    def followed_by(self, index: int, picture: Picture) -> "Screen":
+        """A clip's next frame. Its screen is read afresh only if what was drawn on it changes."""
+        if self._is_still_shown(picture.grey):
+            return replace(self, index=index, picture=picture)
+        return Screen.of(self.scan, index, picture, self.settings)
+
+    @property
+    def is_split_by_its_look(self) -> bool:
+        return len(self.panes) > len(self.scan.panes)
 
     def as_one_pane(self) -> "Screen":
-        return Screen.of(self.scan, self.index, self.picture, self.settings, False, before=self)
+        return Screen.of(self.scan, self.index, self.picture, self.settings, splits=False)
 
     def showing(self, pane_index: int, shapes: Shapes) -> "Screen":
         """With the operator's work in a pane read in the light of the anatomy that we see there."""

@@ -9,7 +9,6 @@ import re
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens.ocr import NARROW, WIDE, read_line
 from fetometry.screens.parsing import age_in
-from fetometry.screens.printed import LOOKS_LIKE_A_VALUE
 from fetometry.screens.text_lines import TextLine, words_before
 
 _LOOKS_LIKE_AN_AGE = 0.8
@@ -27,7 +26,7 @@ _BY_SIZE = re.compile(r"%|SD|±|\+/?-|AUA|CUA|BPD|HC|AC\b|FL\b|CRL|EFW|U/?S\b")
 def _is_among_results(box: Box, lines: list[TextLine]) -> bool:
     across, down = _BLOCK_WIDTH_HEIGHTS * box.height, _BLOCK_HEIGHTS * box.height
     around = Box(box.left - across, box.top - down, box.right + box.height, box.bottom)
-    return any(line.value >= LOOKS_LIKE_A_VALUE and (line.box & around).area for line in lines)
+    return any(line.looks_like_a_value and (line.box & around).area for line in lines)
 
 
 def _age_days(frame: Frame, line: TextLine, lines: list[TextLine], stretch: float) -> int | None:

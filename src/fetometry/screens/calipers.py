@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import combinations
 from operator import add
@@ -25,6 +25,9 @@ from fetometry.screens.spots import sharpest_places, spots_at, thin_places
 
 _LIKELY, _SURE = 0.5, 0.95
 _UNDOTTED_PX = 50
+_BOLD_LEVELS = 90
+_PLAIN_SHARE = 0.3
+"""A mark whose arms stand out less than this share of the boldest one's may be speckle."""
 _LONG_WORD_HEIGHTS = 4
 _LEAST_GLANCED_DOTS = 3
 _SIDE_SHARE = 0.07
@@ -116,13 +119,6 @@ def _without_handles(marks: Marks, ellipse: Ellipse) -> Marks:
     return marks
 
 
-def _may_be_undotted(line: Segment, dotted: list[Segment], ellipses: list[Ellipse]) -> bool:
-    """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
-    if line.length < _UNDOTTED_PX:
-        return True
-    return not dotted and all(_is_diameter(line, ellipse) for ellipse in ellipses)
-
-
 def _crossing_diameters(points: Floats) -> Iterator[Segment]:
     order = np.argsort(np.arctan2(*(points - points.mean(0)).T))
     first, second = (Segment(*points[order[start::2]].ravel().tolist()) for start in (0, 1))
@@ -142,15 +138,61 @@ def _undotted_lines(marks: Marks) -> Iterator[Segment]:
             yield Segment(*alike.ravel().tolist())
 
 
-def _ellipses_and_other_dots(dots: Floats) -> tuple[list[Ellipse], Floats]:
-    ellipses: list[Ellipse] = []
-    for _ in range(_MOST_ELLIPSES):
-        ellipse = dotted_ellipse(dots)
-        if ellipse is None:
-            break
-        ellipses.append(ellipse)
-        dots = dots[~dots_on(ellipse, dots, _SAME_MARK_PX / 2)]
-    return ellipses, dots
+@dataclass(slots=True)
+class _Search:
+    """Takes the plainest calipers first. Each uses up its dots and marks."""
+
+    dots: Floats
+    plain_marks: Marks
+    ellipses: list[Ellipse] = field(default_factory=list)
+    lines: list[Segment] = field(default_factory=list)
+
+    def take_ellipses(self) -> None:
+        while len(self.ellipses) < _MOST_ELLIPSES and (ellipse := dotted_ellipse(self.dots)):
+            self.ellipses.append(ellipse)
+            self.dots = self.dots[~dots_on(ellipse, self.dots, _SAME_MARK_PX / 2)]
+
+    def take(self, line: Segment) -> None:
+        self.lines.append(line)
+        self.dots = self.dots[~dots_between(line, self.dots)]
+        points = self.plain_marks.points
+        is_used = dots_between(line, points) | _is_near(points, line.ends)
+        self.plain_marks = self.plain_marks[~is_used]
+
+    def take_dotted_lines(self) -> None:
+        # Speckle between an ellipse's own marks must not pass for a line.
+        must_be_even = bool(self.ellipses)
+        for line in lines_between_marks(self.plain_marks, self.dots, must_be_even):
+            self.take(line)
+
+    def take_undotted_lines(self) -> None:
+        """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
+        has_dotted_lines, marks = bool(self.lines), self.plain_marks
+        for ellipse in self.ellipses:
+            marks = _without_handles(marks, ellipse)
+        for line in _undotted_lines(marks):
+            is_across_ellipses = all(_is_diameter(line, ellipse) for ellipse in self.ellipses)
+            may_be_long = is_across_ellipses and not has_dotted_lines
+            if line.length >= LEAST_LENGTH_PX and (line.length < _UNDOTTED_PX or may_be_long):
+                self.take(line)
+
+    def take_faint_lines(self, marks: Marks, layers: list[Frame]) -> None:
+        """A mark of the tissue's own grey hardly shows, so even dots must lead to it."""
+        has_bold_marks = (marks.are_sure & (marks.arm_levels >= _BOLD_LEVELS)).any()
+
+        def may_be_drawn(line: Segment) -> bool:
+            if line.length < _UNDOTTED_PX or any(_lies_along(line, each) for each in self.lines):
+                return False
+            if self.ellipses and not any(_is_diameter(line, each) for each in self.ellipses):
+                return False
+            return not has_bold_marks or bool(_is_near(line.ends, self.plain_marks.points).any())
+
+        for line in lines_between_marks(marks, self.dots, must_be_even=True):
+            if may_be_drawn(line):
+                self.take(line)
+        for line in lines_with_faint_marks(layers, self.dots):
+            if may_be_drawn(line):
+                self.take(line)
 
 
 def find_calipers(
@@ -159,26 +201,17 @@ def find_calipers(
     """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
     layers = _layers(frame, rgb)
     dots, marks = _dots_and_marks(layers, no_calipers)
-    ellipses, dots = _ellipses_and_other_dots(dots)
-    lines = lines_between_marks(marks, dots)
-    for line in lines:
-        dots = dots[~dots_between(line, dots)]
-    if lines and not ellipses:
-        ellipses, dots = _ellipses_and_other_dots(dots)
-
-    for line in lines_with_faint_marks(layers, dots):
-        if not any(_lies_along(line, other) for other in lines):
-            lines.append(line)
-
+    is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points)
+    is_plain &= marks.arm_levels >= _PLAIN_SHARE * marks.arm_levels[is_plain].max(initial=0)
+    search = _Search(dots, marks[is_plain])
+    search.take_ellipses()
+    search.take_dotted_lines()
+    if search.lines and not search.ellipses:
+        search.take_ellipses()
+    search.take_undotted_lines()
+    search.take_faint_lines(marks, layers)
     sure_points = marks.points[marks.are_sure]
-    marks = marks[marks.are_sure & ~_is_in_any(no_calipers, marks.points)]
-    for line in lines:
-        marks = marks[~dots_between(line, marks.points) & ~_is_near(marks.points, line.ends)]
-    for ellipse in ellipses:
-        marks = _without_handles(marks, ellipse)
-    lines += [line for line in _undotted_lines(marks) if _may_be_undotted(line, lines, ellipses)]
-    return [FoundCaliper(ellipse) for ellipse in ellipses] + [
+    return [FoundCaliper(ellipse) for ellipse in search.ellipses] + [
         FoundCaliper(line, is_firm=bool(_is_near(line.ends, sure_points).all()))
-        for line in lines
-        if line.length >= LEAST_LENGTH_PX
+        for line in search.lines
     ]

@@ -58,13 +58,13 @@ def _even_pitch_px(along_px: Floats) -> float | None:
     return pitch_px if is_even or is_dense else None
 
 
-def _is_dotted(line: Segment, dots: Floats) -> bool:
+def _is_dotted(line: Segment, dots: Floats, must_be_even: bool) -> bool:
     along_px = along_and_off(line, dots[dots_between(line, dots)])[0]
     along_px = along_px[(along_px > _MARK_RADIUS_PX) & (along_px < line.length - _MARK_RADIUS_PX)]
     parts = len(np.unique((along_px / line.length * _PARTS).astype(int)))
-    if line.length < _SHORT_PX:
-        return parts > 1
-    return parts >= _LEAST_DOTTED_PARTS and _even_pitch_px(along_px) is not None
+    if parts < _LEAST_DOTTED_PARTS:
+        return parts > 1 and line.length < _SHORT_PX and not must_be_even
+    return not must_be_even or _even_pitch_px(along_px) is not None
 
 
 def _runs_on(line: Segment, dots: Floats) -> bool:
@@ -77,23 +77,20 @@ def _runs_on(line: Segment, dots: Floats) -> bool:
     return bool(max(counts) >= _LEAST_ROW_DOTS)
 
 
-def lines_between_marks(marks: Marks, dots: Floats) -> list[Segment]:
+def lines_between_marks(marks: Marks, dots: Floats, must_be_even: bool) -> list[Segment]:
     """The pairs of marks that dots join. A dot serves one line, the best supported first."""
-    points = marks.points.tolist()
-    of_marks, are_sure = marks.support, marks.are_sure
+    points, of_marks = marks.points.tolist(), marks.support
     support = {}
     for first, second in combinations(range(len(marks)), 2):
         if math.dist(points[first], points[second]) < LEAST_LENGTH_PX:
             continue
         pair = Segment(*points[first], *points[second])
         dot_count = dots_between(pair, dots).sum()
-        faint_ends = (~are_sure[[first, second]]).sum()
-        has_evidence = dot_count >= _LEAST_ROW_DOTS * faint_ends
-        if has_evidence and _is_dotted(pair, dots) and not _runs_on(pair, dots):
+        if dot_count > 1 and _is_dotted(pair, dots, must_be_even) and not _runs_on(pair, dots):
             support[pair] = dot_count + of_marks[first] + of_marks[second]
     lines = []
     for pair in sorted(support, key=lambda pair: -support[pair]):
-        if _is_dotted(pair, dots):
+        if _is_dotted(pair, dots, must_be_even):
             lines.append(pair)
             dots = dots[~dots_between(pair, dots)]
     return lines

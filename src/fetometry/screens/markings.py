@@ -14,13 +14,13 @@ from fetometry.screens.calipers import FoundCaliper, find_calipers, may_have_cal
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
-from fetometry.screens.printed import LOOKS_LIKE_A_VALUE, ScreenValue, read_values
+from fetometry.screens.printed import ScreenValue, read_values
 from fetometry.screens.text_lines import TextLine, find_text_lines, words_before
 
 _LEAST_SIDE_PX = 96
 _MOST_ROWS, _MOST_COLUMNS = 1250, 2600
 """A larger screen has larger letters and marks than the sorters know, so it is shrunk."""
-_SURELY_TEXT, _LOOKS_LIKE_A_DEPTH = 0.9, 0.8
+_SURELY_TEXT, _LOOKS_LIKE_A_DEPTH = 0.9, 0.5
 _WORD_HEIGHTS = (1.4, 9)
 """The least and greatest width of a name."""
 _LEAST_LABEL_HEIGHT_PX = 7
@@ -52,7 +52,7 @@ class Lettering:
             line.box
             for line in self.lines
             if line.text >= _SURELY_TEXT
-            and line.value < LOOKS_LIKE_A_VALUE
+            and not line.looks_like_a_value
             and line.box.height >= _LEAST_LABEL_HEIGHT_PX
             and _WORD_HEIGHTS[0] <= line.box.width / line.box.height <= _WORD_HEIGHTS[1]
             and self._distance_px(line.box, points) <= reach_px
@@ -90,7 +90,7 @@ class Markings:
         boxes += [
             Box.around(self.lettering.corners(line.box))
             for line in self.lettering.lines
-            if self.values and line.value >= LOOKS_LIKE_A_VALUE
+            if self.values and line.looks_like_a_value
         ]
         boxes = [box & Box.of(frame) for box in boxes]
         return all(
@@ -138,7 +138,7 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
     calipers = []
     if has_lengths or may_have_calipers(edges, _shrunk(scanned, to_screen), ignored):
         rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
-        ignored += [_with_legend(line, lines) for line in lines if line.value >= LOOKS_LIKE_A_VALUE]
+        ignored += [_with_legend(line, lines) for line in lines if line.looks_like_a_value]
         calipers = [
             replace(each, shape=each.shape.transformed(to_screen))
             for each in find_calipers(frame, rgb, ignored)

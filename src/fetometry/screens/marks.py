@@ -12,7 +12,7 @@ import numpy as np
 from fetometry.model.geometry import Floats, Frame
 from fetometry.screens.spots import PATCH_PX, Spots, patches_at, spots_at
 
-_WORTH_A_SECOND_LOOK, _LIKELY, _SURE = 0.1, 0.4, 0.9
+_WORTH_A_SECOND_LOOK, _LIKELY, _SURE = 0.1, 0.4, 0.96
 _PLAIN_ARM_LEVELS = 25
 _SUREST = 0.999
 _LEVELS_A_DOT = 8

@@ -113,8 +113,9 @@ def vessel_named(key: str) -> str | None:
     return _VESSEL_OF.get(key)
 
 
-def needs_vessel(key: str) -> bool:
-    return key in _DOPPLER_NAMES and key not in _NAMES
+def is_doppler_value(key: str) -> bool:
+    """Whether this names an index, a velocity or a pulse, and no vessel."""
+    return key in _DOPPLER_NAMES
 
 
 def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:

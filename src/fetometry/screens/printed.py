@@ -10,7 +10,6 @@ from fetometry.screens.ocr import NARROW, WIDE, read_line
 from fetometry.screens.parsing import PrintedNumber, name_certainty, numbers_in
 from fetometry.screens.text_lines import TextLine, words_before
 
-LOOKS_LIKE_A_VALUE = 0.8
 _LEAST_HEIGHT_PX = 6
 _MOST_LINES = 40
 _BEYOND_DOUBT, _CERTAIN, _LEGIBLE = 0.99, 0.9, 0.6
@@ -18,6 +17,7 @@ _BEYOND_DOUBT, _CERTAIN, _LEGIBLE = 0.99, 0.9, 0.6
 only legible needs a witness."""
 _HEADING_HEIGHTS = 3
 """A vessel's name lies at most this many text heights above its first value."""
+_NAME_COLUMN_HEIGHTS = 12
 _INDEX_TOLERANCE = 0.011
 
 
@@ -58,21 +58,20 @@ def _numbers(
 
 
 def _vessel_above(frame: Frame, line: TextLine, lines: list[TextLine]) -> str | None:
-    """Climb a block of values to its heading."""
-    box = line.box
+    """Climb a block of values, past the names in its first column, to its heading."""
+    top, height = line.box.top, line.box.height
+    left = line.box.left - _NAME_COLUMN_HEIGHTS * height
     for above in reversed(lines):
-        gap_px = box.top - above.box.bottom
-        is_in_column = (
-            above.box.left < line.box.right and line.box.left - 12 * box.height < above.box.right
-        )
-        if not (0 <= gap_px <= _HEADING_HEIGHTS * box.height and is_in_column):
+        is_in_column = above.box.left < line.box.right and above.box.right > left
+        is_next = 0 <= top - above.box.bottom <= _HEADING_HEIGHTS * height
+        if not is_in_column or not is_next:
             continue
-        if above.value < LOOKS_LIKE_A_VALUE:
-            key = names.key_of(read_line(frame, [above.box], NARROW).text)
-            if not names.needs_vessel(key) and key != "HR":
-                return names.vessel_named(key)
-        if above.value >= LOOKS_LIKE_A_VALUE:
-            box = above.box
+        if above.looks_like_a_value:
+            top = above.box.top
+            continue
+        key = names.key_of(read_line(frame, [above.box], NARROW).text)
+        if not names.is_doppler_value(key):
+            return names.vessel_named(key)
     return None
 
 
@@ -107,8 +106,7 @@ def _values_of(frame: Frame, line: TextLine, lines: list[TextLine]) -> Iterator[
         """Each value, with its certainty."""
         found = []
         for number in _numbers(frame, line, lines, stretch):
-            is_bare_index = names.needs_vessel(names.key_of(number.name))
-            has_heading = is_bare_index or number.unit == "bpm"
+            has_heading = names.is_doppler_value(names.key_of(number.name))
             vessel = _vessel_above(frame, line, lines) if has_heading else None
             if value := _understood(number, vessel):
                 # Whole millimetres may be tenths that have lost their point.
@@ -157,7 +155,7 @@ def read_values(frame: Frame, lines: list[TextLine]) -> list[ScreenValue]:
     worth_reading = [
         line
         for line in lines
-        if line.value >= LOOKS_LIKE_A_VALUE
+        if line.looks_like_a_value
         and line.box.height >= _LEAST_HEIGHT_PX
         and not _is_cut_off(line.box, frame)
     ]

@@ -10,7 +10,7 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 
 from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.edges import CELL_PX, SharpEdges
@@ -72,7 +72,8 @@ def patches_at(frame: Frame, places: np.ndarray) -> tuple[Frame, np.ndarray]:
     last = np.subtract(frame.shape[::-1], _REACH_PX + 1)
     centres = np.minimum(np.maximum(places, _REACH_PX), last)
     corners = centres - _REACH_PX
-    windows = sliding_window_view(frame, (PATCH_PX, PATCH_PX))
+    shape = (len(frame) - PATCH_PX + 1, frame.shape[1] - PATCH_PX + 1, PATCH_PX, PATCH_PX)
+    windows = as_strided(frame, shape, 2 * frame.strides, writeable=False)
     return windows[corners[:, 1], corners[:, 0]], centres
 
 

@@ -20,7 +20,6 @@ STRIP_STRIDE = 4
 """The network answers once for this many columns of the strip."""
 _STRIP_GAP = 4 * STRIP_STRIDE
 _LEAST_HEIGHT_PX, _MOST_HEIGHT_PX = 5, 44
-_LEAST_WIDTH_CELLS = 3
 _SCREEN_ROWS_PER_GAP_CELL, _LEAST_GAP_CELLS = 120, 5
 """Words are joined over a gap that grows with the screen, as its font does."""
 _FAINT_ROW_SHARE = 0.12
@@ -30,8 +29,10 @@ _LEAST_EDGE_SHARE = 0.07
 _MOST_LINES = 150
 _WORD_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 14
 _MOST_HEIGHT_RATIO = 1.7
-_UPRIGHT_RULE = np.ones((_MOST_HEIGHT_PX + 1, 1), np.uint8)
-_SHORTEST_WORD = np.ones((1, _LEAST_WIDTH_CELLS), np.uint8)
+_BAND_ROWS = 15
+_THREE_BANDS = np.ones((3, 1), np.uint8)
+"""An edge that runs through three bands of rows is taller than any letter."""
+_LIKELY, _BEYOND_DOUBT, _POSSIBLE = 0.8, 0.995, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,11 @@ class TextLine:
     """Weeks and days, such as `32w0d`."""
     depth: float
     """A depth setting, such as `16cm`."""
+
+    @property
+    def looks_like_a_value(self) -> bool:
+        """A depth looks much like one, and is on every screen, so it must not be read in vain."""
+        return self.value >= (_BEYOND_DOUBT if self.depth >= _POSSIBLE else _LIKELY)
 
 
 def _row_spans(edge_counts: list[int], top: int) -> Iterator[tuple[int, int]]:
@@ -76,18 +82,33 @@ def _lines_in(block: Box, mask: Frame) -> Iterator[Box]:
             yield Box(block.left + left + 1, top, block.left + left + width + 1, bottom)
 
 
+def _without_upright_rules(cells: Frame) -> Frame:
+    """The side of a grey bar or of a box would join the lines beside it into one block."""
+    band_count = len(cells) // _BAND_ROWS
+    if not band_count:
+        return cells
+    is_full = cells[: band_count * _BAND_ROWS].reshape(band_count, _BAND_ROWS, -1).min(1)
+    rules = cv2.erode(is_full, _THREE_BANDS)
+    if not cv2.countNonZero(rules):
+        return cells
+    kept = cells.copy()
+    bands = kept[: band_count * _BAND_ROWS].reshape(band_count, _BAND_ROWS, -1)
+    bands &= 1 - cv2.dilate(rules, _THREE_BANDS, iterations=2)[:, None]
+    return kept
+
+
 def line_boxes(edges: SharpEdges) -> list[Box]:
     """Boxes in which sharp edges crowd along a row, as letters do. Some hold only speckle."""
     gap_cells = max(_LEAST_GAP_CELLS, len(edges.frame) // _SCREEN_ROWS_PER_GAP_CELL) | 1
-    rules = cv2.morphologyEx(edges.cells, cv2.MORPH_OPEN, _UPRIGHT_RULE)
-    cells = cv2.subtract(edges.cells, rules)
-    words = cv2.morphologyEx(cells, cv2.MORPH_CLOSE, np.ones((1, gap_cells), np.uint8))
-    words = cv2.morphologyEx(words, cv2.MORPH_OPEN, _SHORTEST_WORD)
+    cells = _without_upright_rules(edges.cells)
+    # This closes the gaps, and takes a cell off each end, so that lone strokes vanish.
+    joined = cv2.dilate(cells, np.ones((1, gap_cells), np.uint8))
+    words = cv2.erode(joined, np.ones((1, gap_cells + 2), np.uint8))
     outlines = cv2.findContours(words, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     boxes: list[Box] = []
     for left, top, width, height in map(cv2.boundingRect, outlines):
         if height >= _LEAST_HEIGHT_PX:
-            block = Box(left * CELL_PX, top, (left + width) * CELL_PX, top + height)
+            block = Box(max(0, left - 1) * CELL_PX, top, (left + width + 1) * CELL_PX, top + height)
             boxes.extend(_lines_in(block, edges.mask))
     return sorted(boxes, key=lambda box: -box.width)[:_MOST_LINES]
 

@@ -1,0 +1,82 @@
+"""A scan's frames to their results. A clip is measured in short runs, side by side."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+from fetometry.engines.protocol import Engine
+from fetometry.measuring.clips import summarise
+from fetometry.measuring.frames import measure_screen
+from fetometry.measuring.screens import Screen
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.vocabulary import Reason
+from fetometry.parallel import thread_map
+from fetometry.results import Result
+from fetometry.scans.scan import Picture, Scan
+from fetometry.settings import Settings
+
+_RUN_FRAMES, _RUN_PIXELS = 8, 8_000_000
+OnScreen = Callable[[Screen, list[Result]], None]
+_Run = list[tuple[int, Picture]]
+
+
+@dataclass(slots=True)
+class _Runs:
+    scan: Scan
+    engine: Engine
+    settings: Settings
+    damaged_count: int = 0
+
+    def _pictures(self) -> Iterator[tuple[int, Picture]]:
+        for index, picture in enumerate(self.scan.pictures_from(0)):
+            if picture:
+                yield index, picture
+            else:
+                self.damaged_count += 1
+
+    def _runs(self) -> Iterator[_Run]:
+        """Runs are of fixed length, so threads change no result."""
+        area = max(1, *(pane.box.area for pane in self.scan.panes))
+        length = max(1, min(_RUN_FRAMES, _RUN_PIXELS // area))
+        pictures = self._pictures()
+        while run := list(islice(pictures, length)):
+            yield run
+
+    def _measured(self, run: _Run) -> list[tuple[Screen, list[Result]]]:
+        """Each frame guides the next."""
+        done: list[tuple[Screen, list[Result]]] = []
+        for index, picture in run:
+            if done:
+                before, previous = done[-1]
+                screen = before.followed_by(index, picture)
+            else:
+                screen, previous = Screen.of(self.scan, index, picture, self.settings), []
+            done.append((screen, measure_screen(screen, self.engine, previous)))
+        return done
+
+    def results(self, on_screen: OnScreen | None) -> Iterator[Result]:
+        mapper = thread_map if self.scan.frame_count > 1 else map
+        for screen, results in chain.from_iterable(mapper(self._measured, self._runs())):
+            if on_screen:
+                on_screen(screen, results)
+            yield from results
+
+
+def measure_scan(
+    scan: Scan, engine: Engine, settings: Settings, on_screen: OnScreen | None
+) -> list[Result]:
+    """A still's results, or a clip's findings. `on_screen` is told of each frame, in order."""
+    runs = _Runs(scan, engine, settings)
+    is_summary = scan.frame_count > 1 and not settings.every_frame
+    if is_summary:
+        results = summarise(runs.results(on_screen), scan.frame_count)
+    else:
+        results = list(runs.results(on_screen))
+    damaged = runs.damaged_count
+    if not results or (damaged and is_summary and results[0].reason == Reason.NO_STEADY_VIEW):
+        message = "Too few of its frames can be decoded. Copy or export it again."
+        raise NoMeasurement(Reason.CORRUPT, message)
+    if not damaged:
+        return results
+    note = f"{damaged:,} of the clip's frames {'is' if damaged == 1 else 'are'} damaged or missing."
+    return [replace(result, notes=(note, *result.notes)) for result in results]
