@@ -239,3 +239,8 @@ def test_a_visit_that_is_not_linked_says_what_the_others_dates_would_flag():
     )
     assert column(rows, "dated_age_days", "flags") == [(140, ""), (196, "")]
     assert "EFW:below-3rd" in rows[1]["possible_flags"]
+
+
+def test_a_row_with_no_day_and_no_dates_joins_neither_of_two_pregnancies():
+    visits = "2024-06-01,2024-01-12", "2026-06-01,2026-01-12", ","
+    assert count(of_sheet(f"MRN,scan_date,lmp,{LENGTHS}", *(f"7,{v},{AT_20}" for v in visits))) == 3

@@ -10,21 +10,10 @@ from tests.department.judging import PREGNANCIES, Outcome, verdicts
 
 _WITHOUT_SLIPS = 10
 """One department in so many makes none."""
-_EXAMPLES = 3
+_EXAMPLES, _SHOWN_EVERY = 3, 10_000
 
 
-def main(pregnancies):
-    counts, failures = defaultdict(Counter), defaultdict(list)
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in range(pregnancies // PREGNANCIES):
-            for verdict in verdicts(seed, Path(folder), has_slips=seed % _WITHOUT_SLIPS > 0):
-                tally = counts["With slips" if verdict.slips else "With none"]
-                tally.update([verdict.outcome, "all"])
-                tally["small"] += verdict.is_small
-                tally["hidden"] += verdict.is_hidden
-                if verdict.is_hidden or verdict.outcome in (Outcome.WRONG, Outcome.UNEXPLAINED):
-                    kind = "hidden" if verdict.is_hidden else verdict.outcome
-                    failures[kind, verdict.slips].append(verdict.where)
+def shares(pregnancies, counts):
     rows = [
         [
             name,
@@ -34,9 +23,26 @@ def main(pregnancies):
         ]
         for name, tally in sorted(counts.items())
     ]
+    return markdown_table([f"{pregnancies:,} pregnancies", "Answers", *Outcome, "Hidden"], rows)
+
+
+def main(pregnancies):
+    counts, failures = defaultdict(Counter), defaultdict(list)
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(pregnancies // PREGNANCIES):
+            if seed and seed * PREGNANCIES % _SHOWN_EVERY == 0:
+                print(shares(seed * PREGNANCIES, counts), file=sys.stderr)
+            for verdict in verdicts(seed, Path(folder), has_slips=seed % _WITHOUT_SLIPS > 0):
+                tally = counts["With slips" if verdict.slips else "With none"]
+                tally.update([verdict.outcome, "all"])
+                tally["small"] += verdict.is_small
+                tally["hidden"] += verdict.is_hidden
+                if verdict.is_hidden or verdict.outcome in (Outcome.WRONG, Outcome.UNEXPLAINED):
+                    kind = "hidden" if verdict.is_hidden else verdict.outcome
+                    failures[kind, verdict.slips].append(verdict.where)
     for (kind, slips), places in sorted(failures.items(), key=lambda item: -len(item[1])):
         print(f"{len(places)} {kind}: {'; '.join(slips)}. {' | '.join(places[:_EXAMPLES])}")
-    print(markdown_table([f"{pregnancies:,} pregnancies", "Answers", *Outcome, "Hidden"], rows))
+    print(shares(pregnancies, counts))
 
 
 if __name__ == "__main__":

@@ -300,3 +300,9 @@ def test_the_ages_at_other_visits_show_a_swapped_scan_date():
     rows = of_sheet("MRN,Date (mm/dd/yyyy),GA", *(f"7,{visit}" for visit in visits))
     assert column(rows, "dated_age_days") == [140, 180, 210]
     assert "swapped" in rows[0]["warnings"]
+
+
+def test_a_due_date_that_the_other_rows_have_the_other_way_round_does_not_stand_first():
+    visits = "25/09/2023,04/05/2024", "16/11/2023,05/04/2024", "13/02/2024,05/04/2024"
+    rows = of_sheet("MRN,Date,EDD", *(f"7,{visit}" for visit in visits))
+    assert column(rows, "dated_age_days") == [87, 139, 228]

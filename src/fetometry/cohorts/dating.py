@@ -54,10 +54,9 @@ def pregnancy_claims(
     notices: list[Notice] = []
     claims += _crl_claims(rows, claims, formula, notices)
     claims = _without_a_mistyped_first(claims, usable)
-    # A row that cannot be used may hold the only date, and size must not stand in for that.
     for match in matches:
-        if match.fault and _has_dates(match, formula):
-            claims.append(DatingClaim.unreadable(DatingMethod.LMP, Source.SHEET, match.scan_date))
+        if match.fault:
+            claims += _withheld_claims(match, formula)
     return claims, notices
 
 
@@ -88,10 +87,13 @@ def _without_a_mistyped_first(
     return claims
 
 
-def _has_dates(match: Match, formula: CrlFormula) -> bool:
+def _withheld_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:
+    """A row that cannot be used may hold the only date, and size must not stand in for that."""
     visit = match.visit
-    is_in_sheet = visit is not None and (visit.dates or "CRL" in visit.values())
-    return bool(is_in_sheet or own_claims(match, formula))
+    claims = [claim_of(said, visit, match.scan_date) for said in visit.dates] if visit else []
+    if not claims and (own_claims(match, formula) or (visit and "CRL" in visit.values())):
+        return [DatingClaim.unreadable(DatingMethod.LMP, Source.SHEET, match.scan_date)]
+    return [replace(claim, objection=Objection.UNREADABLE) for claim in claims]
 
 
 def _crl_claims(
@@ -139,9 +141,8 @@ def _is_an_older_crl(
     if row.size_days:
         return row.size_days > _LAST_CRL_DAYS and row.size_days - age_days > _CRL_TO_SIZE_DAYS
     by_dates = [claim.age_on(row.scan_date) for claim in others if not claim.objection]
-    is_past_crl = any(
-        days and days > _LAST_CRL_DAYS and days - age_days > FAR_FROM_SIZE_DAYS for days in by_dates
-    )
+    youngest_days = min(filter(None, by_dates), default=0)
+    is_past_crl = youngest_days > max(_LAST_CRL_DAYS, age_days + FAR_FROM_SIZE_DAYS)
     return is_repeated and is_past_crl
 
 

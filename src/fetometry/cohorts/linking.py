@@ -180,7 +180,8 @@ def _clustered(sightings: Sequence[VisitSighting], is_sure_id: bool) -> tuple[li
     clashes = 0
     for sighting in sightings:
         found = set[Kinship]()
-        for cluster in reversed(clusters):
+        is_placeless = sighting.day is None and not sighting.starts
+        for cluster in () if is_placeless and len(clusters) > 1 else reversed(clusters):
             kinships = _kinships(cluster, sighting, is_sure_id)
             if kinships == {Kinship.SAME}:
                 cluster.append(sighting)

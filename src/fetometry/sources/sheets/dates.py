@@ -1,34 +1,35 @@
-"""A table's columns of dates and ages, those that are not read included."""
+"""A table's columns of dates and ages."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from statistics import fmean
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fetometry.model.claims import TERM_DAYS
-from fetometry.model.errors import UsageError
 from fetometry.sources.sheets import values
 from fetometry.sources.sheets.day_order import DateColumn, DateTable, OpenDate, Witness
 from fetometry.sources.sheets.header import Column, Unread
-from fetometry.sources.sheets.headings import AgeUnit, speaks_of_age
+from fetometry.sources.sheets.headings import AgeUnit
 from fetometry.sources.sheets.roles import AGES, DATES, Role
+from fetometry.sources.sheets.swaps import (
+    ARE_SWAPPED,
+    Stated,
+    open_swapped_scan_dates,
+    without_swapped,
+)
 from fetometry.sources.sheets.table import Table
-from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, UNREAD_DATES, StatedDate, Visit
-from fetometry.tables.cells import BLANKS, number_of
+from fetometry.sources.sheets.unread_dates import note_unread_dates
+from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, Visit
 
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
 _AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
 _ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
 _COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
 """How near to our age by size one lies that is by the same formula, or by a scanner's own."""
-_SWAPPED = "Are the day and the month swapped?"
-_SAMPLED_CELLS = 50
-_NEAR_THE_SCAN_DAYS = 330
-_NEAR_THE_SIZE_DAYS = 35
 
 
 class DatesRead(Struct):
@@ -40,9 +41,6 @@ class DatesRead(Struct):
     may_date: set[int] = set()
 
 
-Stated = list[tuple[Visit, StatedDate]]
-
-
 def add_dates(
     table: Table, visits: Sequence[Visit], witnesses: Mapping[tuple[str, int], Witness]
 ) -> DatesRead:
@@ -51,41 +49,20 @@ def add_dates(
     for column in sorted(table.with_roles(*DATES, *AGES), key=_most_trusted):
         pairs = stated.get(column.index, [])
         role = _role_by_sizes(column, pairs)
+        if role not in (Role.LMP, *AGES):  # LMPs are put to a vote anyway.
+            pairs = without_swapped(column, pairs)
         if role in _AGREED and role != column.role:
             found.following_size.add(column.index)
         for visit, said in pairs:
             if role != said.role:
-                said = StatedDate(role, said.day, said.age_days, said.is_whole_weeks)
+                said = replace(said, role=role)
             visit.dates += (said,)
     for column in table.with_roles(Role.SCAN_DATE):
-        _open_swapped_scan_dates(column, visits)
+        open_swapped_scan_dates(column, visits)
     for column in table.columns:
-        if column.unread == Unread.UNKNOWN and _note_unread_dates(table, column, visits):
+        if column.unread == Unread.UNKNOWN and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     return found
-
-
-def _open_swapped_scan_dates(column: Column, visits: Sequence[Visit]) -> None:
-    """An age fits its row on any day. Only the patient's other rows can show a swap."""
-    aged = defaultdict(list)
-    for visit in visits:
-        for said in visit.dates:
-            if said.age_days and visit.scan_date and (visit.pregnancy or visit.patient_id):
-                key = visit.pregnancy, visit.patient_id.casefold()
-                aged[key].append((visit, visit.scan_date, timedelta(said.age_days)))
-                break
-    for rows in aged.values():
-        days_by_start = defaultdict(set)
-        for _, day, age in rows:
-            days_by_start[day - age].add(day)
-        for visit, day, age in rows if len(days_by_start) > 1 else ():
-            other = values.swapped(day)
-            is_alone = len(days_by_start[day - age]) == 1
-            if other and other != day and is_alone and other - age in days_by_start:
-                why = f"The ages at other visits fit {other}, and not {day}. {_SWAPPED}"
-                notice = BAD_CELL(place=visit.place, heading=column.heading, why=why)
-                visit.add_unread(Role.SCAN_DATE, notice)
-                visit.scan_date, visit.open_scan_dates = None, (day, other)
 
 
 def _most_trusted(column: Column) -> int:
@@ -152,7 +129,7 @@ def _settled(column: Column, own: DateColumn, dates: DateTable, visits: Sequence
 def _why_open(cell: OpenDate) -> str:
     first, second = (f"{day.day} {day:%B %Y}" for day in cell.either)
     if cell.is_against_size:
-        return f"{first} does not fit the fetus's size, where {second} does. {_SWAPPED}"
+        return f"{first} does not fit the fetus's size, where {second} does. {ARE_SWAPPED}"
     return (
         f"It is ambiguous: it could be {first} or {second}. "
         "Write it as YYYY-MM-DD, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
@@ -224,39 +201,3 @@ def _age_days(said: StatedDate, scan_date: date | None) -> int | None:
     if said.day and scan_date:
         return TERM_DAYS - (said.day - scan_date).days
     return said.age_days
-
-
-def _note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> bool:
-    """If a column that is not read may date its pregnancies, size must not do so in its place."""
-    filled = [
-        (visit, text)
-        for visit, text in zip(visits, table.texts[column.index], strict=True)
-        if text and text.lower() not in BLANKS and not values.says_unknown(text)
-    ]
-    sample = filled[:: len(filled) // _SAMPLED_CELLS + 1]
-    dating = sum(_may_date(text, visit, table.day_0) for visit, text in sample)
-    has_digits = any(character.isdigit() for _, text in sample for character in text)
-    is_named_so = has_digits and speaks_of_age(column.heading)
-    if not (is_named_so or 2 * dating >= len(sample) > 0):
-        return False
-    notice = UNREAD_DATES(heading=column.heading)
-    for visit, _ in filled:
-        visit.unread += ((Role.EDD, notice),)
-        visit.dates += (StatedDate(Role.IGNORE),)
-    return True
-
-
-def _may_date(text: str, visit: Visit, day_0: date) -> bool:
-    if values.looks_like_an_age(text) or values.is_error(text):
-        return True
-    with suppress(UsageError):
-        readings = values.read_date(text, day_0)
-        days = filter(None, (readings.first, readings.swapped))
-        scan_date = visit.scan_date
-        if scan_date is None:
-            return not text.isdecimal()
-        return any(0 < abs((day - scan_date).days) < _NEAR_THE_SCAN_DAYS for day in days)
-    with suppress(UsageError):
-        if visit.size_days:
-            return abs(7 * number_of(text) - visit.size_days) < _NEAR_THE_SIZE_DAYS
-    return False

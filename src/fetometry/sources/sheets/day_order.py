@@ -152,6 +152,10 @@ class DateTable:
                 self._add_votes_of_sizes(column)
         for column in columns:
             column.count_votes()
+        if any(column.presumed[False] == Reading.SWAPPED for column in columns):
+            for column in columns:
+                column.votes[False][Reading.SWAPPED] += _LEAST_VOTES_TO_UNSWAP
+                column.count_votes()
 
     def _add_votes_of_other_columns(self, column: DateColumn) -> None:
         others = sum((each.written for each in self._columns if each is not column), Counter())

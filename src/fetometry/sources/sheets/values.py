@@ -138,6 +138,10 @@ def looks_like_an_age(text: str) -> bool:
     return bool(_WEEKS_AND_DAYS.fullmatch(text))
 
 
+def looks_like_a_date(text: str) -> bool:
+    return bool(_NUMERIC_DATE.fullmatch(text))
+
+
 def read_value(text: str, quantity: Quantity, unit: str, has_decimal_commas: bool) -> float:
     """In the quantity's own unit. A unit in the cell counts for more than the heading's."""
     factors = quantity.unit.factors

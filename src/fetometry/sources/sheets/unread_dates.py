@@ -1,0 +1,54 @@
+"""Columns whose headings are not known, and which may yet date their pregnancies."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+
+from fetometry.model.errors import UsageError
+from fetometry.sources.sheets import values
+from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.headings import speaks_of_age
+from fetometry.sources.sheets.roles import Role
+from fetometry.sources.sheets.table import Table
+from fetometry.sources.sheets.visit import UNREAD_DATES, StatedDate, Visit
+from fetometry.tables.cells import BLANKS, number_of
+
+_SAMPLED_CELLS = 50
+_NEAR_THE_SCAN_DAYS = 330
+_NEAR_THE_SIZE_DAYS = 35
+
+
+def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> bool:
+    """If a column that is not read may date its pregnancies, size must not do so in its place."""
+    filled = [
+        (visit, text)
+        for visit, text in zip(visits, table.texts[column.index], strict=True)
+        if text and text.lower() not in BLANKS and not values.says_unknown(text)
+    ]
+    sample = filled[:: len(filled) // _SAMPLED_CELLS + 1]
+    dating = sum(_may_date(text, visit, table.day_0) for visit, text in sample)
+    has_digits = any(character.isdigit() for _, text in sample for character in text)
+    is_named_so = has_digits and speaks_of_age(column.heading)
+    if not (is_named_so or 2 * dating >= len(sample) > 0):
+        return False
+    notice = UNREAD_DATES(heading=column.heading)
+    for visit, _ in filled:
+        visit.unread += ((Role.EDD, notice),)
+        visit.dates += (StatedDate(Role.IGNORE),)
+    return True
+
+
+def _may_date(text: str, visit: Visit, day_0: date) -> bool:
+    if values.looks_like_an_age(text) or values.is_error(text):
+        return True
+    with suppress(UsageError):
+        readings = values.read_date(text, day_0)
+        days = filter(None, (readings.first, readings.swapped))
+        scan_date = visit.scan_date
+        if scan_date is None:
+            return not text.isdecimal()
+        return any(0 < abs((day - scan_date).days) < _NEAR_THE_SCAN_DAYS for day in days)
+    with suppress(UsageError):
+        if visit.size_days:
+            return abs(7 * number_of(text) - visit.size_days) < _NEAR_THE_SIZE_DAYS
+    return values.looks_like_a_date(text)
