@@ -12,7 +12,7 @@ from fetometry.exams.choosing import choose
 from fetometry.exams.dating import Dating, allowed_gap_days
 from fetometry.exams.estimates import Columns, Held
 from fetometry.exams.evidence import Evidence
-from fetometry.exams.exam import Age, Exam, Flag, Redating, View
+from fetometry.exams.exam import Age, Exam, Flag, Growth, Redating, View
 from fetometry.exams.possible_flags import possible_flags
 from fetometry.model.anatomy import PLANE_OF, Plane
 from fetometry.model.claims import DatingClaim, DatingMethod
@@ -70,18 +70,33 @@ def size_claims(cases: Sequence[Evidence]) -> list[DatingClaim | None]:
     return claims
 
 
-def _views(choice: Choice, dating: Dating | None, chart: ChartName) -> tuple[View, ...]:
+def _left_out_growth(
+    choices: Sequence[Choice], weeks: Floats, chart: ChartName
+) -> dict[tuple[int, int], Growth]:
+    """Of each left-out view's main length, by its exam's row and its own index."""
+    places, names, lengths_mm = [], [], []
+    for row, choice in enumerate(choices):
+        for index in choice.left_out:
+            name, main = next(iter(choice.results[index].measurements.items()))
+            if main.mm:
+                places.append((row, index))
+                names.append(name)
+                lengths_mm.append(main.mm)
+    sizes = {name: np.where(np.array(names) == name, lengths_mm, np.nan) for name in set(names)}
+    placed = estimates.growth(sizes, weeks[[row for row, _ in places]], chart)
+    return {
+        place: growth[name]
+        for place, name, growth in zip(places, names, placed, strict=True)
+        if name in growth
+    }
+
+
+def _views(row: int, choice: Choice, growths: dict[tuple[int, int], Growth]) -> tuple[View, ...]:
     views = []
     for index, result in enumerate(choice.results):
-        if not result.measurements:
-            continue
-        why_not, growth = choice.left_out.get(index), None
-        name, main = next(iter(result.measurements.items()))
-        if why_not and main.mm and dating and not dating.is_from_this_scan:
-            weeks = np.array([dating.age_days / 7])
-            (placed,) = estimates.growth({name: np.array([main.mm])}, weeks, chart)
-            growth = placed.get(name)
-        views.append(View(choice.numbers[index], result, index, why_not, growth))
+        if result.measurements:
+            why_not, growth = choice.left_out.get(index), growths.get((row, index))
+            views.append(View(choice.numbers[index], result, index, why_not, growth))
     return tuple(views)
 
 
@@ -137,6 +152,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
     sexes = [case.sex for case in cases]
     growths = estimates.growth(sizes, independent_weeks, chart, sexes)
     are_far_out = estimates.are_all_far_out(checked.shown, independent_weeks).tolist()
+    left_out_growth = _left_out_growth(checked.choices, independent_weeks, chart)
     late_flags = flagging.flags_past_the_chart(sizes, independent_weeks, chart, sexes)
     flags = [
         [*flagging.centile_flags(growth), *late_flags.get(row, ()), *choice.flags]
@@ -176,7 +192,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             unconfirmed=unconfirmed,
             missing_views=missing,
             refused_views=refused,
-            views=_views(choice, datings[row], chart) if choice.results else (),
+            views=_views(row, choice, left_out_growth) if choice.results else (),
             values_not_used=tuple(choice.reported),
             results=case.results,
         )

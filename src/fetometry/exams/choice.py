@@ -1,8 +1,8 @@
 """An exam's values while they are being chosen and checked, with all that has lost so far."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 
 from fetometry.exams.exam import Conflict, ConflictCode, Flag, Pooled
 from fetometry.model.notices import Notice, NoticeKind
@@ -20,14 +20,16 @@ def gap(first: float, second: float) -> float:
     return max(first, second) / min(first, second) - 1
 
 
-def mean_of(observations: Iterable[Observation]) -> float:
-    return fmean(observation.value for observation in observations)
+def mean_of(observations: Sequence[Observation]) -> float:
+    return math.fsum([observation.value for observation in observations]) / len(observations)
 
 
 def majority(repeats: Sequence[Observation], max_gap: float = MAX_REPEAT_GAP) -> list[Observation]:
     """The most repeats that agree, and of as many the closest, if they are over half of all."""
-    values = sorted(repeat.value for repeat in repeats)
-    for count in range(len(values), len(values) // 2, -1):
+    values = sorted([repeat.value for repeat in repeats])
+    if values and gap(values[0], values[-1]) <= max_gap:
+        return list(repeats)
+    for count in range(len(values) - 1, len(values) // 2, -1):
         runs = zip(values, values[count - 1 :], strict=False)
         least, most = min(runs, key=lambda ends: gap(*ends))
         if gap(least, most) <= max_gap:
@@ -66,7 +68,7 @@ class Choice:
             mean_of(repeats),
             Source.REVIEW if is_reviewed else Source.ENGINE,
             # Repeats share a fetus, a scanner and a model, so their mean is no more certain.
-            fmean(margins) if len(margins) == len(repeats) else None,
+            math.fsum(margins) / len(margins) if len(margins) == len(repeats) else None,
             tuple(self.results[view] for view in views),
             tuple(repeat.value for repeat in repeats),
             views,

@@ -133,7 +133,7 @@ class _DatingTable:
 
     def reject_unfit(self) -> None:
         """Those that cannot be right, whatever the others say."""
-        for claim in self.running(*DatingMethod):
+        for claim in self.running(*_METHOD_ORDER):
             age_days = claim.age_on(claim.visit)
             if age_days is not None and age_days not in PREGNANCY_DAYS:
                 self.reject([claim], Objection.IMPOSSIBLE)
@@ -153,7 +153,7 @@ class _DatingTable:
 
     def keep_best_rank(self) -> None:
         for source in _FROM_PEOPLE:
-            running = self.running(*DatingMethod)
+            running = self.running(*_METHOD_ORDER)
             if any(claim.source == source for claim in running):
                 self.reject((c for c in running if c.source != source), Objection.REPLACED)
                 return

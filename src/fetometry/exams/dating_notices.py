@@ -29,8 +29,8 @@ _WHY_LOST = {
     Objection.OUTVOTED: f"{_NOT_USED}, as more visits give another.",
     Objection.CONTRADICTED: f"{_NOT_USED}: there are different LMPs, and nothing says which "
     "is right.",
-    Objection.LMP_FITS: "The LMP stands. ACOG allows the CRL{age} to be {gap_days} days off.",
-    Objection.CRL_DIFFERS: "The CRL replaces the {loser}{age}, which is {gap_days} days from it.",
+    Objection.LMP_FITS: "The LMP stands: the CRL{age} is {gap} from it, within what ACOG allows.",
+    Objection.CRL_DIFFERS: "The CRL replaces the {loser}{age}, which is {gap} from it.",
 }
 _REMEDIES = {
     Objection.OTHER_CALENDAR: (
@@ -91,9 +91,10 @@ def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) ->
         facts["winners_origin"] = SOURCE_NAMES[winner.source]
         facts["whose"] = "reviewer's" if winner.source == Source.REVIEW else "given"
         if winner.start and claim.start:
-            facts["gap_days"] = abs((winner.start - claim.start).days)
+            gap_days = abs((winner.start - claim.start).days)
         else:
-            facts["gap_days"] = abs((winner.age_days or 0) - (claim.age_days or 0))
+            gap_days = abs((winner.age_days or 0) - (claim.age_days or 0))
+        facts["gap"] = "1 day" if gap_days == 1 else f"{gap_days} days"
     return _LOST[lost.objection](**facts)
 
 

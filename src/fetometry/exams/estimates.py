@@ -168,6 +168,8 @@ def growth(
     placed: list[dict[str, Growth]] = [{} for _ in weeks]
     for measure in (measure for measure in sizes if measure in chart.curves):
         size = sizes[measure]
+        if np.isnan(size).all():
+            continue
         if measure == "BPD" and chart.bpd_convention == OUTER_INNER:
             size = age.bpd_outer_inner_mm(size)
         last_week = chart.curves[measure].weeks[1]

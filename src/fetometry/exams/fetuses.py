@@ -40,6 +40,10 @@ def above_fetus(folder: str, is_multiple: bool = False) -> str:
 
 def _by_subfolder(folders: set[str], is_multiple: bool, names: Collection[str]) -> dict[str, str]:
     """`names` are fetuses as a sheet spells them. Any other bare number may be a series."""
+    if len(folders) == 1 and not is_multiple:
+        (folder,) = folders
+        label = named_fetus(os.path.basename(folder))
+        return {folder: label} if label else {}
     root = PurePath(os.path.commonpath(list(folders)))
     bare_names = {*LABELS, *map(str.upper, names)}
     named, unsure = {}, {}

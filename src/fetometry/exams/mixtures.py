@@ -143,8 +143,16 @@ def _sign(choice: Choice, name: str, evidence: Sequence[Observation]) -> str:
     )
 
 
+def _repeated_lengths(choice: Choice) -> int:
+    """Every sign needs two values of at least two lengths."""
+    names = [each.quantity for each in (*choice.measured, *choice.reported)]
+    return sum(names.count(name) > 1 for name in _SIZES)
+
+
 def signs_of_two_fetuses(choice: Choice) -> str:
     """In words, or empty if there are none."""
+    if _repeated_lengths(choice) <= 1:
+        return ""
     found = {name: _repeats_of(choice, name) for name in _SIZES}
     repeats = {name: each for name, each in found.items() if each}
     names = _second_set({name: each.smaller for name, each in repeats.items()})

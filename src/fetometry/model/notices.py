@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
+_PLAIN = {str, int, float}
+
 
 class Reader(Enum):
     COMMAND = auto()
@@ -37,6 +39,16 @@ class NoticeKind:
     page: str = ""
     """What to do about it on the review page."""
 
+    def template(self, reader: Reader) -> str:
+        remedy = ""
+        if reader is Reader.COMMAND:
+            remedy = self.command
+        elif reader is Reader.PAGE:
+            remedy = self.page
+        if "{remedy}" in self.finding:
+            return self.finding.replace("{remedy}", remedy)
+        return f"{self.finding} {remedy}" if remedy else self.finding
+
     def __call__(self, **facts: Any) -> "Notice":
         return Notice(self, facts)
 
@@ -52,12 +64,10 @@ class Notice:
         return self.kind.code
 
     def text(self, reader: Reader = Reader.COMMAND) -> str:
-        remedies = {Reader.COMMAND: self.kind.command, Reader.PAGE: self.kind.page}
-        remedy = remedies.get(reader, "")
-        before, marker, after = self.kind.finding.partition("{remedy}")
-        template = f"{before}{remedy}{after}" if marker else f"{before} {remedy}".rstrip()
-        worded = {name: _worded(fact, reader) for name, fact in self.facts.items()}
-        return template.format_map(worded)
+        facts = self.facts
+        if not _PLAIN.issuperset(map(type, facts.values())):
+            facts = {name: _worded(fact, reader) for name, fact in facts.items()}
+        return self.kind.template(reader).format_map(facts)
 
     def __repr__(self) -> str:
         return f"<Notice {self.code}: {self}>"

@@ -44,8 +44,9 @@ def _superseded(headers: Sequence[Header]) -> set[str]:
 
 def current_reports(headers: Sequence[Header]) -> list[Report]:
     """An amended report replaces its predecessor."""
-    superseded = _superseded(headers)
-    return [h.report for h in headers if h.report and h.report.uid not in superseded]
+    reports = [header.report for header in headers if header.report]
+    superseded = _superseded(headers) if reports else ()
+    return [report for report in reports if report.uid not in superseded]
 
 
 def reports_several(headers: Sequence[Header]) -> bool:
