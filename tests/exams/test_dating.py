@@ -114,6 +114,13 @@ def test_review_comes_before_an_option_and_an_option_before_the_files():
     assert outcome(files, typed, claim(LMP, 3, 30, Source.REVIEW))[0] == (LMP, 3)
 
 
+def test_a_typed_lmp_or_crl_meets_the_files_other_one_but_a_reviewed_lmp_stands():
+    typed_crl, typed_lmp = (claim(method, 3, source=Source.TYPED) for method in (CRL, LMP))
+    assert outcome(typed_crl, claim(LMP), claim(DUE, 9))[0] == (LMP, 0)
+    assert outcome(typed_lmp, claim(CRL, 20), claim(LMP, 19))[0] == (CRL, 20)
+    assert outcome(claim(LMP, 3, source=Source.REVIEW), claim(CRL, 20))[0] == (LMP, 3)
+
+
 def test_an_lmp_saved_in_review_replaces_the_option_and_what_that_would_flag_shows():
     (group,), _ = grouped(study())
     group.saved = SavedDates(lmp=date(2026, 1, 22))

@@ -1,10 +1,13 @@
 """What each edit does to a finding, without a server."""
 
+import sqlite3
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from fetometry import Segment, assess_all, measure
+from fetometry import Segment, UsageError, assess_all, measure
 from fetometry.decisions.store import DecisionStore
 from fetometry.demo.phantom_dicom import region
 from fetometry.measuring.scaling import Scales
@@ -64,6 +67,14 @@ def test_neither_a_fetus_nor_a_scale_confirms_a_candidate():
     length = scaled.candidate.measurements["AC"]
     assert (scaled.measurements, scaled.fetus) == ({}, "B")
     assert length.mm == pytest.approx(0.15 * length.px, rel=1e-3)
+
+
+def test_locked_decisions_are_not_called_damaged(unsure, monkeypatch):
+    with closing(sqlite3.connect("decisions")) as other_program:
+        other_program.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0))
+        with pytest.raises(UsageError, match="in use by another program"):
+            unsure.edit(edits.Accept)
 
 
 def test_a_drawn_shape_that_spans_two_scales_gives_no_length():

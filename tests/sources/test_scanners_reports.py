@@ -1,5 +1,7 @@
 """A scanner's SR as a source of dates, fetuses and lengths."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -130,10 +132,17 @@ def test_each_twin_gets_its_own_reported_values_and_none_that_name_no_fetus():
     assert [flag.code for flag in b.flags] == ["discordant"]
 
 
+def test_a_fetus_keeps_no_name_that_could_be_a_patients_or_a_path():
+    names = "Left", "../BABY ROE 12345"
+    exams = assess_all([report(*(section(name, **SIZES) for name in names))])
+    assert [re.fullmatch("LEFT|X[0-9A-F]{4}", exam.fetus)[0][0] for exam in exams] == ["L", "X"]
+
+
 def test_a_length_that_the_scans_do_not_give_is_taken_as_reported_and_marked():
     exam = only(*study(fl=None), report(section(HC=186, FL=31.7)))
     assert (exam.measurements["HC"].value, round(exam.weight.grams)) == (182, 342)
     assert exam.to_dict()["measurements"]["FL"]["source"] == "sr"
+    assert "Not measured" not in terminal_report(exam)
     assert "reported (SR)" in terminal_report(exam)
     assert "FL: as reported in the scanner's report" in sr_text(exam)
     assert "Not used, from the scanner's report: HC 186.0 mm." in terminal_report(exam)

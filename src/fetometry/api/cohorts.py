@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.model.anatomy import Plane
 from fetometry.model.vocabulary import (
     BpdConvention,
@@ -55,6 +56,7 @@ def cohort(
     every_frame: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
+    timeout_s: float = DEFAULT_TIMEOUT_S,
 ) -> Rows:
     """The analysis table of an export, a sheet of visits, or both.
 
@@ -70,7 +72,7 @@ def cohort(
         decisions: A file of the decisions that were made in review, to apply.
         mm_per_pixel, ruler_mm, ignore_ruler, ignore_header_scale: The scale, as for `measure`.
         engine, model, plane, radius_px, every_frame: How to measure, as for `measure`.
-        scales, workers, scheduler: As for `measure_many`.
+        scales, workers, scheduler, timeout_s: As for `measure_many`.
 
     Returns:
         A row for each fetus at each visit. `excluded` says why one has no weight centile. The
@@ -107,6 +109,7 @@ def cohort(
         every_frame=every_frame,
         workers=workers,
         scheduler=scheduler,
+        timeout_s=timeout_s,
     )
     whole = measured_cohort(study_of(folder, visits, options), options)
     with without_collecting():
@@ -131,6 +134,7 @@ def audit(
     model: PathLike | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    timeout_s: float = DEFAULT_TIMEOUT_S,
 ) -> Rows:
     """Compare each operator's reported lengths with the automatic ones, and with colleagues'.
 
@@ -141,7 +145,7 @@ def audit(
             compared only if this is given.
         columns, trust_sheet, chart, crl_formula, decisions: As for `cohort`.
         mm_per_pixel, ruler_mm, ignore_ruler, ignore_header_scale, model: As for `measure`.
-        scales, workers, scheduler: As for `measure_many`.
+        scales, workers, scheduler, timeout_s: As for `measure_many`.
 
     Returns:
         A row for each operator and measure, with the bias and the limits of agreement in percent,
@@ -175,6 +179,7 @@ def audit(
         model=model,
         workers=workers,
         scheduler=scheduler,
+        timeout_s=timeout_s,
     )
     whole = measured_cohort(study_of(folder, visits, options), options)
     found = Audit.of(whole)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options, studies
 from fetometry.model.vocabulary import ChartName, CrlFormula, Status
 
@@ -33,6 +34,7 @@ def audit(
     decisions: options.Decisions = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Compare each operator's reported lengths with automatic ones, and with colleagues'."""
@@ -57,6 +59,7 @@ def audit(
         decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
+        timeout_s=timeout,
     )
     files = AuditFiles(csv, html, [path for path in (visits, scales) if path], overwrite)
     whole = studies.measure_study(folder, visits, chosen, files.journal_place, (csv, html))

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options, studies
 from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues, Status
 
@@ -40,6 +41,7 @@ def cohort(
     decisions: options.Decisions = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     overwrite: options.Overwrite = False,
 ) -> None:
     """From an export and a sheet of visits to an analysis table and growth charts."""
@@ -64,6 +66,7 @@ def cohort(
         decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
+        timeout_s=timeout,
     )
     inputs = [path for path in (folder, visits, scales) if path]
     files = CohortFiles(csv, html, flow, inputs, overwrite)

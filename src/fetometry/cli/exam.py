@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options
 from fetometry.cli.quantities import typed_values, with_quantity_options
 from fetometry.model.errors import UsageError
@@ -70,6 +71,7 @@ def exam(
     decisions: options.Decisions = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     overwrite: options.Overwrite = False,
     **typed: str | None,
 ) -> None:
@@ -91,6 +93,7 @@ def exam(
         decisions=options.decisions_to_apply(reviewed, decisions),
         workers=workers,
         scheduler=scheduler,
+        timeout_s=timeout,
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,

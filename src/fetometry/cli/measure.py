@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options
 from fetometry.model.errors import UsageError
 
@@ -43,9 +44,7 @@ def measure(
     decisions: options.Decisions = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
-    timeout: Annotated[
-        float, Option(min=1, max=86400, metavar="SECONDS", help="Give up on a stalled file.")
-    ] = 30,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Recognise and measure scans, clips and whole archives."""

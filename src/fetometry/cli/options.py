@@ -46,6 +46,9 @@ IgnoreRuler = Annotated[
 ]
 Workers = Annotated[int | None, Option(min=1, max=512, help="Processes. [default: all cores]")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Timeout = Annotated[
+    float, Option(min=1, max=86400, metavar="SECONDS", help="Give up on a stalled file.")
+]
 Identify = Annotated[
     bool, Option("--identify", help="Name the patient and the files in HTML, and show whole scans.")
 ]

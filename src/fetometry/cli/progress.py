@@ -26,7 +26,8 @@ def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
     started = logged = time.monotonic()
     for done, item in enumerate(items, 1):
         yield item
-        if (now := time.monotonic()) - logged > _LOG_EVERY_S:
+        now = time.monotonic()
+        if now - logged > _LOG_EVERY_S:
             left = timedelta(seconds=round((now - started) / done * max(0, total - done)))
             print(f"{done:,} of {total:,} files, {left} left", file=sys.stderr, flush=True)
             logged = now

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options, studies
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues
@@ -40,9 +41,11 @@ def review(
     age: options.Age = None,
     scan_date: options.ScanDate = None,
     chart: options.Chart = ChartName.INTERGROWTH,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
 ) -> None:
     """Check and correct exams on a local page."""
-    from fetometry.batch.job import Job
     from fetometry.decisions.store import DecisionStore
     from fetometry.services.options import Options
 
@@ -58,14 +61,17 @@ def review(
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
         prefer=preferred,
+        workers=workers,
+        scheduler=scheduler,
+        timeout_s=timeout,
         model=model,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,
         ignore_header_scale=ignore_header_scale,
     )
     settings = chosen.settings
-    # The page applies the decisions itself, as it needs the automatic results too.
-    batch = chosen.batch(paths, [store_path, visits], Job(settings, is_background=True))
+    # The job applies no decisions. The page does, as it needs the automatic results too.
+    batch = chosen.batch(paths, [store_path, visits], replace(chosen.job(), is_background=True))
     if export:
         from fetometry.labels.export import export_labels
 

@@ -126,6 +126,11 @@ class DecisionStore:
         except sqlite3.IntegrityError as error:
             raise StaleRevision from error
         except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise UsageError(
+                    f"The decisions at {self.path} are in use by another program. "
+                    "Nothing is lost. Close that program, and try again."
+                ) from error
             raise UsageError(
                 f"The decisions at {self.path} are damaged or cannot be opened ({error}). "
                 "Restore that file from a copy, or name another with --decisions."

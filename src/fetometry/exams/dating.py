@@ -31,6 +31,7 @@ _HARMLESS_GAP_DAYS = 5
 """ACOG's narrowest allowance. LMPs that lie this close tell the same story."""
 _AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
 _MEASURED = (DatingMethod.CRL, DatingMethod.SIZE)
+_COMPARED_BY_ACOG = {DatingMethod.LMP, DatingMethod.CRL}
 _FROM_PEOPLE = (Source.REVIEW, Source.TYPED)
 _SOURCE_ORDER = {source: place for place, source in enumerate(Source)}
 _METHOD_ORDER = {method: place for place, method in enumerate(DatingMethod)}
@@ -152,11 +153,16 @@ class _DatingTable:
                 self.reject([claim], Objection.FROM_SIZE)
 
     def keep_best_rank(self) -> None:
-        for source in _FROM_PEOPLE:
-            running = self.running(*_METHOD_ORDER)
-            if any(claim.source == source for claim in running):
-                self.reject((c for c in running if c.source != source), Objection.REPLACED)
-                return
+        running = self.running(*_METHOD_ORDER)
+        source = next((s for s in _FROM_PEOPLE if any(c.source == s for c in running)), None)
+        if source is None:
+            return
+        # A typed LMP or CRL still meets the files' other one, for ACOG's rule to decide.
+        methods = {claim.method for claim in running if claim.source == source}
+        is_half_a_pair = source == Source.TYPED and methods < _COMPARED_BY_ACOG
+        spared = _COMPARED_BY_ACOG - methods if is_half_a_pair else set()
+        replaced = (c for c in running if c.source != source and c.method not in spared)
+        self.reject(replaced, Objection.REPLACED)
 
     def commonest_lmp(self, lmps: Claims) -> DatingClaim | None:
         """A sheet counts for more than a scanner's field, which may hold anything."""

@@ -217,6 +217,17 @@ class Exam(Struct, frozen=True, kw_only=True):
         return next(own, next(iter(self.weights), None))
 
     @property
+    def unmeasured(self) -> dict[int, Result]:
+        """By index, the results that give it nothing: not even a candidate, or a report."""
+        return {
+            index: result
+            for index, result in enumerate(self.results)
+            if result.reason
+            and not result.candidate
+            and not (result.origin.header and result.origin.header.report)
+        }
+
+    @property
     def withheld(self) -> set[str]:
         return {name for conflict in self.conflicts for name in conflict.withheld}
 

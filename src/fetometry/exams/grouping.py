@@ -163,10 +163,18 @@ class Grouper:
         keys = self._in_folder.get(above_fetus(folder, self._is_multiple), ())
         return set(map(self.exam_of, keys))
 
-    def person_of(self, key: ExamKey) -> str:
-        """Empty unless the headers say whose exam it is. Review splits off other people."""
-        person_key = self._files[key].person_key
-        return person_key and person_key + key.part
+    def people(self) -> list[str]:
+        """Enough exams' patients to tell whether all are one. An unnamed one is empty."""
+        found: dict[ExamKey, str] = {}
+        distinct = set()
+        for key, files in self._files.items():
+            exam = self.exam_of(key)
+            if key == exam:  # What review has split off is somebody else's.
+                found[exam] = files.person_key and files.person_key + key.part
+                distinct.add(found[exam])
+            if len(found) > 1 and (len(distinct) > 1 or "" in distinct):
+                break
+        return list(found.values())
 
     def _files_of(self, exam: ExamKey) -> list[_Files]:
         return [self._files[key] for key in self.relatives(exam) if self.exam_of(key) == exam]

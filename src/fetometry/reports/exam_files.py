@@ -67,9 +67,12 @@ class ExamFiles:
                 self._ledgers[kind].check(path, _marks(its_files[path]))
         for kind, its_files in files.items():
             with self._ledgers[kind].saving() as ledger:
-                done = {p: e for p, e in its_files.items() if self._write(kind, p, e, outcome)}
+                done = []
+                for path, its_exams in its_files.items():
+                    if self._write(kind, path, its_exams, outcome):
+                        done.append(path)
                 if done and not is_stdout(self._targets[kind]):
-                    marks = _marks([exam for its_exams in done.values() for exam in its_exams])
+                    marks = _marks([exam for path in done for exam in its_files[path]])
                     outcome.stale += ledger.clear_stale(done, marks)
                     outcome.written += done
         return outcome

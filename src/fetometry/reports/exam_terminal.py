@@ -50,7 +50,7 @@ def _view_line(view: View) -> str:
 def _inputs(exam: Exam) -> list[str]:
     lines = [_view_line(view) for view in exam.views]
     lines += [f"  {text}" for text in exam_text.values_not_used(exam)]
-    unmeasured = Counter(r.reason for r in exam.results if r.reason and not r.candidate)
+    unmeasured = Counter(result.reason for result in exam.unmeasured.values())
     if unmeasured:
         counts = ", ".join(f"{reason} {count}" for reason, count in unmeasured.most_common())
         lines.append(f"  Not measured: {counts}")

@@ -63,7 +63,7 @@ def _due_text(day: date | None) -> str:
 
 
 def _is_withheld(exam: Exam) -> bool:
-    return bool(exam.unconfirmed or exam.withheld.intersection(_ALWAYS_LISTED))
+    return not exam.withheld.union(exam.unconfirmed).isdisjoint(_ALWAYS_LISTED)
 
 
 def _size_headline(exam: Exam) -> Headline:

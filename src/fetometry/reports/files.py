@@ -44,9 +44,8 @@ def check_suffix(path: Path, option: str, suffixes: Collection[str]) -> None:
 
 def check_distinct(outputs: Iterable[Path], inputs: Iterable[str | Path] = ()) -> None:
     targets = [path.resolve() for path in outputs]
-    if len(set(targets)) < len(targets) or any(
-        Path(path).is_file() and Path(path).resolve() in targets for path in inputs
-    ):
+    hits_input = any(Path(path).is_file() and Path(path).resolve() in targets for path in inputs)
+    if len(set(targets)) < len(targets) or hits_input:
         raise UsageError("Each output needs a file of its own, which is not an input.")
 
 
@@ -94,11 +93,10 @@ class Ledger:
             is_unchanged = digest == _digest(path)
         if not is_unchanged:
             return "has been changed since it was written"
-        if marks is not None and (lost := sum(marks.isdisjoint(s.split()) for s in subjects)):
-            return (
-                f"holds the results of other scans or exams ({lost:,}), which this run would lose"
-            )
-        return None
+        lost = 0 if marks is None else sum(marks.isdisjoint(each.split()) for each in subjects)
+        if not lost:
+            return None
+        return f"holds the results of other scans or exams ({lost:,}), which this run would lose"
 
     def check(self, path: Path, marks: Set[str] | None = None, start: bytes | None = None) -> None:
         """`marks` are those of all that will be written. `start` begins a file that is streamed."""

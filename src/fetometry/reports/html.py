@@ -95,9 +95,9 @@ def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
         return view, picture_base64(view.result, identify)
 
     unmeasured = defaultdict(list)
-    for number, result in zip(file_numbers(exam.results), exam.results, strict=True):
-        if result.reason and not result.candidate:
-            unmeasured[result.message].append(label(number, result))
+    numbers = file_numbers(exam.results)
+    for index, result in exam.unmeasured.items():
+        unmeasured[result.message].append(label(numbers[index], result))
     views = sorted(
         exam.views,
         key=lambda v: (bool(v.left_out), list(Plane).index(v.result.plane or Plane.OTHER)),

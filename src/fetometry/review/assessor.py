@@ -52,10 +52,10 @@ class Assessor:
             return None
         study, keys = linked
         others = [
-            r
+            result
             for key in keys - {group.key}
             for item in self._worklist.members(key)
-            for r in item.results
+            for result in item.results
         ]
         entries = Cohort.of(replace(study, chart=chart), [*group.results, *others]).entries
         own = [e for e in entries if any(each.key == group.key for each in e.match.groups)]

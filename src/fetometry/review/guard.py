@@ -29,14 +29,11 @@ class Guard:
         host = headers.get("host")
         if host not in self._hosts or headers.get("origin") not in (None, f"http://{host}"):
             return PlainTextResponse("This request comes from another site.", 403)
-        if not secrets.compare_digest(
-            scope["raw_path"].lstrip(b"/").partition(b"/")[0], self._token
-        ):
+        first_segment, _, _ = scope["raw_path"].lstrip(b"/").partition(b"/")
+        if not secrets.compare_digest(first_segment, self._token):
             return PlainTextResponse("Open the link that `fetometry review` printed.", 403)
-        if (
-            "transfer-encoding" in headers
-            or int(headers.get("content-length", 0)) > _MAX_BODY_BYTES
-        ):
+        has_open_length = "transfer-encoding" in headers
+        if has_open_length or int(headers.get("content-length", 0)) > _MAX_BODY_BYTES:
             return PlainTextResponse("The request is too large.", 413)
         return None
 

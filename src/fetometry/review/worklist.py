@@ -166,9 +166,8 @@ class Worklist:
             return self._grouper.exam_of(item.key) if item.key else UNREAD
 
     def people(self) -> list[str]:
-        """A key for each exam's patient, which is empty where nothing names her."""
         with self.lock:
-            return [self._grouper.person_of(key) for key in self._grouper.keys()]  # noqa: SIM118
+            return self._grouper.people()
 
     def group(self, key: ExamKey) -> tuple[Group, int]:
         """An exam with its saved dates, and their revision."""

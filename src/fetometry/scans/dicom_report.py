@@ -228,7 +228,6 @@ class ReportReader:
         return Report(
             observations=tuple(dict.fromkeys(observations)),
             dates=self._dates(),
-            # A name that the root alone has is the patient's Subject ID as often as a fetus's.
             fetus_names=tuple(sorted({placed.fetus for placed in in_sections} - {""})),
             fetuses=self._fetuses(),
             unread=tuple(dict.fromkeys(unread)),

@@ -11,10 +11,11 @@ from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation, Source
 from fetometry.model.vocabulary import BpdConvention, CrlFormula
 from fetometry.results import Result
-from fetometry.scans.header import Header, Report
+from fetometry.scans.header import Header, Report, hashed
 from fetometry.sources.fetus_names import LABELS, label_of
 from fetometry.sources.typed import crl_claim
 
+_POSITIONS = ("LEFT", "RIGHT", "UPPER", "LOWER", "L", "R")
 _MIDNIGHT_DAYS = 1
 """A scan may run past midnight."""
 _LATEST_REPORT_DAYS = 7
@@ -60,6 +61,14 @@ def reports_several(headers: Sequence[Header]) -> bool:
     return not is_stated_as_one and not labels.isdisjoint(LABELS[1:])
 
 
+def _anonymous_label(name: str) -> str:
+    """A label goes into reports and their file names, and a report may name a fetus by an ID."""
+    label = label_of(name)
+    if label in LABELS or label in _POSITIONS:
+        return label
+    return "X" + hashed(label)[:4].upper()
+
+
 def reported_values(
     headers: Sequence[Header], bpd_convention: BpdConvention | None = None
 ) -> list[Observation]:
@@ -67,7 +76,7 @@ def reported_values(
     observations = []
     for report in current_reports(headers):
         for observation in report.observations:
-            fetus = observation.fetus and label_of(observation.fetus)
+            fetus = observation.fetus and _anonymous_label(observation.fetus)
             calipers = observation.calipers
             if observation.quantity == "BPD" and calipers is None:
                 calipers = bpd_convention
