@@ -40,4 +40,7 @@ def test_the_table_starts_with_the_columns_that_it_had():
 @pytest.mark.parametrize("name", NAMES)
 def test_the_sr_is_as_it_was_but_names_no_option(name):
     old = (GOLDEN / f"{name}.sr.txt").read_text()
-    assert sr_text(exams()[name]) == re.sub(r" \(--[^)]*\)", "", old)
+    lines = sr_text(exams()[name]).splitlines(keepends=True)
+    assert "".join(line for line in lines if not re.search("FGR-|Delphi", line)) == re.sub(
+        r" \(--[^)]*\)", "", old
+    )

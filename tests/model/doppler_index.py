@@ -1,4 +1,4 @@
-"""Run by test_quantities.py, on a copy of the package whose table has the umbilical PI."""
+"""Run by test_quantities.py, on a copy of the package whose table has the ductus venosus's PI."""
 
 import csv
 import io
@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 
 from fetometry import assess, assess_all, cohort
 from fetometry.cli import app
-from fetometry.obstetrics.charts import CHARTS
-from fetometry.obstetrics.curves import Normal
+from fetometry.obstetrics.chart_file import chart_of
+from fetometry.obstetrics.curves import Normal, SizeScale
 from fetometry.reports.html import html_report
 from fetometry.reports.sr import structured_report
 from fetometry.scans.dicom_header import header_of
@@ -24,26 +24,27 @@ def first_row(text):
 
 
 Path("visits.csv").write_text(
-    "scan_date,lmp,HC,AC,FL,UA PI\n2026-06-15,2026-01-22,182,153,32,1.25\n"
+    "scan_date,lmp,HC,AC,FL,DV PI\n2026-06-15,2026-01-22,182,153,32,1.25\n"
 )
 (row,) = cohort("visits.csv")
-assert (row["UA_PI"], row["UA_PI_source"], row["dated_age_days"]) == (1.25, "sheet", 144)
+assert (row["DV_PI"], row["DV_PI_source"], row["dated_age_days"]) == (1.25, "sheet", 144)
 
 outputs = ["--csv", "e.csv", "--html", "e.html", "--json", "e.json"]
-typed = CliRunner().invoke(app, ["exam", "--ua-pi", "1,25", *outputs], catch_exceptions=False)
+typed = CliRunner().invoke(app, ["exam", "--dv-pi", "1,25", *outputs], catch_exceptions=False)
 assert "1.25" in typed.stdout, typed.output
-assert first_row(Path("e.csv").read_text("utf-8-sig"))["UA_PI"] == "1.25"
-assert "Umbilical artery PI" in Path("e.html").read_text()
-assert json.loads(Path("e.json").read_text())["exams"][0]["measurements"]["UA_PI"]["value"] == 1.25
-assert assess(values={"UA_PI": 12.5}).withheld == {"UA_PI"}
+assert first_row(Path("e.csv").read_text("utf-8-sig"))["DV_PI"] == "1.25"
+assert "Ductus venosus PI" in Path("e.html").read_text()
+assert json.loads(Path("e.json").read_text())["exams"][0]["measurements"]["DV_PI"]["value"] == 1.25
+assert assess(values={"DV_PI": 12.5}).withheld == {"DV_PI"}
 
-CHARTS["intergrowth"].curves["UA_PI"] = Normal((20, 40), lambda t: 0 * t + 1, lambda t: 0 * t + 0.1)
-umbilical = item("CONTAINER", "50536004", number("12008-9", 1.25, "{ratio}"))
-cerebral = item("CONTAINER", "17232002", number("12008-9", 1.9, "{ratio}"))
-(exam,) = assess_all([*study(LastMenstrualDate=FITS), report(cerebral, umbilical)])
-assert first_row(csv_text([exam]))["UA_PI"] == "1.25"
-assert [(flag.measure, flag.code) for flag in exam.flags] == [("UA_PI", "above-97th")]
-assert 'aria-label="Umbilical artery PI"' in html_report(exam)
+flat = Normal((20, 40), SizeScale.LINEAR, lambda t: 0 * t + 1, lambda t: 0 * t + 0.1)
+chart_of("intergrowth").curves["DV_PI"] = flat
+ductus = item("CONTAINER", "367624001", number("12008-9", 1.25, "{ratio}"))
+cerebral = item("CONTAINER", "17232002", number("12008-9", 1.5, "{ratio}"))
+(exam,) = assess_all([*study(LastMenstrualDate=FITS), report(cerebral, ductus)])
+assert first_row(csv_text([exam]))["DV_PI"] == "1.25"
+assert [(flag.measure, flag.code) for flag in exam.flags] == [("DV_PI", "above-97th")]
+assert 'aria-label="Ductus venosus PI"' in html_report(exam)
 ours = header_of(pydicom.dcmread(io.BytesIO(structured_report(exam)))).report
-assert ("UA_PI", 1.25) in [(each.quantity, each.value) for each in ours.observations]
+assert ("DV_PI", 1.25) in [(each.quantity, each.value) for each in ours.observations]
 print("All through")

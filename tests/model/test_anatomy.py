@@ -15,15 +15,12 @@ ENTRY = """    HUMERUS = (
         Measure("HL", "Humerus length", ("humerus", Caliper.LENGTH)),
     )
 """
-QUANTITY = 'Quantity("HL", "Humerus length", MILLIMETRES, (3, 85), Concept("11966-9", "Humerus")),'
 
 
 def test_a_humerus_goes_through_labels_records_overlays_tables_and_the_sr():
     copy = shutil.copytree(Path(fetometry.__file__).parent, Path("patched/fetometry"))
     table, last = (copy / "model/anatomy.py").read_text(), '    OTHER = "other"\n'
     (copy / "model/anatomy.py").write_text(table.replace(last, ENTRY + last))
-    quantities = copy / "model/quantities.py"
-    quantities.write_text(quantities.read_text().replace("_TABLE = (", f"_TABLE = ({QUANTITY}"))
     done = subprocess.run(
         [sys.executable, "-m", "tests.model.humerus"],
         env=os.environ | {"PYTHONPATH": f"{copy.parent.absolute()}{os.pathsep}{ROOT}"},

@@ -9,8 +9,8 @@ from pathlib import Path
 import fetometry
 from tests.support import ROOT
 
-ENTRY = """Quantity("UA_PI", "Umbilical artery PI", INDEX, (0.3, 5), Concept("12008-9", "PI"),
-    Section.FINDINGS, Concept("50536004", "Umbilical artery", "SCT")),"""
+ENTRY = """Quantity("DV_PI", "Ductus venosus PI", INDEX, (0.3, 5), Concept("12008-9", "PI"),
+    Section.FETAL_VESSELS, Concept("367624001", "Ductus venosus", "SCT")),"""
 
 
 def test_a_doppler_index_goes_from_a_sheet_an_sr_and_an_option_to_every_output():

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import UsageError, obstetrics
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics import centile, size_at_centile, z_score
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.obstetrics.chart_file import chart_of
 from fetometry.obstetrics.dating import parse_age_days, parse_date
 from tests.support import SHARED, needs_shared
 
@@ -51,7 +52,7 @@ def given_only(names):
 @needs_shared
 @pytest.mark.parametrize(("table", "chart", "measure", "tolerance"), TABLES)
 def test_a_chart_reproduces_its_published_table(table, chart, measure, tolerance):
-    first, last = CHARTS[chart].curves[measure].weeks
+    first, last = chart_of(chart).curves[measure].weeks
     rows = [row for row in published(table) if first <= float(row["ga_weeks"]) <= last]
     weeks = [float(row.pop("ga_weeks")) for row in rows]
     assert len(rows) >= 19
@@ -109,7 +110,7 @@ def test_a_cohort_row_uses_what_it_has_and_nothing_is_extrapolated():
         hc_mm=[280, np.nan, np.nan, 60, 28], fl_mm=[58, 58, np.nan, 5, 58]
     )
     assert weeks == pytest.approx([29.92, 30.34, np.nan, np.nan, np.nan], abs=0.006, nan_ok=True)
-    for chart in CHARTS:
+    for chart in ChartName:
         assert np.isnan(centile("HC", [100, 340, np.nan], [13.9, 40.1, 20], chart)).all()
     assert np.isnan(obstetrics.intergrowth_age_weeks(hc_mm=340))
     assert np.isnan(obstetrics.intergrowth_weight_g(ac_mm=420, hc_mm=350))
@@ -121,7 +122,7 @@ def test_who_has_no_z_score_and_no_centile_beyond_its_curves():
 
 
 @given(
-    st.sampled_from(list(CHARTS)),
+    st.sampled_from(list(ChartName)),
     st.sampled_from(["HC", "BPD", "AC", "FL", "EFW"]),
     st.floats(1.1, 98.9),
     st.floats(22, 39.5),

@@ -38,7 +38,7 @@ def assess(
     ac_mm: float | None = None,
     fl_mm: float | None = None,
     crl_mm: float | None = None,
-    values: Mapping[str, float] | None = None,
+    values: Mapping[str, float | str] | None = None,
     scan_date: date | str | None = None,
     lmp: date | str | None = None,
     edd: date | str | None = None,
@@ -52,7 +52,8 @@ def assess(
     first_scan: bool = False,
     fetuses: int | None = None,
     sex: Sex | str | None = None,
-    chart: ChartName | str = ChartName.INTERGROWTH,
+    chorionicity: str | None = None,
+    chart: PathLike = ChartName.INTERGROWTH,
 ) -> Exam:
     """Assess one fetus on one day, from measured scans, typed values or both.
 
@@ -63,7 +64,8 @@ def assess(
         results: One fetus's results, as `measure` and `measure_many` give them.
         hc_mm, bpd_mm, ofd_mm, ac_mm, fl_mm: Lengths that replace those of the scans.
         crl_mm: A crown-rump length. It replaces the LMP only where ACOG says so.
-        values: Any quantities by name, each in its own unit, such as `{"HC": 175}`.
+        values: Any quantities by name, each in its own unit, such as
+            `{"UA_PI": 1.1, "UA_EDF": "present", "AFI": 120}`. Every length is in millimetres.
         scan_date: The day of the scan, to which the age is counted.
         lmp: The first day of the last menstrual period.
         edd: The agreed due date.
@@ -75,8 +77,9 @@ def assess(
         bpd_convention: "outer-inner" if `bpd_mm` is not outer edge to outer edge.
         first_scan: Whether this is the pregnancy's first scan, which may advise re-dating.
         fetuses: How many there are. With twins, scans that are assigned to neither give nothing.
-        sex: "female" or "male", for WHO's weight chart.
-        chart: "intergrowth", "intergrowth-2017", "who" or "hadlock".
+        sex: "female" or "male", for a weight chart that differs by sex.
+        chorionicity: "monochorionic" or "dichorionic", for growth restriction in twins.
+        chart: "intergrowth", "intergrowth-2017", "who", "hadlock", "fmf", "marsal", or a file.
 
     Returns:
         The exam. A value that cannot be trusted is missing from it, and its `conflicts` say why.
@@ -103,6 +106,7 @@ def assess(
         first_scan=first_scan,
         fetuses=fetuses,
         sex=sex,
+        chorionicity=chorionicity,
     )
     options = Options.of(chart=chart, crl_formula=crl_formula, bpd_convention=bpd_convention)
     return exam_of(_listed(results), options, stated)
@@ -117,7 +121,7 @@ def assess_all(
     ac_mm: float | None = None,
     fl_mm: float | None = None,
     crl_mm: float | None = None,
-    values: Mapping[str, float] | None = None,
+    values: Mapping[str, float | str] | None = None,
     scan_date: date | str | None = None,
     lmp: date | str | None = None,
     edd: date | str | None = None,
@@ -132,7 +136,8 @@ def assess_all(
     first_scan: bool = False,
     fetuses: int | None = None,
     sex: Sex | str | None = None,
-    chart: ChartName | str = ChartName.INTERGROWTH,
+    chorionicity: str | None = None,
+    chart: PathLike = ChartName.INTERGROWTH,
     decisions: PathLike | None = None,
 ) -> list[Exam]:
     """Group results into exams and fetuses, and assess each, as `fetometry exam` does.
@@ -144,7 +149,7 @@ def assess_all(
         results: Any results, as `measure` and `measure_many` give them.
         hc_mm, bpd_mm, ofd_mm, ac_mm, fl_mm, crl_mm, values: As for `assess`.
         scan_date, lmp, edd, age, conception, transfer, embryo_days, crl_date: As for `assess`.
-        crl_formula, first_scan, fetuses, sex, chart: As for `assess`.
+        crl_formula, first_scan, fetuses, sex, chorionicity, chart: As for `assess`.
         bpd_convention: "outer-outer" or "outer-inner", for a report that does not state its own.
         prefer: "reported" takes the operator's values before ours, as `--values` does.
         decisions: The file of `fetometry review`, for the dates that were typed there.
@@ -174,6 +179,7 @@ def assess_all(
         first_scan=first_scan,
         fetuses=fetuses,
         sex=sex,
+        chorionicity=chorionicity,
     )
     options = Options.of(
         chart=chart,

@@ -46,7 +46,10 @@ def exam(
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     fetuses: Annotated[int | None, Option(min=1, max=4, help="How many there are.")] = None,
     sex: Annotated[
-        str | None, Option(metavar="female|male", help="For WHO's weight chart.")
+        str | None, Option(metavar="female|male", help="For a weight chart that differs by sex.")
+    ] = None,
+    chorionicity: Annotated[
+        str | None, Option(metavar="MCDA|DCDA", help="Of twins, for growth restriction.")
     ] = None,
     first_scan: options.FirstScan = False,
     chart: options.Chart = ChartName.INTERGROWTH,
@@ -118,6 +121,7 @@ def exam(
             crl_date=crl_date,
             fetuses=fetuses,
             sex=sex,
+            chorionicity=chorionicity,
             first_scan=first_scan,
         )
         files = ExamFiles(targets, overwrite, identify)

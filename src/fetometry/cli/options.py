@@ -93,7 +93,10 @@ Values = Annotated[
 Visits = Annotated[
     Path | None, Option(metavar="SHEET", help="A row for each visit, as CSV or xlsx.")
 ]
-Chart = Annotated[ChartName, Option(help="The growth chart.")]
+Chart = Annotated[
+    str,
+    Option(metavar="NAME|FILE", help=f"The growth chart: {', '.join(ChartName)}, or a file."),
+]
 
 
 def number(text: str) -> float:

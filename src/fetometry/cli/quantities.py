@@ -7,15 +7,19 @@ from typing import Annotated
 from typer import Option
 
 from fetometry.cli.options import number
-from fetometry.model.quantities import QUANTITIES, Quantity
+from fetometry.model.errors import UsageError
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.quantity import Quantity
 
 Command = Callable[..., None]
 
 
 def _parameter(quantity: Quantity) -> inspect.Parameter:
+    unit = "Xcm|Xmm" if quantity.usual_mm else quantity.unit.symbol.upper()
     option = Option(
         quantity.option,
-        metavar=quantity.unit.symbol.upper() or "X",
+        *filter(None, [quantity.other_option]),
+        metavar="|".join(quantity.unit.usual_words) or unit or "X",
         help=f"{quantity.title}, as measured elsewhere.",
     )
     return inspect.Parameter(
@@ -44,17 +48,19 @@ def with_quantity_options(after: str) -> Callable[[Command], Command]:
     return decorate
 
 
-def _value(text: str, quantity: Quantity) -> float:
+def _value(text: str, quantity: Quantity) -> float | str:
     """In the quantity's unit, unless it ends in another."""
     text = text.strip().lower()
-    units = [unit for unit in quantity.unit.factors if unit.isalpha() and text.endswith(unit)]
-    if not units:
-        return number(text)
-    unit = max(units, key=len)
-    return number(text.removesuffix(unit)) * quantity.unit.factors[unit]
+    if quantity.unit.words:
+        return text
+    if unit := quantity.unit.ending(text):
+        return number(text.removesuffix(unit)) * quantity.unit.factors[unit]
+    if quantity.needs_unit(number(text)):
+        raise UsageError(f"{quantity.option} {text} needs its unit: write {text}cm or {text}mm.")
+    return number(text)
 
 
-def typed_values(typed: Mapping[str, str | None]) -> dict[str, float]:
+def typed_values(typed: Mapping[str, str | None]) -> dict[str, float | str]:
     """By quantity, from what Typer passes for those options."""
     texts = {name: typed.get(quantity.keyword) for name, quantity in QUANTITIES.items()}
     return {name: _value(text, QUANTITIES[name]) for name, text in texts.items() if text}

@@ -20,8 +20,9 @@ from fetometry.exams.exam import Exam
 from fetometry.model.claims import DatingClaim, Objection
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation
-from fetometry.model.vocabulary import ChartName, Sex
-from fetometry.sources.dicom import report_notices, reported_values
+from fetometry.model.vocabulary import Chorionicity, Sex
+from fetometry.obstetrics.chart_file import Chart
+from fetometry.sources.dicom import is_of, report_notices, reported_values
 from fetometry.sources.screens import printed_values, screen_notices
 
 WHOSE_VALUES = NoticeKind(
@@ -54,14 +55,14 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
         for pregnancy, own in zip(pregnancies, drafts, strict=True)
         for case in _dated_evidence(pregnancy, own, study)
     ]
-    assessed = zip(cases, assess_in_chunks(cases, study.chart), strict=True)
+    assessed = zip(cases, assess_in_chunks(cases, study.growth_chart), strict=True)
     return [
         [Entry(draft.match, pregnancy, *next(assessed), draft.reported) for draft in own]
         for pregnancy, own in zip(pregnancies, drafts, strict=True)
     ]
 
 
-def assess_in_chunks(cases: Sequence[Evidence], chart: ChartName) -> Iterator[Exam]:
+def assess_in_chunks(cases: Sequence[Evidence], chart: Chart) -> Iterator[Exam]:
     for first in range(0, len(cases), _CHUNK):
         for exam in assess_each(cases[first : first + _CHUNK], chart):
             yield exam if exam.dating else _without_advice_on_options(exam)
@@ -106,7 +107,7 @@ def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -
         is_of_row = not has_several or (part.fetus == stated and bool(stated or not has_scans))
         reported = (
             *(in_sheet if is_of_row else ()),
-            *(each for each in in_reports if not has_several or _is_of(each, part.fetus)),
+            *(each for each in in_reports if not has_several or is_of(each, part.fetus)),
             *(() if part.is_unassigned else printed_values(part.results, study.bpd_convention)),
         )
         notices = report_notices(match.headers, study.crl_formula, has_several)
@@ -115,10 +116,6 @@ def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -
             notices.append(WHOSE_VALUES(names=tuple(each.quantity for each in in_sheet)))
         evidence = replace(_evidence(match, part, reported), notices=tuple(notices))
         yield Draft(match, evidence, reported)
-
-
-def _is_of(observation: Observation, fetus: str | None) -> bool:
-    return fetus is not None and observation.fetus == fetus
 
 
 def _with_calipers(observations: tuple[Observation, ...], study: Study) -> tuple[Observation, ...]:
@@ -174,6 +171,7 @@ def _dated_evidence(
 ) -> Iterator[Evidence]:
     """A pregnancy's date, and each fetus's sex, hold for all its visits."""
     sexes = _sexes(pregnancy)
+    chorionicity = _chorionicity(pregnancy) if pregnancy.is_multiple else None
     for draft in drafts:
         match, evidence = draft.match, draft.evidence
         notices = (*(match.visit.notices if match.visit else ()), *match.notices)
@@ -192,6 +190,8 @@ def _dated_evidence(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
             dates=dates,
+            is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
+            chorionicity=chorionicity,
             prefers_reported=study.prefers_reported,
             sex=next(iter(own_sexes)) if len(own_sexes) == 1 else None,
             notices=notices,
@@ -212,6 +212,13 @@ def _without_other_rows_copies(dates: SettledDates, match: Match) -> SettledDate
         if lost.objection != Objection.NOT_OF_VISIT or lost.claim.visit == match.scan_date
     )
     return replace(dates, losers=tuple(losers))
+
+
+def _chorionicity(pregnancy: Pregnancy) -> Chorionicity | None:
+    """Not known where the visits disagree."""
+    visits = (match.visit for match in pregnancy.matches if match.visit and not match.fault)
+    stated = {visit.chorionicity for visit in visits if visit.chorionicity}
+    return stated.pop() if len(stated) == 1 else None
 
 
 def _sexes(pregnancy: Pregnancy) -> dict[str | None, set[Sex]]:

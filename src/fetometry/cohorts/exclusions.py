@@ -8,7 +8,6 @@ from fetometry.exams.views import UNSCALED
 from fetometry.model.claims import Objection
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.vocabulary import Status
-from fetometry.obstetrics.charts import CHARTS
 from fetometry.sources.sheets.roles import AGES, DATES, Role
 from fetometry.sources.sheets.visit import UNKNOWN_CELL, UNREAD_DATES
 
@@ -83,7 +82,7 @@ def exclusion(entry: Entry) -> Notice | None:
         return None
     if entry.match.fault:
         return entry.match.fault
-    if not (exam.weight and CHARTS[exam.chart].takes(exam.weight.formula)):
+    if not (exam.weight and exam.growth_chart.takes(exam.weight.formula)):
         return _why_no_weight(entry)
     if exam.dating is None:
         return _why_no_age(entry)

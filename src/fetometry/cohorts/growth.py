@@ -9,6 +9,7 @@ from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
 from fetometry.exams.fetuses import with_discordance
 from fetometry.model.notices import NoticeKind
+from fetometry.obstetrics.proportions import CHARTED
 
 FALLING = NoticeKind("falling", "{name} has fallen from centile {before} on {day} to {now}.")
 SAME_DAY = NoticeKind(
@@ -20,6 +21,7 @@ FALL_CENTILES = 50
 FALL_FROM_WEEKS = 32
 """The Delphi consensus counts a fall across two quartiles for late restriction only."""
 _JUDGED = ("EFW", "AC")
+_SIZES = ("EFW", *CHARTED)
 _OUTERMOST_CENTILES = {"below": 1, "above": 99}
 
 
@@ -55,15 +57,17 @@ def _compare_with_earlier(entries: Sequence[Entry]) -> None:
     histories: dict[str | None, list[Exam]] = defaultdict(list)
     for entry in entries:
         exam = entry.exam
-        if not (exam.growth and exam.scan_date) or (is_multiple and not exam.fetus):
+        has_size_centile = not exam.growth.keys().isdisjoint(_SIZES)
+        if not (has_size_centile and exam.scan_date) or (is_multiple and not exam.fetus):
             continue
         history = histories[exam.fetus if is_multiple else None]
         earlier = [each for each in history if each.scan_date != exam.scan_date]
         history.append(exam)
         if earlier:
             entry.previous = earlier[-1]
-            if falls := tuple(_falls(exam, earlier)):
-                entry.exam = replace(exam, flags=(*exam.flags, *falls))
+            compared = tuple(n for n in _JUDGED if any(n in each.growth for each in earlier))
+            flags = (*exam.flags, *_falls(exam, earlier))
+            entry.exam = replace(exam, flags=flags, compared_with_earlier=compared)
 
 
 def _centile(growth: Growth) -> float:

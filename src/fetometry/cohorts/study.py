@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
+from fetometry.obstetrics.chart_file import Chart, chart_of
 from fetometry.sources.sheets.sheet import Sheet
 
 
@@ -14,7 +15,7 @@ class Study:
     sheet: Sheet
     root: Path | None
     """The export, if there is one."""
-    chart: ChartName = ChartName.INTERGROWTH
+    chart: Chart | ChartName = ChartName.INTERGROWTH
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
     prefers_reported: bool = False
@@ -27,3 +28,7 @@ class Study:
     """If this is one pregnancy of a larger study: why other visits may be of it too."""
     key: bytes = field(default_factory=secrets.token_bytes, repr=False)
     """Of the pseudonyms."""
+
+    @property
+    def growth_chart(self) -> Chart:
+        return chart_of(self.chart)

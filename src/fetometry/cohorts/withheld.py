@@ -18,7 +18,7 @@ from fetometry.exams.possible_flags import WOULD_FLAG
 
 def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
     trials = [(entry, *trial) for entry in entries for trial in _trials(entry, study)]
-    exams = assess_in_chunks([evidence for _, _, evidence in trials], study.chart)
+    exams = assess_in_chunks([evidence for _, _, evidence in trials], study.growth_chart)
     for (entry, cause, _), exam in zip(trials, exams, strict=True):
         known = {(f.measure, f.code) for f in (*entry.exam.flags, *entry.exam.possible_flags)}
         raised = dict.fromkeys((f.measure, f.code) for f in (*exam.flags, *exam.possible_flags))

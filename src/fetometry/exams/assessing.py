@@ -1,15 +1,17 @@
 """The one assessment: from evidence to exams, many at a time for speed."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
 
-from fetometry.exams import estimates, flagging, plausibility, remarks
+from fetometry.exams import estimates, flagging, limits, plausibility, remarks
 from fetometry.exams.choice import Choice
 from fetometry.exams.choosing import choose
 from fetometry.exams.dating import Dating, allowed_gap_days
+from fetometry.exams.derived import add_derived
 from fetometry.exams.estimates import Columns, Held
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Age, Exam, Flag, Growth, Redating, View
@@ -20,8 +22,10 @@ from fetometry.model.geometry import Floats
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.vocabulary import ChartName, Reason
+from fetometry.model.vocabulary import Reason
 from fetometry.obstetrics.age import DATING_MEASURES
+from fetometry.obstetrics.chart_file import Chart, ChartLike, chart_of
+from fetometry.obstetrics.doppler import peak_velocity_mom
 
 _ROUTINE_PLANES = tuple(dict.fromkeys(PLANE_OF[name] for name in DATING_MEASURES))
 OF_CANDIDATE = NoticeKind("flag-of-candidate", "{flag} Its view is unconfirmed.")
@@ -42,6 +46,8 @@ class _Checked:
 def _checked(cases: Sequence[Evidence], dated_days: Floats) -> _Checked:
     choices = [choose(case) for case in cases]
     plausibility.check(choices, dated_days / 7)
+    for choice in choices:
+        add_derived(choice)
     shown = plausibility.columns_of(choices)
     trusted = {name: column.copy() for name, column in shown.items()}
     is_held = {name: np.zeros(len(cases), bool) for name in QUANTITIES}
@@ -71,7 +77,7 @@ def size_claims(cases: Sequence[Evidence]) -> list[DatingClaim | None]:
 
 
 def _left_out_growth(
-    choices: Sequence[Choice], weeks: Floats, chart: ChartName
+    choices: Sequence[Choice], weeks: Floats, chart: Chart
 ) -> dict[tuple[int, int], Growth]:
     """Of each left-out view's main length, by its exam's row and its own index."""
     places, names, lengths_mm = [], [], []
@@ -129,9 +135,29 @@ def _marked(flag: Flag, choice: Choice) -> Flag:
     return flag
 
 
-def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
+def _apply_limits(
+    checked: _Checked, best_days: Floats, dated_days: Floats, ratios: list[dict[str, float]]
+) -> dict[int, list[Flag]]:
+    """Adds to each choice's flags and notices, and to the ratios. Gives the possible flags."""
+    moms = peak_velocity_mom(checked.trusted[limits.PEAK_VELOCITY], dated_days / 7)
+    has_limit = [~np.isnan(checked.shown[name]) for name in (*limits.LIMITS, limits.PEAK_VELOCITY)]
+    rows = np.array([best_days / 7, dated_days / 7, moms, np.any(has_limit, axis=0)]).T.tolist()
+    possible = {}
+    for row, (weeks, dated_weeks, mom, is_limited) in enumerate(rows):
+        choice = checked.choices[row]
+        if is_limited:
+            limits.apply_limits(choice, weeks, dated_weeks, mom)
+        if not math.isnan(mom):
+            ratios[row][limits.PEAK_VELOCITY_MOM] = mom
+        if choice.reported:
+            possible[row] = list(limits.possible_limit_flags(choice, weeks, dated_weeks))
+    return possible
+
+
+def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
     if not cases:
         return []
+    chart = chart_of(chart)
     datings = [case.dates.on(case.scan_date) for case in cases]
     dated_days = np.array([dating.age_days if dating else np.nan for dating in datings])
     checked = _checked(cases, dated_days)
@@ -145,6 +171,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
     grams = estimates.weights_g(trusted, is_held, best_days)
     weights = estimates.weights(grams, len(cases))
     ratios = estimates.ratios(trusted, len(cases))
+    possibly_beyond = _apply_limits(checked, best_days, dated_days, ratios)
 
     is_own = [dating is not None and dating.is_from_this_scan for dating in datings]
     independent_weeks = np.where(is_own, np.nan, dated_days / 7)
@@ -176,7 +203,9 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             fetus=case.fetus,
             sex=case.sex,
             scan_date=case.scan_date,
-            chart=chart,
+            growth_chart=chart,
+            is_multiple=case.is_multiple,
+            chorionicity=case.chorionicity,
             dating=datings[row],
             dates=case.dates,
             measurements={name: values[name] for name in QUANTITIES if name in values},
@@ -187,7 +216,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartName) -> list[Exam]:
             weights=tuple(weights[row]),
             growth=growths[row],
             flags=tuple(flags[row]),
-            possible_flags=tuple(possible.get(row, ())),
+            possible_flags=(*possible.get(row, ()), *possibly_beyond.get(row, ())),
             conflicts=tuple(choice.conflicts),
             unconfirmed=unconfirmed,
             missing_views=missing,

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from fetometry.exams.exam import Conflict, ConflictCode, Flag, Pooled
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation, Source
+from fetometry.model.quantity import MAX_REPEAT_GAP
 from fetometry.results import Result
-
-MAX_REPEAT_GAP = 0.07
-"""How much larger one repeat may be than another. `benchmarks/repeats.py` gives real ones."""
 
 IN_CONFLICT = NoticeKind("in-conflict", "it is part of a conflict")
 
 
 def gap(first: float, second: float) -> float:
     """How much larger the larger is, as a share of the smaller."""
+    if not (first and second):
+        return 0 if first == second else math.inf
     return max(first, second) / min(first, second) - 1
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from fetometry.exams.choice import MAX_REPEAT_GAP, Choice, gap, majority, mean_of
+from fetometry.exams.choice import Choice, gap, majority, mean_of
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Conflict, ConflictCode, Pooled
 from fetometry.exams.views import choose_views
@@ -13,6 +13,7 @@ from fetometry.model.claims import Objection
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import REPORTED, Observation, Source
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.quantity import MAX_REPEAT_GAP, Pooling, Quantity
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.obstetrics.age import bpd_outer_inner_mm
 from fetometry.sources.records import as_shown, file_numbers, observations_of
@@ -75,12 +76,19 @@ def _best_reported(choice: Choice, name: str) -> list[Observation]:
     return []
 
 
+def _those_that_count(quantity: Quantity, reported: Sequence[Observation]) -> list[Observation]:
+    if quantity.pooling == Pooling.MEAN:
+        return majority(reported, quantity.max_repeat_gap)
+    extreme = max if quantity.pooling == Pooling.LARGEST else min
+    return [extreme(reported, key=lambda observation: observation.value)]
+
+
 def _take_reported(choice: Choice, name: str, reported: Sequence[Observation]) -> None:
     choice.closed.add(name)
-    agreed = reported if len(reported) == 1 else majority(reported)
+    agreed = _those_that_count(QUANTITIES[name], reported)
     if not agreed:
         values = tuple(QUANTITIES[name].unit.text(each.value) for each in reported)
-        notice = REPORTED_DISAGREE(name=name, values=values)
+        notice = REPORTED_DISAGREE(name=QUANTITIES[name].label, values=values)
         choice.conflicts.append(Conflict((name,), notice, ConflictCode.REPEATS_DISAGREE))
         return
     choice.reported = [each for each in choice.reported if each not in agreed]

@@ -12,14 +12,17 @@ from fetometry.model.geometry import Floats
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics import age, charts, weight
 from fetometry.obstetrics.age import DATING_MEASURES
-from fetometry.obstetrics.charts import (
+from fetometry.obstetrics.chart_file import (
     HADLOCK_BPD_WEIGHT,
     HADLOCK_HEADLESS_WEIGHT,
     HADLOCK_WEIGHT,
     INTERGROWTH_WEIGHT,
     OUTER_INNER,
+    Chart,
+    chart_of,
 )
 from fetometry.obstetrics.dating import due_date
+from fetometry.obstetrics.proportions import CHARTED
 
 Columns = dict[str, Floats]
 Held = dict[str, np.ndarray]
@@ -113,11 +116,11 @@ def weights_g(mm: Columns, is_held: Held, age_days: Floats) -> Columns:
     return grams
 
 
-def charted_weight_g(mm: Columns, is_held: Held, age_days: Floats, chart: ChartName) -> Floats:
+def charted_weight_g(mm: Columns, is_held: Held, age_days: Floats, chart: Chart) -> Floats:
     """By the formula that the chart was built on, even for a fetus that is older than that."""
     _, last_day = _INTERGROWTH_WEIGHT_DAYS
     grams = weights_g(mm, is_held, np.minimum(age_days, last_day))
-    taken = [column for formula, column in grams.items() if charts.CHARTS[chart].takes(formula)]
+    taken = [column for formula, column in grams.items() if chart.takes(formula)]
     return np.asarray(np.fmax.reduce(taken))
 
 
@@ -140,22 +143,26 @@ def ratios(mm: Columns, count: int) -> list[dict[str, float]]:
     return listed
 
 
-def _centiles(
-    measure: str, size: Floats, weeks: Floats, name: ChartName, sexes: Sequence[str | None]
+def _placed(
+    measure: str, size: Floats, weeks: Floats, chart: Chart, sexes: Sequence[str | None]
 ) -> Floats:
-    centiles = charts.centile(measure, size, weeks, name)
-    if measure != "EFW":
-        return centiles
-    for sex in charts.CHARTS[name].weight_by_sex.keys() & sexes:
-        is_of_sex = [each == sex for each in sexes]
-        centiles = np.where(is_of_sex, charts.centile(measure, size, weeks, name, sex), centiles)
-    return centiles
+    """The centiles, and the z-scores."""
+
+    def for_sex(sex: str | None) -> Floats:
+        centiles = charts.centile(measure, size, weeks, chart, sex)
+        return np.array([centiles, charts.z_score(measure, size, weeks, chart, sex)])
+
+    placed = for_sex(None)
+    if measure == "EFW":
+        for sex in chart.weight_by_sex.keys() & sexes:
+            placed = np.where([each == sex for each in sexes], for_sex(sex), placed)
+    return placed
 
 
 def growth(
     sizes: Columns,
     weeks: Floats,
-    name: ChartName,
+    chart: Chart,
     sexes: Sequence[str | None] = (),
     *,
     holds_last_week: bool = False,
@@ -164,18 +171,15 @@ def growth(
 
     With `holds_last_week`, a fetus that is older than the chart is read at its last week.
     """
-    chart = charts.CHARTS[name]
     placed: list[dict[str, Growth]] = [{} for _ in weeks]
-    for measure in (measure for measure in sizes if measure in chart.curves):
-        size = sizes[measure]
-        if np.isnan(size).all():
+    for measure, size in sizes.items():
+        if measure not in chart.curves or np.isnan(size).all():
             continue
         if measure == "BPD" and chart.bpd_convention == OUTER_INNER:
             size = age.bpd_outer_inner_mm(size)
         last_week = chart.curves[measure].weeks[1]
         at_weeks = np.minimum(weeks, last_week) if holds_last_week else weeks
-        centiles = _centiles(measure, size, at_weeks, name, sexes)
-        z_scores = charts.z_score(measure, size, at_weeks, name)
+        centiles, z_scores = _placed(measure, size, at_weeks, chart, sexes)
         for row, centile, z_score, value in _known(centiles, z_scores, size):
             beyond = _BEYOND.get(centile)
             known_z_score = None if math.isnan(z_score) else z_score
@@ -185,10 +189,9 @@ def growth(
 
 def are_all_far_out(mm: Columns, weeks: Floats) -> np.ndarray:
     """By INTERGROWTH-21st, whichever chart is in use, since not every chart has z-scores."""
-    curves = charts.CHARTS[ChartName.INTERGROWTH].curves
+    curves = chart_of(ChartName.INTERGROWTH).curves
     distances = [
         np.abs(charts.z_score(name, mm[name], np.clip(weeks, *curves[name].weeks)))
-        for name in mm
-        if name in curves
+        for name in CHARTED
     ]
     return np.asarray(np.fmin.reduce(distances) > _FAR_OUT_Z)

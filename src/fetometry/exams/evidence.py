@@ -7,7 +7,7 @@ from msgspec import Struct
 from fetometry.exams.dating import SettledDates
 from fetometry.model.notices import Notice
 from fetometry.model.observations import Observation
-from fetometry.model.vocabulary import Sex
+from fetometry.model.vocabulary import Chorionicity, Sex
 from fetometry.results import Result
 
 
@@ -24,6 +24,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     fetus: str | None = None
     is_unassigned: bool = False
     """Whether there are several fetuses, and these scans may show any."""
+    is_multiple: bool = False
+    chorionicity: Chorionicity | None = None
     sex: Sex | None = None
     name: str = ""
     id: str = ""

@@ -9,8 +9,9 @@ from fetometry.exams.dating import Dating, SettledDates
 from fetometry.model.anatomy import Plane
 from fetometry.model.notices import Notice, Reader
 from fetometry.model.observations import REPORTED, Observation, Source, ViewRank
-from fetometry.model.vocabulary import ChartName, Sex, Verdict
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.model.vocabulary import Chorionicity, Sex, Verdict
+from fetometry.obstetrics.chart_file import Chart
+from fetometry.obstetrics.restriction import Restriction
 from fetometry.results import Interval, Result, interval
 from fetometry.serialising import Record
 
@@ -34,6 +35,8 @@ class Pooled(Struct, frozen=True, gc=False):
     views: tuple[int, ...] = ()
     """Their indices among the exam's results."""
     rank: ViewRank = ViewRank.STANDARD
+    is_derived: bool = False
+    """Whether it is computed from other values, as the cerebroplacental ratio is."""
 
     @property
     def ci95(self) -> Interval | None:
@@ -82,6 +85,18 @@ class FlagCode(StrEnum):
     OUT_OF_PROPORTION = "out-of-proportion"
     FALLING = "falling"
     DISCORDANT = "discordant"
+    BELOW_5TH = "below-5th"
+    ABOVE_95TH = "above-95th"
+    ABSENT_FLOW = "absent-flow"
+    REVERSED_FLOW = "reversed-flow"
+    HIGH_VELOCITY = "high-velocity"
+    OLIGOHYDRAMNIOS = "oligohydramnios"
+    POLYHYDRAMNIOS = "polyhydramnios"
+    BRADYCARDIA = "bradycardia"
+    TACHYCARDIA = "tachycardia"
+    INCREASED_NT = "increased-nt"
+    VENTRICULOMEGALY = "ventriculomegaly"
+    SHORT_CERVIX = "short-cervix"
 
 
 class Flag(Struct, frozen=True, gc=False):
@@ -166,6 +181,7 @@ class Exam(Struct, frozen=True, kw_only=True):
         dating: The age by dates. `dates.losers` has each claim that lost, and why.
         growth: Centiles and z-scores, by quantity, and for the weight under "EFW".
         flags: What is unusual about the fetus.
+        restriction: Its `verdict` is "early", "late", "no" or "unknown".
         possible_flags: What a withheld, unconfirmed or losing value or date would raise.
         conflicts: What is withheld, and why.
         unconfirmed: The values from which nothing is derived until someone confirms them.
@@ -185,9 +201,15 @@ class Exam(Struct, frozen=True, kw_only=True):
     fetus: str | None = None
     """Which one, where there are several. They share the exam's name and `id`."""
     sex: Sex | None = None
+    is_multiple: bool = False
+    chorionicity: Chorionicity | None = None
     discordance_percent: float | None = None
+    is_lightest: bool | None = None
+    """Of the fetuses, where they could be compared."""
+    compared_with_earlier: tuple[str, ...] = ()
+    """The sizes whose centiles were compared with an earlier visit's."""
     scan_date: date | None
-    chart: ChartName
+    growth_chart: Chart
     dating: Dating | None
     dates: SettledDates = SettledDates()
     measurements: dict[str, Pooled]
@@ -211,9 +233,21 @@ class Exam(Struct, frozen=True, kw_only=True):
     results: tuple[Result, ...] = ()
 
     @property
+    def chart(self) -> str:
+        """The chart's name, or its file's."""
+        return self.growth_chart.name
+
+    @property
+    def restriction(self) -> Restriction:
+        """Growth restriction by the Delphi consensus, with the criteria met and not judged."""
+        from fetometry.exams.restriction import restriction_of
+
+        return restriction_of(self)
+
+    @property
     def weight(self) -> Weight | None:
         """The weight by the chart's own formula or, failing that, by another."""
-        own = (weight for weight in self.weights if CHARTS[self.chart].takes(weight.formula))
+        own = (weight for weight in self.weights if self.growth_chart.takes(weight.formula))
         return next(own, next(iter(self.weights), None))
 
     @property

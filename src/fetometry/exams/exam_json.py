@@ -10,7 +10,6 @@ from fetometry.model.notices import Notice
 from fetometry.model.observations import Observation
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
-from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.results import RECORD_FORMAT
 from fetometry.serialising import Record, to_plain
@@ -43,10 +42,10 @@ def _notice(notice: Notice) -> Record:
 
 
 def _measurement(name: str, pooled: Pooled) -> Record:
-    unit = QUANTITIES[name].unit.symbol
-    suffix = f"_{unit}" if unit else ""
+    unit = QUANTITIES[name].unit
+    suffix = f"_{unit.suffix}" if unit.suffix else ""
     return {
-        unit or "value": pooled.value,
+        unit.suffix or "value": unit.cell(pooled.value),
         f"ci95{suffix}": pooled.ci95,
         "corrected": pooled.is_corrected,
         "sources": [result.source for result in pooled.results],
@@ -81,13 +80,13 @@ def _lost_claim(lost: LostClaim, exam: Exam) -> Record:
 def _unused_value(observation: Observation) -> Record:
     return {
         "quantity": observation.quantity,
-        "value": observation.value,
+        "value": QUANTITIES[observation.quantity].unit.cell(observation.value),
         "source": observation.source,
     }
 
 
 def exam_to_dict(exam: Exam) -> Record:
-    chart = CHARTS[exam.chart]
+    chart = exam.growth_chart
     summary = {
         "exam": exam.name,
         "id": exam.id,
@@ -103,6 +102,8 @@ def exam_to_dict(exam: Exam) -> Record:
         "weights": exam.weights,
         "growth": exam.growth,
         "flags": list(map(_flag, exam.flags)),
+        "fgr": exam.restriction,
+        "chorionicity": exam.chorionicity,
         "possible_flags": list(map(_flag, exam.possible_flags)),
         "conflicts": list(map(_conflict, exam.conflicts)),
         "unconfirmed": exam.unconfirmed,
@@ -120,6 +121,7 @@ def exam_to_dict(exam: Exam) -> Record:
             "citation": chart.citation,
             "bpd_convention": chart.bpd_convention,
             "weight_formula": chart.weight_formula,
+            "sources": {name: chart.sources[name] for name in exam.growth if name in chart.sources},
         },
         "views": list(map(_view, exam.views)),
     }

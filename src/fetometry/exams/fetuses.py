@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from pathlib import PurePath
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 from fetometry.exams import estimates
 from fetometry.exams.exam import Exam, Flag, FlagCode
 from fetometry.model.notices import NoticeKind
-from fetometry.obstetrics.charts import HADLOCK_WEIGHT
+from fetometry.obstetrics.chart_file import HADLOCK_WEIGHT
 from fetometry.results import Result
 from fetometry.sources.fetus_names import LABELS, label_of, named_fetus
 from fetometry.sources.records import as_shown, folder_of
@@ -84,7 +85,14 @@ def by_fetus(
     return {fetus: sorted_out[fetus] for fetus in (*fetuses, None) if fetus in sorted_out}
 
 
-def _discordance(fetuses: Sequence[Exam], with_unconfirmed: bool) -> tuple[str, float] | None:
+class Comparison(NamedTuple):
+    formula: str
+    percent: float
+    lightest: int
+    """Its place among the fetuses."""
+
+
+def _discordance(fetuses: Sequence[Exam], with_unconfirmed: bool) -> Comparison | None:
     """The best formula that weighs them all, and how far the lightest is below the heaviest."""
     own = [exam.weight for exam in fetuses]
     weights = [weight for weight in own if weight]
@@ -103,10 +111,11 @@ def _discordance(fetuses: Sequence[Exam], with_unconfirmed: bool) -> tuple[str, 
     return _lightest_below_heaviest(estimates.every_weight_g(mm, age_days))
 
 
-def _lightest_below_heaviest(by_formula: estimates.Columns) -> tuple[str, float] | None:
+def _lightest_below_heaviest(by_formula: estimates.Columns) -> Comparison | None:
     for formula, grams in by_formula.items():
         if not np.isnan(grams).any():
-            return formula, float(100 * (1 - grams.min() / grams.max()))
+            percent = float(100 * (1 - grams.min() / grams.max()))
+            return Comparison(formula, percent, int(grams.argmin()))
     return None
 
 
@@ -117,7 +126,7 @@ def with_discordance(exams: Sequence[Exam]) -> list[Exam]:
         return list(exams)
     percent, flags, possible, notices = None, [], [], []
     if compared := _discordance(fetuses, with_unconfirmed=False):
-        formula, percent = compared
+        formula, percent = compared.formula, compared.percent
         if percent >= DISCORDANT_PERCENT:
             flags.append(Flag(FlagCode.DISCORDANT, "EFW", DISCORDANT(percent=percent)))
         shown = {exam.weight.formula if exam.weight else HADLOCK_WEIGHT for exam in fetuses}
@@ -126,13 +135,16 @@ def with_discordance(exams: Sequence[Exam]) -> list[Exam]:
     elif any(exam.weight for exam in fetuses):
         notices.append(NOT_COMPARED())
     if not flags and any(exam.unconfirmed for exam in fetuses):
-        _, would_be = _discordance(fetuses, with_unconfirmed=True) or ("", 0)
+        tried = _discordance(fetuses, with_unconfirmed=True)
+        would_be = tried.percent if tried else 0
         if would_be >= DISCORDANT_PERCENT:
             possible.append(Flag(FlagCode.DISCORDANT, "EFW", WOULD_BE_DISCORDANT(percent=would_be)))
 
     def compared_exam(exam: Exam) -> Exam:
         return replace(
             exam,
+            is_multiple=True,
+            is_lightest=exam is fetuses[compared.lightest] if compared else None,
             discordance_percent=percent,
             flags=(*exam.flags, *flags),
             possible_flags=(*exam.possible_flags, *possible),

@@ -9,8 +9,9 @@ from fetometry.exams.estimates import Columns
 from fetometry.exams.exam import Flag, FlagCode, Growth
 from fetometry.model.geometry import Floats
 from fetometry.model.notices import NoticeKind
-from fetometry.model.vocabulary import ChartName, Sex
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.vocabulary import Sex
+from fetometry.obstetrics.chart_file import Chart
 
 GROWTH_MEASURES = ("EFW", "AC")
 """Those by which a fetus is called small or large, from the 10th and the 90th centile on."""
@@ -19,7 +20,15 @@ BANDS = {
     FlagCode.BELOW_10TH: "below the 10th",
     FlagCode.ABOVE_90TH: "above the 90th",
     FlagCode.ABOVE_97TH: "above the 97th",
+    FlagCode.BELOW_5TH: "below the 5th",
+    FlagCode.ABOVE_95TH: "above the 95th",
 }
+DOPPLER_TAILS = {
+    **dict.fromkeys(("UA_PI", "UA_RI", "UA_SD", "UtA_PI"), FlagCode.ABOVE_95TH),
+    **dict.fromkeys(("MCA_PI", "CPR"), FlagCode.BELOW_5TH),
+}
+"""An index is abnormal on one side only."""
+_USUAL_DOPPLER_CENTILES = (5, 95)
 _USUAL_CENTILES = (10, 90)
 _EXTREME_CENTILES = (3, 97)
 
@@ -39,10 +48,23 @@ _MEANINGS = {
 }
 
 
+def label_of(name: str) -> str:
+    """A Doppler index is spelled out, since its abbreviations differ from place to place."""
+    return QUANTITIES[name].title if name in DOPPLER_TAILS else name
+
+
+def _doppler_band(tail: FlagCode, growth: Growth) -> FlagCode | None:
+    low, high = _USUAL_DOPPLER_CENTILES
+    is_in_tail = growth.is_below(low) if tail == FlagCode.BELOW_5TH else not growth.is_below(high)
+    return tail if is_in_tail else None
+
+
 def _band(name: str, growth: Growth) -> FlagCode | None:
     low, high = _USUAL_CENTILES
     if growth.centile is not None and low <= growth.centile < high:
         return None
+    if name in DOPPLER_TAILS:
+        return _doppler_band(DOPPLER_TAILS[name], growth)
     lowest, highest = _EXTREME_CENTILES
     if growth.is_below(lowest):
         return FlagCode.BELOW_3RD
@@ -69,7 +91,7 @@ def centile_flags(growth: dict[str, Growth]) -> list[Flag]:
     for name, code in bands(growth).items():
         z_score = growth[name].z_score
         notice = _UNUSUAL[code](
-            name=name,
+            name=label_of(name),
             z_score="" if z_score is None else f" (z {z_score:+.1f})",
             meaning=_MEANINGS[code] if name in GROWTH_MEASURES else "",
         )
@@ -78,20 +100,21 @@ def centile_flags(growth: dict[str, Growth]) -> list[Flag]:
 
 
 def flags_past_the_chart(
-    sizes: Columns, weeks: Floats, chart: ChartName, sexes: Sequence[Sex | None]
+    sizes: Columns, weeks: Floats, chart: Chart, sexes: Sequence[Sex | None]
 ) -> dict[int, list[Flag]]:
     """By row. There is no centile after a chart's last week, but a size can be read on that."""
-    curves = CHARTS[chart].curves
-    last_weeks = {name: curve.weeks[1] for name, curve in curves.items()}
+    last_weeks = {name: curve.weeks[1] for name, curve in chart.curves.items() if name != "CRL"}
     rows = np.flatnonzero(weeks > min(last_weeks.values()))
     if not rows.size:
         return {}
-    late_sizes = {name: column[rows] for name, column in sizes.items()}
+    late_sizes = {name: column[rows] for name, column in sizes.items() if name in last_weeks}
     late_sexes = [sexes[row] for row in rows.tolist()]
     placed = estimates.growth(late_sizes, weeks[rows], chart, late_sexes, holds_last_week=True)
     return {
         row: [
-            Flag(code, name, _PAST_THE_CHART[code](name=name, weeks=last_weeks[name]))
+            Flag(
+                code, name, _PAST_THE_CHART[code](name=label_of(name), weeks=int(last_weeks[name]))
+            )
             for name, code in bands(growth).items()
             if weeks[row] > last_weeks[name]
         ]

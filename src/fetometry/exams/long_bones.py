@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from fetometry.exams.choice import MAX_REPEAT_GAP, Choice, gap, majority, mean_of
+from fetometry.exams.choice import Choice, gap, majority, mean_of
 from fetometry.exams.mixtures import UNUSUAL_SD, misfit_sd
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation, Source, ViewRank
+from fetometry.model.quantity import MAX_REPEAT_GAP
 
 _MAX_FEMUR_EXCESS = 0.45
 """The femur is up to this much longer than the shortest long bone, the radius."""

@@ -11,8 +11,9 @@ from itertools import combinations
 
 import numpy as np
 
-from fetometry.exams.choice import MAX_REPEAT_GAP, Choice, gap, majority, mean_of
+from fetometry.exams.choice import Choice, gap, majority, mean_of
 from fetometry.model.observations import Observation, Source, ViewRank
+from fetometry.model.quantity import MAX_REPEAT_GAP
 from fetometry.model.vocabulary import Criterion
 from fetometry.obstetrics.proportions import ratio_z_score
 from fetometry.sources.records import folder_of

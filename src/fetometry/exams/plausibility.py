@@ -14,7 +14,8 @@ from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.geometry import Floats
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Source, ViewRank
-from fetometry.model.quantities import MILLIMETRES, QUANTITIES
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import MILLIMETRES
 from fetometry.obstetrics.proportions import (
     CHARTED,
     ratio_z_score,
@@ -59,12 +60,14 @@ OUT_OF_PROPORTION = NoticeKind(
 
 def columns_of(choices: Sequence[Choice]) -> dict[str, Floats]:
     """A column for each quantity, with NaN where an exam lacks it."""
-    columns = {name: [np.nan] * len(choices) for name in QUANTITIES}
+    columns: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(choices))
     for row, choice in enumerate(choices):
         for name, pooled in choice.values.items():
-            if name in columns:
-                columns[name][row] = pooled.value
-    return {name: np.array(column) for name, column in columns.items()}
+            columns[name][row] = pooled.value
+    return {
+        name: np.array(columns[name], float) if name in columns else np.full(len(choices), np.nan)
+        for name in QUANTITIES
+    }
 
 
 def _rows(is_true: np.ndarray) -> list[int]:
@@ -86,7 +89,7 @@ def _withhold_centimetres(choices: Sequence[Choice], dated_weeks: Floats) -> Non
     is_dated = dated_weeks >= _FIRST_CHARTED_WEEK
     weeks = np.where(is_dated, np.fmax(dated_weeks, by_largest), by_largest)
     low, high = _CENTIMETRE_SHARES
-    for name in CHARTED:
+    for name in (*CHARTED, "HL", "TCD"):
         share = share_of_median(name, mm[name], weeks)
         for row in _rows((share > low) & (share < high) & (weeks > _FIRST_CHARTED_WEEK)):
             choice = choices[row]
@@ -111,9 +114,11 @@ def _withhold_impossible(choices: Sequence[Choice]) -> None:
             if name not in choice.values:
                 continue
             text, advice = quantity.unit.text(value), "Check the unit."
-            if quantity.unit == MILLIMETRES:
+            if name not in PLANE_OF and value < low and quantity.unit == MILLIMETRES:
+                advice = "Is it in centimetres?"
+            elif name in PLANE_OF:
                 advice = f"Check the scale. {'Is it in centimetres?' if value < low else advice}"
-            notice = IMPOSSIBLE(name=name, value=text, advice=advice)
+            notice = IMPOSSIBLE(name=quantity.label, value=text, advice=advice)
             choice.withhold([name], ConflictCode.IMPOSSIBLE_SIZE, notice)
             if value > high and _is_only_oversize(name, row, columns):
                 choice.flags.append(

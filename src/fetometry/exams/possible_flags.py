@@ -15,13 +15,13 @@ from fetometry.exams.choosing import REPORTED_PREFERRED, has_open_calipers
 from fetometry.exams.dating import PREGNANCY_DAYS, Dating
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
-from fetometry.exams.flagging import BANDS, bands
+from fetometry.exams.flagging import BANDS, bands, label_of
 from fetometry.exams.plausibility import MM_PER_CM
 from fetometry.model.claims import Objection
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, Observation, Source
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.vocabulary import ChartName
+from fetometry.obstetrics.chart_file import Chart
 from fetometry.obstetrics.dating import weeks_and_days
 
 WOULD_FLAG = NoticeKind("possible-flag", "By {cause}, {names} would be {band} centile.")
@@ -49,7 +49,8 @@ class _Trial:
 
 def _listed(values: dict[str, float]) -> str:
     return ", ".join(
-        f"{name} {QUANTITIES[name].unit.text(value)}" for name, value in values.items()
+        f"{QUANTITIES[name].label} {QUANTITIES[name].unit.text(value)}"
+        for name, value in values.items()
     )
 
 
@@ -156,7 +157,7 @@ def possible_flags(
     choices: Sequence[Choice],
     datings: Sequence[Dating | None],
     raised: Sequence[Sequence[Flag]],
-    chart: ChartName,
+    chart: Chart,
 ) -> dict[int, list[Flag]]:
     """By row. A flag that is `raised` already, or by an earlier trial, is not given again."""
     trials = [
@@ -168,6 +169,7 @@ def possible_flags(
     if not trials:
         return {}
     sizes = {name: np.array([t.values.get(name, np.nan) for t in trials]) for name in QUANTITIES}
+    del sizes["CRL"]  # It is what the losing dates lost to.
     age_days = np.array([trial.age_days for trial in trials], float)
     nothing_held = dict.fromkeys(QUANTITIES, np.zeros(len(trials), bool))
     sizes["EFW"] = estimates.charted_weight_g(sizes, nothing_held, age_days, chart)
@@ -206,5 +208,5 @@ def _new_flags(trial: _Trial, unusual: dict[str, FlagCode], raised: list[Flag]) 
         if (name, code) not in known and (name, _IMPLIED_BY.get(code)) not in known:
             by_code[code].append(name)
     for code, names in by_code.items():
-        notice = WOULD_FLAG(cause=trial.cause, names=tuple(names), band=BANDS[code])
+        notice = WOULD_FLAG(cause=trial.cause, names=tuple(map(label_of, names)), band=BANDS[code])
         yield from (Flag(code, name, notice) for name in names)

@@ -1,19 +1,22 @@
 """The notices on an assessed exam: what became of its inputs, and why an answer is missing."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
 from fetometry.exams import dating_notices
-from fetometry.exams.choice import MAX_REPEAT_GAP, gap
+from fetometry.exams.choice import gap
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.exams.exam import Exam
 from fetometry.exams.views import UNSCALED
+from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.model.observations import SOURCE_NAMES, WEAKNESSES, Source, ViewRank
+from fetometry.model.observations import SOURCE_NAMES, WEAKNESSES, Observation, Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.vocabulary import Status
+from fetometry.model.quantity import Pooling
+from fetometry.model.vocabulary import ChartName, Status
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.obstetrics.chart_file import chart_of
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import LEAST_WEIGHABLE_MM
 
@@ -94,7 +97,7 @@ def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
         is_on_scans = any(name in view.result.measurements for view in exam.views)
         if pooled.source == Source.TYPED and is_on_scans:
             yield TYPED_REPLACES(name=name)
-        elif pooled.is_reported:
+        elif pooled.is_reported and name in PLANE_OF:
             reported[pooled.source].append(name)
     for source, names in reported.items():
         kind = REPORTED_AS_ASKED if prefers_reported else REPORTED_USED
@@ -103,15 +106,22 @@ def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
         yield UNCONFIRMED(names=exam.unconfirmed)
 
 
+def _is_far_from(used: float, unused: Observation) -> bool:
+    """Where the largest or smallest value counts, the others are expected to differ."""
+    quantity = QUANTITIES[unused.quantity]
+    is_far = quantity.max_repeat_gap < gap(used, unused.value) < math.inf
+    return is_far and quantity.pooling == Pooling.MEAN
+
+
 def _unused_value_notices(exam: Exam) -> Iterator[Notice]:
     for unused in exam.values_not_used:
         name, origin = unused.quantity, SOURCE_NAMES[unused.source]
         used = exam.measurements.get(name)
         if has_open_calipers(unused) and used is None and name not in exam.withheld:
             yield OPEN_CALIPERS(mm=unused.value, origin=origin)
-        elif used and gap(used.value, unused.value) > MAX_REPEAT_GAP:
+        elif used and _is_far_from(used.value, unused):
             yield REPORTED_DIFFERS(
-                name=name,
+                name=QUANTITIES[name].label,
                 reported=QUANTITIES[name].unit.text(unused.value),
                 origin=origin,
                 gap=gap(used.value, unused.value),
@@ -132,7 +142,8 @@ def _range_notices(exam: Exam) -> Iterator[Notice]:
 
 
 def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice:
-    for other, chart in CHARTS.items():
+    for other in ChartName:
+        chart = chart_of(other)
         if name not in chart.curves or (formula and not chart.takes(formula)):
             continue
         first, last = chart.curves[name].weeks
@@ -143,12 +154,13 @@ def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice
 
 def _chart_notices(exam: Exam, age_days: int) -> Iterator[Notice]:
     """A value with no centile must not pass for an ordinary one."""
-    chart = CHARTS[exam.chart]
-    unplaced = [n for n in exam.measurements if n in chart.curves and n not in exam.growth]
+    chart = exam.growth_chart
+    expected = {*chart.curves, "HC", "AC", "FL"} - {"CRL"}
+    unplaced = [name for name in exam.measurements if name in expected and name not in exam.growth]
     if unplaced:
         yield SIZE_OFF_CHART(
             age=weeks_and_days(age_days),
-            names=tuple(unplaced),
+            names=tuple(QUANTITIES[name].label for name in unplaced),
             other_chart=_other_chart(unplaced[0], age_days),
         )
     weight = None if "EFW" in exam.growth else exam.weight

@@ -7,12 +7,13 @@ ones are listed. With no majority, that view alone is withheld.
 from collections.abc import Sequence
 
 from fetometry.exams import long_bones
-from fetometry.exams.choice import IN_CONFLICT, MAX_REPEAT_GAP, Choice, gap, majority, mean_of
+from fetometry.exams.choice import IN_CONFLICT, Choice, gap, majority, mean_of
 from fetometry.exams.exam import Conflict, ConflictCode
 from fetometry.exams.mixtures import signs_of_two_fetuses
 from fetometry.model.anatomy import EXAM_LENGTHS, Plane
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import WEAKNESSES, Observation, ViewRank
+from fetometry.model.quantity import MAX_REPEAT_GAP
 from fetometry.sources.records import POOLED
 
 _MAX_RATIO_GAP = 0.25

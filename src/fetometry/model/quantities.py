@@ -4,73 +4,46 @@ Columns, typed options, a sheet's headings, SR items and charts all follow it. H
 shows a quantity, if it does, is in `anatomy.py` under the same name.
 """
 
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import NamedTuple
+from itertools import product
+
+from fetometry.model.quantity import Concept, Pooling, Quantity, Section
+from fetometry.model.units import BEATS_PER_MINUTE, CM_PER_SECOND, FLOW, INDEX, MILLIMETRES
+
+_MAX_DOPPLER_GAP = 0.3
+"""Our own limit. An index varies from beat to beat, and along the vessel."""
 
 
-class Concept(NamedTuple):
-    """A coded concept of a DICOM report."""
-
-    code: str
-    meaning: str
-    scheme: str = "LN"
-
-
-@dataclass(frozen=True, slots=True)
-class Unit:
-    symbol: str
-    """As it is written after a number and in a column's name. An index has none."""
-    ucum: str
-    factors: dict[str, float]
-    """How many of this unit make one of each unit that may be written in its place."""
-    decimals: int = 1
-
-    def text(self, value: float) -> str:
-        return f"{value:.{self.decimals}f} {self.symbol}".rstrip()
+UMBILICAL_ARTERY = Concept("50536004", "Umbilical Artery", "SCT")
+MIDDLE_CEREBRAL_ARTERY = Concept("17232002", "Middle Cerebral Artery", "SCT")
+UTERINE_ARTERY = Concept("91079009", "Uterine Artery", "SCT")
+LEFT, RIGHT = Concept("7771000", "Left", "SCT"), Concept("24028007", "Right", "SCT")
+PEAK_SYSTOLIC = Concept("11726-7", "Peak Systolic Velocity")
+PRIVATE_SCHEME = "99FETOMETRY"
+_PI = Concept("12008-9", "Pulsatility Index")
+_UMBILICAL = ("UA", "umb", "umb a", "umbilical", "umbilical artery")
+_CEREBRAL = ("MCA", "middle cerebral", "middle cerebral artery")
+_UTERINE = ("UtA", "uta", "ut", "uterine", "uterine artery", "uterine arteries")
+_PI_WORDS = ("PI", "pulsatility index")
 
 
-MILLIMETRES = Unit("mm", "mm", {"mm": 1, "cm": 10, "m": 1000})
-INDEX = Unit("", "{ratio}", {"": 1, "1": 1, "{ratio}": 1}, decimals=2)
+def _spellings(*parts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(" ".join(words) for words in product(*parts))
 
 
-class Section(Enum):
-    """Where a quantity stands in a DICOM report (TID 5000)."""
-
-    BIOMETRY = auto()
-    EARLY_GESTATION = auto()
-    FINDINGS = auto()
-    """In a container that is named for its `site`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Quantity:
-    name: str
-    title: str
-    unit: Unit
-    plausible: tuple[float, float]
-    """Wide enough for any fetus."""
-    concept: Concept
-    section: Section = Section.BIOMETRY
-    site: Concept | None = None
-    """The vessel, for a concept such as the pulsatility index that several vessels share."""
-    spellings: tuple[str, ...] = ()
-    """What else a sheet may call it, besides its name and its title."""
-
-    @property
-    def column(self) -> str:
-        """Such as `HC_mm`."""
-        return f"{self.name}_{self.unit.symbol}" if self.unit.symbol else self.name
-
-    @property
-    def keyword(self) -> str:
-        """In Python, such as `hc_mm`."""
-        return self.column.lower()
-
-    @property
-    def option(self) -> str:
-        """On the command line, such as `--hc`."""
-        return "--" + self.name.lower().replace("_", "-")
+def _uterine_pi(name: str, title: str, side: Concept | None, sides: tuple[str, ...]) -> Quantity:
+    return Quantity(
+        name,
+        title,
+        INDEX,
+        (0.2, 6),
+        _PI,
+        Section.PELVIC_VESSELS,
+        UTERINE_ARTERY,
+        _spellings(sides, _UTERINE, _PI_WORDS),
+        side=side,
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+        is_maternal=True,
+    )
 
 
 _TABLE = (
@@ -117,6 +90,171 @@ _TABLE = (
         (1, 120),
         Concept("11957-8", "Crown Rump Length"),
         Section.EARLY_GESTATION,
+    ),
+    Quantity(
+        "NT",
+        "Nuchal translucency",
+        MILLIMETRES,
+        (0.5, 20),
+        Concept("33069-6", "Nuchal Translucency"),
+        Section.EARLY_GESTATION,
+        pooling=Pooling.LARGEST,
+    ),
+    Quantity(
+        "HL",
+        "Humerus length",
+        MILLIMETRES,
+        (3, 90),
+        Concept("11966-9", "Humerus length"),
+        Section.LONG_BONES,
+        spellings=("humerus",),
+        other_option="--humerus",
+    ),
+    Quantity(
+        "TCD",
+        "Transcerebellar diameter",
+        MILLIMETRES,
+        (5, 70),
+        Concept("11863-8", "Trans Cerebellar Diameter"),
+        Section.CRANIUM,
+        spellings=("cerebellum", "transverse cerebellar diameter"),
+        other_option="--cerebellum",
+    ),
+    Quantity(
+        "ventricle",
+        "Lateral ventricle",
+        MILLIMETRES,
+        (2, 60),
+        Concept("12171-5", "Lateral Ventricle width"),
+        Section.CRANIUM,
+        spellings=("Vp", "ventricular atrium", "lateral ventricle width"),
+        pooling=Pooling.LARGEST,
+    ),
+    Quantity(
+        "UA_PI",
+        "Umbilical artery PI",
+        INDEX,
+        (0.2, 10),
+        _PI,
+        Section.PELVIC_VESSELS,
+        UMBILICAL_ARTERY,
+        _spellings(_UMBILICAL, _PI_WORDS),
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+    ),
+    Quantity(
+        "UA_RI",
+        "Umbilical artery RI",
+        INDEX,
+        (0.2, 2),
+        Concept("12023-8", "Resistivity Index"),
+        Section.PELVIC_VESSELS,
+        UMBILICAL_ARTERY,
+        _spellings(_UMBILICAL, ("RI", "resistance index")),
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+    ),
+    Quantity(
+        "UA_SD",
+        "Umbilical artery S/D",
+        INDEX,
+        (1, 50),
+        Concept("12144-2", "Systolic to Diastolic Velocity Ratio"),
+        Section.PELVIC_VESSELS,
+        UMBILICAL_ARTERY,
+        _spellings(_UMBILICAL, ("S/D", "S/D ratio")),
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+    ),
+    Quantity(
+        "UA_EDF",
+        "Umbilical end-diastolic flow",
+        FLOW,
+        (1, 3),
+        Concept("EDF", "End-diastolic flow", PRIVATE_SCHEME),
+        Section.PELVIC_VESSELS,
+        UMBILICAL_ARTERY,
+        ("UA flow", *_spellings(("", *_UMBILICAL), ("EDF", "end-diastolic flow"))),
+        pooling=Pooling.LARGEST,
+        other_option="--ua-flow",
+    ),
+    Quantity(
+        "MCA_PI",
+        "Middle cerebral PI",
+        INDEX,
+        (0.3, 5),
+        _PI,
+        Section.FETAL_VESSELS,
+        MIDDLE_CEREBRAL_ARTERY,
+        _spellings(_CEREBRAL, _PI_WORDS),
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+    ),
+    Quantity(
+        "MCA_PS",
+        "Middle cerebral peak velocity",
+        CM_PER_SECOND,
+        (5, 200),
+        PEAK_SYSTOLIC,
+        Section.FETAL_VESSELS,
+        MIDDLE_CEREBRAL_ARTERY,
+        _spellings(_CEREBRAL, ("PSV", "Vmax", "peak systolic velocity")),
+        pooling=Pooling.LARGEST,
+        other_option="--mca-psv",
+    ),
+    Quantity(
+        "CPR",
+        "Cerebroplacental ratio",
+        INDEX,
+        (0.1, 6),
+        Concept("131009", "Cerebroplacental ratio", "DCM"),
+        Section.FETAL_VESSELS,
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+    ),
+    _uterine_pi("UtA_PI", "Mean uterine PI", None, ("", "mean", "average")),
+    _uterine_pi("UtA_left_PI", "Left uterine PI", LEFT, ("left", "lt", "l")),
+    _uterine_pi("UtA_right_PI", "Right uterine PI", RIGHT, ("right", "rt", "r")),
+    Quantity(
+        "DVP",
+        "Deepest pocket",
+        MILLIMETRES,
+        (0, 250),
+        Concept("11832-3", "Largest amniotic fluid pocket"),
+        Section.AMNIOTIC_SAC,
+        spellings=(
+            *("MVP", "SDP", "SDVP", "single deepest pocket"),
+            *_spellings(("deepest", "maximum", "max"), ("vertical pocket", "pool")),
+        ),
+        pooling=Pooling.LARGEST,
+        usual_mm=50,
+    ),
+    Quantity(
+        "AFI",
+        "Amniotic fluid index",
+        MILLIMETRES,
+        (0, 600),
+        Concept("11627-7", "Amniotic Fluid Index"),
+        Section.AMNIOTIC_SAC,
+        max_repeat_gap=_MAX_DOPPLER_GAP,
+        usual_mm=140,
+    ),
+    Quantity(
+        "FHR",
+        "Fetal heart rate",
+        BEATS_PER_MINUTE,
+        (40, 320),
+        Concept("11948-7", "Fetal Heart Rate"),
+        Section.FETUS_SUMMARY,
+        max_repeat_gap=0.2,
+        other_option="--heart-rate",
+    ),
+    Quantity(
+        "cervix",
+        "Cervical length",
+        MILLIMETRES,
+        (0, 70),
+        Concept("11961-0", "Cervix Length"),
+        Section.PELVIS,
+        spellings=("cervix length", "Cx length"),
+        pooling=Pooling.SMALLEST,
+        is_maternal=True,
+        usual_mm=35,
     ),
 )
 QUANTITIES = {quantity.name: quantity for quantity in _TABLE}

@@ -68,6 +68,15 @@ class ChartName(StrEnum):
     INTERGROWTH_2017 = "intergrowth-2017"
     WHO = "who"
     HADLOCK = "hadlock"
+    FMF = "fmf"
+    MARSAL = "marsal"
+
+
+class Chorionicity(StrEnum):
+    """Whether twins share a placenta."""
+
+    MONOCHORIONIC = "monochorionic"
+    DICHORIONIC = "dichorionic"
 
 
 class CrlFormula(StrEnum):

@@ -20,6 +20,7 @@ from fetometry.obstetrics.age import (
     needs_redating,
 )
 from fetometry.obstetrics.charts import centile, size_at_centile, z_score
+from fetometry.obstetrics.doppler import peak_velocity_mom
 from fetometry.obstetrics.weight import hadlock_weight_g, intergrowth_weight_g
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "intergrowth_age_weeks",
     "intergrowth_weight_g",
     "needs_redating",
+    "peak_velocity_mom",
     "size_at_centile",
     "z_score",
 ]

@@ -5,10 +5,9 @@ from functools import cache
 import numpy as np
 
 from fetometry.model.geometry import Floats
-from fetometry.model.vocabulary import ChartName
-from fetometry.obstetrics.charts import CHARTS, size_at_centile
+from fetometry.obstetrics.charts import size_at_centile
 
-CHARTED = tuple(name for name in CHARTS[ChartName.INTERGROWTH].curves if name != "EFW")
+CHARTED = ("HC", "BPD", "OFD", "AC", "FL")
 _WEEKS = np.arange(14, 41)
 _MEDIAN_CENTILE, _ONE_SD_CENTILE = 50, 84.13
 

@@ -15,7 +15,8 @@ from fetometry.exams.assessing import assess_each
 from fetometry.exams.exam import Exam
 from fetometry.model.anatomy import PLANE_OF, Plane
 from fetometry.model.notices import Reader
-from fetometry.model.vocabulary import ChartName, Criterion
+from fetometry.model.vocabulary import Criterion
+from fetometry.obstetrics.chart_file import Chart
 from fetometry.reports.audit_table import SHOWN_COLUMNS, shown_cells
 from fetometry.reports.cohort_flow import measuring_methods
 from fetometry.reports.cohort_html import Z_LEVELS, z_equivalent
@@ -71,7 +72,7 @@ def _quarters(pairs: Sequence[Pair]) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _reported_exams(entries: Sequence[Entry], chart: ChartName) -> list[Exam]:
+def _reported_exams(entries: Sequence[Entry], chart: Chart) -> list[Exam]:
     cases = [
         replace(entry.evidence, results=(), observations=tuple(entry.reported))
         for entry in entries
@@ -111,7 +112,7 @@ def _state_of(exam: Exam, plane: Plane) -> str:
 
 
 def _operator(
-    name: str, entries: Sequence[Entry], pairs: Sequence[Pair], chart: ChartName
+    name: str, entries: Sequence[Entry], pairs: Sequence[Pair], chart: Chart
 ) -> dict[str, object]:
     exams = [
         _automatic_only(entry.exam)
@@ -153,7 +154,7 @@ def _disagreement(pair: Pair) -> dict[str, object]:
 
 
 def audit_page(audit: Audit) -> str:
-    cohort, chart = audit.cohort, audit.cohort.study.chart
+    cohort, chart = audit.cohort, audit.cohort.study.growth_chart
     operator_of = operator_naming(cohort.entries)
     entries, own_pairs = defaultdict(list), defaultdict(list)
     for entry in cohort.entries:

@@ -14,12 +14,13 @@ from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
+from fetometry.reports.restriction_text import is_restricted, restriction_text
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
 _WIDTH_PX = _COLUMNS * _TILE_PX[0] + 2 * _MARGIN_PX
 _LINE_CHARACTERS, _MOST_VIEWS = 125, 8
 _INK, _SOFT, _ALERT = "#17212b", "#5b6672", "#b3261e"
-_TABS_PX = (0, 70, 190, 370, 460, 550)
+_TABS_PX = (0, 130, 250, 430, 530, 620)
 Row = tuple[Sequence[str], str]
 """A line's cells, and its colour."""
 
@@ -45,7 +46,7 @@ def _text(rows: Sequence[Row]) -> Image.Image:
 
 
 def _table_row(line: exam_text.Line) -> Row:
-    cells = line.name, line.value, line.interval, line.centile, line.z_score, line.basis
+    cells = line.label, line.value, line.interval, line.centile, line.z_score, line.basis
     if line.is_flagged:
         return cells, _ALERT
     return cells, _INK if line.name else _SOFT
@@ -57,6 +58,7 @@ def _summary(exam: Exam) -> list[Row]:
         *_wrapped([f"Fetus {exam.fetus}"] if exam.fetus else [], _INK),
         *_wrapped(exam_text.flags(exam), _ALERT),
         *_wrapped([f"Possible flag. {text}" for text in exam_text.possible_flags(exam)], _ALERT),
+        *_wrapped([restriction_text(exam)], _ALERT if is_restricted(exam) else _INK),
         *_wrapped(exam_text.conflicts(exam), _ALERT),
         *_wrapped([f"{h.label}: {h.value}. {h.detail}" for h in exam_text.headlines(exam)], _INK),
         *(_table_row(line) for line in (heads, *exam_text.lines(exam))),

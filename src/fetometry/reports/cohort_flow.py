@@ -7,7 +7,7 @@ from fetometry.cohorts.exclusions import Excluded, exclusion
 from fetometry.cohorts.growth import FALL_CENTILES, FALL_FROM_WEEKS
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.reports import restriction_text
 from fetometry.reports.sheets import markdown_table, printable
 
 Step = tuple[str, int]
@@ -20,8 +20,8 @@ FLAG_SOURCES = (
     "(SMFM Consult 52, doi:10.1016/j.ajog.2020.05.010).",
     "Large: weight or AC over the 90th centile, the usual mirror of that.",
     f"Falling: from {FALL_FROM_WEEKS} weeks, weight or AC more than {FALL_CENTILES} centiles "
-    "below an earlier visit's (the two quartiles of the Delphi consensus, doi:10.1002/uog.15884). "
-    "Its Doppler criteria are not judged, so no flag rules out growth restriction.",
+    "below an earlier visit's (the two quartiles of the Delphi consensus, doi:10.1002/uog.15884).",
+    restriction_text.METHOD,
     f"Discordant: twins' weights differ by {DISCORDANT_PERCENT}% of the larger or more.",
 )
 
@@ -77,7 +77,7 @@ def flow_steps(cohort: Cohort) -> list[Step]:
 
 
 def measuring_methods(cohort: Cohort) -> list[str]:
-    chart = CHARTS[cohort.study.chart]
+    chart = cohort.study.growth_chart
     software = f"fetometry {VERSION}"
     if models := sorted({result.model for result in cohort.results if result.model}):
         reviewed = sum(bool(result.review) for result in cohort.results)
@@ -91,7 +91,7 @@ def measuring_methods(cohort: Cohort) -> list[str]:
 def methods(cohort: Cohort) -> list[str]:
     return [
         *measuring_methods(cohort),
-        f"Weight: {CHARTS[cohort.study.chart].weight_formula}. Age by size: Hadlock 1984.",
+        f"Weight: {cohort.study.growth_chart.weight_formula}. Age by size: Hadlock 1984.",
         "Each pregnancy is dated once: by conception or transfer; else by its first agreed due "
         "date; else by the LMP of most visits, which a crown-rump length "
         f"({_CRL_SOURCES[cohort.study.crl_formula]}) replaces where ACOG Committee Opinion 700 "

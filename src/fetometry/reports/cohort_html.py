@@ -12,7 +12,6 @@ from fetometry.exams.dating_notices import ALL_FAR_OUT
 from fetometry.exams.exam import Exam, Flag, Growth
 from fetometry.model.claims import TERM_DAYS
 from fetometry.model.notices import Notice, Reader
-from fetometry.obstetrics.charts import CHARTS
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports.cohort_flow import flow_steps, methods
 from fetometry.reports.cohort_table import report_name
@@ -130,7 +129,7 @@ def index_page(cohort: Cohort) -> str:
     page = templates().get_template("cohort.html")
     return page.render(
         overview=list(_overview([entry.exam for entry in cohort.entries])),
-        chart=CHARTS[cohort.study.chart].title,
+        chart=cohort.study.growth_chart.title,
         rows=sorted(map(_index_row, cohort.pregnancies), key=lambda row: row.place),
         steps=flow_steps(cohort),
         account=_worded(cohort.account),
@@ -167,7 +166,7 @@ def pregnancy_page(entries: Sequence[Entry], its_methods: list[str]) -> str:
         visits=[_visit_row(entry) for entry in entries],
         names=_SHOWN,
         weeks_and_days=weeks_and_days,
-        chart=CHARTS[exams[0].chart].title,
+        chart=exams[0].growth_chart.title,
         plots=growth_plots(exams, _SHOWN),
         methods=its_methods,
     )

@@ -9,11 +9,14 @@ from fetometry.cohorts.exclusions import exclusion
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
 from fetometry.exams.exam import Exam, FlagCode
 from fetometry.model.quantities import QUANTITIES
+from fetometry.obstetrics.proportions import CHARTED
 from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
 from fetometry.reports.own_columns import OwnColumns
 from fetometry.sources.records import folder_of
 
 _CHANGED = ("EFW", "HC", "AC", "FL")
+_ALSO_MEASURED = (*CHARTED, "CRL")
+"""Any other quantity is only ever reported, so its own column is enough."""
 _JUDGED = ("EFW", "AC")
 _VERDICTS = {
     "below_3rd": {FlagCode.BELOW_3RD},
@@ -45,7 +48,7 @@ def cohort_table(
             why.code if why else None,
             why.text() if why else None,
             *exam_cells(exam, is_numeric=True),
-            *map(reported.get, QUANTITIES),
+            *map(reported.get, _ALSO_MEASURED),
             _values_from(exam),
             entry.operator or None,
             exam.sex,
@@ -66,7 +69,7 @@ def _our_columns() -> list[str]:
     return [
         *("pregnancy", "folder", "sheet_line", "matched_by", "excluded", "excluded_detail"),
         *EXAM_COLUMNS,
-        *(f"reported_{quantity.column}" for quantity in QUANTITIES.values()),
+        *(f"reported_{QUANTITIES[name].column}" for name in _ALSO_MEASURED),
         *("values_from", "operator", "sex", *_VERDICTS, "falling", "days_since_previous"),
         *(f"{name}_z_change" for name in _CHANGED),
         *("report", "sheet_name"),
@@ -94,9 +97,11 @@ def _folder(entry: Entry, root: str) -> str | None:
 
 def _values_from(exam: Exam) -> str | None:
     if not exam.views:
-        has_lengths = exam.conflicts or not exam.measurements.keys() <= {"CRL"}
+        has_lengths = exam.conflicts or not exam.measurements.keys().isdisjoint(CHARTED)
         return "reported" if has_lengths else None
-    are_reported = {pooled.is_reported for pooled in exam.measurements.values()}
+    are_reported = {
+        pooled.is_reported for name, pooled in exam.measurements.items() if name in CHARTED
+    }
     if True not in are_reported:
         return "scans"
     return "both" if False in are_reported else "reported"

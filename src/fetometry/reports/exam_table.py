@@ -1,15 +1,19 @@
 """An exam as a row of a table. A quantity's columns follow from its entry in `QUANTITIES`."""
 
 from fetometry.exams.exam import INTERGROWTH_AGE, Exam
+from fetometry.exams.limits import PEAK_VELOCITY_MOM
 from fetometry.model.quantities import QUANTITIES
-from fetometry.obstetrics.charts import CHARTS
+from fetometry.model.units import FLOW
+from fetometry.model.vocabulary import ChartName
+from fetometry.obstetrics.chart_file import chart_of
 
 _FIRST = ("HC", "BPD", "OFD", "AC", "FL")
 """Their columns keep their places, for programs that count them. Any other's come last."""
 _FURTHER = tuple(name for name in QUANTITIES if name not in _FIRST)
-_CHARTED = {name for chart in CHARTS.values() for name in chart.curves}
 _FIRST_CHARTED = (*_FIRST, "EFW")
-_FURTHER_CHARTED = tuple(name for name in _FURTHER if name in _CHARTED)
+_FURTHER_CHARTED = tuple(
+    name for name in _FURTHER if name in chart_of(ChartName.INTERGROWTH).curves
+)
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")
 _DECIMALS = 3
 
@@ -27,6 +31,7 @@ EXAM_COLUMNS = (
     *(QUANTITIES[name].column for name in _FURTHER),
     *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
     *(f"{name}_source" for name in QUANTITIES),
+    *(PEAK_VELOCITY_MOM, "chorionicity", "fgr", "fgr_met", "fgr_not_judged"),
 )
 Cells = list[object]
 
@@ -93,7 +98,13 @@ def exam_cells(exam: Exam, is_numeric: bool = False) -> Cells:
         " ".join([f"{lost.claim.method}:{lost.objection}" for lost in exam.dates.losers]),
         " ".join([notice.code for notice in exam.notices]),
     )
-    cells += _value_cells(exam, _FURTHER)
+    further = _value_cells(exam, _FURTHER)
+    if flow := exam.measurements.get("UA_EDF"):
+        further[_FURTHER.index("UA_EDF")] = FLOW.cell(flow.value)
+    cells += further
     cells += _growth_cells(exam, _FURTHER_CHARTED, is_numeric)
     cells += [pooled and pooled.source for pooled in map(exam.measurements.get, QUANTITIES)]
+    restriction = exam.restriction
+    cells += exam.ratios.get(PEAK_VELOCITY_MOM), exam.chorionicity, restriction.verdict
+    cells += " ".join(restriction.met), " ".join(restriction.not_judged)
     return [round(cell, _DECIMALS) if type(cell) is float else cell for cell in cells]

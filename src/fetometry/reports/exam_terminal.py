@@ -8,6 +8,7 @@ from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import RESEARCH_NOTICE
 from fetometry.reports import exam_text
 from fetometry.reports.exam_text import Line
+from fetometry.reports.restriction_text import restriction_text
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
 
@@ -23,16 +24,18 @@ def _title(exam: Exam) -> str:
 def _alerts(exam: Exam) -> list[str]:
     return [
         *(f"  FLAG: {text}" for text in exam_text.flags(exam, Reader.COMMAND)),
+        *(f"  {text}" for text in [restriction_text(exam)] if text),
         *(f"  Possible flag: {text}" for text in exam_text.possible_flags(exam, Reader.COMMAND)),
         *(f"  Conflict: {text}" for text in exam_text.conflicts(exam, Reader.COMMAND)),
     ]
 
 
-def _row(line: Line) -> str:
+def _row(line: Line, name_width: int) -> str:
     mark = "!" if line.is_flagged else ""
+    usual = f"; usually {line.usual}" if line.usual else ""
     return (
-        f"{mark:2}{line.name:5}{line.value:>10}  {line.interval:16}"
-        f"{line.centile:>7}{line.z_score:>7}  {line.age:12}{line.basis}"
+        f"{mark:2}{line.label:{name_width}} {line.value:>10}  {line.interval:15}"
+        f"{line.centile:>8}{line.z_score:>7}  {line.age:12}{line.basis}{usual}"
     )
 
 
@@ -59,11 +62,13 @@ def _inputs(exam: Exam) -> list[str]:
 
 def terminal_report(exam: Exam) -> str:
     notes = [f"  Note: {text}" for text in exam_text.notes(exam, Reader.COMMAND)]
+    lines = [_HEADINGS, *exam_text.lines(exam)]
+    name_width = max(len(line.name) for line in lines) + 1
     paragraphs = [
         [_title(exam)],
         _alerts(exam),
         [f"  {each.label:21} {each.value:13}{each.detail}" for each in exam_text.headlines(exam)],
-        [_row(line) for line in (_HEADINGS, *exam_text.lines(exam))],
+        [_row(line, name_width) for line in lines] if len(lines) > 1 else [],
         [f"  {label:42}{value}" for label, value in exam_text.further_figures(exam)],
         _inputs(exam),
         [*notes, f"  {exam_text.methods(exam)[0]}", f"  {RESEARCH_NOTICE}"],

@@ -1,25 +1,28 @@
 """An exam in words and figures, as the terminal, the HTML report and the review page show it."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 from fetometry.exams.exam import HADLOCK_AGE, INTERGROWTH_AGE, Age, Exam, Pooled, View
+from fetometry.exams.limits import ANAEMIC_MOM, LIMITS, PEAK_VELOCITY, PEAK_VELOCITY_MOM, holds_at
 from fetometry.model.anatomy import MEASURES
 from fetometry.model.claims import TERM_DAYS, DatingMethod
 from fetometry.model.notices import Reader
 from fetometry.model.observations import SOURCE_NAMES, Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
-from fetometry.obstetrics.charts import CHARTS, OUTER_INNER
+from fetometry.obstetrics.chart_file import OUTER_INNER
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
+from fetometry.reports import restriction_text
 
 TITLES = {
     **{name: measure.title for name, measure in MEASURES.items()},
     **{name: quantity.title for name, quantity in QUANTITIES.items()},
     "EFW": "Estimated weight",
 }
-_ALWAYS_LISTED = ("HC", "BPD", "OFD", "AC", "FL")
+_BIOMETRY = ("HC", "BPD", "OFD", "AC", "FL")
 _SOURCE_WORDS = {
     Source.TYPED: "typed",
     Source.SHEET: "reported (sheet)",
@@ -47,6 +50,12 @@ class Line:
     is_flagged: bool = False
     mark: str = ""
     """What of its basis must show even where there is no room for all of it."""
+    usual: str = ""
+    """The values that raise no flag, where a limit stands in place of a chart."""
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
 
 
 def day_text(day: date | None) -> str:
@@ -63,7 +72,7 @@ def _due_text(day: date | None) -> str:
 
 
 def _is_withheld(exam: Exam) -> bool:
-    return not exam.withheld.union(exam.unconfirmed).isdisjoint(_ALWAYS_LISTED)
+    return not exam.withheld.union(exam.unconfirmed).isdisjoint(_BIOMETRY)
 
 
 def _size_headline(exam: Exam) -> Headline:
@@ -103,6 +112,8 @@ def headlines(exam: Exam) -> list[Headline]:
 
 def _placing(exam: Exam, name: str) -> tuple[str, str]:
     growth = exam.growth.get(name)
+    if name == PEAK_VELOCITY and PEAK_VELOCITY_MOM in exam.ratios:
+        return f"{exam.ratios[PEAK_VELOCITY_MOM]:.2f} MoM", ""
     if growth is None:
         return "", ""
     return growth.centile_text, "" if growth.z_score is None else f"{growth.z_score:+.2f}"
@@ -110,7 +121,9 @@ def _placing(exam: Exam, name: str) -> tuple[str, str]:
 
 def _basis(pooled: Pooled, is_unconfirmed: bool) -> str:
     repeats = pooled.repeats
-    if len(repeats) > 1:
+    if pooled.is_derived:
+        parts = ["calculated"]
+    elif len(repeats) > 1:
         parts = [f"{len(repeats)} scans, {min(repeats):.1f} to {max(repeats):.1f}"]
     else:
         parts = [_SOURCE_WORDS.get(pooled.source, "1 scan")]
@@ -127,6 +140,14 @@ def _mark(pooled: Pooled, is_unconfirmed: bool) -> str:
     if is_unconfirmed:
         return "unconfirmed"
     return "reported" if pooled.is_reported else ""
+
+
+def _usual(exam: Exam, name: str) -> str:
+    if name == PEAK_VELOCITY:
+        return f"up to {ANAEMIC_MOM} MoM"
+    age = exam.dating.age_days if exam.dating else exam.age and exam.age.days
+    is_judged = name in LIMITS and holds_at(name, age / 7 if age else math.nan)
+    return LIMITS[name].usual if is_judged else ""
 
 
 def lines(exam: Exam) -> list[Line]:
@@ -147,12 +168,11 @@ def lines(exam: Exam) -> list[Line]:
                 basis=_basis(pooled, name in exam.unconfirmed),
                 is_flagged=name in flagged,
                 mark=_mark(pooled, name in exam.unconfirmed),
+                usual=_usual(exam, name),
             )
             rows.append(line)
         elif name in exam.withheld:
             rows.append(Line(name, "withheld", is_flagged=name in flagged))
-        elif name in _ALWAYS_LISTED:
-            rows.append(Line(name, "-"))
     if weight := exam.weight:
         value, interval = f"{weight.grams:.0f} g", "{:.0f} to {:.0f}".format(*weight.range_g)
         centile, z_score = _placing(exam, "EFW")
@@ -173,6 +193,8 @@ def view_outcome(view: View) -> str:
 def further_figures(exam: Exam) -> list[tuple[str, str]]:
     figures = []
     for name, ratio in exam.ratios.items():
+        if name == PEAK_VELOCITY_MOM:
+            continue
         is_percent = name in MEASURES and MEASURES[name].is_percent
         figures.append((TITLES.get(name, name), f"{ratio:.0f}" if is_percent else f"{ratio:.2f}"))
     for age in (age for age in exam.ages if age.method == INTERGROWTH_AGE):
@@ -194,7 +216,7 @@ def values_not_used(exam: Exam) -> list[str]:
     for unused in exam.values_not_used:
         if unused.source != Source.TYPED:  # A conflict tells of that.
             value = QUANTITIES[unused.quantity].unit.text(unused.value)
-            by_source[unused.source].append(f"{unused.quantity} {value}")
+            by_source[unused.source].append(f"{QUANTITIES[unused.quantity].label} {value}")
     return [
         f"Not used, from {SOURCE_NAMES[source]}: {', '.join(values)}."
         for source, values in by_source.items()
@@ -219,26 +241,55 @@ def conflicts(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
     return texts
 
 
+def is_dating_scan(exam: Exam) -> bool:
+    return "CRL" in exam.measurements and "AC" not in exam.measurements
+
+
 def notes(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
     absent = {"Missing views": exam.missing_views, "Views seen, but refused": exam.refused_views}
     texts = [f"{kind}: {', '.join(planes)}." for kind, planes in absent.items() if planes]
+    if is_dating_scan(exam):
+        texts.clear()
     return texts + [notice.text(reader) for notice in exam.notices]
 
 
+def _sources(exam: Exam) -> str:
+    """Of the centiles that are not the chart's own."""
+    by_source = defaultdict(list)
+    for name in exam.growth:
+        if source := exam.growth_chart.sources.get(name):
+            by_source[source].append(name.replace("_", " "))
+    if PEAK_VELOCITY_MOM in exam.ratios:
+        by_source["Mari et al., N Engl J Med 2000;342:9-14"].append("MoM")
+    return "".join(f" {', '.join(names)}: {source}." for source, names in by_source.items())
+
+
 def methods(exam: Exam) -> list[str]:
-    chart = CHARTS[exam.chart]
+    """The charts first, and then only what this exam has used."""
+    chart = exam.growth_chart
     by_sex = f", for a {exam.sex} fetus," if exam.sex in chart.weight_by_sex else ""
-    converted_for = "Hadlock's age"
-    if chart.bpd_convention == OUTER_INNER:
-        converted_for += " and this chart"
-    return [
+    texts = [
         f"Centiles: {chart.title}, with weight by {chart.weight_formula}{by_sex} "
-        f"and BPD {chart.bpd_convention}. {chart.citation}.",
-        f"BPD is shown outer to outer, and converted to outer to inner "
-        f"for {converted_for} (Wong et al., 2018).",
-        "Age by ultrasound is Hadlock's regression (Radiology 1984;152:497-501), "
-        "not a mean of ages. Its range is two SD.",
-        f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement "
-        "formula, given as a guide for the others.",
-        "A length's 95% interval is for a person's calipers on the same image.",
+        f"and BPD {chart.bpd_convention}. {chart.citation}.{_sources(exam)}"
     ]
+    if "BPD" in exam.measurements:
+        also = " and this chart" if chart.bpd_convention == OUTER_INNER else ""
+        texts.append(
+            "BPD is shown outer to outer, and converted to outer to inner "
+            f"for Hadlock's age{also} (Wong et al., 2018)."
+        )
+    if exam.age:
+        texts.append(
+            "Age by ultrasound is Hadlock's regression (Radiology 1984;152:497-501), "
+            "not a mean of ages. Its range is two SD."
+        )
+    if exam.weight:
+        texts.append(
+            f"The weight's range is ±{WEIGHT_MARGIN:.1%}, two SD of Hadlock's four-measurement "
+            "formula, given as a guide for the others."
+        )
+    if any(pooled.ci95 for pooled in exam.measurements.values()):
+        texts.append("A length's 95% interval is for a person's calipers on the same image.")
+    if restriction_text.restriction_text(exam):
+        texts.append(restriction_text.METHOD)
+    return texts

@@ -7,10 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from fetometry.model.quantities import QUANTITIES
 from fetometry.exams.exam import Exam
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.vocabulary import ChartName
-from fetometry.obstetrics.charts import CHARTS, size_at_centile
+from fetometry.obstetrics.chart_file import Chart
+from fetometry.obstetrics.charts import size_at_centile
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
 from fetometry.reports.exam_text import TITLES, day_text
 
@@ -99,13 +100,13 @@ class _Axes:
 
 @lru_cache(maxsize=2048)
 def _curves(
-    chart: ChartName, name: str, sex: str | None, first: int, last: int
+    chart: Chart, name: str, sex: str | None, first: int, last: int
 ) -> dict[int, list[float]]:
     weeks = np.linspace(first, last, _CURVE_POINTS)
     return {each: size_at_centile(name, each, weeks, chart, sex).tolist() for each in _CENTILES}
 
 
-def _window(weeks: list[float], covered: tuple[int, int]) -> tuple[int, int]:
+def _window(weeks: list[float], covered: tuple[float, float]) -> tuple[int, int]:
     earliest, latest = covered
     wanted = max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + _SPARE_WEEKS)
     span = min(wanted, latest - earliest)
@@ -138,8 +139,8 @@ def _title(name: str) -> str:
 
 def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
     points = [_point(exam, name) for exam in exams if name in exam.growth]
-    chart, sexes = exams[0].chart, {point.exam.sex for point in points}
-    first, last = _window([point.weeks for point in points], CHARTS[chart].curves[name].weeks)
+    chart, sexes = exams[0].growth_chart, {point.exam.sex for point in points}
+    first, last = _window([point.weeks for point in points], chart.curves[name].weeks)
     curves = _curves(chart, name, sexes.pop() if len(sexes) == 1 else None, first, last)
     lowest = (1 - _SPARE_SHARE) * min(point.size * (1 - point.margin) for point in points)
     highest = (1 + _SPARE_SHARE) * max(point.size * (1 + point.margin) for point in points)

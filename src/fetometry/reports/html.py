@@ -11,11 +11,11 @@ from fetometry.exams.exam import Exam, View
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Box
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
-from fetometry.obstetrics.charts import CHARTS
 from fetometry.parallel import thread_map
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
+from fetometry.reports.restriction_text import restriction_text
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
 from fetometry.scans.scan import Pane
@@ -109,7 +109,8 @@ def html_report(exam: Exam, banner: str = "", *, identify: bool = False) -> str:
             exam=exam,
             identity=_identity(exam, identify),
             banner=banner,
-            chart=CHARTS[exam.chart].title,
+            restriction=restriction_text(exam),
+            chart=exam.growth_chart.title,
             plots=growth_plots([exam]),
             views=list(thread_map(pictured, views)),
             label=label,

@@ -10,6 +10,7 @@ from fetometry.exams.exam import Exam
 from fetometry.model.errors import UsageError
 from fetometry.reports import identity, sr_content
 from fetometry.reports.dicom_objects import comprehensive_sr
+from fetometry.reports.sr_findings import FETUS_ID, findings
 from fetometry.reports.sr_items import (
     CONTAINS,
     CONTEXT,
@@ -21,15 +22,13 @@ from fetometry.reports.sr_items import (
 )
 
 DCM = codes.DCM
-_FETUS_ID = Code("11951-1", "LN", "Fetus ID")
-_FINDINGS = Code("59776-5", "LN", "Findings")
 _DEVICE_UID = "2.25.183467150624517931860274412395068217743"
 
 
 def _section(name: Code, exam: Exam, children: Iterable[Item]) -> list[Item]:
     """With twins, each has its own copy of each section."""
     children = list(children)
-    whose = [sr.TextContentItem(_FETUS_ID, exam.fetus, CONTEXT)] if exam.fetus and children else []
+    whose = [sr.TextContentItem(FETUS_ID, exam.fetus, CONTEXT)] if exam.fetus and children else []
     return container(name, [*whose, *children])
 
 
@@ -74,7 +73,8 @@ def structured_report(
             (DCM.FetalBiometryRatios, sr_content.ratios),
             (DCM.FetalBiometry, sr_content.biometry),
             (DCM.EarlyGestation, sr_content.early_gestation),
-            (_FINDINGS, sr_content.findings),
+            (DCM.FetalLongBones, sr_content.long_bones),
+            (DCM.FetalCranium, sr_content.cranium),
         )
     }
     english = Code("en", "RFC5646", "English")
@@ -88,8 +88,10 @@ def structured_report(
             *container(DCM.Summary, summary + sections[DCM.FetusSummary]),
             *sections[DCM.FetalBiometryRatios],
             *sections[DCM.FetalBiometry],
+            *sections[DCM.FetalLongBones],
+            *sections[DCM.FetalCranium],
             *sections[DCM.EarlyGestation],
-            *sections[_FINDINGS],
+            *findings(exams),
         ],
     )
     return comprehensive_sr(root, images, sr_content.SCHEME, instance_uid)

@@ -1,6 +1,5 @@
 """An exam as the sections of TID 5000 (OB-GYN Ultrasound Procedure Report)."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
@@ -9,19 +8,23 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from fetometry.exams.exam import HADLOCK_AGE, Exam
+from fetometry.exams.flagging import DOPPLER_TAILS
+from fetometry.exams.limits import PEAK_VELOCITY, PEAK_VELOCITY_MOM
+from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.claims import TERM_DAYS, DatingMethod
 from fetometry.model.observations import SOURCE_NAMES, ViewRank
-from fetometry.model.quantities import QUANTITIES, Concept, Section
+from fetometry.model.quantities import PRIVATE_SCHEME, QUANTITIES
+from fetometry.model.quantity import Concept, Section
 from fetometry.model.vocabulary import RESEARCH_NOTICE, ChartName
 from fetometry.obstetrics.age import bpd_outer_inner_mm
-from fetometry.obstetrics.charts import (
-    CHARTS,
+from fetometry.obstetrics.chart_file import (
     HADLOCK_BPD_WEIGHT,
     HADLOCK_HEADLESS_WEIGHT,
     HADLOCK_WEIGHT,
     OUTER_INNER,
 )
 from fetometry.reports import exam_text
+from fetometry.reports.restriction_text import VERDICTS, restriction_text
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
 from fetometry.reports.sr_items import (
@@ -38,11 +41,14 @@ from fetometry.reports.sr_items import (
 )
 
 DCM, LN = codes.DCM, codes.LN
-SCHEME = "99FETOMETRY"
+SCHEME = PRIVATE_SCHEME
 _GRAMS = Code("g", "UCUM", "g")
 _DAYS = Code("d", "UCUM", "days")
 _PERCENT = Code("%", "UCUM", "percent")
 _RATIO = Code("{ratio}", "UCUM", "ratio")
+_PERCENTILE = Code("121415", "DCM", "Percentile Ranking of measurement")
+_MOM = Code("PSV-MOM", SCHEME, "Peak systolic velocity, multiples of the median")
+_RESTRICTION = Code("FGR", SCHEME, "Fetal growth restriction, Delphi consensus")
 _OUTER_OUTER = Code("BPD-OO", SCHEME, "Outer edge to outer edge")
 _OUTER_INNER = Code("BPD-OI", SCHEME, "Outer edge to inner edge, converted")
 _HADLOCK_AGES = {
@@ -72,7 +78,7 @@ _WEIGHT_CODES = {
 }
 
 
-def _code(concept: Concept) -> Code:
+def code_of(concept: Concept) -> Code:
     return Code(concept.code, concept.scheme, concept.meaning)
 
 
@@ -82,9 +88,12 @@ def _two_sd(days: float | None) -> list[Item]:
 
 
 def _chart(exam: Exam, name: str) -> Item:
+    chart = exam.growth_chart
+    if name in chart.sources or exam.chart not in list(ChartName):
+        return citation(printable(chart.sources.get(name, chart.title)))
     if exam.chart == ChartName.HADLOCK and name in _HADLOCK_CHARTS:
         return equation(_HADLOCK_CHARTS[name])
-    return equation(Code(exam.chart.upper(), SCHEME, CHARTS[exam.chart].title))
+    return equation(Code(exam.chart.upper(), SCHEME, chart.title))
 
 
 def _method(code: Code) -> Item:
@@ -93,8 +102,11 @@ def _method(code: Code) -> Item:
 
 def _value(name: str, value: float, *children: Item, link: str = CONTAINS) -> Item:
     quantity = QUANTITIES[name]
+    if quantity.unit.words:
+        word = quantity.unit.text(value)
+        return sr.CodeContentItem(code_of(quantity.concept), Code(word.upper(), SCHEME, word), link)
     unit = Code(quantity.unit.ucum, "UCUM", quantity.unit.symbol or "ratio")
-    return number(_code(quantity.concept), value, unit, *children, link=link)
+    return number(code_of(quantity.concept), value, unit, *children, link=link)
 
 
 def _as_measured(name: str, value: float, *children: Item) -> Item:
@@ -110,24 +122,34 @@ def _as_converted(name: str, value: float) -> list[Item]:
     return [_value(name, float(bpd_outer_inner_mm(value)), _method(_OUTER_INNER), link=INFERRED)]
 
 
-def _items_of(exam: Exam, name: str) -> Iterator[Item]:
+def _doppler_rank(exam: Exam, name: str) -> list[Item]:
+    """A vessel holds several indices, so each one's centile is a property of it."""
+    growth = exam.growth.get(name) if name in DOPPLER_TAILS else None
+    if growth is None or growth.centile is None:
+        return []
+    return [number(_PERCENTILE, growth.centile, _PERCENT, _chart(exam, name), link=PROPERTY)]
+
+
+def items_of(exam: Exam, name: str) -> Iterator[Item]:
     """A quantity's repeats and their mean, with the age and the centile that it gives."""
     pooled = exam.measurements[name]
     for value, result in zip(pooled.repeats, pooled.results, strict=True):
         yield _as_measured(name, value, calipers(name, result))
-    if not pooled.results:
-        yield _as_measured(name, pooled.value)
-    elif len(pooled.results) > 1:
+    if len(pooled.results) > 1 or name == "UtA_PI":
         derivation = sr.CodeContentItem(DCM.Derivation, codes.SCT.Mean, MODIFIER)
-        yield _as_measured(name, pooled.value, derivation)
+        yield _as_measured(name, pooled.value, derivation, *_doppler_rank(exam, name))
+    elif not pooled.results:
+        yield _as_measured(name, pooled.value, *_doppler_rank(exam, name))
+    if name == PEAK_VELOCITY and PEAK_VELOCITY_MOM in exam.ratios:
+        yield number(_MOM, exam.ratios[PEAK_VELOCITY_MOM], _RATIO)
     for age in exam.ages:
         if (age.method, age.inputs) == (HADLOCK_AGE, (name,)):
             inputs = _as_converted(name, pooled.value)
             sources = equation(_HADLOCK_AGES[name]), *inputs, *_two_sd(age.two_sd_days)
             yield number(LN.GestationalAge, round(age.days), _DAYS, *sources)
     growth = exam.growth.get(name)
-    if growth and growth.centile is not None:
-        is_converted = CHARTS[exam.chart].bpd_convention == OUTER_INNER
+    if growth and growth.centile is not None and name not in DOPPLER_TAILS:
+        is_converted = exam.growth_chart.bpd_convention == OUTER_INNER
         inputs = _as_converted(name, pooled.value) if is_converted else []
         chart = _chart(exam, name)
         yield number(DCM.GrowthPercentileRank, growth.centile, _PERCENT, chart, *inputs)
@@ -137,7 +159,7 @@ def _is_unconfirmed_candidate(exam: Exam, name: str) -> bool:
     return name in exam.unconfirmed and exam.measurements[name].rank == ViewRank.CANDIDATE
 
 
-def _coded_names(exam: Exam, section: Section) -> list[str]:
+def coded_names(exam: Exam, section: Section) -> list[str]:
     """A receiving system reads numbers and not comments, so a candidate gets only a comment."""
     names = [name for name in exam.measurements if QUANTITIES[name].section == section]
     return [name for name in names if not _is_unconfirmed_candidate(exam, name)]
@@ -145,8 +167,8 @@ def _coded_names(exam: Exam, section: Section) -> list[str]:
 
 def _groups(exam: Exam, section: Section) -> list[Item]:
     groups = []
-    for name in _coded_names(exam, section):
-        groups += container(DCM.BiometryGroup, _items_of(exam, name))
+    for name in coded_names(exam, section):
+        groups += container(DCM.BiometryGroup, items_of(exam, name))
     return groups
 
 
@@ -158,14 +180,12 @@ def early_gestation(exam: Exam) -> list[Item]:
     return _groups(exam, Section.EARLY_GESTATION)
 
 
-def findings(exam: Exam) -> list[Item]:
-    by_site: dict[Concept | None, list[Item]] = defaultdict(list)
-    for name in _coded_names(exam, Section.FINDINGS):
-        by_site[QUANTITIES[name].site] += _items_of(exam, name)
-    items = []
-    for site, its_items in by_site.items():
-        items += container(_code(site), its_items) if site else its_items
-    return items
+def long_bones(exam: Exam) -> list[Item]:
+    return _groups(exam, Section.LONG_BONES)
+
+
+def cranium(exam: Exam) -> list[Item]:
+    return _groups(exam, Section.CRANIUM)
 
 
 def ratios(exam: Exam) -> list[Item]:
@@ -193,6 +213,12 @@ def fetus_summary(exam: Exam) -> Iterator[Item]:
     growth = exam.growth.get("EFW")
     if growth and growth.centile is not None:
         yield number(LN.EFWPercentileRank, growth.centile, _PERCENT, _chart(exam, "EFW"))
+    for name in coded_names(exam, Section.FETUS_SUMMARY):
+        yield from items_of(exam, name)
+    if restriction_text(exam):
+        verdict = exam.restriction.verdict
+        code = Code(f"FGR-{verdict.upper()}", SCHEME, VERDICTS[verdict])
+        yield sr.CodeContentItem(_RESTRICTION, code, CONTAINS)
 
 
 def dates(exams: Sequence[Exam]) -> list[Item]:
@@ -218,6 +244,7 @@ def shared_numbers(exams: Sequence[Exam]) -> Iterator[Item]:
 
 def _remarks(exam: Exam) -> Iterator[str]:
     yield from exam_text.flags(exam)
+    yield from filter(None, [restriction_text(exam)])
     yield from exam_text.possible_flags(exam)
     yield from exam_text.conflicts(exam)
     yield from exam_text.notes(exam)
@@ -229,7 +256,9 @@ def _remarks(exam: Exam) -> Iterator[str]:
     for name, pooled in exam.measurements.items():
         if pooled.is_corrected:
             yield f"{name} was corrected in review."
-        if pooled.is_reported and not exam.results:  # Otherwise a note has said so.
+        if (
+            pooled.is_reported and not exam.results and name in PLANE_OF
+        ):  # Otherwise a note has said so.
             yield f"{name} is as reported in {SOURCE_NAMES[pooled.source]}."
 
 

@@ -9,7 +9,7 @@ from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import NoticeKind
-from fetometry.model.vocabulary import ChartName
+from fetometry.obstetrics.chart_file import Chart
 from fetometry.review.index import MAX_EXAM_SCANS
 from fetometry.review.worklist import UNREAD, Worklist
 from fetometry.services.exam import assess_groups, holds_for_all
@@ -47,7 +47,7 @@ class Assessor:
         self._pregnancies = pregnancies
         self._next_linking_at = started + max(1, _IDLE_SHARE * (time.monotonic() - started))
 
-    def _by_sheet(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]] | None:
+    def _by_sheet(self, group: Group, chart: Chart) -> tuple[list[Exam], list[Exam]] | None:
         if self._study is None or (linked := self._pregnancies.get(group.key)) is None:
             return None
         study, keys = linked
@@ -65,7 +65,7 @@ class Assessor:
         history = sorted(entries, key=lambda entry: str(entry.match.scan_date))
         return [entry.exam for entry in own], [entry.exam for entry in history]
 
-    def assessed(self, group: Group, chart: ChartName) -> tuple[list[Exam], list[Exam]]:
+    def assessed(self, group: Group, chart: Chart) -> tuple[list[Exam], list[Exam]]:
         """An exam for each fetus, and all of the pregnancy's exams that are known."""
         if len(group.results) > MAX_EXAM_SCANS:
             raise UsageError(

@@ -16,6 +16,7 @@ from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.html import templates
+from fetometry.reports.restriction_text import is_restricted, restriction_text
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
@@ -30,9 +31,10 @@ _RESCALABLE = (None, *READ_OFF_THE_SCREEN)
 _CHARTED_FIRST = ("EFW", "AC", "HC", "FL")
 
 
-def vocabulary(chart: ChartName) -> Record:
+def vocabulary(chart: str) -> Record:
     planes = {plane: to_plain(plane.structures) for plane in Plane}
-    return {"planes": planes, "fetuses": list(LABELS), "charts": list(ChartName), "chart": chart}
+    charts = list(dict.fromkeys([*ChartName, chart]))
+    return {"planes": planes, "fetuses": list(LABELS), "charts": charts, "chart": chart}
 
 
 def values(result: Result) -> list[Record]:
@@ -154,11 +156,14 @@ def findings(items: Sequence[Item], exams: Sequence[Exam]) -> list[Record]:
 
 def assessment(exam: Exam) -> Record:
     notes = exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam)
+    flags = exam_text.flags(exam, Reader.PAGE)
+    if restriction := restriction_text(exam):
+        (flags if is_restricted(exam) else notes).append(restriction)
     return {
         "fetus": exam.fetus,
         "headlines": to_plain(exam_text.headlines(exam)),
         "lines": to_plain(exam_text.lines(exam)),
-        "flags": exam_text.flags(exam, Reader.PAGE),
+        "flags": flags,
         "possible_flags": exam_text.possible_flags(exam, Reader.PAGE),
         "conflicts": exam_text.conflicts(exam, Reader.PAGE),
         "notes": [printable(note) for note in notes],

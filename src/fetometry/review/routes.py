@@ -16,6 +16,7 @@ from fetometry.exams.saved_dates import identity_of
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
+from fetometry.obstetrics.chart_file import Chart, chart_of
 from fetometry.reports.exam_formats import FORMATS
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
@@ -84,9 +85,12 @@ class Api:
             raise HTTPException(404, "There is no such exam.")
         return key
 
-    def _chart(self, request: Request) -> ChartName:
-        name = request.query_params.get("chart") or self._assessor.options.chart
-        return choice_of(name, ChartName, "The chart")
+    def _chart(self, request: Request) -> Chart:
+        """The page chooses by name, and never names a file."""
+        own, name = self._assessor.options.chart, request.query_params.get("chart")
+        if not name or name == own.name:
+            return own
+        return chart_of(choice_of(name, ChartName, "The chart"))
 
     def _check_is_done(self) -> None:
         if not self._is_done:
@@ -131,7 +135,7 @@ class Api:
         }
 
     def vocabulary(self, request: Request) -> Record:
-        return page_data.vocabulary(self._assessor.options.chart)
+        return page_data.vocabulary(self._assessor.options.chart.name)
 
     def exams(self, request: Request) -> Record:
         query, worklist, is_done = request.query_params, self._worklist, self._is_done

@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import zip_longest
 
 from pydicom import Dataset
 
 from fetometry.model.claims import TERM_DAYS
 from fetometry.model.observations import Observation, Source
-from fetometry.model.quantities import QUANTITIES, Quantity
+from fetometry.model.quantities import PEAK_SYSTOLIC, QUANTITIES, UMBILICAL_ARTERY
+from fetometry.model.quantity import Quantity
+from fetometry.model.units import CM_PER_SECOND, Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.scans.dicom_elements import items_of
+from fetometry.scans.dicom_vessels import END_DIASTOLIC, SITE_MODIFIERS, Site
 from fetometry.scans.header import Report, ReportDates
 
 _LMP = ("8665-2", "11955-2")
@@ -44,7 +48,6 @@ _DAYS_PER_UNIT = {"d": 1, "wk": 7}
 _CONCEPTION_TO_TERM = timedelta(266)
 _YEARS = range(1951, 2200)
 _DEEPEST = 12
-_BY_CODE = {(q.concept.code, q.site and q.site.code): q for q in QUANTITIES.values()}
 
 
 def date_of(value: object) -> date | None:
@@ -61,6 +64,11 @@ def _code(item: Dataset, keyword: str = "ConceptNameCodeSequence") -> str:
 
 def _children(item: Dataset) -> list[Dataset]:
     return items_of(item, "ContentSequence")
+
+
+def _site_codes(item: Dataset) -> list[str]:
+    modifiers = (child for child in _children(item) if _code(child) in SITE_MODIFIERS)
+    return [_code(item), *(_code(each, "ConceptCodeSequence") for each in modifiers)]
 
 
 def _number(item: Dataset, factors: dict[str, float] | dict[str, int] | None = None) -> float:
@@ -116,30 +124,32 @@ class _Placed:
     """The code of the container that holds it."""
     section: int | None
     """Which of the report's fetal sections it lies in."""
+    site: Site
 
 
 class ReportReader:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._sections: list[str] = []
-        self._items = list(self._walk(dataset, "", None, 0))
+        self._items = list(self._walk(dataset, "", None, Site(), 0))
 
     def _walk(
-        self, parent: Dataset, fetus: str, section: int | None, depth: int
+        self, parent: Dataset, fetus: str, section: int | None, site: Site, depth: int
     ) -> Iterator[_Placed]:
         children, container = _children(parent), _code(parent)
         if container in _FETAL_SECTIONS:
             section = len(self._sections)
             self._sections.append(container)
-        is_vessel = any(site == container for _, site in _BY_CODE)
+        is_vessel = site.vessel is not None
         for child in children:
             if _code(child) in _FETUS_NAMES or (is_vessel and _code(child) == _VESSELS_FETUS):
                 fetus = _text(child)
                 break
         for child in children:
-            yield _Placed(child, _code(child), fetus, container, section)
+            own_site = site.narrowed(_site_codes(child))
+            yield _Placed(child, _code(child), fetus, container, section, own_site)
             if child.get("ValueType") == "CONTAINER" and depth < _DEEPEST:
-                yield from self._walk(child, fetus, section, depth + 1)
+                yield from self._walk(child, fetus, section, own_site, depth + 1)
 
     def _coded(self, codes: tuple[str, ...]) -> list[Dataset]:
         return [placed.item for placed in self._items if placed.code in codes]
@@ -180,10 +190,29 @@ class ReportReader:
 
     def _measured(self) -> Iterator[tuple[_Placed, Quantity]]:
         for placed in self._items:
-            in_vessel = _BY_CODE.get((placed.code, placed.container))
-            quantity = in_vessel or _BY_CODE.get((placed.code, None))
+            quantity = placed.site.quantity(placed.code)
             if quantity and placed.item.get("ValueType") == "NUM":
                 yield placed, quantity
+
+    def _flows(self) -> Iterator[Observation]:
+        """By the umbilical artery's velocities. Each end-diastolic one goes with its own peak."""
+        velocities: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for placed in self._items:
+            if placed.site.vessel == UMBILICAL_ARTERY.code:
+                velocities[placed.fetus, placed.code].append(_number(placed.item))
+        for fetus in dict.fromkeys(fetus for fetus, _ in velocities):
+            peaks, ends = velocities[fetus, PEAK_SYSTOLIC.code], velocities[fetus, END_DIASTOLIC]
+            for peak, end in zip_longest(peaks, ends, fillvalue=math.nan):
+                if flow := Flow.of_velocities(peak, end):
+                    yield Observation("UA_EDF", flow.value, Source.SR, fetus or None)
+
+    def _fetus_names(self) -> tuple[str, ...]:
+        """A name that the root alone has is the patient's Subject ID as often as a fetus's."""
+        names = {placed.fetus for placed in self._items if placed.section is not None}
+        elsewhere = {placed.fetus for placed, each in self._measured() if not each.is_maternal}
+        if not any(names) and len(elsewhere - {""}) > 1 and self._fetuses() != 1:
+            names = elsewhere
+        return tuple(sorted(names - {""}))
 
     def _fetuses(self) -> int | None:
         counts = [int(text) for text in self._texts(_FETUS_COUNTS) if text.isdecimal()]
@@ -213,22 +242,23 @@ class ReportReader:
         repeats: dict[tuple[str, str], list[Dataset]] = defaultdict(list)
         for placed, quantity in self._measured():
             repeats[placed.fetus, quantity.name].append(placed.item)
-        observations, unread = [], []
+        observations, unread = list(self._flows()), []
         for (fetus, name), items in repeats.items():
             for item in _chosen(items):
                 value = round(_number(item, QUANTITIES[name].unit.factors), 3)
                 calipers = _calipers(item) if name == "BPD" else None
-                if 0 < value < math.inf:
+                if QUANTITIES[name].unit == CM_PER_SECOND:
+                    value = abs(value)  # Flow away from the probe is written as negative.
+                if 0 < value < math.inf or (value == 0 and QUANTITIES[name].may_be_zero):
                     observations.append(
                         Observation(name, value, Source.SR, fetus or None, calipers)
                     )
                 else:
                     unread.append(name)
-        in_sections = (placed for placed in self._items if placed.section is not None)
         return Report(
             observations=tuple(dict.fromkeys(observations)),
             dates=self._dates(),
-            fetus_names=tuple(sorted({placed.fetus for placed in in_sections} - {""})),
+            fetus_names=self._fetus_names(),
             fetuses=self._fetuses(),
             unread=tuple(dict.fromkeys(unread)),
             uid=str(self._dataset.get("SOPInstanceUID") or ""),

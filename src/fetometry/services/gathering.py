@@ -15,12 +15,14 @@ from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation
+from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import PreferredValues
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.results import Result
 from fetometry.scans.header import Header
 from fetometry.services.options import Options
 from fetometry.sources import dicom, screens
+from fetometry.sources.dicom import is_of
 from fetometry.sources.typed import Stated, saved_claims
 
 SCAN_DATE_REPLACED = NoticeKind(
@@ -125,13 +127,16 @@ def evidence_of(
     fetuses = _fetuses(group, reported, is_multiple)
     is_multiple = is_multiple or len(fetuses) > 1
     notices += dicom.report_notices(headers, options.crl_formula, is_multiple)
-    if len(fetuses) > 1 and (stated.values.keys() - {"CRL"} or stated.sex):
+    of_a_fetus = {name for name in stated.values if not QUANTITIES[name].is_maternal}
+    if len(fetuses) > 1 and (of_a_fetus - {"CRL"} or stated.sex):
         raise UsageError("Typed values and a sex hold for one fetus. Give its scans alone.")
-    typed = stated.observations(scan_date, options.bpd_convention) if len(fetuses) == 1 else []
+    typed = stated.observations(scan_date, options.bpd_convention)
+    if len(fetuses) > 1:
+        typed = [each for each in typed if each.quantity not in of_a_fetus]
 
     cases = []
     for fetus, results in fetuses.items():
-        own = [each for each in reported if not is_multiple or (fetus and each.fetus == fetus)]
+        own = [each for each in reported if not is_multiple or is_of(each, fetus)]
         is_unassigned = is_multiple and fetus is None
         if not is_unassigned:
             own += screens.printed_values(results, options.bpd_convention)
@@ -143,6 +148,8 @@ def evidence_of(
             fetus=fetus,
             is_unassigned=is_unassigned,
             prefers_reported=options.prefer == PreferredValues.REPORTED,
+            is_multiple=is_multiple,
+            chorionicity=stated.chorionicity,
             sex=stated.sex,
             name=group.key.name,
             id=(group.key if group.results else _typed_key(stated, options)).id,

@@ -18,6 +18,7 @@ from fetometry.model.vocabulary import (
     EngineName,
     PreferredValues,
 )
+from fetometry.obstetrics.chart_file import Chart, ChartLike, chart_of
 from fetometry.settings import Settings, path_of, positive_number
 
 PathLike = str | os.PathLike[str]
@@ -45,7 +46,7 @@ class Options:
     workers: int | None = None
     scheduler: str | None = None
     timeout_s: float = DEFAULT_TIMEOUT_S
-    chart: ChartName = ChartName.INTERGROWTH
+    chart: Chart = field(default_factory=lambda: chart_of(ChartName.INTERGROWTH))
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
     """Of every BPD that was measured elsewhere, and whose source does not state its own."""
@@ -73,7 +74,7 @@ class Options:
         workers: int | None = None,
         scheduler: str | None = None,
         timeout_s: float = DEFAULT_TIMEOUT_S,
-        chart: ChartName | str = ChartName.INTERGROWTH,
+        chart: ChartLike = ChartName.INTERGROWTH,
         crl_formula: CrlFormula | str | None = None,
         bpd_convention: BpdConvention | str | None = None,
         prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
@@ -107,7 +108,7 @@ class Options:
             workers=workers,
             scheduler=scheduler,
             timeout_s=positive_number(timeout_s, "The timeout") or DEFAULT_TIMEOUT_S,
-            chart=choice_of(chart, ChartName, "The chart"),
+            chart=chart_of(chart),
             crl_formula=choice_of(
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
             ),

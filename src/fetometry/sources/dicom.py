@@ -9,6 +9,7 @@ from fetometry.model.claims import TERM_DAYS, DatingClaim, DatingMethod, Objecti
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation, Source
+from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import BpdConvention, CrlFormula
 from fetometry.results import Result
 from fetometry.scans.header import Header, Report, hashed
@@ -77,11 +78,19 @@ def reported_values(
     for report in current_reports(headers):
         for observation in report.observations:
             fetus = observation.fetus and _anonymous_label(observation.fetus)
+            if QUANTITIES[observation.quantity].is_maternal:
+                fetus = None
             calipers = observation.calipers
             if observation.quantity == "BPD" and calipers is None:
                 calipers = bpd_convention
             observations.append(replace(observation, fetus=fetus, calipers=calipers))
     return list(dict.fromkeys(observations))
+
+
+def is_of(observation: Observation, fetus: str | None) -> bool:
+    """With several fetuses. The mother's values hold for each, and a value of none for neither."""
+    is_maternal = QUANTITIES[observation.quantity].is_maternal
+    return fetus is not None and (observation.fetus == fetus or is_maternal)
 
 
 def _report_claims(
@@ -172,7 +181,11 @@ def report_notices(
     if unread := tuple(dict.fromkeys(name for report in reports for name in report.unread)):
         notices.append(UNREAD_VALUE(names=unread))
     observations = reported_values(headers)
-    unnamed = [f"{each.quantity} {each.value:g}" for each in observations if not each.fetus]
+    unnamed = [
+        f"{each.quantity} {each.value:g}"
+        for each in observations
+        if not (each.fetus or QUANTITIES[each.quantity].is_maternal)
+    ]
     if is_multiple and unnamed:
         notices.append(UNNAMED_VALUES(values=tuple(unnamed)))
     for crl in (each for each in observations if each.quantity == "CRL"):

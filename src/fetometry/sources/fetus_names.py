@@ -3,6 +3,12 @@
 import re
 from functools import lru_cache
 
+from fetometry.model.vocabulary import Chorionicity
+
+_CHORIONICITIES = {
+    Chorionicity.MONOCHORIONIC: {"monochorionic", "mc", "mcda", "mcma"},
+    Chorionicity.DICHORIONIC: {"dichorionic", "dc", "dcda"},
+}
 LABELS = ("A", "B", "C", "D")
 _LABEL_OF = {
     spelling: label
@@ -28,3 +34,10 @@ def label_of(text: str) -> str:
     """A, a, 1, I, "Twin 1" and "fetus_a" are one fetus. Any other name stands for itself."""
     plain = text.strip().upper()
     return named_fetus(text) or _LABEL_OF.get(plain, plain)
+
+
+def chorionicity_in(text: str) -> Chorionicity | None:
+    """From "MCDA", "dichorionic twins" and the like."""
+    words = set(re.findall(r"[a-z]+", text.lower()))
+    found = [kind for kind, spellings in _CHORIONICITIES.items() if words & spellings]
+    return found[0] if len(found) == 1 else None

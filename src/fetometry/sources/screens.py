@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from math import nan
 from statistics import median
 
 from fetometry.model.claims import DatingClaim, DatingMethod
@@ -11,6 +12,7 @@ from fetometry.model.markings import Naming, PrintedValue
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention, CrlFormula, Verdict
 from fetometry.results import Result
 from fetometry.sources.typed import crl_claim
@@ -54,16 +56,25 @@ def printed_values(
     results: Sequence[Result], bpd_convention: BpdConvention | None
 ) -> list[Observation]:
     """Those of one fetus's screens. A screen never says where a BPD's calipers belong."""
-    return [
+    values = [
         Observation(
             value.quantity,
-            value.value,
+            abs(value.value),  # Flow away from the probe is printed as negative.
             Source.SCREEN,
             calipers=bpd_convention if value.quantity == "BPD" else None,
         )
         for value in _printed(results)
         if value.quantity in QUANTITIES
     ]
+    return values + [Observation("UA_EDF", flow.value, Source.SCREEN) for flow in _flows(results)]
+
+
+def _flows(results: Sequence[Result]) -> list[Flow]:
+    flows = set()
+    for result in _passed(results):
+        printed = {value.quantity: value.value for value in result.printed}
+        flows.add(Flow.of_velocities(printed.get("UA_PS", nan), printed.get("UA_ED", nan)))
+    return sorted(filter(None, flows))
 
 
 def _banner_ages(results: Sequence[Result]) -> set[int]:

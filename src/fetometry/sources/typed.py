@@ -10,10 +10,12 @@ from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.vocabulary import BpdConvention, CrlFormula, Sex
+from fetometry.model.quantity import Quantity
+from fetometry.model.vocabulary import BpdConvention, Chorionicity, CrlFormula, Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import days_by_crl, parse_age_days, parse_date
 from fetometry.settings import is_missing, positive_number
+from fetometry.sources.fetus_names import chorionicity_in
 
 EMBRYO_DAYS = range(1, 8)
 
@@ -57,11 +59,25 @@ def _values(typed: Mapping[str, object]) -> dict[str, float]:
         raise UsageError(
             f"There is no quantity {', '.join(sorted(unknown))}. There are {', '.join(QUANTITIES)}."
         )
-    numbers = {
-        name: None if _is_blank(value) else positive_number(value, name)
-        for name, value in typed.items()
-    }
-    return {name: number for name, number in numbers.items() if number}
+    given = {name: value for name, value in typed.items() if not _is_blank(value)}
+    return {name: _number(QUANTITIES[name], value) for name, value in given.items()}
+
+
+def read_word(quantity: Quantity, text: object) -> float:
+    """The number that stands for a finding such as "absent"."""
+    number = quantity.unit.words.get(str(text).strip().lower())
+    if number is None:
+        choices = ", ".join(quantity.unit.usual_words)
+        raise UsageError(f"{quantity.title} should be one of {choices}, not {text!r}.")
+    return number
+
+
+def _number(quantity: Quantity, value: object) -> float:
+    if quantity.unit.words:
+        return read_word(quantity, value)
+    if quantity.may_be_zero and value == 0 and not isinstance(value, bool):
+        return 0
+    return positive_number(value, quantity.name) or 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +97,7 @@ class Stated:
     is_first_scan: bool = False
     is_multiple: bool = False
     sex: Sex | None = None
+    chorionicity: Chorionicity | None = None
 
     @classmethod
     def of(
@@ -98,6 +115,7 @@ class Stated:
         first_scan: bool = False,
         fetuses: int | None = None,
         sex: Sex | str | None = None,
+        chorionicity: str | None = None,
     ) -> Self:
         """Fails on a bad date or age now, before any scan is measured."""
         if not _is_blank(age) and not (_is_blank(lmp) and _is_blank(edd)):
@@ -111,7 +129,11 @@ class Stated:
         numbers = _values(values or {})
         if not _is_blank(crl_date) and "CRL" not in numbers:
             raise UsageError("--crl-date needs --crl.")
+        placenta = None if _is_blank(chorionicity) else chorionicity_in(str(chorionicity))
+        if placenta is None and not _is_blank(chorionicity):
+            raise UsageError("The chorionicity should be monochorionic or dichorionic.")
         return cls(
+            chorionicity=placenta,
             values=numbers,
             scan_date=_date(scan_date),
             lmp=_date(lmp),
@@ -121,7 +143,8 @@ class Stated:
             embryo_days=int(embryo_days or 0) if _date(transfer) else 0,
             crl_date=_date(crl_date),
             is_first_scan=not _is_blank(first_scan) and bool(first_scan),
-            is_multiple=(positive_number(fetuses, "The number of fetuses") or 1) > 1,
+            is_multiple=bool(placenta)
+            or (positive_number(fetuses, "The number of fetuses") or 1) > 1,
             sex=None if _is_blank(sex) else sex_of(sex),
         )
 

@@ -116,8 +116,8 @@ def _known_meanings(quantities: tuple[str, ...]) -> dict[object, HeadingMeaning]
         meaning = HeadingMeaning(Role.VALUE, quantity=quantity.name)
         for name in (quantity.name, quantity.title, *quantity.spellings):
             spelled += [(name, meaning), (f"fetal {name}", meaning)]
-            for unit in filter(str.isalpha, quantity.unit.factors):
-                spelled.append((name + unit, replace(meaning, stated=Qualifiers(unit))))
+            for unit in quantity.unit.spellings:
+                spelled.append((f"{name} {unit}", replace(meaning, stated=Qualifiers(unit))))
     return {key: meaning for text, meaning in spelled for key in _keys(_shortened(text))}
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
-from fetometry.sources.fetus_names import label_of
+from fetometry.sources.fetus_names import chorionicity_in, label_of
 from fetometry.sources.rough_ages import rough_ages_days
 from fetometry.sources.sheets import values
 from fetometry.sources.sheets.dates import DatesRead, add_dates
@@ -24,6 +24,7 @@ _SIMPLE_READERS = {
     Role.EMBRYO_DAYS: values.read_embryo_days,
     Role.BPD_CALIPERS: values.read_calipers,
 }
+_TWINS = 2
 _COUNT_BY_DUMMY = {"0": 1, "1": 2}
 
 
@@ -69,7 +70,7 @@ def _add_names(table: Table, visits: Sequence[Visit]) -> None:
 
 def _add_fetuses(table: Table, visits: Sequence[Visit]) -> None:
     """A column called Twin may say which, or only whether."""
-    for column in table.with_roles(Role.FETUS, Role.FETUSES):
+    for column in table.with_roles(Role.FETUS, Role.FETUSES, Role.CHORIONICITY):
         filled = {text for text in set(table.texts[column.index]) if text.lower() not in BLANKS}
         is_dummy = filled == _COUNT_BY_DUMMY.keys()
         reader = partial(_fetus_or_count, role=column.role, is_dummy=is_dummy)
@@ -78,6 +79,10 @@ def _add_fetuses(table: Table, visits: Sequence[Visit]) -> None:
                 visit.fetuses = max(said, visit.fetuses or 1)
             else:
                 visit.fetus_as_written, visit.fetus = said, label_of(said)
+        kinds = {text: kind for text in filled if (kind := chorionicity_in(text))}
+        if kinds:
+            for visit, text in zip(visits, table.texts[column.index], strict=True):
+                visit.chorionicity = kinds.get(text, visit.chorionicity)
 
 
 def _fetus_or_count(text: str, role: Role | None, is_dummy: bool) -> str | int:
@@ -85,6 +90,8 @@ def _fetus_or_count(text: str, role: Role | None, is_dummy: bool) -> str | int:
         return _COUNT_BY_DUMMY[text]
     if count := values.count_in_words(text):
         return count
+    if role != Role.FETUS and chorionicity_in(text):
+        return _TWINS
     is_letter = len(text) == 1 and text.isalpha()
     return unguarded(text) if role == Role.FETUS or is_letter else values.read_count(text)
 

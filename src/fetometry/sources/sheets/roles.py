@@ -12,6 +12,7 @@ class Role(StrEnum):
     PREGNANCY = "pregnancy"
     FETUS = "fetus"
     FETUSES = "fetuses"
+    CHORIONICITY = "chorionicity"
     SEX = "sex"
     OPERATOR = "operator"
     SCAN_DATE = "scan_date"
@@ -98,7 +99,7 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.FETUSES, Preference.LOOSE): (
         "plurality, twins, multiple, multiple pregnancy, twin pregnancy, pregnancy type"
     ),
-    (Role.FETUSES, Preference.LAST_RESORT): "chorionicity",
+    (Role.CHORIONICITY, Preference.USUAL): "twin type, placentation",
     (Role.SEX, Preference.USUAL): "fetal sex, fetus sex, baby sex, fetal gender",
     (Role.OPERATOR, Preference.USUAL): "sonographer, operator name, operator id, sonographer name",
     (Role.OPERATOR, Preference.LOOSE): "examiner, scanned, performed",

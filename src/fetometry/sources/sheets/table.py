@@ -6,12 +6,14 @@ from datetime import date
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.roles import DATES, Role
-from fetometry.sources.sheets.values import is_error, says_unknown
+from fetometry.sources.sheets.values import is_error, says_unknown, unit_shown_by
 from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
 from fetometry.tables.cells import BLANKS, text_of
 from fetometry.tables.grids import Cells, Grid
@@ -62,12 +64,13 @@ class Table(Struct, frozen=True):
             rows.append(cells)
             lines.append(line)
             all_texts.append(texts)
+        by_column = list(zip(*all_texts, strict=True)) or [() for _ in columns]
         return cls(
             name,
-            columns,
+            [_with_shown_unit(column, by_column[column.index]) for column in columns],
             rows,
             lines,
-            list(zip(*all_texts, strict=True)) or [() for _ in columns],
+            by_column,
             frozenset(overflowing),
             tuple(summary_lines),
             grid.separator == ";",
@@ -112,6 +115,15 @@ class Table(Struct, frozen=True):
                 visit.add_unread(column.meaning.name, notice)
                 if on_unread and faults[text]:
                     on_unread(visit)
+
+
+def _with_shown_unit(column: Column, texts: Sequence[str]) -> Column:
+    meaning = column.meaning
+    quantity = QUANTITIES.get(meaning.quantity or "") if meaning else None
+    if not (meaning and quantity and quantity.usual_mm) or meaning.stated.unit:
+        return column
+    stated = replace(meaning.stated, unit=unit_shown_by(texts, quantity))
+    return replace(column, meaning=replace(meaning, stated=stated))
 
 
 def _cell_notice(visit: Visit, column: Column, text: str, fault: str | None) -> Notice:

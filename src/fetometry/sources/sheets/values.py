@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable
 from datetime import date, timedelta
+from statistics import median
 
 from msgspec import Struct
 
 from fetometry.model.errors import UsageError
-from fetometry.model.quantities import Quantity
+from fetometry.model.quantity import Quantity
 from fetometry.model.vocabulary import BpdConvention, Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import parse_date
 from fetometry.sources.sheets.headings import AgeUnit, calipers_of
+from fetometry.sources.typed import read_word
 from fetometry.tables.cells import number_of
 
 _SAYS_UNKNOWN = re.compile(
@@ -32,6 +34,8 @@ _WEEKS_AND_DAYS = re.compile(
 )
 _ONLY_DAYS = re.compile(r"(\d{2,3}) *d(?:ays?)?", re.IGNORECASE)
 _POINTED_AGE = re.compile(r"(\d\d?)[.,](\d+)(?: *w(?:ee)?k?s?)?", re.IGNORECASE)
+_BARE_NUMBER = re.compile(r"[0-9]{1,3}([.,][0-9]+)?")
+_ENOUGH_TO_SHOW_A_UNIT, _MOST_TIMES_USUAL = 3, 2
 _MAX_WEEKS = 45
 _DAYS_OF_A_WEEK = 7
 _ENOUGH_FRACTIONS = 12
@@ -144,17 +148,31 @@ def looks_like_a_date(text: str) -> bool:
 
 def read_value(text: str, quantity: Quantity, unit: str, has_decimal_commas: bool) -> float:
     """In the quantity's own unit. A unit in the cell counts for more than the heading's."""
-    factors = quantity.unit.factors
+    if quantity.unit.words:
+        return read_word(quantity, text)
     if text[-1].isalpha():
-        written = [each for each in factors if each.isalpha() and text.lower().endswith(each)]
-        unit = max(written, key=len, default=unit)
+        unit = quantity.unit.ending(text) or unit
     try:
         number = number_of(text, unit, has_decimal_commas)
     except UsageError as error:
         raise UsageError(f"It {error}") from error
-    if number <= 0:
+    if number < 0 or (number == 0 and not quantity.may_be_zero):
         raise UsageError("It should be above zero. Leave it empty if unknown.")
-    return round(number * factors.get(unit, 1), 6)
+    if not unit and quantity.needs_unit(number):
+        raise UsageError(f"{text} may be in either unit. Add (cm) or (mm) to the heading.")
+    return round(number * quantity.unit.factors.get(unit, 1), 6)
+
+
+def unit_shown_by(texts: Iterable[str], quantity: Quantity) -> str:
+    """Of a length that is written in either: the one in which a column's median is about usual."""
+    numbers = [float(text.replace(",", ".")) for text in texts if _BARE_NUMBER.fullmatch(text)]
+    if quantity.usual_mm is None or len(set(numbers)) < _ENOUGH_TO_SHOW_A_UNIT:
+        return ""
+    for unit in ("mm", "cm"):
+        share = median(numbers) * quantity.unit.factors[unit] / quantity.usual_mm
+        if 1 / _MOST_TIMES_USUAL <= share <= _MOST_TIMES_USUAL:
+            return unit
+    return ""
 
 
 def count_in_words(text: str) -> int | None:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation
-from fetometry.model.vocabulary import BpdConvention, Sex
+from fetometry.model.vocabulary import BpdConvention, Chorionicity, Sex
 from fetometry.sources.sheets.roles import Role
 
 # A cell may hold a name, so a report does not quote it.
@@ -62,6 +62,7 @@ class Visit(Struct, gc=False):
     fetus_as_written: str = ""
     fetus: str | None = None
     fetuses: int | None = None
+    chorionicity: Chorionicity | None = None
     sex: Sex | None = None
     scan_date: date | None = None
     open_scan_dates: tuple[date, ...] = ()

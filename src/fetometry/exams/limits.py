@@ -1,0 +1,139 @@
+"""Flags for the quantities that have a fixed limit in place of a chart."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from operator import eq, ge, gt, le, lt
+
+from fetometry.exams.choice import Choice
+from fetometry.exams.exam import Flag, FlagCode
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import SOURCE_NAMES
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import Flow
+from fetometry.obstetrics.doppler import PEAK_VELOCITY_WEEKS, peak_velocity_mom
+
+PEAK_VELOCITY, PEAK_VELOCITY_MOM = "MCA_PS", "MCA_PS_MoM"
+ANAEMIC_MOM = 1.5
+_AFTER_THE_FIRST_TRIMESTER = (14, math.inf)
+
+
+@dataclass(frozen=True, slots=True)
+class Bound:
+    code: FlagCode
+    compare: Callable[[float, float], bool]
+    limit: float
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    usual: str
+    """The values that raise no flag, in words."""
+    bounds: tuple[Bound, ...]
+    weeks: tuple[float, float] = (0, math.inf)
+    """From the first, and before the last. They also hold where the age is not known."""
+
+
+LIMITS = {
+    "UA_EDF": Limits(
+        "present",
+        (
+            Bound(FlagCode.ABSENT_FLOW, eq, Flow.ABSENT),
+            Bound(FlagCode.REVERSED_FLOW, eq, Flow.REVERSED),
+        ),
+    ),
+    "DVP": Limits(
+        "20 to under 80 mm",
+        (Bound(FlagCode.OLIGOHYDRAMNIOS, lt, 20), Bound(FlagCode.POLYHYDRAMNIOS, ge, 80)),
+        _AFTER_THE_FIRST_TRIMESTER,
+    ),
+    "AFI": Limits(
+        "over 50 to under 240 mm",
+        (Bound(FlagCode.OLIGOHYDRAMNIOS, le, 50), Bound(FlagCode.POLYHYDRAMNIOS, ge, 240)),
+        _AFTER_THE_FIRST_TRIMESTER,
+    ),
+    "FHR": Limits(
+        "110 to 160 bpm",
+        (Bound(FlagCode.BRADYCARDIA, lt, 110), Bound(FlagCode.TACHYCARDIA, gt, 160)),
+        _AFTER_THE_FIRST_TRIMESTER,
+    ),
+    "NT": Limits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5),)),
+    "ventricle": Limits("under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10),)),
+    "cervix": Limits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
+}
+_FLOW_FINDINGS = {
+    FlagCode.ABSENT_FLOW: "End-diastolic flow in the umbilical artery is absent.",
+    FlagCode.REVERSED_FLOW: "End-diastolic flow in the umbilical artery is reversed.",
+}
+_FINDINGS = {
+    FlagCode.OLIGOHYDRAMNIOS: "oligohydramnios",
+    FlagCode.POLYHYDRAMNIOS: "polyhydramnios",
+    FlagCode.BRADYCARDIA: "bradycardia",
+    FlagCode.TACHYCARDIA: "tachycardia",
+    FlagCode.INCREASED_NT: "increased",
+    FlagCode.VENTRICULOMEGALY: "ventriculomegaly",
+    FlagCode.SHORT_CERVIX: "short",
+}
+_BEYOND = {code: NoticeKind(code, text) for code, text in _FLOW_FINDINGS.items()} | {
+    code: NoticeKind(code, f"{{title}} is {{value}}: {finding} (usually {{usual}}).")
+    for code, finding in _FINDINGS.items()
+}
+HIGH_VELOCITY = NoticeKind(
+    FlagCode.HIGH_VELOCITY,
+    f"Middle cerebral peak velocity is {{mom:.2f}} MoM: over {ANAEMIC_MOM} suggests anaemia.",
+)
+NO_LIMIT = NoticeKind("no-limit", "{title} is not judged, as its limits do not hold at this age.")
+NO_MOM = NoticeKind(
+    "no-limit", "The peak velocity is not judged: its MoM needs an age of {first} to {last} weeks."
+)
+WOULD_BE_BEYOND = NoticeKind("possible-flag", "By an unused value from {origin}: {flag}")
+
+
+def holds_at(name: str, weeks: float) -> bool:
+    first, last = LIMITS[name].weeks
+    return math.isnan(weeks) or first <= weeks < last
+
+
+def _flag(name: str, value: float, weeks: float, dated_weeks: float) -> Flag | None:
+    if name == PEAK_VELOCITY:
+        mom = float(peak_velocity_mom(value, dated_weeks))
+        return (
+            Flag(FlagCode.HIGH_VELOCITY, name, HIGH_VELOCITY(mom=mom))
+            if mom > ANAEMIC_MOM
+            else None
+        )
+    limits, quantity = LIMITS[name], QUANTITIES[name]
+    for bound in limits.bounds:
+        if bound.compare(value, bound.limit) and holds_at(name, weeks):
+            text = quantity.unit.text(value)
+            notice = _BEYOND[bound.code](title=quantity.title, value=text, usual=limits.usual)
+            return Flag(bound.code, name, notice)
+    return None
+
+
+def apply_limits(choice: Choice, weeks: float, dated_weeks: float, mom: float) -> None:
+    """Add the flags, and say what could not be judged. `weeks` may be an age by size."""
+    for name, pooled in choice.values.items():
+        if name == PEAK_VELOCITY and math.isnan(mom):
+            first, last = PEAK_VELOCITY_WEEKS
+            choice.notices.append(NO_MOM(first=first, last=last))
+        elif name in LIMITS and not holds_at(name, weeks):
+            choice.notices.append(NO_LIMIT(title=QUANTITIES[name].title))
+        elif name in LIMITS or (name == PEAK_VELOCITY and mom > ANAEMIC_MOM):
+            flag = _flag(name, pooled.value, weeks, dated_weeks)
+            choice.flags += [flag] if flag else []
+
+
+def possible_limit_flags(choice: Choice, weeks: float, dated_weeks: float) -> Iterator[Flag]:
+    """Those that a value which lost, or is withheld, would raise."""
+    raised = {(flag.measure, flag.code) for flag in choice.flags}
+    for lost in choice.reported:
+        name = lost.quantity
+        if name not in LIMITS and name != PEAK_VELOCITY:
+            continue
+        low, high = QUANTITIES[name].plausible
+        flag = _flag(name, lost.value, weeks, dated_weeks) if low <= lost.value <= high else None
+        if flag and (name, flag.code) not in raised:
+            raised.add((name, flag.code))
+            notice = WOULD_BE_BEYOND(origin=SOURCE_NAMES[lost.source], flag=flag.notice)
+            yield Flag(flag.code, name, notice)

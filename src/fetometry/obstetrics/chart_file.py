@@ -1,0 +1,226 @@
+"""A chart, and reading one from its file. The built-in charts are such files too."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fetometry.model.errors import UsageError
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.vocabulary import BpdConvention, ChartName, Sex
+from fetometry.obstetrics.chart_sections import ChartFault, curve_of
+from fetometry.obstetrics.curves import Curve
+
+HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
+HADLOCK_BPD_WEIGHT = "Hadlock 1985 (BPD, AC, FL)"
+HADLOCK_HEADLESS_WEIGHT = "Hadlock 1985 (AC, FL)"
+INTERGROWTH_WEIGHT = "INTERGROWTH-21st 2017 (HC, AC)"
+OUTER_OUTER, OUTER_INNER = "outer to outer", "outer to inner"
+BUILT_IN_FOLDER = Path(__file__).with_name("chart_files")
+_COMMON = "common"
+_FORMULAS = {
+    "hadlock-hc-ac-fl": HADLOCK_WEIGHT,
+    "hadlock-bpd-ac-fl": HADLOCK_BPD_WEIGHT,
+    "hadlock-ac-fl": HADLOCK_HEADLESS_WEIGHT,
+    "intergrowth-hc-ac": INTERGROWTH_WEIGHT,
+}
+_CALIPERS = {BpdConvention.OUTER_OUTER: OUTER_OUTER, BpdConvention.OUTER_INNER: OUTER_INNER}
+_HEAD_KEYS = ("title", "source", "based_on", "bpd_calipers", "weight_formula")
+_MEDIAN_WEIGHTS_G = (5, 6000)
+_MAX_KILOBYTES = 256
+_MOST_TIMES_USUAL = 2
+"""No population's median is this many times another's. A wrong unit or age is."""
+_MEDIAN = 50
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Chart:
+    name: str
+    """A built-in chart's name, or a file's."""
+    text: str
+    title: str
+    citation: str
+    bpd_convention: str
+    weight_formulas: tuple[str, ...]
+    """Those whose weights may be placed on it, the one that it was built on first."""
+    curves: dict[str, Curve] = field(compare=False)
+    weight_by_sex: dict[str, Curve] = field(compare=False)
+    sources: dict[str, str] = field(compare=False)
+    """Of the curves that `citation` does not cover."""
+
+    def __repr__(self) -> str:
+        return f"<Chart {self.name}>"
+
+    @property
+    def weight_formula(self) -> str:
+        return self.weight_formulas[0]
+
+    def takes(self, formula: str) -> bool:
+        return formula in self.weight_formulas
+
+
+ChartLike = Chart | str | os.PathLike[str]
+
+
+def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
+    return {key.lower(): value for key, value in table.items()}
+
+
+class _ChartReader:
+    def __init__(self, name: str, text: str, is_built_in: bool) -> None:
+        self._name, self._text, self._is_built_in = name, text, is_built_in
+        self._section = ""
+        self._curves: dict[str, Curve] = {}
+        self._weight_by_sex: dict[str, Curve] = {}
+        self._sources: dict[str, str] = {}
+
+    def line_of(self, fault: ChartFault) -> int:
+        """TOML's reader keeps no positions, so the section, key and row are looked for in turn."""
+        patterns = []
+        if self._section:
+            patterns.append(rf"\s*\[\s*{re.escape(self._section)}\s*\]")
+        if fault.key:
+            patterns.append(rf"\s*[\"']?{re.escape(fault.key)}[\"']?\s*[=.]")
+        if fault.row:
+            patterns.append(rf"\s*{re.escape(fault.row.strip())}\s*(\"\"\")?$")
+        lines, found = self._text.splitlines(), 0
+        for pattern in patterns:
+            for number in range(found, len(lines)):
+                if re.match(pattern, lines[number], re.IGNORECASE):
+                    found = number
+                    break
+                if number > found and lines[number].startswith("[") and pattern != patterns[0]:
+                    break
+        return found + 1
+
+    def _inherit(self, based_on: object) -> Chart | None:
+        if self._name != _COMMON or not self._is_built_in:
+            self._curves |= _built_in(_COMMON).curves
+            self._sources |= _built_in(_COMMON).sources
+        if based_on is None:
+            return None
+        if based_on not in list(ChartName):
+            raise ChartFault("based_on", f"It should be one of {', '.join(ChartName)}.")
+        base = _built_in(str(based_on))
+        self._curves |= base.curves
+        self._weight_by_sex |= base.weight_by_sex
+        if not self._is_built_in:  # A built-in chart's own citation covers its base.
+            self._sources = dict.fromkeys(base.curves, base.title) | base.sources
+        return base
+
+    def _curve(self, name: str, section: dict[str, Any]) -> Curve:
+        medians = _MEDIAN_WEIGHTS_G if name == "EFW" else QUANTITIES[name].plausible
+        curve = curve_of(section, medians)
+        usual = None if self._is_built_in else _built_in(ChartName.INTERGROWTH).curves.get(name)
+        if usual:
+            weeks = np.linspace(*curve.weeks)
+            weeks = weeks[(weeks >= usual.weeks[0]) & (weeks <= usual.weeks[1])]
+            shares = curve.size_at(_MEDIAN, weeks) / usual.size_at(_MEDIAN, weeks)
+            if np.any(np.maximum(shares, 1 / shares) > _MOST_TIMES_USUAL):
+                problem = "Its median is under half or over twice the usual one. Check its units."
+                raise ChartFault("", problem)
+        return curve
+
+    def _add(self, heading: str, section: dict[str, Any]) -> str:
+        self._section = heading
+        names = {name.lower(): name for name in ("EFW", *QUANTITIES)}
+        if heading.lower() not in names:
+            raise ChartFault("", f"A section is one of {', '.join(names.values())}.")
+        name = names[heading.lower()]
+        by_sex = {}
+        if name == "EFW":
+            by_sex = {sex: section.pop(sex) for sex in Sex if isinstance(section.get(sex), dict)}
+            self._weight_by_sex.clear()
+            if by_sex and not section:
+                raise ChartFault("", "Add [EFW], for a fetus whose sex is not known.")
+        self._curves[name] = self._curve(name, section)
+        self._sources.pop(name, None)
+        if "source" in section:
+            self._sources[name] = str(section["source"])
+        for sex, of_sex in by_sex.items():
+            self._section = f"{heading}.{sex}"
+            self._weight_by_sex[sex] = self._curve(name, _lower_keys(of_sex))
+            if self._weight_by_sex[sex].weeks != self._curves[name].weeks:
+                raise ChartFault("weeks", "The weeks should be those of [EFW].")
+        self._section = ""
+        return name
+
+    def chart(self) -> Chart:
+        document = tomllib.loads(self._text)
+        sections = {key: value for key, value in document.items() if isinstance(value, dict)}
+        head = _lower_keys({key: document[key] for key in document.keys() - sections.keys()})
+        for key in sorted(head.keys() - _HEAD_KEYS):
+            raise ChartFault(key, f"Above the sections, a key is one of {', '.join(_HEAD_KEYS)}.")
+        for key in ("title", "source"):
+            if not (isinstance(head.get(key), str) and head[key].strip()):
+                raise ChartFault(key, f'A chart needs its {key}, as in {key} = "Smith 2020".')
+        if not sections:
+            raise ChartFault("", "A chart needs a section, such as [EFW].")
+        base = self._inherit(head.get("based_on"))
+        own = [self._add(heading, _lower_keys(section)) for heading, section in sections.items()]
+        calipers = base.bpd_convention if base else OUTER_OUTER
+        formulas = base.weight_formulas if base else (HADLOCK_WEIGHT,)
+        return Chart(
+            name=self._name,
+            text=self._text,
+            title=" ".join(head["title"].split()),
+            citation=" ".join(head["source"].split()).rstrip("."),
+            bpd_convention=_calipers(head.get("bpd_calipers")) if "BPD" in own else calipers,
+            weight_formulas=_formulas(head.get("weight_formula")) if "EFW" in own else formulas,
+            curves=self._curves,
+            weight_by_sex=self._weight_by_sex,
+            sources=self._sources,
+        )
+
+
+def _calipers(stated: object) -> str:
+    if stated not in list(BpdConvention):
+        choices = " or ".join(f'"{each}"' for each in BpdConvention)
+        raise ChartFault("bpd_calipers", f"A chart with BPD needs bpd_calipers = {choices}.")
+    return _CALIPERS[BpdConvention(str(stated))]
+
+
+def _formulas(stated: object) -> tuple[str, ...]:
+    names = [str(each) for each in stated] if isinstance(stated, list) else [str(stated)]
+    if not names or not set(names) <= _FORMULAS.keys():
+        problem = f"A chart with EFW needs a weight_formula, one of {', '.join(_FORMULAS)}."
+        raise ChartFault("weight_formula", problem)
+    return tuple(_FORMULAS[name] for name in names)
+
+
+def _read(path: Path, name: str, is_built_in: bool = False) -> Chart:
+    try:
+        if path.stat().st_size > _MAX_KILOBYTES << 10:
+            raise UsageError(f"{path} is over {_MAX_KILOBYTES} kB, so it is no chart.")
+        reader = _ChartReader(name, path.read_text("utf-8-sig"), is_built_in)
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"Cannot read {path} as a text file in UTF-8.") from error
+    try:
+        return reader.chart()
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path} is not a chart in TOML: {error}.") from error
+    except ChartFault as fault:
+        raise UsageError(f"{path}, line {reader.line_of(fault)}: {fault}") from fault
+
+
+@cache
+def _built_in(name: str) -> Chart:
+    return _read(BUILT_IN_FOLDER / f"{name}.toml", str(name), is_built_in=True)
+
+
+def chart_of(chart: object) -> Chart:
+    """By a built-in name or from a file. Raises `UsageError`, with the line of a file's fault."""
+    if isinstance(chart, Chart):
+        return chart
+    if isinstance(chart, str) and chart.lower() in list(ChartName):
+        return _built_in(chart.lower())
+    if isinstance(chart, str | os.PathLike) and os.path.isfile(chart):
+        path = Path(chart)
+        is_taken = path.name.lower() in list(ChartName)
+        return _read(path, f"./{path.name}" if is_taken else path.name)
+    raise UsageError(f"The chart should be one of {', '.join(ChartName)}, or a chart's file.")
