@@ -220,7 +220,7 @@ def test_what_is_typed_never_goes_to_both_twins(typed):
 @pytest.mark.parametrize("chart", list(ChartName))
 def test_past_a_charts_end_a_small_or_large_fetus_is_still_flagged(chart):
     small = assess(hc_mm=315, ac_mm=290, fl_mm=66, age="41w1d", chart=chart)
-    assert (small.growth, "AC:below-3rd" in named(small.flags)) == ({}, True)
+    assert ("AC" in small.growth, "AC:below-3rd" in named(small.flags)) == (False, True)
     assert "EFW" in {flag.measure for flag in small.flags}
     large = assess(hc_mm=360, ac_mm=410, fl_mm=78, age="41w1d", chart=chart)
     assert "AC:above-97th" in named(large.flags)

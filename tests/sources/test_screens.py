@@ -78,7 +78,7 @@ def test_a_printed_bpd_counts_only_once_its_calipers_are_stated():
 
 
 def test_values_that_are_not_assessed_or_are_no_known_twins_are_listed():
-    assert "ventricle 14 mm" in " ".join(map(str, exam_of(refused(ventricle=14.0)).notices))
+    assert "tibia 14 mm" in " ".join(map(str, exam_of(refused(tibia=14.0)).notices))
     twins = exam_of(refused(FL=32.0), fetuses=2)
     assert (twins.measurements, "printed-for-no-fetus" in codes(twins)) == ({}, True)
 

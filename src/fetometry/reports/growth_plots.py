@@ -107,7 +107,7 @@ def _curves(
 
 
 def _window(weeks: list[float], covered: tuple[float, float]) -> tuple[int, int]:
-    earliest, latest = covered
+    earliest, latest = math.ceil(covered[0]), math.floor(covered[1])
     wanted = max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + _SPARE_WEEKS)
     span = min(wanted, latest - earliest)
     centred = round((min(weeks) + max(weeks) - span) / 2)
