@@ -7,7 +7,6 @@ from functools import lru_cache
 
 import numpy as np
 
-from fetometry.model.quantities import QUANTITIES
 from fetometry.exams.exam import Exam
 from fetometry.model.quantities import QUANTITIES
 from fetometry.obstetrics.chart_file import Chart
