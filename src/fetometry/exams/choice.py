@@ -91,6 +91,7 @@ class Choice:
         views = [view for name in names for view in self.values[name].views]
         for name in names:
             pooled = self.values.pop(name)
+            self.unconfirmed.discard(name)
             if not pooled.views:
                 self.reported.append(Observation(name, pooled.value, pooled.source))
                 self.closed.add(name)

@@ -66,11 +66,13 @@ def _withheld_values(choice: Choice, lost: list[Observation]) -> dict[str, list[
     """What each withheld quantity may be. One in centimetres is tried in millimetres."""
     withheld = defaultdict(list)
     for conflict in choice.conflicts:
-        factor = MM_PER_CM if conflict.code == ConflictCode.WRONG_UNIT else 1
-        for each in lost:
+        for each in (each for each in lost if each.quantity in conflict.withheld):
             low, high = QUANTITIES[each.quantity].plausible
-            if each.quantity in conflict.withheld and low <= each.value * factor <= high:
-                withheld[each.quantity].append(each.value * factor)
+            value = each.value
+            if conflict.code == ConflictCode.WRONG_UNIT and value * MM_PER_CM <= high:
+                value *= MM_PER_CM
+            if low <= value <= high:
+                withheld[each.quantity].append(value)
     return withheld
 
 
@@ -140,10 +142,8 @@ def _trials(
     if dating and not dating.is_from_this_scan:
         for sizes in (sizes for sizes in whole + rivals if sizes.cause):
             yield _Trial(row, sizes.values, dating.age_days, sizes.cause, sizes.is_second_opinion)
-    else:
-        whole += rivals
     for age_days, dating_cause in _lost_ages(evidence).items():
-        for sizes in (sizes for sizes in whole if sizes.values):
+        for sizes in (sizes for sizes in whole + rivals if sizes.values):
             cause = f"{dating_cause} and {sizes.cause}" if sizes.cause else dating_cause
             yield _Trial(row, sizes.values, age_days, cause)
 
