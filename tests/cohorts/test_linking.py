@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from pydicom import Dataset
 
+from fetometry.cohorts.audit import Audit
 from fetometry.cohorts.pseudonyms import KEY_VARIABLE
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import DecisionStore
@@ -244,3 +245,10 @@ def test_a_visit_that_is_not_linked_says_what_the_others_dates_would_flag():
 def test_a_row_with_no_day_and_no_dates_joins_neither_of_two_pregnancies():
     visits = "2024-06-01,2024-01-12", "2026-06-01,2026-01-12", ","
     assert count(of_sheet(f"MRN,scan_date,lmp,{LENGTHS}", *(f"7,{v},{AT_20}" for v in visits))) == 3
+
+
+def test_scans_of_the_day_before_are_the_rows_and_an_audit_keeps_a_view_that_it_overrules():
+    lines = f"MRN,scan_date,GA,{LENGTHS}", "A111,2026-06-16,32+0,300,274,59"
+    cohort = cohort_of(study("1", {"HC": 223.7}), *lines)
+    assert column(rows_of(cohort), "matched_by") == ["patient_id"]
+    assert [(row.measure, row.n_gross) for row in Audit.of(cohort).rows] == [("HC", 1)]

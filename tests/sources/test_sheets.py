@@ -306,3 +306,39 @@ def test_a_due_date_that_the_other_rows_have_the_other_way_round_does_not_stand_
     visits = "25/09/2023,04/05/2024", "16/11/2023,05/04/2024", "13/02/2024,05/04/2024"
     rows = of_sheet("MRN,Date,EDD", *(f"7,{visit}" for visit in visits))
     assert column(rows, "dated_age_days") == [87, 139, 228]
+
+
+@pytest.mark.parametrize(
+    ("rows", "complaint"),
+    [
+        (['a,20+0,172,148,"big baby', "b,20+0,150,120,", 'c,20+0,172,148,"fine"'], "line 2 is not"),
+        (["a,20+0,172,148,", "MRN,GA,AC,HC,Note", "b,20+0,148,172,"], "Line 3 is a second header"),
+    ],
+)
+def test_rows_that_would_be_lost_or_misread_stop_the_reading(rows, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        of_sheet("MRN,GA,HC,AC,Note", *rows)
+    assert len(of_sheet("MRN,GA,Note", 'a,20+0,"two\nlines, ""quoted"""', "b,20+0,")) == 2
+
+
+def test_a_row_that_is_plainly_in_the_other_order_has_its_other_dates_left_open():
+    usual = (f"{day}/06/2026,{day}/01/2026,{AT_20}" for day in range(13, 19))
+    rows = of_sheet(f"scan_date,lmp,{LENGTHS}", *usual, "10/21/2026,03/04/2026,270,235,53")
+    assert (rows[-1]["excluded"], rows[-1]["EFW_centile"]) == ("bad-cell", None)
+    assert "EFW:below-3rd" in rows[-1]["possible_flags"]
+
+
+def test_a_frozen_embryo_is_dated_by_its_transfer():
+    rows = small_twice("Egg collection,Transfer date", "2025-09-01,2025-10-11")
+    assert column(rows, "dated_age_days") == [161, 231]
+
+
+@pytest.mark.parametrize(
+    ("heading", "outcome"), [("LMP", (168, None)), ("Termin", (None, "unread-column"))]
+)
+def test_sheets_are_joined_by_the_id_that_they_share(heading, outcome):
+    sheets = {
+        "Mothers": [["Study ID", heading], ["S1", date(2025, 12, 29)]],
+        "Scans": [["MRN", "Study ID", "Date", "HC", "AC", "FL"], ["a", "S1", DAY, *SIZES]],
+    }
+    assert column(fetometry.cohort(workbook(sheets)), "dated_age_days", "excluded")[1] == outcome

@@ -51,11 +51,10 @@ def measure_study(
     from fetometry.services.studies import measured_cohort, study_of
 
     study = study_of(folder, visits, options)
-    problems = [
-        notice for row in study.sheet.visits for notice in (row.problem, *row.notices) if notice
-    ]
+    notices = (notice for row in study.sheet.visits for notice in (row.problem, *row.notices))
+    problems = list(dict.fromkeys(notice.text() for notice in notices if notice))
     for problem in problems[:_PROBLEMS_SHOWN]:
-        print(printable(problem.text()), file=sys.stderr)
+        print(printable(problem), file=sys.stderr)
     if len(problems) > _PROBLEMS_SHOWN:
         print(f"There are {len(problems):,} such notes in all.", file=sys.stderr)
     return measured_cohort(study, options, journal_place, (*outputs, visits), with_progress)

@@ -7,14 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, median, stdev
 
+from msgspec.structs import replace as replace_fields
 from scipy.special import stdtrit
 
 from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.entries import assess_in_chunks
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.choice import mean_of
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.model.observations import Observation, Source
+from fetometry.model.observations import Observation, Source, ViewRank
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.obstetrics.age import bpd_outer_inner_mm
 from fetometry.results import Result
@@ -41,6 +43,9 @@ NO_PAIRS = NoticeKind(
 )
 VISITS_LEFT_OUT = NoticeKind(
     "visits-left-out", "Rows that are left out as {code}: {count:,}. The first: {first}"
+)
+UNPAIRED = NoticeKind(
+    "unpaired", "Visits with reported values, and no scans to compare them with: {count:,}."
 )
 Interval = tuple[float, float] | tuple[None, None]
 
@@ -104,11 +109,30 @@ class Audit:
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Audit":
+        cohort = replace(cohort, entries=_by_scans_alone(cohort))
         pairs = list(pairs_of(cohort.entries))
         notices = list(_left_out(cohort))
+        paired = {pair.entry.match.number for pair in pairs if pair.entry}
+        reported = {e.match.number for e in cohort.entries if e.reported and not e.match.fault}
+        if pairs and reported - paired:
+            notices.append(UNPAIRED(count=len(reported - paired)))
         if not pairs:
             notices.insert(0, NO_PAIRS())
         return cls(cohort, pairs, agreements(pairs), notices)
+
+
+def _by_scans_alone(cohort: Cohort) -> list[Entry]:
+    """An operator's value may have filled a gap in an exam, or overruled a view. Here none does."""
+    entries = list(cohort.entries)
+    helped = [
+        index
+        for index, entry in enumerate(entries)
+        if entry.exam.views and any(each.is_reported for each in entry.exam.measurements.values())
+    ]
+    cases = [replace_fields(entries[index].evidence, observations=()) for index in helped]
+    for index, exam in zip(helped, assess_in_chunks(cases, cohort.study.chart), strict=True):
+        entries[index] = replace_fields(entries[index], exam=exam)
+    return entries
 
 
 def _left_out(cohort: Cohort) -> Iterator[Notice]:
@@ -154,7 +178,7 @@ def pairs_of(entries: Sequence[Entry]) -> Iterator[Pair]:
         reported = entry.reported_values()
         for name in AUDITED:
             ours = entry.exam.measurements.get(name)
-            if ours is None or not ours.results:
+            if ours is None or not ours.results or ours.rank == ViewRank.CANDIDATE:
                 continue
             theirs = reported.get(name)
             if theirs is None or theirs.source == Source.SCREEN:

@@ -26,7 +26,10 @@ SHARED_ID = NoticeKind(
     "shared-id",
     "Its ID or label is shared by visits that cannot be of one woman, so it links none of them.",
 )
-_STAND_IN = re.compile(r"(anon|unknown|patient|test|dummy|temp|default|study|case)[a-z]*[\W_]*\d*")
+_STAND_IN = re.compile(
+    r"(anon|unknown|patient|test|dummy|temp|default|study|case)[a-z]*[\W_]*\d*"
+    r"|(?P<digit>\d)(?P=digit){2,}|1234(5|56|567|5678|56789)?"
+)
 _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""

@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from statistics import median
 
@@ -30,6 +30,7 @@ SEVERAL_VISITS = NoticeKind(
 RIVAL_ROWS = NoticeKind("ambiguous-match", "Lines {lines} claim the same scans.")
 NO_SUCH_FOLDER = NoticeKind("no-such-folder", "No scans were found for its folder.")
 _LINES_LISTED = 6
+PatientDay = tuple[str, date | None]
 Place = tuple[Parts, ExamKey]
 """A group's identity: the named folder that it lies in, and its key."""
 
@@ -99,11 +100,13 @@ class _Export:
 
     def match_by_header(self, matches: Sequence[Match]) -> None:
         by_study: dict[str, dict[Place, Group]] = defaultdict(dict)
-        by_patient: dict[tuple[str, date | None], dict[Place, Group]] = defaultdict(dict)
+        by_patient: dict[PatientDay, dict[Place, Group]] = defaultdict(dict)
         for place, group in self.untaken().items():
             by_study[group.key.name][place] = group
             if _id_key(group) and group.key.scan_date:
                 by_patient[_id_key(group), group.key.scan_date][place] = group
+        visits = [match.visit for match in matches if match.visit]
+        in_sheet = {(key_of_id(visit.patient_id), visit.scan_date) for visit in visits}
         for match in matches:
             visit = match.visit
             if visit is None or match.groups:
@@ -111,8 +114,7 @@ class _Export:
             if visit.study_uid:
                 groups, by = by_study.get(visit.study_uid, {}), MatchedBy.STUDY
             else:
-                groups = by_patient.get((key_of_id(visit.patient_id), visit.scan_date), {})
-                by = MatchedBy.PATIENT
+                groups, by = _of_patient(visit, by_patient, in_sheet), MatchedBy.PATIENT
             if not _is_one_visit(groups.values()):
                 groups = _narrowed(visit, groups)
             self._take(match, groups, by)
@@ -131,6 +133,20 @@ class _Export:
                 match.shares_scans = True
                 if not are_twins:
                     match.fault = match.fault or rivalry
+
+
+def _of_patient(
+    visit: Visit, by_patient: dict[PatientDay, dict[Place, Group]], in_sheet: set[PatientDay]
+) -> dict[Place, Group]:
+    """Those of the row's day or, failing that, of the day next to it, if no row has that day."""
+    if visit.scan_date is None:
+        return {}
+    id_key = key_of_id(visit.patient_id)
+    neighbours = [(id_key, visit.scan_date + timedelta(days)) for days in (-1, 1)]
+    for wanted in ((id_key, visit.scan_date), *(n for n in neighbours if n not in in_sheet)):
+        if wanted in by_patient:
+            return by_patient[wanted]
+    return {}
 
 
 def _deepest(folder: str, named: set[Parts]) -> Parts:

@@ -81,13 +81,6 @@ def _reported_exams(entries: Sequence[Entry], chart: Chart) -> list[Exam]:
     return assess_each(cases, chart)
 
 
-def _automatic_only(exam: Exam) -> Exam:
-    """Without the values that the operator's report has filled in."""
-    ours = {name: pooled for name, pooled in exam.measurements.items() if pooled.results}
-    growth = {name: each for name, each in exam.growth.items() if name in ours}
-    return replace(exam, measurements=ours, growth=growth)
-
-
 def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
     placed = (exam for exam in exams if name in exam.growth)
     return [(e.dating.age_days / 7, z_equivalent(e.growth[name])) for e in placed if e.dating]
@@ -115,9 +108,7 @@ def _operator(
     name: str, entries: Sequence[Entry], pairs: Sequence[Pair], chart: Chart
 ) -> dict[str, object]:
     exams = [
-        _automatic_only(entry.exam)
-        for entry in entries
-        if any(result.was_examined for result in entry.exam.results)
+        entry.exam for entry in entries if any(result.was_examined for result in entry.exam.results)
     ]
     reported = _reported_exams(entries, chart)
     states = [Counter(_state_of(exam, plane) for exam in exams) for plane in _PLANES]

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,6 +67,7 @@ def _text_grids(content: bytes, has_header: Callable[[Sequence[Cells]], bool]) -
         top = [cells for _, cells in islice(_numbered_rows(text, separator), HEADER_SEARCH_ROWS)]
         if has_header(top):
             lines, rows = zip(*_numbered_rows(text, separator), strict=True)
+            _check_quotes(text, separator, lines)
             return [Grid(rows, lines, separator=separator)]
     return []
 
@@ -75,6 +76,20 @@ def _numbered_rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]
     reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         yield reader.line_num, cells
+
+
+def _check_quotes(text: str, separator: str, ends: Sequence[int]) -> None:
+    """A quote that is never closed would swallow the rows after it."""
+    if ends[-1] == len(ends):
+        return
+    lines = io.StringIO(text, None).readlines()
+    for before, end in pairwise((0, *ends)):
+        try:
+            if end - before > 1:
+                spanned = lines[before:end]
+                list(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
+        except csv.Error as error:
+            raise ValueError(f"a quote on line {before + 1} is not closed") from error
 
 
 def _workbook_grids(content: bytes) -> list[Grid]:

@@ -7,14 +7,14 @@ from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.sheets.dates import DatesRead
 from fetometry.sources.sheets.header import Column, Unread
 from fetometry.sources.sheets.table import SUMMARY_ROWS, Table
-from fetometry.sources.sheets.visit import Visit
+from fetometry.sources.sheets.visit import SAY_WHAT_IT_IS, UNREAD_DATES, Visit
 
-SHEET_READ = NoticeKind("sheet-read", "{title}: {rows:,} rows. Read: {columns}.")
+SHEET_READ = NoticeKind("sheet-read", "Rows in {title}: {rows:,}. Read: {columns}.")
 COLUMNS_UNREAD = NoticeKind("columns-unread", "Not read, since {why}: {headings}.")
 COLUMNS_MAY_DATE = NoticeKind(
     "unread-column",
     "Not read, since {why}: {headings}. No pregnancy with such a cell is dated by its size.",
-    command='Say what each is, as in --column "{first}=edd", or give --column "{first}=ignore".',
+    command=SAY_WHAT_IT_IS,
 )
 CELLS_UNREAD = NoticeKind("cells-unread", "Cells that are not used: {count:,}. Their rows say why.")
 _LINES_LISTED = 10
@@ -22,7 +22,7 @@ _LINES_LISTED = 10
 
 def account_of(table: Table, visits: Sequence[Visit], found: DatesRead) -> Iterator[Notice]:
     read = tuple(_read_as(column, found) for column in table.columns if column.role)
-    title = f"Sheet {table.name}" if table.name else "The sheet"
+    title = f"sheet {table.name}" if table.name else "the sheet"
     yield SHEET_READ(title=title, rows=len(table.rows), columns=read)
     unread: dict[Unread, list[str]] = {}
     for column in table.columns:
@@ -31,11 +31,12 @@ def account_of(table: Table, visits: Sequence[Visit], found: DatesRead) -> Itera
             unread.setdefault(why, []).append(column.heading or f"column {column.letters}")
     for why, headings in unread.items():
         kind = COLUMNS_MAY_DATE if why == Unread.MAY_DATE else COLUMNS_UNREAD
-        yield kind(why=why, headings=tuple(headings), first=headings[0])
+        yield kind(why=why, headings=tuple(headings), heading=headings[0])
     if lines := table.summary_lines:
         more = ("and more",) if len(lines) > _LINES_LISTED else ()
         yield SUMMARY_ROWS(lines=(*lines[:_LINES_LISTED], *more))
-    if count := sum(len(visit.notices) for visit in visits if visit.unread):
+    notices = (notice for visit in visits for _, notice in visit.unread)
+    if count := sum(notice.kind is not UNREAD_DATES for notice in notices):
         yield CELLS_UNREAD(count=count)
 
 

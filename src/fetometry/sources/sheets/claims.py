@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Source
+from fetometry.sources.sheets.headings import BLASTOCYST_DAYS
 from fetometry.sources.sheets.roles import Role
 from fetometry.sources.sheets.visit import StatedDate, Visit
 
@@ -23,7 +24,6 @@ WHOLE_WEEKS = NoticeKind(
     "The age is given in whole weeks, so the fetus may be up to 6 days older, and its centiles "
     "lower.",
 )
-_BLASTOCYST_DAYS = 5
 _BY_SCAN = (Role.EDD_BY_SCAN, Role.GA_BY_SCAN)
 _METHODS = {
     Role.LMP: DatingMethod.LMP,
@@ -66,7 +66,7 @@ def claim_of(stated: StatedDate, visit: Visit, scan_date: date | None) -> Dating
     if stated.role == Role.CONCEPTION_DATE:
         return DatingClaim.of_conception(stated.day, Source.SHEET, scan_date)
     if stated.role == Role.TRANSFER_DATE:
-        embryo_days = visit.embryo_days or _BLASTOCYST_DAYS
+        embryo_days = visit.embryo_days or BLASTOCYST_DAYS
         return DatingClaim.of_conception(stated.day, Source.SHEET, scan_date, embryo_days)
     claim = DatingClaim.of_due_date(stated.day, Source.SHEET, scan_date)
     return claim if method == claim.method else replace(claim, method=method)
@@ -80,8 +80,12 @@ def sheet_claims(rows: Sequence[SeenVisit]) -> Iterator[DatingClaim]:
         for stated in row.visit.dates
     ]
     by_day = [claim for _, stated, claim in claimed if _is_exact(stated)]
+    has_transfer = any(stated.role == Role.TRANSFER_DATE for _, stated, _ in claimed)
     for row, stated, claim in claimed:
-        if stated.role in _BY_SCAN and not claim.objection and _follows_size(claim, row):
+        if stated.role == Role.CONCEPTION_DATE and has_transfer:
+            # The embryo may have lain frozen for years.
+            claim = replace(claim, objection=claim.objection or Objection.OUTRANKED)
+        elif stated.role in _BY_SCAN and not claim.objection and _follows_size(claim, row):
             others = (other for _, said, other in claimed if said.role == stated.role)
             if not any(_is_kept_from(claim, other) for other in others):
                 claim = replace(claim, objection=Objection.FROM_SIZE)

@@ -28,6 +28,7 @@ from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, V
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
 _AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
 _ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
+_ROWS_OF_AN_EXACT_COPY = 4
 _COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
 """How near to our age by size one lies that is by the same formula, or by a scanner's own."""
 
@@ -184,7 +185,10 @@ def _role_by_sizes(column: Column, pairs: Stated) -> Role:
             gaps_days.append(abs(age_days - visit.size_days))
         if age_days and visit.scan_date and (visit.pregnancy or visit.patient_id):
             starts[visit.pregnancy, visit.patient_id].append(visit.scan_date.toordinal() - age_days)
-    if len({visit.size_days for visit, _ in pairs}) < _ROWS_TO_JUDGE:
+    sizes = len({visit.size_days for visit, _ in pairs} - {None})
+    if sizes >= _ROWS_OF_AN_EXACT_COPY and set(gaps_days) == {0} and not column.is_mapped:
+        return _BY_SCAN.get(column.role, column.role)
+    if sizes < _ROWS_TO_JUDGE:
         return column.role
     follows = bool(gaps_days) and fmean(gap <= _FOLLOWING_DAYS for gap in gaps_days) >= _MOST
     if not follows:

@@ -14,14 +14,14 @@ from itertools import islice
 from msgspec import Struct
 
 from fetometry.model.claims import CONCEPTION_DAY, TERM_DAYS
-from fetometry.sources.sheets.headings import DayOrder
+from fetometry.sources.sheets.headings import BLASTOCYST_DAYS, DayOrder
 from fetometry.sources.sheets.roles import DUE_DATES, Role
 from fetometry.sources.sheets.values import Readings
 
 _AGE_ON_THE_DAY = {
     Role.LMP: 0,
     Role.CONCEPTION_DATE: CONCEPTION_DAY,
-    Role.TRANSFER_DATE: CONCEPTION_DAY + 5,
+    Role.TRANSFER_DATE: CONCEPTION_DAY + BLASTOCYST_DAYS,
     Role.CRL_DATE: 11 * 7,
     **dict.fromkeys(DUE_DATES, TERM_DAYS),
 }
@@ -98,6 +98,14 @@ class DateColumn:
         presumed = self.presumed[True]
         return orders[presumed] if presumed and self.has_typed else None
 
+    def rows_in_other_order(self) -> list[int]:
+        """Those whose date cannot be in the column's order. Their other dates may not be either."""
+        presumed = self.presumed[True]
+        if presumed is None or self.written.keys() <= {presumed}:
+            return []
+        typed = ((row, cell) for row, cell in enumerate(self.cells) if cell and cell.is_typed)
+        return [row for row, cell in typed if presumed.of(cell) is None]
+
     def options(self, row: int) -> tuple[date, ...]:
         """The days that a cell may mean, by what is presumed of its column."""
         cell = self.cells[row]
@@ -156,6 +164,7 @@ class DateTable:
             for column in columns:
                 column.votes[False][Reading.SWAPPED] += _LEAST_VOTES_TO_UNSWAP
                 column.count_votes()
+        self._rows_in_other_order = {row for each in columns for row in each.rows_in_other_order()}
 
     def _add_votes_of_other_columns(self, column: DateColumn) -> None:
         others = sum((each.written for each in self._columns if each is not column), Counter())
@@ -207,24 +216,25 @@ class DateTable:
         if column is self._scan and witness.header_date in (cell.first, cell.swapped):
             return witness.header_date
         presumed = column.presumed[cell.is_typed]
-        if presumed is None:
+        if presumed is None or (cell.is_typed and row in self._rows_in_other_order):
             return self._only_possible(column, row, (cell.first, cell.swapped))
         day, other = cell.first, cell.swapped
         if presumed == Reading.SWAPPED:
             day, other = other, day
-        if self._is_against_size(column, row, day) and self._can_fit(column, row, other):
+        if not self._is_against_size(column, row, day):
+            return day
+        is_doubted = cell.is_typed and not self._can_be(column, row, day)
+        if self._can_fit(column, row, other) or (is_doubted and self._can_be(column, row, other)):
             return OpenDate((day, other), is_against_size=True)
         return day
+
+    def _can_be(self, column: DateColumn, row: int, day: date) -> bool:
+        return any(_is_possible(age, self._witnesses[row]) for age in self._ages(column, row, day))
 
     def _only_possible(
         self, column: DateColumn, row: int, either: tuple[date, date]
     ) -> date | OpenDate:
-        witness = self._witnesses[row]
-        possible = [
-            day
-            for day in either
-            if any(_is_possible(age, witness) for age in self._ages(column, row, day))
-        ]
+        possible = [day for day in either if self._can_be(column, row, day)]
         return possible[0] if len(possible) == 1 else OpenDate(either)
 
     def _is_against_size(self, column: DateColumn, row: int, day: date) -> bool:

@@ -32,7 +32,7 @@ class Unread(StrEnum):
 
     UNKNOWN = "its heading is not known"
     IGNORED = "it is not needed"
-    OUTRANKED = "another column gives the same"
+    OUTRANKED = "another column is preferred for the same"
     MAY_DATE = "its heading is not known, and it holds dates or ages"
 
 
@@ -67,8 +67,10 @@ class HeaderRows(Struct, frozen=True):
         return sum(column.role is not None for column in self.columns)
 
 
-def find_header(rows: Sequence[Cells], mapping: ColumnMap) -> HeaderRows | None:
-    """The rows that name the most known columns, and two at least. Titles are passed over."""
+def find_header(
+    rows: Sequence[Cells], mapping: ColumnMap, least: int = _LEAST_KNOWN_COLUMNS
+) -> HeaderRows | None:
+    """The rows that name the most known columns. Titles are passed over."""
     top = [[text_of(cell) for cell in cells] for cells in rows[:HEADER_SEARCH_ROWS]]
     best: HeaderRows | None = None
     for index, texts in enumerate(top):
@@ -81,7 +83,7 @@ def find_header(rows: Sequence[Cells], mapping: ColumnMap) -> HeaderRows | None:
             header = header_at(top, index + 1, mapping, groups=texts)
         else:
             header = header_at(top, index, mapping)
-        if header.known >= _LEAST_KNOWN_COLUMNS and (best is None or header.known > best.known):
+        if header.known >= least and (best is None or header.known > best.known):
             best = header
     return best
 
@@ -99,8 +101,8 @@ def without_rivals(columns: Sequence[Column], place: str) -> list[Column]:
         if rival is not column and _preference(rival) == _preference(column):
             raise UsageError(
                 f"{place} has more than one column for {column.meaning.name}: "
-                f"{rival.heading!r} and {column.heading!r}. Keep one, or give "
-                f'--column "column {column.letters}=ignore".'
+                f"{rival.heading!r} and {column.heading!r}. If they are of two visits, give each "
+                f'visit a row of its own. If not, give --column "column {column.letters}=ignore".'
             )
     return [
         replace(column, unread=Unread.OUTRANKED)

@@ -63,7 +63,7 @@ _CALIPERS = {
     BpdConvention.OUTER_INNER: re.compile(r"\b(outer (to )?inner|leading edge|o ?i)\b"),
 }
 _EMBRYO_DAYS = re.compile(r"\b(?:day|d) ([2-7])\b|\bblastocyst\b")
-_BLASTOCYST_DAYS = 5
+BLASTOCYST_DAYS = 5
 _WEEKS, _DAYS = "(?:weeks?|wks?|w+)", "(?:days?|d+)"
 _UNITS = {
     AgeUnit.WEEKS_AND_DAYS: re.compile(rf"\b{_WEEKS} (and )?{_DAYS}\b"),
@@ -143,7 +143,7 @@ def _split(heading: str) -> tuple[str, Qualifiers]:
     calipers, words = _first_match({**_CALIPERS}, words)  # type: ignore[dict-item]
     embryo_days = None
     if embryo := _EMBRYO_DAYS.search(words):
-        embryo_days = int(embryo[1] or _BLASTOCYST_DAYS)
+        embryo_days = int(embryo[1] or BLASTOCYST_DAYS)
         words = _EMBRYO_DAYS.sub(" ", words)
     unit, words = _first_match(_UNITS, words)
     words, fetus = words.strip(), None

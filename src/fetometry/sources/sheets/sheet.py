@@ -15,13 +15,14 @@ from fetometry.sources.sheets.day_order import Witness
 from fetometry.sources.sheets.header import (
     Column,
     ColumnMap,
+    HeaderRows,
     find_header,
     header_at,
     without_rivals,
 )
 from fetometry.sources.sheets.headings import meaning_as_mapped
 from fetometry.sources.sheets.reading import read_visits
-from fetometry.sources.sheets.roles import NAMING, Role
+from fetometry.sources.sheets.roles import NAMING, Preference, Role
 from fetometry.sources.sheets.table import Table
 from fetometry.sources.sheets.visit import Visit
 from fetometry.tables.cells import text_of
@@ -60,11 +61,37 @@ class Sheet(Struct, frozen=True):
             own, dates_read = read_visits(table, len(visits), witnesses)
             visits += own
             account += account_of(table, own, dates_read)
+        if len(tables) > 1:
+            _share_ids(tables, visits)
         return cls(visits, tables, [*account, *left_out], left_out, is_text)
 
     def seen_with(self, witnesses: Mapping[tuple[str, int], Witness]) -> "Sheet":
         """Read again, now that the scans can tell which of a date's numbers is the day."""
         return Sheet.of(self.tables, self.left_out, self.is_text, witnesses)
+
+
+def _share_ids(tables: Sequence[Table], visits: Sequence[Visit]) -> None:
+    """A sheet with two IDs for each patient tells who is who in one that has the lesser only."""
+    better_ids: dict[tuple[str, str], str] = {}
+    heading_of: dict[str, str] = {}
+    for table in tables:
+        for best in table.with_roles(Role.PATIENT_ID):
+            heading_of[table.name] = best.heading.casefold()
+            for column in filter(_is_a_lesser_id, table.columns):
+                ids = zip(table.texts[column.index], table.texts[best.index], strict=True)
+                heading = column.heading.casefold()
+                better_ids |= {(heading, lesser): id_ for lesser, id_ in ids if lesser and id_}
+    for visit in visits:
+        known_as = heading_of.get(visit.sheet, ""), visit.patient_id
+        visit.patient_id = better_ids.get(known_as, visit.patient_id)
+
+
+def _is_a_lesser_id(column: Column) -> bool:
+    """A bare "ID" beside a better one may only number the rows."""
+    meaning = column.meaning
+    if meaning is None or not column.unread:
+        return False
+    return meaning.role == Role.PATIENT_ID and meaning.preference != Preference.LAST_RESORT
 
 
 def read_sheet(source: Any, mapping: ColumnMap | None = None) -> Sheet:
@@ -104,6 +131,9 @@ def _tables_of_file(path: Path, mapping: ColumnMap) -> tuple[list[Table], list[N
     # Beside sheets that say whose their rows are, one that does not is a chart or a summary.
     named = {name: each for name, each in headers.items() if _says_whose(each.columns)}
     headers = named or headers
+    for grid in grids:
+        if grid.name not in headers and (header := _header_of_unknown_dates(grid, mapping)):
+            headers[grid.name] = header
     tables = []
     for grid in grids:
         if header := headers.get(grid.name):
@@ -113,8 +143,18 @@ def _tables_of_file(path: Path, mapping: ColumnMap) -> tuple[list[Table], list[N
     return tables, list(_left_out(grids, headers)), bool(grids[0].separator)
 
 
+def _header_of_unknown_dates(grid: Grid, mapping: ColumnMap) -> HeaderRows | None:
+    """Of a sheet of patients whose only other headings are not known, but may date them."""
+    header = find_header(grid.rows, mapping, least=1)
+    if header is None or not _says_whose(header.columns):
+        return None
+    table = Table.of(grid, header.end, header.columns, grid.name)
+    _, dates_read = read_visits(table, 0, {})
+    return header if dates_read.may_date else None
+
+
 def _says_whose(columns: Sequence[Column]) -> bool:
-    return any(column.role in (*NAMING, Role.SCAN_DATE) for column in columns)
+    return any(column.role in (*NAMING, Preference, Role.SCAN_DATE) for column in columns)
 
 
 def _left_out(grids: Sequence[Grid], read: Mapping[str, object]) -> Iterator[Notice]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.quantities import QUANTITIES
-from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.header import Column, header_at
 from fetometry.sources.sheets.roles import DATES, Role
 from fetometry.sources.sheets.values import is_error, says_unknown, unit_shown_by
 from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
@@ -20,6 +20,11 @@ from fetometry.tables.grids import Cells, Grid
 
 Value = TypeVar("Value")
 SUMMARY_ROWS = NoticeKind("summary-rows", "Passed over as totals, headings or notes: line {lines}.")
+SECOND_HEADER = NoticeKind(
+    "second-header",
+    "{place} is a second header, with other columns than the first. Give each table its own sheet.",
+)
+_DIGIT = re.compile(r"\d")
 _SUMMARY = re.compile(
     r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
     r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
@@ -61,6 +66,8 @@ class Table(Struct, frozen=True):
                 overflowing.discard(len(rows))
                 summary_lines.append(line)
                 continue
+            if not any(map(_DIGIT.search, texts)) and _is_another_header(texts, columns):
+                raise UsageError(SECOND_HEADER(place=Visit(0, line, (), name).place))
             rows.append(cells)
             lines.append(line)
             all_texts.append(texts)
@@ -130,6 +137,14 @@ def _cell_notice(visit: Visit, column: Column, text: str, fault: str | None) -> 
     if fault is None:
         return UNKNOWN_CELL(place=visit.place, heading=column.heading, text=text)
     return BAD_CELL(place=visit.place, heading=column.heading, why=fault)
+
+
+def _is_another_header(texts: list[str], columns: Sequence[Column]) -> bool:
+    """One that would put other things under the first one's headings."""
+    others = header_at([texts], 0, {}).columns
+    known = [(other, own) for other, own in zip(others, columns, strict=True) if other.role]
+    is_header = 2 * len(known) > sum(column.role is not None for column in columns) > 1
+    return is_header and any(other.meaning != own.meaning for other, own in known)
 
 
 def _summary_test(columns: Sequence[Column], above: Sequence[Cells]) -> Callable[[list[str]], bool]:

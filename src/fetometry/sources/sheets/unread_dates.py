@@ -33,7 +33,7 @@ def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> 
         return False
     notice = UNREAD_DATES(heading=column.heading)
     for visit, _ in filled:
-        visit.unread += ((Role.EDD, notice),)
+        visit.add_unread(Role.EDD, notice)
         visit.dates += (StatedDate(Role.IGNORE),)
     return True
 

@@ -12,7 +12,7 @@ from fetometry.model.quantity import Quantity
 from fetometry.model.vocabulary import BpdConvention, Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import parse_date
-from fetometry.sources.sheets.headings import AgeUnit, calipers_of
+from fetometry.sources.sheets.headings import BLASTOCYST_DAYS, AgeUnit, calipers_of
 from fetometry.sources.typed import read_word
 from fetometry.tables.cells import number_of
 
@@ -200,6 +200,8 @@ def read_calipers(text: str) -> BpdConvention:
 
 
 def read_embryo_days(text: str) -> int:
+    if text.lower() == "blastocyst":
+        return BLASTOCYST_DAYS
     if days := _EMBRYO_DAYS.fullmatch(text):
         return int(days[1])
     raise UsageError(f"It should be the embryo's age in days, such as 5, but is {text!r}.")

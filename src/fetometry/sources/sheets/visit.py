@@ -18,10 +18,14 @@ UNKNOWN_CELL = NoticeKind("unknown-cell", "{place}: {heading} is given as {text!
 SHIFTED_ROW = NoticeKind(
     "bad-cell", "{place}: there are more cells than headings. Is a decimal comma unquoted?"
 )
+SAY_WHAT_IT_IS = (
+    'Give --column "{heading}=MEANING", where MEANING is scan_date, lmp, edd, ga, another known '
+    "heading, or ignore."
+)
 UNREAD_DATES = NoticeKind(
     "unread-column",
     "The column {heading!r} may date this pregnancy, and is not read.",
-    command='Say what it is, as in --column "{heading}=edd", or give --column "{heading}=ignore".',
+    command=SAY_WHAT_IT_IS,
 )
 SWAPPED_BACK = NoticeKind(
     "date-swapped-back",
