@@ -252,3 +252,10 @@ def test_scans_of_the_day_before_are_the_rows_and_an_audit_keeps_a_view_that_it_
     cohort = cohort_of(study("1", {"HC": 223.7}), *lines)
     assert column(rows_of(cohort), "matched_by") == ["patient_id"]
     assert [(row.measure, row.n_gross) for row in Audit.of(cohort).rows] == [("HC", 1)]
+
+
+@pytest.mark.parametrize(("name", "age_days"), [("ROE^JANE", 228), ("Anonymous", 200)])
+def test_a_later_lmp_that_fits_the_size_splits_only_a_stand_in_id(name, age_days):
+    first = study("1", PatientName=name, LastMenstrualDate="20260122")
+    later = study("2", MM_28, "20260907", PatientName=name, LastMenstrualDate="20260219")
+    assert column(rows_of(cohort_of(first + later)), "dated_age_days") == [144, age_days]

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import product
 
 from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, VisitSighting, kinship
 from fetometry.cohorts.match import Match
@@ -15,7 +16,7 @@ from fetometry.cohorts.sightings import sightings_of
 from fetometry.cohorts.study import Study
 from fetometry.exams.fetuses import above_fetus
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.scans.header import key_of_id
+from fetometry.scans.header import key_of_id, key_of_name
 
 NOT_LINKED = NoticeKind(
     "not-linked",
@@ -30,6 +31,19 @@ _STAND_IN = re.compile(
     r"(anon|unknown|patient|test|dummy|temp|default|study|case)[a-z]*[\W_]*\d*"
     r"|(?P<digit>\d)(?P=digit){2,}|1234(5|56|567|5678|56789)?"
 )
+_STAND_IN_WORDS = (
+    "",
+    "anon",
+    "anonymous",
+    "anonymised",
+    "anonymized",
+    "unknown",
+    "patient",
+    "name",
+)
+_STAND_IN_NAME_KEYS = {
+    key_of_name(f"{family}^{given}") for family, given in product(_STAND_IN_WORDS, repeat=2)
+}
 _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
@@ -137,7 +151,7 @@ def _is_sure(group: Sequence[Match]) -> bool:
         return not _STAND_IN.fullmatch(_plain(match.visit.patient_id))
     if label := _plain(_label(match)):
         return not (_SHORT_LABEL.fullmatch(label) or _STAND_IN.fullmatch(label))
-    return False
+    return any(header.name_key not in _STAND_IN_NAME_KEYS for header in match.headers[:1])
 
 
 def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator[Pregnancy]:
@@ -172,8 +186,10 @@ def _without_misdated(
     sound: list[VisitSighting] = []
     misdated: list[VisitSighting] = []
     for sighting in sightings:
-        is_misdated = not sighting.starts and not starts.isdisjoint(sighting.unfitting_starts)
-        (misdated if is_misdated else sound).append(sighting)
+        if sighting.starts or starts.isdisjoint(sighting.unfitting_starts):
+            sound.append(sighting)
+        else:
+            misdated.append(sighting)
     return sound, misdated
 
 
