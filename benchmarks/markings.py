@@ -11,21 +11,33 @@ import time
 from collections import Counter
 from pathlib import Path
 from random import Random
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.common import LABELS, labels, one_thread, share, show
 from fetometry import read
 from fetometry.measuring.pairing import coincide, length_px
+from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.screens import Screen
+from fetometry.measuring.sources import Measurer
 from fetometry.model.geometry import resizing
+from fetometry.screens.markings import Markings
+from fetometry.screens.redaction import without_text
 from fetometry.screens.training.pens import worn
 from fetometry.settings import Settings
-from tests.screens.drawn import DEJAVU, MAKES, random_screen
+from tests.screens.drawn import DEJAVU, MAKES, DrawnScreen, random_screen
+from tests.support import SHARED
 
 WITHIN = 0.02
 WEAR = ((1, None), (1, 90), (1, 75), (1, 50), (0.75, 85), (1.5, 85))
 """Zoom, and JPEG quality."""
+REAL_BANNERS = (
+    *("acme_palette_rle_cine_noregions", "acuson_sequoia_rle_ybrfull"),
+    *("aloka_ssd4000_dualpane_palette16", "esaote_6100_ybr422_native"),
+    *("ge_logiq700_j2k_noregions", "philips_cx50_ob_palette"),
+    *("philips_epiq7_jpeg_lossless", "sonosite_turbo_jpeg_downscaled"),
+)
 WITHOUT_MARKINGS = ("hc18", "barcelona", "focus")
 
 
@@ -79,9 +91,13 @@ def tally_of(screen, record, zoom):
     return tally
 
 
-def drawn(arguments):
+def fonts_of(arguments):
     fonts = sorted(arguments.fonts.glob("*.[ot]tf")) if arguments.fonts else []
-    fonts += [DEJAVU / f"DejaVuSans{style}.ttf" for style in ("", "-Bold", "Mono")]
+    return fonts + [DEJAVU / f"DejaVuSans{style}.ttf" for style in ("", "-Bold", "Mono")]
+
+
+def drawn(arguments):
+    fonts = fonts_of(arguments)
     tallies = {make: Counter() for make in (*MAKES, "All")}
     for make, screen, zoom, _, pixels in drawn_screens(arguments.split, fonts, arguments.screens):
         started = time.process_time()
@@ -150,8 +166,61 @@ def invented(arguments):
     show(("Scans published without markings", "Result"), rows)
 
 
+def least_ms(work, pixels, repeats=3):
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        work(pixels)
+        times.append(time.process_time() - started)
+    return 1000 * min(times)
+
+
+def cost(arguments):
+    """Of one core, with nothing remembered from other screens but the banner's lines."""
+    random = Random(0)
+    scans = [label for label in labels(arguments.split) if label.source in WITHOUT_MARKINGS]
+    chosen = random.sample(scans, 80)
+    frames = [read(label.image).frame() for label in chosen]
+    whole = [DrawnScreen(frame).rgb()[..., 1].copy() for frame in frames[:30]]
+    rows = []
+    for title, sources in (
+        ("A published scan, from its file", [label.image for label in chosen]),
+        ("A whole screen without results, from memory", whole),
+    ):
+        with_ms, without_ms = [], []
+        for source in sources:
+            with_ms.append(least_ms(measure_unkept, source))
+            with patch("fetometry.measuring.screens.read_markings", lambda *_: Markings()):
+                without_ms.append(least_ms(measure_unkept, source))
+        more_ms = np.mean(with_ms) - np.mean(without_ms)
+        rows.append((title, f"{more_ms:.2f} ms, or {more_ms / np.mean(without_ms):.0%} more"))
+    show(("Cost", "Result"), rows)
+
+
+def measure_unkept(source):
+    return Measurer(Settings()).results(source, GivenScale())
+
+
+def names(arguments):
+    """What RapidOCR's whole pipeline still reads, once a screen's text is blacked out."""
+    from rapidocr import RapidOCR
+
+    reader = RapidOCR(params={"EngineConfig.onnxruntime.intra_op_num_threads": 1})
+    screens = drawn_screens(arguments.split, fonts_of(arguments), 12)
+    frames = [read(pixels).frame() for *_, pixels in screens]
+    frames += [read(SHARED / "dicom" / f"{name}.dcm").frame() for name in REAL_BANNERS]
+    left = []
+    for frame in frames:
+        texts = reader(without_text(frame)).txts or ()
+        left.append([text for text in texts if sum(map(str.isalnum, text)) > 2])
+    print(*filter(None, left), sep="\n")
+    show(
+        ("Blacking out", "Result"), [("Screens with a legible word", share(list(map(bool, left))))]
+    )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (drawn, real, invented)}
+    parts = {part.__name__: part for part in (drawn, real, invented, cost, names)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--fonts", type=Path)
