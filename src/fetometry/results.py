@@ -190,6 +190,8 @@ class Result:
     candidate: Candidate | None = None
     calipers: tuple[OperatorCaliper, ...] = ()
     printed: tuple[PrintedValue, ...] = ()
+    printed_fetus: str | None = None
+    """The fetus's letter above those values. Only review assigns a scan to a fetus."""
     banner_age_days: int | None = None
     confidence: float | None = None
     doubtful: bool = False

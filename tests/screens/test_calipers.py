@@ -104,6 +104,20 @@ def test_a_value_without_calipers_or_with_two_possible_ones_gives_no_scale():
     assert (alone.mm_per_pixel, measure(two.rgb())[0].mm_per_pixel) == (None, None)
 
 
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        DrawnScreen(FEMUR.frame).measured("FL", Segment(330, 420, 480, 430)),
+        DrawnScreen(FEMUR.frame).measured("Prev FL", BONE),
+        DrawnScreen(FEMUR.frame).with_length("FL", 27.0).measured("D", BONE),
+    ],
+    ids=["a caliper off the bone", "an unknown name", "an old FL and a live distance"],
+)
+def test_a_length_that_may_not_be_its_calipers_gives_no_scale(drawn):
+    (result,) = measure(drawn.rgb())
+    assert (len(result.calipers), result.mm_per_pixel) == (1, None)
+
+
 def test_a_printed_length_checks_a_given_scale():
     screen = screen_of("femur").rgb()
     assert measure(screen, mm_per_pixel=0.15)[0].scale_source == "flag"

@@ -72,6 +72,8 @@ def as_read(monkeypatch):
         ("DBP 71 mm", "BPD", 71),
         ("EFW 1250g (2lb12oz)", "EFW", 1250),
         ("EFW(c)  2.14 kg", "EFW", 2140),
+        ("PFE 1.250 g", "EFW", 1250),
+        ("FL avg 4.16cm", "FL", 41.6),
         ("Lat Vent 0.61 cm", "ventricle", 6.1),
         ("Q1 3.20cm", "Q1", 32),
         ("+ Dist 0.152 cm", None, 1.52),
@@ -158,7 +160,13 @@ def test_a_screen_twice_as_large_as_any_scanners_is_read_too():
 
 @pytest.mark.parametrize(
     ("banner", "days"),
-    [("GA 32w0d", 224), ("GA(LMP)=23w4d", 165), ("AUA 32w0d", None), ("GA 32w0d 61.0%", None)],
+    [
+        ("GA 32w0d", 224),
+        ("GA 27w0d GA(EFW) 23w1d", 189),
+        ("GA(LMP)=23w4d", 165),
+        ("AUA 32w0d", None),
+        ("GA 32w0d 61.0%", None),
+    ],
 )
 def test_only_the_banners_age_by_dates_is_kept(banner, days):
     drawn = DrawnScreen(OTHER, banner_age=banner).with_length("FL", 64.1).with_lines("GA 33w1d")
@@ -200,6 +208,21 @@ def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, gr
     redacted = without_text(frame)
     assert not redacted[frame != head.frame].any()
     assert (redacted != frame).sum() < 30 * size_px**2
+
+
+def test_text_that_shows_only_in_colour_is_blacked_out_too():
+    rgb = np.dstack([phantom("abdomen").frame] * 3)
+    x, y = map(round, phantom("abdomen").shapes["abdomen"].centre)
+    TextPen(SANS, 20, (220, 20, 20)).draw(rgb, "Rosalind Quimby", x - 80, y + 40)
+    redacted = without_text(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb=rgb)
+    assert not redacted[rgb[..., 0] != rgb[..., 1]].any()
+
+
+def test_indices_under_their_vessel_are_read_and_so_is_a_fetus_letter():
+    doppler = DrawnScreen(OTHER).with_lines("Umb A", "PI 0.98", "RI 0.62")
+    assert counted(markings(doppler).values) == [("UA_PI", 0.98), ("UA_RI", 0.62)]
+    twin = DrawnScreen(OTHER).with_lines("Fetus B").with_length("FL", 41.6)
+    assert measure(twin.rgb())[0].printed_fetus == "B"
 
 
 def test_a_reports_picture_shows_text_only_when_it_may_identify():

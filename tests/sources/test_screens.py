@@ -83,6 +83,15 @@ def test_values_that_are_not_assessed_or_are_no_known_twins_are_listed():
     assert (twins.measurements, "printed-for-no-fetus" in codes(twins)) == ({}, True)
 
 
+def test_screens_of_two_fetuses_are_not_made_into_one():
+    def lettered(*letters):
+        scans = finding("FL", 31.0), finding("AC", 150.0)
+        return [replace(s, printed_fetus=each) for s, each in zip(scans, letters, strict=True)]
+
+    assert exam_of(*lettered("A", "A")).weight
+    assert not exam_of(*lettered("A", "B")).weight
+
+
 def test_the_banner_dates_only_an_exam_that_has_nothing_better():
     assert exam_of(refused(WEEKS_20)).dating.source == "banner's age"
     typed = exam_of(refused(WEEKS_20), lmp="2026-01-05", scan_date="2026-06-15")

@@ -9,6 +9,7 @@ from fetometry.exams.fetuses import by_fetus
 from fetometry.model.observations import Observation
 from fetometry.results import Result
 from fetometry.sources.dicom import reports_several
+from fetometry.sources.screens import screens_name_several
 
 _LATER_LABELS = ("B", "C", "D")
 
@@ -27,6 +28,8 @@ def speaks_of_several(matches: Sequence[Match]) -> bool:
         if visit and ((visit.fetuses or 1) > 1 or visit.fetus in _LATER_LABELS):
             return True
         if match.headers and reports_several(match.headers):
+            return True
+        if match.groups and screens_name_several(match.results):
             return True
         if visit and visit.fetus and not match.fault:
             labels.add(visit.fetus)

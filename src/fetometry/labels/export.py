@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from PIL import Image
@@ -17,6 +18,7 @@ from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, transformed
 from fetometry.model.vocabulary import Verdict
 from fetometry.scans.reading import read
+from fetometry.scans.scan import Picture
 from fetometry.screens.redaction import without_text
 from fetometry.settings import Settings
 
@@ -25,9 +27,13 @@ _PATIENT_DIGITS, _IMAGE_NAME_DIGITS = 12, 16
 
 def _label(screen: Screen, decision: Decision, image: Path, patient: str, identify: bool) -> Label:
     result = decided_result(decision, screen)
+    if not identify:
+        picture = screen.picture
+        redacted = without_text(picture.grey, rgb=picture.rgb() if picture.rgb else None)
+        screen = replace(screen, picture=Picture(redacted))
     view, to_view = screen.view(screen.panes[result.pane])
     image.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(view if identify else without_text(view)).save(image)
+    Image.fromarray(view).save(image)
     scale = None
     if result.mm_per_pixel:
         mm_per_pixel = result.mm_per_pixel.x / float(to_view[0, 0])

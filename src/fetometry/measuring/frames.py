@@ -97,10 +97,14 @@ def measure_pane(
     try:
         check_image(screen, index)
         found = _found(screen, index, engine, plane, before)
-        shown = screen.showing(index, found.shapes)
-        check_names(shown, found, is_plane_stated=plane is not None)
     except NoMeasurement as refusal:
         shown = screen.showing(index, {})
+        return refused(shown, blank(shown, plane), refusal)
+
+    shown = screen.showing(index, found.shapes)
+    try:
+        check_names(shown, found, is_plane_stated=plane is not None)
+    except NoMeasurement as refusal:
         return refused(shown, blank(shown, plane), refusal)
 
     seen = replace(blank(shown, found.plane), subplane=found.subplane)

@@ -15,7 +15,7 @@ _WORD_REACH_RADII = 1.5
 """A word that was typed this near to a bone, in half-lengths of it, may name it."""
 _OTHER_BONE = NoticeKind(
     "other-bone",
-    "The screen names this bone {name}, so it is not measured as a femur.",
+    "The screen names this bone as the {name}, so it is not measured as a femur.",
     page="If it is one, draw it.",
 )
 _OTHER_NAME = NoticeKind(
@@ -60,7 +60,9 @@ def _other_bone(screen: Screen, shapes: Shapes) -> str | None:
     if lettering:
         near = lettering.names_near(bone.outline(9), _WORD_REACH_RADII * bone.radius)
         names += [name for name, _ in near]
-    return next((name for name in names if name in OTHER_LONG_BONES), None)
+    return next(
+        (OTHER_LONG_BONES[name] for name in names if name and name in OTHER_LONG_BONES), None
+    )
 
 
 def check_names(screen: Screen, found: Detection, is_plane_stated: bool) -> None:

@@ -12,6 +12,7 @@ from fetometry.measuring.pairing import (
     possible_pairs,
     quantity_at,
 )
+from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes, affine, rounded_shapes
 from fetometry.model.markings import Naming, OperatorCaliper, PrintedValue
 from fetometry.scans.scan import Pane
@@ -95,8 +96,16 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
         for index, value in enumerate(values)
         if index in witnessed or not value.needs_witness
     )
-    # A caliper with a faint mark gives a scale only where another bears it out.
-    trusted = [pair for pair in settled if in_pane[pair.caliper].is_firm or len(settled) > 1]
+
+    def stands_alone(pair: CaliperPair) -> bool:
+        """Its marks are plain and, if we measure that quantity here, it lies where we do."""
+        name = values[pair.value].printed.quantity
+        is_in_place = (
+            not ours or name not in PLANE_OF or name == quantity_at(square[pair.caliper], ours)
+        )
+        return in_pane[pair.caliper].is_firm and is_in_place
+
+    trusted = settled if len(settled) > 1 else list(filter(stands_alone, settled))
     # Values that fit the pane's own scale have checked it, and leave nothing to say against it.
     scale = None if fitting else min(trusted, key=lambda pair: pair.margin, default=None)
     return OperatorWork(tuple(calipers), printed, scale, pane.aspect)

@@ -105,6 +105,8 @@ def _on_our_anatomy(
 ) -> list[CaliperPair]:
     """A box may list the whole exam. The value of the view that we see is the caliper's."""
     printed = [value.printed.quantity for value in values]
+    if None in printed:  # The caliper may be that distance's, and the named value an old one.
+        return []
     may_be_another_bone = any(name in OTHER_LONG_BONES for name in printed)
     return [
         pair
@@ -126,5 +128,6 @@ def pairs_without_scale(
     pairs = [pair for pair in pairs if not values[pair.value].needs_witness]
     if on_anatomy := _on_our_anatomy(pairs, values, calipers, ours):
         return [min(on_anatomy, key=lambda pair: pair.margin)]
+    pairs = [pair for pair in pairs if values[pair.value].has_known_name]
     length_count = sum(value.printed.unit == "mm" for value in values)
     return pairs if length_count == len(pairs) == 1 else []

@@ -145,6 +145,7 @@ class Screen:
             calipers=self.operator.calipers,
             printed=self.operator.printed,
             banner_age_days=self.markings.banner_age_days,
+            printed_fetus=self.markings.fetus_letter,
             notes=scan.notes,
             study_uid=scan.study_uid,
             image_uid=scan.image_uid,

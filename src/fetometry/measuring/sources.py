@@ -74,7 +74,7 @@ def with_pixels(
         numbers = range(min(drawn), max(drawn) + 1)
         for number, picture in zip(numbers, scan.pictures_from(numbers[0]), strict=False):
             if picture and number in drawn:
-                snapshots[number] = Snapshot.of(picture.grey)
+                snapshots[number] = Snapshot.of(picture)
     for result in results:
         origin = result.origin
         origin.folder = folder

@@ -27,7 +27,7 @@ SOURCE_NAMES = {
     Source.ENGINE: "the scans",
     Source.SHEET: "the sheet",
     Source.SR: "the scanner's report",
-    Source.SCREEN: "the screen",
+    Source.SCREEN: "the screen's results",
     Source.HEADER: "the header",
 }
 REPORTED = (Source.SHEET, Source.SR, Source.SCREEN)

@@ -23,7 +23,7 @@ from fetometry.model.geometry import (
 )
 from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
-from fetometry.scans.scan import Pane
+from fetometry.scans.scan import Pane, Picture
 from fetometry.screens.redaction import without_text
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
@@ -149,17 +149,20 @@ def overlay_of(
     shows_operator: bool = False,
 ) -> Frame | None:
     """None if the result has lost its pixels. A candidate is drawn dashed."""
-    frame = result.origin.frame() if frame is None else frame
+    picture = result.origin.picture() if frame is None else Picture(frame)
     pane = result.origin.pane
-    if frame is None or pane is None:
+    if picture is None or pane is None:
         return None
     if result.candidate:
         result = replace(result.with_candidate_measured(), candidate=result.candidate)
     box = framing(result, pane)
     if not box.area:
         box = pane.box
+    shown = picture.grey
+    if hides_text:
+        shown = without_text(shown, box, picture.rgb() if picture.rgb else None)
     return draw_overlay(
-        without_text(frame, box) if hides_text else frame,
+        shown,
         box,
         pane.aspect,
         [result],

@@ -10,7 +10,7 @@ import numpy as np
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Frame
 from fetometry.scans.header import Header
-from fetometry.scans.scan import Pane
+from fetometry.scans.scan import Pane, Picture
 
 _SNAPSHOT_QUALITY = 88
 _FINGERPRINT_ROW_STEP = 5
@@ -27,16 +27,24 @@ class Snapshot:
     jpeg: bytes
 
     @classmethod
-    def of(cls, frame: Frame) -> "Snapshot":
+    def of(cls, picture: Picture) -> "Snapshot":
         import cv2
 
-        _, encoded = cv2.imencode(".jpg", frame, (cv2.IMWRITE_JPEG_QUALITY, _SNAPSHOT_QUALITY))
+        pixels = picture.grey
+        if picture.rgb:
+            pixels = np.asarray(cv2.cvtColor(picture.rgb(), cv2.COLOR_RGB2BGR))
+        _, encoded = cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, _SNAPSHOT_QUALITY))
         return cls(encoded.tobytes())
 
-    def frame(self) -> Frame:
+    def picture(self) -> Picture:
         import cv2
 
-        return np.asarray(cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+        packed = np.frombuffer(self.jpeg, np.uint8)
+
+        def rgb() -> np.ndarray:
+            return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))[..., ::-1]
+
+        return Picture(np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE)), rgb)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,15 +53,15 @@ class FrameInFile:
     index: int
     fingerprint: int
 
-    def frame(self) -> Frame | None:
+    def picture(self) -> Picture | None:
         """None if the file has gone, or now shows something else."""
         from fetometry.scans.reading import read
 
         try:
-            frame = read(self.path).frame(self.index)
+            picture = read(self.path).picture(self.index)
         except NoMeasurement:
             return None
-        return frame if fingerprint(frame) == self.fingerprint else None
+        return picture if fingerprint(picture.grey) == self.fingerprint else None
 
 
 Facts = tuple[Header | None, Pane | None, int | None]
@@ -91,5 +99,9 @@ class Origin:
         if self.fingerprint is not None:
             self.pixels = FrameInFile(path, frame, self.fingerprint)
 
+    def picture(self) -> Picture | None:
+        return self.pixels.picture() if self.pixels else None
+
     def frame(self) -> Frame | None:
-        return self.pixels.frame() if self.pixels else None
+        picture = self.picture()
+        return picture.grey if picture else None

@@ -8,19 +8,21 @@ import re
 
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens.ocr import NARROW, WIDE, read_line
-from fetometry.screens.parsing import age_in
-from fetometry.screens.text_lines import TextLine, words_before
+from fetometry.screens.parsing import PrintedAge, age_in
+from fetometry.screens.text_lines import BANNER_SHARE, TextLine, words_before
 
 _LOOKS_LIKE_AN_AGE = 0.8
-_BANNER_SHARE = 0.14
 _BLOCK_HEIGHTS, _BLOCK_WIDTH_HEIGHTS = 3, 10
 """A line this near to a value, down and across, belongs to the results."""
 _CERTAIN = 0.95
-_AGE_RANGE_DAYS = (4 * 7, 44 * 7)
+_PREGNANCY_DAYS = range(4 * 7, 45 * 7)
 _BY_DATES = re.compile(
     r"(?<![A-Z])(GA|AG|EG|SSW)\W*(\(?(LMP|EDD|DDR|FUM|CLIN|IVF|DOC)\)?)?\W*$", re.I
 )
-_BY_SIZE = re.compile(r"%|SD|±|\+/?-|AUA|CUA|BPD|HC|AC\b|FL\b|CRL|EFW|U/?S\b")
+_BY_SIZE = r"AUA|CUA|BPD|HC|AC|FL|CRL|EFW|U/?S"
+_SIZE_BEFORE = re.compile(rf"\b({_BY_SIZE})\b.{{0,10}}$")
+_SIZE_AFTER = re.compile(rf"\W*([\d.,]*\s*(%|SD)|({_BY_SIZE})\))|\s*(±|\+/?-)")
+"""Such as a centile, a range, or `(AUA)`."""
 
 
 def _is_among_results(box: Box, lines: list[TextLine]) -> bool:
@@ -29,25 +31,32 @@ def _is_among_results(box: Box, lines: list[TextLine]) -> bool:
     return any(line.looks_like_a_value and (line.box & around).area for line in lines)
 
 
-def _age_days(frame: Frame, line: TextLine, lines: list[TextLine], stretch: float) -> int | None:
+def _age_read(
+    frame: Frame, line: TextLine, lines: list[TextLine], stretch: float
+) -> PrintedAge | None:
     age = age_in(read_line(frame, [line.box], stretch))
     if age and not age.name.strip() and (words := words_before(line, lines)):
-        age = age_in(read_line(frame, [words[-1], line.box], stretch))
-    if age is None or age.certainty < _CERTAIN:
+        return age_in(read_line(frame, [words[-1], line.box], stretch))
+    return age
+
+
+def _days_by_dates(frame: Frame, line: TextLine, lines: list[TextLine]) -> int | None:
+    age = _age_read(frame, line, lines, NARROW)
+    if age and age.certainty < _CERTAIN:
+        age = _age_read(frame, line, lines, WIDE)
+    if age is None or age.certainty < _CERTAIN or age.days not in _PREGNANCY_DAYS:
         return None
-    is_by_dates = _BY_DATES.search(age.name) and not _BY_SIZE.search(age.name[-12:] + age.rest)
-    return (
-        age.days if is_by_dates and _AGE_RANGE_DAYS[0] <= age.days <= _AGE_RANGE_DAYS[1] else None
-    )
+    is_by_size = _SIZE_BEFORE.search(age.name) or _SIZE_AFTER.match(age.rest)
+    return age.days if _BY_DATES.search(age.name) and not is_by_size else None
 
 
 def banner_age_days(frame: Frame, lines: list[TextLine]) -> int | None:
-    """None unless the banner holds exactly one age, and that is plainly by the dates."""
+    """None unless the banner holds exactly one age that is plainly by the dates."""
     ages = {
-        _age_days(frame, line, lines, NARROW) or _age_days(frame, line, lines, WIDE)
+        _days_by_dates(frame, line, lines)
         for line in lines
         if line.age >= _LOOKS_LIKE_AN_AGE
-        and line.box.bottom <= _BANNER_SHARE * len(frame)
+        and line.box.bottom <= BANNER_SHARE * len(frame)
         and not _is_among_results(line.box, lines)
     }
     ages.discard(None)

@@ -25,7 +25,7 @@ from fetometry.screens.spots import sharpest_places, spots_at, thin_places
 
 _LIKELY, _SURE = 0.5, 0.95
 _UNDOTTED_PX = 50
-_BOLD_LEVELS = 90
+_BOLD_LEVELS, _MANY_DOTS = 90, 12
 _PLAIN_SHARE = 0.3
 """A mark whose arms stand out less than this share of the boldest one's may be speckle."""
 _LONG_WORD_HEIGHTS = 4
@@ -64,11 +64,11 @@ def _distinct(points: Floats, merits: Floats, apart_px: float, most: int) -> np.
     return np.asarray(order[~is_repeat][:most])
 
 
-def _layers(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
+def grey_and_colour(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
     """The grey frame, and any colour alone: yellow on bone hardly shows in grey."""
     if rgb is None:
         return [frame]
-    red, green, blue = cv2.split(rgb)
+    red, green, blue = cv2.split(np.ascontiguousarray(rgb))
     chroma = np.asarray(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)))
     return [frame, chroma] if chroma.max() >= _LEAST_CHROMA_LEVELS else [frame]
 
@@ -185,7 +185,9 @@ class _Search:
                 return False
             if self.ellipses and not any(_is_diameter(line, each) for each in self.ellipses):
                 return False
-            return not has_bold_marks or bool(_is_near(line.ends, self.plain_marks.points).any())
+            has_plain_end = _is_near(line.ends, self.plain_marks.points).any()
+            has_many_dots = dots_between(line, self.dots).sum() >= _MANY_DOTS
+            return bool(has_plain_end or has_many_dots or not has_bold_marks)
 
         for line in lines_between_marks(marks, self.dots, must_be_even=True):
             if may_be_drawn(line):
@@ -199,7 +201,7 @@ def find_calipers(
     frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]
 ) -> list[FoundCaliper]:
     """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
-    layers = _layers(frame, rgb)
+    layers = grey_and_colour(frame, rgb)
     dots, marks = _dots_and_marks(layers, no_calipers)
     is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points)
     is_plain &= marks.arm_levels >= _PLAIN_SHARE * marks.arm_levels[is_plain].max(initial=0)

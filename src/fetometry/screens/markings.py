@@ -12,6 +12,7 @@ from fetometry.screens import names
 from fetometry.screens.banner import banner_age_days
 from fetometry.screens.calipers import FoundCaliper, find_calipers, may_have_calipers
 from fetometry.screens.edges import SharpEdges
+from fetometry.screens.fetus_letters import fetus_letter
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
@@ -79,6 +80,7 @@ class Markings:
     values: list[ScreenValue] = field(default_factory=list)
     banner_age_days: int | None = None
     lettering: Lettering | None = None
+    fetus_letter: str | None = None
 
     def are_unchanged(self, before: Frame, frame: Frame) -> bool:
         """Whether a clip's next frame shows the same results, and the calipers in their places."""
@@ -144,5 +146,9 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
             for each in find_calipers(frame, rgb, ignored)
         ]
     return Markings(
-        calipers, values, banner_age_days(frame, lines), Lettering(frame, lines, to_screen)
+        calipers,
+        values,
+        banner_age_days(frame, lines),
+        Lettering(frame, lines, to_screen),
+        fetus_letter(frame, lines) if values else None,
     )

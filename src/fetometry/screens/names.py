@@ -23,8 +23,10 @@ def _length(quantity: str | None, least_mm: float, most_mm: float) -> PrintedNam
 
 DISTANCE = _length(None, 0.3, 500)
 CIRCUMFERENCES = ("HC", "AC")
-OTHER_LONG_BONES = ("HL", "tibia", "fibula", "radius", "ulna")
-ABDOMINAL_DIAMETERS = ("TAD", "APAD")
+OTHER_LONG_BONES = {"HL": "humerus"} | {
+    name: name for name in ("tibia", "fibula", "radius", "ulna")
+}
+"""Each one's quantity, and its name in words."""
 HEART_RATE = PrintedName("FHR", "bpm", (40, 260))
 
 # Spellings are written as `key_of` gives them. English comes first, then other languages.
@@ -101,6 +103,7 @@ def key_of(words: str) -> str:
     """
     words = _LEGEND.sub("", _ascii(words), count=1)
     words = re.sub(r"\(.*?(\)|$)|\[.*?(\]|$)", "", words)
+    words = re.sub(r"(?<=\w) +(avg|mean)\W*$", "", words, flags=re.IGNORECASE)
     return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", words.upper()))
 
 

@@ -22,6 +22,7 @@ _AGE = re.compile(
     re.I,
 )
 _DEPTH = re.compile(r"(?<![\d.,])(?P<number>\d{1,2}(?:[.,]\d)?) ?cm(?!/s)", re.IGNORECASE)
+_THOUSANDS_DIGITS = 3
 _DEPTH_RANGE_MM = (20, 400)
 
 
@@ -68,6 +69,9 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
     text, numbers, name_start = _plain(line), [], 0
     for match in _NUMBER.finditer(text):
         printed_unit = (match["unit"] or "").lower()
+        # No fetus weighs 1.250 g, so that point only sets off the thousands.
+        if printed_unit == "g" and len(match["decimals"] or "") == _THOUSANDS_DIGITS:
+            printed_unit = "kg"
         unit, factor = _UNITS[printed_unit]
         numbers.append(
             PrintedNumber(

@@ -10,7 +10,6 @@ from fetometry.screens.ocr import NARROW, WIDE, read_line
 from fetometry.screens.parsing import PrintedNumber, name_certainty, numbers_in
 from fetometry.screens.text_lines import TextLine, words_before
 
-_LEAST_HEIGHT_PX = 6
 _MOST_LINES = 40
 _BEYOND_DOUBT, _CERTAIN, _LEGIBLE = 0.99, 0.9, 0.6
 """A reading beyond doubt stands alone. A certain one must be read alike twice, and one that is
@@ -27,6 +26,8 @@ class ScreenValue:
     step: float
     """What its last digit is worth."""
     needs_witness: bool
+    has_known_name: bool = True
+    """A length such as `Prev FL` may belong to no caliper on the screen."""
 
 
 def _is_cut_off(box: Box, frame: Frame) -> bool:
@@ -85,6 +86,7 @@ def _may_be_a_setting(number: PrintedNumber) -> bool:
 def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None:
     key = names.key_of(number.name)
     name = names.name_for(key, vessel)
+    has_known_name = name is not None
     if name is None and number.unit == "mm" and not names.is_setting(key):
         name = names.DISTANCE
     if name is None or name.unit != number.unit:
@@ -97,7 +99,10 @@ def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None
         return None
     needs_witness = name == names.DISTANCE and _may_be_a_setting(number)
     return ScreenValue(
-        PrintedValue(name.quantity, number.value, name.unit), number.step, needs_witness
+        PrintedValue(name.quantity, number.value, name.unit),
+        number.step,
+        needs_witness,
+        has_known_name,
     )
 
 
@@ -153,11 +158,7 @@ def _doppler_witnesses(values: list[ScreenValue]) -> set[str]:
 def read_values(frame: Frame, lines: list[TextLine]) -> list[ScreenValue]:
     """From the top down. Lengths that need a witness may yet find one in their calipers."""
     worth_reading = [
-        line
-        for line in lines
-        if line.looks_like_a_value
-        and line.box.height >= _LEAST_HEIGHT_PX
-        and not _is_cut_off(line.box, frame)
+        line for line in lines if line.looks_like_a_value and not _is_cut_off(line.box, frame)
     ]
     values = [
         value for line in worth_reading[:_MOST_LINES] for value in _values_of(frame, line, lines)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fetometry.model.geometry import Box, Frame, moved
+from fetometry.screens.calipers import grey_and_colour
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import working_size
 from fetometry.screens.ocr import NARROW, read_line
@@ -48,21 +49,29 @@ def _is_legible(box: Box, frame: Frame) -> bool:
     return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= _LEAST_CHARACTERS
 
 
-def without_text(frame: Frame, shown: Box | None = None) -> Frame:
-    """A copy of a frame, with every line of text blacked out, at least in the part `shown`.
-
-    What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
-    too, so there it goes only if something can be read in it.
-    """
+def _text_boxes(frame: Frame, shown: Box) -> Iterator[Box]:
     working, to_screen = working_size(frame)
-    is_hidden, redacted = np.zeros_like(working), frame.copy()
+    is_hidden = np.zeros_like(working)
     for box in _possible_lines(working):
         margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
         corners = np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin])
-        on_screen = Box.around(moved(corners, to_screen)) & (shown or Box.of(frame))
+        on_screen = Box.around(moved(corners, to_screen)) & shown
         if not on_screen.area or box.crop(is_hidden).mean() >= _COVERED_SHARE:
             continue
         if _is_on_plain_ground(box, working) or _is_legible(box, working):
             (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
-            on_screen.crop(redacted)[:] = 0
+            yield on_screen
+
+
+def without_text(frame: Frame, shown: Box | None = None, rgb: np.ndarray | None = None) -> Frame:
+    """A copy of a frame, with every line of text blacked out, at least in the part `shown`.
+
+    What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
+    too, so there it goes only if something can be read in it. `rgb` is the frame in colour: red
+    text on tissue is faint in grey, and yet legible.
+    """
+    redacted = frame.copy()
+    for layer in grey_and_colour(frame, rgb):
+        for box in _text_boxes(layer, shown or Box.of(frame)):
+            box.crop(redacted)[:] = 0
     return redacted

@@ -32,26 +32,25 @@ _MOST_HEIGHT_RATIO = 1.7
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
-_LIKELY, _BEYOND_DOUBT, _POSSIBLE = 0.8, 0.995, 0.5
+_POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.3, 0.6, 0.85, 0.995
+_MAY_BE_A_DEPTH = 0.5
+_LEAST_READABLE_PX = 6
+_BLOCK_GAP_HEIGHTS = 3
+BANNER_SHARE = 0.14
 
 
 @dataclass(frozen=True, slots=True)
 class TextLine:
-    """A box that may hold text, with the chance of each thing that it may be."""
+    """A box that may hold text, and what it may be. The numbers are chances."""
 
     box: Box
     text: float
-    value: float
+    looks_like_a_value: bool
     """A measured value, such as `6.41 cm` or `0.98`."""
     age: float
     """Weeks and days, such as `32w0d`."""
     depth: float
     """A depth setting, such as `16cm`."""
-
-    @property
-    def looks_like_a_value(self) -> bool:
-        """A depth looks much like one, and is on every screen, so it must not be read in vain."""
-        return self.value >= (_BEYOND_DOUBT if self.depth >= _POSSIBLE else _LIKELY)
 
 
 def _row_spans(edge_counts: list[int], top: int) -> Iterator[tuple[int, int]]:
@@ -128,6 +127,32 @@ def strip_of(frame: Frame, boxes: list[Box]) -> tuple[Frame, list[slice]]:
     return strip, places
 
 
+def are_stacked(box: Box, other: Box) -> bool:
+    gap_px = max(box.top - other.bottom, other.top - box.bottom)
+    return gap_px <= _BLOCK_GAP_HEIGHTS * box.height and (box & other).width > 0
+
+
+def _value_boxes(boxes: list[Box], values: list[float], depths: list[float], rows: int) -> set[Box]:
+    """A depth and the banner's `MI 0.85` look much like values, and must not be read in vain."""
+    likely, possible = set(), []
+    for box, value, depth in zip(boxes, values, depths, strict=True):
+        if depth >= _MAY_BE_A_DEPTH:
+            least_chance = _BEYOND_DOUBT
+        elif box.bottom <= BANNER_SHARE * rows:
+            least_chance = _LIKELY_IN_BANNER
+        else:
+            least_chance = _LIKELY
+        if value >= least_chance and box.height >= _LEAST_READABLE_PX:
+            likely.add(box)
+        elif value >= _POSSIBLE and box.height >= _LEAST_READABLE_PX:
+            possible.append(box)
+    # Results come in blocks, so a line above or below one needs less.
+    for box in (*possible, *reversed(possible)):
+        if any(are_stacked(box, other) for other in likely):
+            likely.add(box)
+    return likely
+
+
 def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     """Every box that may be a line of text, from the top down."""
     boxes = sorted(line_boxes(edges), key=lambda box: (box.top, box.left))
@@ -136,8 +161,12 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     strip, places = strip_of(edges.frame, boxes)
     chances = run_network(LINE_SORTER, strip[None])[0]
     bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
-    highest = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2]
-    return [TextLine(box, *each) for box, each in zip(boxes, highest.T.tolist(), strict=True)]
+    texts, values, ages, depths = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2].tolist()
+    value_boxes = _value_boxes(boxes, values, depths, len(edges.frame))
+    return [
+        TextLine(box, text, box in value_boxes, age, depth)
+        for box, text, age, depth in zip(boxes, texts, ages, depths, strict=True)
+    ]
 
 
 def words_before(line: TextLine, lines: list[TextLine], is_near_only: bool = False) -> list[Box]:

@@ -124,6 +124,7 @@ def evidence_of(
 
     reported = dicom.reported_values(headers, options.bpd_convention)
     is_multiple = stated.is_multiple or dicom.reports_several(headers)
+    is_multiple = is_multiple or screens.screens_name_several(group.results)
     fetuses = _fetuses(group, reported, is_multiple)
     is_multiple = is_multiple or len(fetuses) > 1
     notices += dicom.report_notices(headers, options.crl_formula, is_multiple)

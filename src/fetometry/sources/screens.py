@@ -77,6 +77,11 @@ def _flows(results: Sequence[Result]) -> list[Flow]:
     return sorted(filter(None, flows))
 
 
+def screens_name_several(results: Sequence[Result]) -> bool:
+    """Scanners call a singleton `Fetus A` too, so only a later letter tells of twins."""
+    return any(result.printed_fetus not in (None, "A") for result in _passed(results))
+
+
 def _banner_ages(results: Sequence[Result]) -> set[int]:
     return {result.banner_age_days for result in _passed(results) if result.banner_age_days}
 
@@ -102,7 +107,7 @@ def screen_claims(
 def screen_notices(results: Sequence[Result], is_unassigned: bool) -> list[Notice]:
     """What the screens hold that is not used."""
     unused = tuple(
-        f"{value.quantity} {value.value:g} {value.unit}".rstrip()
+        f"{value.quantity} {value.value:g} {value.unit}".replace("_", " ").rstrip()
         for value in _printed(results)
         if is_unassigned or value.quantity not in QUANTITIES
     )
