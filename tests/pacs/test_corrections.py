@@ -145,9 +145,7 @@ def test_a_wrong_report_that_the_archive_never_saw_is_not_sent(inline_node, arch
 
 def test_an_outdated_report_is_retried_no_more_and_the_chain_holds(inline_node, archive):
     images = study(LastMenstrualDate="20251212")
-    archive.answer = lambda event: (
-        OUT_OF_RESOURCES if age_days(event.dataset) == WRONG_AGE_DAYS else SUCCESS
-    )
+    archive.answer = lambda event: None if age_days(event.dataset) == WRONG_AGE_DAYS else SUCCESS
     with inline_node(archive.port) as port:
         send_in_turn(port, images)
         send(port, changed(images, LastMenstrualDate=WRONG_LMP))
