@@ -1,5 +1,6 @@
 """Sheets as departments keep them. Each column and cell is read, or is listed."""
 
+import zipfile
 from datetime import date, timedelta
 
 import pandas as pd
@@ -342,3 +343,16 @@ def test_sheets_are_joined_by_the_id_that_they_share(heading, outcome):
         "Scans": [["MRN", "Study ID", "Date", "HC", "AC", "FL"], ["a", "S1", DAY, *SIZES]],
     }
     assert column(fetometry.cohort(workbook(sheets)), "dated_age_days", "excluded")[1] == outcome
+
+
+def test_an_opendocument_sheet_opens():
+    def row(*texts):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        return f"<table:table-row>{''.join(map(cell.format, texts))}</table:table-row>"
+
+    with zipfile.ZipFile("visits.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        rows = row("GA", "HC") + row("20+0", "172")
+        book.writestr("content.xml", f'<table:table table:name="v">{rows}</table:table>')
+    assert column(fetometry.cohort("visits.ods"), "dated_age_days", "HC_mm") == [(140, 172)]

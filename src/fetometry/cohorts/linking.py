@@ -48,7 +48,7 @@ _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
 _MOST_PREGNANCIES = 20
-_MOST_LMPS = 3
+_MOST_ROWS, _MOST_LMPS = 200, 3
 _VISITS_SEARCHED, _VISITS_COMPARED = 20, 2
 """The latest only, since a restricted fetus falls ever further behind the first."""
 
@@ -163,7 +163,7 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
     clusters, clashes = _clustered(sightings, _is_sure(group))
     if clashes:
         clusters, clashes = _clustered(sightings, is_sure_id=False)
-    if clashes > _MOST_CLASHES or any(map(_has_many_lmps, clusters)):
+    if clashes > _MOST_CLASHES or any(map(_is_of_many_women, clusters)):
         for match in (sighting.match for sighting in sightings):
             yield _pregnancy(study, f"{identity} {_identity_alone(match)}", [match], SHARED_ID())
         return
@@ -220,8 +220,10 @@ def _kinships(cluster: Cluster, sighting: VisitSighting, is_sure_id: bool) -> se
     return {kinship(other, sighting, is_sure_id) for other in compared}
 
 
-def _has_many_lmps(cluster: Cluster) -> bool:
-    """One woman does not give a new LMP at every visit."""
+def _is_of_many_women(cluster: Cluster) -> bool:
+    """One woman does not come hundreds of times, or give a new LMP at every visit."""
+    if len(cluster) > _MOST_ROWS:
+        return True
     lmps = {(each.day, each.lmp) for each in cluster if each.lmp}
     return len(lmps) > _MOST_LMPS and len({lmp for _, lmp in lmps}) == len(lmps)
 
