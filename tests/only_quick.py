@@ -1,13 +1,14 @@
 """A pytest plugin for `make mutate`, which runs the tests once for every mutant.
 
-It skips each test as soon as that loads a model or starts a program, and tries a mutant only on
-the tests of its own part of the product.
+It leaves out the tests that load a model, start a program or draw many examples, and tries a mutant
+only on the tests of its own part of the product.
 """
 
 import os
 import subprocess
 
 import pytest
+from hypothesis import is_hypothesis_test
 
 from fetometry.engines import model_files
 
@@ -26,6 +27,7 @@ def pytest_collection_modifyitems(items):
         folders = package, *_ALSO_TRIED_ON.get(package, ())
         own = [item for item in items if item.path.parent.name in folders]
         items[:] = own or items
+    items[:] = [item for item in items if not is_hypothesis_test(item.obj)]
 
 
 def _skip(*_, **__):

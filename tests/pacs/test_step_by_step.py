@@ -356,3 +356,58 @@ def test_on_a_full_disk_the_report_waits_and_then_goes_without_its_picture(steps
         steps.clock.now += 0.125
     assert [each.Modality for each in sent] == ["SR"]
     assert np.diff(tries).tolist() == [0.5, 0.75, 1.125, 1.75]
+
+
+def test_a_study_that_is_still_being_measured_holds_up_no_other(steps, monkeypatch):
+    monkeypatch.setattr(steps, "is_measuring", lambda study: study == study_key("1.2.3"))
+    steps.receive(study="1.2.3")
+    steps.receive(study="1.2.4")
+    assert [report.StudyInstanceUID for report in steps.sent()] == ["1.2.4"]
+
+
+def test_a_report_is_not_tried_again_while_the_archive_may_still_answer(steps):
+    def answer_slowly(_):
+        steps.clock.now += 899
+        due.append(steps.spool.outbox.next_retry())
+        return SUCCESS
+
+    due = []
+    steps.archive.answer = answer_slowly
+    steps.receive()
+    steps.sent()
+    assert due == [None]
+
+
+def test_a_report_that_is_replaced_just_before_its_turn_is_not_offered(steps):
+    def correct_the_other_study(_):
+        steps.archive.answer = lambda _: SUCCESS
+        steps.receive(study="1.2.4", fl_mm=40)
+        steps.report()
+        return SUCCESS
+
+    steps.archive.answer = correct_the_other_study
+    steps.receive(study="1.2.3")
+    steps.receive(study="1.2.4", fl_mm=50)
+    steps.report()
+    steps.receive(study="1.2.5")
+    offered = steps.sent() + steps.sent()
+    assert sorted(lengths_mm(report)["FL"] for report in offered) == [33, 33, 40]
+
+
+def test_a_withdrawn_report_is_succeeded_by_that_of_its_images_new_patient(steps):
+    steps.receive(image=1, patient="other")
+    steps.receive(image=2, patient="wrong")
+    steps.sent()
+    steps.receive(image=2, patient="right")
+    assert [patient_of(report) for report in steps.sent()] == ["wrong", "right"]
+    steps.receive(image=2, patient="third")
+    assert [patient_of(report) for report in steps.sent()] == ["right", "third"]
+
+
+def test_an_expired_report_under_the_wrong_patient_is_named_though_it_cannot_be_withdrawn(steps):
+    steps.receive(patient="wrong")
+    first = steps.sent()
+    steps.spool.expire(keep_s=-1)
+    steps.receive(patient="right")
+    (report,) = steps.sent()
+    assert (patient_of(report), predecessor_uids(report)) == ("right", uids(*first))
