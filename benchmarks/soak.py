@@ -233,7 +233,9 @@ class Soak:
             if case.image.AccessionNumber == _POISON
         }
         unsent = {study for (study,) in support.in_spool("SELECT study FROM pending")}
-        listed = {item.study for item in status(support.SPOOL).stuck}
+        stuck = status(support.SPOOL).stuck
+        # A patient who is corrected after her study has expired is listed too, and rightly.
+        listed = {item.study for item in stuck if item.code != "report-stands"}
         return support.count("waiting") == 0 and unsent == listed == poisoned
 
     def faults(self):

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 from pydicom import uid
 
-from fetometry.pacs.documents import predecessor_uids
-from tests.pacs.peers import OUT_OF_RESOURCES, SUCCESS, send
+from fetometry.pacs.documents import predecessor_uids, study_key
+from fetometry.pacs.status import status
+from tests.pacs.peers import SUCCESS, send
 from tests.pacs.studies import (
     PATIENT_ID,
     RIGHT_AGE_DAYS,
@@ -23,6 +24,7 @@ from tests.pacs.studies import (
     study,
 )
 from tests.pacs.support import (
+    SPOOL,
     archived,
     count,
     deliver_now,
@@ -156,28 +158,37 @@ def test_an_outdated_report_is_retried_no_more_and_the_chain_holds(inline_node, 
     assert [age_days(each) for each in current(archive.reports())] == [RIGHT_AGE_DAYS]
 
 
-def test_a_withdrawal_is_given_up_only_once_its_successor_has_arrived(inline_node, archive):
-    images = study(PatientID="wrong")
+def test_a_damaged_copy_does_not_replace_a_whole_one_unless_it_corrects_it(inline_node, archive):
+    head, femur = study("head", "femur")
+    damaged = changed([femur], PixelData=femur.PixelData[:1000])
     with inline_node(archive.port) as port:
-        send_in_turn(port, images)
-        archive.answer = lambda event: OUT_OF_RESOURCES
-        send(port, changed(images, PatientID=PATIENT_ID))
-        report_now()
-        wait_until(lambda: sum(map(is_withdrawal, archive.offered)) > 1)
-        assert count("unsent") == 2
-        archive.answer = lambda event: 0xA900 if is_withdrawal(event.dataset) else SUCCESS
-        deliver_now()
-    assert [each.PatientID for each in current(archive.reports())] == [PATIENT_ID]
+        send_in_turn(port, [head, femur], damaged)
+        assert len(archive.reports()) == 1
+        send_in_turn(port, changed(damaged, PatientID="another"))
+    assert [set(lengths_mm(each)) for each in current(archive.reports())] == [{"HC"}]
+    assert len(list((SPOOL / "files").glob("?" * 24))) == 2 + len(archive.reports())
 
 
 def test_a_study_that_has_expired_is_still_corrected(inline_node, archive):
     head, femur = images = study("head", "femur", LastMenstrualDate=WRONG_LMP)
+    late = changed(study("abdomen"), StudyInstanceUID=head.StudyInstanceUID)
     with inline_node(archive.port, keep_s=0) as port:
-        for datasets in ([head, femur], images, [femur]):
+        for datasets in (images, [femur], late):
             send_in_turn(port, datasets)
             wait_until(lambda: count("held") == 0)
-        whole, late = current(archive.reports())
-        assert (len(lengths_mm(whole)), len(lengths_mm(late))) == (2, 1)
-        assert len(archive.reports()) == 2
-        send_in_turn(port, changed(images, LastMenstrualDate=RIGHT_LMP))
+        assert current(archive.reports()) == archive.reports()
+        assert [set(lengths_mm(each)) for each in archive.reports()] == [{"HC", "FL"}, {"AC"}]
+        send_in_turn(port, changed([*images, *late], LastMenstrualDate=RIGHT_LMP))
+        assert stuck() == {}
     assert [age_days(each) for each in current(archive.reports())] == [RIGHT_AGE_DAYS]
+
+
+@pytest.mark.parametrize("elements", [{"PatientID": "right"}, {"StudyInstanceUID": "1.2.3"}])
+def test_a_report_that_can_no_longer_be_withdrawn_is_listed(inline_node, archive, elements):
+    images = study()
+    with inline_node(archive.port, keep_s=0) as port:
+        send_in_turn(port, images)
+        wait_until(lambda: count("held") == 0)
+        send_in_turn(port, changed(images, **elements))
+        (item,) = status(SPOOL).stuck
+    assert (item.code, item.study) == ("report-stands", study_key(images[0].StudyInstanceUID))

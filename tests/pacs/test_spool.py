@@ -34,7 +34,7 @@ def opened(path=SPOOL):
 def add(spool, name="study", content="image"):
     incoming = spool.folder.new_incoming()
     incoming.write_text(content)
-    return spool.inbox.add(incoming, Arrival(name, name, name, content, None, ""))
+    return spool.inbox.add(incoming, Arrival(name, name, name, content, None, subject=content))
 
 
 def bytes_under(path):

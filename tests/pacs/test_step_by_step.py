@@ -273,18 +273,41 @@ def test_a_report_under_the_wrong_patient_is_withdrawn_once(steps):
     assert steps.sent() == []
 
 
-@pytest.mark.parametrize(("answer", "is_given_up"), [(OUT_OF_RESOURCES, True), (None, False)])
-def test_a_withdrawal_is_given_up_only_if_it_is_refused_and_its_successor_has_arrived(
-    steps, answer, is_given_up
-):
+@pytest.mark.parametrize("answer", [OUT_OF_RESOURCES, None])
+def test_a_withdrawal_is_tried_and_listed_until_it_arrives(steps, answer):
     steps.receive(patient="wrong")
     steps.sent()
     steps.archive.answer = lambda dataset: answer if is_withdrawal(dataset) else SUCCESS
     steps.receive(patient="right")
     assert len(steps.sent() + steps.sent()) == 2
-    assert not steps.is_done
     assert len(steps.retried(after_s=60)) == 1
-    assert steps.is_done == is_given_up
+    assert not steps.is_done
+    assert "SR of withdrawal" in steps.troubles
+
+
+def test_a_report_is_held_while_a_correction_may_be_coming(steps):
+    steps.receive(patient="wrong")
+    steps.report()
+    steps.receive(patient="right")
+    assert not steps.sender.send_new()
+    assert list(map(patient_of, steps.sent())) == ["right"]
+
+
+def test_images_that_come_back_to_a_patient_follow_her_withdrawal(steps):
+    steps.receive(patient="first")
+    steps.sent()
+    steps.receive(patient="second")
+    withdrawal, _ = steps.sent()
+    steps.receive(patient="first")
+    _, report = steps.sent()
+    assert withdrawal.SOPInstanceUID in predecessor_uids(report)
+    assert (report.SeriesInstanceUID, report.InstanceNumber) == (withdrawal.SeriesInstanceUID, 3)
+
+
+def test_a_study_of_which_nothing_can_be_read_is_a_trouble(steps):
+    steps.receive(reason=Reason.CORRUPT)
+    assert steps.sent() == []
+    assert "report-failed" in steps.troubles
 
 
 def test_a_value_that_is_gone_is_replaced_by_a_report_without_it(steps):

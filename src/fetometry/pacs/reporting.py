@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Reason, Status
-from fetometry.pacs.assessing import exams_of
+from fetometry.pacs.assessing import StudyExam, exams_of
 from fetometry.pacs.logs import cause_of, log
 from fetometry.pacs.measuring import Backlog
 from fetometry.pacs.pauses import pause_after_s
@@ -24,6 +24,10 @@ from fetometry.services.options import Options
 _TRIES_WITH_PICTURE = 5
 """On a full disk the SR then goes alone, after about 7 seconds. It is a hundredth of the size."""
 _OUR_FAULTS = (Reason.CRASHED, Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.MISSING)
+_TOO_LATE_TO_WITHDRAW = (
+    "Its images have come again under another patient or study, too late to withdraw its report. "
+    "Delete that from the archive, then use --give-up."
+)
 
 
 class _Postponement(NamedTuple):
@@ -37,6 +41,16 @@ def _log_unread(study: str, results: Sequence[Result]) -> None:
         log.warning("Study %s: %d of its files could not be read (%s).", study, count, reason)
 
 
+def _has_failed(results: Sequence[Result], exams: Sequence[StudyExam]) -> bool:
+    """Whether a study that gives nothing might have given something."""
+    if any(exam.has_findings for exam in exams):
+        return False
+    has_unread = any(result.status == Status.ERROR for result in results)
+    has_examined = any(result.was_examined for result in results)
+    is_our_fault = any(result.reason in _OUR_FAULTS for result in results)
+    return is_our_fault or (has_unread and not has_examined)
+
+
 def _log_outcome(
     study: str, results: Sequence[Result], reports: Sequence[NewReport], has_history: bool
 ) -> None:
@@ -44,8 +58,9 @@ def _log_outcome(
     if withdrawals:
         log.warning("Study %s: a report is withdrawn, since its images have moved.", study)
     if len(reports) > withdrawals:
+        what = "reported again" if has_history else "reported"
         views = sum(bool(result.measurements) for result in results)
-        log.info("Study %s: reported, with %d views measured.", study, views)
+        log.info("Study %s: %s. Views measured: %d.", study, what, views)
     if reports:
         return
     if has_history:
@@ -101,7 +116,7 @@ class Reporter:
         try:
             objects = self._spool.inbox.objects_of(quiet.study)
             results = self._backlog.results_of(objects)
-            if results is not None:
+            if results is not None and not self._restore_damaged(quiet, results):
                 self._report(quiet, objects, results, has_room_for_picture)
         except (OSError, sqlite3.Error):
             raise
@@ -109,6 +124,14 @@ class Reporter:
             self._fail(quiet, "An image lacks a UID that an SR must cite.")
         except Exception as error:
             self._fail(quiet, cause_of(error))
+
+    def _restore_damaged(self, quiet: QuietStudy, results: Sequence[Result]) -> bool:
+        """A damaged copy of an object must not cost the value that a whole one gave."""
+        unreadable = {result.source for result in results if result.status == Status.ERROR}
+        restored = self._spool.inbox.settle_copies(quiet, unreadable)
+        if restored:
+            log.warning("Study %s: a damaged copy is ignored for the earlier one.", quiet.study)
+        return restored > 0
 
     def _report(
         self,
@@ -119,18 +142,25 @@ class Reporter:
     ) -> None:
         study, outbox = quiet.study, self._spool.outbox
         _log_unread(study, results)
-        exams = exams_of(results, self._options)
-        has_findings = any(exam.has_findings for exam in exams)
-        if not has_findings and any(result.reason in _OUR_FAULTS for result in results):
-            self._fail(quiet, "Measuring its images failed, and the log says how.")
+        outbox.recall_unoffered(study)
+        if self._spool.expired.is_repeat(study):
+            outbox.conclude(quiet, StudyOutcome.REPORTED)
+            log.info("Study %s: these objects were reported before. Nothing is sent.", study)
             return
+        exams = exams_of(results, self._options)
+        if _has_failed(results, exams):
+            self._fail(quiet, "Its images could not be read or measured, and the log says why.")
+            return
+        if len(exams) > 1:
+            log.warning("Study %s: its images differ in patient or day, so it is split.", study)
         if self._setup.with_picture and not has_room_for_picture:
             log.warning("Study %s: there is no room for a picture, so the SR goes alone.", study)
         with_picture = self._setup.with_picture and has_room_for_picture
 
-        outbox.recall_unoffered(study)
         history = outbox.history(study)
         reports = new_reports(exams, history, {held.object for held in objects}, with_picture)
+        for misfiled in self._spool.expired.left_standing(study, reports, history):
+            self._spool.troubles.note(Trouble.REPORT_STANDS, _TOO_LATE_TO_WITHDRAW, misfiled)
         outcome = StudyOutcome.REPORTED if reports or history else StudyOutcome.EMPTY
         outbox.conclude(quiet, outcome, reports)
         _log_outcome(study, results, reports, bool(history))

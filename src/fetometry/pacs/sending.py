@@ -9,7 +9,6 @@ import socket
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 from pydicom import dcmread, uid
 from pynetdicom import AE, evt
@@ -47,36 +46,31 @@ class ArchiveUnreachable(Exception):
         super().__init__(self.cause)
 
 
-class _Failure(NamedTuple):
-    cause: str
-    is_refusal: bool = False
-    """Whether the archive answered, and said no."""
-
-
 def _is_stored(status: int) -> bool:
     return status == _DUPLICATE or code_to_category(status) in ("Success", "Warning")
 
 
-def _offer(association: Association, delivery: Delivery, timeout_s: float) -> _Failure | None:
-    kind = delivery.kind
+def _offer(association: Association, delivery: Delivery, timeout_s: float) -> str | None:
+    """Why the archive does not have it. None if it does."""
+    kind, name = delivery.kind, delivery.name
     accepted = {context.abstract_syntax for context in association.accepted_contexts}
     if _CLASSES[kind] not in accepted:
-        return _Failure(_CLASS_REFUSED[kind], is_refusal=True)
+        return _CLASS_REFUSED[kind]
     started = time.monotonic()
     try:
         dataset = dcmread(delivery.path)
         pin_identity(dataset)
         status = association.send_c_store(dataset).get("Status")
     except Exception as error:  # A damaged file, or an association that has just ended.
-        return _Failure(f"Its {kind} could not be sent ({cause_of(error)}).")
+        return f"Its {name} could not be sent ({cause_of(error)})."
     if status is None:
         association.abort()
         if time.monotonic() - started >= timeout_s:
-            return _Failure(f"The archive did not answer its {kind} in {timeout_s:g} s.")
-        return _Failure(f"The archive broke off at its {kind}.")
+            return f"The archive did not answer its {name} in {timeout_s:g} s."
+        return f"The archive broke off at its {name}."
     if _is_stored(status):
         return None
-    return _Failure(f"The archive refused its {kind} with status {status:04X}.", is_refusal=True)
+    return f"The archive refused its {name} with status {status:04X}."
 
 
 class Sender:
@@ -107,16 +101,14 @@ class Sender:
                 if not association.is_established:
                     return
 
-    def _record(self, delivery: Delivery, failure: _Failure | None) -> None:
-        study, kind = delivery.study, delivery.kind
+    def _record(self, delivery: Delivery, failure: str | None) -> None:
+        study = delivery.study
         if failure is None:
             self._outbox.mark_sent(delivery)
-            log.info("Study %s: the archive has its %s.", study, kind)
-        elif failure.is_refusal and self._outbox.drop_if_needless(delivery):
-            log.warning("Study %s: the archive takes no withdrawal, but has the new SR.", study)
+            log.info("Study %s: the archive has its %s.", study, delivery.name)
         else:
-            self._outbox.mark_failed(delivery, failure.cause, pause_after_s(delivery.failures + 1))
-            message = f"Study {study}: {failure.cause} It will be tried again."
+            self._outbox.mark_failed(delivery, failure, pause_after_s(delivery.failures + 1))
+            message = f"Study {study}: {failure} It will be tried again."
             log_sparingly(logging.WARNING, message)
 
     @contextmanager

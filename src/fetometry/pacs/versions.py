@@ -82,6 +82,10 @@ def _withdrawal(past: PastReport, history: Sequence[PastReport], with_picture: b
 
 def _successor(draft: _DraftReport, history: Sequence[PastReport], with_picture: bool) -> NewReport:
     named = _to_name(draft.replaces, history)
+    of_this_patient = [past.facts for past in history if past.facts.patient == draft.facts.patient]
+    for latest in of_this_patient[-1:]:
+        if latest.is_withdrawal and latest not in named:  # The images have come back to her.
+            named.insert(0, latest)
     facts = documents.file_as_successor(draft.report, draft.facts, named)
     files = {Kind.SR: identity.encoded(draft.report)}
     if with_picture:

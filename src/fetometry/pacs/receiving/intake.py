@@ -62,8 +62,9 @@ def _reason_to_drop(header: Dataset, sop_class: uid.UID) -> str | None:
     """What would be measured or read from a file is kept."""
     if header.get("Manufacturer") == MANUFACTURER:
         return "made by fetometry"
-    is_note = sop_class == uid.KeyObjectSelectionDocumentStorage
-    if sop_class.startswith(_STRUCTURED_REPORTS) and not is_note:
+    if sop_class == uid.KeyObjectSelectionDocumentStorage:
+        return "a note on other objects"
+    if sop_class.startswith(_STRUCTURED_REPORTS):
         return None
     try:
         check_is_ultrasound_image(header)
@@ -122,10 +123,10 @@ class Intake:
             except _Unusable as unusable:
                 return self._turn_down(unusable, sop_class, caller)
         except NoRoom as lack:
-            return self._refuse(lack.cause, lack.size_bytes)
+            return self._refuse(lack.cause, lack.size_bytes, caller)
         except (OSError, sqlite3.Error) as error:
             cause = f"The spool cannot be written ({cause_of(error)})."
-            return self._refuse(cause, transfer.size_bytes)
+            return self._refuse(cause, transfer.size_bytes, caller)
         finally:
             transfer.discard()
         return StoreStatus.SUCCESS
@@ -147,8 +148,10 @@ class Intake:
         if self._refused_bytes is not None:
             self._end_refusals()
 
-    def _refuse(self, cause: str, size_bytes: int) -> StoreStatus:
-        self._spool.troubles.note(Trouble.REFUSING_OBJECTS, f"Refused an object. {cause}")
+    def _refuse(self, cause: str, size_bytes: int, caller: str) -> StoreStatus:
+        self._spool.troubles.note(
+            Trouble.REFUSING_OBJECTS, f"Refused an object from {caller}. {cause}"
+        )
         self._refused_bytes = size_bytes
         return StoreStatus.OUT_OF_RESOURCES
 

@@ -28,6 +28,14 @@ _SCHEMA = (
         content TEXT,
         pixels TEXT,
         subject TEXT)""",
+    # An object that was sent again, kept until its new copy has proved readable.
+    """CREATE TABLE former_copies (
+        object TEXT PRIMARY KEY,
+        study TEXT,
+        file TEXT,
+        bytes INTEGER,
+        content TEXT,
+        pixels TEXT)""",
     """CREATE TABLE reports (
         report INTEGER PRIMARY KEY AUTOINCREMENT,
         study TEXT,
@@ -38,8 +46,11 @@ _SCHEMA = (
         patient TEXT,
         answer TEXT,
         images TEXT,
+        image_set TEXT,
         is_withdrawal INTEGER,
-        superseded_by TEXT)""",
+        superseded_by TEXT,
+        contents TEXT  -- Once its study has expired, a short digest of each object.
+    )""",
     """CREATE TABLE deliveries (
         delivery INTEGER PRIMARY KEY AUTOINCREMENT,
         report INTEGER,
@@ -63,6 +74,7 @@ _SCHEMA = (
     "CREATE INDEX objects_by_pixels ON objects (pixels)",
     "CREATE INDEX objects_by_study ON objects (study)",
     "CREATE INDEX reports_by_study ON reports (study)",
+    "CREATE INDEX reports_by_images ON reports (image_set)",
     "CREATE INDEX reports_by_age ON reports (made_at)",
     "CREATE INDEX deliveries_by_report ON deliveries (report)",
     "CREATE INDEX deliveries_by_state ON deliveries (state)",

@@ -1,11 +1,13 @@
 """The objects that were received, and the studies that they make."""
 
+import logging
 import sqlite3
 import time
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from fetometry.pacs.logs import log_sparingly
 from fetometry.pacs.spool.database import HELD_BYTES, STUDIES_WAITING, SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.room import Room
@@ -69,10 +71,45 @@ _NOTE_REPEAT = """
 UPDATE studies SET changed_at = ?
 WHERE study = (SELECT study FROM objects WHERE object = ? AND content = ?)
 """
+_TAKE_FORMER_COPIES = """
+DELETE FROM former_copies
+WHERE study = (SELECT study FROM studies WHERE study = :study AND arrivals = :arrivals) RETURNING *
+"""
+_RESTORE_COPY = """
+UPDATE objects SET file = :file, bytes = :bytes, content = :content, pixels = :pixels
+WHERE object = :object
+"""
 _COUNT_ARRIVAL = """
 INSERT INTO studies VALUES (:study, :now, 1, 0, NULL)
 ON CONFLICT DO UPDATE SET changed_at = :now, arrivals = arrivals + 1, outcome = NULL
 """
+
+
+def _log_replacement(earlier: sqlite3.Row, arrival: Arrival) -> None:
+    if earlier["study"] != arrival.study:
+        change = f"has moved to study {arrival.study}"
+    elif earlier["subject"] not in (None, arrival.subject):
+        change = "has come again with another patient or date"
+    elif earlier["pixels"] not in (None, arrival.pixels):
+        change = "has come again with other pixels, or in another encoding"
+    else:
+        return
+    message = f"Study {earlier['study']}: an object {change}. The later copy counts."
+    log_sparingly(logging.WARNING, message)
+
+
+def _set_aside(connection: sqlite3.Connection, earlier: sqlite3.Row, arrival: Arrival) -> list[str]:
+    """Keep a copy that was replaced, unless it was corrected. Gives the files to delete."""
+    if earlier["object"] == arrival.object and earlier["subject"] == arrival.subject:
+        kept = connection.execute(
+            "INSERT OR IGNORE INTO former_copies "
+            "VALUES (:object, :study, :file, :bytes, :content, :pixels)",
+            dict(earlier),
+        )
+        return [] if kept.rowcount else [earlier["file"]]
+    query = "DELETE FROM former_copies WHERE object = ? RETURNING file"
+    older = connection.execute(query, (earlier["object"],)).fetchall()
+    return [row["file"] for row in (earlier, *older)]
 
 
 class Inbox:
@@ -113,7 +150,7 @@ class Inbox:
     def _insert(
         self, connection: sqlite3.Connection, arrival: Arrival, file: str, size_bytes: int
     ) -> list[str]:
-        """Gives the files that it replaces."""
+        """Gives the files that are no longer needed."""
         values = arrival._asdict() | {"file": file, "bytes": size_bytes}
         earlier_forms = connection.execute(_EARLIER_FORMS, values).fetchall()
         for earlier in earlier_forms:
@@ -126,7 +163,9 @@ class Inbox:
             raise NoRoom(AT_CAP, size_bytes)
         if not self.has_disk_for(0):
             raise NoRoom(DISK_SHORT, size_bytes)
-        return [earlier["file"] for earlier in earlier_forms]
+        for earlier in earlier_forms:
+            _log_replacement(earlier, arrival)
+        return [file for each in earlier_forms for file in _set_aside(connection, each, arrival)]
 
     def add(self, incoming: Path, arrival: Arrival) -> HeldObject | None:
         """Returns once it is safe, or raises `NoRoom`. None if the very same is held already."""
@@ -142,6 +181,26 @@ class Inbox:
             raise
         self._folder.delete(replaced)
         return HeldObject(arrival.object, arrival.study, file)
+
+    def settle_copies(self, quiet: QuietStudy, unreadable: set[str]) -> int:
+        """Of each object that came twice keep the later copy, unless its key is `unreadable`.
+
+        Gives the number of earlier copies that were put back.
+        """
+        needless = []
+        restored = 0
+        with self._database.transaction() as connection:
+            formers = connection.execute(_TAKE_FORMER_COPIES, quiet._asdict()).fetchall()
+            for former in formers:
+                if former["object"] not in unreadable:
+                    needless.append(former["file"])
+                    continue
+                query = "SELECT file FROM objects WHERE object = ?"
+                needless += connection.execute(query, (former["object"],)).fetchone()
+                connection.execute(_RESTORE_COPY, dict(former))
+                restored += 1
+        self._folder.delete(needless)
+        return restored
 
     def note_activity(self, study: str) -> None:
         """A sender is still at this study, though with an object that is of no use."""

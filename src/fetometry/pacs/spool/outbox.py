@@ -12,6 +12,11 @@ from fetometry.pacs.spool.database import SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.inbox import QuietStudy, StudyOutcome
 from fetometry.pacs.spool.room import Room
+from fetometry.pacs.spool.troubles import Trouble
+
+_MAY_BE_SENT = """SELECT * FROM pending
+WHERE (is_withdrawal OR study NOT IN (SELECT study FROM studies WHERE reported < arrivals))"""
+"""A report waits while more of its study is coming, since that may be a correction."""
 
 
 class Kind(StrEnum):
@@ -37,6 +42,8 @@ class ReportFacts(NamedTuple):
     answer: str
     images: frozenset[str]
     is_withdrawal: bool = False
+    image_set: str = ""
+    """A hash of all its images' own UIDs, which is the same in any study."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +68,11 @@ class Delivery(NamedTuple):
     kind: Kind
     path: Path
     failures: int
+    is_withdrawal: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind} of withdrawal" if self.is_withdrawal else self.kind
 
 
 def insert_report(
@@ -79,7 +91,8 @@ def insert_report(
     values = facts._asdict() | {"study": study, "made_at": made_at, "images": images}
     inserted = connection.execute(
         "INSERT INTO reports VALUES (NULL, :study, :made_at, :instance_uid, :series_uid, "
-        ":version, :patient, :answer, :images, :is_withdrawal, NULL) RETURNING report",
+        ":version, :patient, :answer, :images, :image_set, :is_withdrawal, NULL, NULL) "
+        "RETURNING report",
         values,
     )
     return int(inserted.fetchone()[0])
@@ -103,6 +116,7 @@ def _facts_in(row: sqlite3.Row) -> ReportFacts:
         row["answer"],
         frozenset(row["images"].split()),
         bool(row["is_withdrawal"]),
+        row["image_set"],
     )
 
 
@@ -183,13 +197,16 @@ class Outbox:
                     quiet._asdict() | {"outcome": outcome},
                 )
                 if outcome != StudyOutcome.FAILED:
-                    connection.execute("DELETE FROM troubles WHERE study = ?", (quiet.study,))
+                    connection.execute(
+                        "DELETE FROM troubles WHERE code = ? AND study = ?",
+                        (Trouble.REPORT_FAILED, quiet.study),
+                    )
         except BaseException:
             self._folder.delete(files.values())
             raise
 
     def _deliveries(self, condition: str, *values: object) -> list[Delivery]:
-        rows = self._database.rows(f"SELECT * FROM pending WHERE {condition}", *values)
+        rows = self._database.rows(f"{_MAY_BE_SENT} AND {condition}", *values)
         return [
             Delivery(
                 row["delivery"],
@@ -197,6 +214,7 @@ class Outbox:
                 Kind(row["kind"]),
                 self._folder.files / row["file"],
                 row["failures"],
+                bool(row["is_withdrawal"]),
             )
             for row in rows
         ]
@@ -215,10 +233,10 @@ class Outbox:
         return bool(self._database.rows("SELECT 1 FROM pending LIMIT 1"))
 
     def mark_offered(self, delivery: Delivery, answer_within_s: float) -> bool:
-        """Call it before sending. False if it has been recalled or superseded meanwhile."""
+        """Call it before sending. False if it has been recalled or outdated meanwhile."""
         changed = self._database.change(
             "UPDATE deliveries SET state = 'offered', next_try_at = ? "
-            "WHERE delivery IN (SELECT delivery FROM pending WHERE delivery = ?)",
+            f"WHERE delivery IN (SELECT delivery FROM ({_MAY_BE_SENT} AND delivery = ?))",
             time.time() + answer_within_s,
             delivery.number,
         )
@@ -239,19 +257,6 @@ class Outbox:
             now,
             delivery.number,
         )
-
-    def drop_if_needless(self, delivery: Delivery) -> bool:
-        """Give up a withdrawal whose successor the archive has, which names both."""
-        changed = self._database.change(
-            "UPDATE deliveries SET state = 'dropped' WHERE delivery IN ("
-            "SELECT pending.delivery FROM pending "
-            "JOIN reports AS successor ON successor.study = pending.study "
-            "AND successor.instance_uid = pending.superseded_by "
-            "JOIN deliveries AS sent ON sent.report = successor.report "
-            "WHERE pending.delivery = ? AND sent.kind = 'SR' AND sent.state = 'sent')",
-            delivery.number,
-        )
-        return changed > 0
 
     def delete_spent_pictures(self) -> None:
         """They are large, and nothing is made from them. An SR stays for its withdrawal."""

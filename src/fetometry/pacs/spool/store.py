@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from fetometry.pacs.spool import database
+from fetometry.pacs.spool.expired import REMEMBER_CONTENTS, ExpiredStudies
 from fetometry.pacs.spool.folder import SpoolFolder, sync
 from fetometry.pacs.spool.inbox import Inbox
 from fetometry.pacs.spool.outbox import Outbox
@@ -25,8 +26,12 @@ class Spool:
         sync(path)
         self.inbox = Inbox(self._database, self.folder, self.room, cap_bytes)
         self.outbox = Outbox(self._database, self.folder, self.room)
+        self.expired = ExpiredStudies(self._database)
         self.troubles = Troubles(self._database)
-        named = self._database.rows("SELECT file FROM objects UNION SELECT file FROM deliveries")
+        named = self._database.rows(
+            "SELECT file FROM objects UNION SELECT file FROM former_copies "
+            "UNION SELECT file FROM deliveries"
+        )
         self.folder.delete_all_but({row["file"] for row in named})
         self.outbox.resume(with_picture)
         self.outbox.delete_spent_pictures()
@@ -47,6 +52,7 @@ class Spool:
                 (time.time() - keep_s, _EXPIRED_AT_ONCE),
             ).fetchall()
             for (study,) in expired:
+                connection.execute(REMEMBER_CONTENTS, {"study": study})
                 connection.execute("DELETE FROM studies WHERE study = ?", (study,))
                 files += connection.execute(
                     "DELETE FROM objects WHERE study = ? RETURNING file", (study,)

@@ -17,6 +17,7 @@ class Trouble(StrEnum):
     NOT_DELIVERED = "not-delivered"
     REPORT_FAILED = "report-failed"
     REPORT_OVERDUE = "report-overdue"
+    REPORT_STANDS = "report-stands"
     REFUSING_OBJECTS = "refusing-objects"
     DISK_FULL = "disk-full"
     CANNOT_MEASURE = "cannot-measure"
