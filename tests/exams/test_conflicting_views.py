@@ -155,6 +155,7 @@ def test_the_operators_value_confirms_a_view_or_takes_its_place():
     confirmed, replaced = with_sheet(scans, FL=62), with_sheet(scans, FL=68)
     assert (values(confirmed)["FL"], values(replaced)["FL"]) == (61, 68)
     assert confirmed.weight.formula == replaced.weight.formula == "Hadlock 1985 (HC, AC, FL)"
+    assert replaced.notes[0].startswith("FL is 61.0 mm on the scans")
     short = with_sheet([HEAD, ABDOMEN, finding("FL", 40)], FL=41)
     assert (values(short)["FL"], short.unconfirmed) == (40, ())
     assert named(short.flags) == {"FL:out-of-proportion"}

@@ -65,7 +65,10 @@ def test_of_two_agreed_dates_the_first_stands():
 
 def test_the_earliest_crl_dates_and_of_twins_the_larger():
     twins = claim(CRL, 3, 9), claim(CRL, 1, 9)
-    assert outcome(claim(CRL, -2, 13), *twins) == ((CRL, 1), {3: "outranked", -2: "measured-later"})
+    assert outcome(claim(CRL, -2, 13), *twins) == (
+        (CRL, 1),
+        {3: "smaller-crl", -2: "measured-later"},
+    )
 
 
 def test_one_visits_lmp_does_not_outvote_two():
@@ -83,7 +86,7 @@ def test_a_tie_of_lmps_is_broken_by_an_early_scan_or_not_at_all():
     assert needs_sizes(list(tied)) and not needs_sizes([tied[0]])
     assert outcome(*tied) == (None, {20: "contradicted", 0: "contradicted"})
     assert outcome(*tied, claim(SIZE, 2, 30))[0] is None
-    assert outcome(*tied, claim(SIZE, 2, 20))[0] == (LMP, 0)
+    assert outcome(*tied, claim(SIZE, 2, 20)) == ((LMP, 0), {20: "fits-worse"})
     assert outcome(*tied, claim(CRL, 18, 12))[0] == (LMP, 20)
     assert outcome(claim(LMP, 5, 20), claim(LMP, 0, 30))[0] == (LMP, 5)
     assert outcome(claim(LMP, 20, 20), claim(LMP, 0, 20), claim(SIZE, 0, 20))[0] is None
@@ -126,7 +129,7 @@ def test_an_lmp_saved_in_review_replaces_the_option_and_what_that_would_flag_sho
     group.saved = SavedDates(lmp=date(2026, 1, 22))
     (exam,) = assess_groups([group], Stated.of(lmp="2025-12-29"), Options())
     assert (exam.dating.age_days, exam.flags) == (144, ())
-    assert "The reviewer's LMP replaces the LMP (24w0d)." in exam.notes
+    assert "The reviewer's LMP replaces the LMP (29 Dec 2025, 24w0d)." in exam.notes
     assert ("EFW", "below-3rd") in [(flag.measure, flag.code) for flag in exam.possible_flags]
 
 
@@ -134,7 +137,9 @@ def test_an_exam_takes_an_lmp_and_a_crl_together_and_says_which_stands():
     crl = {"crl_mm": 56, "crl_date": "2026-04-16"}
     redated = assess(**AT_20_WEEKS, **crl, lmp="2026-01-08")
     assert (redated.dating.source, round(redated.growth["EFW"].centile)) == ("CRL", 23)
-    assert "The CRL replaces the LMP (22w4d), which is 13 days from it." in redated.notes
+    assert (
+        "The CRL replaces the LMP (8 Jan 2026, 22w4d), which is 13 days from it." in redated.notes
+    )
     assert redated.possible_flags and "CRL" not in redated.measurements
     kept = assess(**AT_20_WEEKS, **crl, lmp="2026-01-24")
     assert (kept.dating.source, kept.notices[0].code) == ("LMP", "date-lmp-fits")
@@ -145,6 +150,20 @@ def test_a_crl_beside_the_lengths_of_a_much_older_fetus_dates_nothing():
     assert (exam.dating.age_days, exam.notices[0].code) == (140, "date-not-of-visit")
     assert "CRL" not in exam.measurements
     assert assess(**AT_20_WEEKS, crl_mm=55).dating is None
+
+
+@pytest.mark.parametrize("crl_date", ["2026-09-30", "2026-06-03"])
+def test_a_crl_that_the_fetus_is_far_too_large_for_does_not_replace_the_lmp(crl_date):
+    small = {"hc_mm": 270, "ac_mm": 235, "fl_mm": 53, "scan_date": "2026-08-17"}
+    exam = assess(**small, lmp="2026-01-05", crl_mm=55, crl_date=crl_date)
+    assert (exam.dating.age_days, exam.flags[0].code) == (224, "below-3rd")
+    assert exam.dates.losers[0].objection == "too-young"
+
+
+def test_a_small_or_a_large_fetus_never_unseats_its_crl():
+    assert outcome(claim(CRL), claim(LMP, 60, 30), claim(SIZE, 60, 30))[0] == (CRL, 0)
+    assert outcome(claim(CRL), claim(SIZE, -40, 30))[0] == (CRL, 0)
+    assert outcome(claim(CRL), claim(SIZE, -57, 30))[0] is None
 
 
 def test_a_dating_scan_shows_its_crl():

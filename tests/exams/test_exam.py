@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry import Measurement, Plane, Result, Scale, UsageError, assess, obstetrics
+from fetometry import Measurement, Plane, Result, Scale, UsageError, assess, assess_all, obstetrics
+from fetometry.cli.quantities import typed_values
 from fetometry.model.vocabulary import Subplane
 from tests.support import dicom, phantom, run, save_dicom
 
@@ -125,3 +126,18 @@ def test_each_study_and_patient_gets_its_own_row(scans):
     assert table.dated_age_days[0] == 140
     assert len(list(Path().glob("report-??????????.html"))) == 4
     assert "one exam at a time" in run("exam", scans, "--lmp", "2026-01-26", status=2).stderr
+
+
+def test_typed_values_alone_are_an_exam_and_one_typed_twice_is_refused():
+    assert assess_all([], **TYPED)[0].weight == assess(**TYPED).weight
+    with pytest.raises(UsageError, match="--fl is given twice"):
+        typed_values({"fl_mm": ["59", "45"]})
+
+
+def test_head_values_that_fit_no_skull_are_all_withheld():
+    assert assess(hc_mm=294, bpd_mm=70, ofd_mm=85).withheld == {"HC", "BPD", "OFD"}
+
+
+def test_centimetres_are_not_suggested_for_a_fetus_that_is_young():
+    early = assess(hc_mm=70, ac_mm=50, fl_mm=5.5, age="13w5d")
+    assert "centimetres" not in " ".join(early.warnings)

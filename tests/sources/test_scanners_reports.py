@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fetometry import NoMeasurement, UsageError, assess_all, read
+from fetometry import NoMeasurement, UsageError, assess, assess_all, read
 from fetometry.reports.exam_terminal import terminal_report
 from fetometry.reports.sr import structured_report
 from tests.exams.made_up import FITS, SMALL, image, sr_text, study
@@ -194,6 +194,22 @@ def test_another_patient_or_visit_in_one_study_is_another_exam_and_shares_no_sr(
 def test_another_patients_report_gives_nothing():
     ours, theirs = assess_all([*study(fl=None), report(section(FL=31.7), PatientID="P2")])
     assert ("FL" in ours.measurements, "FL" in theirs.measurements) == (False, True)
+
+
+def test_a_report_of_the_same_visit_under_another_study_is_pointed_to():
+    images, lone = assess_all([*study(), report(summary({LMP: SMALL}), StudyInstanceUID="9.9")])
+    assert lone.id in images.notes[0] and images.id in lone.notes[0]
+
+
+def test_assess_says_that_it_reads_no_report_and_still_heeds_its_twins():
+    exam = assess([*study(), report(*TWINS)], age="20w")
+    assert (codes(exam)[0], exam.conflicts[0].code) == ("report-not-read", "unassigned-scans")
+
+
+@pytest.mark.parametrize("stated", [1, 3])
+def test_a_number_of_fetuses_that_the_report_contradicts_is_noticed(stated):
+    assert "fetus-count" in codes(assess_all([report(*TWINS)], fetuses=stated)[0])
+    assert "fetus-count" not in codes(assess_all([report(*TWINS)], fetuses=2)[0])
 
 
 def test_read_says_that_a_report_is_no_image():

@@ -76,7 +76,7 @@ def exam(
     scheduler: options.Scheduler = None,
     timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     overwrite: options.Overwrite = False,
-    **typed: str | None,
+    **typed: list[str] | None,
 ) -> None:
     """Age, weight and growth from an exam's scans, or from typed measurements."""
     from fetometry.services.options import Options
@@ -106,7 +106,7 @@ def exam(
         # The workers load their models while this process imports the rest.
         from fetometry.cli.progress import with_progress
         from fetometry.reports.exam_files import ExamFiles
-        from fetometry.services.exam import exam_of, exams_of
+        from fetometry.services.exam import exams_of
         from fetometry.sources.typed import Stated
 
         stated = Stated.of(
@@ -126,10 +126,7 @@ def exam(
         )
         files = ExamFiles(targets, overwrite, identify)
         results = [each for some in with_progress(batch.files(), batch.total) for each in some]
-    if paths:
-        exams, strays = exams_of(results, chosen, stated)
-    else:
-        exams, strays = [exam_of([], chosen, stated)], []
+    exams, strays = exams_of(results, chosen, stated)
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
     written = files.write(exams)
     _print_outcome(exams, unread, written, list(targets.values()))

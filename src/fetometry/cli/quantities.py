@@ -26,7 +26,7 @@ def _parameter(quantity: Quantity) -> inspect.Parameter:
         quantity.keyword,
         inspect.Parameter.KEYWORD_ONLY,
         default=None,
-        annotation=Annotated[str | None, option],
+        annotation=Annotated[list[str] | None, option],
     )
 
 
@@ -60,7 +60,13 @@ def _value(text: str, quantity: Quantity) -> float | str:
     return number(text)
 
 
-def typed_values(typed: Mapping[str, str | None]) -> dict[str, float | str]:
+def typed_values(typed: Mapping[str, list[str] | None]) -> dict[str, float | str]:
     """By quantity, from what Typer passes for those options."""
-    texts = {name: typed.get(quantity.keyword) for name, quantity in QUANTITIES.items()}
-    return {name: _value(text, QUANTITIES[name]) for name, text in texts.items() if text}
+    values = {}
+    for name, quantity in QUANTITIES.items():
+        texts = [text for text in typed.get(quantity.keyword) or () if text]
+        if len(set(texts)) > 1:
+            raise UsageError(f"{quantity.option} is given twice. Give the one value that counts.")
+        if texts:
+            values[name] = _value(texts[0], quantity)
+    return values

@@ -13,7 +13,8 @@ from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
 from fetometry.cohorts.study import Study
 from fetometry.exams.assessing import assess_each, size_claims
-from fetometry.exams.dating import SettledDates, needs_sizes, settle
+from fetometry.exams.dates import SettledDates
+from fetometry.exams.dating import needs_sizes, settle
 from fetometry.exams.dating_notices import NEEDS_SCAN_DATE, UNDATED
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from fetometry.cohorts.match import Match
-from fetometry.exams.dating import SettledDates
+from fetometry.exams.dates import SettledDates
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
 from fetometry.model.notices import Notice

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fetometry.cohorts.dating import own_claims
 from fetometry.cohorts.kinship import FAR_FROM_SIZE_DAYS, VisitSighting
 from fetometry.cohorts.match import Match
-from fetometry.exams.dating import PREGNANCY_DAYS
+from fetometry.exams.dates import PREGNANCY_DAYS
 from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import Source

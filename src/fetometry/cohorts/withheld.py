@@ -8,7 +8,8 @@ from fetometry.cohorts.dating import own_claims, pregnancy_claims
 from fetometry.cohorts.entries import WHOSE_VALUES, assess_in_chunks
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.cohorts.study import Study
-from fetometry.exams.dating import SettledDates, settle
+from fetometry.exams.dates import SettledDates
+from fetometry.exams.dating import settle
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Flag
 from fetometry.exams.fetuses import by_fetus

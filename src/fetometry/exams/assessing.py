@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from fetometry.exams import estimates, flagging, limits, plausibility, remarks
 from fetometry.exams.choice import Choice
 from fetometry.exams.choosing import choose
-from fetometry.exams.dating import Dating, allowed_gap_days
+from fetometry.exams.dates import Dating
+from fetometry.exams.dating import allowed_gap_days
 from fetometry.exams.derived import add_derived
 from fetometry.exams.estimates import Columns, Held
 from fetometry.exams.evidence import Evidence

@@ -26,6 +26,12 @@ REPORTED_INSTEAD = NoticeKind(
     "reported-instead", "it is unconfirmed, and the operator's value differs"
 )
 REPORTED_PREFERRED = NoticeKind("reported-preferred", "the operator's value is preferred")
+OVERRULED = NoticeKind(
+    "measured-differs",
+    "{name} is {measured} on the scans, but that is unconfirmed, and the operator's value differs.",
+    command="Check its view in review.",
+    page="Check its view.",
+)
 REPORTED_DISAGREE = NoticeKind(
     ConflictCode.REPEATS_DISAGREE, "{name} is reported as {values}, and none is marked as chosen."
 )
@@ -144,6 +150,8 @@ def consult_operator(choice: Choice) -> bool:
             choice.borne_out |= of_that_view
             choice.unconfirmed -= of_that_view
         else:
+            measured = QUANTITIES[name].unit.text(choice.values[name].value)
+            choice.notices.append(OVERRULED(name=name, measured=measured))
             choice.leave_out(choice.values[name].views, REPORTED_INSTEAD())
     return is_changed
 

@@ -13,20 +13,19 @@ the files and sheets say. Among the claims of one such rank, the first of these 
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date, timedelta
+from datetime import date
 from functools import cache
 
-from msgspec import Struct
-
-from fetometry.model.claims import TERM_DAYS, DatingClaim, DatingMethod, Objection
+from fetometry.exams.dates import PREGNANCY_DAYS, LostClaim, SettledDates
+from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.observations import Source
 from fetometry.obstetrics.age import redating_gap_days
 
-PREGNANCY_DAYS = range(28, 45 * 7)
 LATEST_DATING_BY_SIZE_DAYS = 22 * 7
 """From here on, ACOG calls a pregnancy that is dated by its size suboptimally dated."""
 _MAX_CRL_TO_SIZE_DAYS = 21
 """A CRL whose age is further than this from that of its visit's other lengths is an older one."""
+_UNLIKELY_DAYS_AHEAD, _IMPOSSIBLE_DAYS_AHEAD = 28, 56
 _HARMLESS_GAP_DAYS = 5
 """ACOG's narrowest allowance. LMPs that lie this close tell the same story."""
 _AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
@@ -37,40 +36,6 @@ _SOURCE_ORDER = {source: place for place, source in enumerate(Source)}
 _METHOD_ORDER = {method: place for place, method in enumerate(DatingMethod)}
 
 Claims = list[DatingClaim]
-
-
-class LostClaim(Struct, frozen=True, gc=False):
-    claim: DatingClaim
-    objection: Objection
-
-
-class Dating(Struct, frozen=True, gc=False):
-    """The age on the day of a scan."""
-
-    source: str
-    """For people. Logic reads `method`."""
-    age_days: int
-    due_date: date | None
-    is_from_this_scan: bool
-    """Then the scan gets no centile: every size would look ordinary."""
-    method: DatingMethod
-
-
-class SettledDates(Struct, frozen=True, gc=False):
-    winner: DatingClaim | None = None
-    losers: tuple[LostClaim, ...] = ()
-    """Those that differ from the winner, each once."""
-    sized_on: tuple[date | None, ...] = ()
-    """The visits whose own measurements gave the winning date."""
-
-    def on(self, scan_date: date | None) -> Dating | None:
-        """None if nothing stands, or if no pregnancy can have that age on this day."""
-        age_days = self.winner.age_on(scan_date) if self.winner else None
-        if self.winner is None or age_days is None or age_days not in PREGNANCY_DAYS:
-            return None
-        due_date = scan_date and scan_date + timedelta(TERM_DAYS - age_days)
-        is_from_this_scan = scan_date in self.sized_on
-        return Dating(self.winner.label, age_days, due_date, is_from_this_scan, self.winner.method)
 
 
 @cache
@@ -142,6 +107,17 @@ class _DatingTable:
             sizes = [size for size in self.running(DatingMethod.SIZE) if size.visit == crl.visit]
             if sizes and min(_gap_days(crl, size) for size in sizes) > _MAX_CRL_TO_SIZE_DAYS:
                 self.reject([crl], Objection.NOT_OF_VISIT)
+            elif any(self._is_too_young(crl, size) for size in self.running(DatingMethod.SIZE)):
+                self.reject([crl], Objection.TOO_YOUNG)
+
+    def _is_too_young(self, crl: DatingClaim, size: DatingClaim) -> bool:
+        """A fetus may be far too small for its CRL's date, but never far too large."""
+        days_ahead = _day_zero(crl) - _day_zero(size)
+        if days_ahead <= _UNLIKELY_DAYS_AHEAD:
+            return False
+        if days_ahead > _IMPOSSIBLE_DAYS_AHEAD:
+            return True
+        return any(_gap_days(lmp, size) < days_ahead for lmp in self.running(DatingMethod.LMP))
 
     def reject_copies_of_size(self) -> None:
         """A due date that the same visit's size gave is no claim at all, whoever wrote it down."""
@@ -178,10 +154,13 @@ class _DatingTable:
         if chosen is None:
             self.reject(lmps, Objection.CONTRADICTED)
             return None
-        for claim in lmps:
-            if _day_zero(claim) != _day_zero(chosen):
-                is_rival = claim in tied or claim not in voters
-                self.reject([claim], Objection.OUTRANKED if is_rival else Objection.OUTVOTED)
+        others = [claim for claim in lmps if _day_zero(claim) != _day_zero(chosen)]
+        for claim in (claim for claim in others if claim in tied):
+            is_later = _first_stated(claim) > _first_stated(chosen)
+            is_close = is_later and _gap_days(claim, chosen) <= _HARMLESS_GAP_DAYS
+            self.reject([claim], Objection.AGREED_LATER if is_close else Objection.FITS_WORSE)
+        self.reject((claim for claim in others if claim in voters), Objection.OUTVOTED)
+        self.reject(others, Objection.OUTRANKED)
         return chosen
 
     def _break_tie(self, tied: Claims) -> DatingClaim | None:
@@ -218,6 +197,8 @@ class _DatingTable:
             return lmp or self._first_banner() or self._first_size()
         crl = min(crls, key=_first_measured)
         self.reject((claim for claim in crls if claim.visit != crl.visit), Objection.MEASURED_LATER)
+        smaller = (c for c in crls if c.source == crl.source and _day_zero(c) > _day_zero(crl))
+        self.reject(smaller, Objection.SMALLER_CRL)
         if lmp and _fits(lmp, crl):
             self.reject([crl], Objection.LMP_FITS)
             return lmp

@@ -3,16 +3,25 @@
 from collections.abc import Iterator
 from datetime import date
 
-from fetometry.exams.dating import LostClaim, SettledDates
+from fetometry.exams.dates import LostClaim, SettledDates
 from fetometry.exams.exam import Exam
-from fetometry.model.claims import Objection
+from fetometry.model.claims import DatingClaim, Objection
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, Source
 from fetometry.obstetrics.dating import weeks_and_days
 
+_WHOSE = {
+    Source.REVIEW: "reviewer's",
+    Source.TYPED: "typed",
+    Source.ENGINE: "measured",
+    Source.SHEET: "sheet's",
+    Source.SR: "report's",
+    Source.SCREEN: "screen's",
+    Source.HEADER: "header's",
+}
 _NOT_USED = "The {loser}{age} is not used"
 _WHY_LOST = {
-    Objection.UNREADABLE: "A date in {origin} cannot be read, and is not used.",
+    Objection.UNREADABLE: "A date in {origin} is not used: it is no date, or could mean two days.",
     Objection.SUPERSEDED: f"{_NOT_USED}: an amended report replaces it.",
     Objection.FROM_SIZE: f"{_NOT_USED}: it comes from size, and would hide growth.",
     Objection.OTHER_CALENDAR: f"{_NOT_USED}: {{origin}} and the scan date are not of one "
@@ -23,7 +32,10 @@ _WHY_LOST = {
     Objection.IMPOSSIBLE: "The {loser} is not used. By it, the scan is on day {own_days} of the "
     "pregnancy, which cannot be. Check the dates.",
     Objection.REPLACED: "The {whose} {winner} replaces the {loser}{age}.",
-    Objection.OUTRANKED: f"{_NOT_USED}, as the {{winner}} from {{winners_origin}} comes before it.",
+    Objection.OUTRANKED: f"{_NOT_USED}: the {{whose}} {{winner}} outranks it.",
+    Objection.FITS_WORSE: f"{_NOT_USED}, as an early scan bears out another LMP.",
+    Objection.SMALLER_CRL: f"{_NOT_USED}, as the largest CRL of a visit dates the pregnancy.",
+    Objection.TOO_YOUNG: f"{_NOT_USED}: the fetus is far too large for it. Check its date.",
     Objection.AGREED_LATER: f"{_NOT_USED}: it was given later, and a pregnancy is dated once.",
     Objection.MEASURED_LATER: f"{_NOT_USED}, as an earlier one was measured.",
     Objection.OUTVOTED: f"{_NOT_USED}, as more visits give another.",
@@ -71,25 +83,35 @@ READ_AS_GROWTH = NoticeKind(
     "size-differs-from-dates",
     _GAP + "Read that as growth: re-dating would hide it. It is only for a first scan.",
 )
+FAR_AHEAD = NoticeKind("size-differs-from-dates", _GAP.rstrip())
 ALL_FAR_OUT = NoticeKind(
     "check-dates", "Every length is far out, so check the dates and the scale as well."
 )
+
+
+def _name_of(claim: DatingClaim) -> str:
+    if claim.source in (Source.SR, Source.HEADER):
+        return f"{_WHOSE[claim.source]} {claim.method_label}"
+    return claim.label
 
 
 def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) -> Notice:
     claim, winner = lost.claim, dates.winner
     is_apart = lost.objection == Objection.OTHER_CALENDAR
     age_days = claim.age_on(claim.visit if is_apart else scan_date)
+    day = claim.stated_day
+    details = [f"{day.day} {day:%b %Y}"] if day else []
+    if age_days and age_days > 0:
+        details.append(weeks_and_days(age_days))
     facts: dict[str, object] = {
-        "loser": claim.label,
+        "loser": _name_of(claim),
         "origin": SOURCE_NAMES[claim.source],
-        "age": f" ({weeks_and_days(age_days)})" if age_days and age_days > 0 else "",
+        "age": f" ({', '.join(details)})" if details else "",
         "own_days": claim.age_on(claim.visit),
     }
     if winner:
-        facts["winner"] = winner.label
-        facts["winners_origin"] = SOURCE_NAMES[winner.source]
-        facts["whose"] = "reviewer's" if winner.source == Source.REVIEW else "given"
+        facts["winner"] = winner.method_label
+        facts["whose"] = _WHOSE[winner.source]
         if winner.start and claim.start:
             gap_days = abs((winner.start - claim.start).days)
         else:
@@ -122,6 +144,8 @@ def size_notices(exam: Exam, is_all_far_out: bool) -> Iterator[Notice]:
     redating = exam.redating
     if exam.dating and redating and redating.is_beyond_limit:
         kind = REDATING_ADVISED if redating.is_advised else READ_AS_GROWTH
+        if is_all_far_out and redating.gap_days > 0 and not redating.is_advised:
+            kind = FAR_AHEAD  # Growth makes no fetus that large in every length.
         yield kind(
             days=abs(redating.gap_days),
             side="behind" if redating.gap_days < 0 else "ahead of",

@@ -4,7 +4,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from fetometry.exams.dating import SettledDates
+from fetometry.exams.dates import SettledDates
 from fetometry.model.notices import Notice
 from fetometry.model.observations import Observation
 from fetometry.model.vocabulary import Chorionicity, Sex

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from fetometry.exams.dating import Dating, SettledDates
+from fetometry.exams.dates import Dating, SettledDates
 from fetometry.model.anatomy import Plane
 from fetometry.model.notices import Notice, Reader
 from fetometry.model.observations import REPORTED, Observation, Source, ViewRank

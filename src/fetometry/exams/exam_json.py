@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from fetometry.exams.dating import LostClaim
+from fetometry.exams.dates import LostClaim
 from fetometry.exams.exam import Age, Conflict, Exam, Flag, Pooled, View
 from fetometry.model.notices import Notice
 from fetometry.model.observations import Observation

@@ -28,6 +28,13 @@ MIXED_FOLDER = NoticeKind(
 )
 
 
+LONE_REPORT = NoticeKind(
+    "report-of-other-study",
+    "This patient has images and a report of this day under different studies. "
+    "They are kept as separate exams: {exams}.",
+)
+
+
 class ExamKey(NamedTuple):
     name: str
     """The study's UID or, without one, the folder."""
@@ -208,6 +215,20 @@ class Grouper:
         return []
 
 
+def _note_lone_reports(groups: list[Group]) -> None:
+    """A report under another study's UID stays apart, and both exams are told of each other."""
+    by_visit = defaultdict(list)
+    for group in groups:
+        header = group.results[0].origin.header
+        if header and header.id_key:
+            by_visit[header.person_key, group.key.scan_date].append(group)
+    for visit in (visit for visit in by_visit.values() if len(visit) > 1):
+        kinds = {any(result.was_examined for result in group.results) for group in visit}
+        if len(kinds) > 1:
+            for group in visit:
+                group.notices.append(LONE_REPORT(exams=tuple(each.key.id for each in visit)))
+
+
 def grouped(
     results: Iterable[Result], is_multiple: bool = False
 ) -> tuple[list[Group], list[Result]]:
@@ -219,4 +240,5 @@ def grouped(
     for key in grouper.keys():  # noqa: SIM118
         members = [listed[number] for number in grouper.members(key)]
         groups.append(Group(key, members, grouper.notices(key)))
+    _note_lone_reports(groups)
     return groups, [listed[number] for number in grouper.strays()]

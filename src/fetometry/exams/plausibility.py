@@ -49,6 +49,10 @@ IMPOSSIBLE = NoticeKind(ConflictCode.IMPOSSIBLE_SIZE, "No fetus has {name} {valu
 IMPOSSIBLE_SKULL = NoticeKind(
     ConflictCode.IMPOSSIBLE_SIZE, "No skull has {name}/HC {share:.2f}. Check both values."
 )
+BEYOND_RANGE = NoticeKind(
+    ConflictCode.IMPOSSIBLE_SIZE,
+    "{name} {value} is beyond what the formulas cover. Check the value and its scale.",
+)
 OVERSIZE = NoticeKind(
     "beyond-range",
     "{name} {value} is too large for our formulas, and above the 97th centile at any age.",
@@ -119,8 +123,11 @@ def _withhold_impossible(choices: Sequence[Choice]) -> None:
             elif name in PLANE_OF:
                 advice = f"Check the scale. {'Is it in centimetres?' if value < low else advice}"
             notice = IMPOSSIBLE(name=quantity.label, value=text, advice=advice)
+            is_oversize = value > high and _is_only_oversize(name, row, columns)
+            if is_oversize:
+                notice = BEYOND_RANGE(name=name, value=text)
             choice.withhold([name], ConflictCode.IMPOSSIBLE_SIZE, notice)
-            if value > high and _is_only_oversize(name, row, columns):
+            if is_oversize:
                 choice.flags.append(
                     Flag(FlagCode.ABOVE_97TH, name, OVERSIZE(name=name, value=text))
                 )
@@ -129,7 +136,9 @@ def _withhold_impossible(choices: Sequence[Choice]) -> None:
         for row in _rows((share < low) | (share > high)):
             if {name, "HC"} <= choices[row].values.keys():
                 notice = IMPOSSIBLE_SKULL(name=name, share=float(share[row]))
-                choices[row].withhold(["HC", name], ConflictCode.IMPOSSIBLE_SIZE, notice)
+                # Any of the head's values may be the wrong one.
+                head = [each for each in ("HC", *_HEAD_PROPORTIONS) if each in choices[row].values]
+                choices[row].withhold(head, ConflictCode.IMPOSSIBLE_SIZE, notice)
 
 
 def _odd_pairs(choices: Sequence[Choice]) -> dict[int, list[Pair]]:

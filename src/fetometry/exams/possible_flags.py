@@ -12,7 +12,7 @@ import numpy as np
 from fetometry.exams import estimates
 from fetometry.exams.choice import Choice
 from fetometry.exams.choosing import REPORTED_PREFERRED, has_open_calipers
-from fetometry.exams.dating import PREGNANCY_DAYS, Dating
+from fetometry.exams.dates import PREGNANCY_DAYS, Dating
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
 from fetometry.exams.flagging import BANDS, bands, label_of
@@ -27,7 +27,7 @@ from fetometry.obstetrics.dating import weeks_and_days
 WOULD_FLAG = NoticeKind("possible-flag", "By {cause}, {names} would be {band} centile.")
 WOULD_NOT_FLAG = NoticeKind("flag-not-shared", "By {cause}, {names} would not be {band} centile.")
 _IMPLIED_BY = {FlagCode.BELOW_10TH: FlagCode.BELOW_3RD, FlagCode.ABOVE_90TH: FlagCode.ABOVE_97TH}
-_NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT)
+_NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT, Objection.TOO_YOUNG)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def _whole_sets(choice: Choice, lost: list[Observation]) -> list[_Sizes]:
     withheld = _withheld_values(choice, lost)
     if not withheld:
         names = ", ".join(name for name in counted if name in choice.unconfirmed)
-        return [_Sizes(counted, names and f"the unconfirmed {names}")]
+        return [_Sizes(counted, names and f"the unconfirmed values ({names})")]
     smallest = {name: min(values) for name, values in withheld.items()}
     largest = {name: max(values) for name, values in withheld.items()}
     extremes = [smallest] if smallest == largest else [smallest, largest]

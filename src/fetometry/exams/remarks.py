@@ -3,11 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fetometry.exams import dating_notices
 from fetometry.exams.choice import gap
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.exams.exam import Exam
+from fetometry.exams.plausibility import MM_PER_CM
 from fetometry.exams.views import UNSCALED
 from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.notices import Notice, NoticeKind
@@ -39,7 +41,7 @@ REPORTED_USED = NoticeKind(
 )
 REPORTED_AS_ASKED = NoticeKind("reported-values", "{names}: as reported in {origin}.")
 REPORTED_DIFFERS = NoticeKind(
-    "reported-differs", "{name} is {reported} in {origin}, {gap:.0%} from the value that is used."
+    "reported-differs", "{name} is {reported} in {origin}, but {used} is used."
 )
 OPEN_CALIPERS = NoticeKind(
     "bpd-calipers-unknown",
@@ -59,8 +61,8 @@ OUTSIDE_AGE_FORMULAS = NoticeKind(
 TOO_SMALL_TO_WEIGH = NoticeKind(
     "outside-weight-formula",
     "{name} {mm:.1f} mm is too small for the weight formulas.",
-    command="If it is in centimetres, give {mm:.4g}cm.",
 )
+MAYBE_CENTIMETRES = replace(TOO_SMALL_TO_WEIGH, command="If it is in centimetres, give {mm:.4g}cm.")
 OTHER_CHART = NoticeKind(
     "other-chart",
     "The {chart} chart can{remedy}.",
@@ -100,7 +102,8 @@ def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
         elif pooled.is_reported and name in PLANE_OF:
             reported[pooled.source].append(name)
     for source, names in reported.items():
-        kind = REPORTED_AS_ASKED if prefers_reported else REPORTED_USED
+        has_scans = any(result.was_examined for result in exam.results)
+        kind = REPORTED_USED if has_scans and not prefers_reported else REPORTED_AS_ASKED
         yield kind(names=tuple(names), origin=SOURCE_NAMES[source])
     if exam.unconfirmed:
         yield UNCONFIRMED(names=exam.unconfirmed)
@@ -124,7 +127,7 @@ def _unused_value_notices(exam: Exam) -> Iterator[Notice]:
                 name=QUANTITIES[name].label,
                 reported=QUANTITIES[name].unit.text(unused.value),
                 origin=origin,
-                gap=gap(used.value, unused.value),
+                used=QUANTITIES[name].unit.text(used.value),
             )
 
 
@@ -138,7 +141,10 @@ def _range_notices(exam: Exam) -> Iterator[Notice]:
     for name, least_mm in LEAST_WEIGHABLE_MM.items():
         pooled = exam.measurements.get(name)
         if pooled and pooled.value < least_mm:
-            yield TOO_SMALL_TO_WEIGH(name=name, mm=pooled.value)
+            is_early = exam.dating is not None and exam.dating.age_days < 7 * HADLOCK_WEEKS[0]
+            fits_as_cm = MM_PER_CM * pooled.value <= QUANTITIES[name].plausible[1]
+            kind = MAYBE_CENTIMETRES if fits_as_cm and not is_early else TOO_SMALL_TO_WEIGH
+            yield kind(name=name, mm=pooled.value)
 
 
 def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice:

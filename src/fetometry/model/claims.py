@@ -41,6 +41,9 @@ class Objection(StrEnum):
     AGREED_LATER = "agreed-later"
     MEASURED_LATER = "measured-later"
     OUTVOTED = "outvoted"
+    FITS_WORSE = "fits-worse"
+    SMALLER_CRL = "smaller-crl"
+    TOO_YOUNG = "too-young"
     CONTRADICTED = "contradicted"
     LMP_FITS = "lmp-fits"
     CRL_DIFFERS = "crl-differs"
@@ -108,6 +111,17 @@ class DatingClaim(Struct, frozen=True, gc=False):
     def label(self) -> str:
         """For people, and for the column `dating_source`."""
         return _LABELS_BY_SOURCE.get((self.method, self.source), _LABELS[self.method])
+
+    @property
+    def method_label(self) -> str:
+        return _LABELS[self.method]
+
+    @property
+    def stated_day(self) -> date | None:
+        """The date as someone would have written it, if the claim is one."""
+        if self.start is None or self.method not in (DatingMethod.LMP, DatingMethod.DUE_DATE):
+            return None
+        return self.start if self.method == DatingMethod.LMP else self.start + timedelta(TERM_DAYS)
 
     def age_on(self, scan_date: date | None) -> int | None:
         if scan_date is None:

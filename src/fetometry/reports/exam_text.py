@@ -90,7 +90,8 @@ def _weight_headline(exam: Exam) -> Headline:
     if weight is None and _is_withheld(exam):
         return Headline(label, "withheld", "")
     if weight is None:
-        return Headline(label, "not known", "It needs AC and FL.")
+        has_both = {"AC", "FL"} <= exam.measurements.keys()
+        return Headline(label, "not known", "" if has_both else "It needs AC and FL.")
     centile = f"Centile {exam.growth['EFW'].centile_text}. " if "EFW" in exam.growth else ""
     low, high = weight.range_g
     detail = f"{centile}Range {low:.0f} to {high:.0f} g. {weight.formula}"

@@ -57,6 +57,8 @@ def exams_of(
     """Group, date and assess. Also gives the unread files that belong to no exam."""
     groups, strays = grouped(results, stated.is_multiple)
     add_saved_dates(groups, options.decisions)
+    if not groups and not strays and stated.values:
+        groups = [Group(ExamKey(""))]
     return assess_groups(groups, stated, options), strays
 
 

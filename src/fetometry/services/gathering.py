@@ -1,19 +1,20 @@
 """A group of scans and what the user states, to the evidence of each of its fetuses."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import date
 
 from msgspec.structs import replace
 
 from fetometry.exams.assessing import size_claims
-from fetometry.exams.dating import PREGNANCY_DAYS, SettledDates, settle
+from fetometry.exams.dates import PREGNANCY_DAYS, SettledDates
+from fetometry.exams.dating import settle
 from fetometry.exams.dating_notices import IMPOSSIBLE_DATES
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.fetuses import by_fetus
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
-from fetometry.model.notices import NoticeKind
+from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import PreferredValues
@@ -27,6 +28,17 @@ from fetometry.sources.typed import Stated, saved_claims
 
 SCAN_DATE_REPLACED = NoticeKind(
     "scan-date-replaced", "The {whose} scan date replaces {other}, {day}."
+)
+REPORT_NOT_READ = NoticeKind(
+    "report-not-read",
+    "The dates and lengths in the scanner's report are not used.",
+    command="Use assess_all to read them.",
+)
+MORE_FETUSES = NoticeKind(
+    "fetus-count", "One fetus was stated, but the report or the folders show more, and they count."
+)
+OTHER_COUNT = NoticeKind(
+    "fetus-count", "{stated} fetuses were stated, but the scans and reports name {named}."
 )
 NO_SCAN_DATE = NoticeKind(
     "no-scan-date",
@@ -98,6 +110,14 @@ def _fetuses(
     return fetuses
 
 
+def _count_notices(stated: int | None, named: Set[str | None], is_multiple: bool) -> list[Notice]:
+    if stated == 1 and is_multiple:
+        return [MORE_FETUSES()]
+    if stated and named and len(named) != stated:
+        return [OTHER_COUNT(stated=stated, named=len(named))]
+    return []
+
+
 def _typed_key(stated: Stated, options: Options) -> ExamKey:
     """An exam without scans is known by its values, so that its report is not another's."""
     values = dict(stated.values)
@@ -123,10 +143,14 @@ def evidence_of(
         notices.append(SCAN_DATE_REPLACED(whose="given", other="the header's", day=header_date))
 
     reported = dicom.reported_values(headers, options.bpd_convention)
-    is_multiple = stated.is_multiple or dicom.reports_several(headers)
+    every_header = dicom.headers_of(group.results)
+    if not reads_headers and dicom.current_reports(every_header):
+        notices.append(REPORT_NOT_READ())
+    is_multiple = stated.is_multiple or dicom.reports_several(every_header)
     is_multiple = is_multiple or screens.screens_name_several(group.results)
     fetuses = _fetuses(group, reported, is_multiple)
     is_multiple = is_multiple or len(fetuses) > 1
+    notices += _count_notices(stated.fetuses, fetuses.keys() - {None}, is_multiple)
     notices += dicom.report_notices(headers, options.crl_formula, is_multiple)
     of_a_fetus = {name for name in stated.values if not QUANTITIES[name].is_maternal}
     if len(fetuses) > 1 and (of_a_fetus - {"CRL"} or stated.sex):

@@ -96,6 +96,7 @@ class Stated:
     crl_date: date | None = None
     is_first_scan: bool = False
     is_multiple: bool = False
+    fetuses: int | None = None
     sex: Sex | None = None
     chorionicity: Chorionicity | None = None
 
@@ -132,6 +133,7 @@ class Stated:
         placenta = None if _is_blank(chorionicity) else chorionicity_in(str(chorionicity))
         if placenta is None and not _is_blank(chorionicity):
             raise UsageError("The chorionicity should be monochorionic or dichorionic.")
+        count = positive_number(fetuses, "The number of fetuses")
         return cls(
             chorionicity=placenta,
             values=numbers,
@@ -143,8 +145,8 @@ class Stated:
             embryo_days=int(embryo_days or 0) if _date(transfer) else 0,
             crl_date=_date(crl_date),
             is_first_scan=not _is_blank(first_scan) and bool(first_scan),
-            is_multiple=bool(placenta)
-            or (positive_number(fetuses, "The number of fetuses") or 1) > 1,
+            fetuses=int(count) if count else None,
+            is_multiple=bool(placenta) or (count or 1) > 1,
             sex=None if _is_blank(sex) else sex_of(sex),
         )
 

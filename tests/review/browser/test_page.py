@@ -63,7 +63,9 @@ def test_a_candidate_comes_first_and_one_key_confirms_it(reader):
         reader.open(link)
         reader.sees("#state", "candidate")
         reader.sees("#accept", "Confirm")
-        reader.sees("#fetuses", "Possible flag. By the unconfirmed AC, EFW would be below the 3rd")
+        reader.sees(
+            "#fetuses", "Possible flag. By the unconfirmed values (AC), EFW would be below the 3rd"
+        )
         reader.sees(".headlines", "withheld")
         offered = reader.value("AC")
         assert reader.handle(0) is not None
