@@ -203,6 +203,16 @@ def test_a_sweep_that_stops_short_is_doubtful(sizes):
     assert is_doubtful
 
 
+def test_a_sweep_with_an_unsteady_outline_is_still_a_sweep():
+    sizes = [0.879, 0.904, 0.913, 0.909, 0.948, 0.969, 0.967, 0.986, 0.951, 0.909, 0.913, 0.879]
+    ((size, _),) = sizes_found(heads(sizes))
+    assert size >= 0.97
+
+
+def test_a_trunk_that_is_still_growing_gives_its_largest_size_among_others():
+    assert (1, True) in sizes_found(heads(UP, plane=Plane.ABDOMEN))
+
+
 def test_sweeps_through_two_heads_give_both():
     first = heads(UP + DOWN)
     second = heads([0.85 * size for size in UP + DOWN])

@@ -97,6 +97,14 @@ class SizeHistogram(dict[int, FrameGroup]):
     def frame_count(self) -> int:
         return sum(group.count for group in self.values())
 
+    @property
+    def spread_bins(self) -> float:
+        """The standard deviation of its frames' sizes."""
+        frames = self.frame_count
+        mean = sum(number * group.count for number, group in self.items()) / frames
+        squares = sum((number - mean) ** 2 * group.count for number, group in self.items())
+        return math.sqrt(squares / frames)
+
     def commonest(self) -> int:
         """The bin with the most frames in and beside it. Of equals, the largest size."""
         return max(self, key=lambda number: (self.near(number).frame_count, number))

@@ -35,6 +35,8 @@ _SWEEP_BINS = 3
 _JITTER_PER_BEND = 0.51
 """Noise's standard deviation over its mean absolute second difference, if it is normal."""
 _WHOLE_JITTERS, _SWEEP_JITTERS = 2, 4
+_MOST_STILL_SPREAD_JITTERS = 1.8
+"""The sizes of a probe that is held still spread about as widely as they jitter."""
 _HOLD_EXTRA_BINS = 2
 """A held size has more frames than the moving probe would leave in this many more bins."""
 _PAUSE_BINS = 6
@@ -74,7 +76,9 @@ class FrameRun:
         return frame - self._last.frame > _MAX_GAP_FRAMES
 
     def is_continued_by(self, result: Result) -> bool:
-        return abs(size_of(result) / self._recent_sizes[-1] - 1) <= _MAX_STEP
+        """Any of its last frames will do, so that one unsteady outline does not split a sweep."""
+        size = size_of(result)
+        return any(abs(size / recent - 1) <= _MAX_STEP for recent in self._recent_sizes)
 
     def add(self, result: Result, rank: ViewRank) -> None:
         size = size_of(result)
@@ -105,7 +109,10 @@ class FrameRun:
         largest_is_sure = not may_be_zoom and self._first.plane in _LARGEST_IS_WHOLE
         ends_at_largest = max(first_bin, last_bin) >= sweep.smallest_whole_bin
         if ends_at_largest and not sweep.is_held:
-            frames = sweep.whole_frames() if largest_is_sure else self._by_rank
+            frames = sweep.whole_frames()
+            if not largest_is_sure:
+                for rank, smaller in sweep.smaller_frames().items():
+                    frames[rank].update(smaller)
             return _as_doubtful(_with_note(frames, _UNFINISHED.format(share=sweep.change)))
         good = _with_note(sweep.whole_frames(), _SWEPT.format(share=sweep.change))
         if not largest_is_sure:
@@ -142,7 +149,10 @@ class _Sweep:
 
     @property
     def has_smaller_frames(self) -> bool:
-        limit = self._top_bin - _SWEEP_BINS - _SWEEP_JITTERS * self._jitter_bins
+        """Whether enough frames are smaller than an unsteady hand or outline can explain."""
+        limit: float = self._top_bin - _SWEEP_BINS
+        if self._all.spread_bins <= _MOST_STILL_SPREAD_JITTERS * self._jitter_bins:
+            limit -= _SWEEP_JITTERS * self._jitter_bins
         return self._all.between(-math.inf, limit - 1).frame_count >= STEADY_FRAMES
 
     def _moving_frames_per_bin(self, below_bin: int) -> float:
@@ -191,13 +201,16 @@ class _Sweep:
                 good[rank][top] = joined(whole.values()).shown_by(whole[top].surest)
         return good
 
+    def smaller_frames(self) -> ByRank:
+        """Those that are small enough to be a finding of their own."""
+        largest = self._top_bin - SAME_SIZE_BINS - 1
+        return {rank: sizes.between(-math.inf, largest) for rank, sizes in self._by_rank.items()}
+
     def pauses(self) -> ByRank:
-        """The frames at other sizes at which the probe rested."""
-        smaller = self._all.between(-math.inf, self._top_bin - SAME_SIZE_BINS - 1)
-        paused = [number for number in smaller if self._is_pause(number)]
+        """The smaller frames at which the probe rested."""
         return {
-            rank: SizeHistogram({number: sizes[number] for number in paused if number in sizes})
-            for rank, sizes in self._by_rank.items()
+            rank: SizeHistogram({n: group for n, group in sizes.items() if self._is_pause(n)})
+            for rank, sizes in self.smaller_frames().items()
         }
 
 
