@@ -14,7 +14,8 @@ from fetometry.cohorts.pseudonyms import KEY_VARIABLE
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import DecisionStore
 from fetometry.exams.saved_dates import identity_of
-from fetometry.reports.cohort_html import index_page, pregnancy_page
+from fetometry.reports.cohort_html import contents_of, index_page
+from fetometry.reports.html import page_of
 from fetometry.scans.dicom_header import header_of
 from tests.cohorts.records import scans_in
 from tests.cohorts.support import (
@@ -190,7 +191,7 @@ def test_an_earlier_visits_centile_carries_its_date_and_never_stands_in():
     cohort = cohort_of([], f"id,lmp,scan_date,{LENGTHS}", *lines)
     earlier = cohort.entries[0].exam.growth["EFW"].centile_text
     assert f"<td>none <small>({earlier} on 1 Jun 2026)</small></td>" in index_page(cohort)
-    page = pregnancy_page(cohort.pregnancies[0], [])
+    page = page_of(contents_of(cohort.pregnancies[0], []))
     assert ">no centile, 7 Sep 2026<" in page
     assert ">centile &lt;1, 7 Sep 2026<" in page
 

@@ -22,6 +22,13 @@ def cohort(
     html: Annotated[
         Path | None, Option(metavar="DIR", help="A page for each pregnancy, and an index.")
     ] = None,
+    pdf: Annotated[
+        Path | None, Option(metavar="DIR", help="A PDF to sign for each pregnancy.")
+    ] = None,
+    comment: options.Comment = "",
+    review_link: Annotated[
+        str, Option(metavar="LINK", help="That of a running `review`, for the index to lead to.")
+    ] = "",
     flow: Annotated[
         Path | None, Option(metavar="FILE", help="The counts and methods, as Markdown.")
     ] = None,
@@ -69,12 +76,14 @@ def cohort(
         timeout_s=timeout,
     )
     inputs = [path for path in (folder, visits, scales) if path]
-    files = CohortFiles(csv, html, flow, inputs, overwrite)
-    whole = studies.measure_study(folder, visits, chosen, files.journal_place, (csv, html, flow))
+    files = CohortFiles(csv, html, flow, inputs, overwrite, pdfs=pdf, review_link=review_link)
+    whole = studies.measure_study(
+        folder, visits, chosen, files.journal_place, (csv, html, pdf, flow)
+    )
     with without_collecting():
         summary = flow_text(whole)
-        said = files.write(whole, summary)
-    if not (csv or html or flow):
+        said = files.write(whole, summary, comment)
+    if not (csv or html or pdf or flow):
         said = ["For the table, add --csv FILE. For charts, add --html DIR."]
     print(summary, *said, sep="\n", file=sys.stderr if "-" in (str(csv), str(flow)) else sys.stdout)
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

@@ -8,13 +8,31 @@ from fetometry.cli import options
 _SIMULATED = "These scans are simulated phantoms. They show the tool, not its accuracy."
 
 
+def _show_pregnancy(out: Path, overwrite: bool) -> None:
+    from fetometry.demo.simulated_pregnancy import write_simulated_pregnancy
+    from fetometry.reports.cohort_files import CohortFiles
+    from fetometry.reports.restriction_text import restriction_text
+    from fetometry.services.options import Options
+    from fetometry.services.studies import measured_cohort, study_of
+
+    scans, reports = out / "pregnancy", out / "pregnancy-reports"
+    files = CohortFiles(None, reports, None, [], overwrite, pdfs=reports)
+    write_simulated_pregnancy(scans)
+    chosen = Options.of(workers=1)
+    cohort = measured_cohort(study_of(scans, None, chosen), chosen)
+    typer.echo("\nA simulated pregnancy, with Doppler and fluid read from its screens:")
+    for exam in (entry.exam for entry in cohort.entries):
+        typer.echo(f"  {exam.scan_date}  {restriction_text(exam) or 'A dating scan.'}")
+    typer.echo("\n".join(files.write(cohort, "", comment=_SIMULATED)))
+
+
 def demo(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path(
         "fetometry-demo"
     ),
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Simulate an exam and a small cohort, and measure the exam."""
+    """Simulate an exam and a whole pregnancy, and report on both."""
     from fetometry.api.assessing import assess_all
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
@@ -46,6 +64,7 @@ def demo(
     with ledger.saving():
         ledger.write(report, html_report(exam, banner=_SIMULATED).encode())
     typer.echo(f"\n{terminal_report(exam)}\n\nOverlays: {overlays}\nReport:   {report}")
+    _show_pregnancy(out, overwrite)
     sheet = out / "visits.csv"
     with Ledger(sheet, overwrite).saving() as ledger:
         ledger.check(sheet)

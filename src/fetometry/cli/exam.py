@@ -60,6 +60,8 @@ def exam(
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Write a report to read and print.")
     ] = None,
+    pdf: Annotated[Path | None, Option(metavar="FILE", help="Write a report to sign.")] = None,
+    comment: options.Comment = "",
     sr: Annotated[
         Path | None, Option(metavar="FILE", help="Write a DICOM structured report.")
     ] = None,
@@ -84,7 +86,7 @@ def exam(
     values = typed_values(typed)
     if not (paths or values):
         raise UsageError("Give scans, or measurements such as --hc 175 --ac 150 --fl 33.")
-    named = {"json": json, "csv": csv, "html": html, "sr": sr}
+    named = {"json": json, "csv": csv, "html": html, "pdf": pdf, "sr": sr}
     targets = {kind: path for kind, path in named.items() if path}
     chosen = Options.of(
         model=model,
@@ -124,7 +126,7 @@ def exam(
             chorionicity=chorionicity,
             first_scan=first_scan,
         )
-        files = ExamFiles(targets, overwrite, identify)
+        files = ExamFiles(targets, overwrite, identify, comment)
         results = [each for some in with_progress(batch.files(), batch.total) for each in some]
     exams, strays = exams_of(results, chosen, stated)
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays

@@ -75,7 +75,8 @@ def node(
     quiet_seconds: Annotated[
         float, Option(min=0, help="A study is reported once nothing has come for this long.")
     ] = 60,
-    no_picture: Annotated[bool, Option("--no-picture", help="Send the SR alone.")] = False,
+    no_picture: Annotated[bool, Option("--no-picture", help="Send no picture.")] = False,
+    pdf: Annotated[bool, Option("--pdf", help="Send an encapsulated PDF too.")] = False,
     keep_hours: Annotated[
         float, Option(min=0, help="A reported study is deleted this long after its last image.")
     ] = 24,
@@ -154,6 +155,7 @@ def node(
         keep_s=keep_hours * _SECONDS_PER_HOUR,
         cap_bytes=max_spool_mb * _BYTES_PER_MB,
         with_picture=not no_picture,
+        with_pdf=pdf,
         archive_timeout_s=archive_timeout,
         stall_s=stall_timeout,
         idle_s=idle_timeout,

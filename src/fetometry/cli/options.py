@@ -50,8 +50,9 @@ Timeout = Annotated[
     float, Option(min=1, max=86400, metavar="SECONDS", help="Give up on a stalled file.")
 ]
 Identify = Annotated[
-    bool, Option("--identify", help="Name the patient and the files in HTML, and show whole scans.")
+    bool, Option("--identify", help="Name the patient in HTML and PDF, and show whole scans.")
 ]
+Comment = Annotated[str, Option(metavar="TEXT", help="Your own words, for the PDF and the HTML.")]
 MidBone = Annotated[
     list[str] | None,
     Option(

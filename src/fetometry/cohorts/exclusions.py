@@ -91,6 +91,13 @@ def exclusion(entry: Entry) -> Notice | None:
     return BEYOND_CHART(side=growth.beyond) if growth else OUTSIDE_CHART()
 
 
+def shortfall(entry: Entry) -> Notice | None:
+    """As `exclusion`, but a visit that was for dating lacks nothing."""
+    why = exclusion(entry)
+    is_for_dating = entry.exam.is_dating_scan or (why and why.kind is DATED_BY_THIS_SCAN)
+    return None if is_for_dating and not entry.match.fault else why
+
+
 def _bad_cell(entry: Entry, subjects: set[str]) -> Notice | None:
     unread = entry.match.visit.unread if entry.match.visit else ()
     return next((notice for subject, notice in unread if subject in subjects), None)

@@ -34,7 +34,7 @@ _PREGNANCIES: dict[str, tuple[date, dict[int, tuple[float, ...]]]] = {
 }
 
 
-def _write(view: tuple[Path, str, float, str, date]) -> None:
+def write_length(view: tuple[Path, str, float, str, date]) -> None:
     path, name, mm, pregnancy, day = view
     ratio = AXIS_RATIOS[PLANE_OF[name]]
     radius_mm = mm / (Ellipse(0, 0, 1, ratio).perimeter if ratio else 2)
@@ -80,5 +80,5 @@ def write_simulated_cohort(folder: Path) -> bytes:
                     )
                     if len(centiles) == 1:
                         rows[-1][f"{name}_mm"] = round(mm)
-    list(thread_map(_write, views))
+    list(thread_map(write_length, views))
     return table_bytes(_COLUMNS, ([row.get(column) for column in _COLUMNS] for row in rows))

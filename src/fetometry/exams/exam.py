@@ -245,6 +245,10 @@ class Exam(Struct, frozen=True, kw_only=True):
         return restriction_of(self)
 
     @property
+    def is_dating_scan(self) -> bool:
+        return "CRL" in self.measurements and "AC" not in self.measurements
+
+    @property
     def weight(self) -> Weight | None:
         """The weight by the chart's own formula or, failing that, by another."""
         own = (weight for weight in self.weights if self.growth_chart.takes(weight.formula))

@@ -42,6 +42,12 @@ class StudyExam:
     def picture(self, version: int) -> np.ndarray:
         return exam_picture(self.fetuses, version)
 
+    def pdf(self, version: int) -> bytes:
+        from fetometry.reports.pdf import pdf_report
+
+        banner = f"Version {version}: it replaces the earlier reports." if version > 1 else ""
+        return pdf_report(self.fetuses, identify=True, banner=banner)
+
 
 def exams_of(results: Sequence[Result], options: Options) -> list[StudyExam]:
     """Those that have images. Patients who share a study's UID stay apart."""

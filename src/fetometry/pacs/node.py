@@ -49,7 +49,9 @@ class Node:
         self._has_reports = threading.Event()
         self._threads: list[threading.Thread] = []
         try:
-            self.spool = Spool(setup.spool, setup.cap_bytes, setup.with_picture, setup.quiet_s)
+            self.spool = Spool(
+                setup.spool, setup.cap_bytes, setup.with_picture, setup.quiet_s, setup.with_pdf
+            )
         except sqlite3.Error as error:
             raise UsageError(
                 f"The spool's database cannot be used ({cause_of(error)}). "

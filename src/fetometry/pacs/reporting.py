@@ -158,7 +158,9 @@ class Reporter:
         with_picture = self._setup.with_picture and has_room_for_picture
 
         history = outbox.history(study)
-        reports = new_reports(exams, history, {held.object for held in objects}, with_picture)
+        with_pdf = self._setup.with_pdf and has_room_for_picture
+        held_objects = {held.object for held in objects}
+        reports = new_reports(exams, history, held_objects, with_picture, with_pdf)
         for misfiled in self._spool.expired.left_standing(study, reports, history):
             self._spool.troubles.note(Trouble.REPORT_STANDS, _TOO_LATE_TO_WITHDRAW, misfiled)
         outcome = StudyOutcome.REPORTED if reports or history else StudyOutcome.EMPTY

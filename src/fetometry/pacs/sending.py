@@ -25,7 +25,11 @@ from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.spool.troubles import Trouble
 from fetometry.reports.identity import pin_identity
 
-_CLASSES = {Kind.SR: uid.ComprehensiveSRStorage, Kind.PICTURE: uid.SecondaryCaptureImageStorage}
+_CLASSES = {
+    Kind.SR: uid.ComprehensiveSRStorage,
+    Kind.PICTURE: uid.SecondaryCaptureImageStorage,
+    Kind.PDF: uid.EncapsulatedPDFStorage,
+}
 _SYNTAXES = [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian]
 _DUPLICATE = 0x0111
 _PATIENCE_OF_RETRIES = 4
@@ -35,6 +39,7 @@ _DIAGNOSIS_TIMEOUT_S = 3
 _CLASS_REFUSED = {
     Kind.SR: "The archive takes no SR.",
     Kind.PICTURE: "The archive takes no picture. Start the node with --no-picture.",
+    Kind.PDF: "The archive takes no PDF. Start the node without --pdf.",
 }
 
 
@@ -117,8 +122,9 @@ class Sender:
         entity = AE(self._setup.title)
         entity.connection_timeout = entity.acse_timeout = entity.dimse_timeout = timeout_s
         entity.network_timeout = None
-        for sop_class in _CLASSES.values():
-            entity.add_requested_context(sop_class, _SYNTAXES)
+        for kind, sop_class in _CLASSES.items():
+            if kind != Kind.PDF or self._setup.with_pdf:
+                entity.add_requested_context(sop_class, _SYNTAXES)
         connections = []
 
         def on_connecting(event: Event) -> None:

@@ -21,6 +21,7 @@ class NodeSetup:
     keep_s: float
     cap_bytes: float
     with_picture: bool
+    with_pdf: bool = False
     archive_timeout_s: float
     """How long the archive may take over each step."""
     stall_s: float

@@ -12,8 +12,8 @@ from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.logs import cause_of, log_sparingly
 from fetometry.pacs.spool.outbox import Kind, NewReport, PastReport, ReportFacts
 from fetometry.reports import identity
-from fetometry.reports.dicom_objects import secondary_capture
-from fetometry.reports.withdrawal import withdrawal_picture, withdrawal_report
+from fetometry.reports.dicom_objects import encapsulated_pdf, secondary_capture
+from fetometry.reports.withdrawal import withdrawal_pdf, withdrawal_picture, withdrawal_report
 
 
 def _opened(content: bytes) -> Dataset:
@@ -68,7 +68,9 @@ def _to_name(replaced: Sequence[PastReport], history: Sequence[PastReport]) -> l
     return named
 
 
-def _withdrawal(past: PastReport, history: Sequence[PastReport], with_picture: bool) -> NewReport:
+def _withdrawal(
+    past: PastReport, history: Sequence[PastReport], with_picture: bool, with_pdf: bool
+) -> NewReport:
     assert past.path is not None
     earlier = past.path.read_bytes()
     report = _opened(withdrawal_report(earlier))
@@ -77,10 +79,14 @@ def _withdrawal(past: PastReport, history: Sequence[PastReport], with_picture: b
     files = {Kind.SR: identity.encoded(report)}
     if with_picture:
         files[Kind.PICTURE] = secondary_capture(withdrawal_picture(earlier), files[Kind.SR])
+    if with_pdf:
+        files[Kind.PDF] = encapsulated_pdf(withdrawal_pdf(earlier), files[Kind.SR])
     return NewReport(facts, (past.facts.instance_uid,), files)
 
 
-def _successor(draft: _DraftReport, history: Sequence[PastReport], with_picture: bool) -> NewReport:
+def _successor(
+    draft: _DraftReport, history: Sequence[PastReport], with_picture: bool, with_pdf: bool
+) -> NewReport:
     named = _to_name(draft.replaces, history)
     of_this_patient = [past.facts for past in history if past.facts.patient == draft.facts.patient]
     for latest in of_this_patient[-1:]:
@@ -94,11 +100,20 @@ def _successor(draft: _DraftReport, history: Sequence[PastReport], with_picture:
             files[Kind.PICTURE] = secondary_capture(picture, files[Kind.SR])
         except Exception as error:  # The SR is the report, and must not be lost with it.
             log_sparingly(logging.ERROR, f"An SR goes without its picture: {cause_of(error)}")
+    if with_pdf:
+        try:
+            files[Kind.PDF] = encapsulated_pdf(draft.exam.pdf(facts.version), files[Kind.SR])
+        except Exception as error:
+            log_sparingly(logging.ERROR, f"An SR goes without its PDF: {cause_of(error)}")
     return NewReport(facts, tuple(past.facts.instance_uid for past in draft.replaces), files)
 
 
 def new_reports(
-    exams: Sequence[StudyExam], history: Sequence[PastReport], held: set[str], with_picture: bool
+    exams: Sequence[StudyExam],
+    history: Sequence[PastReport],
+    held: set[str],
+    with_picture: bool,
+    with_pdf: bool = False,
 ) -> list[NewReport]:
     """In the order of sending. `held` has the keys of the study's objects.
 
@@ -115,10 +130,12 @@ def new_reports(
             continue
         latest = past
         if past.path is not None and not past.facts.is_withdrawal:
-            withdrawal = _withdrawal(past, history, with_picture)
+            withdrawal = _withdrawal(past, history, with_picture, with_pdf)
             reports.append(withdrawal)
             latest = PastReport(withdrawal.facts, None, is_delivered=False, path=None)
             known.append(PastReport(past.facts, latest.facts.instance_uid, past.is_delivered, None))
         if drafts:
             _closest(drafts, past).replaces.append(latest)
-    return reports + [_successor(draft, known, with_picture) for draft in drafts if draft.is_news]
+    return reports + [
+        _successor(draft, known, with_picture, with_pdf) for draft in drafts if draft.is_news
+    ]

@@ -52,7 +52,7 @@ def _agreement_plots(pairs: Sequence[Pair]) -> Iterator[Scatter]:
             (p.automatic_mm if p.is_gross else (p.reported_mm + p.automatic_mm) / 2, p.gap_percent)
             for p in own
         ]
-        title = f"{name}: reported less automatic, %"
+        title = f"{name}: reported less measured here, %"
         yield scatter(title, "Mean of the two, mm", points, _GAP_RANGE, levels)
         if dated := [(day.toordinal(), p.gap_percent) for p in own if (day := _day(p))]:
             first, last = padded([day for day, _ in dated])
@@ -133,12 +133,17 @@ def _operator(
     }
 
 
+def _is_corrected(pair: Pair) -> bool:
+    return bool(pair.entry and pair.entry.exam.measurements[pair.measure].is_corrected)
+
+
 def _disagreement(pair: Pair) -> dict[str, object]:
     assert pair.entry
     exam, visit = pair.entry.exam, pair.entry.match.visit
     return {
         "pair": pair,
         "exam": exam,
+        "is_corrected": _is_corrected(pair),
         "place": visit and visit.place,
         "picture": picture_base64(exam.measurements[pair.measure].results[0], shows_operator=True),
     }
@@ -163,6 +168,7 @@ def audit_page(audit: Audit) -> str:
             for name in sorted(entries, key=str.casefold)
         ],
         disagreements=list(map(_disagreement, worst)),
+        corrected=sum(map(_is_corrected, audit.pairs)),
         criteria=_CRITERIA.values(),
         planes=_PLANES,
         placed=_PLACED,

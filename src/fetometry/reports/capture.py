@@ -12,8 +12,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from fetometry.exams.exam import Exam
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 from fetometry.reports import exam_text
-from fetometry.reports.growth_plots import Plot, growth_plots
+from fetometry.reports.growth_plots import LEFT, Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
+from fetometry.reports.plot_marks import WIDTH, Area, Disc, Lettering, Trace, marks_of
 from fetometry.reports.restriction_text import is_restricted, restriction_text
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
@@ -21,6 +22,8 @@ _WIDTH_PX = _COLUMNS * _TILE_PX[0] + 2 * _MARGIN_PX
 _LINE_CHARACTERS, _MOST_VIEWS = 125, 8
 _INK, _SOFT, _ALERT = "#17212b", "#5b6672", "#b3261e"
 _TABS_PX = (0, 130, 250, 430, 530, 620)
+_ANCHORS = {"start": "ls", "middle": "ms", "end": "rs"}
+_CHARTED = ("EFW", "HC", "AC", "FL", "UA_PI", "MCA_PI", "CPR", "UtA_PI")
 Row = tuple[Sequence[str], str]
 """A line's cells, and its colour."""
 
@@ -69,27 +72,25 @@ def _summary(exam: Exam) -> list[Row]:
 def _chart(plot: Plot) -> Image.Image:
     """Drawn at twice its size, which smooths its lines."""
     tile = Image.new("RGB", (2 * _TILE_PX[0], 2 * _TILE_PX[1]), "white")
-    draw, zoom = ImageDraw.Draw(tile), tile.width / 240
+    draw, zoom = ImageDraw.Draw(tile), tile.width / WIDTH
 
     def at(x: float, y: float) -> tuple[float, float]:
         return x * zoom, (y + 18) * zoom
 
-    def points(listed: str) -> list[tuple[float, float]]:
-        return [at(*map(float, pair.split(","))) for pair in listed.split()]
-
-    draw.text(at(34, -12), f"{plot.title}, by week", _INK, _font(24))
-    draw.polygon(points(plot.outer_band), "#e3ebef")
-    draw.polygon(points(plot.inner_band), "#c0d2db")
-    draw.line(points(plot.median), "#14587a", 3)
-    for y, size in plot.size_ticks:
-        draw.text(at(30, y), str(size), _SOFT, _font(22), anchor="rm")
-    for x, week in plot.week_ticks:
-        draw.text(at(x, 154), str(week), _SOFT, _font(22), anchor="mt")
-    for number, series in enumerate(plot.series):
-        draw.text(at(40, 8 + 12 * number), series.caption, series.colour, _font(26))
-        for dot in series.dots:
-            draw.line([at(dot.x, y) for y in dot.interval or ()], series.colour, 3)
-            draw.circle(at(dot.x, dot.y), 7, series.colour)
+    draw.text(at(LEFT, -12), f"{plot.title}, by week", _INK, _font(24))
+    for mark in marks_of(plot):
+        match mark:
+            case Area():
+                draw.polygon([at(*spot) for spot in mark.points], mark.colour)
+            case Trace():
+                draw.line(
+                    [at(*spot) for spot in mark.points], mark.colour, round(mark.width * zoom)
+                )
+            case Disc():
+                draw.circle(at(*mark.centre), mark.radius * zoom, mark.colour)
+            case Lettering():
+                font = _font(round(mark.size * zoom))
+                draw.text(at(*mark.at), mark.text, mark.colour, font, _ANCHORS[mark.anchor])
     return tile.reduce(2)
 
 
@@ -113,6 +114,6 @@ def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
     blocks = [_text([([f"{title}{replaces}"], _INK), ([RESEARCH_NOTICE], _ALERT)])]
     for exam in fetuses:
         blocks += [_text(_summary(exam)), *_rows_of(list(_views(exam)))]
-    blocks += _rows_of(list(map(_chart, growth_plots(fetuses, ("EFW", "HC", "AC", "FL")))))
+    blocks += _rows_of(list(map(_chart, growth_plots(fetuses, _CHARTED))))
     blocks.append(_text(_wrapped([exam_text.methods(fetuses[0])[0]], _SOFT)))
     return np.vstack([np.asarray(block) for block in blocks])

@@ -1,5 +1,6 @@
 """Writing a cohort to the files that the user named."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from fetometry.reports.sheets import encoded, table_bytes
 
 INDEX = "index.html"
 _MARK_DIGITS = 14
+_REVIEW_LINK = re.compile(r"http://(127\.0\.0\.1|localhost):\d+/[\w-]+/")
 
 
 class Subjects:
@@ -57,11 +59,18 @@ class CohortFiles:
         flow: Path | None,
         inputs: Sequence[Path],
         overwrite: bool,
+        *,
+        pdfs: Path | None = None,
+        review_link: str = "",
     ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
         self._table, self._pages, self._flow, self._overwrite = table, pages, flow, overwrite
-        if pages and (pages.is_file() or pages.suffix.lower() in (".html", ".htm", ".pdf")):
-            raise UsageError("--html takes a folder, since each pregnancy gets a page.")
+        self._pdfs, self._review_link = pdfs, review_link.partition("#")[0]
+        for option, folder in (("--html", pages), ("--pdf", pdfs)):
+            if folder and (folder.is_file() or folder.suffix.lower() in (".html", ".htm", ".pdf")):
+                raise UsageError(f"{option} takes a folder, since each pregnancy gets a report.")
+        if review_link and not _REVIEW_LINK.fullmatch(self._review_link):
+            raise UsageError("--review-link takes the link that `fetometry review` has printed.")
         outputs = (table, "--csv", (".csv", ".xlsx")), (flow, "--flow", (".md", ".txt"))
         self._ledgers = checked_ledgers(outputs, inputs, overwrite)
         if pages:
@@ -69,12 +78,22 @@ class CohortFiles:
 
     @property
     def journal_place(self) -> Path | None:
+        named: tuple[Path | None, ...]
         named = self._table, self._pages and self._pages / "reports", self._flow
+        named += (self._pdfs and self._pdfs / "pdfs",)
         return next((path for path in named if path and not is_stdout(path)), None)
 
-    def write(self, cohort: Cohort, flow_text: str) -> list[str]:
+    def write(self, cohort: Cohort, flow_text: str, comment: str = "") -> list[str]:
         """Checks every file before it writes any. Gives what to tell the user."""
         table, folder, subjects = self._table, self._pages, Subjects(cohort)
+        if comment and (len(cohort.pregnancies) > 1 or not (folder or self._pdfs)):
+            raise UsageError("--comment goes with --pdf or --html, and holds for one pregnancy.")
+        pdfs: dict[Path, list[Entry]] = {}
+        if self._pdfs:
+            pdf_ledger = Ledger(self._pdfs / "pdfs", self._overwrite)
+            for own in cohort.pregnancies:
+                pdfs[(self._pdfs / report_name(own[0].pregnancy)).with_suffix(".pdf")] = own
+            pdf_marks = subjects.check(pdf_ledger, list(pdfs))
         pages: dict[Path, list[Entry]] = {}
         marks: set[str] = set()
         if table and table.is_file() and not self._overwrite:
@@ -92,19 +111,39 @@ class CohortFiles:
         said = [f"Wrote {path}" for path in written if path and not is_stdout(path)]
         if folder:
             with self._ledgers[folder].saving() as ledger:
-                _write_pages(ledger, cohort, pages, subjects, folder / INDEX)
+                _write_pages(ledger, cohort, pages, subjects, comment)
+                ledger.write(folder / INDEX, _index(cohort, self._review_link))
                 stale = ledger.clear_stale([folder / INDEX, *pages], marks)
             if stale:
                 said.append(f"{len(stale):,} earlier pages in {folder} are of other pregnancies.")
+        if self._pdfs:
+            with pdf_ledger.saving():
+                _write_pages(pdf_ledger, cohort, pdfs, subjects, comment)
+                pdf_ledger.clear_stale(pdfs, pdf_marks)
+            said.append(f"Wrote a PDF for each pregnancy in {self._pdfs}")
         return said
 
 
 def _write_pages(
-    ledger: Ledger, cohort: Cohort, pages: dict[Path, list[Entry]], subjects: Subjects, index: Path
+    ledger: Ledger, cohort: Cohort, pages: dict[Path, list[Entry]], subjects: Subjects, comment: str
 ) -> None:
-    from fetometry.reports.cohort_html import index_page, pregnancy_page
+    """Each in the format of its name."""
+    from fetometry.reports.cohort_html import contents_of
+    from fetometry.reports.html import page_of
 
     its_methods = methods(cohort)
     for path, entries in pages.items():
-        ledger.write(path, encoded(pregnancy_page(entries, its_methods)), map(subjects.of, entries))
-    ledger.write(index, encoded(index_page(cohort)))
+        contents = contents_of(entries, its_methods)
+        if path.suffix == ".pdf":
+            from fetometry.reports.pdf import pdf_of
+
+            content = pdf_of([contents], comment)
+        else:
+            content = encoded(page_of(contents, comment, INDEX))
+        ledger.write(path, content, map(subjects.of, entries))
+
+
+def _index(cohort: Cohort, review_link: str) -> bytes:
+    from fetometry.reports.cohort_html import index_page
+
+    return encoded(index_page(cohort, review_link))

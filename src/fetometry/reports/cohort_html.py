@@ -1,23 +1,25 @@
 """A cohort as pages: one for each pregnancy, and an index with an overview of them all."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from statistics import NormalDist, fmean, stdev
 
 from fetometry.cohorts.cohort import Cohort
-from fetometry.cohorts.exclusions import exclusion
+from fetometry.cohorts.exclusions import shortfall
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.dating_notices import ALL_FAR_OUT
 from fetometry.exams.exam import Exam, Flag, Growth
-from fetometry.model.claims import TERM_DAYS
+from fetometry.exams.flagging import DOPPLER_TAILS
 from fetometry.model.notices import Notice, Reader
-from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports.cohort_flow import flow_steps, methods
 from fetometry.reports.cohort_table import report_name
+from fetometry.reports.contents import Contents
 from fetometry.reports.exam_text import TITLES, day_text
-from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.html import templates
+from fetometry.reports.pregnancy_contents import last_visit, pregnancy_contents, visit_name
+from fetometry.reports.restriction_text import VERDICTS, is_restricted
+from fetometry.reports.result_tables import headline_values
 from fetometry.reports.scatter import Scatter, scatter
 
 Z_LEVELS = (0, -1.88, 1.88)
@@ -35,22 +37,24 @@ class IndexRow:
     dated_by: str
     centiles: list[tuple[str, str]]
     """For each fetus: the last visit's, and an earlier one with its date if that has none."""
+    restriction: str
     flags: str
+    """Of the last visit."""
+    earlier_flags: str
     possible_flags: str
     is_far_out: bool
+    lacks_flow: bool
+    lowest_z: float
     excluded: str
+    exam_id: str
+    """Of its last exam that has scans."""
 
     @property
-    def place(self) -> tuple[bool, bool, bool]:
-        return not self.is_far_out, not self.flags, not self.possible_flags
-
-
-@dataclass(frozen=True, slots=True)
-class VisitRow:
-    exam: Exam
-    findings: list[str]
-    excluded: str
-    remarks: list[str]
+    def place(self) -> tuple[object, ...]:
+        """The most worrying first."""
+        worries = self.lacks_flow, self.is_far_out, self.restriction, self.flags
+        lesser = self.earlier_flags, self.possible_flags
+        return *(not worry for worry in (*worries, *lesser)), self.lowest_z
 
 
 def z_equivalent(growth: Growth) -> float:
@@ -101,36 +105,52 @@ def _last_centiles(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
 
 
 def _listed(flags: Iterable[Flag]) -> str:
-    return ", ".join(dict.fromkeys(f"{flag.measure} {flag.code}" for flag in flags))
+    words = (f"{flag.measure} {flag.code}" for flag in flags)
+    return ", ".join(dict.fromkeys(re.sub("[_-]", " ", each) for each in words))
 
 
 def _is_far_out(exam: Exam) -> bool:
     """WHO has no z-scores, and there only the exam's own check of its dates tells."""
-    has_far_z = any(abs(growth.z_score or 0) > _FAR_OUT_Z for growth in exam.growth.values())
+    sizes = (growth for name, growth in exam.growth.items() if name not in DOPPLER_TAILS)
+    has_far_z = any(abs(growth.z_score or 0) > _FAR_OUT_Z for growth in sizes)
     return has_far_z or any(notice.kind is ALL_FAR_OUT for notice in exam.notices)
 
 
 def _index_row(entries: Sequence[Entry]) -> IndexRow:
     pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
+    last = last_visit(exams)
+    earlier = [exam for exam in exams if all(exam is not each for each in last)]
+    last_flags = [flag for exam in last for flag in exam.flags]
+    restricted = [exam for exam in exams if is_restricted(exam)]
+    restriction = VERDICTS[restricted[-1].restriction.verdict] if restricted else ""
+    if restricted and not any(map(is_restricted, last)):
+        restriction += f" on {day_text(restricted[-1].scan_date)}"
+    weights = (z_equivalent(exam.growth["EFW"]) for exam in last if "EFW" in exam.growth)
     return IndexRow(
         name=pregnancy.name,
         file=report_name(pregnancy),
         visits=len({exam.scan_date for exam in exams}),
         dated_by=pregnancy.dates.winner.label if pregnancy.dates.winner else "",
         centiles=list(_last_centiles(entries)),
-        flags=_listed(flag for exam in exams for flag in exam.flags),
+        restriction=restriction,
+        flags=_listed(last_flags),
+        earlier_flags=_listed(flag for exam in earlier for flag in exam.flags),
         possible_flags=_listed(flag for exam in exams for flag in exam.possible_flags),
         is_far_out=any(map(_is_far_out, exams)),
-        excluded=", ".join(dict.fromkeys(why.code for why in map(exclusion, entries) if why)),
+        lacks_flow=any(flag.measure == "UA_EDF" for flag in last_flags),
+        lowest_z=min(weights, default=0),
+        excluded=", ".join(dict.fromkeys(why.code for why in map(shortfall, entries) if why)),
+        exam_id=next((exam.id for exam in reversed(exams) if exam.results), ""),
     )
 
 
-def index_page(cohort: Cohort) -> str:
+def index_page(cohort: Cohort, review_link: str = "") -> str:
     page = templates().get_template("cohort.html")
     return page.render(
         overview=list(_overview([entry.exam for entry in cohort.entries])),
         chart=cohort.study.growth_chart.title,
         rows=sorted(map(_index_row, cohort.pregnancies), key=lambda row: row.place),
+        review_link=review_link,
         steps=flow_steps(cohort),
         account=_worded(cohort.account),
         methods=methods(cohort),
@@ -141,32 +161,26 @@ def _worded(notices: Iterable[Notice]) -> list[str]:
     return list(dict.fromkeys(notice.text(Reader.REPORT) for notice in notices))
 
 
-def _visit_row(entry: Entry) -> VisitRow:
-    exam, why = entry.exam, exclusion(entry)
+def _visit_note(entry: Entry) -> str:
+    exam, why = entry.exam, shortfall(entry)
     excluded = why.text(Reader.REPORT) if why else ""
     notices = _worded((*(conflict.notice for conflict in exam.conflicts), *exam.notices))
     of_pregnancy = set(_worded(entry.pregnancy.notices))
-    remarks = [text for text in notices if text not in of_pregnancy and text != excluded]
-    return VisitRow(
-        exam,
-        _worded(flag.notice for flag in (*exam.flags, *exam.possible_flags)),
-        f"No weight centile ({why.code}): {excluded}" if why else "",
-        remarks,
-    )
+    texts = [f"No weight centile ({why.code}): {excluded}"] if why else []
+    texts += [text for text in notices if text not in of_pregnancy and text != excluded]
+    for view in exam.views:
+        if view.growth:
+            value = headline_values(view.result, interval=False)[0]
+            texts.append(f"Not used: {value} (centile {view.growth.centile_text}).")
+    return f"{visit_name(exam)}: {' '.join(texts)}" if texts else ""
 
 
-def pregnancy_page(entries: Sequence[Entry], its_methods: list[str]) -> str:
-    pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
-    winner = pregnancy.dates.winner
-    page = templates().get_template("pregnancy.html")
-    return page.render(
-        pregnancy=pregnancy,
-        due=winner.start + timedelta(TERM_DAYS) if winner and winner.start else None,
+def contents_of(entries: Sequence[Entry], its_methods: Sequence[str]) -> Contents:
+    pregnancy = entries[0].pregnancy
+    return pregnancy_contents(
+        pregnancy.name,
+        [entry.exam for entry in entries],
+        its_methods,
         remarks=_worded(pregnancy.notices),
-        visits=[_visit_row(entry) for entry in entries],
-        names=_SHOWN,
-        weeks_and_days=weeks_and_days,
-        chart=exams[0].growth_chart.title,
-        plots=growth_plots(exams, _SHOWN),
-        methods=its_methods,
+        visit_notes=list(filter(None, map(_visit_note, entries))),
     )

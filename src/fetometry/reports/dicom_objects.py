@@ -20,6 +20,7 @@ from fetometry.scans.header import Header, hashed
 
 _SR_SERIES_NUMBER = 900
 _PICTURE_SERIES_NUMBER = 901
+_PDF_SERIES_NUMBER = 902
 
 
 def new_uid() -> uid.UID:
@@ -92,3 +93,24 @@ def secondary_capture(rgb: np.ndarray, structured_report: bytes) -> bytes:
     capture.Laterality = ""
     capture.set_pixel_data(rgb, "RGB", bits_stored=8, generate_instance_uid=False)
     return identity.file_for(header_of(report), capture)
+
+
+def encapsulated_pdf(pdf: bytes, structured_report: bytes) -> bytes:
+    """It has the SR's patient, study and version, as a picture has."""
+    report = dcmread(io.BytesIO(structured_report))
+    del report.ContentSequence
+    document = _new_object(uid.EncapsulatedPDFStorage)
+    document.Modality = "DOC"
+    document.ConversionType = "WSD"  # Workstation
+    document.SeriesInstanceUID = f"2.25.{int(hashed('pdf', report.SeriesInstanceUID), 16)}"
+    document.SeriesNumber = _PDF_SERIES_NUMBER
+    document.SeriesDescription = document.DocumentTitle = "fetometry report (research use)"
+    document.InstanceNumber = report.InstanceNumber
+    document.AcquisitionDateTime = ""
+    document.BurnedInAnnotation = "YES"
+    document.VerificationFlag = "UNVERIFIED"
+    document.ConceptNameCodeSequence = report.ConceptNameCodeSequence
+    document.MIMETypeOfEncapsulatedDocument = "application/pdf"
+    document.EncapsulatedDocument = pdf
+    document.EncapsulatedDocumentLength = len(pdf)
+    return identity.file_for(header_of(report), document)

@@ -37,9 +37,13 @@ class WrittenFiles:
 
 
 class ExamFiles:
-    def __init__(self, targets: dict[str, Path], overwrite: bool, identify: bool = False) -> None:
+    def __init__(
+        self, targets: dict[str, Path], overwrite: bool, identify: bool = False, comment: str = ""
+    ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
-        self._targets, self._identify = targets, identify
+        self._targets, self._identify, self._comment = targets, identify, comment
+        if comment and targets.keys().isdisjoint(("pdf", "html")):
+            raise UsageError("--comment goes with --pdf or --html.")
         check_distinct(targets.values())
         self._ledgers = {kind: Ledger(path, overwrite) for kind, path in targets.items()}
         for kind, path in targets.items():
@@ -60,6 +64,8 @@ class ExamFiles:
 
     def write(self, exams: Sequence[Exam]) -> WrittenFiles:
         """A format that holds one exam gets a file for each, named after it."""
+        if self._comment and len({exam.id for exam in exams}) > 1:
+            raise UsageError("A comment holds for one exam. Give one exam at a time.")
         files = {kind: self._files(kind, exams) for kind in self._targets}
         outcome = WrittenFiles()
         for kind, its_files in files.items():
@@ -79,7 +85,8 @@ class ExamFiles:
 
     def _write(self, kind: str, path: Path, exams: Sequence[Exam], outcome: WrittenFiles) -> bool:
         try:
-            content = FORMATS[kind].render(exams, RenderOptions(path.suffix, self._identify))
+            options = RenderOptions(path.suffix, self._identify, self._comment)
+            content = FORMATS[kind].render(exams, options)
         except UsageError as error:  # One exam that can have no SR costs only its own.
             outcome.failures.append(f"{path} was not written. {error}")
             return False

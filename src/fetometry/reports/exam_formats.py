@@ -14,6 +14,7 @@ from fetometry.reports.sheets import encoded, table_bytes
 class RenderOptions:
     suffix: str = ""
     identify: bool = False
+    comment: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,13 @@ def _table(exams: Sequence[Exam], options: RenderOptions) -> bytes:
 def _html(exams: Sequence[Exam], options: RenderOptions) -> bytes:
     from fetometry.reports.html import html_report
 
-    return encoded(html_report(exams[0], identify=options.identify))
+    return encoded(html_report(exams[0], identify=options.identify, comment=options.comment))
+
+
+def _pdf(exams: Sequence[Exam], options: RenderOptions) -> bytes:
+    from fetometry.reports.pdf import pdf_report
+
+    return pdf_report(exams, options.comment, identify=options.identify)
 
 
 def _sr(exams: Sequence[Exam], _: RenderOptions) -> bytes:
@@ -49,5 +56,6 @@ FORMATS = {
     "json": Format(_json, "all", (".json",), "application/json"),
     "csv": Format(_table, "all", (".csv", ".xlsx"), "text/csv"),
     "html": Format(_html, "fetus", (".html", ".htm"), "text/html"),
+    "pdf": Format(_pdf, "study", (".pdf",), "application/pdf"),
     "sr": Format(_sr, "study", (".dcm",), "application/dicom"),
 }

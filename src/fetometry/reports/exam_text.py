@@ -22,7 +22,7 @@ TITLES = {
     **{name: quantity.title for name, quantity in QUANTITIES.items()},
     "EFW": "Estimated weight",
 }
-_BIOMETRY = ("HC", "BPD", "OFD", "AC", "FL")
+BIOMETRY = ("HC", "BPD", "OFD", "AC", "FL")
 _SOURCE_WORDS = {
     Source.TYPED: "typed",
     Source.SHEET: "reported (sheet)",
@@ -36,6 +36,7 @@ class Headline:
     label: str
     value: str
     detail: str
+    is_known: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,26 +73,29 @@ def _due_text(day: date | None) -> str:
 
 
 def _is_withheld(exam: Exam) -> bool:
-    return not exam.withheld.union(exam.unconfirmed).isdisjoint(_BIOMETRY)
+    return not exam.withheld.union(exam.unconfirmed).isdisjoint(BIOMETRY)
 
 
 def _size_headline(exam: Exam) -> Headline:
     age = exam.age
     if age is None:
-        return Headline("Age by ultrasound", "withheld" if _is_withheld(exam) else "not known", "")
+        is_withheld = _is_withheld(exam)
+        value = "withheld" if is_withheld else "not known"
+        return Headline("Age by ultrasound", value, "", is_known=is_withheld)
     method = f"{age.method} ({', '.join(age.inputs)})"
     if exam.dating is None or (exam.redating and exam.redating.is_advised):
         return Headline("Age by ultrasound", _age_text(age), _due_text(age.due_date) + method)
     return Headline("Size, as an age", _age_text(age), method)
 
 
-def _weight_headline(exam: Exam) -> Headline:
+def weight_headline(exam: Exam) -> Headline:
     label, weight = TITLES["EFW"], exam.weight
     if weight is None and _is_withheld(exam):
         return Headline(label, "withheld", "")
     if weight is None:
         has_both = {"AC", "FL"} <= exam.measurements.keys()
-        return Headline(label, "not known", "" if has_both else "It needs AC and FL.")
+        why = "" if has_both else "It needs AC and FL."
+        return Headline(label, "not known", why, is_known=False)
     centile = f"Centile {exam.growth['EFW'].centile_text}. " if "EFW" in exam.growth else ""
     low, high = weight.range_g
     detail = f"{centile}Range {low:.0f} to {high:.0f} g. {weight.formula}"
@@ -100,7 +104,7 @@ def _weight_headline(exam: Exam) -> Headline:
 
 def headlines(exam: Exam) -> list[Headline]:
     """With a known age, growth is the news and comes first. Without one, the age by size is."""
-    by_size, weighed, dating = _size_headline(exam), _weight_headline(exam), exam.dating
+    by_size, weighed, dating = _size_headline(exam), weight_headline(exam), exam.dating
     if dating is None:
         absent = "not settled" if exam.dates.losers else "not given"
         return [by_size, weighed, Headline("Age by dates", absent, "")]
@@ -186,9 +190,9 @@ def view_outcome(view: View) -> str:
         return "a candidate, used" if view.result.reason else "used"
     growth = view.growth
     if growth is None:
-        return f"not used: {view.left_out}"
+        return f"not used: {view.left_out.text(Reader.REPORT)}"
     z_score = "" if growth.z_score is None else f", z {growth.z_score:+.1f}"
-    return f"centile {growth.centile_text}{z_score}; not used: {view.left_out}"
+    return f"centile {growth.centile_text}{z_score}; not used: {view.left_out.text(Reader.REPORT)}"
 
 
 def further_figures(exam: Exam) -> list[tuple[str, str]]:
@@ -200,8 +204,6 @@ def further_figures(exam: Exam) -> list[tuple[str, str]]:
         figures.append((TITLES.get(name, name), f"{ratio:.0f}" if is_percent else f"{ratio:.2f}"))
     for age in (age for age in exam.ages if age.method == INTERGROWTH_AGE):
         figures.append((f"Age, {age.method} ({', '.join(age.inputs)})", _age_text(age)))
-    for weight in (weight for weight in exam.weights if weight != exam.weight):
-        figures.append((f"Weight, {weight.formula}", f"{weight.grams:.0f} g"))
     if exam.discordance_percent is not None:
         figures.append(("Discordance of the weights", f"{exam.discordance_percent:.0f}%"))
     if redating := exam.redating:
@@ -242,14 +244,10 @@ def conflicts(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
     return texts
 
 
-def is_dating_scan(exam: Exam) -> bool:
-    return "CRL" in exam.measurements and "AC" not in exam.measurements
-
-
 def notes(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
     absent = {"Missing views": exam.missing_views, "Views seen, but refused": exam.refused_views}
     texts = [f"{kind}: {', '.join(planes)}." for kind, planes in absent.items() if planes]
-    if is_dating_scan(exam):
+    if exam.is_dating_scan:
         texts.clear()
     return texts + [notice.text(reader) for notice in exam.notices]
 

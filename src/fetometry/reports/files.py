@@ -36,7 +36,7 @@ def check_suffix(path: Path, option: str, suffixes: Collection[str]) -> None:
     if suffix in _KNOWN_SUFFIXES and suffix not in suffixes:
         hint = ""
         if suffix == ".pdf" and ".html" in suffixes:
-            hint = " For a PDF, print the page from a browser."
+            hint = " For a PDF, give --pdf."
         raise UsageError(
             f"{option} cannot write {suffix} files. End the name in {' or '.join(suffixes)}.{hint}"
         )

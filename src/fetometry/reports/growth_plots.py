@@ -1,29 +1,36 @@
-"""Growth charts laid out for drawing as SVG."""
+"""Growth charts laid out for drawing. `plot_marks.py` gives them their looks."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 
 from fetometry.exams.exam import Exam
+from fetometry.exams.flagging import DOPPLER_TAILS
 from fetometry.model.quantities import QUANTITIES
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
 from fetometry.reports.exam_text import TITLES, day_text
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 34, 232, 8, 150
+LEFT, RIGHT, TOP, BOTTOM = 34, 232, 8, 150
 _LEAST_WEEKS_SHOWN = 12
 """A window around the fetus's age keeps the centiles far enough apart to read."""
 _SPARE_WEEKS = 3
 _SPARE_SHARE = 0.03
 _MOST_WEEKS_IN_TWOS = 18
 _MOST_SIZE_TICKS = 6
-_TICK_STEPS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+_TICK_STEPS = (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _CURVE_POINTS = 25
-_CENTILES = (3, 10, 50, 90, 97)
+_MEDIAN = 50
+_SIZE_BANDS, _DOPPLER_BANDS = ((3, 97), (10, 90)), ((5, 95),)
+_STOOD_IN_FOR = {"BPD": "HC", "UA_RI": "UA_PI", "UA_SD": "UA_PI"}
+"""Each gets a chart only where the other has none."""
+_NEVER_DRAWN = ("OFD",)
+Spot = tuple[float, float]
 COLOURS = ("#c2410c", "#6d28d9", "#047857", "#a16207")
 
 
@@ -46,9 +53,9 @@ class Series:
 @dataclass(frozen=True, slots=True)
 class Plot:
     title: str
-    outer_band: str
-    inner_band: str
-    median: str
+    bands: list[list[Spot]]
+    """The widest first."""
+    median: list[Spot]
     week_ticks: list[tuple[float, int]]
     size_ticks: list[tuple[float, float]]
     series: list[Series]
@@ -71,21 +78,17 @@ class _Axes:
 
     def x(self, week: float) -> float:
         share = (week - self.first_week) / (self.last_week - self.first_week)
-        return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+        return round(LEFT + share * (RIGHT - LEFT), 1)
 
     def y(self, size: float) -> float:
-        return round(_BOTTOM - (size - self.low) / (self.high - self.low) * (_BOTTOM - _TOP), 1)
+        return round(BOTTOM - (size - self.low) / (self.high - self.low) * (BOTTOM - TOP), 1)
 
     def dot(self, point: _Point) -> Dot:
         ends = self.y(point.size * (1 - point.margin)), self.y(point.size * (1 + point.margin))
         return Dot(self.x(point.weeks), self.y(point.size), ends if point.margin else None)
 
-    def line(self, sizes: list[float]) -> list[str]:
-        step = (self.last_week - self.first_week) / (_CURVE_POINTS - 1)
-        return [f"{self.x(self.first_week + n * step)},{self.y(s)}" for n, s in enumerate(sizes)]
-
-    def band(self, lower: list[float], upper: list[float]) -> str:
-        return " ".join([*self.line(lower), *reversed(self.line(upper))])
+    def line(self, weeks_and_sizes: list[Spot]) -> list[Spot]:
+        return [(self.x(week), self.y(size)) for week, size in weeks_and_sizes]
 
     def week_ticks(self) -> list[tuple[float, int]]:
         step = 2 if self.last_week - self.first_week < _MOST_WEEKS_IN_TWOS else 4
@@ -94,19 +97,20 @@ class _Axes:
     def size_ticks(self) -> list[tuple[float, float]]:
         step = next(s for s in _TICK_STEPS if (self.high - self.low) / s < _MOST_SIZE_TICKS)
         counts = range(math.ceil(self.low / step), math.ceil(self.high / step))
-        return [(self.y(count * step), round(count * step, 1)) for count in counts]
+        return [(self.y(count * step), round(count * step, 2)) for count in counts]
 
 
 @lru_cache(maxsize=2048)
-def _curves(
-    chart: Chart, name: str, sex: str | None, first: int, last: int
-) -> dict[int, list[float]]:
-    weeks = np.linspace(first, last, _CURVE_POINTS)
-    return {each: size_at_centile(name, each, weeks, chart, sex).tolist() for each in _CENTILES}
+def _centile_line(
+    chart: Chart, name: str, sex: str | None, first: int, last: int, centile: float
+) -> list[Spot]:
+    weeks = np.clip(np.linspace(first, last, _CURVE_POINTS), *chart.curves[name].weeks)
+    sizes = size_at_centile(name, centile, weeks, chart, sex)
+    return list(zip(weeks.tolist(), sizes.tolist(), strict=True))
 
 
 def _window(weeks: list[float], covered: tuple[float, float]) -> tuple[int, int]:
-    earliest, latest = math.ceil(covered[0]), math.floor(covered[1])
+    earliest, latest = math.floor(covered[0]), math.ceil(covered[1])
     wanted = max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + _SPARE_WEEKS)
     span = min(wanted, latest - earliest)
     centred = round((min(weeks) + max(weeks) - span) / 2)
@@ -140,10 +144,13 @@ def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
     points = [_point(exam, name) for exam in exams if name in exam.growth]
     chart, sexes = exams[0].growth_chart, {point.exam.sex for point in points}
     first, last = _window([point.weeks for point in points], chart.curves[name].weeks)
-    curves = _curves(chart, name, sexes.pop() if len(sexes) == 1 else None, first, last)
+    sex = sexes.pop() if len(sexes) == 1 else None
+    bands = _DOPPLER_BANDS if name in DOPPLER_TAILS else _SIZE_BANDS
+    lines = {each: _centile_line(chart, name, sex, first, last, each) for each in chain(*bands)}
+    sizes = [size for line in lines.values() for _, size in line]
     lowest = (1 - _SPARE_SHARE) * min(point.size * (1 - point.margin) for point in points)
     highest = (1 + _SPARE_SHARE) * max(point.size * (1 + point.margin) for point in points)
-    axes = _Axes(first, last, min(lowest, *curves[3]), max(highest, *curves[97]))
+    axes = _Axes(first, last, min(lowest, *sizes), max(highest, *sizes))
 
     fetuses: list[str | None] = [*sorted({exam.fetus for exam in exams if exam.fetus})] or [None]
     is_single = len(fetuses) == 1
@@ -157,9 +164,8 @@ def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
             series.append(Series(caption if is_single else f"{fetus}: {caption}", colour, dots))
     return Plot(
         title=_title(name),
-        outer_band=axes.band(curves[3], curves[97]),
-        inner_band=axes.band(curves[10], curves[90]),
-        median=" ".join(axes.line(curves[50])),
+        bands=[axes.line([*lines[low], *reversed(lines[high])]) for low, high in bands],
+        median=axes.line(_centile_line(chart, name, sex, first, last, _MEDIAN)),
         week_ticks=axes.week_ticks(),
         size_ticks=axes.size_ticks(),
         series=series,
@@ -176,4 +182,8 @@ def growth_plots(
         days = [exam.scan_date for exam in exams if exam.scan_date]
         current = [exam for exam in exams if exam.scan_date == max(days, default=None)]
     charted = [name for name in names if any(name in exam.growth for exam in exams)]
-    return [_plot(exams, name, current) for name in charted]
+    return [
+        _plot(exams, name, current)
+        for name in charted
+        if name not in _NEVER_DRAWN and _STOOD_IN_FOR.get(name) not in charted
+    ]

@@ -15,7 +15,7 @@ from fetometry.reports.sr_items import CONTAINS, container
 
 _PICTURE_PX = (1050, 180)
 _MARGIN_PX = 24
-_FONT_PX = 28
+_FONT_PX, _FONT_PT = 28, 14
 _ALERT = "#b3261e"
 
 
@@ -52,3 +52,14 @@ def withdrawal_picture(earlier_report: bytes) -> np.ndarray:
         spacing=_FONT_PX // 2,
     )
     return np.asarray(picture)
+
+
+def withdrawal_pdf(earlier_report: bytes) -> bytes:
+    """The same words, on a page."""
+    from fetometry.reports.pdf_pages import MARGIN_MM, Pages
+
+    pages = Pages("Withdrawn")
+    pages.add_page()
+    text = "\n".join(_lines(dcmread(io.BytesIO(earlier_report))))
+    pages.put(text, MARGIN_MM, pages.epw, _FONT_PT, _ALERT)
+    return bytes(pages.output())

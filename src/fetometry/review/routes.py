@@ -17,7 +17,7 @@ from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.chart_file import Chart, chart_of
-from fetometry.reports.exam_formats import FORMATS
+from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
 from fetometry.review import downloads, page_data, pictures
@@ -238,15 +238,18 @@ class Api:
 
     def report(self, request: Request) -> Response:
         key, query = self._key(request), request.query_params
-        form = FORMATS.get(request.path_params["kind"])
-        if form is None:
+        kind = request.path_params["kind"]
+        if kind not in FORMATS and kind != downloads.PREGNANCY:
             raise HTTPException(404)
         self._check_is_done()
         with self._worklist.lock:
             _, group, _ = self._current(key, query.get("stamp"))
-            exams, _ = self._assessor.assessed(group, self._chart(request))
+            exams, history = self._assessor.assessed(group, self._chart(request))
         name, _ = names_of(key, group.results)
-        return downloads.report(exams, form, name, query.get("fetus") or None, "identify" in query)
+        options = RenderOptions(identify="identify" in query, comment=query.get("comment", ""))
+        if kind == downloads.PREGNANCY:
+            return downloads.pregnancy(exams, history, options)
+        return downloads.report(exams, FORMATS[kind], name, query.get("fetus") or None, options)
 
     def table(self, request: Request) -> Response:
         self._check_is_done()

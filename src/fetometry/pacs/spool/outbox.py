@@ -22,6 +22,7 @@ WHERE (is_withdrawal OR study NOT IN (SELECT study FROM studies WHERE reported <
 class Kind(StrEnum):
     SR = "SR"
     PICTURE = "picture"
+    PDF = "PDF"
 
 
 class State(StrEnum):
@@ -126,14 +127,16 @@ class Outbox:
         self._folder = folder
         self._room = room
 
-    def resume(self, with_picture: bool) -> None:
+    def resume(self, with_picture: bool, with_pdf: bool = False) -> None:
         with self._database.transaction() as connection:
             connection.execute("UPDATE deliveries SET next_try_at = 0 WHERE state = 'offered'")
-            if not with_picture:
-                connection.execute(
-                    "UPDATE deliveries SET state = 'dropped' "
-                    "WHERE kind = 'picture' AND state != 'sent'"
-                )
+            for kind, is_wanted in ((Kind.PICTURE, with_picture), (Kind.PDF, with_pdf)):
+                if not is_wanted:
+                    connection.execute(
+                        "UPDATE deliveries SET state = 'dropped' "
+                        "WHERE kind = ? AND state != 'sent'",
+                        (kind,),
+                    )
 
     def history(self, study: str) -> list[PastReport]:
         """The oldest first."""
@@ -260,7 +263,7 @@ class Outbox:
 
     def delete_spent_pictures(self) -> None:
         """They are large, and nothing is made from them. An SR stays for its withdrawal."""
-        is_spent = "kind = 'picture' AND state IN ('sent', 'dropped') AND file IS NOT NULL"
+        is_spent = "kind != 'SR' AND state IN ('sent', 'dropped') AND file IS NOT NULL"
         with self._database.transaction() as connection:
             spent = connection.execute(f"SELECT file FROM deliveries WHERE {is_spent}").fetchall()
             connection.execute(f"UPDATE deliveries SET file = NULL, bytes = 0 WHERE {is_spent}")

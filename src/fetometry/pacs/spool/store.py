@@ -18,9 +18,16 @@ _EXPIRED_AT_ONCE = 20
 
 
 class Spool:
-    def __init__(self, path: Path, cap_bytes: float, with_picture: bool, quiet_s: float) -> None:
+    def __init__(
+        self,
+        path: Path,
+        cap_bytes: float,
+        with_picture: bool,
+        quiet_s: float,
+        with_pdf: bool = False,
+    ) -> None:
         self.folder = SpoolFolder(path)
-        self.room = Room(self.folder.path, with_picture)
+        self.room = Room(self.folder.path, with_picture or with_pdf)
         self.room.clear_for(0)
         self._database = database.SpoolDatabase(path / database.FILE_NAME, self.folder.files)
         sync(path)
@@ -33,7 +40,7 @@ class Spool:
             "UNION SELECT file FROM deliveries"
         )
         self.folder.delete_all_but({row["file"] for row in named})
-        self.outbox.resume(with_picture)
+        self.outbox.resume(with_picture, with_pdf)
         self.outbox.delete_spent_pictures()
         self.inbox.resume()
         self._database.change("UPDATE node SET quiet_s = ?", quiet_s)

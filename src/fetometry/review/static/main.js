@@ -84,7 +84,7 @@ document.addEventListener("keydown", (event) => {
     abandonDrag();
     target.blur();
   }
-  const isTyping = target.matches("select, input:not([type=range], [type=checkbox])") && key !== "Escape";
+  const isTyping = target.matches("select, textarea, input:not([type=range], [type=checkbox])") && key !== "Escape";
   const isNative = target.matches("input") ? key in ARROWS : target.matches("button") && key === "Enter";
   const step = state.exam && !isTyping && !isNative && !byId("help").open && !(isTouching() && key !== "Escape") && stepFor(event);
   if (!step) return;
@@ -101,7 +101,7 @@ document.addEventListener("click", ({ target, detail }) => {
   if (action) actions[action]();
   if (plane) editing.measure(plane);
   if (file) moving.openFinding({ file: Number(file), finding: Number(finding) });
-  if (report) editing.report(report, { fetus, ...(byId("identify").checked ? { identify: 1 } : {}) });
+  if (report) editing.report(report, { fetus, comment: byId("comment").value, ...(byId("identify").checked ? { identify: 1 } : {}) });
   if (download) inTurn(() => api.download(download));
 });
 

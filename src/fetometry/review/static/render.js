@@ -102,7 +102,7 @@ function fetusNode({ fetus, headlines, lines, flags, possible_flags, conflicts, 
   for (const line of [{ name: "", value: "Value", centile: "Centile", z_score: "z" }, ...lines]) {
     const row = element("tr", "", line.is_flagged ? "flagged" : "");
     const value = [line.value, line.mark].filter(Boolean).join(", ");
-    row.append(element("th", line.name), ...[value, line.centile, line.z_score].map((text) => element(line.name ? "td" : "th", text)));
+    row.append(element("th", line.name.replaceAll("_", " ")), ...[value, line.centile, line.z_score].map((text) => element(line.name ? "td" : "th", text)));
     table.append(Object.assign(row, { title: line.basis ?? "" }));
   }
   Object.assign(report.dataset, { report: "html", fetus: fetus ?? "" });
@@ -127,6 +127,7 @@ function drawDates(id, dates, headerDate) {
     const keepsKind = name === "kind" && !dates.when && form.dataset.exam === id;
     if (!isTyping(field) && !keepsKind) field.value = field.dataset.sent = value;
   }
+  if (form.dataset.exam !== id) byId("comment").value = ""; // It is about one patient.
   form.dataset.exam = id;
   form.elements.scan_date.placeholder = headerDate || "YYYY-MM-DD";
 }

@@ -1,0 +1,192 @@
+"""What the report of one fetus's exam says."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from fetometry.exams.exam import Exam, View
+from fetometry.model.anatomy import Plane
+from fetometry.model.geometry import Box
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.quantity import Section
+from fetometry.model.vocabulary import VERSION
+from fetometry.parallel import thread_map
+from fetometry.reports import exam_text
+from fetometry.reports.contents import (
+    Alert,
+    Contents,
+    ReportCell,
+    ReportTable,
+    Tone,
+    ViewFigure,
+    without_options,
+)
+from fetometry.reports.exam_text import TITLES, Headline, Line
+from fetometry.reports.growth_plots import growth_plots
+from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
+from fetometry.reports.restriction_text import is_restricted, restriction_text
+from fetometry.reports.result_tables import headline_values
+from fetometry.results import Result
+from fetometry.scans.scan import Pane
+from fetometry.sources.records import file_numbers
+
+_MINOR = ("z", "95% interval", "As an age", "From")
+_TABLE_OF = {
+    **dict.fromkeys((Section.FETAL_VESSELS, Section.PELVIC_VESSELS), "Doppler"),
+    **dict.fromkeys(
+        (Section.AMNIOTIC_SAC, Section.FETUS_SUMMARY, Section.PELVIS), "Other findings"
+    ),
+}
+_MEASUREMENTS = "Measurements"
+_ONLY_PRINTED = "Only the values that are printed on it were read."
+
+
+def _whole_pane(_: Result, pane: Pane) -> Box:
+    return pane.box
+
+
+def picture_jpeg(
+    result: Result, identify: bool = False, shows_operator: bool = False
+) -> bytes | None:
+    framing = _whole_pane if identify else surroundings
+    overlay = overlay_of(
+        result, None, framing, hides_text=not identify, shows_operator=shows_operator
+    )
+    return None if overlay is None else bytes(as_jpeg(overlay))
+
+
+def patient_of(exam: Exam) -> list[str]:
+    header = next(filter(None, (result.origin.header for result in exam.results)), None)
+    elements = header.elements if header else {}
+    name = " ".join(elements.get("PatientName", "").replace("^", " ").replace("=", " ").split())
+    patient_id = elements.get("PatientID")
+    return list(filter(None, (name, patient_id and f"ID {patient_id}")))
+
+
+def _identity(exam: Exam, identify: bool) -> list[str]:
+    parts = []
+    if identify:
+        headers = filter(None, (result.origin.header for result in exam.results))
+        accession = next((header.elements.get("AccessionNumber") for header in headers), None)
+        parts = [*patient_of(exam), f"Accession {accession}" if accession else ""]
+        if not any(result.study_uid for result in exam.results):
+            parts.append(os.path.basename(exam.name))
+    return [*filter(None, parts), f"Exam {exam.id}"]
+
+
+def alerts_of(exam: Exam, prefix: str = "") -> list[Alert]:
+    """Growth restriction, and then the flags. Each kind shares a paragraph."""
+    possible = [f"Possible flag. {text}" for text in exam_text.possible_flags(exam)]
+    paragraphs = [
+        (Tone.FINDING, [restriction_text(exam)] if is_restricted(exam) else []),
+        (Tone.FINDING, exam_text.flags(exam)),
+        (Tone.CONFLICT, possible),
+        (Tone.CONFLICT, exam_text.conflicts(exam)),
+    ]
+    return [Alert(tone, prefix + "\n".join(texts)) for tone, texts in paragraphs if texts]
+
+
+def headlines_of(exam: Exam) -> list[Headline]:
+    """A scan that was not for growth has no empty box for the weight."""
+    headlines = exam_text.headlines(exam)
+    if not (exam.views or exam.withheld or exam.age) or exam.is_dating_scan:
+        headlines = [each for each in headlines if each.is_known]
+    if crl := exam.measurements.get("CRL"):
+        centile = f"Centile {exam.growth['CRL'].centile_text}." if "CRL" in exam.growth else ""
+        headlines.append(Headline(TITLES["CRL"], QUANTITIES["CRL"].unit.text(crl.value), centile))
+    return headlines
+
+
+def _row(line: Line) -> list[ReportCell]:
+    is_operators_anyway = line.mark == "reported" and line.name not in exam_text.BIOMETRY
+    return [
+        ReportCell(TITLES[line.name]),
+        ReportCell(line.value, "" if is_operators_anyway else line.mark, line.is_flagged),
+        ReportCell(line.centile, is_flagged=line.is_flagged),
+        ReportCell(aside=line.usual),
+        ReportCell(line.z_score),
+        ReportCell(line.interval),
+        ReportCell(line.age),
+        ReportCell(aside=line.basis),
+    ]
+
+
+def _tables(exam: Exam) -> Iterator[ReportTable]:
+    rows = defaultdict(list)
+    for line in sorted(exam_text.lines(exam), key=lambda line: line.name != "EFW"):
+        section = QUANTITIES[line.name].section if line.name in QUANTITIES else Section.BIOMETRY
+        rows[_TABLE_OF.get(section, _MEASUREMENTS)].append(_row(line))
+    for title, its_rows in rows.items():
+        if title == _MEASUREMENTS and not exam.growth.keys().isdisjoint(exam_text.BIOMETRY):
+            title += f", on {exam.growth_chart.title}"
+        headings = ("", "Value", "Centile", "Usual", *_MINOR)
+        yield ReportTable(title, headings, its_rows, _MINOR).without_empty_columns()
+
+
+def _label(number: int, result: Result, names_file: bool) -> str:
+    return f"Scan {number} ({os.path.basename(result.source)})" if names_file else f"Scan {number}"
+
+
+def _figure(view: View, identify: bool, names_file: bool) -> ViewFigure:
+    result = view.result
+    plane = ", ".join(filter(None, (str(result.plane).capitalize(), result.subplane)))
+    about = [_label(view.number, result, names_file)]
+    if result.good_frames:
+        about.append(f"frame {result.frame}")
+    if result.review:
+        about.append(f"{result.review} in review")
+    details = [", ".join([*about, exam_text.view_outcome(view)])]
+    if unmet := [name.replace("_", " ") for name, is_met in result.quality.items() if not is_met]:
+        details.append(f"Not met: {', '.join(unmet)}")
+    return ViewFigure(
+        picture_jpeg(result, identify),
+        f"{plane}: {', '.join(headline_values(result))}",
+        list(filter(None, map(without_options, [*details, *result.notes]))),
+        is_used=not view.left_out,
+    )
+
+
+def _unmeasured(exam: Exam, names_files: bool) -> list[str]:
+    scans = defaultdict(list)
+    numbers = file_numbers(exam.results)
+    for index, result in exam.unmeasured.items():
+        message = _ONLY_PRINTED if result.printed else without_options(result.message or "")
+        scans[message or result.reason].append(_label(numbers[index], result, names_files))
+    return [f"{', '.join(labels)}: {message}" for message, labels in scans.items()]
+
+
+def made_by(models: Sequence[str] = ()) -> str:
+    with_models = f" with {', '.join(models)}" if models else ""
+    return f"Made by fetometry {VERSION}{with_models}. Not verified by a clinician."
+
+
+def exam_contents(
+    exam: Exam, banner: str = "", identify: bool = False, names_files: bool = False
+) -> Contents:
+    """Only with `identify` does it name the patient, and show whole panes."""
+    views = sorted(
+        exam.views,
+        key=lambda view: (bool(view.left_out), list(Plane).index(view.result.plane or Plane.OTHER)),
+    )
+    notes = [Alert(Tone.NOTE, text) for text in exam_text.notes(exam)]
+    if restriction_text(exam) and not is_restricted(exam):
+        notes.insert(0, Alert(Tone.PLAIN, restriction_text(exam)))
+    models = sorted({view.result.model for view in views if view.result.model})
+    lists = [
+        ("Not used", exam_text.values_not_used(exam)),
+        ("Not measured", _unmeasured(exam, names_files)),
+        ("Methods", [*exam_text.methods(exam), made_by(models)]),
+    ]
+    return Contents(
+        title=f"Fetal ultrasound, fetus {exam.fetus}" if exam.fetus else "Fetal ultrasound",
+        subtitle=f"Scan date: {exam_text.day_text(exam.scan_date)}",
+        identity=_identity(exam, identify),
+        alerts=[*([Alert(Tone.NOTE, banner)] if banner else []), *alerts_of(exam)],
+        headlines=headlines_of(exam),
+        notes=notes,
+        tables=list(_tables(exam)),
+        figures=exam_text.further_figures(exam),
+        plots=growth_plots([exam]),
+        views=list(thread_map(lambda view: _figure(view, identify, names_files), views)),
+        lists=[(heading, items) for heading, items in lists if items],
+    )
