@@ -80,12 +80,13 @@ def test_the_demo_measures_its_phantoms_within_three_percent():
     assert max(abs(float(error)) for error in errors.values()) < 3
     assert len(list(Path("fetometry-demo/overlays").iterdir())) == 4
     assert "simulated" in Path("fetometry-demo/report.html").read_text()
+    assert "Late growth restriction" in output and "umbilical PI above" in output
 
 
 def test_the_page_is_self_contained_and_names_stay_text(exam):
     page = html_report(exam)
     assert page.count('src="data:image/jpeg') == 5
-    assert page.count("<svg") == 6
+    assert page.count("<svg") == 4
     assert "img src=x" not in page
     assert "&lt;img src=x" in html_report(exam, identify=True)
     assert not re.search(r"https?:|<script|Phantom\^", page.replace(SVG_NAMESPACE, ""))

@@ -129,6 +129,8 @@ def _caption(name: str, current: Exam | None, is_dated: bool) -> str:
     if current is None:
         return "not at this visit"
     day = f", {day_text(current.scan_date)}" if is_dated and current.scan_date else ""
+    if name != "EFW" and name not in current.measurements and name not in current.withheld:
+        return "not at this visit"
     if name not in current.growth:
         return f"no centile{day}"
     unconfirmed = ", unconfirmed" if name in current.unconfirmed else ""

@@ -211,7 +211,7 @@ def pdf_of(parts: Sequence[Contents], comment: str = "") -> bytes:
         if len(parts) > 1:
             _heading(pages, contents.title, room_below=60)
         _evidence(pages, contents)
-    return bytes(pages.output())
+    return pages.finished()
 
 
 def pdf_report(

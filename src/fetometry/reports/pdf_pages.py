@@ -32,21 +32,31 @@ class Pages(FPDF):
         self.set_margins(MARGIN_MM, MARGIN_MM, MARGIN_MM)
         self.set_auto_page_break(True, MARGIN_MM + 2)
         self.c_margin = 0
+        self.alias_nb_pages(None)  # Otherwise "{nb}" in a comment would become a number.
         self.footer_identity = ""
         self._families: dict[str, tuple[list[str], set[str]]] = {}
+        self._font_folder: tempfile.TemporaryDirectory[str] | None = None
+
+    def finished(self) -> bytes:
+        """The file. Until now the library may have gone back to the fonts' files."""
+        content = bytes(self.output())
+        if self._font_folder:
+            self._font_folder.cleanup()
+        return content
 
     def _add_fonts(self, text: str) -> tuple[list[str], set[str]]:
         from fetometry.reports.pdf_fonts import fonts_for
 
         fonts, missing = fonts_for(text.replace("\n", "") + " []U+" + string.hexdigits)
         families = []
-        with tempfile.TemporaryDirectory() as folder:
-            for content in fonts:
-                family = f"script{len(self.fonts)}"
-                path = Path(folder, f"{family}.ttf")
-                path.write_bytes(content)
-                self.add_font(family, fname=path)
-                families.append(family)
+        if self._font_folder is None:
+            self._font_folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        for content in fonts:
+            family = f"script{len(self.fonts)}"
+            path = Path(self._font_folder.name, f"{family}.ttf")
+            path.write_bytes(content)
+            self.add_font(family, fname=path)
+            families.append(family)
         return families, missing
 
     def styled(self, text: str, size_pt: float, colour: str = INK, is_bold: bool = False) -> str:

@@ -16,8 +16,9 @@ _MAIN_TABLES = {
     "Dating": ("CRL", "NT"),
     "Growth": ("EFW", "HC", "AC", "FL"),
     "Doppler": ("UA_PI", "MCA_PI", "CPR", "UtA_PI"),
+    "Fluid, heart and cervix": ("DVP", "AFI", "FHR", "cervix"),
 }
-_LEFT_TO_THE_EXAM = ("BPD", "OFD", "UtA_left_PI", "UtA_right_PI")
+_LEFT_TO_THE_EXAM = ("BPD", "OFD", "UA_RI", "UA_SD", "UA_EDF", "UtA_left_PI", "UtA_right_PI")
 """These are shown only where they are flagged."""
 _COLUMNS_ON_A_PHONE = 4
 

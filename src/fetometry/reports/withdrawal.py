@@ -62,4 +62,4 @@ def withdrawal_pdf(earlier_report: bytes) -> bytes:
     pages.add_page()
     text = "\n".join(_lines(dcmread(io.BytesIO(earlier_report))))
     pages.put(text, MARGIN_MM, pages.epw, _FONT_PT, _ALERT)
-    return bytes(pages.output())
+    return pages.finished()

@@ -1,0 +1,125 @@
+"""The PDF, as a reader's program extracts it, and what it shares with the HTML page."""
+
+import io
+import re
+import subprocess
+from pathlib import Path
+
+import pydicom
+import pypdfium2
+import pytest
+
+import fetometry
+from fetometry import UsageError
+from fetometry.pacs.assessing import StudyExam
+from fetometry.pacs.spool.outbox import Kind
+from fetometry.pacs.versions import new_reports
+from fetometry.reports.cohort_files import CohortFiles
+from fetometry.reports.cohort_html import contents_of, index_page
+from fetometry.reports.exam_files import ExamFiles
+from fetometry.reports.html import html_report, page_of
+from fetometry.reports.pdf import pdf_report
+from tests.cohorts.support import AT_20, AT_28, SMALL_AT_34, cohort_of
+from tests.exams.made_up import FITS, SMALL, study
+from tests.support import needs_program
+
+VISITS = (
+    "pregnancy,scan_date,lmp,CRL,HC,AC,FL,UA PI",
+    "calm,2026-04-02,2026-01-05,60,,,,",
+    f"calm,2026-05-25,2026-01-05,,{AT_20},",
+    f"worrying,2026-07-20,2026-01-05,,{AT_28},1.0",
+    f"worrying,2026-08-31,2026-01-05,,{SMALL_AT_34},1.5",
+    "worrying,2026-09-07,2026-01-05,,,260,59,",
+)
+
+
+def text_of(pdf):
+    pages = pypdfium2.PdfDocument(pdf)
+    return " ".join(" ".join(page.get_textpage().get_text_range() for page in pages).split())
+
+
+def exam_of(name="ROE^JANE", lmp=SMALL):
+    tags = {"SpecificCharacterSet": "ISO_IR 192", "PatientName": name, "LastMenstrualDate": lmp}
+    return fetometry.assess_all(study(**tags), values={"UA_PI": 1.9})[0]
+
+
+def test_the_findings_come_first_and_the_signature_follows_the_comment():
+    text = text_of(pdf_report(exam_of(), "See <b>**again**</b> {nb} in\ta week."))
+    parts = "Early growth", "Estimated weight", "1.90", "<b>**again**</b> {nb} in a", "Signature"
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert "ROE" not in text
+
+
+@pytest.mark.parametrize("name", ["Müller^Zoë", "Иванова^Nguyễn", "山田^김민준", "สมร^አበበ"])
+def test_a_name_in_any_script(name):
+    text = text_of(pdf_report(exam_of(name), identify=True))
+    assert name.replace("^", "") in text.replace(" ", "")
+
+
+@pytest.mark.parametrize("name", ["محمد^علي", "प्रिया^शर्मा", "שרה^Cohen"])
+def test_a_script_that_is_shaped_has_a_font(name):
+    assert "[U+" not in text_of(pdf_report(exam_of(name), identify=True))
+
+
+def test_a_letter_that_no_font_has_is_spelled_out():
+    assert "[U+10FFFD]" in text_of(pdf_report(exam_of(), "\U0010fffd"))
+
+
+def test_a_long_comment_goes_on_over_pages_and_a_longer_is_refused():
+    assert "Ивановa END" in text_of(pdf_report(exam_of(), "Ивановa\n" * 200 + "END"))
+    with pytest.raises(UsageError, match="4,000"):
+        pdf_report(exam_of(), "a" * 4001)
+
+
+def test_twins_share_a_pdf_and_one_comment_is_not_put_on_two_patients():
+    twins = fetometry.assess_all(study(folder="s/twin A") + study(ac=130, folder="s/twin B"))
+    ExamFiles({"pdf": Path("twins.pdf")}, False, comment="Both well.").write(twins)
+    assert re.search("fetus A.*fetus B.*Both well", text_of(Path("twins.pdf").read_bytes()))
+    two = fetometry.assess_all(study() + study(folder="b", StudyInstanceUID="1.2.4"))
+    with pytest.raises(UsageError, match="one exam"):
+        ExamFiles({"pdf": Path("two.pdf")}, False, comment="Well.").write(two)
+
+
+def test_a_report_shows_only_what_was_measured():
+    page = html_report(exam_of())
+    assert "Occipitofrontal diameter, mm" not in page
+    assert "INTERGROWTH-21st 2017" not in page
+    assert not re.search(r" --[a-z]", page.partition("<body>")[2])
+    dating = html_report(fetometry.assess(crl_mm=60, values={"NT": 1.5}, scan_date="2026-04-02"))
+    assert "60.0 mm" in dating
+    assert not re.search("Estimated weight|Head circumference|Missing views|Delphi", dating)
+
+
+def test_a_cohorts_pages_and_pdfs():
+    cohort = cohort_of([], *VISITS)
+    index = index_page(cohort)
+    order = [index.index(part) for part in (">worrying<", "Late growth", ">calm<", "Overview")]
+    assert order == sorted(order)
+    assert "no-scans" not in index
+    calm, worrying = (page_of(contents_of(entries, [])) for entries in cohort.pregnancies)
+    assert "60.0 mm" in calm and "No weight centile" not in calm
+    assert "<small>Hadlock 1985 (AC, FL)</small>" in worrying.partition("<table")[2]
+    CohortFiles(None, None, None, [], False, pdfs=Path("pdfs")).write(cohort, "")
+    (pdf,) = Path("pdfs").glob("worrying*.pdf")
+    assert "Late growth restriction" in text_of(pdf.read_bytes())
+
+
+def test_the_index_leads_to_review():
+    cohort = cohort_of(study(LastMenstrualDate=FITS, folder=str(Path("export/a").absolute())))
+    link, exam_id = "http://127.0.0.1:8000/token/", cohort.entries[0].exam.id
+    assert f"Exam {exam_id}" in index_page(cohort)
+    assert f'href="{link}#{exam_id}"' in index_page(cohort, link)
+    with pytest.raises(UsageError, match="--review-link"):
+        CohortFiles(None, Path("pages"), None, [], False, review_link="javascript:alert(1)")
+
+
+@needs_program("dciodvfy")
+def test_the_nodes_pdf_is_a_valid_object_of_the_same_patient_and_study():
+    (report,) = new_reports([StudyExam([exam_of()])], [], set(), with_picture=False, with_pdf=True)
+    document = pydicom.dcmread(io.BytesIO(report.files[Kind.PDF]))
+    assert (document.PatientID, document.StudyInstanceUID) == ("P1", "1.2.3")
+    assert "ROE JANE" in text_of(document.EncapsulatedDocument)
+    Path("pdf.dcm").write_bytes(report.files[Kind.PDF])
+    checked = subprocess.run(["dciodvfy", "pdf.dcm"], capture_output=True, text=True)
+    assert "Error" not in checked.stderr, checked.stderr
