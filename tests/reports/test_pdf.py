@@ -67,7 +67,7 @@ def test_a_letter_that_no_font_has_is_spelled_out():
 
 
 def test_a_long_comment_goes_on_over_pages_and_a_longer_is_refused():
-    assert "Ивановa END" in text_of(pdf_report(exam_of(), "Ивановa\n" * 200 + "END"))
+    assert "Юлия END" in text_of(pdf_report(exam_of(), "Юлия\n" * 200 + "END"))
     with pytest.raises(UsageError, match="4,000"):
         pdf_report(exam_of(), "a" * 4001)
 
