@@ -8,7 +8,7 @@ from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
 from fetometry.reports.contents import Alert, Contents, ReportCell, ReportTable, Tone
 from fetometry.reports.exam_contents import alerts_of
-from fetometry.reports.exam_text import TITLES, Headline, Line, day_text
+from fetometry.reports.exam_text import Headline, Line, day_text
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.restriction_text import VERDICTS, is_restricted, restriction_text
 
@@ -68,6 +68,11 @@ def _value_cell(exam: Exam, line: Line | None, changed_formula: str) -> ReportCe
     return ReportCell(line.value, ", ".join(filter(None, asides)), line.is_flagged)
 
 
+def _heading(name: str) -> str:
+    """Short enough for four across a phone."""
+    return "Weight" if name == "EFW" else name[0].upper() + QUANTITIES[name].label[1:]
+
+
 def _tables(exams: Sequence[Exam]) -> Iterator[ReportTable]:
     lines = [{line.name: line for line in exam_text.lines(exam)} for exam in exams]
     shown = {
@@ -92,7 +97,7 @@ def _tables(exams: Sequence[Exam]) -> Iterator[ReportTable]:
         if "EFW" in names:
             title += f", on {exams[0].growth_chart.title}"
         if rows:
-            headings = ["", *(TITLES[name] for name in names)]
+            headings = ["", *map(_heading, names)]
             yield ReportTable(title, headings, rows).without_empty_columns()
 
 
