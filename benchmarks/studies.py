@@ -15,7 +15,7 @@ from tests.support import COMMAND
 _FILES_A_VISIT = 10
 
 
-def write_sheet(path, visits, with_folders=False):
+def write_sheet(path, visits, with_folders=False, with_doppler=False):
     """Three visits a pregnancy, with reported lengths."""
     rng = np.random.default_rng(visits)
     days = 140 + 45 * (np.arange(visits) % 3) + rng.integers(0, 20, visits)
@@ -23,12 +23,17 @@ def write_sheet(path, visits, with_folders=False):
         obstetrics.size_at_centile(name, 50, days / 7) * rng.normal(1, 0.02, visits)
         for name in ("HC", "AC", "FL")
     ]
+    doppler = ("UA_PI", "MCA_PI", "UtA_PI") if with_doppler else ()
+    indices = [
+        obstetrics.size_at_centile(name, 50, days / 7) * rng.lognormal(0, 0.14, visits)
+        for name in doppler
+    ]
+    columns = *np.round(sizes, 1), *np.round(indices, 2)
     with path.open("w", newline="") as file:
         sheet = csv.writer(file)
-        sheet.writerow(
-            ["pregnancy", "scan_date", "lmp", "operator", "HC_mm", "AC_mm", "FL_mm", "folder"]
-        )
-        for n, (age, *mm) in enumerate(zip(days.tolist(), *np.round(sizes, 1), strict=True)):
+        lengths = "HC_mm", "AC_mm", "FL_mm"
+        sheet.writerow(["pregnancy", "scan_date", "lmp", "operator", *lengths, *doppler, "folder"])
+        for n, (age, *mm) in enumerate(zip(days.tolist(), *columns, strict=True)):
             lmp = date(2020, 1, 1) + timedelta(n // 3 % 2000)
             sheet.writerow(
                 [n // 3, lmp + timedelta(age), lmp, f"op{n % 7}", *mm, n if with_folders else ""]
@@ -55,6 +60,9 @@ def sheets(inputs):
         rows.append(
             _row(f"{visits:,} visits to {suffix}", "cohort", sheet, "--csv", inputs.folder / table)
         )
+    sheet = write_sheet(inputs.folder / "doppler.csv", 100_000, with_doppler=True)
+    table = inputs.folder / "table-doppler.csv"
+    rows.append(_row("100,000 visits with Doppler to csv", "cohort", sheet, "--csv", table))
     sheet, pages = write_sheet(inputs.folder / "3000.csv", 3000), inputs.folder / "pages"
     rows.append(_row("3,000 visits to 1,000 pages", "cohort", sheet, "--html", pages))
     table = pd.read_csv(inputs.folder / "10000.csv")

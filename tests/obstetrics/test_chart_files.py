@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fetometry
+from fetometry.model.vocabulary import ChartName
 from fetometry import UsageError
 from fetometry.obstetrics import centile, peak_velocity_mom, size_at_centile, z_score
 from fetometry.obstetrics.chart_file import BUILT_IN_FOLDER, chart_of
@@ -97,10 +98,14 @@ def test_chittys_humerus():
     assert z_score("HL", [31.49, 31.49 - 2.15], 20) == pytest.approx([0, -1], abs=0.005)
 
 
-@pytest.mark.parametrize("name", ["who", "hadlock", "marsal"])
+@pytest.mark.parametrize("name", list(ChartName))
 def test_a_built_in_file_works_as_a_users_own(name):
     copy = saved((BUILT_IN_FOLDER / f"{name}.toml").read_text())
     assert centile("EFW", 1100, 28, copy, "male") == centile("EFW", 1100, 28, name, "male")
+
+
+def test_the_common_curves_pass_the_checks_of_a_users_file():
+    assert "UA_PI" in chart_of(saved((BUILT_IN_FOLDER / "common.toml").read_text())).curves
 
 
 @pytest.mark.parametrize("separator", ["  ", "\t", ",", ";", ", "])

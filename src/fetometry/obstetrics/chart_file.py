@@ -13,7 +13,7 @@ import numpy as np
 from fetometry.model.errors import UsageError
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import BpdConvention, ChartName, Sex
-from fetometry.obstetrics.chart_sections import ChartFault, curve_of
+from fetometry.obstetrics.chart_sections import ChartFault, check_curve, curve_of
 from fetometry.obstetrics.curves import Curve
 
 HADLOCK_WEIGHT = "Hadlock 1985 (HC, AC, FL)"
@@ -114,10 +114,11 @@ class _ChartReader:
         return base
 
     def _curve(self, name: str, section: dict[str, Any]) -> Curve:
-        medians = _MEDIAN_WEIGHTS_G if name == "EFW" else QUANTITIES[name].plausible
-        curve = curve_of(section, medians)
-        usual = None if self._is_built_in else _built_in(ChartName.INTERGROWTH).curves.get(name)
-        if usual:
+        curve = curve_of(section)
+        if self._is_built_in:  # The tests check those. It would load SciPy at every start.
+            return curve
+        check_curve(curve, _MEDIAN_WEIGHTS_G if name == "EFW" else QUANTITIES[name].plausible)
+        if usual := _built_in(ChartName.INTERGROWTH).curves.get(name):
             weeks = np.linspace(*curve.weeks)
             weeks = weeks[(weeks >= usual.weeks[0]) & (weeks <= usual.weeks[1])]
             shares = curve.size_at(_MEDIAN, weeks) / usual.size_at(_MEDIAN, weeks)

@@ -135,7 +135,8 @@ def _of_centiles(
     return kind(weeks, scale, centiles, [by_centile[centile] for centile in centiles])
 
 
-def _check(curve: Curve, medians: tuple[float, float]) -> None:
+def check_curve(curve: Curve, medians: tuple[float, float]) -> None:
+    """Raises `ChartFault` where its centiles cross, or its median leaves the range `medians`."""
     weeks = np.linspace(*curve.weeks, _CHECKED_AGES)
     with np.errstate(all="ignore"):
         sizes = {centile: curve.size_at(centile, weeks) for centile in _CHECKED_CENTILES}
@@ -153,8 +154,8 @@ def _check(curve: Curve, medians: tuple[float, float]) -> None:
             )
 
 
-def curve_of(section: Mapping[str, object], medians: tuple[float, float]) -> Curve:
-    """Raises `ChartFault`, also where the curve's median leaves the range `medians`."""
+def curve_of(section: Mapping[str, object]) -> Curve:
+    """Raises `ChartFault`."""
     weeks = _range(section.get("weeks"))
     if section.get("scale", SizeScale.LINEAR) not in list(SizeScale):
         raise ChartFault("scale", f"The scale should be one of {', '.join(SizeScale)}.")
@@ -173,5 +174,4 @@ def curve_of(section: Mapping[str, object], medians: tuple[float, float]) -> Cur
             "Give mean and sd; or L, M and S; or centiles such as p10, p50 and p90. "
             f"It has {', '.join(terms) or 'none'}.",
         )
-    _check(curve, medians)
     return curve

@@ -31,7 +31,7 @@ _STOOD_IN_FOR = {"BPD": "HC", "UA_RI": "UA_PI", "UA_SD": "UA_PI"}
 """Each gets a chart only where the other has none."""
 _NEVER_DRAWN = ("OFD",)
 Spot = tuple[float, float]
-COLOURS = ("#c2410c", "#6d28d9", "#047857", "#a16207")
+COLOURS = ("#17212b", "#6d28d9", "#047857", "#a16207")
 
 
 @dataclass(frozen=True, slots=True)

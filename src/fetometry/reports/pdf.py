@@ -30,8 +30,8 @@ _FIRST_COLUMN = 44
 _VIEW_ASPECT = 1.41
 _HEADLINE_FILL = "#f1f5f8"
 _TONES = {
-    Tone.FINDING: (UNUSUAL, "#fff1e8"),
-    Tone.CONFLICT: ("#b3261e", "#fdeeed"),
+    Tone.FINDING: ("#b3261e", "#fdeeed"),
+    Tone.CONFLICT: (UNUSUAL, "#fff1e8"),
     Tone.NOTE: ("#c98a00", "#fff8e6"),
     Tone.PLAIN: (SOFT, _HEADLINE_FILL),
 }
