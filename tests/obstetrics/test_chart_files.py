@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fetometry
-from fetometry.model.vocabulary import ChartName
 from fetometry import UsageError
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics import centile, peak_velocity_mom, size_at_centile, z_score
 from fetometry.obstetrics.chart_file import BUILT_IN_FOLDER, chart_of
 from fetometry.obstetrics.equations import BadEquation, Equation

@@ -26,7 +26,7 @@ class Bound:
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class QuantityLimits:
     usual: str
     """The values that raise no flag, in words."""
     bounds: tuple[Bound, ...]
@@ -35,31 +35,31 @@ class Limits:
 
 
 LIMITS = {
-    "UA_EDF": Limits(
+    "UA_EDF": QuantityLimits(
         "present",
         (
             Bound(FlagCode.ABSENT_FLOW, eq, Flow.ABSENT),
             Bound(FlagCode.REVERSED_FLOW, eq, Flow.REVERSED),
         ),
     ),
-    "DVP": Limits(
+    "DVP": QuantityLimits(
         "20 to under 80 mm",
         (Bound(FlagCode.OLIGOHYDRAMNIOS, lt, 20), Bound(FlagCode.POLYHYDRAMNIOS, ge, 80)),
         _AFTER_THE_FIRST_TRIMESTER,
     ),
-    "AFI": Limits(
+    "AFI": QuantityLimits(
         "over 50 to under 240 mm",
         (Bound(FlagCode.OLIGOHYDRAMNIOS, le, 50), Bound(FlagCode.POLYHYDRAMNIOS, ge, 240)),
         _AFTER_THE_FIRST_TRIMESTER,
     ),
-    "FHR": Limits(
+    "FHR": QuantityLimits(
         "110 to 160 bpm",
         (Bound(FlagCode.BRADYCARDIA, lt, 110), Bound(FlagCode.TACHYCARDIA, gt, 160)),
         _AFTER_THE_FIRST_TRIMESTER,
     ),
-    "NT": Limits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5),)),
-    "ventricle": Limits("under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10),)),
-    "cervix": Limits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
+    "NT": QuantityLimits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5),)),
+    "ventricle": QuantityLimits("under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10),)),
+    "cervix": QuantityLimits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
 }
 _FLOW_FINDINGS = {
     FlagCode.ABSENT_FLOW: "End-diastolic flow in the umbilical artery is absent.",

@@ -14,7 +14,7 @@ from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import LEFT, Plot, growth_plots
 from fetometry.reports.overlays import in_colour, overlay_of, surroundings
-from fetometry.reports.plot_marks import WIDTH, Area, Disc, Lettering, Trace, marks_of
+from fetometry.reports.plot_marks import WIDTH, Area, Disc, PlotText, Trace, marks_of
 from fetometry.reports.restriction_text import is_restricted, restriction_text
 
 _COLUMNS, _TILE_PX, _MARGIN_PX, _LINE_PX = 4, (320, 250), 16, 24
@@ -88,7 +88,7 @@ def _chart(plot: Plot) -> Image.Image:
                 )
             case Disc():
                 draw.circle(at(*mark.centre), mark.radius * zoom, mark.colour)
-            case Lettering():
+            case PlotText():
                 font = _font(round(mark.size * zoom))
                 draw.text(at(*mark.at), mark.text, mark.colour, font, _ANCHORS[mark.anchor])
     return tile.reduce(2)

@@ -20,7 +20,7 @@ from fetometry.reports.exam_contents import exam_contents
 from fetometry.reports.exam_text import Headline
 from fetometry.reports.growth_plots import Plot
 from fetometry.reports.pdf_pages import ACCENT, INK, MARGIN_MM, MM_PER_PT, SOFT, UNUSUAL, Pages
-from fetometry.reports.plot_marks import Area, Disc, Lettering, Trace, marks_of
+from fetometry.reports.plot_marks import Area, Disc, PlotText, Trace, marks_of
 
 Tile = TypeVar("Tile")
 _BODY_PT, _SMALL_PT = 8.5, 7
@@ -139,7 +139,7 @@ def _plot(pages: Pages, plot: Plot, left: float) -> None:
                 pages.polyline(list(map(at, mark.points)))
             case Disc():
                 pages.circle(*at(mark.centre), mark.radius * zoom, style="F")
-            case Lettering():
+            case PlotText():
                 text = pages.styled(mark.text, mark.size * zoom / MM_PER_PT, mark.colour)
                 x, y = at(mark.at)
                 pages.text(x - _ANCHOR_SHARES[mark.anchor] * pages.get_string_width(text), y, text)

@@ -37,7 +37,7 @@ class Disc:
 
 
 @dataclass(frozen=True, slots=True)
-class Lettering:
+class PlotText:
     at: Spot
     """On its baseline."""
     text: str
@@ -46,7 +46,7 @@ class Lettering:
     anchor: Literal["start", "middle", "end"]
 
 
-PlotMark = Area | Trace | Disc | Lettering
+PlotMark = Area | Trace | Disc | PlotText
 
 
 def _series_marks(series: Series, place: int) -> Iterator[PlotMark]:
@@ -57,17 +57,17 @@ def _series_marks(series: Series, place: int) -> Iterator[PlotMark]:
             yield Trace([(dot.x, y) for y in dot.interval], series.colour, 1.3)
         yield Disc((dot.x, dot.y), series.colour)
     at = LEFT + 6, TOP + _CAPTION_PITCH * place
-    yield Lettering(at, series.caption, series.colour, _CAPTION_SIZE, "start")
+    yield PlotText(at, series.caption, series.colour, _CAPTION_SIZE, "start")
 
 
 def marks_of(plot: Plot) -> Iterator[PlotMark]:
     """From the back to the front, on a page of `WIDTH` by `HEIGHT` whose y runs down."""
     for y, size in plot.size_ticks:
         yield Trace([(LEFT, y), (RIGHT, y)], _GRID, 0.6)
-        yield Lettering((LEFT - 4, y + 3), f"{size:g}", _SOFT, _TICK_SIZE, "end")
+        yield PlotText((LEFT - 4, y + 3), f"{size:g}", _SOFT, _TICK_SIZE, "end")
     for x, week in plot.week_ticks:
         yield Trace([(x, TOP), (x, BOTTOM)], _GRID, 0.6)
-        yield Lettering((x, BOTTOM + 12), str(week), _SOFT, _TICK_SIZE, "middle")
+        yield PlotText((x, BOTTOM + 12), str(week), _SOFT, _TICK_SIZE, "middle")
     for band, colour in zip(plot.bands, _BAND_COLOURS, strict=False):
         yield Area(band, colour)
     yield Trace(plot.median, _MEDIAN, 1)
