@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from pydicom import Dataset, uid
+from pydicom.uid import EncapsulatedPDFStorage
 
 from fetometry import NoMeasurement, Reason, Result, Segment
 from fetometry.model.geometry import Box
@@ -25,6 +26,7 @@ from fetometry.services.options import Options
 from tests.pacs.conftest import USUAL
 from tests.pacs.peers import DUPLICATE, OUR_CLASSES, OUT_OF_RESOURCES, SUCCESS
 from tests.pacs.studies import is_withdrawal, lengths_mm
+from tests.reports.test_pdf import text_of
 from tests.support import dicom, finding
 
 STUDY = "1.2.3"
@@ -271,6 +273,20 @@ def test_a_report_under_the_wrong_patient_is_withdrawn_once(steps):
     assert report.SeriesInstanceUID != first.SeriesInstanceUID
     steps.receive(patient="right")
     assert steps.sent() == []
+
+
+def test_a_pdf_is_sent_if_asked_for_and_is_withdrawn_with_its_sr(steps):
+    setup = replace(USUAL, quiet_s=0, with_pdf=True)
+    steps.reporter = reporting.Reporter(setup, Options.of(), steps.spool, steps, lambda: None)
+    steps.archive.classes = (*OUR_CLASSES, EncapsulatedPDFStorage)
+    steps.receive(patient="wrong")
+    _, first = steps.sent()
+    steps.receive(patient="right")
+    _, withdrawal, _, last = steps.sent()
+    assert (patient_of(withdrawal), patient_of(last)) == ("wrong", "right")
+    assert withdrawal.SeriesInstanceUID == first.SeriesInstanceUID != last.SeriesInstanceUID
+    assert "WITHDRAWN" in text_of(withdrawal.EncapsulatedDocument)
+    assert "33.0 mm" in text_of(last.EncapsulatedDocument)
 
 
 @pytest.mark.parametrize("answer", [OUT_OF_RESOURCES, None])

@@ -11,16 +11,20 @@ import pytest
 
 import fetometry
 from fetometry import UsageError
+from fetometry.cohorts.audit import Audit
 from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.spool.outbox import Kind
 from fetometry.pacs.versions import new_reports
+from fetometry.reports.audit_html import audit_page
 from fetometry.reports.cohort_files import CohortFiles
 from fetometry.reports.cohort_html import contents_of, index_page
 from fetometry.reports.exam_files import ExamFiles
+from fetometry.reports.exam_formats import RenderOptions
 from fetometry.reports.html import html_report, page_of
 from fetometry.reports.pdf import pdf_report
+from fetometry.review import downloads
 from tests.cohorts.support import AT_20, AT_28, SMALL_AT_34, cohort_of
-from tests.exams.made_up import FITS, SMALL, study
+from tests.exams.made_up import FITS, SMALL, image, study
 from tests.support import needs_program
 
 VISITS = (
@@ -123,3 +127,16 @@ def test_the_nodes_pdf_is_a_valid_object_of_the_same_patient_and_study():
     Path("pdf.dcm").write_bytes(report.files[Kind.PDF])
     checked = subprocess.run(["dciodvfy", "pdf.dcm"], capture_output=True, text=True)
     assert "Error" not in checked.stderr, checked.stderr
+
+
+def test_the_pages_pdf_of_a_pregnancy_has_every_visit_and_the_comment():
+    exams = [entry.exam for entry in cohort_of([], *VISITS).pregnancies[1]]
+    text = text_of(downloads.pregnancy(exams[-1:], exams, RenderOptions(comment="Deliver.")).body)
+    assert all(part in text for part in ("20 Jul 2026", "31 Aug 2026", "Deliver.", "Signature"))
+
+
+@pytest.mark.parametrize(("review", "word"), [(None, "automatic"), ("corrected", "as corrected")])
+def test_an_audit_does_not_call_a_correction_automatic(review, word):
+    scan = image("AC", 153, str(Path("export/a").absolute()), review=review)
+    page = audit_page(Audit.of(cohort_of([scan], "folder,operator,AC", "a,Ann,160")))
+    assert f"160.0 mm reported, 153.0 {word}" in page

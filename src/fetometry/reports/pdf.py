@@ -104,11 +104,11 @@ def _table_row(pages: Pages, cells: Sequence[ReportCell]) -> None:
     top = bottom = pages.y + 0.4
     for place, cell in enumerate(cells):
         x = MARGIN_MM + _FIRST_COLUMN + (place - 1) * width + _PADDING
-        where = (x, width - _PADDING) if place else (MARGIN_MM, _FIRST_COLUMN)
+        left, room = (x, width - _PADDING) if place else (MARGIN_MM, _FIRST_COLUMN)
         align, colour = "R" if place else "L", UNUSUAL if cell.is_flagged else INK
         pages.set_y(top)
-        pages.put(cell.text, *where, _BODY_PT, colour, is_bold=cell.is_flagged, align=align)
-        pages.put(cell.aside, *where, _SMALL_PT, SOFT, align=align)
+        pages.put(cell.text, left, room, _BODY_PT, colour, is_bold=cell.is_flagged, align=align)
+        pages.put(cell.aside, left, room, _SMALL_PT, SOFT, align=align)
         bottom = max(bottom, pages.y)
     pages.set_y(bottom + 0.4)
     pages.rule()

@@ -32,7 +32,7 @@ class Pages(FPDF):
         self.set_margins(MARGIN_MM, MARGIN_MM, MARGIN_MM)
         self.set_auto_page_break(True, MARGIN_MM + 2)
         self.c_margin = 0
-        self.alias_nb_pages(None)  # Otherwise "{nb}" in a comment would become a number.
+        self.alias_nb_pages("")  # Otherwise "{nb}" in a comment would become a number.
         self.footer_identity = ""
         self._families: dict[str, tuple[list[str], set[str]]] = {}
         self._font_folder: tempfile.TemporaryDirectory[str] | None = None
@@ -83,7 +83,8 @@ class Pages(FPDF):
         if "\n" not in text and self.get_string_width(text) < width_mm:
             return line_mm
         lines = self.multi_cell(width_mm, line_mm, text, align="L", dry_run=True, output="LINES")
-        return line_mm * len(lines)  # type: ignore[arg-type]
+        assert isinstance(lines, list)
+        return line_mm * len(lines)
 
     @staticmethod
     def line_mm(size_pt: float) -> float:
