@@ -15,6 +15,9 @@ _BLACK_LUMA = 12
 _MOST_COVERED_SHARE = 0.03
 _BEYOND_ENDS = 1.25
 """Colour just past a bone's end may be hiding the rest of it."""
+_MOST_TINT_STRENGTH = 1.6
+"""A tint fades towards white, so anything from none of it to this much more is tissue."""
+_PATCH = np.ones((3, 3), np.uint8)
 _MAY_HOLD_COLOUR = ("heart",)
 
 
@@ -27,12 +30,9 @@ def _flow(rgb: np.ndarray, step: int) -> np.ndarray | None:
     if np.abs(chroma).max() < _LEAST_CHROMA or not is_lit.any():
         return None
     tint = np.median(chroma[is_lit] / luma[is_lit, None], 0)
-    # A tint fades towards white, so anything from none of it to somewhat more is tissue.
-    along = np.clip(chroma @ tint / (tint @ tint + 1e-9), 0, 1.6 * luma)
+    along = np.clip(chroma @ tint / (tint @ tint + 1e-9), 0, _MOST_TINT_STRENGTH * luma)
     is_off = np.linalg.norm(chroma - along[..., None] * tint, axis=2) > _LEAST_CHROMA
-    return np.asarray(
-        cv2.morphologyEx(is_off.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    )
+    return np.asarray(cv2.morphologyEx(is_off.view(np.uint8), cv2.MORPH_OPEN, _PATCH))
 
 
 def _is_covered(shape: Shape, flow: np.ndarray, step: int) -> bool:
@@ -46,10 +46,13 @@ def _is_covered(shape: Shape, flow: np.ndarray, step: int) -> bool:
 def shapes_without_colour(shapes: Shapes, picture: Picture) -> Shapes:
     """Those that may be measured. A chest under colour still leaves its heart."""
     step = max(1, round(max(picture.grey.shape) / _SAMPLES_ACROSS))
-    if picture.rgb is None or (flow := _flow(picture.rgb(), step)) is None:
+    flow = _flow(picture.rgb(), step) if picture.rgb else None
+    if flow is None:
         return shapes
     kept = {
-        n: s for n, s in shapes.items() if n in _MAY_HOLD_COLOUR or not _is_covered(s, flow, step)
+        name: shape
+        for name, shape in shapes.items()
+        if name in _MAY_HOLD_COLOUR or not _is_covered(shape, flow, step)
     }
     if not kept:
         message = (

@@ -16,13 +16,11 @@ _WORD_REACH_RADII = 1.5
 _OTHER_BONE = NoticeKind(
     "other-bone",
     "The screen names this bone as the {name}, so it is not measured as a femur.",
-    page="If it is one, draw it.",
 )
 _OTHER_NAME = NoticeKind(
     "named-otherwise",
     "This looks like the {plane} view, but the operator's calipers on it are named {name}.",
     command="--plane settles it.",
-    page="Choose the view, and draw it.",
 )
 
 

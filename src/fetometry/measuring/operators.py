@@ -1,6 +1,6 @@
 """The operator's own work on one pane: its calipers named, its values witnessed, its scale."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,12 +13,23 @@ from fetometry.measuring.pairing import (
     quantity_at,
 )
 from fetometry.model.anatomy import PLANE_OF
-from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes, affine, rounded_shapes
+from fetometry.model.geometry import (
+    Ellipse,
+    Segment,
+    Shape,
+    Shapes,
+    affine,
+    rounded_shapes,
+    transformed,
+)
 from fetometry.model.markings import Naming, OperatorCaliper, PrintedValue
 from fetometry.scans.scan import Pane
+from fetometry.screens.calipers import FoundCaliper
 from fetometry.screens.markings import Markings
 
-_LABEL_REACH_PX = 36
+_LABEL_EDGE_PX, _LABEL_CENTRE_PX = 36, 72
+"""How near to a caliper its name's edge and centre lie."""
+_LEAST_DIAMETER_RADII = 1.2
 _CIRCUMFERENCE_AROUND = {"BPD": "HC", "OFD": "HC", "HC": "HC"}
 _CIRCUMFERENCE_AROUND |= {"TAD": "AC", "APAD": "AC", "AC": "AC"}
 
@@ -38,74 +49,84 @@ class OperatorWork:
 
 def _labels(markings: Markings, shapes: list[Shape]) -> dict[int, str]:
     """The quantity that is written beside each caliper, by the caliper's place in the list."""
-    if markings.lettering is None or not shapes:
+    if markings.lettering is None:
         return {}
     handles = [each.ends if isinstance(each, Segment) else each.outline() for each in shapes]
     labels = {}
-    for name, place in markings.lettering.names_near(np.concatenate(handles), _LABEL_REACH_PX):
+    for name, place in markings.lettering.names_near(np.concatenate(handles), _LABEL_EDGE_PX):
         distances_px = [np.linalg.norm(points - place, axis=1).min() for points in handles]
-        near = [
-            n for n in np.argsort(distances_px).tolist() if distances_px[n] <= 2 * _LABEL_REACH_PX
-        ]
-        lines = [n for n in near if isinstance(shapes[n], Segment)]
-        ellipses = [n for n in near if isinstance(shapes[n], Ellipse)]
+        nearest_first = np.argsort(distances_px).tolist()
+        near = [index for index in nearest_first if distances_px[index] <= _LABEL_CENTRE_PX]
+        lines = [index for index in near if isinstance(shapes[index], Segment)]
+        ellipses = [index for index in near if isinstance(shapes[index], Ellipse)]
         circumference = _CIRCUMFERENCE_AROUND.get(name)
         if ellipses and circumference:
             labels[ellipses[0]] = circumference
+            # The name is a diameter's, which a shorter line inside the ellipse cannot be.
+            least_px = _LEAST_DIAMETER_RADII * shapes[ellipses[0]].radius
+            lines = [index for index in lines if length_px(shapes[index]) >= least_px]
         if lines and name != circumference:
             labels[lines[0]] = name
     return labels
 
 
+def _named(shape: Shape, px: float, names: dict[Naming, str | None]) -> OperatorCaliper:
+    """With the first name that is known."""
+    (stored,) = rounded_shapes({"caliper": shape}).values()
+    for naming, name in names.items():
+        if name:
+            return OperatorCaliper(stored, round(px, 2), name, naming)
+    return OperatorCaliper(stored, round(px, 2))
+
+
+def _stands_alone(found: FoundCaliper, name: str | None, ours: Shapes, aspect: float) -> bool:
+    """Its marks are plain and, if we see anatomy and measure that quantity, it lies where we do."""
+    if ours and name in PLANE_OF and name != quantity_at(found.shape, ours, aspect):
+        return False
+    return found.is_firm
+
+
 def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     """`ours` are the shapes that we found in the pane, if any, in the stored image's pixels."""
     values = markings.values
-    in_pane = [each for each in markings.calipers if pane.box.holds(np.array(each.shape.centre))]
-    shapes = [each.shape for each in in_pane]
-    if not values and not shapes:
-        return OperatorWork()
-    to_square = affine(1, pane.aspect)
+    found = [each for each in markings.calipers if pane.box.holds(np.array(each.shape.centre))]
+    if not found:
+        return OperatorWork(printed=tuple(v.printed for v in values if not v.needs_witness))
+    shapes, to_square = [each.shape for each in found], affine(1, pane.aspect)
     square = [shape.transformed(to_square) for shape in shapes]
-    ours = {name: shape.transformed(to_square) for name, shape in ours.items()}
 
-    settled = pairs_without_scale(values, square, ours)
-    fitting = []
+    pairs = pairs_without_scale(values, square, transformed(ours, to_square))
+    scale_givers = [
+        pair
+        for pair in pairs
+        if len(pairs) > 1
+        or _stands_alone(
+            found[pair.caliper], values[pair.value].printed.quantity, ours, pane.aspect
+        )
+    ]
     if pane.scale:
         fitting = pairs_at(possible_pairs(values, square), pane.scale.x, pane.scale_margin)
-    pairs = fitting or settled
-    witnessed = {pair.value for pair in pairs}
-    printed_names = {pair.caliper: values[pair.value].printed.quantity for pair in pairs}
-    labels = (
-        {}
-        if len(pairs) == len(shapes) and all(printed_names.values())
-        else _labels(markings, shapes)
-    )
+        # These bear the pane's own scale out, and leave nothing to say against it.
+        if len(fitting) >= len(pairs):
+            pairs, scale_givers = fitting, []
 
+    printed_names = {pair.caliper: values[pair.value].printed.quantity for pair in pairs}
+    are_all_named = all(printed_names.get(index) for index in range(len(shapes)))
+    labels = {} if are_all_named else _labels(markings, shapes)
     calipers = []
     for index, shape in enumerate(shapes):
-        found = OperatorCaliper(rounded_shapes({"": shape})[""], round(length_px(square[index]), 2))
-        namings = {
+        names = {
             Naming.PRINTED: printed_names.get(index),
             Naming.LABEL: labels.get(index),
-            Naming.ANATOMY: quantity_at(square[index], ours),
+            Naming.ANATOMY: quantity_at(shape, ours, pane.aspect),
         }
-        named_by = next((naming for naming, name in namings.items() if name), None)
-        calipers.append(replace(found, quantity=named_by and namings[named_by], named_by=named_by))
-    printed = tuple(
+        calipers.append(_named(shape, length_px(square[index]), names))
+
+    witnessed = {pair.value for pair in pairs}
+    printed = [
         value.printed
         for index, value in enumerate(values)
         if index in witnessed or not value.needs_witness
-    )
-
-    def stands_alone(pair: CaliperPair) -> bool:
-        """Its marks are plain and, if we measure that quantity here, it lies where we do."""
-        name = values[pair.value].printed.quantity
-        is_in_place = (
-            not ours or name not in PLANE_OF or name == quantity_at(square[pair.caliper], ours)
-        )
-        return in_pane[pair.caliper].is_firm and is_in_place
-
-    trusted = settled if len(settled) > 1 else list(filter(stands_alone, settled))
-    # Values that fit the pane's own scale have checked it, and leave nothing to say against it.
-    scale = None if fitting else min(trusted, key=lambda pair: pair.margin, default=None)
-    return OperatorWork(tuple(calipers), printed, scale, pane.aspect)
+    ]
+    scale = min(scale_givers, key=lambda pair: pair.margin, default=None)
+    return OperatorWork(tuple(calipers), tuple(printed), scale, pane.aspect)

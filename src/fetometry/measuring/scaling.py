@@ -35,10 +35,9 @@ class GivenScale:
     def of(
         cls, mm_per_pixel: float | tuple[float, float] | None, ignore_header: bool = False
     ) -> "GivenScale":
-        is_pair = isinstance(mm_per_pixel, tuple | list | np.ndarray) and np.shape(
-            mm_per_pixel
-        ) == (2,)
-        pair: Any = mm_per_pixel if is_pair else (mm_per_pixel,) * 2
+        given: Any = mm_per_pixel
+        is_pair = isinstance(given, tuple | list | np.ndarray) and np.shape(given) == (2,)
+        pair: Any = given if is_pair else (given, given)
         across, down = (positive_number(each, "The scale in mm per pixel") for each in pair)
         return cls(Scale(across, down) if across and down else None, ignore_header=ignore_header)
 
@@ -72,6 +71,18 @@ def _without_suffix(name: str) -> str:
     return name.rpartition(".")[0] if name.endswith(_IMAGE_SUFFIXES) else name
 
 
+def _name_of(path: str) -> str:
+    return path_parts(path)[-1]
+
+
+def _files_beside(path: str, names: Iterable[str]) -> list[str]:
+    """Those that differ from `path` only in having the suffix of one of the names."""
+    stem = os.path.splitext(path)[0]
+    suffixes = [os.path.splitext(name)[1] for name in names]
+    paths = (stem + suffix for each in suffixes for suffix in (each, each.upper()))
+    return list(filter(os.path.isfile, paths))
+
+
 class ScaleTable:
     """Scales by file name. A row may name as many of a file's folders as it needs to."""
 
@@ -85,10 +96,9 @@ class ScaleTable:
                 raise row.fault("the file name is missing.")
             if ".." in parts:
                 parts = path_parts(str((path.parent / row.text("filename")).resolve()))
-            if (
-                self._rows[*parts[:-1], _without_suffix(parts[-1])].setdefault(parts[-1], scale)
-                != scale
-            ):
+            *folders, name = parts
+            scales = self._rows[*folders, _without_suffix(name)]
+            if scales.setdefault(name, scale) != scale:
                 raise row.fault(f"{row.text('filename')} was listed before with another scale.")
         if not self._rows:
             raise UsageError(f"{path} has no rows below its header.")
@@ -116,31 +126,28 @@ class Scales:
         self._given = GivenScale.of(mm_per_pixel, ignore_header)
         if self._given.scale and table:
             raise UsageError("Give either --mm-per-pixel or --scales, not both.")
-        self._table = table and ScaleTable(table)
+        self._table = ScaleTable(table) if table else None
         self._fitting: dict[tuple[str, ...], set[str]] = defaultdict(set)
-        for path in map(os.path.abspath, files) if self._table else ():
-            assert self._table
-            key = self._table.row_for(path)[0]
+        if self._table is None:
+            return
+        for path in map(os.path.abspath, files):
+            key, _ = self._table.row_for(path)
             if key and len(self._fitting[key]) < _RIVALS_KEPT:
                 self._fitting[key].add(path)
 
     def for_file(self, path: str) -> GivenScale:
         if not self._table:
             return self._given
-        (key, rows), name = self._table.row_for(path), path_parts(path)[-1]
-        rivals = {path, *self._fitting.get(key, ())}
+        key, rows = self._table.row_for(path)
+        name, fitting = _name_of(path), {path, *self._fitting.get(key, ())}
         if name in rows:
             scales = {rows[name]}
-            rivals = {each for each in rivals if path_parts(each)[-1] == name}
+            rivals = {each for each in fitting if _name_of(each) == name}
         else:
             # Scans may be converted after their table was made, but a row's own file comes first.
-            stem = os.path.splitext(path)[0]
-            beside = (
-                stem + case(os.path.splitext(row)[1]) for row in rows for case in (str, str.upper)
-            )
-            there = {path_parts(each)[-1] for each in (*rivals, *filter(os.path.isfile, beside))}
-            scales = {scale for row, scale in rows.items() if row not in there}
-            rivals = {each for each in rivals if path_parts(each)[-1] not in rows}
+            present = {_name_of(each) for each in (*fitting, *_files_beside(path, rows))}
+            scales = {scale for row_name, scale in rows.items() if row_name not in present}
+            rivals = {each for each in fitting if _name_of(each) not in rows}
         # Exports reuse names, so a row that fits two files cannot be trusted for either.
         if len(scales) > 1 or (scales and len(rivals) > 1):
             message = (

@@ -1,6 +1,7 @@
 """A detection's shapes to a result's numbers."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 from fetometry.engines.protocol import Detection
@@ -17,10 +18,27 @@ _DOUBTFUL = "The view or its outline is doubtful. Check it by eye."
 
 def _measurement(name: str, amount: float, margin: float | None, pane: Pane) -> Measurement:
     if name in RATIOS:
-        return Measurement(value=round(amount, 4), margin=margin and round(margin, 5))
+        return Measurement(value=round(amount, 4), margin=round(margin, 5) if margin else margin)
     mm = round(amount * pane.scale.x, 3) if pane.scale else None
-    margin = margin and round(math.hypot(margin, pane.scale_margin), 5)
+    if margin:
+        margin = round(math.hypot(margin, pane.scale_margin), 5)
     return Measurement(px=round(amount, 2), mm=mm, margin=margin)
+
+
+def _notes(detection: Detection, measurements: dict[str, Measurement], pane: Pane) -> Iterator[str]:
+    yield from pane.notes
+    if not pane.scale and not pane.notes:
+        yield NO_SCALE
+    for name, (least_mm, most_mm) in FETAL_RANGES_MM.items():
+        mm = measurements[name].mm if name in measurements else None
+        if mm and not least_mm <= mm <= most_mm:
+            yield f"No fetus has {name} {mm:.0f} mm. Check the scale."
+    if detection.is_outline and detection.shapes.keys() == {"heart"}:
+        yield "The chest is not clear and whole in this view, so there is no ratio."
+    if detection.subplane in OFF_PLANE:
+        yield "This head view is not a biometry plane. Prefer a trans-thalamic one."
+    if detection.is_doubtful:
+        yield _DOUBTFUL
 
 
 def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
@@ -30,20 +48,11 @@ def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
     """
     shapes = rounded_shapes(detection.shapes)
     square = shapes if pane.aspect == 1 else transformed(shapes, affine(1, pane.aspect))
+    amounts = biometry(square) if detection.is_outline else radii(square)
     measurements = {
         name: _measurement(name, amount, detection.margins.get(name), pane)
-        for name, amount in (biometry if detection.is_outline else radii)(square).items()
+        for name, amount in amounts.items()
     }
-    notes = [*pane.notes] if pane.scale or pane.notes else [NO_SCALE]
-    for name, (low, high) in FETAL_RANGES_MM.items():
-        if name in measurements and (mm := measurements[name].mm) and not low <= mm <= high:
-            notes.append(f"No fetus has {name} {mm:.0f} mm. Check the scale.")
-    if detection.is_outline and shapes.keys() == {"heart"}:
-        notes.append("The chest is not clear and whole in this view, so there is no ratio.")
-    if detection.subplane in OFF_PLANE:
-        notes.append("This head view is not a biometry plane. Prefer a trans-thalamic one.")
-    if detection.is_doubtful:
-        notes.append(_DOUBTFUL)
     return replace(
         blank,
         plane=detection.plane,
@@ -53,5 +62,5 @@ def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
         confidence=round(detection.confidence, 4),
         doubtful=detection.is_doubtful,
         quality=detection.quality,
-        notes=(*blank.notes, *notes),
+        notes=(*blank.notes, *_notes(detection, measurements, pane)),
     )

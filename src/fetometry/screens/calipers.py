@@ -69,7 +69,7 @@ def grey_and_colour(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
     if rgb is None:
         return [frame]
     red, green, blue = cv2.split(np.ascontiguousarray(rgb))
-    chroma = np.asarray(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)))
+    chroma = np.asarray(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)), np.uint8)
     return [frame, chroma] if chroma.max() >= _LEAST_CHROMA_LEVELS else [frame]
 
 

@@ -72,7 +72,7 @@ def scan_box(frame: Frame, margin_share: float = _MARGIN_SHARE) -> Box:
 
 def _dark_gap(lit: np.ndarray, solid: np.ndarray, first: int, last: int) -> float | None:
     """An empty column between two scans, as near as can be to midway between their centres."""
-    is_covered = solid.any(0)
+    is_covered = np.asarray(solid.any(0))
     if is_covered[first:last].all():
         return None
     empty = first + np.flatnonzero(~lit[:, first:last].any(0) & ~is_covered[first:last])

@@ -27,7 +27,7 @@ OTHER_LONG_BONES = {"HL": "humerus"} | {
     name: name for name in ("tibia", "fibula", "radius", "ulna")
 }
 """Each one's quantity, and its name in words."""
-HEART_RATE = PrintedName("FHR", "bpm", (40, 260))
+HEART_RATE = _known("FHR")
 
 # Spellings are written as `key_of` gives them. English comes first, then other languages.
 _SPELLINGS = {
@@ -37,25 +37,25 @@ _SPELLINGS = {
     _known("AC"): "AC AU CA PA",
     _known("FL"): "FL FEMUR FEM LF",
     _known("CRL"): "CRL LCC SSL LCN",
-    _length("HL", 3, 90): "HL HUM HUMERUS LH",
+    _known("HL"): "HL HUM HUMERUS LH",
     _length("tibia", 3, 90): "TIBIA TIB",
     _length("fibula", 3, 90): "FIBULA FIB",
     _length("radius", 3, 80): "RADIUS RAD",
     _length("ulna", 3, 85): "ULNA",
     _length("TAD", 8, 150): "TAD ATD TTD",
     _length("APAD", 8, 150): "APAD ASD APTD",
-    _length("TCD", 5, 70): "TCD CEREB CEREBELLUM CER DTC",
-    _length("NT", 0.3, 20): "NT TN CN",
+    _known("TCD"): "TCD CEREB CEREBELLUM CER DTC",
+    _known("NT"): "NT TN CN",
     _length("nuchal_fold", 0.5, 25): "NF NUCHFOLD NUCHALFOLD",
     _length("cisterna_magna", 0.5, 30): "CM CISTMAG CISTERNAMAGNA",
-    _length("ventricle", 1, 60): "VP LATVENT LATV LV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
-    _length("cervix", 1, 70): "CERVIX CX CXLENGTH CERVIXLENGTH CERVLENGTH",
-    _length("AFI", 0, 600): "AFI ILA",
-    _length("DVP", 0, 250): "DVP MVP SDP MAXVP AFPOCKET POCKET",
+    _known("ventricle"): "VP LATVENT LATV LV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
+    _known("cervix"): "CERVIX CX CXLENGTH CERVIXLENGTH CERVLENGTH",
+    _known("AFI"): "AFI ILA",
+    _known("DVP"): "DVP MVP SDP MAXVP AFPOCKET POCKET",
     **{_length(f"Q{number}", 0, 250): f"Q{number} AFIQ{number}" for number in (1, 2, 3, 4)},
     PrintedName("EFW", "g", (20, 7000)): "EFW EFW1 EFW2 EFBW FW PFE EPF",
     HEART_RATE: "FHR HR FETALHR HEARTRATE FCF",
-    PrintedName("CPR", "", (0.1, 6)): "CPR",
+    _known("CPR"): "CPR",
     DISTANCE: "D DIST DISTANCE D1 D2 D3 D4 DIST1 DIST2 DIST3 DIST4 C CIRC",
 }
 _NAMES = {key: name for name, keys in _SPELLINGS.items() for key in keys.split()}

@@ -63,7 +63,8 @@ def _recognised(pixels: bytes) -> ReadText:
     line = np.frombuffer(pixels, np.uint8).reshape(_ROWS, -1) / _MID_GREY - 1
     chances = run_network(path, np.stack([line] * 3)[None])[0]
     answers = chances.argmax(1)
-    text, certainties = "", []
+    text = ""
+    certainties: list[float] = []
     for step, answer in enumerate(answers.tolist()):
         chance = float(chances[step, _answers_like(characters[answer]) or answer].sum())
         if answer and step and answer == answers[step - 1]:

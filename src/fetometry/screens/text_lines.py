@@ -70,7 +70,8 @@ def _row_spans(edge_counts: list[int], top: int) -> Iterator[tuple[int, int]]:
 
 
 def _lines_in(block: Box, mask: Frame) -> Iterator[Box]:
-    edge_counts = cv2.reduce(block.crop(mask), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel().tolist()
+    row_sums: np.ndarray = cv2.reduce(block.crop(mask), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)
+    edge_counts = row_sums.ravel().tolist()
     for top, bottom in _row_spans(edge_counts, block.top):
         height = bottom - top
         if not _LEAST_HEIGHT_PX <= height <= _MOST_HEIGHT_PX:
@@ -92,7 +93,7 @@ def _without_upright_rules(cells: Frame) -> Frame:
         return cells
     kept = cells.copy()
     bands = kept[: band_count * _BAND_ROWS].reshape(band_count, _BAND_ROWS, -1)
-    bands &= 1 - cv2.dilate(rules, _THREE_BANDS, iterations=2)[:, None]
+    bands &= cv2.dilate(rules, _THREE_BANDS, iterations=2)[:, None] == 0
     return kept
 
 
