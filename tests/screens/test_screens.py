@@ -130,6 +130,12 @@ def test_the_printed_depth_settles_a_rulers_unit_if_the_ruler_spans_it(depth, pi
     assert (scale and round(scale.x * 33.3)) == pitch_mm
 
 
+def test_the_depth_does_not_settle_a_zoomed_ruler_whose_pattern_is_worn():
+    screen = with_sizes(HEAD, 33.3, (2, 4, 2, 4, 3, 2, 11, 2, 2, 2, 4, 2, 2, 3, 4, 2))
+    TextPen(SANS, 16).draw(screen, "16cm", 730, 10)
+    assert panes(screen)[0].scale is None
+
+
 def with_slanted_dots(frame, x, y):
     marked = frame.copy()
     for step in range(14):

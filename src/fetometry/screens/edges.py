@@ -32,7 +32,9 @@ class SharpEdges:
     def above(cls, frame: Frame, least_levels: int) -> Self:
         width = (frame.shape[1] - 1) // CELL_PX * CELL_PX
         steps = cv2.absdiff(frame[:, 1 : width + 1], frame[:, :width])
-        mask = np.asarray(cv2.threshold(steps, least_levels, 1, cv2.THRESH_BINARY, steps)[1], np.uint8)
+        mask = np.asarray(
+            cv2.threshold(steps, least_levels, 1, cv2.THRESH_BINARY, steps)[1], np.uint8
+        )
         return cls(frame, mask, (mask.view(np.uint32) != 0).view(np.uint8))
 
     @classmethod

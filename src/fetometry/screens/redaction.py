@@ -29,7 +29,9 @@ def _possible_lines(frame: Frame) -> Iterator[Box]:
         if min(rows, columns) < _LEAST_SIDE_PX:
             continue
         whole = frame[: rows * shrink, : columns * shrink]
-        small = np.asarray(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+        small = np.asarray(
+            cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8
+        )
         for line in find_text_lines(SharpEdges.above(small, least_levels)):
             if line.text >= _MAY_BE_TEXT:
                 box = line.box

@@ -11,7 +11,7 @@ from fetometry.model.geometry import Box, Frame
 from fetometry.screens.rulers.slanted import slanted_row
 from fetometry.screens.rulers.thin_marks import FAINT_LEVELS, STRONG_LEVELS, ThinMarks
 from fetometry.screens.rulers.tick_rows import TickRow
-from fetometry.screens.rulers.units import HALF_CM_MM, WHOLE_CM_MM, pitch_mm_of
+from fetometry.screens.rulers.units import HALF_CM_MM, WHOLE_CM_MM, are_all_alike, pitch_mm_of
 from fetometry.screens.rulers.upright import upright_rows
 
 _LEAST_SIDE_PX, _MOST_ROWS = 48, 1100
@@ -34,6 +34,8 @@ class Ruler:
     """None where the screen does not settle it."""
     steps: int
     """From its first tick to its last."""
+    is_plain: bool
+    """Whether its ticks are all alike."""
 
     @property
     def strips(self) -> list[Box]:
@@ -101,6 +103,7 @@ def find_rulers(frame: Frame, box: Box, scanned: Box, aspect: float = 1.0) -> li
             margin=row.margin,
             pitch_mm=pitch_mm_of(row),
             steps=int(row.numbers[-1] - row.numbers[0]),
+            is_plain=are_all_alike(row),
         )
         for row in found
     ]
@@ -120,7 +123,8 @@ def with_printed_depth(
     rulers: list[Ruler], read_depths_mm: Callable[[], set[float]]
 ) -> list[Ruler]:
     """Settle open units by the depth. That is read only if needed, since reading takes time."""
-    if not rulers or any(ruler.pitch_mm for ruler in rulers):
+    # A scan zoomed to half its depth spans it in half centimetres. Those have a pattern, if worn.
+    if not rulers or any(ruler.pitch_mm or not ruler.is_plain for ruler in rulers):
         return rulers
     depths_mm = read_depths_mm()
     if len(depths_mm) != 1:

@@ -13,6 +13,7 @@ HALF_CM_MM, WHOLE_CM_MM = 5.0, 10.0
 _LONGER, _MUCH_LONGER, _STANDS_OUT = 1.18, 1.4, 2.0
 _ALIKE, _SHORTS_ALIKE = 1.45, 1.5
 _MANY_PAIRS = 8
+_WHOLE_SHARE = 0.8
 _LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE = 5, 0.75
 _LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
 _FIFTH = 5
@@ -65,6 +66,15 @@ def _longest_are_five_apart(numbers: np.ndarray, sizes: Floats) -> bool:
     third, second, first = sizes[0].argsort()[-3:]
     stand_out = sizes[0, second] > _STANDS_OUT * sizes[0, third]
     return bool(stand_out and abs(numbers[first] - numbers[second]) == _FIFTH)
+
+
+def are_all_alike(row: TickRow) -> bool:
+    """Whether the row is whole and has no pattern at all, not even one that is too worn to read."""
+    places = row.numbers[-1] - row.numbers[0] + 1
+    sizes = np.sort(row.sizes[1])
+    quartile = len(sizes) // 4
+    are_alike = sizes[-1 - quartile] < _LONGER * sizes[quartile]
+    return bool(are_alike and len(sizes) >= _WHOLE_SHARE * places)
 
 
 def pitch_mm_of(row: TickRow) -> float | None:
