@@ -1,7 +1,9 @@
 """What an exam of one fetus on one day comes to."""
 
+from collections.abc import Callable
 from datetime import date
 from enum import StrEnum
+from functools import cache
 
 from msgspec import Struct
 
@@ -172,6 +174,14 @@ class View(Struct, frozen=True):
     """Of its main length, where it is left out, so that an unusual fetus still shows."""
 
 
+@cache
+def _restriction_judge() -> "Callable[[Exam], Restriction]":
+    """Its module imports this one. An import for each of 100,000 exams would be slow."""
+    from fetometry.exams.restriction import restriction_of
+
+    return restriction_of
+
+
 class Exam(Struct, frozen=True, kw_only=True):
     """One fetus on one day, as `assess` and `assess_all` give it.
 
@@ -240,9 +250,7 @@ class Exam(Struct, frozen=True, kw_only=True):
     @property
     def restriction(self) -> Restriction:
         """Growth restriction by the Delphi consensus, with the criteria met and not judged."""
-        from fetometry.exams.restriction import restriction_of
-
-        return restriction_of(self)
+        return _restriction_judge()(self)
 
     @property
     def is_dating_scan(self) -> bool:

@@ -22,6 +22,9 @@ from fetometry.obstetrics.chart_file import chart_of
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import LEAST_WEIGHABLE_MM
 
+_ON_EVERY_CHART = ("HC", "AC", "FL")
+"""A user's own chart may lack even these, which must then be said."""
+
 UNSCALED_SCANS = NoticeKind(
     "unscaled-scans",
     "{count} of the measured scans have no scale and are not used.",
@@ -161,8 +164,12 @@ def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice
 def _chart_notices(exam: Exam, age_days: int) -> Iterator[Notice]:
     """A value with no centile must not pass for an ordinary one."""
     chart = exam.growth_chart
-    expected = {*chart.curves, "HC", "AC", "FL"} - {"CRL"}
-    unplaced = [name for name in exam.measurements if name in expected and name not in exam.growth]
+    unplaced = [
+        name
+        for name in exam.measurements
+        if name not in exam.growth and (name in chart.curves or name in _ON_EVERY_CHART)
+        if name != "CRL"
+    ]
     if unplaced:
         yield SIZE_OFF_CHART(
             age=weeks_and_days(age_days),

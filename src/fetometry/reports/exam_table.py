@@ -15,7 +15,22 @@ _FURTHER_CHARTED = tuple(
     name for name in _FURTHER if name in chart_of(ChartName.INTERGROWTH).curves
 )
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")
-_DECIMALS = 3
+_THOUSANDTHS = 1000
+_FURTHER_COLUMNS = (
+    *(QUANTITIES[name].column for name in _FURTHER),
+    *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
+    *(f"{name}_source" for name in QUANTITIES),
+)
+_PLACE_OF = {column: place for place, column in enumerate(_FURTHER_COLUMNS)}
+_PLACES = {
+    name: (
+        _PLACE_OF.get(each.column),
+        _PLACE_OF.get(f"{name}_centile"),
+        _PLACE_OF[f"{name}_source"],
+    )
+    for name, each in QUANTITIES.items()
+}
+"""Of each quantity's value, centile and source among those columns."""
 
 EXAM_COLUMNS = (
     *("exam", "scan_date", "scans", "dating_source", "dated_age_days", "dated_due_date"),
@@ -28,12 +43,11 @@ EXAM_COLUMNS = (
     *("exam_id", "flags", "unconfirmed", "refused_views", "fetus", "discordance_percent"),
     *(f"{name}_{kind}" for name in _FIRST for kind in ("scans", "range_mm")),
     *("possible_flags", "dates_not_used", "notices"),
-    *(QUANTITIES[name].column for name in _FURTHER),
-    *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
-    *(f"{name}_source" for name in QUANTITIES),
+    *_FURTHER_COLUMNS,
     *(PEAK_VELOCITY_MOM, "chorionicity", "fgr", "fgr_met", "fgr_not_judged"),
 )
 Cells = list[object]
+_NO_FURTHER_CELLS: Cells = [None for _ in _FURTHER_COLUMNS]
 
 
 def _value_cells(exam: Exam, names: tuple[str, ...]) -> Cells:
@@ -70,6 +84,36 @@ def _repeat_cells(exam: Exam) -> Cells:
     return cells
 
 
+def _rounded(cells: Cells) -> Cells:
+    """To three decimals. `round(cell, 3)` would take a tenth of a large cohort's time."""
+    return [
+        round(cell * _THOUSANDTHS) / _THOUSANDTHS if type(cell) is float else cell for cell in cells
+    ]
+
+
+def _further_cells(exam: Exam, is_numeric: bool) -> Cells:
+    """Most are empty, so only the others are visited."""
+    places: list[int] = []
+    filled: Cells = []
+    for name, pooled in exam.measurements.items():
+        value_place, centile_place, source_place = _PLACES[name]
+        places.append(source_place)
+        filled.append(pooled.source)
+        if value_place is not None:
+            places.append(value_place)
+            filled.append(FLOW.cell(pooled.value) if name == "UA_EDF" else pooled.value)
+        if centile_place is not None:
+            places += centile_place, centile_place + 1
+            filled += _growth_cells(exam, (name,), is_numeric)
+    cells = _NO_FURTHER_CELLS.copy()
+    for place, cell in zip(places, _rounded(filled), strict=True):
+        cells[place] = cell
+    mom, restriction = exam.ratios.get(PEAK_VELOCITY_MOM), exam.restriction
+    cells += mom and round(mom, 3), exam.chorionicity, restriction.verdict
+    cells += " ".join(restriction.met), " ".join(restriction.not_judged)
+    return cells
+
+
 def exam_cells(exam: Exam, is_numeric: bool = False) -> Cells:
     """A centile beyond WHO's curves is "<1" or ">99", or nothing if columns must be numeric."""
     dating = exam.dating
@@ -98,13 +142,4 @@ def exam_cells(exam: Exam, is_numeric: bool = False) -> Cells:
         " ".join([f"{lost.claim.method}:{lost.objection}" for lost in exam.dates.losers]),
         " ".join([notice.code for notice in exam.notices]),
     )
-    further = _value_cells(exam, _FURTHER)
-    if flow := exam.measurements.get("UA_EDF"):
-        further[_FURTHER.index("UA_EDF")] = FLOW.cell(flow.value)
-    cells += further
-    cells += _growth_cells(exam, _FURTHER_CHARTED, is_numeric)
-    cells += [pooled and pooled.source for pooled in map(exam.measurements.get, QUANTITIES)]
-    restriction = exam.restriction
-    cells += exam.ratios.get(PEAK_VELOCITY_MOM), exam.chorionicity, restriction.verdict
-    cells += " ".join(restriction.met), " ".join(restriction.not_judged)
-    return [round(cell, _DECIMALS) if type(cell) is float else cell for cell in cells]
+    return _rounded(cells) + _further_cells(exam, is_numeric)
