@@ -113,9 +113,14 @@ def test_a_slip_of_the_point_is_withheld(given):
 
 def test_a_typed_pocket_needs_its_unit_where_it_could_be_either():
     typed = {"afi_mm": "12cm", "dvp_mm": "45", "mca_ps_cm_s": "0.5m/s", "cervix_mm": "0"}
-    assert typed_values(typed) == {"AFI": 120, "DVP": 45, "MCA_PS": 50, "cervix": 0}
+    assert typed_values({key: [text] for key, text in typed.items()}) == {
+        "AFI": 120,
+        "DVP": 45,
+        "MCA_PS": 50,
+        "cervix": 0,
+    }
     with pytest.raises(UsageError, match="12cm or 12mm"):
-        typed_values({"afi_mm": "12"})
+        typed_values({"afi_mm": ["12"]})
 
 
 def test_a_sheets_headings_and_units():

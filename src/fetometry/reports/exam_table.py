@@ -15,7 +15,7 @@ _FURTHER_CHARTED = tuple(
     name for name in _FURTHER if name in chart_of(ChartName.INTERGROWTH).curves
 )
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")
-_THOUSANDTHS = 1000
+_DECIMALS = 3
 _FURTHER_COLUMNS = (
     *(QUANTITIES[name].column for name in _FURTHER),
     *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
@@ -85,10 +85,7 @@ def _repeat_cells(exam: Exam) -> Cells:
 
 
 def _rounded(cells: Cells) -> Cells:
-    """To three decimals. `round(cell, 3)` would take a tenth of a large cohort's time."""
-    return [
-        round(cell * _THOUSANDTHS) / _THOUSANDTHS if type(cell) is float else cell for cell in cells
-    ]
+    return [round(cell, _DECIMALS) if type(cell) is float else cell for cell in cells]
 
 
 def _further_cells(exam: Exam, is_numeric: bool) -> Cells:
@@ -109,7 +106,7 @@ def _further_cells(exam: Exam, is_numeric: bool) -> Cells:
     for place, cell in zip(places, _rounded(filled), strict=True):
         cells[place] = cell
     mom, restriction = exam.ratios.get(PEAK_VELOCITY_MOM), exam.restriction
-    cells += mom and round(mom, 3), exam.chorionicity, restriction.verdict
+    cells += mom and round(mom, _DECIMALS), exam.chorionicity, restriction.verdict
     cells += " ".join(restriction.met), " ".join(restriction.not_judged)
     return cells
 
