@@ -22,6 +22,8 @@ from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 
 _REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
 """Of true views, plain and on other scanners: those refused for want of evidence, and doubted."""
+_UNSEEN_SITE_EVIDENCE = 1.25
+"""True views have about this much less evidence at a site that was left out of training."""
 _MOST_OF_USUAL_DOUBT = 2.1
 _VIEWS_APART = 0.5
 """A view may have few scans, so its limits stay this close to those of all views together."""
@@ -71,7 +73,7 @@ def _limits(found: list[_Found]) -> dict[str, Limits]:
     for plane, evidence in clear_evidence.items():
         usual = np.quantile(np.concatenate(list(clear_evidence.values())), shares)
         near = np.clip(np.quantile(evidence, shares), usual - _VIEWS_APART, usual + _VIEWS_APART)
-        least, sure = near.round(3).tolist()
+        least, sure = (near - (_UNSEEN_SITE_EVIDENCE, 0)).round(3).tolist()
         limits[plane.value] = Limits(least, sure, most_doubts[plane])
     return limits
 
