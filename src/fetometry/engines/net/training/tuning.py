@@ -23,7 +23,7 @@ from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 _REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
 """Of true views, plain and on other scanners: those refused for want of evidence, and doubted."""
 _UNSEEN_SITE_EVIDENCE = 1.25
-"""True views have about this much less evidence at a site that was left out of training."""
+"""True views have 1 to 2 less evidence at a site that was left out of training."""
 _MOST_OF_USUAL_DOUBT = 2.1
 _VIEWS_APART = 0.5
 """A view may have few scans, so its limits stay this close to those of all views together."""
