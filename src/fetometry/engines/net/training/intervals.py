@@ -10,7 +10,10 @@ from fetometry.model.anatomy import MEASURES, PLANE_OF, Caliper, Plane
 
 _COVERAGE, _COVERAGE_SDS = 0.95, 1.96
 _PRIOR_SCANS = 8
-"""A measurement with few held-out scans leans on the others, as if by this many more."""
+"""A measurement with few held-out scans leans on the others, as if by this many more.
+
+That may only widen its interval: a ratio is truly less exact than a head's circumference.
+"""
 _UNBIASED_SCANS = 50
 """A gain leans towards 1, as if by this many scans with no error."""
 _LARGEST_BIAS = 0.03
@@ -42,10 +45,10 @@ def interval_factors(errors: list[HeldOutError]) -> dict[str, float]:
     for error in errors:
         ratios[error.measure].append(abs(error.share) / error.doubt)
     overall = float(np.mean([ratio for some in ratios.values() for ratio in some]))
-    means = {
-        name: (sum(some) + _PRIOR_SCANS * overall) / (len(some) + _PRIOR_SCANS)
-        for name, some in ratios.items()
-    }
+    means = {}
+    for name, some in ratios.items():
+        with_prior = (sum(some) + _PRIOR_SCANS * overall) / (len(some) + _PRIOR_SCANS)
+        means[name] = max(with_prior, sum(some) / len(some))
     pooled = sorted(ratio / means[name] for name, some in ratios.items() for ratio in some)
     covering_rank = min(len(pooled), math.ceil(_COVERAGE * (len(pooled) + 1)))
     tail = pooled[covering_rank - 1]

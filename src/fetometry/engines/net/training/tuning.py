@@ -18,12 +18,13 @@ from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import rescaled
 from fetometry.model.anatomy import Plane
 from fetometry.model.biometry import biometry
+from fetometry.model.geometry import transformed
 from fetometry.model.vocabulary import OFF_PLANE, Criterion, Subplane
 
-_REFUSED_SHARE, _DOUBTFUL_SHARE = 0.01, 0.05
-"""Of true views, plain and on other scanners: those refused for want of evidence, and doubted."""
-_UNSEEN_SITE_EVIDENCE = 1.25
-"""True views have 1 to 2 less evidence at a site that was left out of training."""
+_DOUBTFUL_SHARE = 0.05
+"""Of true views, plain and on other scanners. A rarer quantile would rest on a few odd scans."""
+_DOUBTFUL_EVIDENCE = 2.0
+"""How far under that a view is still measured. A site left out of training scores so much less."""
 _MOST_OF_USUAL_DOUBT = 2.1
 _VIEWS_APART = 0.5
 """A view may have few scans, so its limits stay this close to those of all views together."""
@@ -52,9 +53,10 @@ def _found(engine: NetEngine, examples: Iterable[Example]) -> list[_Found]:
 
 def _on_another_scanner(rng: Rng, example: Example) -> Example:
     shrink = _OTHER_SCANNER_ROWS / len(example.frame)
-    small, _ = rescaled(example.frame[:, ::-1], shrink, shrink)
-    scene = on_any_scanner(rng, Scene(small, {}), _OTHER_SCANNER_BLUR_PX, strength=0.8)
-    return replace(example, frame=scene.image, shapes={}, landmarks={})
+    small, to_small = rescaled(example.frame, shrink, shrink)
+    scene = Scene(small, transformed(example.shapes, to_small))
+    scene = on_any_scanner(rng, scene, _OTHER_SCANNER_BLUR_PX, strength=0.8)
+    return replace(example, frame=scene.image, shapes=scene.shapes, landmarks={})
 
 
 def _limits(found: list[_Found]) -> dict[str, Limits]:
@@ -68,13 +70,12 @@ def _limits(found: list[_Found]) -> dict[str, Limits]:
             most = _MOST_OF_USUAL_DOUBT * float(np.median([each.doubt for each in findings]))
             most_doubts[plane] = round(most, 4)
             clear_evidence[plane] = [each.evidence for each in findings if each.doubt <= most]
-    shares = _REFUSED_SHARE, _DOUBTFUL_SHARE
     limits = {}
     for plane, evidence in clear_evidence.items():
-        usual = np.quantile(np.concatenate(list(clear_evidence.values())), shares)
-        near = np.clip(np.quantile(evidence, shares), usual - _VIEWS_APART, usual + _VIEWS_APART)
-        least, sure = (near - (_UNSEEN_SITE_EVIDENCE, 0)).round(3).tolist()
-        limits[plane.value] = Limits(least, sure, most_doubts[plane])
+        usual = np.quantile(np.concatenate(list(clear_evidence.values())), _DOUBTFUL_SHARE)
+        own = np.quantile(evidence, _DOUBTFUL_SHARE)
+        sure = round(float(np.clip(own, usual - _VIEWS_APART, usual + _VIEWS_APART)), 3)
+        limits[plane.value] = Limits(round(sure - _DOUBTFUL_EVIDENCE, 3), sure, most_doubts[plane])
     return limits
 
 
@@ -155,5 +156,5 @@ def tuned(engine: NetEngine, examples: list[Example], seed: int) -> Tuning:
     if sum(bool(example.shapes) for example, _ in plain) < _LEAST_SCANS:
         return model.tuning
     model.tuning = replace(model.tuning, size_gains=size_gains(_errors(engine, plain)))
-    factors = interval_factors(_errors(engine, plain))
+    factors = interval_factors(_errors(engine, plain + foreign))
     return replace(model.tuning, interval_factors=model.tuning.interval_factors | factors)
