@@ -21,7 +21,7 @@ _THOUSANDS_AND_DECIMALS = re.compile(r"-?\d{1,3}([ ,.])\d{3}(?!\1)[,.]\d+")
 def text_of(cell: object) -> str:
     """A cell of a workbook or a DataFrame, as a CSV file would hold it."""
     if isinstance(cell, str):
-        return cell.strip().rstrip("\0")
+        return cell.strip()
     if cell is None:
         return ""
     if isinstance(cell, float) and cell.is_integer():

@@ -63,6 +63,7 @@ def _text_grids(content: bytes, has_header: Callable[[Sequence[Cells]], bool]) -
     from charset_normalizer import from_bytes
 
     text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+    text = text.replace("\0", "")  # Exports of fixed width pad with these.
     for separator in _SEPARATORS:
         top = [cells for _, cells in islice(_numbered_rows(text, separator), HEADER_SEARCH_ROWS)]
         if has_header(top):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import date, timedelta
 from functools import partial
 from statistics import fmean
 
@@ -47,6 +47,8 @@ def add_dates(
 ) -> DatesRead:
     found = DatesRead()
     stated = _read_dates(table, visits, witnesses, found) | _read_ages(table, visits, found)
+    lmp_columns = (stated[column.index] for column in table.with_roles(Role.LMP))
+    lmps = {visit.line: said.day for pairs in lmp_columns for visit, said in pairs}
     for column in sorted(table.with_roles(*DATES, *AGES), key=_most_trusted):
         pairs = stated.get(column.index, [])
         role = _role_by_sizes(column, pairs)
@@ -54,7 +56,7 @@ def add_dates(
             pairs = without_swapped(column, pairs)
         if role in _AGREED and role != column.role:
             found.following_size.add(column.index)
-        for visit, said in pairs:
+        for visit, said in _without_copies_of_lmp(pairs, lmps):
             if role != said.role:
                 said = replace(said, role=role)
             visit.dates += (said,)
@@ -64,6 +66,16 @@ def add_dates(
         if column.unread == Unread.UNKNOWN and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     return found
+
+
+def _without_copies_of_lmp(pairs: Stated, lmps: Mapping[int, date | None]) -> Stated:
+    """A due date that is its row's LMP plus 280 days says nothing more."""
+    term = timedelta(TERM_DAYS)
+    return [
+        (visit, said)
+        for visit, said in pairs
+        if not (said.role == Role.EDD and said.day and said.day - term == lmps.get(visit.line))
+    ]
 
 
 def _most_trusted(column: Column) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -53,9 +53,10 @@ class Table(Struct, frozen=True):
         width = len(columns)
         rows: list[Cells] = []
         lines, all_texts, summary_lines, overflowing = [], [], [], set()
+        as_text: Callable[[Any], str] = str.strip if grid.separator else text_of
         is_summary = _summary_test(columns, grid.rows[:first_row])
         for line, cells in zip(grid.lines[first_row:], grid.rows[first_row:], strict=True):
-            texts = list(map(text_of, cells))
+            texts = list(map(as_text, cells))
             if not any(texts):
                 continue
             if len(texts) != width:
@@ -66,7 +67,7 @@ class Table(Struct, frozen=True):
                 overflowing.discard(len(rows))
                 summary_lines.append(line)
                 continue
-            if not any(map(_DIGIT.search, texts)) and _is_another_header(texts, columns):
+            if not _DIGIT.search("".join(texts)) and _is_another_header(texts, columns):
                 raise UsageError(SECOND_HEADER(place=Visit(0, line, (), name).place))
             rows.append(cells)
             lines.append(line)
