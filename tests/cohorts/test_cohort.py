@@ -167,7 +167,9 @@ def test_a_sheet_as_people_keep_it_and_a_bad_cell_is_named():
         (140, "bad-cell"),
     ]
     assert "line 7" in rows[2]["excluded_detail"].lower()
-    (ambiguous,) = of_sheet(f"scan_date,lmp,{LENGTHS}", f"01/06/2026,12/01/2026,{AT_20}")
+    (one_way,) = of_sheet(f"scan_date,lmp,{LENGTHS}", f"01/06/2026,12/01/2026,{AT_20}")
+    assert one_way["dated_age_days"] == 140
+    (ambiguous,) = of_sheet(f"scan_date,lmp,{LENGTHS}", f"01/06/2026,02/01/2026,{AT_20}")
     assert "ambiguous" in ambiguous["excluded_detail"]
 
 
