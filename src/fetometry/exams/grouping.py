@@ -15,11 +15,10 @@ from fetometry.exams.fetuses import above_fetus
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.results import Result
 from fetometry.scans.header import hashed
+from fetometry.sources.dicom import MIDNIGHT_DAYS
 from fetometry.sources.records import folder_of
 
 _ID_LENGTH = 10
-_MIDNIGHT_DAYS = 1
-"""A scan may run past midnight. Images that lie further apart are of two visits."""
 
 MIXED_FOLDER = NoticeKind(
     "dicom-and-other-files",
@@ -141,7 +140,7 @@ class Grouper:
         for other in self._in_study[key.name, key.part][own.id_key]:
             files = self._files[other]
             is_same_kind = files.has_images == own.has_images and files.name_key == own.name_key
-            is_same_day = not own.has_images or _days_apart(key, other) <= _MIDNIGHT_DAYS
+            is_same_day = not own.has_images or _days_apart(key, other) <= MIDNIGHT_DAYS
             if is_same_kind and is_same_day:
                 alike.append(other)
         return min(alike, key=_earliest)

@@ -17,7 +17,7 @@ from fetometry.sources.fetus_names import LABELS, label_of
 from fetometry.sources.typed import crl_claim
 
 _POSITIONS = ("LEFT", "RIGHT", "UPPER", "LOWER", "L", "R")
-_MIDNIGHT_DAYS = 1
+MIDNIGHT_DAYS = 1
 """A scan may run past midnight."""
 _LATEST_REPORT_DAYS = 7
 """A report may be dated by the day on which it was written."""
@@ -131,8 +131,8 @@ def _is_of_that_day(header: Header, scan_date: date | None) -> bool:
     if header.scan_date is None or scan_date is None:
         return True
     days_later = (header.scan_date - scan_date).days
-    latest_days = _LATEST_REPORT_DAYS if header.report else _MIDNIGHT_DAYS
-    return -_MIDNIGHT_DAYS <= days_later <= latest_days
+    latest_days = _LATEST_REPORT_DAYS if header.report else MIDNIGHT_DAYS
+    return -MIDNIGHT_DAYS <= days_later <= latest_days
 
 
 def header_claims(
