@@ -62,3 +62,12 @@ def test_a_transfer_without_the_embryos_age_is_told_of(columns, cells, is_told):
     (row,) = of_sheet(f"scan_date,{columns},{LENGTHS}", f"{day(140)},{cells},{AT_20}")
     assert ("embryo" in str(list(row.values()))) == is_told
     assert row["dated_age_days"] == pytest.approx(140, abs=2)
+
+
+def test_a_crl_denies_a_first_due_date_as_a_size_does():
+    rows = of_sheet(
+        "patient_id,scan_date,edd,CRL_mm",
+        f"P,{day(87)},{day(240)},60",
+        f"P,{day(140)},{day(280)},",
+    )
+    assert rows[0]["dated_age_days"] == 87

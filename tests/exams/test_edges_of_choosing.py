@@ -1,11 +1,15 @@
 """Each rule that chooses or checks a value, from both sides of its limit."""
 
+import math
+
 import pytest
 
 from fetometry import assess, assess_all
 from fetometry.exams.assessing import assess_each
+from fetometry.exams.choice import gap
 from fetometry.exams.dating import settle
 from fetometry.exams.evidence import Evidence
+from fetometry.exams.limits import LIMITS
 from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import uncertain_view
 from fetometry.model.observations import Observation, Source
@@ -314,3 +318,45 @@ def test_another_chart_is_offered_only_if_it_covers_that_age(age, is_offered):
     exam = assess(hc_mm=140, ac_mm=120, fl_mm=25, age=age)
     (notice,) = [n for n in exam.notices if n.code in ("outside-chart", "no-weight-centile")][:1]
     assert ("--chart" in notice.text()) == is_offered
+
+
+def test_a_pocket_of_nothing_agrees_with_no_other_depth():
+    assert values(exam_of([], ("DVP", 0, SHEET)))["DVP"] == 0
+    assert (gap(0, 0), gap(0, 30), gap(30, 0)) == (0, math.inf, math.inf)
+
+
+@pytest.mark.parametrize(("reported", "is_listed"), [(1.254, False), (1.4, True)])
+def test_a_derived_ratio_replaces_a_reported_one_which_is_listed_if_it_differs(reported, is_listed):
+    indices = ("MCA_PI", 1.5, SR), ("UA_PI", 1.2, SR), ("UA_RI", 0.7, SR)
+    exam = exam_of([], *indices, ("CPR", reported, SR))
+    assert (exam.measurements["CPR"].value, bool(exam.values_not_used)) == (1.25, is_listed)
+    assert exam.measurements["UA_EDF"].is_derived
+
+
+def test_a_limit_holds_from_its_first_day():
+    first_week, _ = LIMITS["DVP"].weeks
+    assert codes(assess(values={"DVP": 10}, age=f"{first_week:g}w0d").flags) == ["oligohydramnios"]
+
+
+def test_a_flag_names_a_length_briefly_and_gives_its_true_ratio():
+    messages = [flag.message for flag in exam_of([HEAD, ABDOMEN, finding("FL", 40)]).flags]
+    assert any(message.startswith("FL is below") for message in messages)
+    assert any("FL/HC 0.13" in message for message in messages)
+
+
+def test_a_weight_that_has_its_centile_is_not_said_to_lack_one():
+    exam = assess(hc_mm=370, ac_mm=370, fl_mm=76, age="40w3d")
+    assert "EFW" in exam.growth
+    assert "no-weight-centile" not in codes(exam.notices)
+
+
+def test_a_chart_is_offered_up_to_its_last_day():
+    exam = assess(hc_mm=345, ac_mm=355, fl_mm=75, age="41w0d", chart="who")
+    assert any("--chart intergrowth" in notice.text() for notice in exam.notices)
+
+
+def test_twins_that_are_discordant_are_not_also_possibly_so():
+    big = second(300, 285, 61, fetus="A")
+    small = second(280, 235, fetus="B") + second(fl=35, fetus="B")
+    first, _ = assess_all(big + small, age=AGE)
+    assert (codes(first.flags), first.possible_flags) == (["discordant"], ())

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from fetometry import UsageError, assess, assess_all
+from fetometry import Reason, Result, UsageError, assess, assess_all
 from fetometry.exams.dating import needs_sizes, settle
-from fetometry.exams.grouping import grouped
+from fetometry.exams.grouping import Grouper, grouped
 from fetometry.exams.saved_dates import identity_of
 from fetometry.model.claims import Objection
 from fetometry.model.observations import Source
@@ -76,7 +76,7 @@ def test_redating_is_advised_beyond_acogs_limit_and_at_a_first_scan_only(days, i
 
 def test_a_losing_date_is_shown_with_its_age_and_tried_for_flags():
     exam = assess(**FEMUR, lmp=START - timedelta(21), edd=START + timedelta(280))
-    assert any("(23w0d)" in notice.text() for notice in exam.notices)
+    assert any("23w0d" in notice.text() for notice in exam.notices)
     assert [(flag.measure, flag.code) for flag in exam.possible_flags] == [("FL", "below-3rd")]
 
 
@@ -150,3 +150,34 @@ def test_a_folders_saved_dates_are_known_by_the_pictures_of_its_views():
     assert identity_of(group).images == {1}
     (study,), _ = grouped([scan("FL", 31)])
     assert identity_of(study) == (study.key.id, frozenset())
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_only_a_first_scan_is_told_to_redate(is_first):
+    exam = assess(**FEMUR, lmp=START - timedelta(21), first_scan=is_first)
+    codes = {notice.code for notice in exam.notices}
+    assert ("redating-advised" in codes) == is_first != ("size-differs-from-dates" in codes)
+
+
+def test_an_lmp_of_another_calendar_is_shown_with_the_age_that_it_gives_there():
+    (exam,) = assess_all([scan("FL", 31, lmp=START)], scan_date=DAY + timedelta(30))
+    assert any("20w0d" in notice.text() for notice in exam.notices)
+
+
+def test_an_unread_file_counts_with_the_one_exam_of_its_folder():
+    unread = Result(source="study/bad", reason=Reason.CORRUPT, origin=Origin("study"))
+    (group,), strays = grouped([scan("FL", 31), unread])
+    assert (len(group.results), strays) == (2, [])
+    _, strays = grouped([scan("FL", 31, patient="1"), scan("FL", 31, patient="2"), unread])
+    assert strays == [unread]
+
+
+@pytest.mark.parametrize(
+    ("people", "expected"), [("aaa", "aaa"), ("abc", "ab"), (("", "", ""), ("", ""))]
+)
+def test_exams_are_looked_through_until_they_are_known_to_be_of_several_people(people, expected):
+    grouper = Grouper()
+    for number, person in enumerate(people):
+        header = Header({"StudyInstanceUID": f"1.{number}"}, patient_key=person)
+        grouper.add(number, finding("FL", 31, origin=Origin("study", header), part="1"))
+    assert grouper.people() == [person and f"{person}1" for person in expected]

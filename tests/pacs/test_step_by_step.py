@@ -450,3 +450,10 @@ def test_an_expired_report_under_the_wrong_patient_is_named_though_it_cannot_be_
     steps.receive(patient="right")
     (report,) = steps.sent()
     assert (patient_of(report), predecessor_uids(report)) == ("right", uids(*first))
+
+
+@pytest.mark.parametrize(("reason", "empty"), [(None, 0), (Reason.OTHER_VIEW, 1)])
+def test_only_a_study_that_was_never_reported_counts_as_empty(steps, reason, empty):
+    steps.receive(reason=reason)
+    steps.sent()
+    assert status(USUAL.spool).counts["studies_empty"] == empty

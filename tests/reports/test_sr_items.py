@@ -1,8 +1,10 @@
 """Where an SR says that a length was read."""
 
 import pytest
+from msgspec.structs import replace
 
-from fetometry import Ellipse, Segment
+from fetometry import Ellipse, Segment, assess
+from fetometry.reports.sr_findings import findings
 from fetometry.reports.sr_items import calipers, image
 from fetometry.scans.header import Header
 from fetometry.scans.origin import Origin
@@ -41,3 +43,14 @@ def test_only_a_clips_frame_is_named_and_from_one():
         None,
         None,
     ]
+
+
+@pytest.mark.parametrize("fetus", ["A", None])
+def test_a_vessel_names_its_fetus_if_there_are_several_and_carries_its_centile(fetus):
+    exam = replace(assess(values={"UA_PI": 1.2}, age="24w"), fetus=fetus)
+    (section,) = findings([exam])
+    (vessel,) = [item for item in section.ContentSequence if item.ValueType == "CONTAINER"]
+    *whose, index = vessel.ContentSequence
+    assert [item.TextValue for item in whose] == ([fetus] if fetus else [])
+    centile = index.ContentSequence[0].MeasuredValueSequence[0].NumericValue
+    assert centile == pytest.approx(exam.growth["UA_PI"].centile, abs=0.001)
