@@ -111,10 +111,16 @@ def with_sizes(frame, pitch_px, lengths):
     ("pitch_px", "lengths"),
     [
         (34, (4, 2, 4, 2, 10, 2, 4, 7, 4, 7, 4, 2, 4, 2, 10)),
+        (44, (7, 3, 1, 3, 0, 12, 1, 3, 16, 3, 7, 3)),
         (95, (7, 3, 4, 3, 8, 3)),
         (34, (10, 2, 3, 2, 3, 10, 3, 2, 3, 2, 0, 2, 3, 2, 3)),
     ],
-    ids=["halves, of which tissue lengthens two", "centimetres, resampled", "a letter on a tick"],
+    ids=[
+        "halves, of which tissue lengthens two",
+        "halves, of which it lengthens three",
+        "centimetres, resampled",
+        "a letter on a tick",
+    ],
 )
 def test_a_pattern_that_only_resembles_the_other_unit_never_gives_that_unit(pitch_px, lengths):
     true_mm = 10 if pitch_px > 90 else 5

@@ -28,7 +28,7 @@ _UNDOTTED_PX = 50
 _BOLD_LEVELS, _MANY_DOTS = 90, 12
 _PLAIN_SHARE = 0.3
 """A mark whose arms stand out less than this share of the boldest one's may be speckle."""
-_LONG_WORD_HEIGHTS = 4
+_LONG_WORD_HEIGHTS, _BETWEEN_LINES_PX = 4, 3
 _LEAST_GLANCED_DOTS = 3
 _SIDE_SHARE = 0.07
 """Rulers and their markers lie within this share of the scan's width from its sides."""
@@ -86,10 +86,12 @@ def _dots_and_marks(layers: list[Frame], no_calipers: list[Box]) -> tuple[Floats
     return points[~_is_near(points, marks.points[marks.are_sure])], marks
 
 
-def _is_in_any(boxes: list[Box], points: Floats) -> np.ndarray:
+def _is_in_any(boxes: list[Box], points: Floats, margin_px: int = 0) -> np.ndarray:
     is_inside = np.zeros(len(points), bool)
     for box in boxes:
-        is_inside |= box.holds(points)
+        is_inside |= Box(box.left, box.top - margin_px, box.right, box.bottom + margin_px).holds(
+            points
+        )
     return is_inside
 
 
@@ -203,7 +205,8 @@ def find_calipers(
     """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
     layers = grey_and_colour(frame, rgb)
     dots, marks = _dots_and_marks(layers, no_calipers)
-    is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points)
+    # Two lines of text can make a + between them.
+    is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points, _BETWEEN_LINES_PX)
     is_plain &= marks.arm_levels >= _PLAIN_SHARE * marks.arm_levels[is_plain].max(initial=0)
     search = _Search(dots, marks[is_plain])
     search.take_ellipses()

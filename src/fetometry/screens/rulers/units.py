@@ -12,7 +12,7 @@ from fetometry.screens.rulers.tick_rows import TickRow
 HALF_CM_MM, WHOLE_CM_MM = 5.0, 10.0
 _LONGER, _MUCH_LONGER, _STANDS_OUT = 1.18, 1.4, 2.0
 _ALIKE, _SHORTS_ALIKE = 1.45, 1.5
-_MANY_PAIRS = 8
+_MANY_PAIRS, _LEAST_TINY_TICKS = 8, 2
 _WHOLE_SHARE = 0.8
 _LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE = 5, 0.75
 _LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
@@ -56,7 +56,9 @@ def _every_fifth(numbers: np.ndarray, sizes: Floats) -> bool:
         are_alike = longs_by_size[1] < _ALIKE * longs_by_size[0]
         quartile = short_count // 4
         are_shorts_alike = (short[:, -1 - quartile] < _SHORTS_ALIKE * short[:, quartile]).any()
-        if are_longer and are_alike and are_shorts_alike:
+        # Much shorter ticks among the short ones are half centimetres.
+        tiny_count = (short < short[:, short_count // 2, None] / _STANDS_OUT).all(0).sum()
+        if are_longer and are_alike and are_shorts_alike and tiny_count < _LEAST_TINY_TICKS:
             return True
     return False
 
