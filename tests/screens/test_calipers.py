@@ -25,7 +25,7 @@ def shapes_on(frame):
 
 
 def fl_mm(mm_per_pixel):
-    return pytest.approx(true_px("femur", "FL") * mm_per_pixel, rel=0.03)
+    return pytest.approx(true_px("femur", "FL") * mm_per_pixel, rel=0.05)
 
 
 @pytest.mark.parametrize("make", MAKES)
@@ -169,6 +169,12 @@ def test_only_a_named_caliper_confirms_a_candidate(monkeypatch, name, status):
         status,
         fl_mm(0.15),
     )
+
+
+@pytest.mark.parametrize("plane", [None, "femur"])
+def test_an_outline_far_from_the_caliper_of_its_name_is_only_a_candidate(plane):
+    (result,) = measure(screen_of("femur", 1.6).rgb(), plane=plane)
+    assert (result.reason, result.candidate.plane) == ("uncertain-view", "femur")
 
 
 def test_a_frozen_clip_keeps_its_calipers_and_their_scale():

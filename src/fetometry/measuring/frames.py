@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fetometry.engines.protocol import Detection, Engine
 from fetometry.measuring.colour import shapes_without_colour
-from fetometry.measuring.named_views import check_names, is_confirmed, named_view
+from fetometry.measuring.named_views import check_names, disagreement, is_confirmed, named_view
 from fetometry.measuring.placement import check_image, check_scale, shapes_in_view
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
@@ -112,6 +112,8 @@ def measure_pane(
         result = with_values(seen, _checked(shown, index, found), shown.panes[index])
     except NoMeasurement as refusal:
         return refused(shown, seen, uncertain_view(found.plane) if found.is_candidate else refusal)
+    if refusal_by_calipers := disagreement(shown, found.shapes):
+        return result.as_candidate(refusal_by_calipers)
     return result.as_candidate(uncertain_view(found.plane)) if found.is_candidate else result
 
 

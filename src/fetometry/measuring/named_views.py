@@ -13,6 +13,13 @@ from fetometry.screens.names import OTHER_LONG_BONES
 _WHOLE_SHAPE = (Caliper.LENGTH, Caliper.PERIMETER)
 _WORD_REACH_RADII = 1.5
 """A word that was typed this near to a bone, in half-lengths of it, may name it."""
+_FAR_SIZE_SHARE = 0.25
+"""Operators who draw wide come to a fifth over our length."""
+_FAR_FROM_CALIPERS = NoticeKind(
+    "far-from-calipers",
+    "The outline is far from the operator's {name} calipers, so it is only a candidate.",
+    command="Check it in `fetometry review`.",
+)
 _OTHER_BONE = NoticeKind(
     "other-bone",
     "The screen names this bone as the {name}, so it is not measured as a femur.",
@@ -44,6 +51,22 @@ def is_confirmed(screen: Screen, shapes: Shapes) -> bool:
         each.quantity == quantity_at(each.shape, shapes, screen.operator.aspect)
         for each in screen.operator.named_on_screen
     )
+
+
+def disagreement(screen: Screen, shapes: Shapes) -> NoMeasurement | None:
+    """The refusal for an outline that is far from the operator's caliper of the same name."""
+    if is_confirmed(screen, shapes):
+        return None
+    for each in screen.operator.named_on_screen:
+        if each.quantity not in MEASURES:
+            continue
+        structure, kind = MEASURES[each.quantity].reading
+        if kind not in _WHOLE_SHAPE or structure not in shapes:
+            continue
+        if not coincide(each.shape, shapes[structure], _FAR_SIZE_SHARE):
+            message = _FAR_FROM_CALIPERS(name=each.quantity).text()
+            return NoMeasurement(Reason.UNCERTAIN_VIEW, message, PLANE_OF[each.quantity])
+    return None
 
 
 def _other_bone(screen: Screen, shapes: Shapes) -> str | None:

@@ -35,7 +35,7 @@ def length_px(shape: Shape) -> float:
     return shape.length if isinstance(shape, Segment) else shape.perimeter
 
 
-def coincide(theirs: Shape, ours: Shape) -> bool:
+def coincide(theirs: Shape, ours: Shape, size_share: float = _SAME_SIZE_SHARE) -> bool:
     """Whether two shapes measure the same thing, though perhaps not by the same habit."""
     if type(theirs) is not type(ours):
         return False
@@ -43,7 +43,7 @@ def coincide(theirs: Shape, ours: Shape) -> bool:
     turn_deg = abs((theirs.angle_deg - ours.angle_deg + 90) % 180 - 90)
     return (
         offset_px <= _SAME_PLACE_SHARE * 2 * ours.radius
-        and abs(length_px(theirs) / length_px(ours) - 1) <= _SAME_SIZE_SHARE
+        and abs(length_px(theirs) / length_px(ours) - 1) <= size_share
         and (isinstance(ours, Ellipse) or turn_deg <= _SAME_ANGLE_DEG)
     )
 
