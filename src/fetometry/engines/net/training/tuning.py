@@ -30,6 +30,8 @@ _VIEWS_APART = 0.5
 """A view may have few scans, so its limits stay this close to those of all views together."""
 _CANDIDATE_SHARE, _CANDIDATE_REACHES = 0.03, (2.0, 4.0)
 """Of other views, at most this share is offered. The reach stays between these two."""
+_COSTS_OF_PASSING = {Criterion.NO_CEREBELLUM: 2}
+"""A cerebellar head that passes gives a wrong number. A good one that fails only ranks lower."""
 _BLUNT_ENDS_SHARE = 0.1
 _LEAST_SCANS = 20
 _OTHER_SCANNER_ROWS, _OTHER_SCANNER_BLUR_PX = 256, 2.0
@@ -91,12 +93,12 @@ def _candidate_reach(engine: NetEngine, others: list[Example]) -> float:
     return round(min(max(reach, least_reach), most_reach), 3)
 
 
-def _even_threshold(met: list[float], unmet: list[float]) -> float:
-    """The score at which as large a share is wrong on either side."""
+def _balanced_threshold(met: list[float], unmet: list[float], cost_of_passing: float) -> float:
+    """The score at which the errors on either side cost as much."""
     scores = np.linspace(min(unmet), max(met), 400)
     missed = (np.array(met) < scores[:, None]).mean(1)
     passed = (np.array(unmet) >= scores[:, None]).mean(1)
-    gaps = np.abs(missed - passed)
+    gaps = np.abs(missed - cost_of_passing * passed)
     return round(float(np.median(scores[gaps == gaps.min()])), 3)
 
 
@@ -118,7 +120,8 @@ def _thresholds(found: list[_Found]) -> dict[str, float]:
     for criterion in Criterion:
         met, unmet = scores[criterion, True], scores[criterion, False]
         if min(len(met), len(unmet)) >= _LEAST_SCANS / 2:
-            thresholds[criterion.value] = _even_threshold(met, unmet)
+            cost = _COSTS_OF_PASSING.get(criterion, 1)
+            thresholds[criterion.value] = _balanced_threshold(met, unmet, cost)
     ends = scores[Criterion.CLEAR_ENDS, None]
     if len(ends) >= _LEAST_SCANS:
         bluntest = float(np.quantile(ends, _BLUNT_ENDS_SHARE))
