@@ -8,12 +8,14 @@ import pytest
 
 from fetometry import Ellipse, NoMeasurement, Plane
 from fetometry.engines.model_files import SHIPPED
+from fetometry.engines.net import passes
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.findings import Finding
 from fetometry.engines.net.model import Limits, Tuning
 from fetometry.engines.net.outlines import Outline
 from fetometry.engines.net.passes import Viewer
 from fetometry.engines.net.search import ViewSearch
+from fetometry.model.geometry import Box
 from tests.support import phantom
 
 CLEAR, UNCLEAR = 0.01, 0.05
@@ -102,3 +104,16 @@ def test_a_model_whose_limits_were_set_without_second_looks_takes_none(engine):
 def test_an_interval_allows_for_the_outlines_doubt_and_for_the_site():
     tuning = Tuning(interval_factors={"AC": 3, "HC": 2}, site_margins={"AC": 0.08})
     assert tuning.margins(0.02) == pytest.approx({"AC": math.hypot(0.06, 0.08), "HC": 0.04})
+
+
+def test_a_plane_that_is_given_gets_the_outline_that_was_offered_as_a_candidate(detect):
+    first, second = [finding("head", -2)], [finding("head", -1, radius=60)]
+    assert detect(first, second, Plane.HEAD).shapes == detect(first, second).shapes
+
+
+def test_a_dark_scan_is_seen_whole_though_only_a_patch_of_it_shows_speckle(loaded, monkeypatch):
+    femur = phantom("femur")
+    x, y = femur.shapes["femur"].ends[0].round().astype(int).tolist()
+    monkeypatch.setattr(passes, "scan_box", lambda _: Box(x - 30, y + 10, x + 30, y + 70))
+    found = loaded.detect(femur.frame, None).shapes["femur"]
+    assert found.length == pytest.approx(femur.shapes["femur"].length, rel=0.03)

@@ -70,6 +70,20 @@ def scan_box(frame: Frame, margin_share: float = _MARGIN_SHARE) -> Box:
     return _Survey.of(frame).scan_box(frame, margin_share)
 
 
+def box_of_all_echoes(frame: Frame, speckle_box: Box) -> Box:
+    """A box around whatever is joined to some speckle. A dark scan has little but thin lines."""
+    step_px = max(1, round(max(frame.shape) / _SAMPLES_ACROSS))
+    is_echo = (frame[::step_px, ::step_px] > _BLACK_LEVEL).view(np.uint8)
+    joined = cv2.dilate(is_echo, _SQUARE)
+    box = speckle_box
+    for outline in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        left, top, width, height = (step_px * n for n in cv2.boundingRect(outline))
+        echoes = Box(left, top, left + width, top + height)
+        if (echoes & speckle_box).area:
+            box |= echoes
+    return box & Box.of(frame)
+
+
 def _dark_gap(lit: np.ndarray, solid: np.ndarray, first: int, last: int) -> float | None:
     """An empty column between two scans, as near as can be to midway between their centres."""
     is_covered = np.asarray(solid.any(0))

@@ -74,11 +74,11 @@ class NetEngine:
         clear = [finding for finding in of_plane if self.is_clear(finding)]
         return max(clear or of_plane, key=self.surplus)
 
-    def _is_measurable(self, findings: list[Finding], given: Plane | None) -> bool:
+    def _is_measurable(self, findings: list[Finding]) -> bool:
         if not findings:
             return False
         best = self._best_of(findings)
-        return self.is_clear(best) and (given is not None or self.surplus(best) >= 0)
+        return self.is_clear(best) and self.surplus(best) >= 0
 
     def _searched(self, search: ViewSearch, given: Plane | None) -> Finding:
         """A second look is taken only to avoid a refusal, never to raise a view's standing."""
@@ -89,7 +89,7 @@ class NetEngine:
             if self._is_sure(self._best_of(findings)):
                 break
         second_findings = search.second_findings()
-        while not self._is_measurable(findings, given):
+        while not self._is_measurable(findings):
             another = next(second_findings, None)
             if another is None:
                 break

@@ -10,7 +10,7 @@ from fetometry.engines.net.outlines import AGREED_GAP, Outline, gap, is_alike
 from fetometry.engines.resampling import Pyramid
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.geometry import Box, Floats, Frame, Shape, Shapes, chained, inverse
-from fetometry.screens.layout import scan_box
+from fetometry.screens.layout import box_of_all_echoes, scan_box
 
 Forward = Callable[[Frame], tuple[dict[str, Floats], Floats, Floats]]
 """One view to its map logits by name, class logits and sub-plane logits."""
@@ -20,6 +20,8 @@ _AS_GOOD_AS_ZOOMED = (0.75, 1.15)
 """A first look at this share of a zoom's size can stand in for one."""
 _SETTLED_GAP = 0.06
 """A zoom that moves the shape by more than this share of its radius was badly framed."""
+_SMALL_BOX_SHARE, _MUCH_WIDER = 0.15, 3
+"""A scan's box under this share of the frame may be just one bright patch of a dark scan."""
 _CLOSER_SIDE, _CLOSER_TOP = 0.62, 0.03
 """A closer look shows this share of the scan's width and height, from this far below its top."""
 
@@ -94,6 +96,13 @@ class Viewer:
 
     def mirrored(self) -> Look:
         return self.look(chained(whole_view(self._box), MIRROR))
+
+    def wider(self) -> Look | None:
+        """All of a dark scan, if the whole view showed only a small part of it."""
+        if self._box.area > _SMALL_BOX_SHARE * self._frame.size:
+            return None
+        box = box_of_all_echoes(self._frame, self._box)
+        return self.look(whole_view(box)) if box.area > _MUCH_WIDER * self._box.area else None
 
     def closer(self) -> Look:
         """The upper middle of the scan, where an operator puts a small fetus."""

@@ -54,13 +54,17 @@ class ViewSearch:
         return self._findings_from(self._viewer.whole)
 
     def second_findings(self) -> Iterator[Finding]:
-        """From a closer look, and then from the mirror image.
+        """From a wider look if one shows more, a closer look, and then the mirror image.
 
         The whole frame keeps its say, since from close up a piece of a skull looks like a femur.
         """
+        if not self._model.tuning.takes_second_looks:
+            return
+        if wider := self._viewer.wider():
+            yield from self._findings_from(wider)
         shares = class_shares(self._model, [self._viewer.whole])
         may_be_a_view = sum(shares[plane] for plane in self._model.planes) >= _WORTH_A_SECOND_LOOK
-        if self._model.tuning.takes_second_looks and (self._given or may_be_a_view):
+        if self._given or may_be_a_view:
             yield from self._findings_from(self._viewer.whole, self._viewer.closer())
             yield from self._findings_from(self._viewer.whole, self._viewer.mirrored())
 
