@@ -22,7 +22,7 @@ def with_calipers(frame, shape, size=1.0):
         cv2.circle(marked, point, 1, 255, -1)
     for point in points[::23] if isinstance(shape, Segment) else points[::20]:
         cv2.drawMarker(marked, point, 255, cv2.MARKER_CROSS, 16, 2)
-    for line, text in enumerate(("HC 17.52cm", "GA 20w1d 43.0%")):
+    for line, text in enumerate(("Gn 4  C6 M7", "GA 20w1d 43.0%")):
         cv2.putText(
             marked,
             text,

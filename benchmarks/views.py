@@ -116,8 +116,18 @@ def standard_table(pairs):
 
 
 def values(results):
+    """Those that an exam derives from. It shows the unconfirmed ones, and uses none of them."""
     exam = assess([replace(result, study_uid=None) for result in results])
-    return {name: round(pooled.value, 6) for name, pooled in exam.measurements.items()}
+    counted = exam.measurements.keys() - exam.unconfirmed
+    return {name: round(exam.measurements[name].value, 6) for name in counted}
+
+
+def change(clean, mixed):
+    if mixed == clean:
+        return "The clean exam's values"
+    if mixed.items() < clean.items():
+        return "A value withheld"
+    return "A value added" if mixed.items() > clean.items() else "A value changed"
 
 
 def exams_table(standard, others):
@@ -125,15 +135,10 @@ def exams_table(standard, others):
     for label, result in standard:
         by_patient[label.patient].append(result)
     for views in by_patient.values():
-        for _ in range(_EXAMS_OF_EACH_PATIENT if (clean := values(views)) else 0):
+        clean = values(views)
+        for _ in range(_EXAMS_OF_EACH_PATIENT if clean else 0):
             noise = [others[n][1] for n in rng.choice(len(others), 30, replace=False)]
-            mixed = values(views + noise)
-            is_lost = mixed.items() < clean.items()
-            is_added = mixed.items() > clean.items()
-            outcomes.append(
-                "The clean exam's values" if mixed == clean else "A value withheld" if is_lost
-                else "A value added" if is_added else "A value changed"
-            )  # fmt: skip
+            outcomes.append(change(clean, values(views + noise)))
     kinds = "The clean exam's values", "A value withheld", "A value added", "A value changed"
     show(
         ("One patient's views among 30 others", "Exams"),

@@ -1,13 +1,16 @@
 """The shipped models on the test split. Each must stay near the figures of docs/accuracy.md."""
 
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
 
-from benchmarks import views
+from benchmarks import anomalies, unseen_site, views
 from benchmarks.common import labels
+from fetometry import read
+from fetometry.engines.loading import load_engine
 from fetometry.labels.evaluation import evaluate
 from fetometry.model.vocabulary import OFF_PLANE, Subplane
 from fetometry.parallel import thread_map
@@ -30,7 +33,10 @@ def published_mean(engine, measure, group):
 
 
 @pytest.mark.parametrize("engine", ["net", "cpbt"])
-def test_errors_are_as_published_and_intervals_hold_their_share(engine):
+def test_errors_are_as_published_and_intervals_hold_their_share(engine, monkeypatch):
+    # These are the centres that it learned from, so the allowance for another site is left out.
+    model = load_engine().model
+    monkeypatch.setattr(model, "tuning", replace(model.tuning, site_margins={}))
     outlined = [label for label in labels("test") if label.shapes and label.source != "focus"]
     found = {
         (a.measure, a.group): a for a in evaluate(outlined, Settings.of(engine=engine)).agreements()
@@ -66,3 +72,25 @@ def test_standard_views_are_measured_and_others_are_not():
     assert np.mean([not r.is_biometry_plane for r in cerebellar]) >= 0.93
     assert {r.reason for _, r in outcomes()} >= {"uncertain-view", "other-view", "poor-fit"}
     assert 0 < np.mean([r.doubtful for _, r in outcomes() if r.measurements]) < 0.15
+
+
+@pytest.mark.parametrize("structure", ["head", "abdomen"])
+def test_painted_anomalies_keep_their_view(structure):
+    scans = [s for s in labels("test") if structure in s.shapes and s.subplane not in OFF_PLANE]
+    kept, as_another = [], []
+    for label in scans[:: len(scans) // 6]:
+        frame, shape = read(label.image).frame(), label.outer_shapes[structure]
+        for paint in anomalies.ANOMALIES[structure].values():
+            _, is_kept, is_another, _ = anomalies.outcome(
+                frame, label.plane, structure, shape, paint, model=None
+            )
+            kept.append(is_kept)
+            as_another.append(is_another)
+    assert np.mean(kept) >= 0.9
+    assert not any(as_another)
+
+
+def test_most_of_an_unseen_sites_calipers_lie_inside_the_intervals():
+    uganda = [label for label in labels("test", "africa") if "UGA" in label.image.name]
+    compared = [unseen_site.against_calipers(label, model=None) for label in uganda[::2]]
+    assert np.mean([is_inside for _, is_inside in filter(None, compared)]) >= 0.75
