@@ -55,7 +55,7 @@ UNCONFIRMED = NoticeKind(
     "unconfirmed",
     "Nothing is derived from {names} until someone confirms it{remedy}.",
     command=": accept its view in review, or type the value",
-    page=": check its view, and press Confirm",
+    page=": open the view marked “confirm?”, check it, and press Confirm",
 )
 OUTSIDE_AGE_FORMULAS = NoticeKind(
     "outside-age-formula",

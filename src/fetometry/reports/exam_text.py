@@ -187,7 +187,7 @@ def lines(exam: Exam) -> list[Line]:
 
 def view_outcome(view: View) -> str:
     if not view.left_out:
-        return "a candidate, used" if view.result.reason else "used"
+        return "a candidate, shown as unconfirmed" if view.result.reason else "used"
     growth = view.growth
     if growth is None:
         return f"not used: {view.left_out.text(Reader.REPORT)}"
