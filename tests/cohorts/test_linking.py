@@ -143,7 +143,7 @@ def test_a_name_spelled_otherwise_splits_no_pregnancy(name):
 @pytest.mark.parametrize(
     "lines",
     [
-        ["folder,patient_id,lmp", "1,B222,2025-12-29"],
+        ["folder,patient_id,scan_date,lmp", "1,B222,2026-06-15,2025-12-29"],
         ["folder,scan_date,lmp", "1,2026-06-22,2025-12-29"],
         ["folder,lmp", "1,2025-12-29"],
     ],

@@ -130,7 +130,7 @@ def _by_scans_alone(cohort: Cohort) -> list[Entry]:
         if entry.exam.views and any(each.is_reported for each in entry.exam.measurements.values())
     ]
     cases = [replace_fields(entries[index].evidence, observations=()) for index in helped]
-    for index, exam in zip(helped, assess_in_chunks(cases, cohort.study.chart), strict=True):
+    for index, exam in zip(helped, assess_in_chunks(cases, cohort.study.growth_chart), strict=True):
         entries[index] = replace_fields(entries[index], exam=exam)
     return entries
 
