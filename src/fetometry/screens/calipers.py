@@ -141,7 +141,7 @@ def _undotted_lines(marks: Marks) -> Iterator[Segment]:
 
 
 @dataclass(slots=True)
-class _Search:
+class _CaliperSearch:
     """Takes the plainest calipers first. Each uses up its dots and marks."""
 
     dots: Floats
@@ -208,7 +208,7 @@ def find_calipers(
     # Two lines of text can make a + between them.
     is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points, _BETWEEN_LINES_PX)
     is_plain &= marks.arm_levels >= _PLAIN_SHARE * marks.arm_levels[is_plain].max(initial=0)
-    search = _Search(dots, marks[is_plain])
+    search = _CaliperSearch(dots, marks[is_plain])
     search.take_ellipses()
     search.take_dotted_lines()
     if search.lines and not search.ellipses:
