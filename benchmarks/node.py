@@ -58,6 +58,13 @@ def _cpu_s(processes):
     return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
+def _shared_once_mb(processes):
+    """What each has to itself, and the largest of what they share. Linux alone tells that."""
+    usages = [process.memory_info() for process in processes]
+    shared = [getattr(usage, "shared", 0) for usage in usages]
+    return (sum(usage.rss for usage in usages) - sum(shared) + max(shared)) / 1e6
+
+
 def _seconds_to_deliver(port, *arguments):
     support.storescu(port, *arguments)
     sent_at = time.perf_counter()
@@ -70,12 +77,13 @@ def _under_load(process, loads):
     workers = main.children()
     held_before = support.count("held")
     main_before_s, workers_before_s = _cpu_s([main]), _cpu_s(workers)
-    peak_mb, started = 0, time.perf_counter()
+    peak_mb, peak_shared_once_mb, started = 0, 0, time.perf_counter()
     with ThreadPoolExecutor(_SENDERS) as threads:
         senders = [threads.submit(support.storescu, process.port, "-xy", *load) for load in loads]
         while not (all(sender.done() for sender in senders) and _is_all_delivered()):
             time.sleep(0.25)
             peak_mb = max(peak_mb, resident_mb(main))
+            peak_shared_once_mb = max(peak_shared_once_mb, _shared_once_mb([main, *workers]))
     taken_s = time.perf_counter() - started
     images = sum(map(len, loads))
     main_ms = 1000 * (_cpu_s([main]) - main_before_s) / images
@@ -87,6 +95,7 @@ def _under_load(process, loads):
         "CPU time an image, to receive, report and send": f"{main_ms:.1f} ms",
         "CPU time an image, to measure": f"{workers_ms:.1f} ms",
         "Peak memory, with the workers": f"{peak_mb:.0f} MB",
+        "The same, with shared libraries counted once": f"{peak_shared_once_mb:.0f} MB",
     }
 
 

@@ -3,9 +3,8 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from functools import cache
-from pathlib import Path
+from importlib.metadata import distribution
 
-import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
@@ -30,7 +29,9 @@ Row = tuple[Sequence[str], str]
 
 @cache
 def _font(size_px: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size_px)
+    """Matplotlib's. Importing that would only take memory."""
+    file = distribution("matplotlib").locate_file("matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf")
+    return ImageFont.truetype(str(file), size_px)
 
 
 def _wrapped(texts: Sequence[str], colour: str) -> list[Row]:
