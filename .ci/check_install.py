@@ -78,6 +78,7 @@ def check(requirement, folder, python, scans):
         output = fetometry(
             "measure", scans / plane, "--engine", engine, "--plane", plane, "--jsonl", "-"
         )
+        assert len(output.splitlines()) == 1, f"More than the record was printed:\n{output}"
         record = json.loads(output)
         assert (record["status"], record["scale_source"]) == ("measured", "dicom-region"), record
     assert "HC" in fetometry("measure", scans / "clip.mp4", "--overlays", ".", "--overlay-video")
