@@ -78,11 +78,14 @@ def check(requirement, folder, python, scans):
         output = fetometry(
             "measure", scans / plane, "--engine", engine, "--plane", plane, "--jsonl", "-"
         )
-        assert len(output.splitlines()) == 1, f"More than the record was printed:\n{output}"
-        record = json.loads(output)
+        line, *others = output.splitlines()
+        # On a slow machine, a line of progress follows on standard error.
+        assert all(" of 1 files" in other for other in others), output
+        record = json.loads(line)
         assert (record["status"], record["scale_source"]) == ("measured", "dicom-region"), record
     assert "HC" in fetometry("measure", scans / "clip.mp4", "--overlays", ".", "--overlay-video")
     assert "Wrote" in fetometry("exam", "fetometry-demo/scans", "--sr", "report.dcm")
+    assert "Wrote" in fetometry("exam", "fetometry-demo/scans", "--pdf", "report.pdf")
     cohort = "fetometry-demo/cohort", "--visits", "fetometry-demo/visits.csv"
     assert "Wrote" in fetometry("cohort", *cohort, "--csv", "table.xlsx", "--html", "pages")
     unread = fetometry("measure", SHARED / "dicom", "--jsonl", "-", status=1).count(
@@ -95,7 +98,8 @@ def check(requirement, folder, python, scans):
     assert 'pip install ".[cluster]"' in fetometry(
         "measure", scans, "--scheduler", "127.0.0.1:1", status=2
     )
-    print(f"Installed and ran {requirement} with {python}")
+    size_mb = sum(path.lstat().st_size for path in venv.rglob("*")) / 1e6
+    print(f"In {size_mb:.0f} MB, installed and ran {requirement} with {python}")
 
 
 check_wheels_exist()
