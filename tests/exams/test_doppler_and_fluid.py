@@ -186,3 +186,9 @@ def test_our_sr_holds_every_value_where_a_reader_of_the_standard_finds_it():
     del expected["UA_EDF"]
     assert read == pytest.approx(expected, abs=0.001)
     assert "'PRESENT'" in str(written) and "'FGR-NO'" in str(written)
+
+
+def test_no_unit_is_guessed_for_a_column_that_may_mix_them():
+    lines = (f"{n},2026-05-01,30+0,{afi}" for n, afi in enumerate((12, 14, 9, 45, 110), 1))
+    rows = of_sheet("id,scan date,GA,AFI", *lines)
+    assert column(rows, "AFI_mm") == [None, None, None, None, 110]

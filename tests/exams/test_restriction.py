@@ -121,3 +121,26 @@ def test_twins(kind, larger, smaller, ua_pi, verdicts):
         f"1,2026-05-01,28+0,B,{kind},{cells(smaller, 28)},{ua_pi}",
     )
     assert column(rows, "fgr") == verdicts
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "verdict"),
+    [
+        ("EDF", "AREDF", "early"),
+        ("EDF", "abs/rev?", "unknown"),
+        ("EDF", "none", "unknown"),
+        ("EDF", "not done", "no"),
+        ("UA AEDF", "yes", "early"),
+        ("AEDF", "no", "no"),
+    ],
+)
+def test_a_usual_pi_never_stands_in_for_a_flow_that_was_written(heading, cell, verdict):
+    (row,) = of_sheet(
+        f"id,scan date,GA,HC,AC,FL,UA PI,{heading}",
+        f"1,2026-05-01,28+0,{cells(USUAL, 28)},1.0,{cell}",
+    )
+    assert row["fgr"] == verdict
+
+
+def test_a_flow_that_the_ri_contradicts_denies_nothing():
+    assert assessed(USUAL, 28, {"UA_EDF": "present", "UA_RI": 1}).restriction.verdict == "unknown"

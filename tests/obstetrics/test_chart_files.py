@@ -140,6 +140,7 @@ def test_an_exam_names_its_file_and_says_what_the_chart_lacks():
         ("11.5*t", "11.5*d", "line 14: .*no fetus has"),
         ('"-80 + 11.5*t - 0.0005*t^3"', '"3*t"', "line 14: .*Check its units"),
         ('"5%"', '"30 - t"', "line 14: At 30.2 weeks"),
+        ('"5%"', "0.05", "line 14: Its spread"),
         ('sd = "5%"', 'spread = "5"', "line 14: Give mean and sd"),
         ("1000  1150", "1200  1150", "line 10: Each centile"),
         ("1000  1150", "1000  many", "line 10: .*plain number"),

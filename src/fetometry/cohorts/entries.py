@@ -193,6 +193,7 @@ def _dated_evidence(
             dates=dates,
             is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
             chorionicity=chorionicity,
+            has_unread_flow=bool(match.visit and match.visit.has_unread("UA_EDF")),
             prefers_reported=study.prefers_reported,
             sex=next(iter(own_sexes)) if len(own_sexes) == 1 else None,
             notices=notices,

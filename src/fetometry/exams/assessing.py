@@ -205,6 +205,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
             sex=case.sex,
             scan_date=case.scan_date,
             growth_chart=chart,
+            has_unread_flow=case.has_unread_flow,
             is_multiple=case.is_multiple,
             chorionicity=case.chorionicity,
             dating=datings[row],

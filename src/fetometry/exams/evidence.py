@@ -24,6 +24,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     fetus: str | None = None
     is_unassigned: bool = False
     """Whether there are several fetuses, and these scans may show any."""
+    has_unread_flow: bool = False
+    """Whether a source speaks of the umbilical flow in words that could not be read."""
     is_multiple: bool = False
     chorionicity: Chorionicity | None = None
     sex: Sex | None = None

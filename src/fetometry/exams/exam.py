@@ -211,6 +211,7 @@ class Exam(Struct, frozen=True, kw_only=True):
     fetus: str | None = None
     """Which one, where there are several. They share the exam's name and `id`."""
     sex: Sex | None = None
+    has_unread_flow: bool = False
     is_multiple: bool = False
     chorionicity: Chorionicity | None = None
     discordance_percent: float | None = None

@@ -51,9 +51,13 @@ def _has_fallen(exam: Exam, name: str) -> Answer:
 
 def _lacks_flow(exam: Exam, is_pi_high: Answer) -> Answer:
     """Without end-diastolic flow the PI is far above the 95th centile, so a usual PI denies it."""
-    if flow := exam.measurements.get("UA_EDF"):
-        return flow.value != Flow.PRESENT
-    return False if is_pi_high is False and "UA_EDF" not in exam.withheld else None
+    flow = exam.measurements.get("UA_EDF")
+    if flow and flow.value != Flow.PRESENT:
+        return True
+    is_contradicted = any(flag.measure == "UA_EDF" for flag in exam.possible_flags)
+    if is_contradicted or exam.has_unread_flow or "UA_EDF" in exam.withheld:
+        return None
+    return False if flow or is_pi_high is False else None
 
 
 def _early_answers(exam: Exam) -> Answers:

@@ -171,7 +171,7 @@ _TABLE = (
         Concept("EDF", "End-diastolic flow", PRIVATE_SCHEME),
         Section.PELVIC_VESSELS,
         UMBILICAL_ARTERY,
-        ("UA flow", *_spellings(("", *_UMBILICAL), ("EDF", "end-diastolic flow"))),
+        ("UA flow", *_spellings(("", *_UMBILICAL), ("EDF", "AEDF", "AREDF", "end-diastolic flow"))),
         pooling=Pooling.LARGEST,
         other_option="--ua-flow",
     ),

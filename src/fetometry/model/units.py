@@ -76,7 +76,8 @@ FLOW = Unit(
     {},
     words={
         **dict.fromkeys(("present", "positive", "forward", "normal"), Flow.PRESENT.value),
-        **dict.fromkeys(("absent", "aedf", "aedv"), Flow.ABSENT.value),
+        **dict.fromkeys(("absent", "aedf", "aedv", "aredf", "aredv"), Flow.ABSENT.value),
+        **dict.fromkeys(("intermittent absent", "intermittently absent"), Flow.ABSENT.value),
         **dict.fromkeys(("reversed", "reverse", "redf", "redv"), Flow.REVERSED.value),
     },
 )

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fetometry.model.errors import UsageError
+from fetometry.model.geometry import Floats
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import BpdConvention, ChartName, Sex
 from fetometry.obstetrics.chart_sections import ChartFault, check_curve, curve_of
@@ -35,6 +36,7 @@ _MEDIAN_WEIGHTS_G = (5, 6000)
 _MAX_KILOBYTES = 256
 _MOST_TIMES_USUAL = 2
 """No population's median is this many times another's. A wrong unit or age is."""
+_MOST_TIMES_USUAL_SPREAD = 4
 _MEDIAN = 50
 
 
@@ -65,6 +67,10 @@ class Chart:
 
 
 ChartLike = Chart | str | os.PathLike[str]
+
+
+def _spread(curve: Curve, weeks: Floats) -> Floats:
+    return curve.size_at(90, weeks) - curve.size_at(10, weeks)
 
 
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -125,6 +131,9 @@ class _ChartReader:
             if np.any(np.maximum(shares, 1 / shares) > _MOST_TIMES_USUAL):
                 problem = "Its median is under half or over twice the usual one. Check its units."
                 raise ChartFault("", problem)
+            shares = _spread(curve, weeks) / _spread(usual, weeks)
+            if np.any(np.maximum(shares, 1 / shares) > _MOST_TIMES_USUAL_SPREAD):
+                raise ChartFault("", "Its spread is under a quarter or over four times the usual.")
         return curve
 
     def _add(self, heading: str, section: dict[str, Any]) -> str:

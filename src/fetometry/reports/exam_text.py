@@ -227,7 +227,9 @@ def values_not_used(exam: Exam) -> list[str]:
 
 
 def flags(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
-    return [flag.notice.text(reader) for flag in exam.flags]
+    """Absent or reversed flow is the most urgent."""
+    ordered = sorted(exam.flags, key=lambda flag: flag.measure != "UA_EDF")
+    return [flag.notice.text(reader) for flag in ordered]
 
 
 def possible_flags(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:

@@ -1,5 +1,6 @@
 """A table's rows to visits, a column at a time. A bad cell costs only itself."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
@@ -25,6 +26,8 @@ _SIMPLE_READERS = {
     Role.BPD_CALIPERS: values.read_calipers,
 }
 _TWINS = 2
+_ASKS_IF_ABSENT = re.compile("ar?edf", re.IGNORECASE)
+_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 _COUNT_BY_DUMMY = {"0": 1, "1": 2}
 
 
@@ -113,15 +116,21 @@ def _add_values(table: Table, visits: Sequence[Visit], columns: Sequence[Column]
     for column in columns:
         if column.role == Role.VALUE:
             for visit, observation in table.read(column, visits, partial(_observed, table, column)):
+                if observation is None:
+                    continue
                 if visit.bpd_calipers and observation.quantity == "BPD":
                     observation = replace(observation, calipers=visit.bpd_calipers)
                 visit.observations += (observation,)
 
 
-def _observed(table: Table, column: Column, text: str) -> Observation:
+def _observed(table: Table, column: Column, text: str) -> Observation | None:
     meaning = column.meaning
     assert meaning and meaning.quantity
     quantity, stated = QUANTITIES[meaning.quantity], meaning.stated
+    if quantity.name == "UA_EDF" and _ASKS_IF_ABSENT.search(column.heading):
+        if text.lower() in _NO:
+            return None  # Flow that is not absent may yet be reversed.
+        text = "absent" if text.lower() in _YES else text
     value = values.read_value(text, quantity, stated.unit, table.has_decimal_commas)
     return Observation(quantity.name, value, Source.SHEET, calipers=stated.calipers)
 

@@ -103,9 +103,10 @@ class Table(Struct, frozen=True):
         texts = self.texts[column.index]
         values: dict[str, Value] = {}
         faults: dict[str, str | None] = {}
+        blanks = _blanks(column, texts)
         for text in set(texts):
             try:
-                if text.lower() in BLANKS:
+                if text.lower() in blanks:
                     continue
                 if is_error(text):
                     faults[text] = f"It holds the error {text}."
@@ -123,6 +124,13 @@ class Table(Struct, frozen=True):
                 visit.add_unread(column.meaning.name, notice)
                 if on_unread and faults[text]:
                     on_unread(visit)
+
+
+def _blanks(column: Column, texts: Sequence[str]) -> frozenset[str]:
+    """Of flow or fluid, "none" may be the finding itself. So may a minus, beside a plus."""
+    if column.meaning is None or column.meaning.quantity not in ("UA_EDF", "DVP", "AFI"):
+        return BLANKS
+    return BLANKS - ({"none", "-"} if "+" in texts else {"none"})
 
 
 def _with_shown_unit(column: Column, texts: Sequence[str]) -> Column:

@@ -36,6 +36,8 @@ _ONLY_DAYS = re.compile(r"(\d{2,3}) *d(?:ays?)?", re.IGNORECASE)
 _POINTED_AGE = re.compile(r"(\d\d?)[.,](\d+)(?: *w(?:ee)?k?s?)?", re.IGNORECASE)
 _BARE_NUMBER = re.compile(r"[0-9]{1,3}([.,][0-9]+)?")
 _ENOUGH_TO_SHOW_A_UNIT, _MOST_TIMES_USUAL = 3, 2
+_SHARES_IN_ONE_UNIT = (0.2, 2.5)
+"""Of the usual length. A cell beyond these may have been written in the other unit."""
 _MAX_WEEKS = 45
 _DAYS_OF_A_WEEK = 7
 _ENOUGH_FRACTIONS = 12
@@ -169,8 +171,10 @@ def unit_shown_by(texts: Iterable[str], quantity: Quantity) -> str:
     if quantity.usual_mm is None or len(set(numbers)) < _ENOUGH_TO_SHOW_A_UNIT:
         return ""
     for unit in ("mm", "cm"):
-        share = median(numbers) * quantity.unit.factors[unit] / quantity.usual_mm
-        if 1 / _MOST_TIMES_USUAL <= share <= _MOST_TIMES_USUAL:
+        shares = [each * quantity.unit.factors[unit] / quantity.usual_mm for each in numbers]
+        least, most = _SHARES_IN_ONE_UNIT
+        may_be_mixed = any(each and not least <= each <= most for each in shares)
+        if 1 / _MOST_TIMES_USUAL <= median(shares) <= _MOST_TIMES_USUAL and not may_be_mixed:
             return unit
     return ""
 
