@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from fetometry import assess, assess_all
+from fetometry import Measurement, Result, assess, assess_all
 from fetometry.exams.assessing import assess_each
 from fetometry.exams.choice import gap
 from fetometry.exams.dating import settle
@@ -360,3 +360,40 @@ def test_twins_that_are_discordant_are_not_also_possibly_so():
     small = second(280, 235, fetus="B") + second(fl=35, fetus="B")
     first, _ = assess_all(big + small, age=AGE)
     assert (codes(first.flags), first.possible_flags) == (["discordant"], ())
+
+
+def test_ratios_and_ranges_follow_from_the_lengths():
+    exam = assess(hc_mm=180, bpd_mm=50, ofd_mm=64, ac_mm=150, fl_mm=32)
+    assert (exam.ratios["HC/AC"], exam.ratios["cephalic_index"]) == (1.2, 78.125)
+    assert exam.age.two_sd_days == pytest.approx(7 * 1.4)
+    grams = exam.weight.grams
+    assert exam.weight.range_g == pytest.approx((0.854 * grams, 1.146 * grams))
+
+
+def test_a_flag_gives_its_z_score():
+    assert "(z -" in assess(ac_mm=240, age=AGE).flags[0].message
+
+
+def test_an_odd_view_is_told_of():
+    assert "odd-views" in codes(exam_of([HEAD, HEAD, finding("HC", 330)]).notices)
+
+
+def test_the_ratios_of_a_beating_heart_may_differ_more_than_lengths():
+    views = [
+        Result(
+            source=f"{ratio}",
+            plane="thorax",
+            measurements={"CTR_diameter": Measurement(value=ratio)},
+        )
+        for ratio in (0.45, 0.55)
+    ]
+    assert exam_of(views).ratios["CTR_diameter"] == pytest.approx(0.5)
+
+
+def test_a_peak_velocity_is_read_at_the_dated_age():
+    exam = assess(values={"MCA_PS": 40}, age="19w0d")
+    assert exam.flags
+
+
+def test_a_length_is_taken_for_centimetres_from_the_first_charted_week_on():
+    assert codes(assess(fl_mm=1.7, age="15w3d").conflicts) == ["wrong-unit"]

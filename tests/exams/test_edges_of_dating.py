@@ -181,3 +181,12 @@ def test_exams_are_looked_through_until_they_are_known_to_be_of_several_people(p
         header = Header({"StudyInstanceUID": f"1.{number}"}, patient_key=person)
         grouper.add(number, finding("FL", 31, origin=Origin("study", header), part="1"))
     assert grouper.people() == [person and f"{person}1" for person in expected]
+
+
+def test_assess_reads_no_date_from_a_header():
+    assert assess([scan("FL", 31, lmp=START)]).scan_date is None
+
+
+def test_an_lmp_gives_centiles_even_where_the_size_gave_the_same_due_date():
+    dates = settle([claim(LMP), claim(DUE, objection=Objection.FROM_SIZE)])
+    assert not dates.on(START + timedelta(weeks=12)).is_from_this_scan
