@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import date
 
+from fetometry.api.calls import checking_arguments
 from fetometry.exams.exam import Exam
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, PreferredValues, Sex
@@ -29,6 +30,7 @@ def _typed(values: object, **lengths_mm: float | None) -> dict[str, object]:
     return {**named, **(values or {})}
 
 
+@checking_arguments
 def assess(
     results: Iterable[Result] = (),
     *,
@@ -112,6 +114,7 @@ def assess(
     return exam_of(_listed(results), options, stated)
 
 
+@checking_arguments
 def assess_all(
     results: Iterable[Result],
     *,

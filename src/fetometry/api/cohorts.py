@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.model.anatomy import Plane
 from fetometry.model.vocabulary import (
@@ -33,6 +34,7 @@ class Rows(list[dict[str, object]]):
         self.flow, self.notes = flow, notes
 
 
+@checking_arguments
 def cohort(
     folder: Any = None,
     visits: Any = None,
@@ -116,6 +118,7 @@ def cohort(
         return Rows(*cohort_table(whole), flow_text(whole), list(map(str, whole.account)))
 
 
+@checking_arguments
 def audit(
     folder: PathLike,
     visits: Any = None,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from fetometry.scans.reading import Source
 
 
+@checking_arguments
 def measure(
     source: "Source",
     *,
@@ -77,6 +79,7 @@ def measure(
     return results_of(source, options, name)
 
 
+@checking_arguments
 def measure_many(
     paths: PathLike | Iterable[PathLike],
     *,
