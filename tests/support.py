@@ -168,3 +168,13 @@ def as_candidates(monkeypatch, frame):
         sure_evidence=found.evidence + 2,
     )
     monkeypatch.setitem(engine.model.tuning.limits, found.plane, raised)
+
+
+def without_site_margins(monkeypatch):
+    """Leave in the default model's intervals only what comes from the outline itself."""
+    from dataclasses import replace
+
+    from fetometry.engines.loading import load_engine
+
+    model = load_engine().model
+    monkeypatch.setattr(model, "tuning", replace(model.tuning, site_margins={}))

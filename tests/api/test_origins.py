@@ -77,7 +77,7 @@ def test_by_default_the_page_shows_no_banner_name_or_path():
     for exam, identity in ((plain, "Secret_Sue"), (named, "Secret Sue · ID Secret1")):
         page, filed = html_report(exam), html_report(exam, identify=True)
         assert "Secret" not in page
-        assert identity in filed
+        assert identity in re.sub("</?bdi>", "", filed)
         assert pictures(page)[0][:8].mean() < 130 < pictures(filed)[0][:8].mean()
 
 

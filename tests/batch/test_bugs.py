@@ -41,7 +41,7 @@ def sabotage(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "function", "error"),
     [
-        ("measuring.sources", "read", "EOFError"),
+        ("measuring.sources", "read_scan_or_report", "EOFError"),
         ("scans.images", "to_picture", "KeyError"),
     ],
 )

@@ -1,7 +1,7 @@
 """The shipped models on the test split. Each must stay near the figures of docs/accuracy.md."""
 
+import math
 import re
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,6 +12,7 @@ from benchmarks.common import labels
 from fetometry import read
 from fetometry.engines.loading import load_engine
 from fetometry.labels.evaluation import evaluate
+from fetometry.model.biometry import biometry
 from fetometry.model.vocabulary import OFF_PLANE, Subplane
 from fetometry.parallel import thread_map
 from fetometry.settings import Settings
@@ -33,10 +34,7 @@ def published_mean(engine, measure, group):
 
 
 @pytest.mark.parametrize("engine", ["net", "cpbt"])
-def test_errors_are_as_published_and_intervals_hold_their_share(engine, monkeypatch):
-    # These are the centres that it learned from, so the allowance for another site is left out.
-    model = load_engine().model
-    monkeypatch.setattr(model, "tuning", replace(model.tuning, site_margins={}))
+def test_errors_are_as_published(engine):
     outlined = [label for label in labels("test") if label.shapes and label.source != "focus"]
     found = {
         (a.measure, a.group): a for a in evaluate(outlined, Settings.of(engine=engine)).agreements()
@@ -45,7 +43,6 @@ def test_errors_are_as_published_and_intervals_hold_their_share(engine, monkeypa
         assert found[key].percent.mean == pytest.approx(published_mean(engine, *key), rel=0.2), key
         assert found[key].refused_share <= 0.06, key
     if engine == "net":
-        assert 0.92 <= np.mean([found[key].inside_interval_share for key in ROWS]) <= 0.98
         assert abs(found["HC", OUTER].percent.bias) < 0.8
 
 
@@ -59,6 +56,19 @@ def test_the_invariant_engine_beats_its_paper_on_real_hearts():
 def outcomes():
     scans = labels("test")
     return list(zip(scans, thread_map(views.measured, scans), strict=True))
+
+
+def test_intervals_hold_their_share_before_the_allowance_for_another_site():
+    """These scans are from the centres that it learned from."""
+    site_margins = load_engine().model.tuning.site_margins
+    is_inside = []
+    for label, result in outcomes():
+        truth = biometry(label.outer_shapes)
+        for name in {"HC", "BPD", "AC", "FL"} & truth.keys() & result.measurements.keys():
+            ours = result.measurements[name]
+            own_margin = math.sqrt(ours.margin**2 - site_margins[name] ** 2)
+            is_inside.append(abs(truth[name] / ours.px - 1) <= own_margin)
+    assert 0.92 <= np.mean(is_inside) <= 0.98
 
 
 def test_standard_views_are_measured_and_others_are_not():

@@ -8,8 +8,8 @@ from tests.support import as_candidates, phantom
 
 def test_a_good_outline_with_too_little_evidence_is_refused_with_its_numbers(monkeypatch):
     frame = phantom("abdomen").frame
-    (measured,) = measure(frame, mm_per_pixel=0.15)
     as_candidates(monkeypatch, frame)
+    (measured,) = measure(frame, mm_per_pixel=0.15, plane="abdomen")
     (refused,) = measure(frame, mm_per_pixel=0.15)
 
     assert (refused.status, refused.reason) == ("refused", "uncertain-view")

@@ -13,7 +13,7 @@ from fetometry import Measurement, Plane, Result, Scale, measure
 from fetometry.measuring.clips import summarise
 from fetometry.model.errors import uncertain_view
 from fetometry.model.vocabulary import ScaleSource
-from tests.support import dicom, phantom, records, save_video, true_px
+from tests.support import dicom, phantom, records, save_video, true_px, without_site_margins
 
 
 def sweep():
@@ -121,7 +121,8 @@ def test_doubtful_frames_neither_outvote_good_ones_nor_blur_them():
     assert (other.measurements["FL"].px, other.doubtful) == (130, True)
 
 
-def test_a_followed_frame_measures_as_a_still_does_and_claims_no_more():
+def test_a_followed_frame_measures_as_a_still_does_and_claims_no_more(monkeypatch):
+    without_site_margins(monkeypatch)
     head = phantom("head").frame
     zooms = [cv2.getRotationMatrix2D((400, 270), 0, zoom) for zoom in [1] * 4 + [0.96] * 4]
     frames = [cv2.warpAffine(head, zoom, head.shape[::-1]) for zoom in zooms]
