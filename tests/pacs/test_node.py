@@ -108,7 +108,9 @@ def test_every_study_is_reported_once_through_kills_and_an_archive_that_is_down(
     assert 0 <= time.time() - datetime.fromisoformat(item["since"]).timestamp() < 300
     text = said_status(exit_status=3)
     assert "stopped" in text
-    assert f"Since {item['since']}  archive-unreachable. {item['cause']}" in text
+    # A retry that was cut short by the stop may have changed the cause, but not since when.
+    (last,) = json.loads(said_status("--json", exit_status=3))["stuck"]
+    assert f"Since {item['since']}  archive-unreachable. {last['cause']}" in text
 
     with storescp(port), node(port, "--no-picture") as process, ExitStack() as stack:
         deliver_now()

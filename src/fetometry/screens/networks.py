@@ -25,6 +25,8 @@ def session(path: Path) -> "InferenceSession":
     options = onnxruntime.SessionOptions()
     # The inputs are too small to gain from threads; scans run side by side instead.
     options.intra_op_num_threads = 1
+    # Lines come in every width, and a pool of buffers would keep memory for the widest.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = _FATAL_ERRORS_ONLY
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
