@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fetometry.engines import model_files
 from fetometry.engines.net import sessions
+from fetometry.inference import session_of
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.geometry import Floats, Frame
 from fetometry.model.vocabulary import EngineName, Subplane
@@ -103,7 +104,7 @@ class Model:
     def __init__(self, path: Path) -> None:
         with model_files.reading_model(path):
             content = path.read_bytes()
-            session = sessions.session_of(content)
+            session = session_of(content)
             stored = session.get_modelmeta().custom_metadata_map[MANIFEST_KEY]
             manifest = model_files.checked_manifest(stored, path, EngineName.NET)
             self.id = _checked_id(content, manifest)

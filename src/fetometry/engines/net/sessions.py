@@ -1,30 +1,16 @@
 """Running a model file's networks on ONNX Runtime, in each format that has been released."""
 
-import os
 from typing import Protocol
 
 import numpy as np
 
 from fetometry.engines.net.crops import CROP_SIZE
 from fetometry.engines.net.layout import VIEW_SIZE
+from fetometry.inference import Session, session_of
 from fetometry.model.geometry import Floats, Frame
 
-# ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-import onnxruntime
-
 VIEW_INPUT, CROP_INPUT, BRANCH_INPUT = "view", "crop", "is_judging"
-_FATAL_ERRORS_ONLY = 4
 _JUDGE_MARK, _JUDGE_LENGTH_BYTES = b"fetometry judge:", 8
-
-
-def session_of(content: bytes) -> onnxruntime.InferenceSession:
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    # The networks are too small to gain from threads; scans run side by side instead.
-    options.intra_op_num_threads = 1
-    options.log_severity_level = _FATAL_ERRORS_ONLY
-    return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
 
 
 def as_batch(image: Frame) -> Floats:
@@ -40,7 +26,7 @@ class Networks(Protocol):
 class Branches:
     """Format 3: the two networks are the two branches of one graph's `If`."""
 
-    def __init__(self, session: onnxruntime.InferenceSession) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
         # The graph wants both inputs, though a branch reads only its own.
         no_view = np.zeros((1, 1, *VIEW_SIZE[::-1]), np.float32)
@@ -58,7 +44,7 @@ class Branches:
 class NestedFiles:
     """Formats 1 and 2: the graph is the outliner, and format 2 hides the judge in a tensor."""
 
-    def __init__(self, session: onnxruntime.InferenceSession, judge: bytes | None) -> None:
+    def __init__(self, session: Session, judge: bytes | None) -> None:
         self._outliner = session
         self._judge = session_of(judge) if judge else None
 
@@ -76,5 +62,5 @@ def nested_judge(content: bytes) -> bytes:
     return content[start : start + int.from_bytes(content[length_at:start])]
 
 
-def _run(session: onnxruntime.InferenceSession, inputs: dict[str, np.ndarray]) -> list[Floats]:
+def _run(session: Session, inputs: dict[str, np.ndarray]) -> list[Floats]:
     return [batch[0] for batch in session.run(None, inputs)]

@@ -1,0 +1,22 @@
+"""ONNX Runtime, on one thread and with its telemetry off. Import this only to run a network."""
+
+import os
+from pathlib import Path
+
+# ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
+Session = onnxruntime.InferenceSession
+_FATAL_ERRORS_ONLY = 4
+
+
+def session_of(model: bytes | Path, keeps_buffers: bool = True) -> Session:
+    """Buffers are worth keeping between runs only where the input is always of one size."""
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # The networks are too small to gain from threads; scans run side by side instead.
+    options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = keeps_buffers
+    options.log_severity_level = _FATAL_ERRORS_ONLY
+    return Session(model, options, ["CPUExecutionProvider"])
