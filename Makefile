@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/fetometry demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 department: .venv/installed-dev
 	$(BIN)/python -m tests.department 100000

@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
+from typing import TypeAlias
 
 # ONNX Runtime reads this as it is imported. Otherwise it may report usage over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 _FATAL_ERRORS_ONLY = 4
 
 
