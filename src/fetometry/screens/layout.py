@@ -27,6 +27,15 @@ _SQUARE = np.ones((3, 3), np.uint8)
 _THICK = np.ones((_TEXT_SAMPLES, _TEXT_SAMPLES), np.uint8)
 
 
+def _sampling_step_px(frame: Frame) -> int:
+    return max(1, round(max(frame.shape) / _SAMPLES_ACROSS))
+
+
+def _box_in_frame(sampled_outline: np.ndarray, step_px: int) -> Box:
+    left, top, width, height = (step_px * n for n in cv2.boundingRect(sampled_outline))
+    return Box(left, top, left + width, top + height)
+
+
 @dataclass(frozen=True, slots=True)
 class _Survey:
     """A screen, sampled coarsely."""
@@ -39,7 +48,7 @@ class _Survey:
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
-        step_px = max(1, round(max(frame.shape) / _SAMPLES_ACROSS))
+        step_px = _sampling_step_px(frame)
         sample = np.ascontiguousarray(frame[::step_px, ::step_px])
         is_uneven = cv2.dilate(sample, _SQUARE) > cv2.erode(sample, _SQUARE)
         speckle = (is_uneven & (sample > _BLACK_LEVEL)).view(np.uint8)
@@ -57,8 +66,7 @@ class _Survey:
         boxes = []
         for outline, area in zip(outlines, areas, strict=True):
             if area >= _MINOR_SHARE * max(areas):
-                left, top, width, height = (self.step_px * n for n in cv2.boundingRect(outline))
-                boxes.append(Box(left, top, left + width, top + height))
+                boxes.append(_box_in_frame(outline, self.step_px))
         box = reduce(or_, boxes)
         margin = round(margin_share * max(box.width, box.height))
         wider = Box(box.left - margin, box.top - margin, box.right + margin, box.bottom + margin)
@@ -72,13 +80,12 @@ def scan_box(frame: Frame, margin_share: float = _MARGIN_SHARE) -> Box:
 
 def box_of_all_echoes(frame: Frame, speckle_box: Box) -> Box:
     """A box around whatever is joined to some speckle. A dark scan has little but thin lines."""
-    step_px = max(1, round(max(frame.shape) / _SAMPLES_ACROSS))
+    step_px = _sampling_step_px(frame)
     is_echo = (frame[::step_px, ::step_px] > _BLACK_LEVEL).view(np.uint8)
     joined = cv2.dilate(is_echo, _SQUARE)
     box = speckle_box
     for outline in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        left, top, width, height = (step_px * n for n in cv2.boundingRect(outline))
-        echoes = Box(left, top, left + width, top + height)
+        echoes = _box_in_frame(outline, step_px)
         if (echoes & speckle_box).area:
             box |= echoes
     return box & Box.of(frame)
