@@ -105,7 +105,8 @@ def _table_row(pages: Pages, cells: Sequence[ReportCell]) -> None:
     for place, cell in enumerate(cells):
         x = MARGIN_MM + _FIRST_COLUMN + (place - 1) * width + _PADDING
         left, room = (x, width - _PADDING) if place else (MARGIN_MM, _FIRST_COLUMN)
-        align, colour = "R" if place else "L", UNUSUAL if cell.is_flagged else INK
+        align = "R" if place else "L"
+        colour = UNUSUAL if cell.is_flagged else INK
         pages.set_y(top)
         pages.put(cell.text, left, room, _BODY_PT, colour, is_bold=cell.is_flagged, align=align)
         pages.put(cell.aside, left, room, _SMALL_PT, SOFT, align=align)

@@ -27,7 +27,8 @@ def _arm_pixels(
     sideways = outward[..., ::-1] * (1, -1)
     # A diagonal's nearest neighbours lie half a step to its side.
     is_diagonal = bool(outward.all())
-    sides = np.array([-beside, -0.5 if is_diagonal else -1, 0, 0.5 if is_diagonal else 1, beside])
+    nearest = 0.5 if is_diagonal else 1
+    sides = np.array([-beside, -nearest, 0, nearest, beside])
     offsets = np.array(radii)[:, None, :, None] * outward + sides[:, None, None] * sideways
     x, y = np.moveaxis(np.floor(offsets).astype(int) + PATCH_PX // 2, -1, 0)
     return np.asarray(y * PATCH_PX + x)
