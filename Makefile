@@ -7,16 +7,18 @@ demo: .venv/installed
 	$(BIN)/fetometry demo
 
 test: .venv/installed-dev
+	npm test
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 department: .venv/installed-dev
 	$(BIN)/python -m tests.department 100000
 
-lint: .venv/installed-dev
+lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run lint
 
 SEED ?= 1
 SOAK_SECONDS ?= 600
@@ -30,6 +32,10 @@ mutate: .venv/installed-dev .venv/installed-mutate
 
 wheel-check: .venv/installed-dev
 	$(BIN)/python .ci/check_install.py
+
+node_modules/installed: package.json
+	npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
