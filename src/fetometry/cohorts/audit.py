@@ -13,6 +13,7 @@ from scipy.special import stdtrit
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.entries import assess_in_chunks
 from fetometry.cohorts.pregnancy import Entry
+from fetometry.engines.model_files import is_adapted
 from fetometry.exams.choice import mean_of
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.model.notices import Notice, NoticeKind
@@ -46,6 +47,12 @@ VISITS_LEFT_OUT = NoticeKind(
 )
 UNPAIRED = NoticeKind(
     "unpaired", "Visits with reported values, and no scans to compare them with: {count:,}."
+)
+ADAPTED_MODEL = NoticeKind(
+    "adapted-model",
+    "The model was adapted to a site, and follows its operators' habits. So this audit cannot see "
+    "a bias that the whole department shares. It can still compare operators with each other.",
+    command="For the department's own bias, leave out --model.",
 )
 Interval = tuple[float, float] | tuple[None, None]
 
@@ -118,6 +125,8 @@ class Audit:
             notices.append(UNPAIRED(count=len(reported - paired)))
         if not pairs:
             notices.insert(0, NO_PAIRS())
+        if any(is_adapted(result.model or "") for result in cohort.results):
+            notices.insert(0, ADAPTED_MODEL())
         return cls(cohort, pairs, agreements(pairs), notices)
 
 

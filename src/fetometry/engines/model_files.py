@@ -16,7 +16,13 @@ _FORMATS = (1, 2, 3)
 """Format 1 has no checksum. Format 3 differs from 2 for the net engine alone."""
 _ARRAYS_FORMAT = 2
 SHIPPED = Path(__file__).parents[1] / "models"
+ADAPTED_ID_START = f"{EngineName.NET}-adapted"
+"""A record keeps only its model's ID, so that tells whether the model was adapted to a site."""
 Manifest = dict[str, Any]
+
+
+def is_adapted(model_id: str) -> bool:
+    return model_id.startswith(ADAPTED_ID_START)
 
 
 def model_id(engine: EngineName, content: bytes) -> str:

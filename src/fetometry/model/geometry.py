@@ -280,6 +280,12 @@ def transformed(shapes: Shapes, matrix: Floats) -> Shapes:
     return {name: shape.transformed(matrix) for name, shape in shapes.items()}
 
 
+def enlarged(shape: Shape, factor: float) -> Shape:
+    """So many times as large, about its own centre."""
+    cx, cy = shape.centre
+    return shape.transformed(affine(factor, factor, (1 - factor) * cx, (1 - factor) * cy))
+
+
 def _rounded(shape: Shape) -> Shape:
     values = [round(getattr(shape, field.name), 2) for field in fields(shape)]
     return type(shape)(*values)

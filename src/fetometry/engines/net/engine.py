@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from fetometry.engines.net.search import ViewSearch
 from fetometry.engines.protocol import Detection
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
-from fetometry.model.geometry import Ellipse, Frame, Shapes
+from fetometry.model.geometry import Frame, Shapes, enlarged
 from fetometry.model.vocabulary import Criterion, EngineName, Reason
 
 _DOUBTFUL_SHARE = 0.85
@@ -101,18 +100,22 @@ class NetEngine:
     def _found(self, frame: Frame, given: Plane | None, previous: Detection | None) -> Finding:
         search = ViewSearch(self.model, frame, given)
         if previous:
-            followed = search.followed(previous.plane, previous.shapes)
+            followed = search.followed(previous.plane, self._as_outlined(previous.shapes))
             if followed and self._is_sure(followed):
                 return followed
         return self._searched(search, given)
 
     def shapes(self, finding: Finding) -> Shapes:
-        shapes = {name: outline.shape for name, outline in finding.outlines.items()}
-        for name, gain in self.model.tuning.size_gains.items():
-            shape = shapes.get(name)
-            if isinstance(shape, Ellipse):
-                shapes[name] = replace(shape, a=gain * shape.a, b=gain * shape.b)
-        return shapes
+        gains = self.model.tuning.size_gains
+        return {
+            name: enlarged(outline.shape, gains.get(name, 1))
+            for name, outline in finding.outlines.items()
+        }
+
+    def _as_outlined(self, shapes: Shapes) -> Shapes:
+        """Undoes the gains, so that a clip's next frame is compared like with like."""
+        gains = self.model.tuning.size_gains
+        return {name: enlarged(shape, 1 / gains.get(name, 1)) for name, shape in shapes.items()}
 
     def _confidence(self, finding: Finding) -> float:
         surplus = max(self.surplus(finding), _NO_CONFIDENCE_SURPLUS)

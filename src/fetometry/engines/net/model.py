@@ -47,6 +47,17 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
+class Adaptation:
+    """That a model follows one site's operators. It says nothing of who or where they are."""
+
+    started_from: str
+    """The ID of the model that was adapted."""
+    patients: int
+    labels: int
+    is_fine_tuned: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Tuning:
     """What training sets on patients that the weights have not seen."""
 
@@ -61,6 +72,7 @@ class Tuning:
     """A finding that misses its least evidence by less than this is offered as a candidate."""
     takes_second_looks: bool = False
     """Limits hold only for the search that they were set with."""
+    adaptation: Adaptation | None = None
 
     def margins(self, doubt: float) -> dict[str, float]:
         """The half-width of each measurement's 95% interval, as a share of its value."""
@@ -97,7 +109,8 @@ def _checked_id(content: bytes, manifest: model_files.Manifest) -> str:
         return model_files.model_id(EngineName.NET, content)
     if checksum(content, stated) != stated:
         raise ValueError("damaged weights")
-    return f"{EngineName.NET}-{stated[:12]}"
+    is_adapted = manifest["tuning"].get("adaptation")
+    return f"{model_files.ADAPTED_ID_START if is_adapted else EngineName.NET}-{stated[:12]}"
 
 
 class Model:

@@ -16,7 +16,8 @@ from fetometry.engines import model_files
 from fetometry.engines.net import sessions
 from fetometry.engines.net.crops import CROP_SIZE
 from fetometry.engines.net.layout import CLASSES, JUDGED, MAPS, SUBPLANES, VIEW_SIZE
-from fetometry.engines.net.model import BRANCHED_FORMAT, MANIFEST_KEY, Meaning, Tuning, checksum
+from fetometry.engines.net.model import BRANCHED_FORMAT, MANIFEST_KEY, Meaning, Tuning
+from fetometry.engines.net.signing import UNSIGNED, signed
 from fetometry.engines.net.training.judge import Judge
 from fetometry.engines.net.training.network import MAP_GAIN, Outliner
 from fetometry.engines.net.training.quantising import IMAGE_INPUT, float_graph, quantised
@@ -30,8 +31,6 @@ _OUTLINER_WEIGHTS, _JUDGE_WEIGHTS = "training/outliner/", "training/judge/"
 _OUTPUTS = ("maps_or_log_odds", "classes_or_subplanes", "subplanes_or_outlier_distances")
 _MAP_LOGIT_REACH = 9.0
 """An edge is read from logits near zero, so larger ones need not be told apart."""
-_UNSIGNED = "-" * 64
-"""Stands in the place of the checksum while that is worked out."""
 
 
 def _branch(model: onnx.ModelProto, name: str, outer_input: str) -> onnx.GraphProto:
@@ -93,12 +92,10 @@ def save(model: onnx.ModelProto, tuning: Tuning, path: Path) -> None:
         format=BRANCHED_FORMAT,
         meaning=to_plain(MEANING),
         tuning=to_plain(tuning),
-        sha256=_UNSIGNED,
+        sha256=UNSIGNED,
     )
     helper.set_model_props(model, {MANIFEST_KEY: json.dumps(manifest)})
-    content = model.SerializeToString()
-    start, _, end = content.rpartition(_UNSIGNED.encode())
-    path.write_bytes(start + checksum(content, _UNSIGNED).encode() + end)
+    path.write_bytes(signed(model.SerializeToString()))
 
 
 def _load_weights(network: torch.nn.Module, content: bytes, prefix: str = "") -> None:
