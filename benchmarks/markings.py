@@ -202,7 +202,7 @@ def measure_unkept(source):
 
 
 def names(arguments):
-    """What RapidOCR's whole pipeline still reads, once a screen's text is blacked out."""
+    """What RapidOCR still reads, once the text is blacked out. It needs `pip install rapidocr`."""
     from rapidocr import RapidOCR
 
     reader = RapidOCR(params={"EngineConfig.onnxruntime.intra_op_num_threads": 1})

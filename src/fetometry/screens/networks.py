@@ -14,13 +14,15 @@ if TYPE_CHECKING:
 _MODELS = Path(__file__).parents[1] / "models"
 LINE_SORTER = _MODELS / "screen-lines.onnx"
 SPOT_SORTER = _MODELS / "screen-spots.onnx"
+RECOGNISER = _MODELS / "screen-text.onnx"
 
 
 @cache
 def session(path: Path) -> "Session":
     from fetometry.inference import session_of
 
-    return session_of(path, keeps_buffers=False)
+    # Optimising the recogniser would take longer than reading a screen, and gain a twelfth.
+    return session_of(path, keeps_buffers=False, optimises=path != RECOGNISER)
 
 
 def run_network(path: Path, pixels: np.ndarray) -> Floats:

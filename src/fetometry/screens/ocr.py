@@ -1,22 +1,22 @@
-"""Reading one line of text, with the PP-OCR recogniser that RapidOCR's package holds.
+"""Reading one line of text, with the PP-OCRv6 recogniser.
 
-Only the network is used. RapidOCR's own pipeline would first seek text all over the screen,
-which takes a hundred times as long as measuring it.
+PP-OCR's own pipeline would first seek text all over the screen, which takes a hundred times as
+long as measuring it.
 """
 
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Frame
-from fetometry.screens.networks import run_network, session
+from fetometry.model.geometry import Box, Floats, Frame
+from fetometry.screens.networks import RECOGNISER, run_network, session
 
 NARROW, WIDE = 0.55, 0.8
 """Squeezed text is read as well, and sooner. A second reading is wider, so errs in other ways."""
+OTHER_LETTER = "字"
+"""Stands for any letter of another script."""
 _ROWS, _COLUMNS_A_STEP = 48, 8
 _MARGIN_SHARE = 0.22
 _GAP_SHARE = 0.5
@@ -34,13 +34,9 @@ class ReadText:
 
 
 @cache
-def _recogniser() -> tuple[Path, list[str]]:
-    """The network's file, and the character that each of its answers stands for."""
-    package = find_spec("rapidocr")
-    assert package and package.origin, "rapidocr is a dependency"
-    path = Path(package.origin).with_name("models") / "PP-OCRv6_rec_small.onnx"
-    characters = session(path).get_modelmeta().custom_metadata_map["character"].splitlines()
-    return path, ["", *characters, " "]
+def _characters() -> list[str]:
+    """What each of the recogniser's answers stands for. The first is no character."""
+    return ["", *session(RECOGNISER).get_modelmeta().custom_metadata_map["character"]]
 
 
 @cache
@@ -48,34 +44,35 @@ def _answers_like(character: str) -> list[int]:
     """Doubt between w and W, or 0 and O, is no doubt about what is meant."""
     alike = next((group for group in _LOOK_ALIKES if character in group), None)
     alike = alike or {character.lower(), character.upper()}
-    characters = _recogniser()[1]
-    return [
-        characters.index(each)
-        for each in sorted(alike)
-        if character.isascii() and each in characters
-    ]
+    return [answer for answer, each in enumerate(_characters()) if each in alike]
+
+
+def as_input(line: Frame) -> Floats:
+    return (line[None, None] / _MID_GREY - 1).astype(np.float32)
 
 
 @lru_cache(_REMEMBERED_LINES)
 def _recognised(pixels: bytes) -> ReadText:
     """Remembered by its exact pixels, so that no answer depends on what was read before."""
-    path, characters = _recogniser()
-    line = np.frombuffer(pixels, np.uint8).reshape(_ROWS, -1) / _MID_GREY - 1
-    chances = run_network(path, np.stack([line] * 3)[None])[0]
-    answers = chances.argmax(1)
+    line = np.frombuffer(pixels, np.uint8).reshape(_ROWS, -1)
+    chances = run_network(RECOGNISER, as_input(line))[0]
+    answers = chances.argmax(1).tolist()
     text = ""
     certainties: list[float] = []
-    for step, answer in enumerate(answers.tolist()):
-        chance = float(chances[step, _answers_like(characters[answer]) or answer].sum())
-        if answer and step and answer == answers[step - 1]:
+    for step, answer in enumerate(answers):
+        if not answer:
+            continue
+        character = _characters()[answer]
+        chance = float(chances[step, _answers_like(character)].sum())
+        if step and answer == answers[step - 1]:
             certainties[-1] = max(certainties[-1], chance)
-        elif answer:
-            text += characters[answer]
+        else:
+            text += character
             certainties.append(chance)
     return ReadText(text, tuple(certainties))
 
 
-def _line_picture(frame: Frame, words: list[Box]) -> Frame:
+def line_picture(frame: Frame, words: list[Box], stretch: float) -> Frame:
     """The words, which lie on one row, with the wide gaps between them closed up."""
     top, bottom = min(word.top for word in words), max(word.bottom for word in words)
     margin = max(2, round(_MARGIN_SHARE * (bottom - top)))
@@ -84,12 +81,12 @@ def _line_picture(frame: Frame, words: list[Box]) -> Frame:
         Box(word.left - side, top - margin, word.right + side, bottom + margin) for word in words
     ]
     line = np.hstack([(box & Box.of(frame)).crop(frame) for box in boxes])
-    return np.asarray(cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX))
+    cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)
+    steps = round(stretch * line.shape[1] * _ROWS / len(line) / _COLUMNS_A_STEP)
+    columns = min(max(steps * _COLUMNS_A_STEP, _ROWS), _MOST_COLUMNS)
+    return np.asarray(cv2.resize(line, (columns, _ROWS), interpolation=cv2.INTER_CUBIC))
 
 
 def read_line(frame: Frame, words: list[Box], stretch: float) -> ReadText:
     """Read some boxes of one row as a line. Time grows with `stretch`, its width to its height."""
-    line = _line_picture(frame, words)
-    steps = round(stretch * line.shape[1] * _ROWS / len(line) / _COLUMNS_A_STEP)
-    columns = int(np.clip(steps * _COLUMNS_A_STEP, _ROWS, _MOST_COLUMNS))
-    return _recognised(cv2.resize(line, (columns, _ROWS), interpolation=cv2.INTER_CUBIC).tobytes())
+    return _recognised(line_picture(frame, words, stretch).tobytes())
