@@ -25,7 +25,7 @@ PlaneHint = Annotated[
     str | None,
     Option("--plane", metavar="|".join(STRUCTURES), help="The view, if you know it."),
 ]
-Model = Annotated[Path | None, Option(help="A model from `fetometry train`.")]
+Model = Annotated[Path | None, Option(help="A model from `fetometry adapt` or `fetometry train`.")]
 MmPerPixel = Annotated[
     str | None, Option(metavar="X", help="The scale, as 0.12, or as 0.12x0.1 across and down.")
 ]
@@ -57,6 +57,14 @@ MidBone = Annotated[
     list[str] | None,
     Option(
         metavar="SOURCE", help="A source whose head marks lie mid-bone, not on the outer skull."
+    ),
+]
+PatientPattern = Annotated[
+    str | None,
+    Option(
+        metavar="REGEX",
+        help="What tells the patient in a scan's path, as in 'patient[0-9]+', if IDs and folders "
+        "do not.",
     ),
 ]
 Reviewed = Annotated[

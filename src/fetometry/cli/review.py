@@ -23,6 +23,7 @@ def review(
     identify: Annotated[
         bool, Option("--identify", help="Leave the text on exported images. It may name patients.")
     ] = False,
+    patient_pattern: options.PatientPattern = None,
     visits: options.Visits = None,
     column: studies.Columns = None,
     trust_sheet: studies.TrustSheet = False,
@@ -75,15 +76,16 @@ def review(
     if export:
         from fetometry.labels.export import export_labels
 
-        count = export_labels(
+        written = export_labels(
             batch.walk.sources(),
             DecisionStore(store_path),
             batch.scales,
             settings,
             export,
             identify,
+            patient_pattern,
         )
-        typer.echo(f"Labels written to {export}: {count}")
+        typer.echo(written.text())
         return
     with batch, suppress(KeyboardInterrupt):
         from fetometry.review.routes import Api

@@ -53,6 +53,11 @@ class Evaluation:
         """The structures whose centres are scored."""
         return ("heart",) if self.engine.gives_outlines else self.engine.structures
 
+    @property
+    def drawn_by_people(self) -> list[Pair]:
+        """A model's own shapes are no truth: against them it would seem to have no error."""
+        return [(label, result) for label, result in self.pairs if not label.is_model_labelled]
+
     def _values(self, shapes: Shapes) -> dict[str, float]:
         if not self.engine.gives_outlines:
             return radii({name: shape for name, shape in shapes.items() if name in self.located})
@@ -63,7 +68,7 @@ class Evaluation:
     def cases(self) -> list[Case]:
         """Every labelled value, in the product's caliper convention."""
         cases = []
-        for label, result in self.pairs:
+        for label, result in self.drawn_by_people:
             shapes = label.outer_shapes
             as_labelled = self._values(label.shapes)
             moved = replace(label, shapes=shapes, is_mid_bone=False)
@@ -88,7 +93,7 @@ class Evaluation:
 
     def localisations(self) -> Iterator[Localisation]:
         groups = defaultdict(list)
-        for label, result in self.pairs:
+        for label, result in self.drawn_by_people:
             for name in label.shapes.keys() & self.located:
                 truth, found = label.shapes[name], result.shapes.get(name)
                 gap = math.dist(found.centre, truth.centre) / truth.radius if found else math.nan

@@ -90,6 +90,17 @@ def _views_table(evaluation: Evaluation) -> str:
     return markdown_table(columns, rows)
 
 
+def _unscored_note(evaluation: Evaluation) -> str:
+    count = len(evaluation.pairs) - len(evaluation.drawn_by_people)
+    if not count:
+        return ""
+    return (
+        f"Model-labelled scans, whose shapes are not scored because a model drew them: {count:,}. "
+        "The errors are of the other scans alone. If those were corrected because the model was "
+        "wrong, they overstate its usual error."
+    )
+
+
 def summary_text(evaluation: Evaluation) -> str:
     agreements = evaluation.agreements()
     tables = [
@@ -97,6 +108,7 @@ def summary_text(evaluation: Evaluation) -> str:
         _mm_table(agreements),
         _centres_table(evaluation),
         _views_table(evaluation),
+        _unscored_note(evaluation),
     ]
     return "\n\n".join(table for table in tables if table)
 
@@ -104,6 +116,7 @@ def summary_text(evaluation: Evaluation) -> str:
 def _summary_json(evaluation: Evaluation) -> bytes:
     summary = {
         "model": evaluation.engine.model_id,
+        "model_labelled_scans": len(evaluation.pairs) - len(evaluation.drawn_by_people),
         "agreement": [asdict(row) for row in evaluation.agreements()],
         "centres": [asdict(row) for row in evaluation.localisations()],
         "views": [asdict(row) for row in evaluation.recognitions()],

@@ -15,6 +15,8 @@ from fetometry.model.geometry import Ellipse, Landmarks, Scale, Segment, Shapes
 from fetometry.model.vocabulary import Subplane
 from fetometry.tables import Row, as_text_cell, read_rows
 
+MODEL_LABELLED = "model-labelled"
+"""The source of a shape that a model drew, and that a reviewer accepted unchanged."""
 _SCAN_COLUMNS = ("image", "split", "source", "patient", "plane", "subplane", "mm_per_pixel")
 _ELLIPSE_NUMBERS = ("cx", "cy", "a", "b", "angle_deg")
 _ELLIPSE_COLUMNS = ("image", "structure", *_ELLIPSE_NUMBERS)
@@ -46,6 +48,10 @@ class Label:
     is_mid_bone: bool = False
     """Whether its head is marked in the middle of the bone, and not on the outer skull."""
     landmarks: Landmarks = field(default_factory=dict)
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return self.source == MODEL_LABELLED
 
     @property
     def outer_shapes(self) -> Shapes:

@@ -69,7 +69,7 @@ def table(worklist: Worklist) -> Response:
 def labels(worklist: Worklist) -> Response:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "labels")
-        sources = (item.source for item in worklist.items if item.review)
+        sources = (item.source for item in worklist.items)
         export_labels(sources, worklist.store, worklist.scales, worklist.settings, folder)
         archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
         return _download(Path(archive).read_bytes(), "labels.zip", "application/zip")

@@ -1,0 +1,106 @@
+"""Which scans are of one woman, so that she is never both learned from and tested on.
+
+Joining two women costs only a little data, while parting one woman flatters every figure. So
+wherever there is doubt, scans are joined.
+"""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from fetometry.model.errors import UsageError
+from fetometry.scans.header import Header, hashed
+
+Mark = tuple[str, str]
+"""A kind of evidence and its value, such as a folder and its name. To share one is to be joined."""
+
+
+@dataclass(frozen=True, slots=True)
+class ScanOwner:
+    """What is known of whose a scan is."""
+
+    path: str
+    header: Header | None = None
+    stated_patient: str = ""
+    """From a sheet of visits, or a table of labels."""
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(os.path.abspath(self.path))
+
+    @property
+    def id_key(self) -> str:
+        return self.header.id_key if self.header else ""
+
+
+def common_folder(paths: Iterable[str]) -> str:
+    return os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
+
+
+def checked_pattern(text: str | None) -> re.Pattern[str] | None:
+    if text is None:
+        return None
+    try:
+        return re.compile(text, re.IGNORECASE)
+    except (re.error, TypeError) as error:
+        raise UsageError(f"The patient's pattern is no regular expression: {error}.") from error
+
+
+def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Mark]:
+    found = pattern.search(below_root.as_posix())
+    if not (found and found[0]):
+        raise UsageError(f"The patient's pattern, {pattern.pattern}, is not in {below_root}.")
+    return [("pattern", found[1 if pattern.groups else 0].casefold())]
+
+
+def _marks(scan: ScanOwner, below_root: PurePath, ids_in_folder: set[str]) -> list[Mark]:
+    marks = []
+    if scan.stated_patient:
+        marks.append(("stated", scan.stated_patient.casefold()))
+    if scan.id_key:
+        marks.append(("id", scan.id_key))
+    if marks:
+        return marks
+    if len(ids_in_folder) == 1:
+        marks += [("id", id_key) for id_key in ids_in_folder]
+    study_uid = scan.header.elements.get("StudyInstanceUID") if scan.header else None
+    if study_uid:
+        marks.append(("study", study_uid))
+    folders = below_root.parent.parts
+    if folders:
+        marks.append(("folder", folders[0]))
+    return marks or [("folder", "")]
+
+
+def patients_of(
+    scans: Sequence[ScanOwner], root: str, pattern: re.Pattern[str] | None = None
+) -> list[str]:
+    """A key for each scan's patient, which is the same wherever the export is moved.
+
+    A patient is known by her ID or, without one, by the first folder under `root`. A `pattern`
+    that finds her in each scan's path takes the place of both.
+    """
+    ids_by_folder = defaultdict(set)
+    for scan in scans:
+        if scan.id_key:
+            ids_by_folder[scan.folder].add(scan.id_key)
+    joined, first_marks = DisjointSet(), []
+    for scan in scans:
+        below_root = PurePath(os.path.relpath(scan.path, root))
+        if pattern:
+            marks = _marks_by_pattern(below_root, pattern)
+        else:
+            marks = _marks(scan, below_root, ids_by_folder[scan.folder])
+        for mark in marks:
+            joined.add(mark)
+            joined.merge(marks[0], mark)
+        first_marks.append(marks[0])
+    keys = {}
+    for marks_of_one in joined.subsets():
+        keys |= dict.fromkeys(marks_of_one, hashed(*min(marks_of_one)))
+    return [keys[mark] for mark in first_marks]
