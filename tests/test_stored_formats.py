@@ -48,7 +48,7 @@ def database(script):
 def test_a_record_of_format_1():
     added = {"doubtful": False, "quality": {}, "fetus": None, "part": None, "chosen": False}
     added |= {"candidate": None, "calipers": [], "printed": []}
-    added |= {"printed_fetus": None, "banner_age_days": None}
+    added |= {"printed_fetus": None, "banner_age_days": None, "drawn": []}
     assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
 
 

@@ -7,7 +7,7 @@ from typing import Self
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, Shapes
-from fetometry.model.markings import OperatorCaliper, PrintedValue
+from fetometry.model.markings import DrawnLength, OperatorCaliper, PrintedValue
 from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import (
     NOT_A_SCAN,
@@ -160,6 +160,7 @@ class Result:
         fetus: Which twin it shows, if that was set in review.
         part: Which exam of a mixed folder it belongs to, if that was set in review.
         chosen: Whether review chose it as the view that counts.
+        drawn: The lengths that were drawn in review, such as a CRL. A refusal may have them too.
         study_uid: From a DICOM header.
         image_uid: From a DICOM header.
         overlay: The path of its picture with calipers, if one was drawn.
@@ -202,6 +203,7 @@ class Result:
     fetus: str | None = None
     part: str | None = None
     chosen: bool = False
+    drawn: tuple[DrawnLength, ...] = ()
     study_uid: str | None = None
     image_uid: str | None = None
     overlay: str | None = None
@@ -302,6 +304,7 @@ class Result:
                 "candidate": self.candidate.to_dict() if self.candidate else None,
                 "calipers": [_caliper_record(caliper) for caliper in self.calipers],
                 "printed": list(record["printed"]),
+                "drawn": list(record["drawn"]),
                 "corrected": self.review == Verdict.CORRECTED,
                 "format": RECORD_FORMAT,
             }

@@ -14,6 +14,7 @@ from fetometry.model.notices import Notice
 from fetometry.model.observations import Source
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.sources.dicom import CRL_NOT_USED, header_claims
+from fetometry.sources.review import crl_claims
 from fetometry.sources.screens import screen_claims
 from fetometry.sources.sheets.claims import (
     EMBRYO_AGE_UNKNOWN,
@@ -40,6 +41,7 @@ def own_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:
         claims += header_claims(match.headers, match.scan_date, formula)
     if match.groups:
         claims += screen_claims(match.results, match.scan_date, formula)
+        claims += crl_claims(match.saved, match.results, match.scan_date, formula)
     return claims
 
 

@@ -24,6 +24,7 @@ from fetometry.model.observations import Observation
 from fetometry.model.vocabulary import Chorionicity, Sex
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.sources.dicom import is_of, report_notices, reported_values
+from fetometry.sources.review import reviewed_values
 from fetometry.sources.screens import printed_values, screen_notices
 
 WHOSE_VALUES = NoticeKind(
@@ -115,7 +116,10 @@ def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -
         notices += screen_notices(part.results, part.is_unassigned)
         if in_sheet and stated is None and not is_of_row:
             notices.append(WHOSE_VALUES(names=tuple(each.quantity for each in in_sheet)))
-        evidence = replace(_evidence(match, part, reported), notices=tuple(notices))
+        fetus = None if part.is_unassigned else part.fetus
+        reviewed = reviewed_values(match.saved, match.results, part.results, fetus, has_several)
+        evidence = _evidence(match, part, (*reviewed.observations, *reported))
+        evidence = replace(evidence, notices=(*notices, *reviewed.notices))
         yield Draft(match, evidence, reported)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from fetometry.model.anatomy import Plane
-from fetometry.model.geometry import Shapes
+from fetometry.model.geometry import Segment, Shapes
 from fetometry.model.vocabulary import Criterion, Reason, Subplane, Verdict
 
 
@@ -26,7 +26,7 @@ class Decision:
     """On one finding. Its shapes are stored too, so a new model changes nothing."""
 
     verdict: Verdict | None
-    """None where the finding is only assigned to a fetus, and stays the model's."""
+    """None where the finding only has a fetus or lengths, and stays the model's."""
     frame: int
     pane: int
     plane: Plane
@@ -46,6 +46,27 @@ class Decision:
     opinion: Opinion | None = None
     fetus: str | None = None
     is_chosen: bool = False
+    lengths: dict[str, Segment] = field(default_factory=dict)
+    """Lines drawn on its frame for quantities that no plane gives, such as `CRL`."""
+
+
+@dataclass(frozen=True, slots=True)
+class MarkedScale:
+    """A scale from a known distance. It holds on other frames only where their zoom is the same."""
+
+    frame: int
+    pane: int
+    mm_per_pixel: float
+    line: Segment
+    """Where the distance was marked, which may be beside another pane."""
+
+
+@dataclass(frozen=True, slots=True)
+class GivenPatient:
+    """Whose a split-off part is. Its files' headers name somebody else."""
+
+    name: str = ""
+    patient_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,12 +75,23 @@ class Review:
 
     decisions: tuple[Decision, ...] = ()
     mm_per_pixel: dict[str, float] = field(default_factory=dict)
-    """Marked scales, by the pane's number."""
+    """Format 2 kept one marked scale for all frames, by the pane's number."""
     part: str | None = None
     """Which exam of a mixed folder it belongs to."""
+    patient: GivenPatient | None = None
+    """Of that part."""
+    scales: tuple[MarkedScale, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.decisions or self.mm_per_pixel or self.part)
+        return bool(self.decisions or self.mm_per_pixel or self.scales or self.part)
+
+
+@dataclass(frozen=True, slots=True)
+class TypedValue:
+    quantity: str
+    value: float
+    """In the quantity's unit."""
+    fetus: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +102,9 @@ class SavedDates:
     lmp: date | None = None
     edd: date | None = None
     age_days: int | None = None
+    values: tuple[TypedValue, ...] = ()
+    closed_files: str | None = None
+    """A hash of its files, as they were when somebody said that they give no answer."""
 
     @property
     def has_dating(self) -> bool:

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BufferedReader
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple, cast
 
 from fetometry.decisions.decision import Decision, Review, SavedDates
@@ -18,12 +19,13 @@ from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
 from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
+from fetometry.scans.header import hashed
 from fetometry.serialising import from_plain, to_plain
 
-STORE_FORMAT = 2
+STORE_FORMAT = 3
 _FORMAT_WITHOUT_DATES = 1
 _APPLICATION_ID = int.from_bytes(b"FETO")
-# Run on a store of format 1, this is all the migration that it needs. Its rows stay as they are.
+# Run on an older store, this is all the migration that it needs. Its rows stay as they are.
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
     PRAGMA application_id = {_APPLICATION_ID};
@@ -55,10 +57,17 @@ class ExamIdentity(NamedTuple):
 
 
 class Change(NamedTuple):
-    content: str
+    key: str
+    """A `content_key`, or a `copy_key`."""
     after_revision: int
     review: Review
     automatic: Sequence[Result]
+
+
+class StoredReview(NamedTuple):
+    key: str
+    revision: int
+    review: Review
 
 
 class StaleRevision(Exception):
@@ -68,6 +77,19 @@ class StaleRevision(Exception):
 def content_key(path: str) -> str:
     with opener_of(path)() as file, decoding("file"):
         return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
+
+
+def _copy_keys(content: str, path: str) -> list[str]:
+    """By its name, then by its folder and name, and so on up to its whole path."""
+    parts = PurePath(os.path.abspath(path)).parts
+    return [f"{content}@{hashed(*parts[-count:])}" for count in range(1, len(parts) + 1)]
+
+
+def copy_key(content: str, path: str, other_paths: Iterable[str]) -> str:
+    """The key of one copy of a file, by as little of its path as tells it from the others."""
+    taken = {key for other in other_paths for key in _copy_keys(content, other)}
+    keys = _copy_keys(content, path)
+    return next((key for key in keys if key not in taken), keys[-1])
 
 
 def _now() -> str:
@@ -90,7 +112,7 @@ def _row_of(change: Change) -> tuple[str, int, str, str, str]:
     # A path may hold a patient's name, and the content is the key anyway.
     records = [replace(result, source="").to_dict() for result in change.automatic]
     review = json.dumps(to_plain(change.review))
-    return change.content, change.after_revision + 1, _now(), review, json.dumps(records)
+    return change.key, change.after_revision + 1, _now(), review, json.dumps(records)
 
 
 class DecisionStore:
@@ -107,7 +129,7 @@ class DecisionStore:
             query = "SELECT * FROM pragma_application_id, pragma_user_version"
             application, self._format = database.execute(query).fetchone()
             is_new = create and not database.execute("SELECT 1 FROM sqlite_master").fetchone()
-            is_known_format = self._format in (_FORMAT_WITHOUT_DATES, STORE_FORMAT)
+            is_known_format = _FORMAT_WITHOUT_DATES <= self._format <= STORE_FORMAT
             if not is_new and not (application == _APPLICATION_ID and is_known_format):
                 raise UsageError(f"{path} is not a decisions file that this version can open.")
             if create and self._format != STORE_FORMAT:
@@ -142,14 +164,29 @@ class DecisionStore:
             if database.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise ValueError("its pages do not add up")
 
-    def load(self, content: str, revision: int | None = None) -> tuple[int, Review]:
-        """A file's latest revision, or the one asked for. Revision 0 is empty."""
+    def load_file(self, path: str, content: str | None = None) -> StoredReview:
+        """What was decided on this very copy of a file or, failing that, on its content.
+
+        `content` is its `content_key`, where the caller has that already.
+        """
+        content = content or content_key(path)
+        query = "SELECT DISTINCT content FROM revisions WHERE content GLOB ?"
+        with self._connection() as database:
+            stored = {key for (key,) in database.execute(query, (f"{content}*",))}
+        if not stored:
+            return StoredReview(content, 0, Review())
+        own = [key for key in _copy_keys(content, path) if key in stored]
+        key = own[-1] if own else content
+        return StoredReview(key, *self.load(key))
+
+    def load(self, key: str, revision: int | None = None) -> tuple[int, Review]:
+        """The latest revision under a key, or the one asked for. Revision 0 is empty."""
         query = (
             "SELECT revision, decisions, automatic FROM revisions "
             "WHERE content = ? AND revision <= coalesce(?, revision) ORDER BY revision DESC"
         )
         with self._connection() as database:
-            row = database.execute(query, (content, revision)).fetchone()
+            row = database.execute(query, (key, revision)).fetchone()
             if row is None:
                 return 0, Review()
             found_revision, decisions, automatic = row
@@ -169,6 +206,11 @@ class DecisionStore:
             if self._format == _FORMAT_WITHOUT_DATES:
                 return False
             return database.execute("SELECT 1 FROM dates").fetchone() is not None
+
+    def dates_revisions(self) -> dict[str, int]:
+        """The latest revision of each exam that has any, by its identity's key."""
+        with self._connection() as database:
+            return dict(database.execute("SELECT exam, max(revision) FROM dates GROUP BY exam"))
 
     def load_dates(self, exam: ExamIdentity) -> tuple[int, SavedDates | None]:
         query = "SELECT revision, images, dates FROM dates WHERE exam = ? ORDER BY revision DESC"

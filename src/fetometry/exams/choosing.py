@@ -101,6 +101,15 @@ def _take_reported(choice: Choice, name: str, reported: Sequence[Observation]) -
     choice.replace(name, Pooled(mean_of(agreed), agreed[0].source))
 
 
+def _apply_drawn(choice: Choice) -> None:
+    """Lengths that were drawn in review. They yield to a typed value alone."""
+    drawn = [each for each in choice.reported if each.source == Source.REVIEW]
+    typed_names = {each.quantity for each in choice.reported if each.source == Source.TYPED}
+    for name in dict.fromkeys(each.quantity for each in drawn):
+        if name not in typed_names:
+            _take_reported(choice, name, [each for each in drawn if each.quantity == name])
+
+
 def _prefer_reported(choice: Choice) -> None:
     """Ours stay on record, as views left out or values not used, and may still raise a flag."""
     ours = {name: pooled for name, pooled in choice.values.items() if pooled.views}
@@ -176,6 +185,7 @@ def choose(evidence: Evidence) -> Choice:
         reported=given,
     )
     choose_views(choice, evidence.is_unassigned)
+    _apply_drawn(choice)
     _apply_typed(choice)
     if evidence.prefers_reported:
         _prefer_reported(choice)

@@ -80,7 +80,7 @@ def by_fetus(
         sorted_out[result.fetus or labels.get(folder_of(result))].append(result)
     fetuses = sorted(filter(None, sorted_out))
     # Other views and unread files say nothing about any one fetus.
-    if fetuses and not any(as_shown(result).measurements for result in sorted_out[None]):
+    if fetuses and not any(as_shown(each).measurements or each.drawn for each in sorted_out[None]):
         sorted_out[fetuses[0]] += sorted_out.pop(None)
     return {fetus: sorted_out[fetus] for fetus in (*fetuses, None) if fetus in sorted_out}
 

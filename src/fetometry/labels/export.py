@@ -107,7 +107,7 @@ def _exported(
             key = content_key(path)
         except NoMeasurement:
             continue
-        _, review = store.load(key)
+        review = store.load_file(path, key).review
         kept = [decision for decision in review.decisions if _is_a_label(decision)]
         if key in done or not kept:
             continue

@@ -7,20 +7,23 @@ import numpy as np
 
 from fetometry.decisions.decision import Decision, Opinion, Review
 from fetometry.engines.protocol import Detection
+from fetometry.measuring.marked_scales import marked_scale_on, with_marked_scale, with_marked_scales
+from fetometry.measuring.parts import split_off
 from fetometry.measuring.placement import check_scale
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
-from fetometry.model.geometry import Scale, Shapes
-from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, Reason, ScaleSource, Verdict
+from fetometry.model.geometry import Shapes, affine
+from fetometry.model.markings import DrawnLength
+from fetometry.model.vocabulary import Reason, Verdict
 from fetometry.results import Measurement, Result
-from fetometry.scans.scan import Pane, Scan
+from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
 
 _NO_PLANE = (None, Plane.OTHER)
-_RULER_NOT_USED = "The ruler marked in review is not used."
+_ONLY_LENGTHS = "Only the lengths that were drawn in review are measured here."
 _REJECTED = "Review found nothing to measure. Undo that there."
 
 
@@ -87,15 +90,6 @@ def pane_holding(shapes: Shapes, screen: Screen, stated: int = 0) -> int:
     return stated
 
 
-def _with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
-    if mm_per_pixel is None:
-        return pane
-    marked = Scale(mm_per_pixel, mm_per_pixel * pane.aspect)
-    if pane.scale is None or pane.conflict or pane.scale_source in READ_OFF_THE_SCREEN:
-        return Pane(pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region)
-    return pane if marked.agrees_with(pane.scale) else replace(pane, notes=(_RULER_NOT_USED,))
-
-
 def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: Settings) -> Screen:
     """With its marked scales, and as one pane if the shapes show that a dark band parts nothing."""
     screen = Screen.of(scan, frame, scan.picture(frame), settings)
@@ -103,11 +97,7 @@ def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: 
     fit_their_pane = all(box.holds(shape.outline()).all() for shape in shapes.values())
     if screen.may_be_one_pane and not fit_their_pane:
         screen = screen.as_one_pane()
-    panes = [
-        _with_marked_scale(pane, review.mm_per_pixel.get(str(number)))
-        for number, pane in enumerate(screen.panes)
-    ]
-    return replace(screen, panes=tuple(panes))
+    return with_marked_scales(screen, review, shapes)
 
 
 def _opinion_for(decision: Decision, automatic: Result | None) -> Opinion:
@@ -162,7 +152,7 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
     """The decision as a result, by the same code and the same check of scale as any other."""
     index = pane_holding(decision.shapes, screen, decision.pane)
     panes = list(screen.panes)
-    panes[index] = _with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
+    panes[index] = with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
     screen = replace(screen, panes=tuple(panes)).showing(index, decision.shapes)
     pane = screen.panes[index]
 
@@ -181,6 +171,26 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
     if automatic and automatic.good_frames and automatic.shapes == result.shapes:
         return _with_spreads_of(automatic, result)
     return result
+
+
+def _drawn_lengths(decision: Decision, screen: Screen) -> tuple[DrawnLength, ...]:
+    if decision.verdict == Verdict.REJECTED:
+        return ()
+    lengths = []
+    for quantity, line in decision.lengths.items():
+        index = pane_holding({quantity: line}, screen, decision.pane)
+        pane = screen.showing(index, decision.shapes).panes[index]
+        pane = with_marked_scale(pane, decision.ruler_mm_per_pixel)
+        px = line.transformed(affine(1, pane.aspect)).length
+        mm = round(px * pane.scale.x, 3) if pane.scale and not pane.conflict else None
+        lengths.append(DrawnLength(quantity, line, round(px, 2), mm))
+    return tuple(lengths)
+
+
+def _holder_of_lengths(screen: Screen, pane: int) -> Result:
+    """For a frame on which nothing else is measured."""
+    blank = screen.showing(pane, {}).blank_result(pane)
+    return blank.failed(NoMeasurement(Reason.OTHER_VIEW, _ONLY_LENGTHS, Plane.OTHER))
 
 
 def _clip_finding_for(decision: Decision, findings: list[Result]) -> Result | None:
@@ -216,10 +226,13 @@ class _ReviewedScan:
         return next((result for result in in_pane if result.frame == decision.frame), None)
 
     def with_marked_scale(self, automatic: Result) -> Result:
-        if str(automatic.pane) not in self.review.mm_per_pixel:
+        if not (self.review.scales or self.review.mm_per_pixel):
             return automatic
         decision = as_decision(automatic)
-        rescaled = decided_result(decision, self.screen_for(decision), automatic)
+        screen = self.screen_for(decision)
+        if marked_scale_on(screen, automatic.pane, self.review) is None:
+            return automatic
+        rescaled = decided_result(decision, screen, automatic)
         if automatic.candidate and rescaled.measurements:  # A scale confirms no view.
             return rescaled.as_candidate(uncertain_view(automatic.candidate.plane))
         return rescaled
@@ -229,14 +242,18 @@ class _ReviewedScan:
         screen = self.screen_for(decision)
         pane = pane_holding(decision.shapes, screen, decision.pane)
         automatic = self.result_under(decision, pane, undecided)
+        is_on_models_frame = automatic is not None and automatic.frame == decision.frame
         if decision.verdict:
             result = decided_result(decision, screen, automatic)
+        elif decision.lengths and not is_on_models_frame:
+            result, automatic = _holder_of_lengths(screen, pane), None
         elif automatic:
             result = self.with_marked_scale(automatic)
         else:
             return None
         is_chosen = decision.is_chosen and result.reason is None
-        result = replace(result, fetus=decision.fetus, chosen=is_chosen)
+        drawn = _drawn_lengths(decision, screen)
+        result = replace(result, fetus=decision.fetus, chosen=is_chosen, drawn=drawn)
         return Reviewed(result, automatic, decision)
 
 
@@ -257,7 +274,5 @@ def reviewed(
     for automatic in undecided:
         findings.append(Reviewed(reviewed_scan.with_marked_scale(automatic), automatic))
     if review.part:
-        findings = [
-            replace(each, result=replace(each.result, part=review.part)) for each in findings
-        ]
+        findings = [replace(each, result=split_off(each.result, review)) for each in findings]
     return sorted(findings, key=lambda each: (each.result.frame, each.result.pane))

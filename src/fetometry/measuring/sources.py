@@ -53,10 +53,9 @@ class Measurer:
             scan = given.applied(scan).loaded()
             results = measure_scan(scan, engine, self.settings, on_screen)
             if self.decisions and path:
-                from fetometry.decisions.store import content_key
                 from fetometry.measuring.reviewing import reviewed
 
-                _, review = self.decisions.load(content_key(path))
+                review = self.decisions.load_file(path).review
                 results = [each.result for each in reviewed(scan, results, review, self.settings)]
         except NoMeasurement as failure:
             origin = Origin(folder, scan.header if scan else None)

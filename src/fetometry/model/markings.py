@@ -1,10 +1,10 @@
-"""What the operator left on a screen, as a record holds it."""
+"""What the operator left on a screen, and what a reviewer drew, as a record holds it."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
-from fetometry.model.geometry import Drawn, Shape
+from fetometry.model.geometry import Drawn, Segment, Shape
 
 if TYPE_CHECKING:
     _StoredShape = Shape
@@ -43,3 +43,14 @@ class OperatorCaliper:
     """Its length or perimeter."""
     quantity: str | None = None
     named_by: Naming | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class DrawnLength:
+    """A line that was drawn in review for a quantity, in the stored image's pixels."""
+
+    quantity: str
+    line: Segment
+    px: float
+    mm: float | None = None
+    """None if the scan has no scale. Then it does not count."""

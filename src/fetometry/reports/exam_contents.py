@@ -48,6 +48,7 @@ def _whole_pane(_: Result, pane: Pane) -> Box:
 def picture_jpeg(
     result: Result, identify: bool = False, shows_operator: bool = False
 ) -> bytes | None:
+    identify = identify and not result.part  # A split-off scan's banner names somebody else.
     framing = _whole_pane if identify else surroundings
     overlay = overlay_of(
         result, None, framing, hides_text=not identify, shows_operator=shows_operator
@@ -69,7 +70,7 @@ def _identity(exam: Exam, identify: bool) -> list[str]:
         headers = filter(None, (result.origin.header for result in exam.results))
         accession = next((header.elements.get("AccessionNumber") for header in headers), None)
         parts = [*patient_of(exam), f"Accession {accession}" if accession else ""]
-        if not any(result.study_uid for result in exam.results):
+        if not any(result.study_uid or result.part for result in exam.results):
             parts.append(os.path.basename(exam.name))
     return [*filter(None, parts), f"Exam {exam.id}"]
 

@@ -128,6 +128,8 @@ def _basis(pooled: Pooled, is_unconfirmed: bool) -> str:
     repeats = pooled.repeats
     if pooled.is_derived:
         parts = ["calculated"]
+    elif pooled.source == Source.REVIEW and not pooled.results:
+        parts = ["drawn in review"]
     elif len(repeats) > 1:
         parts = [f"{len(repeats)} scans, {min(repeats):.1f} to {max(repeats):.1f}"]
     else:

@@ -24,6 +24,7 @@ from fetometry.scans.header import Header
 from fetometry.services.options import Options
 from fetometry.sources import dicom, screens
 from fetometry.sources.dicom import is_of
+from fetometry.sources.review import crl_claims, reviewed_values
 from fetometry.sources.typed import Stated, saved_claims
 
 SCAN_DATE_REPLACED = NoticeKind(
@@ -69,6 +70,7 @@ def _claims(
     claims = []
     from_files = dicom.header_claims(headers, scan_date, options.crl_formula)
     from_files += screens.screen_claims(group.results, scan_date, options.crl_formula)
+    from_files += crl_claims(group.saved, group.results, scan_date, options.crl_formula)
     for claim in from_people + from_files:
         is_an_age = claim.method == DatingMethod.STATED_AGE or (
             claim.method == DatingMethod.CRL and not stated.crl_date
@@ -165,9 +167,10 @@ def evidence_of(
         is_unassigned = is_multiple and fetus is None
         if not is_unassigned:
             own += screens.printed_values(results, options.bpd_convention)
+        reviewed = reviewed_values(group.saved, group.results, results, fetus, is_multiple)
         evidence = Evidence(
             results=tuple(results),
-            observations=(*typed, *own),
+            observations=(*reviewed.observations, *typed, *own),
             scan_date=scan_date,
             is_first_scan=stated.is_first_scan,
             fetus=fetus,
@@ -178,7 +181,7 @@ def evidence_of(
             sex=stated.sex,
             name=group.key.name,
             id=(group.key if group.results else _typed_key(stated, options)).id,
-            notices=(*notices, *screens.screen_notices(results, is_unassigned)),
+            notices=(*notices, *reviewed.notices, *screens.screen_notices(results, is_unassigned)),
         )
         cases.append(evidence)
     dates = _settled(_claims(group, headers, stated, scan_date, options), cases)

@@ -1,0 +1,103 @@
+"""The scales that were marked in review, and the frames on which each holds."""
+
+from dataclasses import replace
+
+import cv2
+
+from fetometry.decisions.decision import MarkedScale, Review
+from fetometry.measuring.rulers import UNREMARKABLE_MISFIT
+from fetometry.measuring.screens import Screen
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import Box, Frame, Scale, Segment, Shapes
+from fetometry.model.notices import NoticeKind
+from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, ScaleSource
+from fetometry.scans.scan import Pane
+
+_BESIDE_LINE_PX = 12
+"""A line is marked near a ruler's ticks, and not always on them."""
+_NOISE_LEVELS = 48
+"""A video's compression changes a still picture by less than this, and a tick by more."""
+_NOT_USED = "The ruler marked in review is not used."
+OFF_THE_SCREENS_SCALE = NoticeKind(
+    "marked-scale-off-screen",
+    "The marked scale gives lengths {gap:.0%} {direction} than the screen's own scale does.",
+)
+
+
+def _shows_same_marks(line: Segment, marked_frame: Frame, frame: Frame) -> bool:
+    """Whether there is something along the line, and it has not moved."""
+    strip = Box.around(line.ends, _BESIDE_LINE_PX) & Box.of(frame)
+    if not strip.area:
+        return False
+    before, now = strip.crop(marked_frame), strip.crop(frame)
+    has_marks = int(before.max()) - int(before.min()) > _NOISE_LEVELS
+    return has_marks and cv2.norm(before, now, cv2.NORM_INF) < _NOISE_LEVELS
+
+
+def _holds_on(marked: MarkedScale, screen: Screen) -> bool:
+    """The zoom can change within a clip, so another frame must show that it has not."""
+    if marked.frame == screen.index:
+        return True
+    try:
+        marked_frame = screen.scan.frame(marked.frame)
+    except NoMeasurement:
+        return False
+    frame = screen.picture.grey
+    if marked_frame.shape != frame.shape:
+        return False
+    if screen.rulers:
+        return all(ruler.is_unchanged(marked_frame, frame) for ruler in screen.rulers)
+    return _shows_same_marks(marked.line, marked_frame, frame)
+
+
+def nearest_marked(screen: Screen, pane: int, review: Review) -> MarkedScale | None:
+    """Of the scales that hold for a pane, the one that was marked on the nearest frame."""
+    of_pane = [marked for marked in review.scales if marked.pane == pane]
+    of_pane.sort(key=lambda marked: abs(marked.frame - screen.index))
+    return next((marked for marked in of_pane if _holds_on(marked, screen)), None)
+
+
+def marked_scale_on(screen: Screen, pane: int, review: Review) -> float | None:
+    """In millimetres per pixel."""
+    marked = nearest_marked(screen, pane, review)
+    return marked.mm_per_pixel if marked else review.mm_per_pixel.get(str(pane))
+
+
+def can_be_scaled(pane: Pane) -> bool:
+    """A header's scale, or one that was given, stands unless something contradicts it."""
+    return pane.scale is None or bool(pane.conflict) or pane.scale_source in READ_OFF_THE_SCREEN
+
+
+def gap_from_screen(mm_per_pixel: float, pane: Pane) -> float:
+    """By what share a marked scale is larger than the screen's own. 0 if that has none."""
+    if pane.scale is None or pane.conflict or pane.scale_source == ScaleSource.RULER:
+        return 0
+    return mm_per_pixel / pane.scale.x - 1
+
+
+def gap_text(gap: float) -> str:
+    return OFF_THE_SCREENS_SCALE(gap=abs(gap), direction="longer" if gap > 0 else "shorter").text()
+
+
+def with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
+    if mm_per_pixel is None:
+        return pane
+    marked = Scale(mm_per_pixel, mm_per_pixel * pane.aspect)
+    if pane.scale and not can_be_scaled(pane):
+        return pane if marked.agrees_with(pane.scale) else replace(pane, notes=(_NOT_USED,))
+    gap = gap_from_screen(mm_per_pixel, pane)
+    notes = (gap_text(gap),) if abs(gap) > UNREMARKABLE_MISFIT else ()
+    return Pane(
+        pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region, notes=notes
+    )
+
+
+def with_marked_scales(screen: Screen, review: Review, shapes: Shapes) -> Screen:
+    """`shapes` help to read the operator's calipers, whose scale a marked one is compared with."""
+    panes = list(screen.panes)
+    for number in range(len(panes)):
+        mm_per_pixel = marked_scale_on(screen, number, review)
+        if mm_per_pixel is not None:
+            as_read = screen.showing(number, shapes).panes[number]
+            panes[number] = with_marked_scale(as_read, mm_per_pixel)
+    return replace(screen, panes=tuple(panes))
