@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, chance
+from fetometry.engines.net.training import bones
+from fetometry.engines.net.training.scanners import speckle_for
 from fetometry.engines.net.training.scenes import (
     Scene,
     along_and_across,
@@ -18,7 +20,6 @@ from fetometry.engines.net.training.scenes import (
     blended,
     pixel_axes,
     resampled,
-    resampled_about,
     wobble,
 )
 from fetometry.model.geometry import Ellipse, Floats, Frame, Segment
@@ -110,6 +111,21 @@ def _with_bright_mass(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
     return as_frame(image * (1 + rng.uniform(0.4, 1.2) * np.clip(0.5 + depth / 0.1, 0, 1)))
 
 
+def _with_solid_mass(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
+    """Plain tissue in place of the organs, so that only the wall tells a head from an abdomen."""
+    u, v = _unit_coordinates(image, outline)
+    depth = _oval(rng, u, v, rng.uniform(0.45, 0.95)) + 0.06 * wobble(rng, image, 0.4 * outline.b)
+    depth = np.minimum(depth, rng.uniform(0.75, 0.9) - np.sqrt(u * u + v * v))
+    core = image[u * u + v * v < _INSIDE_THE_WALL**2]
+    if not core.size:
+        return image
+    grey = float(np.percentile(core, rng.uniform(50, 90)))
+    beam_px = max(0.6, rng.uniform(0.01, 0.03) * outline.b)
+    speckle = speckle_for(rng, image, beam_px, beam_px * rng.uniform(0.5, 1))
+    tissue = as_frame(grey * (1 + rng.uniform(0.08, 0.3) * speckle))
+    return blended(image, tissue, 0.5 + depth / rng.uniform(0.04, 0.15))
+
+
 def grafted(rng: Rng, image: Frame, outline: Ellipse, area: np.ndarray) -> Frame:
     """Cover an area with the most ordinary tissue that a turn of the outline brings there."""
     u, v = _unit_coordinates(image, outline)
@@ -123,7 +139,14 @@ def grafted(rng: Rng, image: Frame, outline: Ellipse, area: np.ndarray) -> Frame
     return blended(image, donor, 3 * np.asarray(feathered, np.float32))
 
 
-def without_stomach(rng: Rng, image: Frame, outline: Ellipse) -> Frame | None:
+def _largest_part(area: np.ndarray) -> np.ndarray:
+    _, parts = cv2.connectedComponents(area.view(np.uint8))
+    return np.asarray(parts == np.bincount(parts[area]).argmax())
+
+
+def without_stomach(
+    rng: Rng, image: Frame, outline: Ellipse, keeps_vessels: bool = False
+) -> Frame | None:
     """The trunk with its fluid filled in, or None if it shows none."""
     u, v = _unit_coordinates(image, outline)
     core = u * u + v * v < _INSIDE_THE_WALL**2
@@ -136,7 +159,7 @@ def without_stomach(rng: Rng, image: Frame, outline: Ellipse) -> Frame | None:
     fluid = core & (smooth < _FLUID_OF_TISSUE * tissue)
     if not _LEAST_STOMACH_SHARE < fluid.sum() / core.sum() < _MOST_STOMACH_SHARE:
         return None
-    return grafted(rng, image, outline, fluid)
+    return grafted(rng, image, outline, _largest_part(fluid) if keeps_vessels else fluid)
 
 
 def _with_large_heart(rng: Rng, scene: Scene, chest: Ellipse, heart: Ellipse) -> Scene:
@@ -157,21 +180,12 @@ def _with_large_heart(rng: Rng, scene: Scene, chest: Ellipse, heart: Ellipse) ->
     return Scene(resampled(scene.image, from_x, from_y), scene.shapes | {"heart": large})
 
 
-def _with_abnormal_bone(rng: Rng, image: Frame, bone: Segment) -> Frame:
-    """Bowed, angled as after a fracture, or thick for its length as a short bone is."""
-    along, across = along_and_across(image, bone)
-    from_middle = np.minimum(np.abs(along) / bone.radius, 1)
-    bend = 1 - from_middle ** rng.uniform(1, 2.2)
-    sag_px = rng.normal(-0.04, 0.16) * bone.radius
-    thickening = rng.uniform(1.2, 2.2) if chance(rng, 0.5) else 1
-    return resampled_about(image, bone, along, (across - sag_px * bend) / thickening)
-
-
 def with_anomaly(rng: Rng, scene: Scene) -> Scene:
     """An anomaly that suits the scene's anatomy."""
     image, main = scene.image, scene.main_shape
     if isinstance(main, Segment):
-        return replace(scene, image=_with_abnormal_bone(rng, image, main))
+        edit = bones.stubby if chance(rng, 0.55) else bones.bent
+        return replace(scene, image=edit(rng, image, main))
     heart = scene.shapes.get("heart")
     if isinstance(heart, Ellipse):
         if heart is main:
@@ -181,7 +195,9 @@ def with_anomaly(rng: Rng, scene: Scene) -> Scene:
         return replace(scene, image=with_fluid(rng, image, main, spared=heart))
     if chance(rng, 0.08):
         return replace(scene, image=_with_bright_mass(rng, image, main))
-    if "abdomen" in scene.shapes and chance(rng, 0.15):
-        filled_in = without_stomach(rng, image, main)
+    if chance(rng, 0.1):
+        return replace(scene, image=_with_solid_mass(rng, image, main))
+    if "abdomen" in scene.shapes and chance(rng, 0.28):
+        filled_in = without_stomach(rng, image, main, keeps_vessels=chance(rng, 0.6))
         return scene if filled_in is None else replace(scene, image=filled_in)
     return replace(scene, image=with_fluid(rng, image, main, is_head="head" in scene.shapes))

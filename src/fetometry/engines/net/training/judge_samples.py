@@ -12,11 +12,13 @@ from fetometry.engines.net.crops import CROP_CENTRE, CROP_SIZE, crop_view
 from fetometry.engines.net.layout import JUDGED
 from fetometry.engines.net.training import (
     anomalies,
+    bones,
     clutter,
     distractors,
     hard_negatives,
     misplacing,
     surroundings,
+    walls,
 )
 from fetometry.engines.net.training.backgrounds import Backgrounds
 from fetometry.engines.net.training.scanners import on_any_scanner
@@ -34,7 +36,9 @@ _STRUCTURE_ODDS = dict.fromkeys(JUDGED.values(), 1.0) | {"head": 1.3, "abdomen":
 _FALSE_PLANE_SHARES = dict.fromkeys(Plane, 1.0) | {Plane.OTHER: 4.0}
 _KIND_ODDS = {"true": 0.5, "false finding": 0.3, "hard negative": 0.16, "wrong size": 0.04}
 _KIND_ODDS_FOR_HEADS = _KIND_ODDS | {"true": 0.58, "hard negative": 0.07}
-_PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.22
+_KIND_ODDS_FOR_BONES = _KIND_ODDS | {"wrong size": 0.07}
+_KIND_ODDS_BY_STRUCTURE = {"head": _KIND_ODDS_FOR_HEADS, "femur": _KIND_ODDS_FOR_BONES}
+_PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.25
 _FAN_RADIUS_PX = 300
 
 
@@ -69,6 +73,19 @@ def _false_shape(rng: Rng, structure: str, scan: TrainingScan) -> Shape:
     if structure in scan.decoys and chance(rng, 0.7):
         return scan.decoys[structure]
     return misplacing.anywhere(rng, scan, is_bone)
+
+
+def _wrongly_sized(rng: Rng, scan: TrainingScan, structure: str) -> Scene:
+    """Some are the part of a bone that lies to one side of a shadow."""
+    whole = scan.example.shapes[structure]
+    if not isinstance(whole, Segment) or chance(rng, 0.4):
+        return _cropped(rng, scan, structure, {structure: misplacing.wrongly_sized(rng, whole)})
+    scene = _cropped(rng, scan, structure, {structure: misplacing.part_of(rng, whole)})
+    part = scene.main_shape
+    assert isinstance(part, Segment)
+    half_width_px = rng.uniform(1.5, 7)
+    x_px = part.x2 + math.copysign(half_width_px, part.x2 - part.x1)
+    return replace(scene, image=bones.shadowed_at(rng, scene.image, x_px, half_width_px))
 
 
 def _with_anomaly(rng: Rng, scene: Scene, structure: str) -> Scene:
@@ -123,6 +140,10 @@ class JudgeSampler:
             image = surroundings.transplanted(rng, image, shape, host)
         if chance(rng, 0.2 if is_bone else 0.04):
             image = surroundings.under_the_probe(rng, image, scene.main_shape)
+        if isinstance(shape, Segment) and chance(rng, 0.1):
+            image = bones.crossed_by_a_shadow(rng, image, shape)
+        if isinstance(shape, Ellipse) and structure != "heart":
+            image = walls.with_hard_wall(rng, image, shape, is_abdomen=structure == "abdomen")
         image = on_any_scanner(rng, replace(scene, image=image), blur_px=2, strength=0.7).image
         if chance(rng, 0.12):
             image = _at_the_scans_edge(rng, image)
@@ -146,7 +167,9 @@ class JudgeSampler:
     def _false_finding(self, rng: Rng, structure: str, scan: TrainingScan) -> Scene:
         shape = _false_shape(rng, structure, scan)
         scene = _cropped(rng, scan, structure, {structure: shape})
-        if structure != "heart" and chance(rng, _ANOMALY_SHARE / 2):
+        # An abnormal head is still no abdomen, however little is left inside it.
+        is_another_view = shape is scan.main_shape
+        if structure != "heart" and chance(rng, 0.5 if is_another_view else _ANOMALY_SHARE / 2):
             return anomalies.with_anomaly(rng, scene)
         return scene
 
@@ -168,9 +191,7 @@ class JudgeSampler:
         if kind == "hard negative":
             return self._hard_negative(rng, structure)
         if kind == "wrong size":
-            scan = self._true[structure].draw(rng)
-            shape = misplacing.wrongly_sized(rng, scan.example.shapes[structure])
-            return _cropped(rng, scan, structure, {structure: shape})
+            return _wrongly_sized(rng, self._true[structure].draw(rng), structure)
         is_mistaken = structure in self._mistaken and chance(rng, 0.45)
         scan = (self._mistaken if is_mistaken else self._false)[structure].draw(rng)
         if chance(rng, 2 * _PHANTOM_SHARE):
@@ -189,7 +210,7 @@ class JudgeSampler:
 
     def sample(self, rng: Rng) -> JudgeSample:
         structure = drawn(rng, _STRUCTURE_ODDS)
-        kind = drawn(rng, _KIND_ODDS_FOR_HEADS if structure == "head" else _KIND_ODDS)
+        kind = drawn(rng, _KIND_ODDS_BY_STRUCTURE.get(structure, _KIND_ODDS))
         if kind == "true":
             return self.true_sample(rng, structure)
         crop = self._on_any_screen(rng, self._false_scene(rng, structure, kind), structure)

@@ -55,3 +55,10 @@ def wrongly_sized(rng: Rng, shape: Shape) -> Shape:
     if isinstance(shape, Segment):
         return Segment.around(cx, cy, factor * shape.radius, shape.angle_deg)
     return Ellipse(cx, cy, factor * shape.a, factor * shape.b, shape.angle_deg)
+
+
+def part_of(rng: Rng, bone: Segment) -> Segment:
+    """From one of a bone's ends to a point well short of the other."""
+    start, end = rng.permutation(bone.ends)
+    stop = start + rng.uniform(0.4, 0.75) * (end - start)
+    return Segment(*start.tolist(), *stop.tolist())

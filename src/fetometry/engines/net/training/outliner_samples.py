@@ -8,7 +8,15 @@ import numpy as np
 
 from fetometry.engines.augmenting import Rng, chance, drawn, point, retuned
 from fetometry.engines.net.layout import CLASSES, VIEW_SIZE
-from fetometry.engines.net.training import anomalies, clutter, distractors, framing, surroundings
+from fetometry.engines.net.training import (
+    anomalies,
+    bones,
+    clutter,
+    distractors,
+    framing,
+    surroundings,
+    walls,
+)
 from fetometry.engines.net.training.backgrounds import Backgrounds
 from fetometry.engines.net.training.framing import Framing
 from fetometry.engines.net.training.scanners import on_any_scanner
@@ -47,7 +55,7 @@ _FRAMING_SHARES = {
     Framing.UNZOOMED: 0.17,
 }
 _NOT_ULTRASOUND_SHARE, _NO_VIEW_SHARE, _DECOY_SHARE, _PHANTOM_SHARE = 0.012, 0.05, 0.04, 0.025
-_ANOMALY_SHARES = {Plane.HEAD: 0.12, Plane.ABDOMEN: 0.22, Plane.FEMUR: 0.12, Plane.THORAX: 0.14}
+_ANOMALY_SHARES = {Plane.HEAD: 0.12, Plane.ABDOMEN: 0.22, Plane.FEMUR: 0.2, Plane.THORAX: 0.14}
 _MODEL_LABEL_WEIGHT = 0.5
 _DOUBLE_SIZE = (VIEW_SIZE[0] * 2, VIEW_SIZE[1] * 2)
 
@@ -143,6 +151,8 @@ class OutlinerSampler:
             view = anomalies.with_fluid(rng, view, decoy)
         if chance(rng, 0.15):
             view = surroundings.under_the_probe(rng, view, decoy)
+        if isinstance(decoy, Ellipse):
+            view = walls.with_hard_wall(rng, view, decoy, is_abdomen=chance(rng, 0.6))
         view = _on_any_screen(rng, Scene(view, {"decoy": decoy}), is_zoomed=True).image
         maps, weights = target_maps(Plane.OTHER, {}, {}, 1)
         other = CLASSES.index(Plane.OTHER)
@@ -171,6 +181,10 @@ class OutlinerSampler:
             image = surroundings.transplanted(rng, image, main, self._backgrounds.fragment(rng))
         if chance(rng, 0.2 if is_bone else 0.06):
             image = surroundings.under_the_probe(rng, image, main)
+        if isinstance(main, Segment) and chance(rng, 0.12):
+            image = bones.crossed_by_a_shadow(rng, image, main)
+        if isinstance(main, Ellipse) and how != Framing.UNZOOMED:
+            image = walls.with_hard_wall(rng, image, main, is_abdomen="abdomen" in scene.shapes)
         return replace(scene, image=image)
 
     def _scan_sample(self, rng: Rng, scan: TrainingScan, is_gentle: bool) -> OutlinerSample:

@@ -13,7 +13,8 @@ from fetometry.model.geometry import Floats, Frame, Segment, Shapes
 _SPECKLE_SIDE_PX = 768
 _SPECKLE_GRAIN_PX = 1.5
 _BLOOM_OF_BEAM = 0.5
-"""How far a bone's visible end moves out, as a share of the beam's blur. Calipers follow it."""
+"""How far a bright end or wall moves out, as a share of the blur. Calipers follow it."""
+_BRIGHT_WALLS = ("head", "abdomen")
 
 
 @cache
@@ -26,7 +27,7 @@ def _speckle() -> Floats:
     return np.asarray((decibels - decibels.mean()) / decibels.std(), np.float32)
 
 
-def _speckle_for(rng: Rng, image: Frame, beam_px: float, pulse_px: float) -> Floats:
+def speckle_for(rng: Rng, image: Frame, beam_px: float, pulse_px: float) -> Floats:
     rows, columns = image.shape
     width = min(_SPECKLE_SIDE_PX, round(columns * _SPECKLE_GRAIN_PX / beam_px))
     height = min(_SPECKLE_SIDE_PX, round(rows * _SPECKLE_GRAIN_PX / pulse_px))
@@ -36,13 +37,16 @@ def _speckle_for(rng: Rng, image: Frame, beam_px: float, pulse_px: float) -> Flo
     return np.asarray(cv2.resize(patch, (columns, rows)), np.float32)
 
 
-def _bloomed(shapes: Shapes, beam_px: float) -> Shapes:
-    longer = dict(shapes)
-    for name, bone in shapes.items():
-        if isinstance(bone, Segment):
-            half_length = bone.radius + _BLOOM_OF_BEAM * beam_px
-            longer[name] = Segment.around(*bone.centre, half_length, bone.angle_deg)
-    return longer
+def _bloomed(shapes: Shapes, beam_px: float, pulse_px: float) -> Shapes:
+    """A bone lies across the beam, and a wall is brightest where the pulse meets it."""
+    larger = dict(shapes)
+    for name, shape in shapes.items():
+        if isinstance(shape, Segment):
+            half_length = shape.radius + _BLOOM_OF_BEAM * beam_px
+            larger[name] = Segment.around(*shape.centre, half_length, shape.angle_deg)
+        elif name in _BRIGHT_WALLS:
+            larger[name] = shape.grown(_BLOOM_OF_BEAM * pulse_px)
+    return larger
 
 
 def _through_a_wide_beam(rng: Rng, scene: Scene, widest_beam_px: float) -> Scene:
@@ -53,10 +57,10 @@ def _through_a_wide_beam(rng: Rng, scene: Scene, widest_beam_px: float) -> Scene
     to_power = np.linspace(0, 1, 256, dtype=np.float32) ** exponent
     power = cv2.GaussianBlur(cv2.LUT(scene.image, to_power), (0, 0), beam_px, sigmaY=pulse_px)
     greys = cv2.pow(power, 1 / exponent)
-    speckle = _speckle_for(rng, scene.image, beam_px, pulse_px)
+    speckle = speckle_for(rng, scene.image, beam_px, pulse_px)
     speckle_size = rng.uniform(0.05, 0.22) * np.minimum(greys, 0.25 + 0.2 * greys)
     image = as_frame(255 * (greys + speckle_size * speckle))
-    return Scene(image, _bloomed(scene.shapes, beam_px))
+    return Scene(image, _bloomed(scene.shapes, beam_px, pulse_px))
 
 
 def _with_other_contrast(rng: Rng, image: Frame) -> Frame:
