@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fetometry import Ellipse, Segment
 from fetometry.engines.augmenting import drawn
-from fetometry.engines.net.training import anomalies, misplacing, surroundings
+from fetometry.engines.net.training import anomalies, bones, misplacing, surroundings, walls
 from fetometry.engines.net.training.scenes import Scene, pixel_axes
 
 rngs = st.integers(0, 10_000).map(np.random.default_rng)
@@ -39,12 +39,32 @@ def test_a_large_heart_takes_its_label_along(rng):
 
 
 @given(rngs, angles)
-def test_a_bent_bone_keeps_its_ends(rng, angle_deg):
+def test_a_bent_or_short_bone_keeps_its_ends(rng, angle_deg):
     bone = Segment.around(80, 64, 45, angle_deg)
     image = np.where(distance_px(bone) < 3, np.uint8(255), TISSUE)
     scene = anomalies.with_anomaly(rng, Scene(image, {"femur": bone}))
     x, y = bone.ends.round().astype(int).T
     assert scene.image[y, x].min() == 255
+
+
+@given(rngs, st.floats(-50, 50))
+def test_a_shadow_or_the_scans_edge_leaves_both_ends_of_a_bone_in_sight(rng, angle_deg):
+    bone = Segment.around(80, 64, 45, angle_deg)
+    x, y = bone.ends.round().astype(int).T
+    for edit in (bones.crossed_by_a_shadow, bones.cut_beyond_its_end):
+        edited = edit(rng, TISSUE, bone)
+        assert (edited != TISSUE).any()
+        assert edited[y, x].min() > 60
+
+
+@given(rngs, angles)
+def test_thick_skin_moves_the_ribs_in_and_leaves_the_skin_line(rng, angle_deg):
+    outline = Ellipse(80, 64, 58, 50, angle_deg)
+    is_body, is_within_ribs = distance_px(outline) < 0, distance_px(outline) < -6
+    image = np.select([is_within_ribs, is_body], [250, 120], 0).astype(np.uint8)
+    thick = walls.with_thick_skin(rng, image, outline)
+    assert (thick > 200).sum() < 0.96 * is_within_ribs.sum()
+    assert ((thick > 60) ^ is_body).sum() < 0.01 * is_body.sum()
 
 
 @settings(max_examples=15)

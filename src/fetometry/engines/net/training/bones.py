@@ -1,5 +1,7 @@
 """Edits of a long bone that leave its two ends where they are."""
 
+import math
+
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, chance
@@ -40,7 +42,7 @@ def stubby(rng: Rng, image: Frame, bone: Segment) -> Frame:
     return resampled_about(image, bone, from_along, across * shortness)
 
 
-def shadowed_at(rng: Rng, image: Frame, x_px: float, half_width_px: float) -> Frame:
+def _shadowed_at(rng: Rng, image: Frame, x_px: float, half_width_px: float) -> Frame:
     """The narrow shadow of a rib, a finger or a dead element, which runs down the whole scan."""
     x, y = pixel_axes(image)
     lean = rng.normal(0, 0.08) * (y - len(image) / 2)
@@ -54,4 +56,20 @@ def crossed_by_a_shadow(rng: Rng, image: Frame, bone: Segment) -> Frame:
     """The shaft is broken in the picture, but the bone is still measured from end to end."""
     half_span_px = abs(bone.x2 - bone.x1) / 2
     x_px = bone.centre[0] + rng.uniform(-0.6, 0.6) * half_span_px
-    return shadowed_at(rng, image, x_px, rng.uniform(0.04, 0.2) * half_span_px + 0.5)
+    return _shadowed_at(rng, image, x_px, rng.uniform(0.04, 0.2) * half_span_px + 0.5)
+
+
+def shadowed_at_its_end(rng: Rng, image: Frame, bone: Segment) -> Frame:
+    half_width_px = rng.uniform(0.03, 0.16) * bone.radius
+    x_px = bone.x2 + math.copysign(half_width_px, bone.x2 - bone.x1)
+    return _shadowed_at(rng, image, x_px, half_width_px)
+
+
+def cut_beyond_its_end(rng: Rng, image: Frame, bone: Segment) -> Frame:
+    """The scan's edge, a little way past the bone's second end."""
+    x, y = pixel_axes(image)
+    bearing = math.atan2(bone.y2 - bone.y1, bone.x2 - bone.x1) + rng.normal(0, 0.35)
+    beyond_px = (x - bone.x2) * math.cos(bearing) + (y - bone.y2) * math.sin(bearing)
+    surround_grey = 0 if chance(rng, 0.7) else rng.integers(50)
+    is_outside = beyond_px > rng.uniform(0.12, 0.4) * bone.radius
+    return np.where(is_outside, np.uint8(surround_grey), image)

@@ -36,7 +36,7 @@ _STRUCTURE_ODDS = dict.fromkeys(JUDGED.values(), 1.0) | {"head": 1.3, "abdomen":
 _FALSE_PLANE_SHARES = dict.fromkeys(Plane, 1.0) | {Plane.OTHER: 4.0}
 _KIND_ODDS = {"true": 0.5, "false finding": 0.3, "hard negative": 0.16, "wrong size": 0.04}
 _KIND_ODDS_FOR_HEADS = _KIND_ODDS | {"true": 0.58, "hard negative": 0.07}
-_KIND_ODDS_FOR_BONES = _KIND_ODDS | {"wrong size": 0.07}
+_KIND_ODDS_FOR_BONES = _KIND_ODDS | {"wrong size": 0.09}
 _KIND_ODDS_BY_STRUCTURE = {"head": _KIND_ODDS_FOR_HEADS, "femur": _KIND_ODDS_FOR_BONES}
 _PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.25
 _FAN_RADIUS_PX = 300
@@ -76,16 +76,15 @@ def _false_shape(rng: Rng, structure: str, scan: TrainingScan) -> Shape:
 
 
 def _wrongly_sized(rng: Rng, scan: TrainingScan, structure: str) -> Scene:
-    """Some are the part of a bone that lies to one side of a shadow."""
+    """Some are part of a bone that runs on beyond a shadow, or out of the scan."""
     whole = scan.example.shapes[structure]
-    if not isinstance(whole, Segment) or chance(rng, 0.4):
+    if not isinstance(whole, Segment) or chance(rng, 0.3):
         return _cropped(rng, scan, structure, {structure: misplacing.wrongly_sized(rng, whole)})
     scene = _cropped(rng, scan, structure, {structure: misplacing.part_of(rng, whole)})
     part = scene.main_shape
     assert isinstance(part, Segment)
-    half_width_px = rng.uniform(1.5, 7)
-    x_px = part.x2 + math.copysign(half_width_px, part.x2 - part.x1)
-    return replace(scene, image=bones.shadowed_at(rng, scene.image, x_px, half_width_px))
+    edit = bones.shadowed_at_its_end if chance(rng, 0.5) else bones.cut_beyond_its_end
+    return replace(scene, image=edit(rng, scene.image, part))
 
 
 def _with_anomaly(rng: Rng, scene: Scene, structure: str) -> Scene:
@@ -142,6 +141,8 @@ class JudgeSampler:
             image = surroundings.under_the_probe(rng, image, scene.main_shape)
         if isinstance(shape, Segment) and chance(rng, 0.1):
             image = bones.crossed_by_a_shadow(rng, image, shape)
+        if isinstance(shape, Segment) and chance(rng, 0.1):
+            image = bones.cut_beyond_its_end(rng, image, shape)
         if isinstance(shape, Ellipse) and structure != "heart":
             image = walls.with_hard_wall(rng, image, shape, is_abdomen=structure == "abdomen")
         image = on_any_scanner(rng, replace(scene, image=image), blur_px=2, strength=0.7).image
