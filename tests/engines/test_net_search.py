@@ -15,6 +15,7 @@ from fetometry.engines.net.model import Limits, Tuning
 from fetometry.engines.net.outlines import Outline
 from fetometry.engines.net.passes import Viewer
 from fetometry.engines.net.search import ViewSearch
+from fetometry.engines.protocol import Detection
 from fetometry.model.geometry import Box
 from tests.support import phantom
 
@@ -117,3 +118,19 @@ def test_a_dark_scan_is_seen_whole_though_only_a_patch_of_it_shows_speckle(loade
     monkeypatch.setattr(passes, "scan_box", lambda _: Box(x - 30, y + 10, x + 30, y + 70))
     found = loaded.detect(femur.frame, None).shapes["femur"]
     assert found.length == pytest.approx(femur.shapes["femur"].length, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("was_doubtful", "evidence", "is_followed"),
+    [(False, 5, True), (False, 1, False), (True, 1, True), (True, -1, False)],
+)
+def test_a_clip_is_searched_afresh_when_its_view_loses_its_standing(
+    engine, monkeypatch, was_doubtful, evidence, is_followed
+):
+    followed = finding("head", evidence, radius=60)
+    monkeypatch.setattr(ViewSearch, "followed", lambda *_: followed)
+    monkeypatch.setattr(ViewSearch, "likeliest", Plane.HEAD)
+    monkeypatch.setattr(ViewSearch, "first_findings", lambda _: iter([finding("head", 9)]))
+    previous = Detection(Plane.HEAD, {}, confidence=0, is_doubtful=was_doubtful)
+    found = engine.detect(np.zeros((200, 200), np.uint8), None, previous)
+    assert (found.shapes["head"].a == 60) == is_followed

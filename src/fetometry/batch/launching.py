@@ -4,13 +4,19 @@ import os
 import subprocess
 import sys
 
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": "1",
+    # Otherwise glibc hands each frame's memory back to the system, and has to ask for it again.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * 2**20),
+}
 _spare: list[subprocess.Popen[bytes]] = []
 
 
 def _launch() -> subprocess.Popen[bytes]:
     # -P keeps the current folder, which may be someone's export, off the import path.
     command = [sys.executable, "-P", "-m", "fetometry.batch.worker"]
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    environment = os.environ | _TUNING
     # A session of its own keeps Ctrl-C for the parent. The worker ends when its input does.
     return subprocess.Popen(
         command,

@@ -53,7 +53,7 @@ def _found(
     """The engine's own finding, unless named calipers confirm it or show a better one."""
     previous = None
     if before and before.plane:
-        previous = Detection(before.plane, before.shapes, confidence=0)
+        previous = Detection(before.plane, before.shapes, confidence=0, is_doubtful=before.doubtful)
     try:
         found = _detected(screen, index, engine, plane, previous)
     except NoMeasurement:

@@ -15,7 +15,7 @@ from fetometry.results import Result
 from fetometry.scans.scan import Picture, Scan
 from fetometry.settings import Settings
 
-_RUN_FRAMES, _RUN_PIXELS = 8, 8_000_000
+_RUN_FRAMES, _RUN_PIXELS = 16, 8_000_000
 OnScreen = Callable[[Screen, list[Result]], None]
 _Run = list[tuple[int, Picture]]
 

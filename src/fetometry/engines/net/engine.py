@@ -97,11 +97,16 @@ class NetEngine:
             raise _nothing_found(given or likeliest)
         return self._best_of(findings)
 
+    def _has_kept_its_standing(self, followed: Finding, previous: Detection) -> bool:
+        if previous.is_doubtful:
+            return self._is_measurable([followed])
+        return self._is_sure(followed)
+
     def _found(self, frame: Frame, given: Plane | None, previous: Detection | None) -> Finding:
         search = ViewSearch(self.model, frame, given)
         if previous:
             followed = search.followed(previous.plane, self._as_outlined(previous.shapes))
-            if followed and self._is_sure(followed):
+            if followed and self._has_kept_its_standing(followed, previous):
                 return followed
         return self._searched(search, given)
 
