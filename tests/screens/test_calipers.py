@@ -12,8 +12,9 @@ from fetometry import Result, measure
 from fetometry.measuring.pairing import length_px
 from fetometry.model.geometry import Ellipse, Segment
 from fetometry.screens.calipers import find_calipers
+from fetometry.screens.erasing import without_markings
 from fetometry.screens.training.pens import CaliperPen, TextPen, worn
-from tests.screens.drawn import MAKES, SANS, DrawnScreen, screen_of
+from tests.screens.drawn import LEFT, MAKES, SANS, TOP, DrawnScreen, screen_of
 from tests.support import SHARED, as_candidates, dicom, needs_shared, phantom, true_px
 
 HEAD, FEMUR = phantom("head"), phantom("femur")
@@ -189,3 +190,14 @@ def test_a_real_scanners_calipers_span_its_printed_length(name):
     (result,) = measure(SHARED / "dicom" / f"{name}.dcm")
     ((caliper,), (printed,)) = result.calipers, result.printed
     assert caliper.px * result.mm_per_pixel.x == pytest.approx(printed.value, rel=0.02)
+
+
+@pytest.mark.parametrize("make", ["open marks", "yellow box"])
+def test_erasing_leaves_no_caliper_or_value_and_nearly_all_the_tissue(make):
+    drawn = screen_of("head", make=MAKES[make])
+    rgb, calipers = drawn.rgb(), list(drawn.calipers.values())
+    erased = without_markings(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), calipers, rgb)
+    (result,) = measure(erased)
+    assert (result.calipers, result.printed, result.plane) == ((), (), "head")
+    rows, columns = HEAD.frame.shape
+    assert (erased[TOP : TOP + rows, LEFT : LEFT + columns] != HEAD.frame).mean() < 0.05

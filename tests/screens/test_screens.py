@@ -222,6 +222,16 @@ def test_a_clip_follows_its_ruler_through_a_change_of_zoom():
     assert (finding.good_frames, finding.measurements["HC"].mm) == (10, hc_mm(40, 5))
 
 
+def test_a_clip_keeps_its_screen_while_only_the_tissue_behind_its_ruler_moves():
+    frames = [with_ruler(np.roll(HEAD // 4, -200 - shift, 1), 40) for shift in (0, 9)]
+    scan = read(dicom(np.stack([*frames, with_ruler(frames[1], 20)]), []))
+    first, second, finer = scan.pictures_from(0)
+    screen = Screen.of(scan, 0, first, Settings(), splits=False)
+    assert screen.rulers[0].is_unchanged(first.grey, second.grey)
+    assert screen.followed_by(1, second).rulers is screen.rulers
+    assert screen.followed_by(2, finer).rulers[0].pitch_px == pytest.approx(20, rel=0.01)
+
+
 def test_each_pane_of_a_split_screen_has_its_own_ruler():
     head, femur = measure(np.hstack([with_ruler(HEAD, 33.3), with_ruler(FEMUR, 25)]))
     assert (head.pane, head.measurements["HC"].mm) == (0, hc_mm(33.3, 5))

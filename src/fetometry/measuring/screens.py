@@ -109,8 +109,14 @@ class Screen:
             change_levels = cv2.norm(before, frame, cv2.NORM_L1) / frame.size
             if change_levels > _MOST_FROZEN_LEVELS:
                 return False
-        has_same_rulers = all(ruler.is_unchanged(before, frame) for ruler in self.rulers)
-        return has_same_rulers and self.markings.are_unchanged(before, frame)
+        return self.markings.are_unchanged(before, frame) and self._has_same_rulers(frame)
+
+    def _has_same_rulers(self, frame: Frame) -> bool:
+        if all(ruler.is_unchanged(self.picture.grey, frame) for ruler in self.rulers):
+            return True
+        by_pane = _rulers_of(self.scan, frame, list(self.panes), list(self.scanned))
+        found = [ruler for some in by_pane for ruler in some]
+        return len(found) == len(self.rulers) and all(map(Ruler.reads_like, self.rulers, found))
 
     def followed_by(self, index: int, picture: Picture) -> "Screen":
         """A clip's next frame. Its screen is read afresh only if what was drawn on it changes."""

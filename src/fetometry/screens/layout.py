@@ -50,7 +50,7 @@ class _Survey:
     def of(cls, frame: Frame) -> Self:
         step_px = _sampling_step_px(frame)
         sample = np.ascontiguousarray(frame[::step_px, ::step_px])
-        is_uneven = cv2.dilate(sample, _SQUARE) > cv2.erode(sample, _SQUARE)
+        is_uneven = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, _SQUARE) > 0
         speckle = (is_uneven & (sample > _BLACK_LEVEL)).view(np.uint8)
         solid = cv2.morphologyEx(speckle, cv2.MORPH_OPEN, _THICK)
         return cls(step_px, is_uneven & (sample > _LIT_LEVEL), solid)

@@ -1,7 +1,5 @@
 """Finding the straight seam at which two scans touch, or at which one is cut off."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -20,12 +18,11 @@ _LEAST_LIT_ROWS, _LEAST_LIT_SHARE = 12, 0.06
 _PARTS, _PART_RATIO = 3, 0.6 * _SEAM_RATIO
 _BLOCK_BEFORE = (np.arange(2 * _BLOCK_PX + 1) < _BLOCK_PX - _REACH_PX).astype(np.uint8)[None]
 _BLOCK_AFTER = _BLOCK_BEFORE[:, ::-1].copy()
-
-
-@cache
-def _neighbours(span_px: int) -> np.ndarray:
-    """The columns near one, without those that its own jump reaches."""
-    return (np.abs(np.arange(-_REACH_PX, _REACH_PX + 1)) >= span_px).astype(np.uint8)[None]
+_NEIGHBOURS = {
+    span_px: (np.abs(np.arange(-_REACH_PX, _REACH_PX + 1)) >= span_px).astype(np.uint8)[None]
+    for span_px in _SPANS_PX
+}
+"""The columns near one, without those that its own jump reaches."""
 
 
 def _jump_ratios(rows: Frame, span_px: int) -> Floats:
@@ -36,11 +33,15 @@ def _jump_ratios(rows: Frame, span_px: int) -> Floats:
     """
     differences = cv2.absdiff(rows[:, span_px:], rows[:, :-span_px])
     changes = cv2.reduce(differences, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
+    usual = cv2.dilate(changes, _NEIGHBOURS[span_px])
+    ratios, first = np.zeros(rows.shape[1], np.float32), (span_px + 1) // 2
+    jumps = ratios[None, first : first + changes.size]
+    np.divide(changes, usual + _LEAST_CHANGE_LEVELS, jumps)
+    if jumps.max() < _PART_RATIO:
+        return ratios
     # Strong compression leaves a jump at the edge of every block, whatever its size has become.
     at_blocks = np.minimum(cv2.dilate(changes, _BLOCK_BEFORE), cv2.dilate(changes, _BLOCK_AFTER))
-    usual = np.maximum(cv2.dilate(changes, _neighbours(span_px)), _BLOCK_SHARE * at_blocks)
-    ratios, first = np.zeros(rows.shape[1], np.float32), (span_px + 1) // 2
-    ratios[first : first + changes.size] = changes[0] / (usual[0] + _LEAST_CHANGE_LEVELS)
+    np.divide(changes, np.maximum(usual, _BLOCK_SHARE * at_blocks) + _LEAST_CHANGE_LEVELS, jumps)
     return ratios
 
 

@@ -23,6 +23,7 @@ _SIDE_PX = 3
 _LEAST_GLANCE_LEVELS, _LEAST_SEARCH_LEVELS = 30, 11
 _GLANCE_PLACES, _SEARCH_PLACES = 14, 900
 _GLANCE_APART_PX = 12
+_BATCH = 64
 _SPECKLE_FLOOR_LEVELS = 5
 _STROKE = np.ones((1, 5), np.uint8)
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
@@ -82,7 +83,9 @@ def spots_at(frame: Frame, places: np.ndarray) -> Spots:
     if not len(places):
         return Spots(np.empty((0, 2)), np.empty((0, len(SpotKind))))
     patches, centres = patches_at(frame, places)
-    answers = run_network(SPOT_SORTER, patches[:, None])
+    # Large batches would take new memory from the system each time, which doubles their cost.
+    batches = (patches[start : start + _BATCH, None] for start in range(0, len(patches), _BATCH))
+    answers = np.concatenate([run_network(SPOT_SORTER, batch) for batch in batches])
     return Spots(centres + answers[:, len(SpotKind) :], answers[:, : len(SpotKind)])
 
 
@@ -96,6 +99,8 @@ def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarr
     cells[:, min(within.right, frame.shape[1] - _REACH_PX) // CELL_PX :] = 0
     cells[: within.top] = cells[within.bottom :] = 0
     rows, cell_columns = np.divmod(np.flatnonzero(cells.view(bool)), cells.shape[1])
+    if not len(rows):
+        return np.empty((0, 2), int)
     columns = (CELL_PX * cell_columns)[:, None] + np.arange(-_SIDE_PX, CELL_PX + 1 + _SIDE_PX)
     greys = frame[rows[:, None], columns].astype(np.int16)
     middles = greys[:, _SIDE_PX:-_SIDE_PX]
@@ -103,19 +108,25 @@ def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarr
     over_right = middles - greys[:, 2 * _SIDE_PX :]
     ridges = np.maximum(np.minimum(over_left, over_right), -np.maximum(over_left, over_right))
     strengths = ridges.max(1)
-    order = np.argsort(-strengths, kind="stable")[: (strengths >= _LEAST_GLANCE_LEVELS).sum()]
+    strong = np.flatnonzero(strengths >= _LEAST_GLANCE_LEVELS)
+    if not len(strong):
+        return np.empty((0, 2), int)
+    order = strong[np.argsort(-strengths[strong], kind="stable")]
     x, y = CELL_PX * cell_columns[order] + ridges[order].argmax(1), rows[order]
     squares = y // _GLANCE_APART_PX * frame.shape[1] + x // _GLANCE_APART_PX
     firsts = np.sort(np.unique(squares, return_index=True)[1])[:_GLANCE_PLACES]
     return np.stack([x[firsts], y[firsts]], 1)
 
 
+def ridge_levels(frame: Frame) -> Frame:
+    """How far each pixel stands out, bright or dark, from those to its left and right."""
+    bright = cv2.morphologyEx(frame, cv2.MORPH_TOPHAT, _STROKE)
+    return np.asarray(cv2.max(bright, cv2.morphologyEx(frame, cv2.MORPH_BLACKHAT, _STROKE)))
+
+
 def thin_places(frame: Frame, skipped: Sequence[Box] = ()) -> np.ndarray:
     """Wherever something thin, bright or dark, stands out from the speckle around it."""
-    ridges: np.ndarray = cv2.max(
-        cv2.morphologyEx(frame, cv2.MORPH_TOPHAT, _STROKE),
-        cv2.morphologyEx(frame, cv2.MORPH_BLACKHAT, _STROKE),
-    )
+    ridges = ridge_levels(frame)
     for box in skipped:
         (box & Box.of(frame)).crop(ridges)[:] = 0
     is_peak = (ridges >= cv2.dilate(ridges, _NEIGHBOURHOOD)) & (ridges >= _LEAST_SEARCH_LEVELS)

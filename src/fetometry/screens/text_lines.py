@@ -124,7 +124,7 @@ def strip_of(frame: Frame, boxes: list[Box]) -> tuple[Frame, list[slice]]:
     for box, place in zip(boxes, places, strict=True):
         crop = frame[max(0, box.top - 1) : box.bottom + 1, box.left : box.right]
         line = cv2.resize(crop, (place.stop - place.start, STRIP_ROWS))
-        strip[:, place] = cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)
+        cv2.normalize(line, strip[:, place], 0, 255, cv2.NORM_MINMAX)
     return strip, places
 
 
@@ -160,7 +160,7 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     if not boxes:
         return []
     strip, places = strip_of(edges.frame, boxes)
-    chances = run_network(LINE_SORTER, strip[None])[0]
+    chances = run_network(LINE_SORTER, strip[None, :, None])[0, :, 0]
     bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
     texts, values, ages, depths = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2].tolist()
     value_boxes = _value_boxes(boxes, values, depths, len(edges.frame))

@@ -20,6 +20,7 @@ _SIDE_SHARE = 0.14
 _BEYOND_SIDE_PX = 28
 """More than the longest tick reaches."""
 _STRIP_PX, _NOISE_LEVELS = 8, 16
+_SAME_PITCH_SHARE = 0.002
 _MOST_UNSEEN_TICKS = 2
 """Text or the screen's edge may hide a ruler's first tick, and the depth may pass its last."""
 
@@ -57,9 +58,30 @@ class Ruler:
         ]
 
     def is_unchanged(self, before: Frame, frame: Frame) -> bool:
-        strips = (strip & Box.of(frame) for strip in self.strips)
-        changes = (cv2.norm(each.crop(before), each.crop(frame), cv2.NORM_INF) for each in strips)
-        return max(changes) < _NOISE_LEVELS
+        """Whether no tick has come or gone. Tissue may move behind them."""
+        whole = Box.of(frame)
+        strips = (strip & whole for strip in self.strips)
+        return all(
+            _has_same_ticks(each.crop(before), each.crop(frame), len(self.ticks)) for each in strips
+        )
+
+    def reads_like(self, other: "Ruler") -> bool:
+        has_same_pitch = abs(other.pitch_px / self.pitch_px - 1) <= _SAME_PITCH_SHARE
+        return has_same_pitch and (self.pitch_mm, self.steps) == (other.pitch_mm, other.steps)
+
+
+def _has_same_ticks(before: Frame, after: Frame, tick_count: int) -> bool:
+    """Speckle comes and goes at the strength of faint ticks, so only strong ones can be told."""
+    if cv2.norm(before, after, cv2.NORM_INF) < _NOISE_LEVELS:
+        return True
+    if len(before) < _LEAST_SIDE_PX:
+        return False
+    old, new = ThinMarks(before).excess, ThinMarks(after).excess
+    has_come_or_gone = (np.maximum(old, new) >= STRONG_LEVELS) & (
+        np.minimum(old, new) < FAINT_LEVELS
+    )
+    strong_rows = (old >= STRONG_LEVELS).any(1).sum()
+    return bool(strong_rows >= tick_count and not has_come_or_gone.any())
 
 
 def _upright_rows(frame: Frame, left: int, right: int) -> list[TickRow]:

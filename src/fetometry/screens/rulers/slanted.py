@@ -20,6 +20,7 @@ _AS_BRIGHT_SHARE = 0.8
 _LEAST_SLANT_DEG, _MOST_SLANT_DEG = 4, 62
 _LEAST_STEP_REACHES, _LEAST_STEPS_A_FRAME = 3, 6
 _ONWARD_STEPS = np.array([-2, -1, 2, 3])
+_SHIFTS_X, _SHIFTS_Y = np.indices((3, 3)).reshape(2, -1, 1)
 _LEAST_ONWARD_DOTS, _PAIRS_TRIED = 2, 2
 _OUTSIDE_SHARES = np.linspace(0.03, 0.3, 12)
 """How far out from a ruler the screen is looked at, as shares of the frame's width."""
@@ -64,8 +65,7 @@ def _likely_steps(dots: Floats, marks: ThinMarks) -> list[tuple[Floats, Floats]]
     # A map at half size, with a border, of where there is a dot to within a few pixels.
     is_dot = np.zeros(np.array(marks.frame.shape) // 2 + 3, bool)
     x, y = (dots / 2).astype(int).T
-    for shift_x, shift_y in np.ndindex(3, 3):
-        is_dot[y + shift_y, x + shift_x] = True
+    is_dot[y + _SHIFTS_Y, x + _SHIFTS_X] = True
     onward = (places[first, None] + steps[first, second, None] * _ONWARD_STEPS) / 2 + (1 + 1j)
     x = onward.real.clip(0, is_dot.shape[1] - 1).astype(int)
     y = onward.imag.clip(0, is_dot.shape[0] - 1).astype(int)

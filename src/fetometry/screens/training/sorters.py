@@ -21,12 +21,18 @@ _PEAK_RATE = 6e-3
 
 
 def _line_layer(inputs: int, outputs: int, size: int, stride: int = 1, gap: int = 1) -> nn.Module:
-    convolution = nn.Conv1d(inputs, outputs, size, stride, gap * (size // 2), gap, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm1d(outputs), nn.ReLU())
+    padding = gap * (size // 2)
+    convolution = nn.Conv2d(
+        inputs, outputs, (1, size), (1, stride), (0, padding), (1, gap), bias=False
+    )
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
 
 
 class LineSorter(nn.Module):
-    """Convolutions along a strip, whose rows are the channels. It sees about nine characters."""
+    """Convolutions along a strip, whose rows are the channels. It sees about nine characters.
+
+    The strip is a picture one row high, since ONNX Runtime is quicker in two dimensions than one.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,9 +41,9 @@ class LineSorter(nn.Module):
             _line_layer(32, 64, 5, stride=2),
             _line_layer(64, 32, 3),
         )
-        self.kinds = nn.Conv1d(32, len(TELLING_CHARACTERS), 1)
+        self.kinds = nn.Conv2d(32, len(TELLING_CHARACTERS), 1)
         self.context = nn.ModuleList(_line_layer(32, 32, 3, gap=gap) for gap in (1, 2, 4, 3))
-        self.answers = nn.Conv1d(32, _LINE_ANSWERS, 1)
+        self.answers = nn.Conv2d(32, _LINE_ANSWERS, 1)
 
     def logits(self, strips: Tensor) -> tuple[Tensor, Tensor]:
         features = self.characters(strips / 255)
@@ -48,7 +54,7 @@ class LineSorter(nn.Module):
 
     def forward(self, strips: Tensor) -> Tensor:
         # One stray column must not have a whole line read.
-        return functional.avg_pool1d(self.logits(strips)[0].sigmoid(), 3, 1, 1)
+        return functional.avg_pool2d(self.logits(strips)[0].sigmoid(), (1, 3), 1, (0, 1))
 
 
 class SpotSorter(nn.Module):
@@ -113,14 +119,14 @@ def train_line_sorter(scans: list[Frame], fonts: list[Path], steps: int, path: P
     network, shifts = LineSorter(), torch.arange(_LINE_ANSWERS)[:, None]
 
     def loss_of(chosen: Tensor) -> Tensor:
-        answers, kinds = network.logits(pieces[chosen].float())
+        answers, kinds = (each[:, :, 0] for each in network.logits(pieces[chosen, :, None].float()))
         bits, true_kinds = piece_labels[chosen].long().unbind(1)
         true_answers = (bits[:, None] >> shifts & 1).float()
         answer_loss = functional.binary_cross_entropy_with_logits(answers, true_answers)
         return answer_loss + 0.05 * functional.cross_entropy(kinds, true_kinds)
 
     _fit(network, loss_of, len(pieces), 16, steps)
-    _save(network, torch.zeros(1, STRIP_ROWS, _PIECE_COLUMNS), 2, path)
+    _save(network, torch.zeros(1, STRIP_ROWS, 1, _PIECE_COLUMNS), 3, path)
 
 
 def train_spot_sorter(scans: list[Frame], fonts: list[Path], steps: int, path: Path) -> None:
