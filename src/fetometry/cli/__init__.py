@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from fetometry.cli import audit, cohort, demo, evaluate, exam, measure, node, review, train
+from fetometry.cli import (
+    audit,
+    cohort,
+    demo,
+    evaluate,
+    exam,
+    launcher,
+    measure,
+    node,
+    review,
+    train,
+)
 from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
@@ -29,6 +40,7 @@ for command in (
     exam.exam,
     cohort.cohort,
     review.review,
+    launcher.launcher,
     audit.audit,
     node.node,
     train.train,

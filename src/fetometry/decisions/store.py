@@ -240,3 +240,15 @@ class DecisionStore:
         with self._connection() as database:
             (count,) = database.execute("SELECT count(*) FROM revisions").fetchone()
             return int(count)
+
+    def count_of_saves(self) -> int:
+        """It changes with every save, on a file or of dates."""
+        query = "SELECT (SELECT count(*) FROM revisions) + (SELECT count(*) FROM dates)"
+        with self._connection() as database:
+            return int(database.execute(query).fetchone()[0])
+
+    def decided_contents(self) -> set[str]:
+        """The `content_key` of each file with a revision, under whichever key."""
+        with self._connection() as database:
+            keys = database.execute("SELECT DISTINCT content FROM revisions")
+            return {key.partition("@")[0] for (key,) in keys}

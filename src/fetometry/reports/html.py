@@ -42,10 +42,10 @@ def picture_base64(
     return None if jpeg is None else _base64(jpeg)
 
 
-def page_of(contents: Contents, comment: str = "", index: str = "") -> str:
-    """`index` is the address of the cohort's index, if there is one."""
+def page_of(contents: Contents, comment: str = "", index: str = "", pdf: str = "") -> str:
+    """`index` and `pdf` are the addresses of the cohort's index and of this page's PDF, if any."""
     page = templates().get_template("report.html")
-    return page.render(report=contents, comment=comment, index=index)
+    return page.render(report=contents, comment=comment, index=index, pdf=pdf)
 
 
 def html_report(exam: Exam, banner: str = "", *, identify: bool = False, comment: str = "") -> str:

@@ -35,7 +35,7 @@ CSV_COLUMNS = (
 _SOURCE_WIDTH = 34
 
 
-def csv_row(result: Result) -> str:
+def csv_cells(result: Result) -> dict[str, object]:
     cells: dict[str, object] = {key: getattr(result, key) for key in (*_LEADING, *_TRAILING)}
     cells |= {
         "confidence": result.confidence,
@@ -57,7 +57,11 @@ def csv_row(result: Result) -> str:
         cells[f"{column}_mm"] = measurement.mm
         if measurement.mm and measurement.ci95:
             cells[f"{column}_low_mm"], cells[f"{column}_high_mm"] = measurement.ci95
-    return csv_lines([map(cells.get, CSV_COLUMNS)])
+    return cells
+
+
+def csv_row(result: Result) -> str:
+    return csv_lines([map(csv_cells(result).get, CSV_COLUMNS)])
 
 
 def headline_values(result: Result, interval: bool = True) -> list[str]:

@@ -11,16 +11,16 @@ from starlette.responses import Response
 from fetometry.cohorts.study import Study
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
+from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.exams.saved_dates import identity_of
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.chart_file import Chart, chart_of
-from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
-from fetometry.review import downloads, page_data, pictures
+from fetometry.review import page_data, pictures
 from fetometry.review.assessor import Assessor
 from fetometry.review.edits import AnyEdit, Reviews, reviews_after
 from fetometry.review.index import ExamIndex, names_of
@@ -80,21 +80,38 @@ class Api:
             raise HTTPException(404)
         return self._worklist.items[number]
 
-    def _key(self, request: Request) -> ExamKey:
+    def key_of(self, request: Request) -> ExamKey:
         if (key := self._index.keys.get(request.path_params["exam"])) is None:
             raise HTTPException(404, "There is no such exam.")
         return key
 
-    def _chart(self, request: Request) -> Chart:
+    def chart_named(self, request: Request) -> Chart:
         """The page chooses by name, and never names a file."""
-        own, name = self._assessor.options.chart, request.query_params.get("chart")
+        own = self._assessor.options.chart
+        name = request.path_params.get("chart") or request.query_params.get("chart")
         if not name or name == own.name:
             return own
         return chart_of(choice_of(name, ChartName, "The chart"))
 
-    def _check_is_done(self) -> None:
-        if not self._is_done:
-            raise UsageError("Some scans are not measured yet, so this would be incomplete.")
+    @property
+    def is_done(self) -> bool:
+        """Whether every file is measured and listed."""
+        return self._is_done
+
+    def exam_keys(self) -> list[ExamKey]:
+        """In the order of their first files."""
+        with self._worklist.lock:
+            self._index.update()
+            members = {key: self._worklist.members(key) for key in self._index.keys.values()}
+        return sorted(filter(members.get, members), key=lambda key: members[key][0].number)
+
+    def assessed(
+        self, key: ExamKey, chart: Chart, stamp: str | None = None
+    ) -> tuple[list[Exam], list[Exam]]:
+        """As it is saved now: an exam for each fetus, and all of the pregnancy's exams."""
+        with self._worklist.lock:
+            _, group, _ = self._current(key, stamp)
+            return self._assessor.assessed(group, chart)
 
     def _current(
         self, key: ExamKey, expected_stamp: str | None = None
@@ -115,7 +132,7 @@ class Api:
         with self._worklist.lock:
             items, group, stamp = self._current(key)
             try:
-                exams, history = self._assessor.assessed(group, self._chart(request))
+                exams, history = self._assessor.assessed(group, self.chart_named(request))
                 problem = None
             except UsageError as error:
                 exams, history, problem = [], [], printable(error.text(Reader.PAGE))
@@ -156,7 +173,7 @@ class Api:
         }
 
     def exam(self, request: Request) -> Record:
-        return self._state(self._key(request), request)
+        return self._state(self.key_of(request), request)
 
     def neighbour(self, request: Request) -> Record:
         query = request.query_params
@@ -179,7 +196,7 @@ class Api:
         return {"exam": self._state(key, request), "steps": to_plain(steps)}
 
     def edit(self, request: Request, body: object) -> Record:
-        key, asked = self._key(request), from_plain(body, EditRequest)
+        key, asked = self.key_of(request), from_plain(body, EditRequest)
         with self._worklist.lock:
             items, _, _ = self._current(key, asked.stamp)
             reviews = reviews_after(self._worklist, items, asked.edit)
@@ -190,7 +207,7 @@ class Api:
     def preview(self, request: Request, body: object) -> Record:
         asked = from_plain(body, EditRequest)
         reviews = reviews_after(
-            self._worklist, self._worklist.members(self._key(request)), asked.edit
+            self._worklist, self._worklist.members(self.key_of(request)), asked.edit
         )
         for item, review in reviews:
             for finding in self._worklist.findings_under(item, review):
@@ -200,7 +217,7 @@ class Api:
 
     def undo(self, request: Request, body: object) -> Record:
         """Only while each file is as that edit left it, so that no other tab's work is undone."""
-        key, store, reviews = self._key(request), self._worklist.store, []
+        key, store, reviews = self.key_of(request), self._worklist.store, []
         with self._worklist.lock:
             for step in from_plain(body, UndoRequest).steps:
                 item = self._item(step.file)
@@ -213,7 +230,7 @@ class Api:
             return self._saved(key, reviews, request)
 
     def dates(self, request: Request, body: object) -> Record:
-        key, typed = self._key(request), from_plain(body, DatesRequest)
+        key, typed = self.key_of(request), from_plain(body, DatesRequest)
         when = {typed.kind: typed.when}
         stated = Stated.of(
             scan_date=typed.scan_date, lmp=when.get("lmp"), edd=when.get("edd"), age=when.get("age")
@@ -235,26 +252,3 @@ class Api:
     def thumbnail(self, request: Request) -> Response:
         item = self._item(request.path_params["file"])
         return pictures.thumbnail(self._worklist, item, request.path_params["finding"])
-
-    def report(self, request: Request) -> Response:
-        key, query = self._key(request), request.query_params
-        kind = request.path_params["kind"]
-        if kind not in FORMATS and kind != downloads.PREGNANCY:
-            raise HTTPException(404)
-        self._check_is_done()
-        with self._worklist.lock:
-            _, group, _ = self._current(key, query.get("stamp"))
-            exams, history = self._assessor.assessed(group, self._chart(request))
-        name, _ = names_of(key, group.results)
-        options = RenderOptions(identify="identify" in query, comment=query.get("comment", ""))
-        if kind == downloads.PREGNANCY:
-            return downloads.pregnancy(exams, history, options)
-        return downloads.report(exams, FORMATS[kind], name, query.get("fetus") or None, options)
-
-    def table(self, request: Request) -> Response:
-        self._check_is_done()
-        return downloads.table(self._worklist)
-
-    def labels(self, request: Request) -> Response:
-        self._check_is_done()
-        return downloads.labels(self._worklist)

@@ -20,6 +20,7 @@ _SEPARATORS = ("/", "\\")
 """The format asks for slashes, but some Windows programs write backslashes."""
 _DRIVE = re.compile(r"^[A-Za-z]:(?=/)")
 _ENCRYPTED_FLAG = 1
+_DOCUMENT_DEPTH = 2
 _BOUNDED_METHODS = (ZIP_STORED, ZIP_DEFLATED)
 """Python inflates the other methods with no bound on memory."""
 
@@ -64,6 +65,22 @@ def scans_in_zip(zip_path: str) -> list[str]:
     if not scans:
         raise NoMeasurement(Reason.NO_PIXELS, "The zip holds no scans. Leave it out.")
     return [os.path.join(zip_path, *member) for member in sorted(scans, key="/".join)]
+
+
+def documents_in_zip(zip_path: str) -> list[MemberPath]:
+    """The members that are no scans, at its top or in a folder there. None if it is no zip."""
+    try:
+        with _open_zip(zip_path) as archive:
+            members = list(_files_by_path(archive))
+    except NoMeasurement:
+        return []
+    near_the_top = (member for member in members if len(member) <= _DOCUMENT_DEPTH)
+    return [m for m in near_the_top if not _may_be_a_scan(m) and not m[-1].startswith(".")]
+
+
+def forget_open_zip() -> None:
+    """Let go of the zip that was read last, so that it can be deleted."""
+    _listed_zip.cache_clear()
 
 
 @lru_cache(maxsize=1)

@@ -22,7 +22,7 @@ from fetometry.sources.sheets.sheet import Sheet, read_sheet
 Files = Iterable[list[Result]]
 Watch = Callable[[Files, int], Files]
 """Passes the files on, given their number, and may show the progress."""
-_SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".xls", ".ods")
 _UNPACKED_FILES = 2000
 """Past these, results wait as bytes until the workers have given their memory back."""
 
@@ -41,7 +41,7 @@ def without_collecting() -> Iterator[None]:
 
 def study_of(folder: object, visits: object, options: Options) -> Study:
     """A sheet may stand in the folder's place."""
-    is_sheet = hasattr(folder, "itertuples") or str(folder).lower().endswith(_SHEET_SUFFIXES)
+    is_sheet = hasattr(folder, "itertuples") or str(folder).lower().endswith(SHEET_SUFFIXES)
     if visits is None and is_sheet:
         folder, visits = None, folder
     if folder is None and visits is None:

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { batchesOf } from "../../../src/fetometry/review/start/static/batches.js";
+import { batchesOf } from "../../../src/fetometry/review/static/start/batches.js";
 
 /** @param {number[]} sizes */
 function batchedSizes(sizes) {

@@ -1,0 +1,94 @@
+"""An export that is open for review: its scans, its sheet of visits, or both."""
+
+import os
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from fetometry.cohorts.study import Study
+from fetometry.decisions.store import DecisionStore
+from fetometry.model.errors import UsageError
+from fetometry.model.notices import Reader
+from fetometry.reports.sheets import printable
+from fetometry.review.background import BackgroundRun
+from fetometry.review.routes import Api
+from fetometry.review.worklist import Worklist
+from fetometry.serialising import Record
+from fetometry.services.options import Options
+from fetometry.sources.typed import Stated
+
+_SHEET_NOTES_SHOWN = 50
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ExportInputs:
+    name: str
+    run: BackgroundRun
+    decisions: Path
+    study: Study | None = None
+    """If there is a sheet."""
+    sheet_name: str = ""
+    stated: Stated = field(default_factory=Stated)
+    copied_to: Path | None = None
+    """The folder that dropped files lie in. It means nothing to the user, so no table shows it."""
+
+
+def without_folder(text: str, folder: Path | None) -> str:
+    """With the paths in it told from that folder."""
+    if folder is None:
+        return text
+    return text.replace(f"{folder}{os.sep}", "").replace(str(folder), folder.name)
+
+
+class OpenExport:
+    def __init__(self, inputs: ExportInputs, options: Options) -> None:
+        """Takes in the run's results from now on. Raises `UsageError` for damaged decisions."""
+        self.inputs, self.options = inputs, options
+        store = DecisionStore(inputs.decisions, create=True)
+        store.check()
+        batch = inputs.run.batch
+        self.worklist = Worklist(batch.total, store, batch.scales, options.settings)
+        self.api = Api(self.worklist, options, inputs.stated, inputs.study)
+        self._is_closed = threading.Event()
+        files = inputs.run.files(self._is_closed)
+        threading.Thread(target=self.api.fill, args=(files,), daemon=True).start()
+
+    def close(self) -> None:
+        """The run goes on, as it may be opened again with another sheet."""
+        self._is_closed.set()
+
+    def is_measuring(self) -> bool:
+        """Raises `UsageError` if the measuring has stopped short, and will never be done."""
+        if self.worklist.failure:
+            raise UsageError(f"{self.worklist.failure} So this would be incomplete.")
+        return not self.api.is_done
+
+    def shown_text(self, text: str) -> str:
+        """A path or a message, as the user knows the files."""
+        return without_folder(text, self.inputs.copied_to)
+
+    def summary(self) -> Record:
+        return {
+            "name": printable(self.inputs.name),
+            "sheet": printable(self.inputs.sheet_name),
+            "sheet_notes": self._sheet_notes,
+            "measured": len(self.worklist.items),
+            "total": self.worklist.total,
+            "is_done": self.api.is_done,
+            "failure": self.worklist.failure,
+        }
+
+    @cached_property
+    def _sheet_notes(self) -> list[str]:
+        """What was read of the sheet and what was not, and then its first bad cells."""
+        if self.inputs.study is None:
+            return []
+        sheet = self.inputs.study.sheet
+        of_rows = (notice for row in sheet.visits for notice in (row.problem, *row.notices))
+        problems = list(dict.fromkeys(each.text(Reader.PAGE) for each in of_rows if each))
+        notes = [notice.text(Reader.PAGE) for notice in sheet.account]
+        notes += problems[:_SHEET_NOTES_SHOWN]
+        if len(problems) > _SHEET_NOTES_SHOWN:
+            notes.append(f"There are {len(problems):,} notes on its rows in all.")
+        return list(map(printable, notes))
