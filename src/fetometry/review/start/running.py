@@ -43,7 +43,7 @@ class StartPage:
         self._server, token = PageServer(port), new_token()
         guard, recent, drops = self._server.guard, RecentExports(recent_file), Copies(copies)
         self._desk = Desk(guard, token, options, recent, drops)
-        api = StartApi(self._desk, recent, drops, write_demo, self._new_ticket, self._server.stop)
+        api = StartApi(self._desk, recent, drops, write_demo, self._new_ticket, self.stop)
         self._link = guard.admit(token, start_application(api))
 
     def _new_ticket(self) -> str:
@@ -51,6 +51,9 @@ class StartPage:
 
     def links(self) -> StartLinks:
         return StartLinks(self._link, self._new_ticket())
+
+    def stop(self) -> None:
+        self._server.stop()
 
     def _longest_idle_s(self) -> float:
         has_large_export = any(entry.is_large for entry in self._desk.entries())
@@ -66,7 +69,7 @@ class StartPage:
             requests = guard.request_count
             time.sleep(_CHECK_EVERY_S)
             idle_s = idle_s + _CHECK_EVERY_S if guard.request_count == requests else 0
-        self._server.stop()
+        self.stop()
 
     def run(self, stops_when_unused: bool) -> None:
         if stops_when_unused:
