@@ -25,10 +25,8 @@ SOAK_SECONDS ?= 600
 soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
 
-MUTANTS ?= *
 mutate: .venv/installed-dev .venv/installed-mutate
-	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/mutmut run "$(MUTANTS)"
-	$(BIN)/mutmut results
+	$(BIN)/python -m tests.mutation --again $(FILES)
 
 wheel-check: .venv/installed-dev
 	$(BIN)/python .ci/check_install.py
