@@ -8,7 +8,9 @@ from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Scale, Shapes
 from fetometry.model.markings import DrawnLength, OperatorCaliper, PrintedValue
+from fetometry.model.notices import Notice
 from fetometry.model.observations import ViewRank
+from fetometry.model.scan_notices import StoredNotice
 from fetometry.model.vocabulary import (
     NOT_A_SCAN,
     OFF_PLANE,
@@ -25,6 +27,7 @@ from fetometry.scans.origin import Origin
 from fetometry.serialising import Record, from_plain, to_plain
 
 RECORD_FORMAT = 1
+_UNCODED_NOTE = "note"
 _SMALLEST_PERCENTAGE = 10
 """A ratio below this is a fraction, and is shown with a further digit."""
 Interval = tuple[float, float]
@@ -107,6 +110,27 @@ def _caliper_record(caliper: OperatorCaliper) -> Record:
     return shape | record
 
 
+def _notice_record(notice: Notice) -> Record:
+    record: Record = to_plain(StoredNotice.of(notice))
+    return record
+
+
+def _cause_in(record: Record) -> Notice | None:
+    if record.get("message") is None:
+        return None
+    stored = from_plain(record.get("cause") or {"code": record.get("reason") or ""}, StoredNotice)
+    return stored.notice(from_plain(record["message"], str))
+
+
+def _notices_in(record: Record) -> tuple[Notice, ...]:
+    """Release 0.2.0 stored only the words."""
+    notes = from_plain(record.get("notes", ()), list[str])
+    stored = from_plain(record.get("notices", ()), list[StoredNotice])
+    if len(stored) != len(notes):
+        stored = [StoredNotice(_UNCODED_NOTE)] * len(notes)
+    return tuple(each.notice(words) for each, words in zip(stored, notes, strict=True))
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Candidate:
     """A good outline with too little evidence for its view. It counts only once confirmed.
@@ -137,7 +161,7 @@ class Result:
         frame: The frame of a clip, from 0.
         pane: The pane of a split screen, from 0.
         reason: Why there is no measurement, as a `Reason`, or None.
-        message: The same in words, with the remedy.
+        cause: The same in detail, as a notice with a `code` and `facts`. `message` words it.
         plane: The view, as a `Plane`. A refusal has one too, if it is known.
         subplane: For a head, its level, such as "trans-thalamic".
         engine: "net", "cpbt" or "invariant".
@@ -155,7 +179,7 @@ class Result:
         doubtful: Whether it was measured on less evidence than true views usually have.
         quality: The criteria of a good image, each true or false.
         good_frames: How many of a clip's frames the finding rests on.
-        notes: Cautions in words, such as that there is no scale.
+        notices: Cautions, such as that there is no scale. `notes` words them.
         review: "accepted", "corrected" or "rejected", where a review's decisions are applied.
         fetus: Which twin it shows, if that was set in review.
         part: Which exam of a mixed folder it belongs to, if that was set in review.
@@ -180,7 +204,7 @@ class Result:
     frame: int = 0
     pane: int = 0
     reason: Reason | None = None
-    message: str | None = None
+    cause: Notice | None = None
     plane: Plane | None = None
     subplane: Subplane | None = None
     engine: EngineName | None = None
@@ -198,7 +222,7 @@ class Result:
     doubtful: bool = False
     quality: dict[Criterion, bool] = field(default_factory=dict)
     good_frames: int | None = None
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     review: Verdict | None = None
     fetus: str | None = None
     part: str | None = None
@@ -215,6 +239,16 @@ class Result:
     def status(self) -> Status:
         """Measured, refused (it was read, but gives no number to trust) or error (unread)."""
         return Status.MEASURED if self.reason is None else self.reason.status
+
+    @property
+    def message(self) -> str | None:
+        """Why there is no measurement, in words, with the remedy."""
+        return self.cause.text() if self.cause else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Its cautions, in words."""
+        return tuple(notice.text() for notice in self.notices)
 
     @property
     def was_examined(self) -> bool:
@@ -251,7 +285,7 @@ class Result:
         return replace(
             self,
             reason=failure.reason,
-            message=failure.message,
+            cause=failure.cause,
             plane=failure.plane or self.plane,
             shapes={},
             measurements={},
@@ -282,7 +316,7 @@ class Result:
         return replace(
             self,
             reason=None,
-            message=None,
+            cause=None,
             candidate=None,
             plane=candidate.plane,
             subplane=candidate.subplane,
@@ -300,6 +334,10 @@ class Result:
             {"source": self.source, "frame": self.frame, "pane": self.pane, "status": self.status}
             | record
             | {
+                "message": self.message,
+                "cause": _notice_record(self.cause) if self.cause else None,
+                "notes": self.notes,
+                "notices": [_notice_record(notice) for notice in self.notices],
                 "measurements": _measurement_records(self.measurements),
                 "candidate": self.candidate.to_dict() if self.candidate else None,
                 "calipers": [_caliper_record(caliper) for caliper in self.calipers],
@@ -333,7 +371,9 @@ class Result:
             record = json.loads(line)
             if record["format"] == RECORD_FORMAT:
                 calipers = [each | {"shape": each} for each in record.get("calipers", ())]
-                return from_plain(record | {"calipers": calipers}, cls)
+                wordless = record | {"calipers": calipers, "cause": None, "notices": ()}
+                result = from_plain(wordless, cls)
+                return replace(result, cause=_cause_in(record), notices=_notices_in(record))
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"This is not one of fetometry's records ({error}).") from error
         raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")

@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from fetometry.batch.job import HEARTBEAT, Job, Task
 from fetometry.batch.launching import worker_process
+from fetometry.model import scan_notices
 from fetometry.model.bugs import InternalError, describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
@@ -43,13 +44,8 @@ def _relay(pipe: IO[bytes], replies: SimpleQueue[object]) -> None:
 def _cause_of_exit(status: int) -> NoMeasurement:
     """A negative status is the number of the signal that ended the process."""
     if -status in _STOPPING_SIGNALS:
-        message = "Its worker was killed, perhaps for lack of memory. Run the same command again."
-    else:
-        message = (
-            f"A library crashed on it (exit status {status}). If the file is damaged, export it "
-            "again. If other programs open it, please report this."
-        )
-    return NoMeasurement(Reason.CRASHED, message)
+        return NoMeasurement(Reason.CRASHED, scan_notices.WORKER_KILLED())
+    return NoMeasurement(Reason.CRASHED, scan_notices.LIBRARY_CRASHED(status=status))
 
 
 class Worker:
@@ -100,9 +96,8 @@ class Worker:
         try:
             reply = self._receive(self._job.timeout_s)
         except Empty:
-            waited = f"No frame came in {self._job.timeout_s:g} s."
-            message = f"{waited} Export it again, or raise --timeout."
-            return NoMeasurement(Reason.TIMED_OUT, message), False
+            notice = scan_notices.TIMED_OUT(seconds=self._job.timeout_s)
+            return NoMeasurement(Reason.TIMED_OUT, notice), False
         if reply is not _ENDED:
             return reply, True
         with suppress(TimeoutExpired):

@@ -18,6 +18,7 @@ import cv2
 
 from fetometry.batch.job import HEARTBEAT, Job, Task
 from fetometry.measuring.sources import Measurer, engine_for
+from fetometry.model import scan_notices
 from fetometry.model.bugs import InternalError, describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
@@ -94,8 +95,7 @@ def _answer(parent: _Parent, measurer: Measurer, job: Job, task: Task) -> None:
     except (UsageError, OSError):
         raise  # Such as a full disk, which every other file would meet too.
     except MemoryError:
-        message = "There was not enough memory for it. Close other programs, or lower --workers."
-        parent.reply(NoMeasurement(Reason.CRASHED, message))
+        parent.reply(NoMeasurement(Reason.CRASHED, scan_notices.OUT_OF_MEMORY()))
     except Exception as error:
         parent.reply(NoMeasurement(Reason.INTERNAL_ERROR, describe_bug(error)))
 

@@ -5,6 +5,7 @@ from datetime import date
 
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Segment, Shapes
+from fetometry.model.scan_notices import StoredNotice
 from fetometry.model.vocabulary import Criterion, Reason, Subplane, Verdict
 
 
@@ -19,6 +20,7 @@ class Opinion:
     margins: dict[str, float] = field(default_factory=dict)
     reason: Reason | None = None
     message: str | None = None
+    cause: StoredNotice | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fetometry.measuring.frame_sizes import SAME_SIZE_BINS, SizeHistogram, bin_number, joined
 from fetometry.measuring.sweeps import STEADY_FRAMES, ByRank, FrameRun
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.observations import ViewRank
@@ -109,10 +110,9 @@ def _refusal(typical_frame: Result, steady_frames: int) -> Result:
     if typical_frame.status != Status.MEASURED and typical_frame.candidate is None:
         return typical_frame
     unsteady = NoMeasurement(
-        Reason.NO_STEADY_VIEW,
-        f"No view holds steady for {steady_frames} frames. To see each frame, use --every-frame.",
+        Reason.NO_STEADY_VIEW, scan_notices.NO_STEADY_VIEW(frames=steady_frames)
     )
-    return replace(typical_frame, plane=None, subplane=None, notes=()).failed(unsteady)
+    return replace(typical_frame, plane=None, subplane=None, notices=()).failed(unsteady)
 
 
 def summarise(results: Iterable[Result], frame_count: int) -> list[Result]:

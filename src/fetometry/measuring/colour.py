@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from fetometry.model import scan_notices
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box, Segment, Shape, Shapes
 from fetometry.model.vocabulary import Reason
@@ -55,8 +56,7 @@ def shapes_without_colour(shapes: Shapes, picture: Picture) -> Shapes:
         if name in _MAY_HOLD_COLOUR or not _is_covered(shape, flow, step)
     }
     if not kept:
-        message = (
-            f"Colour Doppler covers the {next(iter(shapes))}'s calipers. Use an image without it."
+        raise NoMeasurement(
+            Reason.UNDER_COLOUR, scan_notices.UNDER_COLOUR(structure=next(iter(shapes)))
         )
-        raise NoMeasurement(Reason.UNDER_COLOUR, message)
     return kept

@@ -7,9 +7,10 @@ import cv2
 from fetometry.decisions.decision import MarkedScale, Review
 from fetometry.measuring.rulers import UNREMARKABLE_MISFIT
 from fetometry.measuring.screens import Screen
+from fetometry.model import scan_notices
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box, Frame, Scale, Segment, Shapes
-from fetometry.model.notices import NoticeKind
+from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, ScaleSource
 from fetometry.scans.scan import Pane
 
@@ -17,11 +18,6 @@ _BESIDE_LINE_PX = 12
 """A line is marked near a ruler's ticks, and not always on them."""
 _NOISE_LEVELS = 48
 """A video's compression changes a still picture by less than this, and a tick by more."""
-_NOT_USED = "The ruler marked in review is not used."
-OFF_THE_SCREENS_SCALE = NoticeKind(
-    "marked-scale-off-screen",
-    "The marked scale gives lengths {gap:.0%} {direction} than the screen's own scale does.",
-)
 
 
 def _shows_same_marks(line: Segment, marked_frame: Frame, frame: Frame) -> bool:
@@ -75,8 +71,9 @@ def gap_from_screen(mm_per_pixel: float, pane: Pane) -> float:
     return mm_per_pixel / pane.scale.x - 1
 
 
-def gap_text(gap: float) -> str:
-    return OFF_THE_SCREENS_SCALE(gap=abs(gap), direction="longer" if gap > 0 else "shorter").text()
+def gap_notice(gap: float) -> Notice:
+    direction = "longer" if gap > 0 else "shorter"
+    return scan_notices.MARKED_SCALE_OFF_SCREEN(gap=abs(gap), direction=direction)
 
 
 def with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
@@ -84,11 +81,13 @@ def with_marked_scale(pane: Pane, mm_per_pixel: float | None) -> Pane:
         return pane
     marked = Scale(mm_per_pixel, mm_per_pixel * pane.aspect)
     if pane.scale and not can_be_scaled(pane):
-        return pane if marked.agrees_with(pane.scale) else replace(pane, notes=(_NOT_USED,))
+        if marked.agrees_with(pane.scale):
+            return pane
+        return replace(pane, notices=(scan_notices.MARKED_SCALE_NOT_USED(),))
     gap = gap_from_screen(mm_per_pixel, pane)
-    notes = (gap_text(gap),) if abs(gap) > UNREMARKABLE_MISFIT else ()
+    notices = (gap_notice(gap),) if abs(gap) > UNREMARKABLE_MISFIT else ()
     return Pane(
-        pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region, notes=notes
+        pane.box, marked, ScaleSource.RULER, is_scan_region=pane.is_scan_region, notices=notices
     )
 
 

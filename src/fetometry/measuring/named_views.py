@@ -3,10 +3,10 @@
 from fetometry.engines.protocol import Detection
 from fetometry.measuring.pairing import coincide, quantity_at
 from fetometry.measuring.screens import Screen
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import MEASURES, PLANE_OF, Caliper, Plane
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Shapes
-from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import Reason
 from fetometry.screens.names import OTHER_LONG_BONES
 
@@ -15,20 +15,6 @@ _WORD_REACH_RADII = 1.5
 """A word that was typed this near to a bone, in half-lengths of it, may name it."""
 _FAR_SIZE_SHARE = 0.25
 """Operators who draw wide come to a fifth over our length."""
-_FAR_FROM_CALIPERS = NoticeKind(
-    "far-from-calipers",
-    "The outline is far from the operator's {name} calipers, so it is only a candidate.",
-    command="Check it in `fetometry review`.",
-)
-_OTHER_BONE = NoticeKind(
-    "other-bone",
-    "The screen names this bone as the {name}, so it is not measured as a femur.",
-)
-_OTHER_NAME = NoticeKind(
-    "named-otherwise",
-    "This looks like the {plane} view, but the operator's calipers on it are named {name}.",
-    command="--plane settles it.",
-)
 
 
 def named_view(screen: Screen) -> Detection | None:
@@ -64,8 +50,8 @@ def disagreement(screen: Screen, shapes: Shapes) -> NoMeasurement | None:
         if kind not in _WHOLE_SHAPE or structure not in shapes:
             continue
         if not coincide(each.shape, shapes[structure], _FAR_SIZE_SHARE):
-            message = _FAR_FROM_CALIPERS(name=each.quantity).text()
-            return NoMeasurement(Reason.UNCERTAIN_VIEW, message, PLANE_OF[each.quantity])
+            notice = scan_notices.FAR_FROM_CALIPERS(name=each.quantity)
+            return NoMeasurement(Reason.UNCERTAIN_VIEW, notice, PLANE_OF[each.quantity])
     return None
 
 
@@ -89,11 +75,11 @@ def _other_bone(screen: Screen, shapes: Shapes) -> str | None:
 def check_names(screen: Screen, found: Detection, is_plane_stated: bool) -> None:
     """Refuse a view that the operator calls something else."""
     if "femur" in found.shapes and (name := _other_bone(screen, found.shapes)):
-        raise NoMeasurement(Reason.OTHER_VIEW, _OTHER_BONE(name=name).text(), Plane.OTHER)
+        raise NoMeasurement(Reason.OTHER_VIEW, scan_notices.OTHER_BONE(name=name), Plane.OTHER)
     if is_plane_stated or is_confirmed(screen, found.shapes):
         return
     for each in screen.operator.named_on_screen:
         is_on_ours = any(coincide(each.shape, shape) for shape in found.shapes.values())
         if is_on_ours and PLANE_OF.get(each.quantity or "") != found.plane:
-            notice = _OTHER_NAME(plane=found.plane, name=each.quantity)
-            raise NoMeasurement(Reason.UNCERTAIN_VIEW, notice.text())
+            notice = scan_notices.NAMED_OTHERWISE(plane=found.plane, name=each.quantity)
+            raise NoMeasurement(Reason.UNCERTAIN_VIEW, notice)

@@ -6,6 +6,7 @@ import cv2
 
 from fetometry.measuring.scan_edges import is_cut_off, share_in_scan
 from fetometry.measuring.screens import Screen
+from fetometry.model import scan_notices
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Segment, Shape, Shapes
 from fetometry.model.vocabulary import Reason
@@ -32,8 +33,9 @@ def check_image(screen: Screen, index: int) -> None:
     frame = pane.box.crop(screen.picture.grey)
     rows, columns = frame.shape
     if min(rows, columns) < _MIN_SIDE_PX or not _has_usual_shape(rows / columns, pane.aspect):
-        message = f"At {columns}x{rows} the image is too small or narrow. Export it at full size."
-        raise NoMeasurement(Reason.TOO_SMALL, message)
+        raise NoMeasurement(
+            Reason.TOO_SMALL, scan_notices.IMAGE_TOO_SMALL(columns=columns, rows=rows)
+        )
 
     across, down = min(_SAMPLE_COLUMNS, columns) // _BLOCK_PX, min(_SAMPLE_ROWS, rows) // _BLOCK_PX
     size = across * _BLOCK_PX, down * _BLOCK_PX
@@ -63,13 +65,11 @@ def shapes_in_view(shapes: Shapes, screen: Screen, pane: Pane, are_outlines: boo
     kept, innermost = {}, list(shapes)[-1:]
     for name, shape in shapes.items():
         if shape.radius < _MIN_RADIUS_PX:
-            message = f"The {name} is too few pixels across to measure. Zoom in, or export larger."
-            raise NoMeasurement(Reason.TOO_SMALL, message)
+            raise NoMeasurement(Reason.TOO_SMALL, scan_notices.STRUCTURE_TOO_SMALL(structure=name))
         if not are_outlines or _is_in_view(shape, screen, pane):
             kept[name] = shape
         elif name in innermost:  # A close-up that cuts the chest still shows the heart.
-            message = f"Too much of the {name} is outside the scan. Use one that shows it whole."
-            raise NoMeasurement(Reason.OUT_OF_FRAME, message)
+            raise NoMeasurement(Reason.OUT_OF_FRAME, scan_notices.OUT_OF_FRAME(structure=name))
     return kept
 
 
@@ -77,10 +77,6 @@ def check_scale(shapes: Shapes, panes: Sequence[Pane], pane: Pane) -> None:
     others = [other.box for other in panes if other is not pane]
     for name, shape in shapes.items():
         if any(box.holds(shape.outline()).mean() > _MAX_SHARE_IN_OTHER_PANE for box in others):
-            raise NoMeasurement(
-                Reason.SCALE_CONFLICT,
-                f"The {name} reaches into a second pane, so its scale is unclear. "
-                "Use an image that shows it in one pane.",
-            )
+            raise NoMeasurement(Reason.SCALE_CONFLICT, scan_notices.IN_TWO_PANES(structure=name))
     if pane.conflict:
         raise NoMeasurement(Reason.SCALE_CONFLICT, pane.conflict)

@@ -13,18 +13,18 @@ from fetometry.measuring.placement import check_scale
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, uncertain_view
 from fetometry.model.geometry import Shapes, affine
 from fetometry.model.markings import DrawnLength
+from fetometry.model.scan_notices import StoredNotice
 from fetometry.model.vocabulary import Reason, Verdict
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
 
 _NO_PLANE = (None, Plane.OTHER)
-_ONLY_LENGTHS = "Only the lengths that were drawn in review are measured here."
-_REJECTED = "Review found nothing to measure. Undo that there."
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +59,7 @@ def opinion_of(result: Result) -> Opinion:
         margins,
         result.reason,
         result.message,
+        StoredNotice.of(result.cause) if result.cause else None,
     )
 
 
@@ -116,12 +117,13 @@ def _opinion_for(decision: Decision, automatic: Result | None) -> Opinion:
 
 def _check_leaves_shapes(decision: Decision, opinion: Opinion) -> None:
     if decision.verdict == Verdict.REJECTED:
-        raise NoMeasurement(Reason.REJECTED, _REJECTED)
+        raise NoMeasurement(Reason.REJECTED, scan_notices.REJECTED())
     if decision.shapes:
         return
     if opinion.reason and not decision.is_changed:  # The model's own refusal was accepted.
-        raise NoMeasurement(opinion.reason, opinion.message or "")
-    raise NoMeasurement(Reason.REJECTED, _REJECTED)
+        cause = opinion.cause or StoredNotice(opinion.reason.value)
+        raise NoMeasurement(opinion.reason, cause.notice(opinion.message or ""))
+    raise NoMeasurement(Reason.REJECTED, scan_notices.REJECTED())
 
 
 def _detection(decision: Decision, opinion: Opinion, screen: Screen, index: int) -> Detection:
@@ -190,7 +192,9 @@ def _drawn_lengths(decision: Decision, screen: Screen) -> tuple[DrawnLength, ...
 def _holder_of_lengths(screen: Screen, pane: int) -> Result:
     """For a frame on which nothing else is measured."""
     blank = screen.showing(pane, {}).blank_result(pane)
-    return blank.failed(NoMeasurement(Reason.OTHER_VIEW, _ONLY_LENGTHS, Plane.OTHER))
+    return blank.failed(
+        NoMeasurement(Reason.OTHER_VIEW, scan_notices.ONLY_DRAWN_LENGTHS(), Plane.OTHER)
+    )
 
 
 def _clip_finding_for(decision: Decision, findings: list[Result]) -> Result | None:

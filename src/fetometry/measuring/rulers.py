@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from fetometry.model import scan_notices
 from fetometry.model.geometry import Scale
-from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane
 from fetometry.screens.rulers.finding import Ruler
@@ -14,49 +14,20 @@ UNREMARKABLE_MISFIT, MOST_MISFIT = 0.02, 0.06
 """Scales are often read off a ruler, even those in converted files, and are then up to 5% off."""
 _USUAL_PITCHES_MM = (1, 2, 2.5, 5, 10, 20, 50)
 _FROM_HEADER = (ScaleSource.REGION, ScaleSource.PIXEL_SPACING)
-_UNSETTLED = NoticeKind(
-    "ruler-unit-open",
-    "A ruler was seen, but not whether its ticks are 5 or 10 mm apart, so lengths are in pixels.",
-    command="--ruler-mm X states the distance between its nearest ticks.",
-)
-_SLIGHTLY_OFF = NoticeKind(
-    "scale-off-ruler",
-    "The scale is 2 to 6% off the screen's ruler. The intervals are widened by that.",
-)
-_AT_ODDS = NoticeKind(
-    "rulers-disagree",
-    "The screen's rulers disagree, so lengths are in pixels.",
-    command="Give --mm-per-pixel or --scales.",
-)
-_OTHER_PITCH = NoticeKind(
-    "ruler-pitch-differs",
-    "The screen shows that the ruler's ticks are {shown_mm:g} mm apart, not {stated_mm:g}.",
-    command="Leave out --ruler-mm or, to insist, add --ignore-ruler.",
-)
-_CONFLICT = NoticeKind(
-    "scale-against-screen",
-    "The {whose} scale is {gap:.0%} {direction} than the screen's {witness} shows. "
-    "Was the image resized?",
-    command="To go by the {witness}, {remedy}. To overrule it, add --ignore-ruler.",
-)
 
 
 def contradicted(pane: Pane, misfit: float, witness: str) -> Pane:
     """A pane in which nothing may be measured, as its scale is too large by the share `misfit`."""
     is_header = pane.scale_source in _FROM_HEADER
-    conflict = _CONFLICT(
-        whose="header's" if is_header else "given",
-        gap=abs(misfit),
-        direction="larger" if misfit > 0 else "smaller",
-        witness=witness,
-        remedy="add --ignore-header-scale" if is_header else "leave the scale out",
-    )
-    return replace(pane, conflict=conflict.text())
+    kind = scan_notices.HEADER_AGAINST_SCREEN if is_header else scan_notices.GIVEN_AGAINST_SCREEN
+    direction = "larger" if misfit > 0 else "smaller"
+    conflict = kind(gap=abs(misfit), direction=direction, witness=witness)
+    return replace(pane, conflict=conflict)
 
 
 def with_screen_scale(pane: Pane, mm_per_pixel: float, source: ScaleSource, margin: float) -> Pane:
     scale = Scale(round(mm_per_pixel, 6), round(mm_per_pixel * pane.aspect, 6))
-    return replace(pane, scale=scale, scale_source=source, scale_margin=margin, notes=())
+    return replace(pane, scale=scale, scale_source=source, scale_margin=margin, notices=())
 
 
 def _misfit(ruler: Ruler, pane: Pane) -> float:
@@ -75,7 +46,7 @@ def _checked(pane: Pane, rulers: list[Ruler]) -> Pane:
     if abs(misfit) <= UNREMARKABLE_MISFIT + nearest.margin:
         return pane
     if abs(misfit) <= MOST_MISFIT + nearest.margin:
-        return replace(pane, scale_margin=abs(misfit), notes=(_SLIGHTLY_OFF().text(),))
+        return replace(pane, scale_margin=abs(misfit), notices=(scan_notices.SCALE_OFF_RULER(),))
     return contradicted(pane, misfit, "ruler")
 
 
@@ -83,12 +54,13 @@ def _scaled(pane: Pane, rulers: list[Ruler], stated_mm: float | None) -> Pane:
     longest = max(rulers, key=lambda ruler: len(ruler.ticks))
     pitch_mm = longest.pitch_mm or stated_mm
     if pitch_mm is None:
-        return replace(pane, notes=(_UNSETTLED().text(),))
+        return replace(pane, notices=(scan_notices.RULER_UNIT_OPEN(),))
     if stated_mm and not math.isclose(pitch_mm, stated_mm):
-        return replace(pane, conflict=_OTHER_PITCH(shown_mm=pitch_mm, stated_mm=stated_mm).text())
+        conflict = scan_notices.RULER_PITCH_DIFFERS(shown_mm=pitch_mm, stated_mm=stated_mm)
+        return replace(pane, conflict=conflict)
     scales = [(ruler.pitch_mm or pitch_mm) / ruler.pitch_px for ruler in rulers]
     if max(scales) / min(scales) - 1 > UNREMARKABLE_MISFIT:
-        return replace(pane, notes=(_AT_ODDS().text(),))
+        return replace(pane, notices=(scan_notices.RULERS_DISAGREE(),))
     mm_per_pixel = pitch_mm / longest.pitch_px
     scaled = with_screen_scale(pane, mm_per_pixel, ScaleSource.SCREEN_RULER, longest.margin)
     return replace(scaled, ticks=longest.ticks)

@@ -8,6 +8,7 @@ from fetometry.engines.protocol import Engine
 from fetometry.measuring.clips import summarise
 from fetometry.measuring.frames import measure_screen
 from fetometry.measuring.screens import Screen
+from fetometry.model import scan_notices
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import Reason
 from fetometry.parallel import thread_map
@@ -78,5 +79,5 @@ def measure_scan(
         raise NoMeasurement(Reason.CORRUPT, message)
     if not damaged:
         return results
-    note = f"{damaged:,} of the clip's frames {'is' if damaged == 1 else 'are'} damaged or missing."
-    return [replace(result, notes=(note, *result.notes)) for result in results]
+    notice = scan_notices.DAMAGED_FRAMES(count=damaged, are="is" if damaged == 1 else "are")
+    return [replace(result, notices=(notice, *result.notices)) for result in results]

@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from fetometry.model import scan_notices
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Scale
+from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane, Scan
 from fetometry.settings import positive_number
@@ -29,7 +31,7 @@ class GivenScale:
     scale: Scale | None = None
     source: ScaleSource = ScaleSource.FLAG
     ignore_header: bool = False
-    conflict: str | None = None
+    conflict: Notice | None = None
 
     @classmethod
     def of(
@@ -54,17 +56,12 @@ class GivenScale:
         says_nothing = pane.scale is None and pane.aspect == 1
         if says_nothing or stated.agrees_with(self.scale):
             return pane if pane.scale else replace(pane, scale=self.scale, scale_source=self.source)
-        header = (
-            f"{stated.x:.4g} x {stated.y:.4g} mm"
-            if pane.scale
-            else f"pixels {pane.aspect:.3g} times as tall as wide"
-        )
-        return replace(
-            pane,
-            conflict=f"The header states {header}, but the {self.source} gives "
-            f"{self.scale.x:.4g} x {self.scale.y:.4g} mm per pixel. "
-            "Drop the given scale, or add --ignore-header-scale.",
-        )
+        given = {"source": self.source, "given_x": self.scale.x, "given_y": self.scale.y}
+        if pane.scale:
+            header = {"header_x": stated.x, "header_y": stated.y}
+            return replace(pane, conflict=scan_notices.GIVEN_AGAINST_HEADER(**header, **given))
+        conflict = scan_notices.GIVEN_AGAINST_ASPECT(aspect=pane.aspect, **given)
+        return replace(pane, conflict=conflict)
 
 
 def _without_suffix(name: str) -> str:
@@ -150,8 +147,5 @@ class Scales:
             rivals = {each for each in fitting if _name_of(each) not in rows}
         # Exports reuse names, so a row that fits two files cannot be trusted for either.
         if len(scales) > 1 or (scales and len(rivals) > 1):
-            message = (
-                "The scale table's row fits more than one file. Write its folder and suffix too."
-            )
-            return replace(self._given, conflict=message)
+            return replace(self._given, conflict=scan_notices.ROW_FITS_SEVERAL_FILES())
         return replace(self._given, scale=next(iter(scales), None), source=ScaleSource.TABLE)

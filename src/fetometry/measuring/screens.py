@@ -152,7 +152,7 @@ class Screen:
             printed=self.operator.printed,
             banner_age_days=self.markings.banner_age_days,
             printed_fetus=self.markings.fetus_letter,
-            notes=scan.notes,
+            notices=scan.notices,
             study_uid=scan.study_uid,
             image_uid=scan.image_uid,
             origin=Origin(None, scan.header, pane, fingerprint(self.picture.grey)),

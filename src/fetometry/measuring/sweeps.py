@@ -19,7 +19,9 @@ from fetometry.measuring.frame_sizes import (
     joined,
     size_of,
 )
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
+from fetometry.model.notices import Notice
 from fetometry.model.observations import ViewRank
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.results import Result
@@ -45,16 +47,6 @@ _SCALES_OF_EACH_FRAME = (ScaleSource.REGION, ScaleSource.PIXEL_SPACING, ScaleSou
 """With any other scale, or none, a change of size may be a change of zoom."""
 _LARGEST_IS_WHOLE = (Plane.HEAD, Plane.FEMUR)
 """An oblique section through the trunk is larger than the true one."""
-
-_SWEPT = (
-    "The size changes by {share:.0%} as the probe moves. "
-    "The frames in which it is largest show the anatomy whole, so only they are measured."
-)
-_UNFINISHED = (
-    "The size changes by {share:.0%}, and is still changing where it is largest. "
-    "No frame may show the anatomy whole. Check it by eye."
-)
-_PAUSED = "The size grows smoothly from this one, as the probe moves or the zoom changes."
 
 
 class FrameRun:
@@ -113,10 +105,12 @@ class FrameRun:
             if not largest_is_sure:
                 for rank, smaller in sweep.smaller_frames().items():
                     frames[rank].update(smaller)
-            return _as_doubtful(_with_note(frames, _UNFINISHED.format(share=sweep.change)))
-        good = _with_note(sweep.whole_frames(), _SWEPT.format(share=sweep.change))
+            return _as_doubtful(
+                _with_note(frames, scan_notices.UNFINISHED_SWEEP(share=sweep.change))
+            )
+        good = _with_note(sweep.whole_frames(), scan_notices.SWEPT(share=sweep.change))
         if not largest_is_sure:
-            for rank, pauses in _with_note(sweep.pauses(), _PAUSED).items():
+            for rank, pauses in _with_note(sweep.pauses(), scan_notices.PAUSE_IN_SWEEP()).items():
                 good[rank].update(pauses)
         return good
 
@@ -221,11 +215,11 @@ def _largest_usual_bin(sizes: SizeHistogram) -> int:
     return max(number for number, group in typical.items() if group.count >= most_frames / 2)
 
 
-def _with_note(frames: ByRank, note: str) -> ByRank:
+def _with_note(frames: ByRank, notice: Notice) -> ByRank:
     noted: ByRank = defaultdict(SizeHistogram)
     for rank, sizes in frames.items():
         for number, group in sizes.items():
-            frame = replace(group.surest, notes=(*group.surest.notes, note))
+            frame = replace(group.surest, notices=(*group.surest.notices, notice))
             noted[rank][number] = group.shown_by(frame)
     return noted
 

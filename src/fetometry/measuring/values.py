@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fetometry.engines.protocol import Detection
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import FETAL_RANGES_MM, RATIOS
 from fetometry.model.biometry import biometry, radii
 from fetometry.model.geometry import affine, rounded_shapes, transformed
+from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import OFF_PLANE
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
-
-NO_SCALE = "No scale is known, so lengths are in pixels. Give --mm-per-pixel or --scales."
-_DOUBTFUL = "The view or its outline is doubtful. Check it by eye."
 
 
 def _measurement(name: str, amount: float, margin: float | None, pane: Pane) -> Measurement:
@@ -25,20 +24,22 @@ def _measurement(name: str, amount: float, margin: float | None, pane: Pane) -> 
     return Measurement(px=round(amount, 2), mm=mm, margin=margin)
 
 
-def _notes(detection: Detection, measurements: dict[str, Measurement], pane: Pane) -> Iterator[str]:
-    yield from pane.notes
-    if not pane.scale and not pane.notes:
-        yield NO_SCALE
+def _notices(
+    detection: Detection, measurements: dict[str, Measurement], pane: Pane
+) -> Iterator[Notice]:
+    yield from pane.notices
+    if not pane.scale and not pane.notices:
+        yield scan_notices.NO_SCALE()
     for name, (least_mm, most_mm) in FETAL_RANGES_MM.items():
         mm = measurements[name].mm if name in measurements else None
         if mm and not least_mm <= mm <= most_mm:
-            yield f"No fetus has {name} {mm:.0f} mm. Check the scale."
+            yield scan_notices.NO_SUCH_SIZE(name=name, mm=mm)
     if detection.is_outline and detection.shapes.keys() == {"heart"}:
-        yield "The chest is not clear and whole in this view, so there is no ratio."
+        yield scan_notices.NO_CHEST()
     if detection.subplane in OFF_PLANE:
-        yield "This head view is not a biometry plane. Prefer a trans-thalamic one."
+        yield scan_notices.OFF_PLANE_HEAD()
     if detection.is_doubtful:
-        yield _DOUBTFUL
+        yield scan_notices.DOUBTFUL()
 
 
 def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
@@ -62,5 +63,5 @@ def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
         confidence=round(detection.confidence, 4),
         doubtful=detection.is_doubtful,
         quality=detection.quality,
-        notes=(*blank.notes, *_notes(detection, measurements, pane)),
+        notices=(*blank.notices, *_notices(detection, measurements, pane)),
     )

@@ -4,8 +4,9 @@ import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
-from fetometry.model.notices import Notice, Reader
+from fetometry.model.notices import Notice, Reader, in_words
 from fetometry.model.vocabulary import Reason
 
 
@@ -32,6 +33,7 @@ class NoMeasurement(Exception):
     Attributes:
         reason: A `Reason`, whose codes are stable.
         message: The cause and the remedy, in words.
+        cause: The same as a notice, with a `code` and `facts`.
         plane: The view, if it is known.
 
     Example:
@@ -42,10 +44,12 @@ class NoMeasurement(Exception):
         missing
     """
 
-    def __init__(self, reason: Reason, message: str, plane: Plane | None = None) -> None:
-        super().__init__(reason, message, plane)
+    def __init__(self, reason: Reason, cause: Notice | str, plane: Plane | None = None) -> None:
+        """Plain words will do for a cause that every reader is told alike, and name no option."""
+        super().__init__(reason, cause, plane)
         self.reason = reason
-        self.message = message
+        self.cause = in_words(reason.value, cause) if isinstance(cause, str) else cause
+        self.message = self.cause.text()
         self.plane = plane
 
     def __str__(self) -> str:
@@ -58,10 +62,7 @@ def not_an_image() -> NoMeasurement:
 
 
 def uncertain_view(plane: Plane) -> NoMeasurement:
-    message = (
-        f"This may be the {plane} view, but not surely. Confirm it in review, or give --plane."
-    )
-    return NoMeasurement(Reason.UNCERTAIN_VIEW, message, plane)
+    return NoMeasurement(Reason.UNCERTAIN_VIEW, scan_notices.UNCERTAIN_VIEW(plane=plane), plane)
 
 
 def unreadable(error: OSError) -> NoMeasurement:

@@ -1,6 +1,7 @@
 """What we tell people: a code and its facts, which are worded for each reader at the last moment.
 
-Logic reads `code` and `facts`, never the words. Declare a kind beside the code that finds it:
+Logic reads `code` and `facts`, never the words. Declare a kind beside the code that finds it
+or, if a record holds it, in `scan_notices`:
 
 >>> unscaled = NoticeKind(
 ...     "unscaled", "{count} scans have no scale.", command="Give --scales.", page="Use Set scale."
@@ -45,7 +46,7 @@ class NoticeKind:
             remedy = self.command
         elif reader is Reader.PAGE:
             remedy = self.page
-        if "{remedy}" in self.finding:
+        if (self.command or self.page) and "{remedy}" in self.finding:
             return self.finding.replace("{remedy}", remedy)
         return f"{self.finding} {remedy}" if remedy else self.finding
 
@@ -69,11 +70,20 @@ class Notice:
             facts = {name: _worded(fact, reader) for name, fact in facts.items()}
         return self.kind.template(reader).format_map(facts)
 
+    def __hash__(self) -> int:
+        return hash(self.code)
+
     def __repr__(self) -> str:
         return f"<Notice {self.code}: {self}>"
 
     def __str__(self) -> str:
         return self.text()
+
+
+def in_words(code: str, words: str, facts: dict[str, Any] | None = None) -> Notice:
+    """A notice that is the same for every reader, and is already worded."""
+    template = words.replace("{", "{{").replace("}", "}}")
+    return Notice(NoticeKind(code, template), facts or {})
 
 
 def _worded(fact: object, reader: Reader) -> object:

@@ -1,6 +1,5 @@
 """What a report says, in the order of reading. The HTML page and the PDF only lay it out."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -10,7 +9,6 @@ from fetometry.reports.exam_text import Headline
 from fetometry.reports.growth_plots import Plot
 
 MAX_COMMENT_CHARACTERS = 4000
-_SENTENCE_END = re.compile(r"(?<=[.?]) ")
 
 
 class Tone(StrEnum):
@@ -71,11 +69,6 @@ class Contents:
     views: Sequence[ViewFigure] = ()
     lists: Sequence[tuple[str, Sequence[str]]] = ()
     """Each with its heading, the methods last."""
-
-
-def without_options(message: str) -> str:
-    """A record's message is stored with advice for the command, which a reader cannot follow."""
-    return " ".join(each for each in _SENTENCE_END.split(message) if " --" not in f" {each}")
 
 
 def checked_comment(comment: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from fetometry.exams.exam import Exam, View
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Box
+from fetometry.model.notices import Reader
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Section
 from fetometry.model.vocabulary import VERSION
@@ -19,7 +20,6 @@ from fetometry.reports.contents import (
     ReportTable,
     Tone,
     ViewFigure,
-    without_options,
 )
 from fetometry.reports.exam_text import TITLES, Headline, Line
 from fetometry.reports.growth_plots import growth_plots
@@ -142,7 +142,7 @@ def _figure(view: View, identify: bool, names_file: bool) -> ViewFigure:
     return ViewFigure(
         picture_jpeg(result, identify),
         f"{plane}: {', '.join(headline_values(result))}",
-        list(filter(None, map(without_options, [*details, *result.notes]))),
+        [*details, *(notice.text(Reader.REPORT) for notice in result.notices)],
         is_used=not view.left_out,
     )
 
@@ -151,8 +151,10 @@ def _unmeasured(exam: Exam, names_files: bool) -> list[str]:
     scans = defaultdict(list)
     numbers = file_numbers(exam.results)
     for index, result in exam.unmeasured.items():
-        message = _ONLY_PRINTED if result.printed else without_options(result.message or "")
-        scans[message or result.reason].append(_label(numbers[index], result, names_files))
+        cause = result.cause.text(Reader.REPORT) if result.cause else result.reason
+        scans[_ONLY_PRINTED if result.printed else cause].append(
+            _label(numbers[index], result, names_files)
+        )
     return [f"{', '.join(labels)}: {message}" for message, labels in scans.items()]
 
 

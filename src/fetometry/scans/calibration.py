@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from pydicom import Dataset
 
+from fetometry.model import scan_notices
 from fetometry.model.geometry import Box, Frame, Scale
+from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.dicom_elements import items_of, positive_number, values_of, whole_number_of
 from fetometry.scans.scan import Pane
@@ -29,22 +31,12 @@ _STRIP_GAP_PX, _STRIP_WIDTH_PX = 2, 16
 _BLACK_LEVEL = 8
 _MIN_SPECKLED_SHARE = 0.45
 
-_VARYING = "The header's scale changes from frame to frame, so it is not used."
-_EDITED = (
-    "The header's regions do not fit the image, which was cropped or resized after export, "
-    "so its scale is not used. Use the original file, or give the scale."
-)
-_DISAGREEING = (
-    "The header's PixelSpacing and its ultrasound region disagree. "
-    "Give the right scale, with --ignore-header-scale."
-)
-
 
 @dataclass(frozen=True, slots=True)
 class Calibration:
     panes: tuple[Pane, ...]
     traces: tuple[Box, ...] = ()
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def _box(region: Dataset) -> Box:
@@ -173,7 +165,7 @@ def calibration(
     spacing = min((each for each in spacings if each), default=None)
     whole = Pane(screen, pixel_aspect=_pixel_aspect(header, spacing, stream_aspect))
     if len(spacings) > 1:
-        return Calibration((whole,), notes=(_VARYING,))
+        return Calibration((whole,), notices=(scan_notices.HEADER_SCALE_VARIES(),))
 
     spacing_scale = _scale_of_spacing(header, spacing)
     regions = items_of(header, "SequenceOfUltrasoundRegions")
@@ -195,8 +187,9 @@ def calibration(
 
     boxes = [pane.box for pane in panes] + traces
     if _was_shrunk(regions, screen) or _was_enlarged(boxes, screen, first_frame):
-        return Calibration((replace(whole, pixel_aspect=panes[0].aspect),), notes=(_EDITED,))
+        unscaled = replace(whole, pixel_aspect=panes[0].aspect)
+        return Calibration((unscaled,), notices=(scan_notices.EDITED_AFTER_EXPORT(),))
     if all(_contradicts(pane, spacing_scale) for pane in panes):
-        panes = [replace(pane, conflict=_DISAGREEING) for pane in panes]
+        panes = [replace(pane, conflict=scan_notices.HEADER_AGAINST_ITSELF()) for pane in panes]
     on_screen = [replace(pane, box=pane.box & screen) for pane in _distinct(panes)]
     return Calibration(tuple(on_screen), tuple(traces))

@@ -120,7 +120,7 @@ def _scan(source: str, dataset: Dataset, pixel_data: PixelData) -> Scan:
         frame_count,
         _frames_per_s(dataset),
         stated.traces,
-        stated.notes,
+        stated.notices,
         header_of(dataset),
     )
 

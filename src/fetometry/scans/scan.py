@@ -8,6 +8,7 @@ import numpy as np
 
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Box, Frame, Scale
+from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import Reason, ScaleSource
 from fetometry.scans.header import Header
 
@@ -25,7 +26,7 @@ class Pane:
     scale_source: ScaleSource | None = None
     pixel_aspect: float = 1.0
     """A pixel's height over its width, where that is known but the scale is not."""
-    conflict: str | None = None
+    conflict: Notice | None = None
     """Why nothing may be measured here: two scales disagree."""
     is_scan_region: bool = False
     """Whether the header vouches that this box is the scan, and not the whole screen."""
@@ -33,7 +34,7 @@ class Pane:
     """Half-width of the scale's own 95% interval, as a share."""
     ticks: tuple[tuple[float, float], ...] = ()
     """Those of the ruler that the scale was read from."""
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     @property
     def aspect(self) -> float:
@@ -62,7 +63,7 @@ class Scan:
         frame_count: As the file declares it. A video's may be an estimate.
         frames_per_s: The clip's frame rate.
         traces: The boxes of Doppler and M-mode panes, which are never measured.
-        notes: Remarks on the file, such as why its scale is not used.
+        notices: Remarks on the file, such as why its scale is not used.
         header: What a DICOM header says of the patient and the study, or None.
 
     Example:
@@ -78,7 +79,7 @@ class Scan:
     frame_count: int = 1
     frames_per_s: float = DEFAULT_FRAMES_PER_S
     traces: tuple[Box, ...] = ()
-    notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     header: Header | None = None
 
     @property

@@ -16,6 +16,7 @@ from fetometry.engines.cpbt.regions import CHANNELS
 from fetometry.engines.cpbt.search import AsPublished, Posteriors, Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.engines.protocol import Detection
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Frame, Shape, inverse
@@ -128,7 +129,6 @@ class CpbtEngine:
         shape, evidence = detector.detect(frame)
         least = detector.least_evidence
         if least is not None and evidence < least:
-            message = f"No {plane} was found. Check --plane, or try the default engine."
-            raise NoMeasurement(Reason.NOT_FOUND, message)
+            raise NoMeasurement(Reason.NOT_FOUND, scan_notices.PLANE_NOT_FOUND(plane=plane))
         confidence = 1 / (1 + math.exp(-evidence / _EVIDENCE_PER_LOGIT))
         return Detection(plane, {plane.value: shape}, confidence, is_doubtful=least is None)

@@ -12,6 +12,7 @@ from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.invariant.detector import Level, Window, Windows
 from fetometry.engines.protocol import Detection
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import Ellipse, Frame, inverse
@@ -123,12 +124,12 @@ class InvariantEngine:
         model = self.model
         least, most = _GIVEN_RADIUS_RANGE
         if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
-            message = "The given radius is out of proportion to the image. Check --radius-px."
-            raise NoMeasurement(Reason.NOT_FOUND, message)
+            raise NoMeasurement(Reason.NOT_FOUND, scan_notices.RADIUS_OUT_OF_PROPORTION())
         circle, score = model.locate(frame, self._radius_px)
         if model.threshold is not None and score < model.threshold:
-            message = f"No {model.structure} was found. Use a scan that shows it clearly."
-            raise NoMeasurement(Reason.NOT_FOUND, message)
+            raise NoMeasurement(
+                Reason.NOT_FOUND, scan_notices.STRUCTURE_NOT_FOUND(structure=model.structure)
+            )
         logit = _LOGITS_PER_SCORE * (score - (model.threshold or 0))
         confidence = 1 / (1 + math.exp(-logit))
         return Detection(

@@ -9,6 +9,7 @@ from fetometry.engines.net.findings import Finding
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.search import ViewSearch
 from fetometry.engines.protocol import Detection
+from fetometry.model import scan_notices
 from fetometry.model.anatomy import STRUCTURES, Plane
 from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
 from fetometry.model.geometry import Frame, Shapes, enlarged
@@ -21,17 +22,13 @@ _NO_CONFIDENCE_SURPLUS = -40
 
 
 def _other_view() -> NoMeasurement:
-    message = (
-        "This is not a fetal head, abdomen, femur or four-chamber view. If it is, give --plane."
-    )
-    return NoMeasurement(Reason.OTHER_VIEW, message, Plane.OTHER)
+    return NoMeasurement(Reason.OTHER_VIEW, scan_notices.OTHER_VIEW(), Plane.OTHER)
 
 
 def _nothing_found(plane: Plane) -> NoMeasurement:
     if plane == Plane.OTHER:
         return _other_view()
-    message = f"No whole {plane} could be outlined. Use a clearer or closer scan."
-    return NoMeasurement(Reason.NOT_FOUND, message, plane)
+    return NoMeasurement(Reason.NOT_FOUND, scan_notices.NOT_OUTLINED(plane=plane), plane)
 
 
 class NetEngine:
@@ -139,8 +136,7 @@ class NetEngine:
         if not self.is_clear(found):
             if is_candidate:
                 raise uncertain_view(found.plane)
-            message = "The outline is too unclear to trust. Draw it in `fetometry review`."
-            raise NoMeasurement(Reason.POOR_FIT, message, found.plane)
+            raise NoMeasurement(Reason.POOR_FIT, scan_notices.POOR_FIT(), found.plane)
         return Detection(
             found.plane,
             self.shapes(found),
