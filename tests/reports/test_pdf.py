@@ -8,6 +8,7 @@ from pathlib import Path
 import pydicom
 import pypdfium2
 import pytest
+import uharfbuzz as hb
 
 import fetometry
 from fetometry import UsageError
@@ -22,10 +23,12 @@ from fetometry.reports.exam_files import ExamFiles
 from fetometry.reports.exam_formats import RenderOptions
 from fetometry.reports.html import html_report, page_of
 from fetometry.reports.pdf import pdf_report
+from fetometry.reports.pdf_fonts import fonts_for
+from fetometry.reports.pdf_pages import Pages
 from fetometry.review import downloads
 from tests.cohorts.support import AT_20, AT_28, SMALL_AT_34, cohort_of
 from tests.exams.made_up import FITS, SMALL, image, study
-from tests.support import needs_program
+from tests.support import ROOT, needs_program
 
 VISITS = (
     "pregnancy,scan_date,lmp,CRL,HC,AC,FL,UA PI",
@@ -61,9 +64,47 @@ def test_a_name_in_any_script(name):
     assert name.replace("^", "") in text.replace(" ", "")
 
 
-@pytest.mark.parametrize("name", ["محمد^علي", "प्रिया^शर्मा", "שרה^Cohen"])
-def test_a_script_that_is_shaped_has_a_font(name):
-    assert "[U+" not in text_of(pdf_report(exam_of(name), identify=True))
+SHAPED_NAMES = {
+    "Arabic": "علی\u200cزاده",
+    "Bengali": "কৌশিক",
+    "Devanagari": "क्षत्रिय",
+    "Hebrew": "שָׂרָה",
+    "Khmer": "ស្រីពៅ",
+    "Malayalam": "കോട്ടയം",
+    "Sinhala": "ශ්\u200dරී",
+    "Tamil": "கோபால்",
+    "Thai": "น้ำทิพย์",
+}
+
+
+def glyphs_of(text, font_file):
+    """Each one's outline and place."""
+    font, buffer = hb.Font(hb.Face(hb.Blob(font_file))), hb.Buffer()
+    buffer.add_str(text)
+    buffer.guess_segment_properties()
+    hb.shape(font, buffer)
+    outlines = [font.get_glyph_extents(glyph.codepoint) for glyph in buffer.glyph_infos]
+    return outlines, [each.position for each in buffer.glyph_positions]
+
+
+@pytest.mark.parametrize(("script", "name"), SHAPED_NAMES.items())
+def test_a_name_is_shaped_as_by_its_scripts_whole_font(script, name):
+    (_general, own), missing = fonts_for(f"ID 1 {name}")
+    whole = (ROOT / f"src/fetometry/reports/fonts/{script}.ttf").read_bytes()
+    assert (glyphs_of(name, own), missing) == (glyphs_of(name, whole), set())
+
+
+def test_a_joiner_is_set_in_the_font_of_its_letters():
+    pages = Pages("Names")
+    pages.add_page()
+    pages.styled(f"{SHAPED_NAMES['Arabic']} {SHAPED_NAMES['Sinhala']}", 10)
+    consonant, virama, joiner = map(pages.get_fallback_font, SHAPED_NAMES["Sinhala"][:3])
+    assert consonant == virama == joiner != pages.get_fallback_font(SHAPED_NAMES["Arabic"][0])
+
+
+def test_several_scripts_and_stray_joiners_share_a_comment():
+    comment = "\u200da\u200cb " + " ".join(SHAPED_NAMES.values())
+    assert "[U+" not in text_of(pdf_report(exam_of(), comment))
 
 
 def test_a_letter_that_no_font_has_is_spelled_out():

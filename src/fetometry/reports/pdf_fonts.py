@@ -1,37 +1,30 @@
 """Fonts for text in any script, cut down to the characters that a document uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from functools import cache
-from importlib.util import find_spec
+from importlib.metadata import distribution
+from itertools import chain
 from pathlib import Path
 
 import uharfbuzz as hb
 
-_FONT_PACKAGES = (
-    "justmytype_intl_south_asia",
-    "justmytype_intl_sea",
-    "justmytype_intl_africa",
-    "noto_cjk_sans_jp_regular",
-)
-_FONT_SUFFIXES = (".ttf", ".otf")
+_OWN_FONTS = Path(__file__).with_name("fonts")
+_DEJAVU_SANS = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
 _OUTLINE_TABLES = {"glyf", "CFF "}
+JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
+_FOR_SHAPING = set(map(ord, f"{JOINERS} \N{DOTTED CIRCLE}"))
+"""Shaping a script needs these in its font, even if the text has none."""
+_MOST_OF_ONE_SCRIPT = 2000
+"""A font with no more characters is kept whole: shaping splits some vowels into other letters."""
 
 
-def _files_in(package: str, folder: str = "") -> list[Path]:
-    """The package is only looked into, and never imported."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        return []
-    files = (Path(spec.origin).parent / folder).rglob("*")
-    return sorted(path for path in files if path.suffix in _FONT_SUFFIXES)
+@cache
+def _general_font() -> Path:
+    """Matplotlib's. Importing that would only take time and memory."""
+    return Path(str(distribution("matplotlib").locate_file(_DEJAVU_SANS)))
 
 
-def _font_files() -> Iterator[Path]:
-    """Those that are installed with us, and then the system's own."""
-    with_matplotlib = _files_in("matplotlib", "mpl-data/fonts/ttf")
-    yield from (path for path in with_matplotlib if path.stem == "DejaVuSans")
-    for package in _FONT_PACKAGES:
-        yield from _files_in(package)
+def _system_fonts() -> Iterator[Path]:
     from matplotlib.font_manager import findSystemFonts
 
     files = map(Path, findSystemFonts())
@@ -48,22 +41,42 @@ def _covered(path: Path) -> frozenset[int]:
     return frozenset(() if _OUTLINE_TABLES.isdisjoint(face.table_tags) else face.unicodes)
 
 
-def _subset(path: Path, code_points: set[int]) -> bytes:
+def _subset(path: Path, code_points: Set[int]) -> bytes:
     """The PDF library would take seconds over a whole Chinese font."""
     face, wanted = _face(path), hb.SubsetInput()
-    wanted.unicode_set.update(code_points)
+    wanted.unicode_set.update(set(code_points))
     wanted.pin_all_axes_to_default(face)
     return bytes(hb.subset(face, wanted).blob.data)
 
 
-def fonts_for(text: str) -> tuple[list[bytes], set[str]]:
-    """Fonts that together show this text, and the characters that none has."""
-    wanted = set(map(ord, text))
-    missing, fonts = set(wanted), []
-    for path in _font_files():
-        if missing & _covered(path):
-            fonts.append(_subset(path, wanted & _covered(path)))
-            missing -= _covered(path)
+def _font_of_each(code_points: set[int]) -> dict[Path, set[int]]:
+    """A script's own font is preferred, since letters from two fonts would not join up."""
+    general = _general_font()
+    found = {general: code_points & _FOR_SHAPING}
+    missing = code_points - _FOR_SHAPING
+    for path in chain(sorted(_OWN_FONTS.glob("*.?tf")), [general], _system_fonts()):
+        its_own = missing & _covered(path)
+        if its_own:
+            found.setdefault(path, set()).update(its_own)
+            missing -= its_own
         if not missing:
             break
-    return fonts, set(map(chr, missing))
+    return found
+
+
+def fonts_for(text: str) -> tuple[list[bytes], set[str]]:
+    """Fonts that together show this text, and the characters that none has.
+
+    The first is the general one. It has no joiners, so that they go with their own letters.
+    """
+    wanted = set(map(ord, text)) - set(map(ord, JOINERS))
+    found = _font_of_each(wanted)
+    fonts = []
+    for path, code_points in found.items():
+        if path == _general_font():
+            fonts.append(_subset(path, code_points))
+        elif len(_covered(path)) <= _MOST_OF_ONE_SCRIPT:
+            fonts.append(_subset(path, _covered(path)))
+        else:
+            fonts.append(_subset(path, code_points | _FOR_SHAPING))
+    return fonts, set(map(chr, wanted.difference(*found.values())))

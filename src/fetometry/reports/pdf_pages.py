@@ -8,6 +8,7 @@ from pathlib import Path
 from fpdf import FPDF
 
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
+from fetometry.reports.pdf_fonts import JOINERS, fonts_for
 
 INK, SOFT, ACCENT, RULE, UNUSUAL = "#17212b", "#5b6672", "#14587a", "#d9dfe5", "#c2410c"
 MARGIN_MM, MM_PER_PT = 14, 25.4 / 72
@@ -36,6 +37,7 @@ class Pages(FPDF):
         self.footer_identity = ""
         self._families: dict[str, tuple[list[str], set[str]]] = {}
         self._font_folder: tempfile.TemporaryDirectory[str] | None = None
+        self._last_fallback: str | None = None
 
     def finished(self) -> bytes:
         """The file. Until now the library may have gone back to the fonts' files."""
@@ -45,8 +47,6 @@ class Pages(FPDF):
         return content
 
     def _add_fonts(self, text: str) -> tuple[list[str], set[str]]:
-        from fetometry.reports.pdf_fonts import fonts_for
-
         fonts, missing = fonts_for(text.replace("\n", "") + " []U+" + string.hexdigits)
         families = []
         if self._font_folder is None:
@@ -58,6 +58,13 @@ class Pages(FPDF):
             self.add_font(family, fname=path)
             families.append(family)
         return families, missing
+
+    def get_fallback_font(self, char: str, style: str = "") -> str | None:
+        """A joiner shapes the letters beside it, so it stays in their font."""
+        follows_a_letter = self._last_fallback in self._fallback_font_ids
+        if not (char in JOINERS and follows_a_letter):
+            self._last_fallback = super().get_fallback_font(char, style)
+        return self._last_fallback
 
     def styled(self, text: str, size_pt: float, colour: str = INK, is_bold: bool = False) -> str:
         """Choose the font for this text, and give the text as it is to be set."""
