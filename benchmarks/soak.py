@@ -42,9 +42,10 @@ _DISK_MB = 60
 _ARCHIVE_TIMEOUT_S = 2
 _STOP_WITHIN_S = 5
 _SETTLE_WITHIN_S = 300
+_KEEP_S = 15
 _NODE_OPTIONS = (
     *("--archive-timeout", _ARCHIVE_TIMEOUT_S, "--stall-timeout", 5),
-    *("--keep-hours", 20 / 3600),
+    *("--keep-hours", _KEEP_S / 3600),
 )
 _VIEW_OF = {"HC": "head", "AC": "abdomen", "FL": "femur"}
 _ODD_HEADERS = (
@@ -60,6 +61,9 @@ _USELESS_CLASSES = (
     "1.3.46.670589.2.5.1.1",
 )
 _TITLES = (b"SCANNER", b"", b"US1".ljust(16, b"\0"))
+_HOLD_NO_SR_UP = ("object-damaged", "picture-outdated", "study-split")
+_WRONG_ID = "ID-wrong"
+_DOES_NOT_MATCH = 0xB007
 _POISON = "poison"
 """The archive aborts on every report with this accession number."""
 
@@ -78,8 +82,11 @@ class Case:
         lengths = rng.sample(sorted(_VIEW_OF), rng.randint(1, 3))
         header = rng.choice(_ODD_HEADERS) | {"PatientID": f"ID-{rng.randrange(10**9)}"}
         header["AccessionNumber"] = rng.choices(["", _POISON], [12, 1])[0]
+        header["ContentTime"] = f"101530.{rng.randrange(10**6):06}"
         images = studies.study(*(_VIEW_OF[name] for name in lengths), **header)
         others = [studies.beside(images[0], rng.choice(_USELESS_CLASSES), "OT")]
+        if rng.random() < 0.1:
+            others += studies.study(StudyInstanceUID="")
         is_twins = rng.random() < 0.1
         if is_twins:
             others.append(studies.twins_report(images[0], StudyDate="20260616"))
@@ -88,7 +95,8 @@ class Case:
             right[:1],
             right,
             studies.changed(right, LastMenstrualDate=studies.WRONG_LMP),
-            studies.changed(right, PatientID="ID-wrong"),
+            studies.changed(right, PatientID=_WRONG_ID),
+            studies.modified(images, PatientID=_WRONG_ID),
         ]
         return cls([*rng.sample(mistakes, rng.randint(0, 2)), right], set(lengths), is_twins)
 
@@ -110,7 +118,21 @@ class Case:
             return "a wrong age"
         if report.PatientID != self.image.PatientID:
             return "a wrong patient"
+        if "incomplete" in studies.comments(report):
+            return "a report that calls it incomplete"
         return None
+
+
+def _left_under_the_wrong_patient(reports):
+    """Her own record must end in a withdrawal, whatever other patients' reports name."""
+    hers = [report for report in reports if report.PatientID == _WRONG_ID]
+    standing = [report for report in studies.current(hers) if not studies.is_withdrawal(report)]
+    return [study_key(report.StudyInstanceUID) for report in standing]
+
+
+def _pause_s(rng):
+    """Now and then the study has expired before its correction comes."""
+    return rng.choices([rng.uniform(0, 4), _KEEP_S + 5], [12, 1])[0]
 
 
 class Soak:
@@ -159,7 +181,7 @@ class Soak:
                         != ACCEPTED
                     ):
                         return False
-                    if (answer := caller.store(dataset)) != SUCCESS:
+                    if (answer := caller.store(dataset)) not in (SUCCESS, _DOES_NOT_MATCH):
                         events["objects refused" if answer else "objects cut off"] += 1
                         return False
             return True
@@ -172,7 +194,7 @@ class Soak:
                 return
             rng = self.rng("sender", sender, number)
             case = Case.at_random(rng)
-            for datasets, pause_s in [(each, rng.uniform(0, 4)) for each in case.rounds]:
+            for datasets, pause_s in [(each, _pause_s(rng)) for each in case.rounds]:
                 while not self._is_acknowledged(datasets, rng):
                     time.sleep(1)
                 time.sleep(pause_s)
@@ -227,16 +249,16 @@ class Soak:
 
     def is_settled(self):
         time.sleep(1)
-        poisoned = {
-            study_key(case.image.StudyInstanceUID)
-            for case in self.cases
-            if case.image.AccessionNumber == _POISON
+        poisoned = [case for case in self.cases if case.image.AccessionNumber == _POISON]
+        must_be_listed = {study_key(case.image.StudyInstanceUID) for case in poisoned}
+        may_be_listed = {
+            study_key(datasets[0].StudyInstanceUID) for case in poisoned for datasets in case.rounds
         }
         unsent = {study for (study,) in support.in_spool("SELECT study FROM pending")}
         stuck = status(support.SPOOL).stuck
-        # A patient who is corrected after her study has expired is listed too, and rightly.
-        listed = {item.study for item in stuck if item.code != "report-stands"}
-        return support.count("waiting") == 0 and unsent == listed == poisoned
+        listed = {item.study for item in stuck if item.code not in _HOLD_NO_SR_UP}
+        is_listed_rightly = must_be_listed <= listed <= may_be_listed
+        return support.count("waiting") == 0 and unsent == listed and is_listed_rightly
 
     def faults(self):
         images = studies.files(studies.study(*_VIEW_OF.values()))
@@ -249,6 +271,8 @@ class Soak:
                 events["studies listed as stuck"] += 1
             elif fault := case.fault_in(self.archive.reports(), true_mm):
                 yield f"Study {study_key(case.image.StudyInstanceUID)} has {fault}."
+        for study in _left_under_the_wrong_patient(self.archive.reports()):
+            yield f"Study {study} has a report under the wrong patient."
         if max(self.stop_times_s, default=0) > _STOP_WITHIN_S:
             yield "SIGTERM took too long."
         for secret in ("ID-", "ller^", "王", "1.2.826", "Traceback", "bug in fetometry"):
@@ -309,6 +333,7 @@ def main():
         print("No small disk could be mounted, so that was not tried.")
     events["studies acknowledged"] = len(soak.cases)
     events["withdrawals"] = sum(map(studies.is_withdrawal, soak.archive.reports()))
+    events["pictures dropped for room"] = node_log.count("dropped to make room")
     events["nodes stopped"] = len(soak.stop_times_s)
     for name, number in sorted(events.items()):
         print(f"{number:6}  {name}")

@@ -82,15 +82,18 @@ def _data_packet(flags, content):
     return _packet(DATA, struct.pack(">LBB", len(content) + 2, 1, flags) + content)
 
 
-def store_packets(dataset):
-    """A C-STORE in the first context: its command, and the two halves of its dataset."""
+def store_packets(dataset, content=None):
+    """A C-STORE in the first context: its command, and the two halves of its dataset.
+
+    `content` is sent in place of the dataset's own bytes.
+    """
     command = Dataset()
     command.CommandGroupLength = 0
     command.AffectedSOPClassUID = dataset.SOPClassUID
     command.AffectedSOPInstanceUID = dataset.SOPInstanceUID
     command.CommandField, command.MessageID = 1, 1
     command.Priority, command.CommandDataSetType = 0, 1
-    content = encode(dataset, False, True)
+    content = content or encode(dataset, False, True)
     middle = len(content) // 2
     return [
         _data_packet(_COMMAND | _LAST, encode(command, True, True)),
@@ -125,9 +128,9 @@ class RawCaller(socket.socket):
         self.sendall(request_packet([(sop_class, [uid.ExplicitVRLittleEndian])], **titles))
         return self.reply()[0]
 
-    def store(self, dataset):
+    def store(self, dataset, content=None):
         """The status, or None if the node has hung up."""
-        self.sendall(b"".join(store_packets(dataset)))
+        self.sendall(b"".join(store_packets(dataset, content)))
         kind, body = self.reply()
         if kind != DATA:
             return None

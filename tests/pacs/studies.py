@@ -45,6 +45,14 @@ def renumbered(datasets):
     return [changed([each], SOPInstanceUID=uid.generate_uid())[0] for each in datasets]
 
 
+def modified(datasets, **elements):
+    """As Orthanc corrects a study: under new UIDs throughout, from a root of its own."""
+    root = "1.2.276.0.7230010.3."
+    study_uid, series_uid = uid.generate_uid(root), uid.generate_uid(root)
+    copies = changed(datasets, StudyInstanceUID=study_uid, SeriesInstanceUID=series_uid, **elements)
+    return [changed([each], SOPInstanceUID=uid.generate_uid(root))[0] for each in copies]
+
+
 def study(*views, **elements):
     """A new study of a median fetus, by default of its femur alone."""
     usual = {
@@ -113,6 +121,10 @@ def lengths_mm(report):
 
 def age_days(report):
     return _numbers(report).get(_AGE_BY_LMP)
+
+
+def comments(report):
+    return " ".join(item.get("TextValue", "") for item in _items(report))
 
 
 def is_withdrawal(report):

@@ -16,15 +16,18 @@ from tests.pacs.studies import (
     WRONG_LMP,
     age_days,
     changed,
+    comments,
     current,
     files,
     is_withdrawal,
     lengths_mm,
+    modified,
     renumbered,
     study,
 )
 from tests.pacs.support import (
     SPOOL,
+    age_studies,
     archived,
     count,
     deliver_now,
@@ -41,6 +44,23 @@ def send_in_turn(port, *rounds):
     for datasets in rounds:
         assert set(send(port, datasets)) == {SUCCESS}
         deliver_now()
+
+
+def send_after_expiry(port, *rounds):
+    for datasets in rounds:
+        send_in_turn(port, datasets)
+        wait_until(lambda: count("held") == 0)
+
+
+def standing_values(archive):
+    """The patient and the age of each report that stands, and has not been withdrawn."""
+    standing = [each for each in current(archive.reports()) if not is_withdrawal(each)]
+    return [(each.PatientID, age_days(each)) for each in standing]
+
+
+in_time_or_late = pytest.mark.parametrize(
+    ("keep_s", "send_rounds"), [(3600, send_in_turn), (0, send_after_expiry)]
+)
 
 
 @pytest.mark.parametrize("copied", [list, renumbered])
@@ -133,6 +153,58 @@ def test_a_copy_or_a_reused_uid_in_another_study_withdraws_nothing(inline_node, 
     assert len(current(archive.reports())) == len(archive.reports()) == 3
 
 
+@in_time_or_late
+def test_a_correction_under_new_uids_throughout_withdraws_the_report(
+    inline_node, archive, keep_s, send_rounds
+):
+    images = study(PatientID="wrong", LastMenstrualDate=WRONG_LMP, ContentTime="101530")
+    reassigned = modified(images, PatientID=PATIENT_ID)
+    redated = modified(reassigned, LastMenstrualDate=RIGHT_LMP)
+    with inline_node(archive.port, keep_s=keep_s) as port:
+        send_rounds(port, images, reassigned, redated)
+        assert stuck() == {}
+    assert standing_values(archive) == [(PATIENT_ID, RIGHT_AGE_DAYS)]
+    withdrawn = [each.PatientID for each in archive.reports() if is_withdrawal(each)]
+    assert withdrawn == ["wrong", PATIENT_ID]
+
+
+@in_time_or_late
+def test_a_copy_under_new_uids_that_is_no_correction_withdraws_nothing(
+    inline_node, archive, keep_s, send_rounds
+):
+    images = study(ContentTime="101530")
+    copies = [
+        *modified(images, PatientID="research-1", PatientIdentityRemoved="YES"),
+        *modified(images, PatientID="research-2", DeidentificationMethod="Basic profile"),
+        *modified(images, PatientID="ANONYMOUS"),
+        *modified(images, PatientID="research-3", ContentTime="000000"),
+    ]
+    with inline_node(archive.port, keep_s=keep_s) as port:
+        send_rounds(port, images, modified(images), copies)
+    assert len(standing_values(archive)) == len(archive.reports()) == 6
+
+
+def test_with_keep_copies_new_uids_are_always_a_new_study(inline_node, archive):
+    images = study(ContentTime="101530")
+    with inline_node(archive.port, keeps_copies=True) as port:
+        send_in_turn(port, images, modified(images, PatientID="pseudonym"))
+    assert len(standing_values(archive)) == 2
+
+
+def test_a_study_that_is_split_says_so_in_each_report_until_it_is_whole(inline_node, archive):
+    head, femur = study("head", "femur")
+    with inline_node(archive.port) as port:
+        send_in_turn(port, [head, femur], changed([femur], PatientName="Meier^Zoë"))
+        parts = current(archive.reports())
+        assert ["only some of the study's images" in comments(each) for each in parts] == [True] * 2
+        assert stuck().keys() == {"study-split"}
+        send_in_turn(port, changed([head], PatientName="Meier^Zoë"))
+        assert stuck() == {}
+    (whole,) = current(archive.reports())
+    assert lengths_mm(whole).keys() == {"HC", "FL"}
+    assert "only some" not in comments(whole)
+
+
 def test_a_wrong_report_that_the_archive_never_saw_is_not_sent(inline_node, archive):
     images = study(PatientID="wrong")
     with inline_node() as port:
@@ -183,12 +255,24 @@ def test_a_study_that_has_expired_is_still_corrected(inline_node, archive):
     assert [age_days(each) for each in current(archive.reports())] == [RIGHT_AGE_DAYS]
 
 
-@pytest.mark.parametrize("elements", [{"PatientID": "right"}, {"StudyInstanceUID": "1.2.3"}])
-def test_a_report_that_can_no_longer_be_withdrawn_is_listed(inline_node, archive, elements):
-    images = study()
-    with inline_node(archive.port, keep_s=0) as port:
+@pytest.mark.parametrize("elements", [{}, {"StudyInstanceUID": "1.2.3"}])
+def test_an_expired_report_is_listed_until_all_its_images_come_to_withdraw_it(
+    inline_node, archive, elements
+):
+    images = study("head", "femur", PatientID="wrong", IssuerOfPatientID="H1")
+    head, femur = changed(images, PatientID=PATIENT_ID, **elements)
+    with inline_node(archive.port) as port:
         send_in_turn(port, images)
+        age_studies(24 * 3600)
         wait_until(lambda: count("held") == 0)
-        send_in_turn(port, changed(images, **elements))
+        send_in_turn(port, [head])
         (item,) = status(SPOOL).stuck
-    assert (item.code, item.study) == ("report-stands", study_key(images[0].StudyInstanceUID))
+        assert (item.code, item.study) == ("report-stands", study_key(images[0].StudyInstanceUID))
+        send_in_turn(port, [femur])
+        assert stuck() == {}
+    wrong, withdrawal = [each for each in archive.reports() if each.PatientID == "wrong"]
+    assert is_withdrawal(withdrawal)
+    assert predecessor_uids(withdrawal) == [wrong.SOPInstanceUID]
+    for keyword in ("PatientName", "IssuerOfPatientID", "StudyInstanceUID", "SeriesInstanceUID"):
+        assert withdrawal[keyword] == wrong[keyword]
+    assert standing_values(archive) == [(PATIENT_ID, RIGHT_AGE_DAYS)]

@@ -64,7 +64,7 @@ def test_orthanc_routes_a_study_gets_its_report_and_corrects_its_patient():
         assert (len(held(parent)), count("held")) == (4, 2)
         assert "Node:" + 29 * " " + "running" in said_status(exit_status=0)
 
-        corrected = {"Replace": {"PatientID": "right"}, "Keep": ["StudyInstanceUID"], "Force": True}
+        corrected = {"Replace": {"PatientID": "right"}, "Force": True}
         ask(f"patients/{ask('patients')[0]}/modify", json.dumps(corrected).encode())
         (right,) = set(ask("studies")) - {parent}
         route(right)

@@ -6,6 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
+from pynetdicom.dsutils import encode
 
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import Reason
@@ -14,14 +15,24 @@ from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.inbox import HeldObject
 from fetometry.services.options import Options
 from tests.pacs.conftest import InlineWorker
-from tests.pacs.peers import SUCCESS, send
-from tests.pacs.studies import WRONG_LMP, beside, changed, files, lengths_mm, study, twins_report
+from tests.pacs.peers import SUCCESS, RawCaller, send
+from tests.pacs.studies import (
+    WRONG_LMP,
+    beside,
+    changed,
+    comments,
+    files,
+    lengths_mm,
+    study,
+    twins_report,
+)
 from tests.pacs.support import (
     SPOOL,
     archived,
     count,
     deliver_now,
     free_port,
+    in_spool,
     storescp,
     storescu,
     stuck,
@@ -106,11 +117,33 @@ def test_a_damaged_image_costs_only_itself(inline_node, archive, caplog):
     assert not list(SPOOL.absolute().parents[1].glob("up*"))
 
 
-def test_an_image_of_no_study_is_refused(inline_node, caplog):
+@needs_program("storescu")
+def test_an_image_of_no_study_is_listed_and_stops_no_sender(inline_node, caplog):
+    paths = files([*study(StudyInstanceUID=""), *study()])
     with inline_node() as port:
-        assert send(port, study(StudyInstanceUID="")) == [0xA900]
-    assert count("held") == 0
-    assert "no study or instance UID" in caplog.text
+        assert "Warning" in storescu(port, "-v", *paths).stderr
+        assert "no study or instance UID" in stuck()["object-damaged"]
+        in_spool("UPDATE troubles SET since = since - 24 * 3600")
+        wait_until(lambda: stuck() == {})
+    assert count("held") == 1
+
+
+def test_a_damaged_header_is_answered_with_a_warning_and_its_report_says_so(inline_node, archive):
+    head, femur = study("head", "femur")
+    endless_sequence = b"\x29\x00\x10\x10SQ\0\0\xff\xff\xff\xff"
+    start, _, _ = encode(head, False, True).partition(b"\x28\x00\x02\x00US")
+    with inline_node(archive.port) as port:
+        with RawCaller(port) as caller:
+            caller.associate()
+            assert caller.store(head, start + endless_sequence + b"\xfe") == 0xB007
+            assert caller.store(femur) == SUCCESS
+        deliver_now()
+        assert stuck().keys() == {"object-damaged"}
+        send(port, [head])
+        deliver_now()
+    first, second = archive.reports()
+    assert "arrived damaged" in comments(first)
+    assert "arrived damaged" not in comments(second)
 
 
 def test_patients_who_share_a_study_stay_apart(inline_node, archive):
@@ -123,11 +156,11 @@ def test_patients_who_share_a_study_stay_apart(inline_node, archive):
 
 
 def test_a_bug_in_one_report_is_listed_and_stops_no_other(inline_node, archive, monkeypatch):
-    def exams_of(results, options):
+    def exams_of(results, options, gaps):
         patient_id = results[0].origin.header.elements["PatientID"]
         if patient_id == "ID-4711":
             raise KeyError(patient_id)
-        return assessing.exams_of(results, options)
+        return assessing.exams_of(results, options, gaps)
 
     with monkeypatch.context() as patch, inline_node(archive.port) as port:
         patch.setattr(reporting, "exams_of", exams_of)

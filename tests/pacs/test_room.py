@@ -2,14 +2,15 @@
 
 import errno
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from fetometry.pacs.spool import room
 from tests.pacs.peers import OUT_OF_RESOURCES, SUCCESS, send
-from tests.pacs.studies import changed, study
-from tests.pacs.support import QUIET_S, SPOOL, age_studies, count, deliver_now, stuck
+from tests.pacs.studies import changed, comments, current, study
+from tests.pacs.support import QUIET_S, SPOOL, age_studies, count, deliver_now, report_now, stuck
 from tests.support import wait_until
 
 
@@ -52,6 +53,39 @@ def test_a_study_is_accepted_only_if_its_reports_will_fit(inline_node, archive, 
         deliver_now()
         wait_until(lambda: count("held") == 0 and stuck() == {})
     assert len(archive.stored) == 4
+
+
+def test_reports_that_the_archive_never_takes_stop_no_other_and_are_not_lost(
+    inline_node, archive, disk
+):
+    def is_taken(datasets):
+        return send(port, datasets) == [SUCCESS]
+
+    archive.answer = lambda event: OUT_OF_RESOURCES if event.dataset.AccessionNumber else SUCCESS
+    with inline_node(archive.port, with_picture=True, keep_s=0) as port:
+        for accession in ("bad", "bad", "bad", "bad", ""):
+            wait_until(partial(is_taken, study(AccessionNumber=accession)))
+            report_now()
+        wait_until(lambda: len(archive.stored) == 2 and count("held") == 0)
+        assert "not-delivered" in stuck()
+    archive.answer = lambda _: SUCCESS
+    with inline_node(archive.port, with_picture=True):
+        deliver_now()
+    assert len(archive.reports()) == 5
+
+
+def test_a_report_made_after_a_refusal_says_so_until_the_object_comes(inline_node, archive, disk):
+    head, femur = study("head", "femur")
+    with inline_node(archive.port) as port:
+        send(port, [head])
+        disk.leave_only(2_000_000)
+        assert send(port, [femur]) == [OUT_OF_RESOURCES]
+        deliver_now()
+        assert "no room to receive" in comments(*archive.reports())
+        disk.leave_only(10_000_000)
+        send(port, [femur])
+        deliver_now()
+    assert "no room" not in comments(*current(archive.reports()))
 
 
 def test_an_object_too_large_for_the_disk_is_answered_and_never_written(inline_node, disk):

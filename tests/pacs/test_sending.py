@@ -41,14 +41,13 @@ def test_a_report_that_fails_is_set_aside_and_the_rest_go(inline_node, answer, c
         send(port, [*study(PatientID="bad"), *study(PatientID="good")])
         report_now()
         with archive.listening():
-            wait_until(lambda: patients(archive.offered).count("bad") > 1 and count("held") == 1)
+            wait_until(lambda: patients(archive.offered).count("bad") > 1 and count("held") == 0)
             assert patients(archive.stored) == ["good"]
             assert count("unsent") == 1
             assert cause in stuck()["not-delivered"]
 
             archive.answer = lambda event: SUCCESS
-            wait_until(lambda: count("held") == 0)
-            assert stuck() == {}
+            wait_until(lambda: stuck() == {})
     assert patients(archive.stored) == ["good", "bad"]
     assert len({each.SOPInstanceUID for each in archive.offered}) == 2
 

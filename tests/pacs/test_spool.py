@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pydicom
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fetometry.model.errors import UsageError
 from fetometry.pacs.documents import predecessor_uids
@@ -16,6 +18,8 @@ from fetometry.pacs.measuring import Backlog
 from fetometry.pacs.spool import folder, migration
 from fetometry.pacs.spool.inbox import Arrival, QuietStudy, StudyOutcome
 from fetometry.pacs.spool.outbox import Kind, NewReport, ReportFacts
+from fetometry.pacs.spool.same_image import ImageMarks
+from fetometry.pacs.spool.seals import sealed, unsealed
 from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.status import status
 from tests.pacs.peers import OUT_OF_RESOURCES, send
@@ -34,7 +38,7 @@ def opened(path=SPOOL):
 def add(spool, name="study", content="image"):
     incoming = spool.folder.new_incoming()
     incoming.write_text(content)
-    return spool.inbox.add(incoming, Arrival(name, name, name, content, None, subject=content))
+    return spool.inbox.add(incoming, Arrival(name, name, name, content, content, ImageMarks()))
 
 
 def bytes_under(path):
@@ -47,7 +51,7 @@ def test_a_report_that_was_offered_before_a_crash_is_sent_again_as_the_same_obje
         spool.outbox.conclude(QuietStudy("study", 1), StudyOutcome.REPORTED, [REPORT])
         spool.outbox.mark_offered(*spool.outbox.new_deliveries(), answer_within_s=600)
         assert spool.outbox.next_retry() is None
-        assert spool.expire(-1) == 0
+        assert spool.expire(-1) == 1
     with opened() as spool:
         assert spool.outbox.next_retry().path.read_bytes() == b"report"
 
@@ -163,6 +167,25 @@ def test_nothing_of_the_patient_outlasts_her_study(inline_node, archive):
     for secret in ("ID-4711", "ller^", images[0].StudyInstanceUID, images[0].SOPInstanceUID):
         assert secret.encode() not in bytes_under(SPOOL)
     assert status(SPOOL).counts["megabytes_held"] == in_spool("SELECT held_bytes FROM node")[0][0]
+
+
+@given(st.binary(), st.lists(st.text("0123abc", min_size=1), min_size=1, unique=True))
+def test_a_seal_opens_with_all_its_images_in_any_order_and_with_no_fewer(content, digests):
+    seal = sealed(content, digests)
+    assert unsealed(seal, digests[::-1]) == content
+    assert unsealed(seal, digests[1:]) is None
+
+
+def test_the_spool_keeps_no_key_to_its_seals(inline_node, archive):
+    with inline_node(archive.port) as port:
+        send(port, study())
+        deliver_now()
+        ((digest,),) = in_spool("SELECT digest FROM objects")
+        age_studies(24 * 3600)
+        wait_until(lambda: count("held") == 0)
+    ((seal,),) = in_spool("SELECT seal FROM reports")
+    assert b"ID-4711" in unsealed(seal, [digest])
+    assert digest.encode() not in bytes_under(SPOOL)
 
 
 @pytest.fixture

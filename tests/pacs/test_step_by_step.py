@@ -17,6 +17,7 @@ from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.documents import object_key, predecessor_uids, study_key
 from fetometry.pacs.spool import outbox
 from fetometry.pacs.spool.inbox import Arrival
+from fetometry.pacs.spool.same_image import ImageMarks
 from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.status import status
 from fetometry.scans.dicom_header import header_of
@@ -110,7 +111,7 @@ class Steps:
         incoming.write_bytes(b"pixels")
         content = str(next(self.serials))
         arrival = Arrival(
-            object_key(study, instance), study_key(study), instance, content, None, patient
+            object_key(study, instance), study_key(study), instance, content, patient, ImageMarks()
         )
         self.results[self.spool.inbox.add(incoming, arrival).file] = result
 
@@ -191,6 +192,54 @@ def test_a_report_that_the_archive_did_not_take_is_tried_again_ever_more_slowly(
     assert uids(*steps.retried(after_s=0.1)) == uids(*first)
     assert steps.is_done
     assert steps.archive.timeouts_s == [300, 1200, 1200]
+
+
+def test_a_report_that_failed_once_goes_before_those_that_always_fail(steps):
+    steps.archive.answer = lambda _: OUT_OF_RESOURCES
+    steps.receive(study="1.2.3")
+    steps.sent()
+    steps.retried(after_s=60)
+    steps.clock.now += 60
+    steps.receive(study="1.2.4")
+    steps.sent()
+    assert [each.StudyInstanceUID for each in steps.retried(after_s=60)] == ["1.2.4"]
+
+
+def test_a_report_that_outlasts_its_images_is_sent_though_a_late_image_comes(steps):
+    steps.receive(image=1)
+    steps.report()
+    assert steps.spool.expire(keep_s=-1) == 1
+    steps.receive(image=2, fl_mm=34)
+    assert [lengths_mm(each)["FL"] for each in steps.sent()] == [33, 34]
+
+
+@with_pictures
+def test_only_a_picture_that_is_refused_again_and_again_is_dropped_for_room(steps):
+    steps.receive()
+    steps.sent()
+    steps.archive.answer = lambda dataset: SUCCESS if dataset.Modality == "SR" else OUT_OF_RESOURCES
+    steps.receive(fl_mm=34)
+    steps.sent()
+    steps.retried(after_s=60)
+    assert not steps.spool.outbox.drop_a_refused_picture()
+    steps.retried(after_s=60)
+    assert steps.spool.outbox.drop_a_refused_picture()
+    assert steps.is_done
+    assert "picture-outdated" in steps.troubles
+
+
+@with_pictures
+def test_an_outdated_picture_goes_with_its_study_while_its_successor_is_still_tried(steps):
+    steps.archive.answer = lambda _: OUT_OF_RESOURCES
+    for mm in (33, 34):
+        steps.receive(fl_mm=mm)
+        steps.sent()
+    steps.spool.expire(keep_s=-1)
+    assert len(list(steps.spool.folder.files.iterdir())) == 3  # Two SRs and the later picture.
+    steps.archive.answer = lambda _: SUCCESS
+    assert [each.InstanceNumber for each in steps.retried(60) + steps.retried(60)] == [2, 2]
+    steps.spool.expire(keep_s=-1)
+    assert list(steps.spool.folder.files.iterdir()) == []
 
 
 def test_after_a_break_the_other_reports_stay_new(steps):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import ChartName, CrlFormula, PreferredValues
@@ -77,6 +78,10 @@ def node(
     ] = 60,
     no_picture: Annotated[bool, Option("--no-picture", help="Send no picture.")] = False,
     pdf: Annotated[bool, Option("--pdf", help="Send an encapsulated PDF too.")] = False,
+    keep_copies: Annotated[
+        bool,
+        Option("--keep-copies", help="Never take images under new UIDs for a correction."),
+    ] = False,
     keep_hours: Annotated[
         float, Option(min=0, help="A reported study is deleted this long after its last image.")
     ] = 24,
@@ -111,10 +116,12 @@ def node(
     preferred: options.Values = PreferredValues.AUTOMATIC,
     engine: options.Engine = None,
     model: options.Model = None,
+    mm_per_pixel: options.MmPerPixel = None,
     ignore_header_scale: options.IgnoreHeaderScale = False,
     ruler_mm: options.RulerMm = None,
     ignore_ruler: options.IgnoreRuler = False,
     workers: Annotated[int, Option(min=1, max=512, help="Processes that measure.")] = 2,
+    timeout: options.Timeout = DEFAULT_TIMEOUT_S,
     status: Annotated[
         bool,
         Option("--status", help="Say what is held and stuck. Exits 1 if stuck, 3 if stopped."),
@@ -156,6 +163,7 @@ def node(
         cap_bytes=max_spool_mb * _BYTES_PER_MB,
         with_picture=not no_picture,
         with_pdf=pdf,
+        keeps_copies=keep_copies,
         archive_timeout_s=archive_timeout,
         stall_s=stall_timeout,
         idle_s=idle_timeout,
@@ -163,10 +171,12 @@ def node(
     chosen = Options.of(
         engine=engine,
         model=model,
+        mm_per_pixel=options.scale_of(mm_per_pixel),
         ignore_header_scale=ignore_header_scale,
         ruler_mm=ruler_mm,
         ignore_ruler=ignore_ruler,
         workers=workers,
+        timeout_s=timeout,
         chart=chart,
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,

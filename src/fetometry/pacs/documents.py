@@ -50,7 +50,7 @@ def facts_of(report: Dataset) -> ReportFacts:
         if keyword in report:
             answer.update(keyword.encode() + value_bytes(report, keyword))
     study_uid = str(report.StudyInstanceUID)
-    images = sorted(_referenced_uids(report, "CurrentRequestedProcedureEvidenceSequence"))
+    images = _referenced_uids(report, "CurrentRequestedProcedureEvidenceSequence")
     # With the study's UID in it, the hash cannot be matched against a list of IDs.
     patient = hashed(study_uid, value_bytes(report, "PatientID").strip(b" \0").hex())
     return ReportFacts(
@@ -60,7 +60,6 @@ def facts_of(report: Dataset) -> ReportFacts:
         patient,
         answer.hexdigest(),
         frozenset(object_key(study_uid, image) for image in images),
-        image_set=hashed(*images),
     )
 
 

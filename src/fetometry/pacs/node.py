@@ -58,7 +58,7 @@ class Node:
                 "If its disk is full, free a megabyte and start again."
             ) from error
         self._backlog = Backlog(self.spool.folder)
-        self._intake = Intake(self.spool, self._backlog)
+        self._intake = Intake(self.spool, self._backlog, setup.keeps_copies)
         self._listener: Listener | None = None
         self._lanes = [
             MeasuringLane(self._backlog, self.spool.folder, options)

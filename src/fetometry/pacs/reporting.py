@@ -13,6 +13,7 @@ from fetometry.pacs.logs import cause_of, log
 from fetometry.pacs.measuring import Backlog
 from fetometry.pacs.pauses import pause_after_s
 from fetometry.pacs.setup import NodeSetup
+from fetometry.pacs.spool.expired import is_misfiled
 from fetometry.pacs.spool.inbox import HeldObject, QuietStudy, StudyOutcome
 from fetometry.pacs.spool.outbox import NewReport
 from fetometry.pacs.spool.store import Spool
@@ -24,10 +25,11 @@ from fetometry.services.options import Options
 _TRIES_WITH_PICTURE = 5
 """On a full disk the SR then goes alone, after about 7 seconds. It is a hundredth of the size."""
 _OUR_FAULTS = (Reason.CRASHED, Reason.TIMED_OUT, Reason.INTERNAL_ERROR, Reason.MISSING)
-_TOO_LATE_TO_WITHDRAW = (
-    "Its images have come again under another patient or study, too late to withdraw its report. "
-    "Delete that from the archive, then use --give-up."
+_CANNOT_WITHDRAW = (
+    "Some of its images have come again under another patient or study, after its files were "
+    "deleted. Send all of them, or delete its report from the archive and use --give-up."
 )
+_IS_SPLIT = "Its images differ in patient ID, name or day, so each part is assessed on its own."
 
 
 class _Postponement(NamedTuple):
@@ -133,6 +135,20 @@ class Reporter:
             log.warning("Study %s: a damaged copy is ignored for the earlier one.", quiet.study)
         return restored > 0
 
+    def _reopen_outdated(self, study: str) -> None:
+        """Take up again each expired report whose images this study has corrected."""
+        for outdated in self._spool.expired.outdated_by(study):
+            if outdated.header is not None:
+                self._spool.expired.reopen(outdated, by_study=study)
+            elif outdated.study != study:
+                self._spool.troubles.note(Trouble.REPORT_STANDS, _CANNOT_WITHDRAW, outdated.study)
+
+    def _note_split(self, study: str, exams: Sequence[StudyExam]) -> None:
+        if len(exams) > 1:
+            self._spool.troubles.note(Trouble.STUDY_SPLIT, _IS_SPLIT, study)
+        else:
+            self._spool.troubles.clear(Trouble.STUDY_SPLIT, study)
+
     def _report(
         self,
         quiet: QuietStudy,
@@ -142,17 +158,17 @@ class Reporter:
     ) -> None:
         study, outbox = quiet.study, self._spool.outbox
         _log_unread(study, results)
+        self._reopen_outdated(study)
         outbox.recall_unoffered(study)
         if self._spool.expired.is_repeat(study):
             outbox.conclude(quiet, StudyOutcome.REPORTED)
             log.info("Study %s: these objects were reported before. Nothing is sent.", study)
             return
-        exams = exams_of(results, self._options)
+        exams = exams_of(results, self._options, self._spool.gaps.of(study))
         if _has_failed(results, exams):
             self._fail(quiet, "Its images could not be read or measured, and the log says why.")
             return
-        if len(exams) > 1:
-            log.warning("Study %s: its images differ in patient or day, so it is split.", study)
+        self._note_split(study, exams)
         if self._setup.with_picture and not has_room_for_picture:
             log.warning("Study %s: there is no room for a picture, so the SR goes alone.", study)
         with_picture = self._setup.with_picture and has_room_for_picture
@@ -161,9 +177,12 @@ class Reporter:
         with_pdf = self._setup.with_pdf and has_room_for_picture
         held_objects = {held.object for held in objects}
         reports = new_reports(exams, history, held_objects, with_picture, with_pdf)
-        for misfiled in self._spool.expired.left_standing(study, reports, history):
-            self._spool.troubles.note(Trouble.REPORT_STANDS, _TOO_LATE_TO_WITHDRAW, misfiled)
+        if is_misfiled(history, reports):
+            self._spool.troubles.note(Trouble.REPORT_STANDS, _CANNOT_WITHDRAW, study)
         outcome = StudyOutcome.REPORTED if reports or history else StudyOutcome.EMPTY
         outbox.conclude(quiet, outcome, reports)
+        if (self._setup.with_picture or self._setup.with_pdf) and not has_room_for_picture:
+            for report in reports:
+                outbox.note_missing_picture(study, report.facts.version)
         _log_outcome(study, results, reports, bool(history))
         self._on_report()

@@ -22,6 +22,8 @@ class NodeSetup:
     cap_bytes: float
     with_picture: bool
     with_pdf: bool = False
+    keeps_copies: bool = False
+    """Whether images under new UIDs are always a new study, and never a correction."""
     archive_timeout_s: float
     """How long the archive may take over each step."""
     stall_s: float

@@ -191,5 +191,6 @@ def give_up(folder: Path, study: str) -> None:
         if not dropped and not cleared.rowcount:
             raise UsageError(f"Nothing of study {study!r} is stuck. Name it as --status does.")
         for (report,) in dropped:
-            connection.execute("UPDATE reports SET answer = '' WHERE report = ?", (report,))
+            statement = "UPDATE reports SET answer = '', contents = NULL WHERE report = ?"
+            connection.execute(statement, (report,))
         connection.execute("UPDATE objects SET content = NULL WHERE study = ?", (study,))

@@ -49,7 +49,7 @@ def _standing(history: Sequence[PastReport], held: set[str]) -> list[PastReport]
     return [
         past
         for past in history
-        if past.superseded_by is None and (past.path is not None or past.facts.images <= held)
+        if past.superseded_by is None and (not past.is_expired or past.facts.images <= held)
     ]
 
 

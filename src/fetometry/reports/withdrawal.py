@@ -29,14 +29,21 @@ def _lines(report: Dataset) -> list[str]:
     ]
 
 
-def withdrawal_report(earlier_report: bytes) -> bytes:
-    """An SR of the same patient, study and series as one of ours."""
+def without_findings(earlier_report: bytes) -> bytes:
+    """As much of one of our SRs as its withdrawal needs: its patient, study and series."""
     report = dcmread(io.BytesIO(earlier_report))
-    comment = sr.TextContentItem(codes.DCM.Comment, " ".join(_lines(report)), CONTAINS)
     context = [item for item in report.ContentSequence if item.RelationshipType != CONTAINS]
-    report.ContentSequence = [*context, *container(codes.DCM.Summary, [comment])]
+    report.ContentSequence = context
     report.pop("CurrentRequestedProcedureEvidenceSequence", None)
     report.pop("PredecessorDocumentsSequence", None)
+    return identity.encoded(report)
+
+
+def withdrawal_report(earlier_report: bytes) -> bytes:
+    """An SR of the same patient, study and series as one of ours."""
+    report = dcmread(io.BytesIO(without_findings(earlier_report)))
+    comment = sr.TextContentItem(codes.DCM.Comment, " ".join(_lines(report)), CONTAINS)
+    report.ContentSequence.extend(container(codes.DCM.Summary, [comment]))
     make_new_instance(report)
     return identity.encoded(report)
 

@@ -1,112 +1,48 @@
 """What becomes of each object that has arrived, and what its sender is told."""
 
-import hashlib
 import logging
 import sqlite3
 from enum import IntEnum
-from pathlib import Path
 
-from pydicom import Dataset, uid
+from pydicom import uid
 
-from fetometry.model.errors import NoMeasurement
-from fetometry.model.vocabulary import MANUFACTURER, Reason
-from fetometry.pacs.documents import object_key, study_key
 from fetometry.pacs.logs import cause_of, log, log_sparingly
 from fetometry.pacs.measuring import Backlog
+from fetometry.pacs.receiving.arrivals import DamagedObject, UselessObject, arrival_of, keys_in
 from fetometry.pacs.receiving.negotiation import name_of
 from fetometry.pacs.receiving.transfers import Transfer
-from fetometry.pacs.spool.inbox import Arrival, NoRoom
+from fetometry.pacs.spool.gaps import Gap
+from fetometry.pacs.spool.inbox import NoRoom
 from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.spool.troubles import Trouble
-from fetometry.scans.damage import decoding
-from fetometry.scans.dicom import check_is_ultrasound_image, read_header
-from fetometry.scans.header import hashed
 
-_STRUCTURED_REPORTS = "1.2.840.10008.5.1.4.1.1.88."
 _EXPECTED_CLASSES = (
     uid.UltrasoundImageStorage,
     uid.UltrasoundMultiFrameImageStorage,
+    uid.EnhancedUSVolumeStorage,
     uid.SecondaryCaptureImageStorage,
     uid.BasicTextSRStorage,
     uid.EnhancedSRStorage,
     uid.ComprehensiveSRStorage,
 )
-"""If one of these is damaged, its sender should know. Any other is dropped, and the rest go on."""
-_SUBJECT_KEYWORDS = (
-    "PatientID",
-    "IssuerOfPatientID",
-    "PatientName",
-    "PatientBirthDate",
-    "StudyDate",
-    "LastMenstrualDate",
-)
+"""Without one of these a report may be wrong, so people are told when one is lost."""
 _TYPICAL_OBJECT_BYTES = 1_000_000
+_TYPICAL_STUDY_BYTES = 50_000_000
 
 
 class StoreStatus(IntEnum):
     SUCCESS = 0x0000
     OUT_OF_RESOURCES = 0xA700
-    DOES_NOT_MATCH = 0xA900
+    DOES_NOT_MATCH_WARNING = 0xB007
+    """After a warning a sender goes on with the study. After a failure many stop."""
     CANNOT_UNDERSTAND = 0xC000
 
 
-class _Unusable(Exception):
-    def __init__(self, why: str, status: StoreStatus, study: str | None = None) -> None:
-        super().__init__(why)
-        self.why = why
-        self.status = status
-        self.study = study
-
-
-def _reason_to_drop(header: Dataset, sop_class: uid.UID) -> str | None:
-    """What would be measured or read from a file is kept."""
-    if header.get("Manufacturer") == MANUFACTURER:
-        return "made by fetometry"
-    if sop_class == uid.KeyObjectSelectionDocumentStorage:
-        return "a note on other objects"
-    if sop_class.startswith(_STRUCTURED_REPORTS):
-        return None
-    try:
-        check_is_ultrasound_image(header)
-    except NoMeasurement as refusal:
-        return refusal.reason
-    except EOFError:  # An image without pixels, which its study's report should mention.
-        return None
-    return None
-
-
-def _arrival_of(path: Path, sop_class: uid.UID) -> Arrival:
-    try:
-        header, pixels = read_header(path)
-        with decoding("DICOM file"):
-            study_uid = str(header.get("StudyInstanceUID") or "")
-            instance_uid = str(header.get("SOPInstanceUID") or "")
-            subject = [str(header.get(keyword) or "") for keyword in _SUBJECT_KEYWORDS]
-            reason = _reason_to_drop(header, sop_class)
-    except NoMeasurement as refusal:
-        if refusal.reason in (Reason.TOO_LARGE, Reason.UNSUPPORTED_ENCODING):
-            raise _Unusable(refusal.reason, StoreStatus.SUCCESS) from refusal
-        raise _Unusable("its header cannot be read", StoreStatus.CANNOT_UNDERSTAND) from refusal
-    if reason is not None:
-        raise _Unusable(reason, StoreStatus.SUCCESS, study_key(study_uid))
-    if not (study_uid and instance_uid):
-        raise _Unusable("it has no study or instance UID", StoreStatus.DOES_NOT_MATCH)
-    with path.open("rb") as file:
-        content = hashlib.file_digest(file, "sha256").hexdigest()
-    return Arrival(
-        object=object_key(study_uid, instance_uid),
-        study=study_key(study_uid),
-        instance=hashed(instance_uid),
-        content=content,
-        pixels=pixels,
-        subject=hashed(study_uid, *subject),
-    )
-
-
 class Intake:
-    def __init__(self, spool: Spool, backlog: Backlog) -> None:
+    def __init__(self, spool: Spool, backlog: Backlog, keeps_copies: bool) -> None:
         self._spool = spool
         self._backlog = backlog
+        self._keeps_copies = keeps_copies
         self._refused_bytes: int | None = _TYPICAL_OBJECT_BYTES
         """The size of the last object, if it was refused. Before a start, one may have been."""
 
@@ -116,53 +52,77 @@ class Intake:
     def receive(self, transfer: Transfer, sop_class: uid.UID, caller: str) -> StoreStatus:
         """An object that we use is acknowledged only once it is safely on disk."""
         try:
-            if transfer.refusal is not None:
-                raise NoRoom(transfer.refusal, transfer.size_bytes)
-            try:
-                self._keep(transfer.path, _arrival_of(transfer.path, sop_class))
-            except _Unusable as unusable:
-                return self._turn_down(unusable, sop_class, caller)
+            return self._take(transfer, sop_class, caller)
         except NoRoom as lack:
-            return self._refuse(lack.cause, lack.size_bytes, caller)
+            return self._refuse(transfer, sop_class, caller, lack.cause)
         except (OSError, sqlite3.Error) as error:
             cause = f"The spool cannot be written ({cause_of(error)})."
-            return self._refuse(cause, transfer.size_bytes, caller)
+            return self._refuse(transfer, sop_class, caller, cause)
         finally:
             transfer.discard()
-        return StoreStatus.SUCCESS
 
     def look_for_room(self) -> None:
-        """Stop listing the refusals once the same object would fit."""
-        if self._refused_bytes is not None and self._spool.inbox.would_take(self._refused_bytes):
+        """Make room before senders are refused. Stop listing refusals once their object fits."""
+        inbox, refused_bytes = self._spool.inbox, self._refused_bytes
+        wanted_bytes = _TYPICAL_STUDY_BYTES + (refused_bytes or 0)
+        while not inbox.would_take(wanted_bytes):
+            if not self._spool.outbox.drop_a_refused_picture():
+                break
+        if refused_bytes is not None and inbox.would_take(refused_bytes):
             self._end_refusals()
 
     def _end_refusals(self) -> None:
         self._refused_bytes = None
         self._spool.troubles.clear(Trouble.REFUSING_OBJECTS)
 
-    def _keep(self, path: Path, arrival: Arrival) -> None:
-        held = self._spool.inbox.add(path, arrival)
-        if held is None:
-            return
-        self._backlog.add([held])
-        if self._refused_bytes is not None:
-            self._end_refusals()
+    def _take(self, transfer: Transfer, sop_class: uid.UID, caller: str) -> StoreStatus:
+        if transfer.refusal is not None:
+            raise NoRoom(transfer.refusal)
+        try:
+            arrival = arrival_of(transfer.path, sop_class, self._keeps_copies)
+        except UselessObject as useless:
+            return self._drop(sop_class, caller, useless.why, useless.study)
+        except DamagedObject as damaged:
+            if sop_class in _EXPECTED_CLASSES:
+                return self._drop_damaged(transfer, sop_class, caller, damaged.why)
+            return self._drop(sop_class, caller, damaged.why)
+        held = self._spool.inbox.add(transfer.path, arrival)
+        if held is not None:
+            self._backlog.add([held])
+            if self._refused_bytes is not None:
+                self._end_refusals()
+        return StoreStatus.SUCCESS
 
-    def _refuse(self, cause: str, size_bytes: int, caller: str) -> StoreStatus:
+    def _refuse(
+        self, transfer: Transfer, sop_class: uid.UID, caller: str, cause: str
+    ) -> StoreStatus:
         self._spool.troubles.note(
             Trouble.REFUSING_OBJECTS, f"Refused an object from {caller}. {cause}"
         )
-        self._refused_bytes = size_bytes
+        self._refused_bytes = transfer.size_bytes
+        keys = keys_in(transfer.start)
+        if keys is not None and sop_class in _EXPECTED_CLASSES:
+            self._spool.gaps.note(keys.object, keys.study, Gap.REFUSED)
         return StoreStatus.OUT_OF_RESOURCES
 
-    def _turn_down(self, unusable: _Unusable, sop_class: uid.UID, caller: str) -> StoreStatus:
+    def _drop(
+        self, sop_class: uid.UID, caller: str, why: str, study: str | None = None
+    ) -> StoreStatus:
         what = f"an object of {name_of(sop_class)} from {caller}"
-        if unusable.status != StoreStatus.SUCCESS and sop_class in _EXPECTED_CLASSES:
-            log.warning("Refused %s: %s.", what, unusable.why)
-            return unusable.status
-        if unusable.study is None:
-            log.warning("Dropped %s (%s).", what, unusable.why)
+        if study is None:
+            log.warning("Dropped %s (%s).", what, why)
         else:
-            log_sparingly(logging.INFO, f"Study {unusable.study}: dropped {what} ({unusable.why}).")
-            self._spool.inbox.note_activity(unusable.study)
+            log_sparingly(logging.INFO, f"Study {study}: dropped {what} ({why}).")
+            self._spool.inbox.note_activity(study)
         return StoreStatus.SUCCESS
+
+    def _drop_damaged(
+        self, transfer: Transfer, sop_class: uid.UID, caller: str, why: str
+    ) -> StoreStatus:
+        cause = f"An object of {name_of(sop_class)} from {caller} was dropped: {why}."
+        keys = keys_in(transfer.start)
+        self._spool.troubles.note(Trouble.OBJECT_DAMAGED, cause, keys.study if keys else "")
+        if keys is not None:
+            self._spool.gaps.note(keys.object, keys.study, Gap.DAMAGED)
+            self._spool.inbox.note_activity(keys.study)
+        return StoreStatus.DOES_NOT_MATCH_WARNING

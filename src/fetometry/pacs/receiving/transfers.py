@@ -24,6 +24,7 @@ _IS_COMMAND = 0b01
 _IS_LAST = 0b10
 _PREAMBLE = bytes(128) + b"DICM"
 _CHECK_ROOM_EVERY_BYTES = 256_000
+_START_BYTES = 256_000
 
 
 @lru_cache(maxsize=256)
@@ -43,6 +44,8 @@ class Transfer:
     def __init__(self, path: Path, has_disk_for: Callable[[int], bool]) -> None:
         self.path = path
         self.size_bytes = 0
+        self.start = b""
+        """Its first bytes, which name its study even if it cannot be kept."""
         self.refusal: str | None = None
         """Why it could not be written. The rest of it is then thrown away as it comes."""
         self._has_disk_for = has_disk_for
@@ -54,6 +57,8 @@ class Transfer:
         self.discard()
 
     def write(self, content: bytes, is_last: bool = False) -> None:
+        if self.size_bytes < _START_BYTES:
+            self.start += content[: _START_BYTES - self.size_bytes]
         self.size_bytes += len(content)
         if self.refusal is not None:
             return

@@ -12,6 +12,21 @@ FILE_NAME = "spool.sqlite"
 FORMAT = 2
 _LOG_PAGES = 200  # The write-ahead log is reused at 0.8 MB, so it needs little room.
 
+_OBJECT_COLUMNS = """
+    object TEXT PRIMARY KEY,
+    study TEXT,
+    file TEXT UNIQUE,
+    bytes INTEGER,
+    instance TEXT,
+    content TEXT,
+    subject TEXT,
+    digest TEXT,
+    pixels TEXT,
+    filing TEXT,
+    acquisition TEXT,
+    untimed_root TEXT,
+    may_correct INTEGER
+"""
 _SCHEMA = (
     """CREATE TABLE studies (
         study TEXT PRIMARY KEY,
@@ -19,23 +34,10 @@ _SCHEMA = (
         arrivals INTEGER,  -- How often it has changed.
         reported INTEGER,  -- How many of those changes its reports reflect.
         outcome TEXT)""",
-    """CREATE TABLE objects (
-        object TEXT PRIMARY KEY,
-        study TEXT,
-        file TEXT UNIQUE,
-        bytes INTEGER,
-        instance TEXT,
-        content TEXT,
-        pixels TEXT,
-        subject TEXT)""",
+    f"CREATE TABLE objects ({_OBJECT_COLUMNS})",
     # An object that was sent again, kept until its new copy has proved readable.
-    """CREATE TABLE former_copies (
-        object TEXT PRIMARY KEY,
-        study TEXT,
-        file TEXT,
-        bytes INTEGER,
-        content TEXT,
-        pixels TEXT)""",
+    f"CREATE TABLE former_copies ({_OBJECT_COLUMNS})",
+    "CREATE TABLE gaps (object TEXT PRIMARY KEY, study TEXT, gap TEXT, since REAL)",
     """CREATE TABLE reports (
         report INTEGER PRIMARY KEY AUTOINCREMENT,
         study TEXT,
@@ -46,11 +48,20 @@ _SCHEMA = (
         patient TEXT,
         answer TEXT,
         images TEXT,
-        image_set TEXT,
         is_withdrawal INTEGER,
         superseded_by TEXT,
-        contents TEXT  -- Once its study has expired, a short digest of each object.
+        is_expired INTEGER DEFAULT 0,
+        contents TEXT,  -- Once it has expired, a short digest of each object of its study.
+        seal BLOB  -- And its patient, whom only its images can unseal.
     )""",
+    """CREATE TABLE expired_images (
+        report INTEGER REFERENCES reports ON DELETE CASCADE,
+        pixels TEXT,
+        instance TEXT,
+        filing TEXT,
+        acquisition TEXT,
+        untimed_root TEXT,
+        PRIMARY KEY (report, pixels, instance)) WITHOUT ROWID""",
     """CREATE TABLE deliveries (
         delivery INTEGER PRIMARY KEY AUTOINCREMENT,
         report INTEGER,
@@ -74,7 +85,7 @@ _SCHEMA = (
     "CREATE INDEX objects_by_pixels ON objects (pixels)",
     "CREATE INDEX objects_by_study ON objects (study)",
     "CREATE INDEX reports_by_study ON reports (study)",
-    "CREATE INDEX reports_by_images ON reports (image_set)",
+    "CREATE INDEX expired_images_by_pixels ON expired_images (pixels)",
     "CREATE INDEX reports_by_age ON reports (made_at)",
     "CREATE INDEX deliveries_by_report ON deliveries (report)",
     "CREATE INDEX deliveries_by_state ON deliveries (state)",
@@ -146,6 +157,8 @@ class SpoolDatabase:
         self._connection = connect(path)
         self._connection.execute("PRAGMA journal_mode = WAL")
         self._connection.execute("PRAGMA synchronous = FULL")
+        self._connection.execute("PRAGMA secure_delete = ON")
+        self._connection.execute("PRAGMA foreign_keys = ON")
         self._connection.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
         if _is_format_1(self._connection):
             _make_room_for_migration(self._connection, files)

@@ -11,6 +11,7 @@ from fetometry.pacs.logs import log_sparingly
 from fetometry.pacs.spool.database import HELD_BYTES, STUDIES_WAITING, SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.room import Room
+from fetometry.pacs.spool.same_image import NEW_REPLACES_OLD, ImageMarks
 
 
 class StudyOutcome(StrEnum):
@@ -28,9 +29,9 @@ class Arrival(NamedTuple):
     instance: str
     """Of its own UID alone."""
     content: str
-    pixels: str | None
     subject: str
     """Of what people correct: the patient and the dates."""
+    marks: ImageMarks
 
 
 class HeldObject(NamedTuple):
@@ -45,26 +46,30 @@ class QuietStudy(NamedTuple):
 
 
 class NoRoom(Exception):
-    def __init__(self, cause: str, size_bytes: int) -> None:
+    def __init__(self, cause: str) -> None:
         super().__init__(cause)
         self.cause = cause
-        self.size_bytes = size_bytes
 
 
 AT_CAP = "The spool is at its cap, --max-spool-mb."
 DISK_SHORT = "The spool's disk has only the room left that reports need."
 
-# A correction may keep an image's UIDs, move it to another study, or copy it under a new UID.
-_EARLIER_FORMS = """
-SELECT * FROM objects WHERE object = :object
-UNION SELECT * FROM objects WHERE pixels = :pixels AND instance = :instance
-UNION SELECT * FROM objects WHERE pixels = :pixels AND study = :study AND subject != :subject
-"""
+_COLUMNS = (
+    *("object", "study", "file", "bytes", "instance", "content", "subject"),
+    *ImageMarks._fields,
+)
+_NAMES = ", ".join(_COLUMNS)
+_VALUES = ", ".join(f":{column}" for column in _COLUMNS)
 # Updating in place keeps the order of a study's objects, and with it the order in its report.
-_PUT_OBJECT = """
-INSERT INTO objects VALUES (:object, :study, :file, :bytes, :instance, :content, :pixels, :subject)
-ON CONFLICT (object) DO UPDATE SET file = :file, bytes = :bytes, instance = :instance,
-    content = :content, pixels = :pixels, subject = :subject
+_PUT_OBJECT = f"""
+INSERT INTO objects ({_NAMES}) VALUES ({_VALUES})
+ON CONFLICT (object) DO UPDATE SET ({_NAMES}) = ({_VALUES})
+"""
+_TAKE_EARLIER_FORMS = f"""
+DELETE FROM objects WHERE object IN (
+    SELECT old.object FROM objects AS new JOIN objects AS old ON {NEW_REPLACES_OLD}
+    WHERE new.object = ?)
+RETURNING *
 """
 # The rest of a study that is being sent again must not find the start of it expired.
 _NOTE_REPEAT = """
@@ -74,10 +79,6 @@ WHERE study = (SELECT study FROM objects WHERE object = ? AND content = ?)
 _TAKE_FORMER_COPIES = """
 DELETE FROM former_copies
 WHERE study = (SELECT study FROM studies WHERE study = :study AND arrivals = :arrivals) RETURNING *
-"""
-_RESTORE_COPY = """
-UPDATE objects SET file = :file, bytes = :bytes, content = :content, pixels = :pixels
-WHERE object = :object
 """
 _COUNT_ARRIVAL = """
 INSERT INTO studies VALUES (:study, :now, 1, 0, NULL)
@@ -90,7 +91,7 @@ def _log_replacement(earlier: sqlite3.Row, arrival: Arrival) -> None:
         change = f"has moved to study {arrival.study}"
     elif earlier["subject"] not in (None, arrival.subject):
         change = "has come again with another patient or date"
-    elif earlier["pixels"] not in (None, arrival.pixels):
+    elif earlier["pixels"] not in (None, arrival.marks.pixels):
         change = "has come again with other pixels, or in another encoding"
     else:
         return
@@ -101,11 +102,8 @@ def _log_replacement(earlier: sqlite3.Row, arrival: Arrival) -> None:
 def _set_aside(connection: sqlite3.Connection, earlier: sqlite3.Row, arrival: Arrival) -> list[str]:
     """Keep a copy that was replaced, unless it was corrected. Gives the files to delete."""
     if earlier["object"] == arrival.object and earlier["subject"] == arrival.subject:
-        kept = connection.execute(
-            "INSERT OR IGNORE INTO former_copies "
-            "VALUES (:object, :study, :file, :bytes, :content, :pixels)",
-            dict(earlier),
-        )
+        statement = f"INSERT OR IGNORE INTO former_copies ({_NAMES}) VALUES ({_VALUES})"
+        kept = connection.execute(statement, dict(earlier))
         return [] if kept.rowcount else [earlier["file"]]
     query = "DELETE FROM former_copies WHERE object = ? RETURNING file"
     older = connection.execute(query, (earlier["object"],)).fetchall()
@@ -151,18 +149,18 @@ class Inbox:
         self, connection: sqlite3.Connection, arrival: Arrival, file: str, size_bytes: int
     ) -> list[str]:
         """Gives the files that are no longer needed."""
-        values = arrival._asdict() | {"file": file, "bytes": size_bytes}
-        earlier_forms = connection.execute(_EARLIER_FORMS, values).fetchall()
-        for earlier in earlier_forms:
-            if earlier["object"] != arrival.object:
-                connection.execute("DELETE FROM objects WHERE object = ?", (earlier["object"],))
-        connection.execute(_PUT_OBJECT, values)
+        query = "SELECT * FROM objects WHERE object = ?"
+        earlier_forms = connection.execute(query, (arrival.object,)).fetchall()
+        where = {"file": file, "bytes": size_bytes}
+        connection.execute(_PUT_OBJECT, arrival._asdict() | arrival.marks._asdict() | where)
+        earlier_forms += connection.execute(_TAKE_EARLIER_FORMS, (arrival.object,)).fetchall()
+        connection.execute("DELETE FROM gaps WHERE object = ?", (arrival.object,))
         for study in {arrival.study, *(earlier["study"] for earlier in earlier_forms)}:
             connection.execute(_COUNT_ARRIVAL, {"study": study, "now": time.time()})
         if self._is_over_cap(0):
-            raise NoRoom(AT_CAP, size_bytes)
+            raise NoRoom(AT_CAP)
         if not self.has_disk_for(0):
-            raise NoRoom(DISK_SHORT, size_bytes)
+            raise NoRoom(DISK_SHORT)
         for earlier in earlier_forms:
             _log_replacement(earlier, arrival)
         return [file for each in earlier_forms for file in _set_aside(connection, each, arrival)]
@@ -197,7 +195,7 @@ class Inbox:
                     continue
                 query = "SELECT file FROM objects WHERE object = ?"
                 needless += connection.execute(query, (former["object"],)).fetchone()
-                connection.execute(_RESTORE_COPY, dict(former))
+                connection.execute(_PUT_OBJECT, dict(former))
                 restored += 1
         self._folder.delete(needless)
         return restored

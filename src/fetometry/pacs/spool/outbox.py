@@ -8,15 +8,28 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from fetometry.pacs.logs import log
 from fetometry.pacs.spool.database import SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.inbox import QuietStudy, StudyOutcome
 from fetometry.pacs.spool.room import Room
-from fetometry.pacs.spool.troubles import Trouble
+from fetometry.pacs.spool.troubles import Trouble, Troubles
 
 _MAY_BE_SENT = """SELECT * FROM pending
 WHERE (is_withdrawal OR study NOT IN (SELECT study FROM studies WHERE reported < arrivals))"""
 """A report waits while more of its study is coming, since that may be a correction."""
+_DROP_OUTDATED_PICTURES = """
+UPDATE deliveries SET state = 'dropped' WHERE kind != 'SR' AND state IN ('new', 'offered')
+    AND delivery NOT IN (SELECT delivery FROM pending)
+    AND (SELECT is_expired FROM reports WHERE reports.report = deliveries.report)
+"""
+"""Not before they expire, since a successor that is recalled makes them current again."""
+_FAILURES_OF_THE_REFUSED = 3
+"""An object that has failed so often has met more than a hiccup of the archive."""
+_OUTDATED_PICTURE = (
+    "There was no room for the picture or PDF of its latest report, so an earlier one may stand. "
+    "Once the archive has the SR, delete that picture there and use --give-up."
+)
 
 
 class Kind(StrEnum):
@@ -43,8 +56,6 @@ class ReportFacts(NamedTuple):
     answer: str
     images: frozenset[str]
     is_withdrawal: bool = False
-    image_set: str = ""
-    """A hash of all its images' own UIDs, which is the same in any study."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +71,8 @@ class PastReport:
     superseded_by: str | None
     is_delivered: bool
     path: Path | None
-    """None once its study has expired."""
+    """Of its SR. None once it has expired and the archive has it."""
+    is_expired: bool = False
 
 
 class Delivery(NamedTuple):
@@ -91,9 +103,9 @@ def insert_report(
     images = " ".join(sorted(facts.images))
     values = facts._asdict() | {"study": study, "made_at": made_at, "images": images}
     inserted = connection.execute(
-        "INSERT INTO reports VALUES (NULL, :study, :made_at, :instance_uid, :series_uid, "
-        ":version, :patient, :answer, :images, :image_set, :is_withdrawal, NULL, NULL) "
-        "RETURNING report",
+        "INSERT INTO reports (study, made_at, instance_uid, series_uid, version, patient, answer, "
+        "images, is_withdrawal) VALUES (:study, :made_at, :instance_uid, :series_uid, :version, "
+        ":patient, :answer, :images, :is_withdrawal) RETURNING report",
         values,
     )
     return int(inserted.fetchone()[0])
@@ -117,15 +129,17 @@ def _facts_in(row: sqlite3.Row) -> ReportFacts:
         row["answer"],
         frozenset(row["images"].split()),
         bool(row["is_withdrawal"]),
-        row["image_set"],
     )
 
 
 class Outbox:
-    def __init__(self, database: SpoolDatabase, folder: SpoolFolder, room: Room) -> None:
+    def __init__(
+        self, database: SpoolDatabase, folder: SpoolFolder, room: Room, troubles: Troubles
+    ) -> None:
         self._database = database
         self._folder = folder
         self._room = room
+        self._troubles = troubles
 
     def resume(self, with_picture: bool, with_pdf: bool = False) -> None:
         with self._database.transaction() as connection:
@@ -152,19 +166,25 @@ class Outbox:
                 row["superseded_by"],
                 is_delivered=row["state"] in (State.SENT, None),
                 path=self._folder.files / row["file"] if row["file"] else None,
+                is_expired=bool(row["is_expired"]),
             )
             for row in rows
         ]
 
     def recall_unoffered(self, study: str) -> None:
-        """Forget a study's latest reports if the archive has seen nothing of them."""
+        """Forget a study's latest reports if the archive has seen nothing of them.
+
+        An expired one is kept, since it could not be made again.
+        """
         files = []
         with self._database.transaction() as connection:
-            query = "SELECT report, instance_uid FROM reports WHERE study = ? ORDER BY report DESC"
-            for report, instance_uid in connection.execute(query, (study,)).fetchall():
+            query = "SELECT * FROM reports WHERE study = ? ORDER BY report DESC"
+            for row in connection.execute(query, (study,)).fetchall():
+                report, instance_uid = row["report"], row["instance_uid"]
                 query = "SELECT state, file FROM deliveries WHERE report = ?"
                 deliveries = connection.execute(query, (report,)).fetchall()
-                if {delivery["state"] for delivery in deliveries} != {State.NEW}:
+                is_unoffered = {delivery["state"] for delivery in deliveries} == {State.NEW}
+                if row["is_expired"] or not is_unoffered:
                     break
                 files += [delivery["file"] for delivery in deliveries]
                 connection.execute("DELETE FROM deliveries WHERE report = ?", (report,))
@@ -226,8 +246,9 @@ class Outbox:
         return self._deliveries("state = 'new' ORDER BY delivery")
 
     def next_retry(self) -> Delivery | None:
+        """One that has failed once does not wait behind all those that fail every time."""
         due = self._deliveries(
-            "state = 'offered' AND next_try_at <= ? ORDER BY next_try_at, delivery LIMIT 1",
+            "state = 'offered' AND next_try_at <= ? ORDER BY failures, delivery LIMIT 1",
             time.time(),
         )
         return due[0] if due else None
@@ -261,10 +282,34 @@ class Outbox:
             delivery.number,
         )
 
+    def note_missing_picture(self, study: str, version: int) -> None:
+        """A first report can do without one. A later one leaves the earlier picture on show."""
+        if version > 1:
+            self._troubles.note(Trouble.PICTURE_OUTDATED, _OUTDATED_PICTURE, study)
+
+    def drop_a_refused_picture(self) -> bool:
+        """Give up the oldest picture or PDF that the archive keeps refusing, to make room.
+
+        Its SR, which is a hundredth of the size, is still tried. False if there is none.
+        """
+        query = "SELECT * FROM pending WHERE kind != 'SR' AND failures >= ? ORDER BY delivery"
+        refused = self._database.rows(f"{query} LIMIT 1", _FAILURES_OF_THE_REFUSED)
+        if not refused:
+            return False
+        (row,) = refused
+        self.note_missing_picture(row["study"], row["version"])
+        statement = "UPDATE deliveries SET state = 'dropped' WHERE delivery = ?"
+        self._database.change(statement, row["delivery"])
+        self.delete_spent_pictures()
+        message = "Study %s: the archive keeps refusing its %s, which is dropped to make room."
+        log.warning(message, row["study"], row["kind"])
+        return True
+
     def delete_spent_pictures(self) -> None:
         """They are large, and nothing is made from them. An SR stays for its withdrawal."""
         is_spent = "kind != 'SR' AND state IN ('sent', 'dropped') AND file IS NOT NULL"
         with self._database.transaction() as connection:
+            connection.execute(_DROP_OUTDATED_PICTURES)
             spent = connection.execute(f"SELECT file FROM deliveries WHERE {is_spent}").fetchall()
             connection.execute(f"UPDATE deliveries SET file = NULL, bytes = 0 WHERE {is_spent}")
         self._folder.delete(row["file"] for row in spent)

@@ -1,20 +1,15 @@
-"""The spool as a whole: opening it, and deleting what is old."""
+"""The spool as a whole, and opening it."""
 
-import time
 from pathlib import Path
 
 from fetometry.pacs.spool import database
-from fetometry.pacs.spool.expired import REMEMBER_CONTENTS, ExpiredStudies
+from fetometry.pacs.spool.expired import ExpiredStudies
 from fetometry.pacs.spool.folder import SpoolFolder, sync
+from fetometry.pacs.spool.gaps import Gaps
 from fetometry.pacs.spool.inbox import Inbox
 from fetometry.pacs.spool.outbox import Outbox
 from fetometry.pacs.spool.room import Room
 from fetometry.pacs.spool.troubles import Troubles
-
-_HISTORY_S = 365 * 24 * 3600
-"""A correction that comes within a year still names the report that it replaces."""
-_EXPIRED_AT_ONCE = 20
-"""Small steps need little room on a full disk, and do not keep senders waiting."""
 
 
 class Spool:
@@ -32,9 +27,10 @@ class Spool:
         self._database = database.SpoolDatabase(path / database.FILE_NAME, self.folder.files)
         sync(path)
         self.inbox = Inbox(self._database, self.folder, self.room, cap_bytes)
-        self.outbox = Outbox(self._database, self.folder, self.room)
-        self.expired = ExpiredStudies(self._database)
         self.troubles = Troubles(self._database)
+        self.outbox = Outbox(self._database, self.folder, self.room, self.troubles)
+        self.expired = ExpiredStudies(self._database, self.folder)
+        self.gaps = Gaps(self._database)
         named = self._database.rows(
             "SELECT file FROM objects UNION SELECT file FROM former_copies "
             "UNION SELECT file FROM deliveries"
@@ -50,35 +46,10 @@ class Spool:
         self._database.close()
         self.folder.close()
 
-    def _expire_some(self, keep_s: float) -> int:
-        files = []
-        with self._database.transaction() as connection:
-            expired = connection.execute(
-                "SELECT study FROM studies WHERE reported = arrivals AND changed_at < ? "
-                "AND study NOT IN (SELECT study FROM pending) LIMIT ?",
-                (time.time() - keep_s, _EXPIRED_AT_ONCE),
-            ).fetchall()
-            for (study,) in expired:
-                connection.execute(REMEMBER_CONTENTS, {"study": study})
-                connection.execute("DELETE FROM studies WHERE study = ?", (study,))
-                files += connection.execute(
-                    "DELETE FROM objects WHERE study = ? RETURNING file", (study,)
-                ).fetchall()
-                files += connection.execute(
-                    "DELETE FROM deliveries WHERE report IN "
-                    "(SELECT report FROM reports WHERE study = ?) RETURNING file",
-                    (study,),
-                ).fetchall()
-        self.folder.delete(row["file"] for row in files)
-        return len(expired)
-
     def expire(self, keep_s: float) -> int:
-        """Delete the studies that are done and old, and give their number."""
-        total = 0
-        while count := self._expire_some(keep_s):
-            total += count
-        self._database.change(
-            "DELETE FROM reports WHERE made_at < ? AND study NOT IN (SELECT study FROM studies)",
-            time.time() - _HISTORY_S,
-        )
-        return total
+        """Delete what is old, and give the number of studies among it."""
+        count = self.expired.expire(keep_s)
+        self.outbox.delete_spent_pictures()
+        self.gaps.forget_old()
+        self.troubles.forget_past_events()
+        return count

@@ -18,11 +18,19 @@ class Trouble(StrEnum):
     REPORT_FAILED = "report-failed"
     REPORT_OVERDUE = "report-overdue"
     REPORT_STANDS = "report-stands"
+    PICTURE_OUTDATED = "picture-outdated"
+    STUDY_SPLIT = "study-split"
+    OBJECT_DAMAGED = "object-damaged"
     REFUSING_OBJECTS = "refusing-objects"
     DISK_FULL = "disk-full"
     CANNOT_MEASURE = "cannot-measure"
     SPOOL_ERROR = "spool-error"
     NOT_RESPONDING = "not-responding"
+
+
+_PAST_EVENTS = (Trouble.STUDY_SPLIT, Trouble.OBJECT_DAMAGED)
+"""These hold nothing up and may never be put right, so they are listed only for a time."""
+_EVENTS_LISTED_S = 24 * 3600
 
 
 class Troubles:
@@ -41,6 +49,10 @@ class Troubles:
                 time.time(),
                 cause,
             )
+
+    def forget_past_events(self) -> None:
+        statement = "DELETE FROM troubles WHERE code IN (?, ?) AND since < ?"
+        self._database.change(statement, *_PAST_EVENTS, time.time() - _EVENTS_LISTED_S)
 
     def clear(self, code: Trouble, study: str = "") -> None:
         with suppress(sqlite3.Error):
