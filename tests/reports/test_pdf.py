@@ -65,7 +65,7 @@ def test_a_name_in_any_script(name):
 
 
 SHAPED_NAMES = {
-    "Arabic": "علی\u200cزاده",
+    "Arabic": "علی\u200cزاده",  # noqa: RUF001
     "Bengali": "কৌশিক",
     "Devanagari": "क्षत्रिय",
     "Hebrew": "שָׂרָה",
