@@ -19,6 +19,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fetometry.api.adapting import adapt
     from fetometry.api.assessing import assess, assess_all
     from fetometry.api.cohorts import audit, cohort
     from fetometry.api.measuring import measure, measure_many
@@ -45,6 +46,7 @@ __all__ = [
     "Segment",
     "Status",
     "UsageError",
+    "adapt",
     "assess",
     "assess_all",
     "audit",
@@ -60,6 +62,7 @@ _HOMES = {
     "model.errors": ("NoMeasurement", "UsageError"),
     "model.vocabulary": ("Reason", "Status"),
     "api.measuring": ("measure", "measure_many"),
+    "api.adapting": ("adapt",),
     "api.cohorts": ("audit", "cohort"),
     "model.geometry": ("Ellipse", "Scale", "Segment"),
     "exams.exam": ("Exam",),

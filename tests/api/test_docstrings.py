@@ -28,11 +28,13 @@ WITH_EXAMPLES = PUBLIC | {name: import_module(name) for name in PACKAGES[:2]}
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)
-def test_every_public_name_has_an_example_that_is_true(name, scans):
+def test_every_public_name_has_an_example_that_is_true(name, scans, labels):
     """Examples may use `fetometry` itself, and the files that the manual's examples do."""
     text = WITH_EXAMPLES[name].__doc__ or ""
     if "fetometry-demo" in text:
         write_simulated_exam(Path("fetometry-demo/scans"))
+    if '"labels"' in text:
+        Path("labels").symlink_to(labels)
     example = doctest.DocTestParser().get_doctest(text, {"fetometry": fetometry}, name, None, 0)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     outcome = doctest.DocTestRunner(optionflags=flags).run(example)

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from fetometry.cli import (
+    adapt,
     audit,
     cohort,
     demo,
@@ -43,6 +44,7 @@ for command in (
     launcher.launcher,
     audit.audit,
     node.node,
+    adapt.adapt,
     train.train,
     evaluate.evaluate,
 ):

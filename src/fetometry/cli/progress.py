@@ -7,7 +7,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 Item = TypeVar("Item")
-_LOG_EVERY_S = 10
+_LOG_EVERY_S, _REDRAW_EVERY_S = 10, 0.2
+_LINE_CHARACTERS = 76
 
 
 def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
@@ -31,3 +32,36 @@ def with_progress(items: Iterable[Item], total: int) -> Iterator[Item]:
             left = timedelta(seconds=round((now - started) / done * max(0, total - done)))
             print(f"{done:,} of {total:,} files, {left} left", file=sys.stderr, flush=True)
             logged = now
+
+
+class TaskProgress:
+    """For work of several tasks in turn. A terminal's line is rewritten, and a log's are added."""
+
+    def __init__(self) -> None:
+        self._task = ""
+        self._shown_s = 0.0
+        self._first_step: tuple[int, float] | None = None
+        """A task may be slow to start, or be resumed, so its pace is taken from here on."""
+
+    def _time_left(self, done: int, total: int, now_s: float) -> str:
+        if done and self._first_step is None:
+            self._first_step = done, now_s
+        if self._first_step is None or done == self._first_step[0]:
+            return ""
+        first_done, first_s = self._first_step
+        left_s = (now_s - first_s) / (done - first_done) * (total - done)
+        return f", {timedelta(seconds=round(left_s))} left"
+
+    def __call__(self, task: str, done: int, total: int) -> None:
+        now_s, is_terminal = time.monotonic(), sys.stderr.isatty()
+        is_new = task != self._task
+        if is_new:
+            self._task, self._first_step = task, None
+        line = f"{task}: {done:,} of {total:,}{self._time_left(done, total, now_s)}"
+        is_due = now_s - self._shown_s > (_REDRAW_EVERY_S if is_terminal else _LOG_EVERY_S)
+        if is_terminal and done == total:
+            print(f"\r{task}: done".ljust(_LINE_CHARACTERS), file=sys.stderr, flush=True)
+        elif is_new or is_due:
+            shown = f"\r{line}".ljust(_LINE_CHARACTERS) if is_terminal else f"{line}\n"
+            print(shown, end="", file=sys.stderr, flush=True)
+            self._shown_s = now_s

@@ -65,8 +65,10 @@ class Label:
         return self.shapes | {"head": Ellipse(head.cx, head.cy, a, b, head.angle_deg)}
 
 
-def read_labels(path: Path, split: str, mid_bone_sources: Collection[str] = ()) -> list[Label]:
-    """Read one split from a label folder, or from the path of its scans.csv."""
+def read_labels(
+    path: Path, split: str | None, mid_bone_sources: Collection[str] = ()
+) -> list[Label]:
+    """Read one split, or all if None, from a label folder, or from the path of its scans.csv."""
     table = path / "scans.csv" if path.is_dir() else path
     rows: dict[str, Row] = {}
     known_columns = dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
@@ -82,7 +84,7 @@ def read_labels(path: Path, split: str, mid_bone_sources: Collection[str] = ()) 
     labels = []
     for image, row in rows.items():
         label = _label(row, shapes[image], landmarks[image], mid_bone)
-        if label.split == _SPLITS.get(split.lower()):
+        if split is None or label.split == _SPLITS.get(split.lower()):
             if not label.image.is_file():
                 raise row.fault(f"there is no image at {label.image}.")
             labels.append(label)

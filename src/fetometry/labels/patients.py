@@ -28,6 +28,8 @@ class ScanOwner:
     header: Header | None = None
     stated_patient: str = ""
     """From a sheet of visits, or a table of labels."""
+    fingerprint: int | None = None
+    """Of a picture that only one woman can have. A copy of it joins two folders."""
 
     @property
     def folder(self) -> str:
@@ -96,11 +98,13 @@ def patients_of(
             marks = _marks_by_pattern(below_root, pattern)
         else:
             marks = _marks(scan, below_root, ids_by_folder[scan.folder])
+        if scan.fingerprint is not None:
+            marks.append(("the same picture", str(scan.fingerprint)))
         for mark in marks:
             joined.add(mark)
             joined.merge(marks[0], mark)
         first_marks.append(marks[0])
-    keys = {}
+    keys: dict[Mark, str] = {}
     for marks_of_one in joined.subsets():
         keys |= dict.fromkeys(marks_of_one, hashed(*min(marks_of_one)))
     return [keys[mark] for mark in first_marks]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -75,6 +76,7 @@ class TrainingScan:
         return EITHER_BIOMETRY_PLANE if subplane or was_measured else UNKNOWN_SUBPLANE
 
 
+@cache
 def phantom_scans() -> list[TrainingScan]:
     seeds = range(_FIRST_PHANTOM_SEED, _FIRST_PHANTOM_SEED + _PHANTOMS_PER_PLANE)
     phantoms = (simulate(plane, seed) for plane in Plane for seed in seeds)

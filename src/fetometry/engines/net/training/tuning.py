@@ -53,7 +53,7 @@ def _found(engine: NetEngine, examples: Iterable[Example]) -> list[_Found]:
     return found
 
 
-def _on_another_scanner(rng: Rng, example: Example) -> Example:
+def on_another_scanner(rng: Rng, example: Example) -> Example:
     shrink = _OTHER_SCANNER_ROWS / len(example.frame)
     small, to_small = rescaled(example.frame, shrink, shrink)
     scene = Scene(small, transformed(example.shapes, to_small))
@@ -146,7 +146,7 @@ def tuned(engine: NetEngine, examples: list[Example], seed: int) -> Tuning:
     rng = np.random.default_rng(seed)
     model = engine.model
     plain = _found(engine, examples)
-    foreign = _found(engine, (_on_another_scanner(rng, example) for example in examples))
+    foreign = _found(engine, (on_another_scanner(rng, example) for example in examples))
     model.tuning = replace(
         model.tuning,
         size_gains={},

@@ -1,0 +1,1 @@
+"""Checking a model against one site's own calipers, and adapting it to that site."""

@@ -1,0 +1,122 @@
+"""A site's offsets, limits and intervals, from what a model finds on scans that it has not seen."""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fetometry.adapting.estimates import median_and_sd
+from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE
+from fetometry.adapting.site import SiteScan
+from fetometry.engines.net.engine import NetEngine
+from fetometry.engines.net.model import Limits, Tuning
+from fetometry.engines.net.training.intervals import HeldOutError, interval_factors
+from fetometry.measuring.pairing import coincide, length_px
+from fetometry.model.anatomy import PLANE_OF, STRUCTURES, Plane
+from fetometry.model.biometry import biometry
+from fetometry.model.geometry import Shape, enlarged
+
+LEAST_LABELS = 10
+"""A view with fewer keeps the offset, limits and intervals that it had."""
+_CLIPPED_SDS = 3
+_REFUSED_SHARE = 0.03
+_MOST_EVIDENCE_GIVEN_UP, _MOST_DOUBT_ADDED = 0.5, 1.2
+"""A site has few scans that are known to be other views, so its limits loosen only this far."""
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledFinding:
+    """What a model finds on a labelled scan when it is told the view, before any offset."""
+
+    patient: int
+    plane: Plane
+    label: Shape
+    outline: Shape
+    evidence: float
+    doubt: float
+
+
+def labelled_finding(engine: NetEngine, scan: SiteScan) -> LabelledFinding | None:
+    """None if it outlines nothing, or something else."""
+    finding = next(engine.findings(scan.frame, scan.plane), None)
+    if finding is None:
+        return None
+    ((structure, label),) = scan.shapes.items()
+    outline = finding.outlines[structure].shape
+    if not coincide(label, outline, GROSS_SHARE):
+        return None
+    return LabelledFinding(
+        scan.patient, scan.plane, label, outline, finding.evidence, finding.doubt
+    )
+
+
+def _limits(findings: Sequence[LabelledFinding], usual: Limits) -> Limits:
+    """They are never tightened, since that would lose views elsewhere."""
+    evidence = float(np.quantile([each.evidence for each in findings], _REFUSED_SHARE))
+    doubt = float(np.quantile([each.doubt for each in findings], 1 - _REFUSED_SHARE))
+    least = np.clip(evidence, usual.least_evidence - _MOST_EVIDENCE_GIVEN_UP, usual.least_evidence)
+    most = np.clip(doubt, usual.most_doubt, _MOST_DOUBT_ADDED * usual.most_doubt)
+    return replace(usual, least_evidence=round(float(least), 3), most_doubt=round(float(most), 4))
+
+
+def _gain(findings: Sequence[LabelledFinding]) -> float:
+    """The factor that leaves no mean error. A stray pair pulls no further than a usual one can."""
+    ratios = [length_px(each.outline) / length_px(each.label) for each in findings]
+    usual, sd = median_and_sd(ratios)
+    reach = _CLIPPED_SDS * sd
+    return round(1 / float(np.clip(ratios, usual - reach, usual + reach).mean()), 4)
+
+
+def _errors(
+    findings: Sequence[LabelledFinding], gain: float, usual_doubt: float
+) -> list[HeldOutError]:
+    """Half of the variance is taken to be the operators' own, which no doubt of ours foretells."""
+    errors = []
+    for each in findings:
+        (structure,) = STRUCTURES[each.plane]
+        truth = biometry({structure: each.label})
+        spread = math.hypot(each.doubt, usual_doubt)
+        for name, value in biometry({structure: enlarged(each.outline, gain)}).items():
+            errors.append(HeldOutError(name, truth[name] / value - 1, spread))
+    return errors
+
+
+def site_tuning(findings: Sequence[LabelledFinding], usual: Tuning) -> Tuning:
+    """`usual` is that of the model that is being adapted."""
+    by_plane = defaultdict(list)
+    for each in findings:
+        by_plane[each.plane].append(each)
+    limits, gains, usual_doubts, errors = {}, {}, {}, []
+    for plane in ADAPTED_MEASURES:
+        if len(by_plane[plane]) < LEAST_LABELS:
+            continue
+        own = _limits(by_plane[plane], usual.limits.get(plane) or Limits())
+        clear = [each for each in by_plane[plane] if each.doubt <= own.most_doubt]
+        if len(clear) < LEAST_LABELS:
+            continue
+        (structure,) = STRUCTURES[plane]
+        limits[plane.value], gains[structure] = own, _gain(clear)
+        usual_doubts[plane] = float(np.median([each.doubt for each in clear]))
+        errors += _errors(clear, gains[structure], usual_doubts[plane])
+    factors = interval_factors(errors) if errors else {}
+    margins = {
+        name: round(factor * usual_doubts[PLANE_OF[name]], 4) for name, factor in factors.items()
+    }
+    return replace(
+        usual,
+        size_gains=usual.size_gains | gains,
+        limits=usual.limits | limits,
+        interval_factors=usual.interval_factors | factors,
+        site_margins=usual.site_margins | margins,
+    )
+
+
+def retuned_engine(engine: NetEngine, tuning: Tuning) -> NetEngine:
+    """The same networks under another tuning."""
+    retuned = copy.copy(engine)
+    retuned.model = copy.copy(engine.model)
+    retuned.model.tuning = tuning
+    return retuned

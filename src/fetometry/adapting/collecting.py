@@ -1,0 +1,84 @@
+"""A measured export as a site: each result's label and patient, from every source of them."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from fetometry.adapting.inputs import LABELLED, InputUse, SiteInput, input_of, is_scan, stated_input
+from fetometry.adapting.site import Progress, SiteExport
+from fetometry.cohorts.cohort import Cohort
+from fetometry.decisions.store import DecisionStore
+from fetometry.labels.format import Label, read_labels
+from fetometry.labels.patients import ScanOwner, common_folder, patients_of
+from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.geometry import rounded_shapes
+from fetometry.model.vocabulary import Verdict
+from fetometry.results import Result
+
+_SHAPE_TABLES = ("ellipses.csv", "calipers.csv")
+_NO_LABELS = (
+    "No scan has calipers that give an HC, an AC or an FL, and none was corrected in review. "
+    "Export the screens on which the operators measured, or correct scans in `fetometry review`."
+)
+
+
+def table_labels(export: Path) -> dict[str, Label]:
+    """By each image's absolute path, if the export is a label folder. Its splits are set aside."""
+    has_shapes = any((export / name).is_file() for name in _SHAPE_TABLES)
+    if not (has_shapes and (export / "scans.csv").is_file()):
+        return {}
+    return {os.path.abspath(label.image): label for label in read_labels(export, None)}
+
+
+def _is_redrawn(result: Result, store: DecisionStore | None) -> bool:
+    """A finding is also called corrected if only its view or its frame was changed."""
+    if store is None or result.review != Verdict.CORRECTED:
+        return False
+    with suppress(NoMeasurement):
+        decisions = store.load_file(result.source).review.decisions
+        return any(d.is_redrawn and rounded_shapes(d.shapes) == result.shapes for d in decisions)
+    return False
+
+
+def _input(result: Result, label: Label | None, store: DecisionStore | None) -> SiteInput:
+    is_redrawn = _is_redrawn(result, store)
+    is_overruled = is_redrawn or result.review == Verdict.REJECTED
+    if label and not label.is_model_labelled and is_scan(result) and not is_overruled:
+        stated = stated_input(result, InputUse.TABLE, label.plane, label.outer_shapes)
+        if stated.use != InputUse.STANDARD_VIEW or not result.calipers:
+            return stated
+    return input_of(result, is_redrawn)
+
+
+def _sheets_patients(cohort: Cohort) -> dict[str, str]:
+    """By each file's name, as its results give it."""
+    return {
+        result.source: match.visit.patient_id or match.visit.pregnancy
+        for match in cohort.matches
+        if match.visit
+        for result in match.results
+    }
+
+
+def site_of(
+    cohort: Cohort, labels: dict[str, Label], pattern: re.Pattern[str] | None, progress: Progress
+) -> SiteExport:
+    """Raises `UsageError` if there is no label at all."""
+    decisions = cohort.study.decisions
+    store = DecisionStore(decisions) if decisions else None
+    in_sheet = _sheets_patients(cohort)
+    inputs, owners = [], {}
+    for index, result in enumerate(cohort.results):
+        label = labels.get(os.path.abspath(result.source))
+        each = _input(result, label, store)
+        inputs.append(each)
+        if each.use != InputUse.NOT_A_SCAN:
+            patient = in_sheet.get(result.source) or (label.patient if label else "")
+            picture = result.origin.fingerprint if each.use in LABELLED else None
+            owners[index] = ScanOwner(result.source, result.origin.header, patient, picture)
+    if not any(each.use in LABELLED for each in inputs):
+        raise UsageError(_NO_LABELS)
+    root = common_folder(owner.path for owner in owners.values())
+    keys = dict(zip(owners, patients_of(list(owners.values()), root, pattern), strict=True))
+    return SiteExport.of(inputs, [keys.get(index) for index in range(len(inputs))], progress)

@@ -1,0 +1,235 @@
+"""What is said of a study, once for the terminal and the page."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from fetometry.adapting.calibration import LEAST_LABELS
+from fetometry.adapting.estimates import Estimate
+from fetometry.adapting.figures import ALL, REFERENCE_WEEKS, WEIGHT, Statistic
+from fetometry.adapting.inputs import ADAPTED_MEASURES, PLAINLY_OFF, InputUse
+from fetometry.adapting.procedure import LEAST_PATIENTS, SiteStudy
+from fetometry.adapting.trials import Attempt, ModelKind
+from fetometry.adapting.verdict import Candidacy
+from fetometry.engines.loading import load_engine
+from fetometry.engines.model_files import SHIPPED, is_adapted
+from fetometry.model.notices import Notice, NoticeKind, Reader
+from fetometry.reports.sheets import markdown_table, printable
+
+_WORST_LISTED, _OFF_LISTED = 6, 20
+_TITLES = {
+    Statistic.MEASURED: "{subject}: measured, %",
+    Statistic.BIAS: "{subject}: bias, %",
+    Statistic.MEAN_ERROR: "{subject}: mean error, %",
+    Statistic.SCATTER: "{subject}: scatter (SD), %",
+    Statistic.INSIDE_INTERVAL: "{subject}: calipers inside the interval, %",
+    Statistic.INTERVAL_REACH: "{subject}: interval, ±%",
+    Statistic.FIFTIETH_CENTILE: "A fetus on the 50th centile is put on",
+    Statistic.TENTH_CENTILE: "A fetus on the 10th centile is put on",
+    Statistic.COMPLETE: "Women with all three views measured, %",
+    Statistic.GROSS: "Numbers far from the calipers, %",
+    Statistic.UNLABELLED_MEASURED: "Standard views with no calipers measured, %",
+    Statistic.UNCERTAIN_MEASURED: "Uncertain views measured, %",
+    Statistic.OTHERS_MEASURED: "Other views measured, %",
+    Statistic.MEASURED_ELSEWHERE: "Measured on simulated other scanners, %",
+    Statistic.TRACE_PULL: "Outlines follow false traces by, %",
+}
+_SIGNED = (Statistic.BIAS, Statistic.TRACE_PULL)
+_FINE = (*_SIGNED, Statistic.MEAN_ERROR, Statistic.SCATTER, Statistic.INTERVAL_REACH)
+USES = {
+    InputUse.CALIPERS: "Labelled by the operator's calipers",
+    InputUse.CORRECTED: "Labelled by a correction in review",
+    InputUse.TABLE: "Labelled by the folder's tables",
+    InputUse.STANDARD_VIEW: "Standard views with no label",
+    InputUse.OTHER_VIEW: "Other views",
+    InputUse.UNCERTAIN_VIEW: "Refused scans with no label, which are only tested on",
+    InputUse.DISPUTED: "Left out: the label is far from the anatomy that the model sees",
+    InputUse.IMPOSSIBLE: "Left out: the label is too flat, or mostly outside the scan",
+    InputUse.SEVERAL: "Left out: several calipers could be the label",
+    InputUse.UNNAMED: "Left out: calipers with no name, on a view that is not recognised",
+    InputUse.OTHER_CALIPERS: "Left out: calipers that give no HC, AC or FL",
+    InputUse.REJECTED: "Left out: rejected in review",
+    InputUse.DUPLICATE: "Left out: a copy of another scan",
+    InputUse.NOT_A_SCAN: "Left out: not a scan, or unreadable",
+    InputUse.NOT_NEEDED: "Left out: more scans than are needed",
+}
+METHOD = (
+    "Scans are measured with their calipers and text erased, by a model that has not seen that "
+    "patient. Errors are the model's length less the calipers', as a share of the calipers'. "
+    "Each figure is followed by its 95% interval. For weights, each woman's errors are put on an "
+    f"average fetus of {REFERENCE_WEEKS} weeks, on INTERGROWTH-21st's chart."
+)
+
+ONE_PATIENT = NoticeKind(
+    "one-patient",
+    "All labelled scans count as one woman's, so the figures have no intervals.",
+    command="Give each woman a folder of her own, or give --patient-pattern or --visits.",
+)
+FEW_PATIENTS = NoticeKind(
+    "few-patients",
+    "A woman is known by her ID or, without one, by the first folder under the export.",
+    command="If there are really more women, give --patient-pattern or --visits.",
+)
+FEW_LABELS = NoticeKind(
+    "few-labels", "{name} has only {count} labels, so its offset and interval are not set anew."
+)
+UNNAMED_CALIPERS = NoticeKind(
+    "unnamed-calipers",
+    "Scans with calipers, but with neither a name nor a view that is recognised: {count:,}. If "
+    "they are standard views, the shares measured are too high.",
+    command="Correct them in `fetometry review`.",
+)
+ALREADY_ADAPTED = NoticeKind(
+    "already-adapted",
+    "This model was adapted to a site. If it learned from these women, the figures flatter it.",
+)
+FOLLOWS_HABITS = NoticeKind(
+    "follows-habits",
+    "The adapted model follows these operators' habits, right or wrong, and its intervals hold "
+    "only at this site. It was not tried on real scans from any other.",
+)
+
+
+def column_title(study: SiteStudy, column: Candidacy) -> str:
+    is_own_model = study.start_id != load_engine(model=SHIPPED / "net.onnx").model_id
+    if column.trial.kind == ModelKind.SHIPPED and is_own_model:
+        return "Your model"
+    return column.trial.kind.capitalize()
+
+
+def _cell(statistic: Statistic, estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    spec = ".1f" if statistic in _FINE else ".0f"
+    if statistic in _SIGNED:
+        spec = f"+z{spec}"
+    if estimate.interval is None:
+        return format(estimate.value, spec)
+    low, high = estimate.interval
+    if statistic not in _SIGNED:
+        low = max(low, 0)
+    return f"{estimate.value:{spec}} ({low:{spec}} to {high:{spec}})"
+
+
+@dataclass(frozen=True, slots=True)
+class FigureRow:
+    subject: str
+    title: str
+    count: int
+    """Of the scans or the women behind the first column that has the figure."""
+    cells: list[str]
+
+
+def figure_rows(study: SiteStudy) -> Iterator[FigureRow]:
+    for subject in (*ADAPTED_MEASURES.values(), WEIGHT, ALL):
+        for statistic, title in _TITLES.items():
+            estimates = [column.figures.get((subject, statistic)) for column in study.columns]
+            known = [estimate for estimate in estimates if estimate]
+            if known:
+                shown = title.format(subject="Weight" if subject == WEIGHT else subject)
+                cells = [_cell(statistic, estimate) for estimate in estimates]
+                yield FigureRow(subject, shown, known[0].count, cells)
+
+
+def _listed(notices: tuple[Notice, ...]) -> str:
+    return ", and ".join(notice.text() for notice in notices)
+
+
+def verdicts(study: SiteStudy) -> Iterator[str]:
+    for candidate in study.candidates:
+        name = f"The {candidate.trial.kind} model"
+        if candidate.harms:
+            yield f"{name} is not better: {_listed(candidate.harms)}."
+        elif not candidate.gains:
+            yield f"{name} is not better: it gains nothing that could not be chance."
+        elif candidate is study.chosen:
+            yield f"{name} is better, and was chosen: {_listed(candidate.gains)}."
+        else:
+            yield f"{name} is better too, but by less: {_listed(candidate.gains)}."
+
+
+def cautions(study: SiteStudy) -> Iterator[Notice]:
+    site = study.site
+    yield from study.notices
+    if site.patient_count == 1:
+        yield ONE_PATIENT()
+    elif site.patient_count < LEAST_PATIENTS:
+        yield FEW_PATIENTS()
+    labels = Counter(scan.plane for scan in site.labelled)
+    for plane, name in ADAPTED_MEASURES.items():
+        if study.candidates and labels[plane] < LEAST_LABELS:
+            yield FEW_LABELS(name=name, count=labels[plane])
+    if unnamed := sum(each.use == InputUse.UNNAMED for each in site.inputs):
+        yield UNNAMED_CALIPERS(count=unnamed)
+    if is_adapted(study.start_id):
+        yield ALREADY_ADAPTED()
+    if study.chosen:
+        yield FOLLOWS_HABITS()
+
+
+def headline(study: SiteStudy) -> str:
+    site = study.site
+    tested = {each.scan.patient for each in study.shipped.trial.attempts if each.scan.is_labelled}
+    return (
+        f"Labelled scans: {len(site.labelled):,}. Their patients: {site.patient_count:,}. "
+        f"Patients tested on: {len(tested):,}."
+    )
+
+
+def use_counts(study: SiteStudy) -> list[tuple[str, str]]:
+    counts = Counter(each.use for each in study.site.inputs)
+    return [(USES[use], f"{counts[use]:,}") for use in InputUse if counts[use]]
+
+
+def worst_cases(study: SiteStudy, count: int) -> list[list[Attempt]]:
+    """Each has every model's attempt. The models take turns to name their worst."""
+    cases = list(zip(*(column.trial.attempts for column in study.columns), strict=True))
+    rankings = []
+    for column in range(len(study.columns)):
+        errors = {index: case[column].error_percent for index, case in enumerate(cases)}
+        sizes = {index: abs(error) for index, error in errors.items() if error is not None}
+        rankings.append(sorted(sizes, key=sizes.__getitem__, reverse=True))
+    in_turn = dict.fromkeys(index for rank in zip(*rankings, strict=False) for index in rank)
+    return [list(cases[index]) for index in list(in_turn)[:count]]
+
+
+def outcome_text(attempt: Attempt) -> str:
+    if attempt.error_percent is not None:
+        return f"{attempt.error_percent:+.1f}%"
+    return "refused" if attempt.result.reason else f"taken for the {attempt.result.plane}"
+
+
+def _worst_table(study: SiteStudy, titles: list[str]) -> str:
+    rows = []
+    for case in worst_cases(study, _WORST_LISTED):
+        scan = case[0].scan
+        name = ADAPTED_MEASURES[scan.plane]
+        rows.append((scan.source.result.source, name, *map(outcome_text, case)))
+    return markdown_table(("The worst cases", "Measure", *titles), rows)
+
+
+def _plainly_off_lines(study: SiteStudy) -> Iterator[str]:
+    off = [each for each in study.site.inputs if each.use in PLAINLY_OFF]
+    if off:
+        yield "These labels are plainly off, and are not learned from. Check them in review."
+    for each in off[:_OFF_LISTED]:
+        gap = "" if each.gap_share is None else f", {each.gap_share:+.0%} from the model's length"
+        yield f"  {printable(each.result.source)}: {each.use}{gap}"
+    if len(off) > _OFF_LISTED:
+        yield f"  There are {len(off):,} in all, and --csv lists every one."
+
+
+def study_text(study: SiteStudy) -> str:
+    titles = [column_title(study, column) for column in study.columns]
+    rows = [(row.title, row.count, *row.cells) for row in figure_rows(study)]
+    paragraphs = [
+        markdown_table(("What became of the inputs", "Count"), use_counts(study)),
+        "\n".join(_plainly_off_lines(study)),
+        headline(study),
+        markdown_table(("", "n", *titles), rows),
+        METHOD,
+        _worst_table(study, titles),
+        "\n".join(notice.text(Reader.COMMAND) for notice in cautions(study)),
+        "\n".join(verdicts(study)),
+    ]
+    return "\n\n".join(filter(None, paragraphs))

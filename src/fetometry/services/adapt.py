@@ -1,0 +1,145 @@
+"""Checking a model at a site, adapting it, and writing what was asked for."""
+
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fetometry.adapting import tables, wording
+from fetometry.adapting.collecting import site_of, table_labels
+from fetometry.adapting.procedure import Adapter, SiteStudy, checked
+from fetometry.adapting.site import Progress, watched
+from fetometry.engines.model_files import SHIPPED, is_adapted
+from fetometry.engines.net.engine import NetEngine
+from fetometry.engines.net.model import BRANCHED_FORMAT
+from fetometry.labels.patients import checked_pattern
+from fetometry.measuring.sources import engine_for
+from fetometry.model.errors import UsageError
+from fetometry.reports.files import Ledger, checked_ledgers, is_stdout, replacing
+from fetometry.reports.sheets import encoded, table_bytes
+from fetometry.services.options import Options
+from fetometry.services.studies import measured_cohort, study_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class AdaptRequest:
+    export: Path
+    visits: object = None
+    patient_pattern: str | None = None
+    out: Path | None = None
+    html: Path | None = None
+    csv: Path | None = None
+    fine_tune: bool = True
+    overwrite: bool = False
+
+    @property
+    def outputs(self) -> list[Path]:
+        return [path for path in (self.out, self.html, self.csv) if path]
+
+
+@dataclass(frozen=True, slots=True)
+class SiteReport:
+    """How a model does at a site, and whether a better one was written.
+
+    Attributes:
+        model: The file that was written, or None.
+        chosen: "calibrated" or "fine-tuned", or None if no model was better.
+        figures: A row for each `model`, `measure` and `figure`, with its `value`, the `low` and
+            `high` ends of its 95% interval, and `n`.
+        inputs: A row for each input, with its `use`, as `--csv` writes them.
+        text: All that the command prints.
+    """
+
+    model: Path | None
+    chosen: str | None
+    figures: list[tables.Row] = field(repr=False)
+    inputs: list[tables.Row] = field(repr=False)
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _starting_engine(options: Options, is_adapting: bool) -> NetEngine:
+    engine = engine_for(options.settings)
+    if not isinstance(engine, NetEngine):
+        raise UsageError("Only a model of the net engine can be adapted, or checked in this way.")
+    if is_adapting and is_adapted(engine.model_id):
+        raise UsageError(
+            "That model is adapted already. Leave out --model, and give the old scans with the new."
+        )
+    if is_adapting and engine.model.format < BRANCHED_FORMAT:
+        raise UsageError("That model is of an older format. It can be checked, but not adapted.")
+    return engine
+
+
+def _checked_ledgers(request: AdaptRequest, inputs: Iterable[object]) -> dict[Path, Ledger]:
+    """A model is never entered in its ledger, so it is never replaced unasked."""
+    if any(map(is_stdout, request.outputs)):
+        raise UsageError("Name a file for each output. The figures are printed anyway.")
+    outputs = (
+        (request.out, "--out", (".onnx",)),
+        (request.html, "--html", (".html", ".htm")),
+        (request.csv, "--csv", (".csv", ".xlsx")),
+    )
+    paths = [Path(each) for each in inputs if isinstance(each, str | Path)]
+    return checked_ledgers(outputs, paths, request.overwrite)
+
+
+def _write(study: SiteStudy, request: AdaptRequest, ledgers: dict[Path, Ledger]) -> list[str]:
+    """Gives what to tell the user."""
+    out, lines = request.out, []
+    if out and study.model_file:
+        with replacing(out) as scratch:
+            scratch.write_bytes(study.model_file)
+        lines.append(f"Wrote {out}. Use it with --model {out}")
+    elif out:
+        lines.append("No model was written.")
+        if out.exists():
+            lines.append(f"{out} is from an earlier run, and was left as it is.")
+    if request.csv:
+        rows = (list(row.values()) for row in tables.input_table(study))
+        content = table_bytes(tables.INPUT_COLUMNS, rows, request.csv.suffix)
+        ledgers[request.csv].deliver(request.csv, content)
+        lines.append(f"Wrote {request.csv}")
+    if request.html:
+        from fetometry.adapting.page import study_page
+
+        ledgers[request.html].deliver(request.html, encoded(study_page(study)))
+        lines.append(f"Wrote {request.html}")
+    return lines
+
+
+def site_report(request: AdaptRequest, options: Options, progress: Progress) -> SiteReport:
+    """A stopped run goes on from the journal and the checkpoints beside its first output."""
+    out, start = request.out, options.settings.model or SHIPPED / "net.onnx"
+    pattern = checked_pattern(request.patient_pattern)
+    ledgers = _checked_ledgers(request, (request.visits, options.scales, start))
+    engine = _starting_engine(options, is_adapting=out is not None)
+    export = study_of(request.export, request.visits, options)
+    labels = table_labels(request.export)
+    cohort = measured_cohort(
+        export,
+        options,
+        journal_place=next(iter(request.outputs), None),
+        leave_out=request.outputs,
+        watch=lambda files, total: watched(files, total, "Reading the screens", progress),
+    )
+    site = site_of(cohort, labels, pattern, progress)
+    if out:
+        work = out.with_name(f".{out.name}.checkpoints")
+        study = Adapter(site, start, engine, work, progress).adapted(request.fine_tune)
+    else:
+        study = checked(site, engine, progress)
+    written = _write(study, request, ledgers)
+    if out:
+        shutil.rmtree(work, ignore_errors=True)
+    account = [notice.text() for notice in cohort.account]
+    paragraphs = "\n".join(account), wording.study_text(study), "\n".join(written)
+    return SiteReport(
+        model=out if study.model_file else None,
+        chosen=study.chosen.trial.kind.value if study.chosen else None,
+        figures=list(tables.figure_table(study)),
+        inputs=list(tables.input_table(study)),
+        text="\n\n".join(filter(None, paragraphs)),
+    )
