@@ -10,7 +10,7 @@ import pydicom
 from pydicom.dataset import Dataset, FileMetaDataset
 
 import fetometry
-from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
+from fetometry.reports.exam_table import EXAM_COLUMNS, exam_rows
 from fetometry.reports.sheets import table_bytes
 from fetometry.reports.sr import structured_report
 
@@ -105,4 +105,4 @@ def sr_text(exams):
 
 
 def csv_text(exams):
-    return table_bytes(EXAM_COLUMNS, map(exam_cells, exams), ".csv").decode("utf-8-sig")
+    return table_bytes(EXAM_COLUMNS, exam_rows(exams), ".csv").decode("utf-8-sig")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from fetometry import Plane, Reason, Result, UsageError, assess, assess_all, measure
 from fetometry.engines.resampling import rescaled
 from fetometry.model.vocabulary import Criterion, Subplane, Verdict
-from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
+from fetometry.reports.exam_table import EXAM_COLUMNS, exam_rows
 from fetometry.reports.exam_terminal import terminal_report
 from fetometry.reports.html import html_report
 from tests.support import dicom, finding, phantom, run, save_dicom
@@ -89,7 +89,7 @@ def test_every_output_shows_what_was_pooled_and_how_far_apart():
     assert "2 scans, 277.0 to 285.0" in terminal_report(exam)
     assert "2 scans, 277.0 to 285.0" in html_report(exam)
     assert json.loads(exam.to_json())["measurements"]["AC"]["repeats_mm"] == [277, 285]
-    row = dict(zip(EXAM_COLUMNS, exam_cells(exam), strict=True))
+    row = dict(zip(EXAM_COLUMNS, *exam_rows([exam]), strict=True))
     assert (row["AC_mm"], row["AC_scans"], row["AC_range_mm"]) == (281, 2, 8)
     assert exam.measurements["AC"].margin == pytest.approx(0.03)
 

@@ -74,28 +74,40 @@ _DATING_CELLS = {*DATES, *AGES, "CRL"} - {Role.SCAN_DATE}
 _CONTRADICTIONS = (Objection.CONTRADICTED, Objection.OTHER_CALENDAR)
 
 
-def exclusion(entry: Entry) -> Notice | None:
-    """Its code is one of `Excluded`."""
-    exam = entry.exam
+def has_weight_centile(exam: Exam) -> bool:
     growth = exam.growth.get("EFW")
-    if growth and growth.centile is not None:
+    return growth is not None and growth.centile is not None
+
+
+def is_dating_visit(entry: Entry) -> bool:
+    """Whether it measures the crown-rump length and no abdomen, or its size dates the pregnancy."""
+    exam = entry.exam
+    return exam.is_dating_scan or (exam.dating is not None and exam.dating.is_from_this_scan)
+
+
+def exclusion(entry: Entry) -> Notice | None:
+    """Its code is one of `Excluded`. A scan of the crown-rump length is not meant to be weighed."""
+    exam = entry.exam
+    if has_weight_centile(exam):
         return None
     if entry.match.fault:
         return entry.match.fault
+    if exam.is_dating_scan:
+        return None if exam.dating else _why_no_age(entry)
     if not (exam.weight and exam.growth_chart.takes(exam.weight.formula)):
         return _why_no_weight(entry)
     if exam.dating is None:
         return _why_no_age(entry)
     if exam.dating.is_from_this_scan:
         return DATED_BY_THIS_SCAN()
+    growth = exam.growth.get("EFW")
     return BEYOND_CHART(side=growth.beyond) if growth else OUTSIDE_CHART()
 
 
 def shortfall(entry: Entry) -> Notice | None:
-    """As `exclusion`, but a visit that was for dating lacks nothing."""
+    """As `exclusion`, but a visit whose size dates the pregnancy lacks nothing either."""
     why = exclusion(entry)
-    is_for_dating = entry.exam.is_dating_scan or (why and why.kind is DATED_BY_THIS_SCAN)
-    return None if is_for_dating and not entry.match.fault else why
+    return None if why and why.kind is DATED_BY_THIS_SCAN else why
 
 
 def _bad_cell(entry: Entry, subjects: set[str]) -> Notice | None:

@@ -29,6 +29,8 @@ from fetometry.obstetrics.chart_file import Chart, ChartLike, chart_of
 from fetometry.obstetrics.doppler import peak_velocity_mom
 
 _ROUTINE_PLANES = tuple(dict.fromkeys(PLANE_OF[name] for name in DATING_MEASURES))
+_NEVER_REDATED = (DatingMethod.CONCEPTION, DatingMethod.CRL)
+"""They are not given up for a later size."""
 OF_CANDIDATE = NoticeKind("flag-of-candidate", "{flag} Its view is unconfirmed.")
 
 
@@ -38,6 +40,8 @@ class _Checked:
 
     choices: list[Choice]
     shown: Columns
+    present: Columns
+    """Those of the shown columns that hold anything."""
     trusted: Columns
     """Without those that are unconfirmed."""
     is_held: Held
@@ -49,7 +53,8 @@ def _checked(cases: Sequence[Evidence], dated_days: Floats) -> _Checked:
     plausibility.check(choices, dated_days / 7)
     for choice in choices:
         add_derived(choice)
-    shown = plausibility.columns_of(choices)
+    present = plausibility.present_columns(choices)
+    shown = plausibility.with_empty_columns(present, len(choices))
     trusted = {name: column.copy() for name, column in shown.items()}
     is_held = {name: np.zeros(len(cases), bool) for name in QUANTITIES}
     for row, choice in enumerate(choices):
@@ -60,7 +65,7 @@ def _checked(cases: Sequence[Evidence], dated_days: Floats) -> _Checked:
             trusted[name][row] = np.nan
             # A candidate is a refusal, and takes away nothing that the other views give.
             is_held[name][row] = choice.values[name].rank != ViewRank.CANDIDATE
-    return _Checked(choices, shown, trusted, is_held)
+    return _Checked(choices, shown, present, trusted, is_held)
 
 
 def size_claims(cases: Sequence[Evidence]) -> list[DatingClaim | None]:
@@ -89,6 +94,8 @@ def _left_out_growth(
                 places.append((row, index))
                 names.append(name)
                 lengths_mm.append(main.mm)
+    if not places:
+        return {}
     sizes = {name: np.where(np.array(names) == name, lengths_mm, np.nan) for name in set(names)}
     placed = estimates.growth(sizes, weeks[[row for row, _ in places]], chart)
     return {
@@ -119,14 +126,20 @@ def _absent_views(evidence: Evidence, choice: Choice) -> tuple[tuple[Plane, ...]
     return missing, tuple(plane for plane in absent if plane in refused)
 
 
-def _redating(dating: Dating | None, age: Age | None, is_first_scan: bool) -> Redating | None:
+def _redating(dating: Dating | None, age: Age | None, case: Evidence) -> Redating | None:
     if dating is None or age is None or dating.is_from_this_scan:
         return None
     gap_days = round(age.days) - dating.age_days
     allowed_days = allowed_gap_days(dating.age_days)
-    # A conception or a CRL is never given up for a later size.
-    may_redate = is_first_scan and dating.method not in (DatingMethod.CONCEPTION, DatingMethod.CRL)
+    may_redate = case.is_first_scan and dating.method not in _NEVER_REDATED
     return Redating(gap_days, allowed_days, may_redate and abs(gap_days) > allowed_days)
+
+
+def _far_out_rows(mm: Columns, weeks: Floats, redatings: Sequence[Redating | None]) -> set[int]:
+    """Those in which every length is far out for the dates."""
+    if not any(redating and redating.is_beyond_limit for redating in redatings):
+        return set()
+    return set(np.flatnonzero(estimates.are_all_far_out(mm, weeks)).tolist())
 
 
 def _marked(flag: Flag, choice: Choice) -> Flag:
@@ -170,16 +183,17 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
     by_size_days = np.array([age.days if age else np.nan for age in composites])
     best_days = np.where(np.isnan(dated_days), by_size_days, dated_days)
     grams = estimates.weights_g(trusted, is_held, best_days)
-    weights = estimates.weights(grams, len(cases))
+    weights = estimates.weights(estimates.within_their_weeks(grams, best_days), len(cases))
     ratios = estimates.ratios(trusted, len(cases))
     possibly_beyond = _apply_limits(checked, best_days, dated_days, ratios)
 
     is_own = [dating is not None and dating.is_from_this_scan for dating in datings]
     independent_weeks = np.where(is_own, np.nan, dated_days / 7)
-    sizes = checked.shown | {"EFW": estimates.charted_weight_g(trusted, is_held, best_days, chart)}
+    sizes = checked.present | {"EFW": estimates.charted_weight_g(grams, chart)}
     sexes = [case.sex for case in cases]
     growths = estimates.growth(sizes, independent_weeks, chart, sexes)
-    are_far_out = estimates.are_all_far_out(checked.shown, independent_weeks).tolist()
+    redatings = list(map(_redating, datings, composites, cases))
+    far_out_rows = _far_out_rows(checked.shown, independent_weeks, redatings)
     left_out_growth = _left_out_growth(checked.choices, independent_weeks, chart)
     late_flags = flagging.flags_past_the_chart(sizes, independent_weeks, chart, sexes)
     flags = [
@@ -214,7 +228,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
             ratios=ratios[row],
             age=composites[row],
             ages=tuple(further_ages[row]),
-            redating=_redating(datings[row], composites[row], case.is_first_scan),
+            redating=redatings[row],
             weights=tuple(weights[row]),
             growth=growths[row],
             flags=tuple(flags[row]),
@@ -227,7 +241,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
             values_not_used=tuple(choice.reported),
             results=case.results,
         )
-        remarked = remarks.notices(exam, are_far_out[row], case.prefers_reported)
+        remarked = remarks.notices(exam, row in far_out_rows, case.prefers_reported)
         notices = (*case.notices, *choice.notices, *remarked)
         exams.append(replace(exam, notices=notices) if notices else exam)
     return exams

@@ -36,7 +36,7 @@ _BEYOND = {-math.inf: "below", math.inf: "above"}
 
 def _known(*columns: Floats) -> Iterator[tuple[int, ...]]:
     """The rows in which the first column has a value, each as its number and its values."""
-    rows = np.flatnonzero(~np.isnan(columns[0]))
+    (rows,) = np.nonzero(~np.isnan(columns[0]))
     return zip(rows.tolist(), *(column[rows].tolist() for column in columns), strict=True)
 
 
@@ -78,6 +78,8 @@ def composite_ages(
 def further_ages(mm: Columns, is_held: Held, scan_dates: Sequence[date | None]) -> list[list[Age]]:
     ages: list[list[Age]] = [[] for _ in scan_dates]
     for name in DATING_MEASURES:
+        if np.isnan(mm[name]).all():
+            continue
         weeks = age.hadlock_age_weeks(**_for_hadlock(mm, (name,)))
         two_sd = age.hadlock_range_weeks(weeks, (name,))
         _add_ages(ages, HADLOCK_AGE, (name,), weeks, two_sd, scan_dates)
@@ -107,19 +109,28 @@ def every_weight_g(mm: Columns, age_days: Floats) -> Columns:
 
 
 def weights_g(mm: Columns, is_held: Held, age_days: Floats) -> Columns:
-    """By formula. One with fewer inputs stands in for a missing head, never for a doubtful one."""
+    """By formula. One with fewer inputs stands in for a missing head, never for a doubtful one.
+
+    A fetus that is older than a formula's last week is weighed too, so that it can be flagged.
+    """
+    _, last_day = _INTERGROWTH_WEIGHT_DAYS
     no_hc = np.isnan(mm["HC"]) & ~is_held["HC"]
     no_head = no_hc & np.isnan(mm["BPD"]) & ~is_held["BPD"]
-    grams = every_weight_g(mm, age_days)
+    grams = every_weight_g(mm, np.minimum(age_days, last_day))
     grams[HADLOCK_BPD_WEIGHT][~no_hc] = np.nan
     grams[HADLOCK_HEADLESS_WEIGHT][~no_head] = np.nan
     return grams
 
 
-def charted_weight_g(mm: Columns, is_held: Held, age_days: Floats, chart: Chart) -> Floats:
-    """By the formula that the chart was built on, even for a fetus that is older than that."""
+def within_their_weeks(grams: Columns, age_days: Floats) -> Columns:
+    """`weights_g`, without those that are too old for their formula."""
     _, last_day = _INTERGROWTH_WEIGHT_DAYS
-    grams = weights_g(mm, is_held, np.minimum(age_days, last_day))
+    by_intergrowth = np.where(np.rint(age_days) > last_day, np.nan, grams[INTERGROWTH_WEIGHT])
+    return grams | {INTERGROWTH_WEIGHT: by_intergrowth}
+
+
+def charted_weight_g(grams: Columns, chart: Chart) -> Floats:
+    """By the formula that the chart was built on."""
     taken = [column for formula, column in grams.items() if chart.takes(formula)]
     return np.asarray(np.fmax.reduce(taken))
 
@@ -149,8 +160,7 @@ def _placed(
     """The centiles, and the z-scores."""
 
     def for_sex(sex: str | None) -> Floats:
-        centiles = charts.centile(measure, size, weeks, chart, sex)
-        return np.array([centiles, charts.z_score(measure, size, weeks, chart, sex)])
+        return np.array(charts.centile_and_z_score(measure, size, weeks, chart, sex))
 
     placed = for_sex(None)
     if measure == "EFW":

@@ -255,13 +255,17 @@ class Exam(Struct, frozen=True, kw_only=True):
 
     @property
     def is_dating_scan(self) -> bool:
-        return "CRL" in self.measurements and "AC" not in self.measurements
+        if "CRL" not in self.measurements:
+            return False
+        return "AC" not in self.measurements and "AC" not in self.withheld
 
     @property
     def weight(self) -> Weight | None:
         """The weight by the chart's own formula or, failing that, by another."""
-        own = (weight for weight in self.weights if self.growth_chart.takes(weight.formula))
-        return next(own, next(iter(self.weights), None))
+        for weight in self.weights:
+            if self.growth_chart.takes(weight.formula):
+                return weight
+        return self.weights[0] if self.weights else None
 
     @property
     def unmeasured(self) -> dict[int, Result]:
@@ -289,9 +293,15 @@ class Exam(Struct, frozen=True, kw_only=True):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """The flags, the possible flags and the notices, in words."""
-        flagged = [flag.message for flag in self.flags]
-        return (*flagged, *self.possible_flag_texts(), *self.notes)
+        """The flags, the possible flags, the conflicts and the notices, in words."""
+        texts = [flag.message for flag in self.flags]
+        if self.possible_flags:
+            texts += self.possible_flag_texts()
+        if self.conflicts:
+            texts += [conflict.message for conflict in self.conflicts]
+        if self.notices:
+            texts += self.notes
+        return tuple(texts)
 
     @property
     def due_date_by_ultrasound(self) -> date | None:

@@ -62,20 +62,23 @@ OUT_OF_PROPORTION = NoticeKind(
 )
 
 
-def columns_of(choices: Sequence[Choice]) -> dict[str, Floats]:
-    """A column for each quantity, with NaN where an exam lacks it."""
+def present_columns(choices: Sequence[Choice]) -> dict[str, Floats]:
+    """A column for each quantity that any exam has, with NaN where an exam lacks it."""
     columns: dict[str, list[float]] = defaultdict(lambda: [np.nan] * len(choices))
     for row, choice in enumerate(choices):
         for name, pooled in choice.values.items():
             columns[name][row] = pooled.value
-    return {
-        name: np.array(columns[name], float) if name in columns else np.full(len(choices), np.nan)
-        for name in QUANTITIES
-    }
+    return {name: np.array(columns[name], float) for name in QUANTITIES if name in columns}
+
+
+def with_empty_columns(present: dict[str, Floats], rows: int) -> dict[str, Floats]:
+    """One for every quantity. The empty ones are one array, so copy before you change any."""
+    return dict.fromkeys(QUANTITIES, np.full(rows, np.nan)) | present
 
 
 def _rows(is_true: np.ndarray) -> list[int]:
-    return list(np.flatnonzero(is_true).tolist())
+    (rows,) = is_true.nonzero()
+    return list(rows.tolist())
 
 
 def _in_centimetres(choice: Choice, name: str) -> Notice:
@@ -88,12 +91,14 @@ def _in_centimetres(choice: Choice, name: str) -> Notice:
 
 
 def _withhold_centimetres(choices: Sequence[Choice], dated_weeks: Floats) -> None:
-    mm = columns_of(choices)
-    by_largest = np.fmax.reduce([weeks_of_median(name, mm[name]) for name in CHARTED])
+    mm = present_columns(choices)
+    by_largest = np.full(len(choices), np.nan)
+    for name in mm.keys() & CHARTED:
+        by_largest = np.fmax(by_largest, weeks_of_median(name, mm[name]))
     is_dated = dated_weeks >= _FIRST_CHARTED_WEEK
     weeks = np.where(is_dated, np.fmax(dated_weeks, by_largest), by_largest)
     low, high = _CENTIMETRE_SHARES
-    for name in (*CHARTED, "HL", "TCD"):
+    for name in (name for name in (*CHARTED, "HL", "TCD") if name in mm):
         share = share_of_median(name, mm[name], weeks)
         for row in _rows((share > low) & (share < high) & (weeks > _FIRST_CHARTED_WEEK)):
             choice = choices[row]
@@ -110,8 +115,10 @@ def _is_only_oversize(name: str, row: int, columns: dict[str, Floats]) -> bool:
 
 
 def _withhold_impossible(choices: Sequence[Choice]) -> None:
-    columns = columns_of(choices)
-    for name, quantity in QUANTITIES.items():
+    present = present_columns(choices)
+    columns = with_empty_columns(present, len(choices))
+    for name in present:
+        quantity = QUANTITIES[name]
         low, high = quantity.plausible
         for row in _rows((columns[name] < low) | (columns[name] > high)):
             choice, value = choices[row], columns[name][row]
@@ -142,10 +149,11 @@ def _withhold_impossible(choices: Sequence[Choice]) -> None:
 
 
 def _odd_pairs(choices: Sequence[Choice]) -> dict[int, list[Pair]]:
-    mm = columns_of(choices)
-    mm["BPD"][~np.isnan(mm["HC"])] = np.nan  # It only stands in for a missing HC.
+    mm = present_columns(choices)
+    if "BPD" in mm and "HC" in mm:
+        mm["BPD"][~np.isnan(mm["HC"])] = np.nan  # It only stands in for a missing HC.
     odd = defaultdict(list)
-    for first, second in combinations(_COMPARED, 2):
+    for first, second in combinations([name for name in _COMPARED if name in mm], 2):
         z_scores = ratio_z_score((first, second), mm[first], mm[second])
         for row in _rows(np.abs(z_scores) > UNUSUAL_SD):
             odd[row].append((first, second))

@@ -168,11 +168,17 @@ def possible_flags(
     ]
     if not trials:
         return {}
-    sizes = {name: np.array([t.values.get(name, np.nan) for t in trials]) for name in QUANTITIES}
-    del sizes["CRL"]  # It is what the losing dates lost to.
+    tried = {*estimates.WEIGHED}.union(*(trial.values for trial in trials))
+    tried.discard("CRL")  # It is what the losing dates lost to.
+    sizes = {
+        name: np.array([trial.values.get(name, np.nan) for trial in trials])
+        for name in QUANTITIES
+        if name in tried
+    }
     age_days = np.array([trial.age_days for trial in trials], float)
     nothing_held = dict.fromkeys(QUANTITIES, np.zeros(len(trials), bool))
-    sizes["EFW"] = estimates.charted_weight_g(sizes, nothing_held, age_days, chart)
+    grams = estimates.weights_g(sizes, nothing_held, age_days)
+    sizes["EFW"] = estimates.charted_weight_g(grams, chart)
     sexes = [cases[trial.row].sex for trial in trials]
     placed = estimates.growth(sizes, age_days / 7, chart, sexes, holds_last_week=True)
     found: dict[int, list[Flag]] = defaultdict(list)

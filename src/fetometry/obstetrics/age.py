@@ -40,6 +40,7 @@ _HADLOCK: dict[tuple[str, ...], Callable[..., Floats]] = {
     ),
 }
 DATING_MEASURES = ("BPD", "HC", "AC", "FL")
+_BITS = {name: 1 << place for place, name in enumerate(DATING_MEASURES)}
 _PERIOD_STARTS_WEEKS = (18, 24, 30, 36)
 _TWO_SD_WEEKS: dict[tuple[str, ...], tuple[float, ...]] = {
     ("BPD",): (1.19, 1.73, 2.18, 3.08, 3.20),
@@ -98,15 +99,16 @@ def hadlock_age_weeks(
     """
     given = [np.asarray(mm, float) for mm in (bpd_outer_inner_mm, hc_mm, ac_mm, fl_mm)]
     lengths_mm = dict(zip(DATING_MEASURES, np.broadcast_arrays(*given), strict=True))
-    is_missing = {name: np.isnan(mm) for name, mm in lengths_mm.items()}
-    weeks = np.full(np.shape(lengths_mm["HC"]), np.nan)
-    for names, equation in _HADLOCK.items():
-        has_just_these = np.ones(weeks.shape, bool)
-        for name in DATING_MEASURES:
-            has_just_these &= ~is_missing[name] if name in names else is_missing[name]
-        if has_just_these.any():
-            lengths_cm = [fetal_cm(name, lengths_mm[name][has_just_these]) for name in names]
-            weeks[has_just_these] = equation(*lengths_cm)
+    # Each set of lengths is a number, with a bit for each length.
+    sets = sum(_BITS[name] * ~np.isnan(mm) for name, mm in lengths_mm.items())
+    weeks = np.full(np.shape(sets), np.nan)
+    for its_set in np.flatnonzero(np.bincount(np.ravel(sets))):
+        names = tuple(name for name, bit in _BITS.items() if its_set & bit)
+        if not names:
+            continue
+        has_just_these = sets == its_set
+        lengths_cm = [fetal_cm(name, lengths_mm[name][has_just_these]) for name in names]
+        weeks[has_just_these] = _HADLOCK[names](*lengths_cm)
     return within(weeks, *HADLOCK_WEEKS)
 
 

@@ -7,7 +7,7 @@ from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Floats
 from fetometry.model.vocabulary import Sex
 from fetometry.obstetrics.chart_file import ChartLike, chart_of
-from fetometry.obstetrics.curves import Curve
+from fetometry.obstetrics.curves import Curve, Quantiles, normal_centile
 from fetometry.obstetrics.ranges import within
 
 _LEAST_SIZE = 0.01
@@ -114,6 +114,18 @@ def centile(
     """
     curve, weeks = _curve(chart, measure, age_weeks, sex)
     return curve.centile(within(size, _LEAST_SIZE, np.inf), weeks)
+
+
+def centile_and_z_score(
+    measure: str, size: Floats, age_weeks: Floats, chart: ChartLike, sex: str | None
+) -> tuple[Floats, Floats]:
+    """Both for the cost of one."""
+    curve, weeks = _curve(chart, measure, age_weeks, sex)
+    size = within(size, _LEAST_SIZE, np.inf)
+    z_scores = curve.z_score(size, weeks)
+    if isinstance(curve, Quantiles):
+        return curve.centile(size, weeks), z_scores
+    return normal_centile(z_scores), z_scores
 
 
 def size_at_centile(

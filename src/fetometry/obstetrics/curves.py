@@ -16,7 +16,7 @@ _ROUNDING = 1e-12
 """In the logarithm of a size: one that was computed from a curve must lie on it."""
 
 
-def _normal_centile(z: Floats) -> Floats:
+def normal_centile(z: Floats) -> Floats:
     from scipy.special import ndtr
 
     return as_numbers(100 * ndtr(z))
@@ -80,7 +80,7 @@ class Normal:
         return z if self.skew is None else as_numbers(z * exprel(self.skew(t) * z))
 
     def centile(self, size: Floats, t: Floats) -> Floats:
-        return _normal_centile(self.z_score(size, t))
+        return normal_centile(self.z_score(size, t))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
         z: Floats | float = _z_of(centile)
@@ -106,7 +106,7 @@ class Lms:
         return as_numbers(transformed / self.variation(t))
 
     def centile(self, size: Floats, t: Floats) -> Floats:
-        return _normal_centile(self.z_score(size, t))
+        return normal_centile(self.z_score(size, t))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
         from scipy.special import inv_boxcox
@@ -135,7 +135,7 @@ class CentileLines:
         return as_numbers(z)
 
     def centile(self, size: Floats, t: Floats) -> Floats:
-        return _normal_centile(self.z_score(size, t))
+        return normal_centile(self.z_score(size, t))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
         z_scores, z = [_z_of(each) for each in self.centiles], _z_of(centile)

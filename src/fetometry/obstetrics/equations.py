@@ -29,22 +29,24 @@ class BadEquation(ValueError):
     """Its message says what to change."""
 
 
-def _value(node: ast.expr, weeks: Floats) -> Floats:
+Step = float | str | np.ufunc
+"""A number, a name for the age, or a function of the values before it."""
+
+
+def _steps(node: ast.expr) -> list[Step]:
+    """In the order in which a calculator would take them."""
     match node:
         case ast.Constant(int() | float() as number):
-            return np.asarray(float(number))
+            return [float(number)]
         case ast.Name(name) if name in _AGES:
-            return weeks * _AGES[name]
+            return [name]
         case ast.UnaryOp(operator, operand) if type(operator) in _OPERATORS:
-            function, arguments = _OPERATORS[type(operator)], [operand]
+            return [*_steps(operand), _OPERATORS[type(operator)]]
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            function, arguments = _OPERATORS[type(operator)], [left, right]
+            return [*_steps(left), *_steps(right), _OPERATORS[type(operator)]]
         case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
-            function, arguments = _FUNCTIONS[name], [argument]
-        case _:
-            raise BadEquation(f"{ast.unparse(node)!r} cannot be read. {_ALLOWED}")
-    result: Floats = function(*(_value(argument, weeks) for argument in arguments))
-    return result
+            return [*_steps(argument), _FUNCTIONS[name]]
+    raise BadEquation(f"{ast.unparse(node)!r} cannot be read. {_ALLOWED}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Equation:
     [270.]
     """
 
-    tree: ast.expr
+    steps: tuple[Step, ...]
 
     @classmethod
     def of(cls, text: str) -> Self:
@@ -64,13 +66,22 @@ class Equation:
             raise BadEquation(f"An equation may have up to {_LONGEST_EQUATION} characters.")
         plain = " ".join(text.split()).replace("^", "**").replace("\N{MINUS SIGN}", "-")
         try:
-            equation = cls(ast.parse(plain, mode="eval").body)
-            equation(np.ones(1))
+            return cls(tuple(_steps(ast.parse(plain, mode="eval").body)))
         except (SyntaxError, OverflowError, RecursionError) as error:
             raise BadEquation(f"{text!r} cannot be read. {_ALLOWED}") from error
-        return equation
 
     def __call__(self, weeks: Floats) -> Floats:
+        values: list[Floats | float] = []
         with np.errstate(all="ignore"):
+            for step in self.steps:
+                if isinstance(step, float):
+                    values.append(step)
+                elif isinstance(step, str):
+                    values.append(weeks if _AGES[step] == 1 else weeks * _AGES[step])
+                elif step.nin == 1:
+                    values[-1] = step(values[-1])
+                else:
+                    right = values.pop()
+                    values[-1] = step(values[-1], right)
             # Adding the ages gives a constant their shape, and their NaNs.
-            return _value(self.tree, weeks) + 0 * weeks
+            return values.pop() + 0 * weeks

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from fetometry.cohorts.cohort import Cohort
-from fetometry.cohorts.exclusions import Excluded, exclusion, shortfall
+from fetometry.cohorts.exclusions import Excluded, has_weight_centile, shortfall
 from fetometry.cohorts.growth import FALL_CENTILES, FALL_FROM_WEEKS
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
@@ -61,9 +61,9 @@ def _sheet_steps(cohort: Cohort) -> list[Step]:
 def flow_steps(cohort: Cohort) -> list[Step]:
     winners = (entries[0].pregnancy.dates.winner for entries in cohort.pregnancies)
     dated = Counter(f"dated by {winner.label}" if winner else "undated" for winner in winners)
-    codes = Counter(why.code for why in map(shortfall, cohort.entries) if why)
-    weighed = sum(exclusion(entry) is None for entry in cohort.entries)
-    for_dating = len(cohort.entries) - weighed - codes.total()
+    unweighed = [entry for entry in cohort.entries if not has_weight_centile(entry.exam)]
+    codes = Counter(why.code for why in map(shortfall, unweighed) if why)
+    for_dating = len(unweighed) - codes.total()
     in_doubt = sum(bool(entry.exam.possible_flags) for entry in cohort.entries)
     return [
         *(_file_steps(cohort) if cohort.study.root else ()),
@@ -74,7 +74,7 @@ def flow_steps(cohort: Cohort) -> list[Step]:
         *([("Dating visits", for_dating)] if for_dating else []),
         ("Excluded", codes.total()),
         *((f"- {code}", codes[code]) for code in Excluded if codes[code]),
-        ("Rows with a weight centile", weighed),
+        ("Rows with a weight centile", len(cohort.entries) - len(unweighed)),
         ("Rows that an unused value or date would flag", in_doubt),
     ]
 

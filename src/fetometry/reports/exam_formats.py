@@ -6,7 +6,7 @@ from typing import Literal
 
 from fetometry.exams.exam import Exam
 from fetometry.exams.exam_json import exams_json
-from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
+from fetometry.reports.exam_table import EXAM_COLUMNS, exam_rows
 from fetometry.reports.sheets import encoded, table_bytes
 
 
@@ -31,7 +31,7 @@ def _json(exams: Sequence[Exam], _: RenderOptions) -> bytes:
 
 
 def _table(exams: Sequence[Exam], options: RenderOptions) -> bytes:
-    return table_bytes(EXAM_COLUMNS, map(exam_cells, exams), options.suffix)
+    return table_bytes(EXAM_COLUMNS, exam_rows(exams), options.suffix)
 
 
 def _html(exams: Sequence[Exam], options: RenderOptions) -> bytes:

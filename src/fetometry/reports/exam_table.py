@@ -1,11 +1,20 @@
-"""An exam as a row of a table. A quantity's columns follow from its entry in `QUANTITIES`."""
+"""Exams as a table. A quantity's columns follow from its entry in `QUANTITIES`.
 
-from fetometry.exams.exam import INTERGROWTH_AGE, Exam
+The table is made a column at a time, which is much faster than a row at a time.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from fetometry.exams.exam import INTERGROWTH_AGE, Exam, Flag
 from fetometry.exams.limits import PEAK_VELOCITY_MOM
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.units import FLOW
 from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.chart_file import chart_of
+
+Cells = Sequence[object]
+CellsByColumn = dict[str, Cells]
 
 _FIRST = ("HC", "BPD", "OFD", "AC", "FL")
 """Their columns keep their places, for programs that count them. Any other's come last."""
@@ -16,21 +25,7 @@ _FURTHER_CHARTED = tuple(
 )
 _RATIOS = ("HC/AC", "FL/AC", "FL/BPD", "FL/HC", "cephalic_index", "CTR_diameter")
 _DECIMALS = 3
-_FURTHER_COLUMNS = (
-    *(QUANTITIES[name].column for name in _FURTHER),
-    *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
-    *(f"{name}_source" for name in QUANTITIES),
-)
-_PLACE_OF = {column: place for place, column in enumerate(_FURTHER_COLUMNS)}
-_PLACES = {
-    name: (
-        _PLACE_OF.get(each.column),
-        _PLACE_OF.get(f"{name}_centile"),
-        _PLACE_OF[f"{name}_source"],
-    )
-    for name, each in QUANTITIES.items()
-}
-"""Of each quantity's value, centile and source among those columns."""
+_NEARLY_HALF = 0.4999
 
 EXAM_COLUMNS = (
     *("exam", "scan_date", "scans", "dating_source", "dated_age_days", "dated_due_date"),
@@ -43,100 +38,162 @@ EXAM_COLUMNS = (
     *("exam_id", "flags", "unconfirmed", "refused_views", "fetus", "discordance_percent"),
     *(f"{name}_{kind}" for name in _FIRST for kind in ("scans", "range_mm")),
     *("possible_flags", "dates_not_used", "notices"),
-    *_FURTHER_COLUMNS,
+    *(QUANTITIES[name].column for name in _FURTHER),
+    *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
+    *(f"{name}_source" for name in QUANTITIES),
     *(PEAK_VELOCITY_MOM, "chorionicity", "fgr", "fgr_met", "fgr_not_judged"),
 )
-Cells = list[object]
-_NO_FURTHER_CELLS: Cells = [None for _ in _FURTHER_COLUMNS]
 
 
-def _value_cells(exam: Exam, names: tuple[str, ...]) -> Cells:
-    return [pooled and pooled.value for pooled in map(exam.measurements.get, names)]
+def rounded(numbers: Sequence[float | None]) -> Cells:
+    """To three decimals, exactly as `round` would, but several times faster."""
+    unrounded = np.array(numbers, float)
+    scaled = unrounded * 10**_DECIMALS
+    whole = np.rint(scaled)
+    cells = (whole / 10**_DECIMALS).astype(object)
+    cells[np.isnan(scaled)] = None
+    # Scaling can tip a number that lies about half-way to the wrong side.
+    for row in np.flatnonzero(np.abs(scaled - whole) > _NEARLY_HALF):
+        cells[row] = round(float(unrounded[row]), _DECIMALS)
+    return list(cells.tolist())
 
 
-def _growth_cells(exam: Exam, names: tuple[str, ...], is_numeric: bool) -> Cells:
-    cells: Cells = []
-    for growth in map(exam.growth.get, names):
-        if growth is None:
-            cells += None, None
-        elif growth.beyond and not is_numeric:
-            cells += growth.centile_text, growth.z_score
+def _names_in(dicts: Iterable[Iterable[str]]) -> set[str]:
+    return set[str]().union(*dicts)
+
+
+def _dating_columns(exams: Sequence[Exam]) -> CellsByColumn:
+    datings = [exam.dating for exam in exams]
+    return {
+        "scan_date": [exam.scan_date for exam in exams],
+        "dating_source": [dating and dating.source for dating in datings],
+        "dated_age_days": [dating and dating.age_days for dating in datings],
+        "dated_due_date": [dating and dating.due_date for dating in datings],
+        "redating_advised": [exam.redating and exam.redating.is_advised for exam in exams],
+        "dates_not_used": [_lost_dates(exam) if exam.dates.losers else "" for exam in exams],
+    }
+
+
+def _lost_dates(exam: Exam) -> str:
+    return " ".join(f"{lost.claim.method}:{lost.objection}" for lost in exam.dates.losers)
+
+
+def _value_columns(exams: Sequence[Exam]) -> CellsByColumn:
+    columns: CellsByColumn = {}
+    for name in _names_in(exam.measurements for exam in exams):
+        quantity = QUANTITIES[name]
+        pooled = [exam.measurements.get(name) for exam in exams]
+        values = [each.value if each else None for each in pooled]
+        columns[f"{name}_source"] = [each and each.source for each in pooled]
+        if quantity.unit.words:
+            columns[quantity.column] = [value and quantity.unit.cell(value) for value in values]
         else:
-            cells += growth.centile, growth.z_score
-    return cells
+            columns[quantity.column] = rounded(values)
+    return columns
 
 
-def _estimate_cells(exam: Exam) -> Cells:
-    age, weight = exam.age, exam.weight
-    cells: Cells = []
-    cells += (age.days, age.two_sd_days, exam.due_date_by_ultrasound) if age else (None,) * 3
-    cells.append(next((other.days for other in exam.ages if other.method == INTERGROWTH_AGE), None))
-    cells.append(exam.redating and exam.redating.is_advised)
-    cells += (weight.grams, *weight.range_g, weight.formula) if weight else (None,) * 4
-    return cells
+def _scan_columns(exams: Sequence[Exam]) -> CellsByColumn:
+    if not any(exam.results for exam in exams):
+        return {"scans": [0 for _ in exams], "corrected": [False for _ in exams]}
+    columns: CellsByColumn = {
+        "scans": [len({result.source for result in exam.results}) for exam in exams],
+        "corrected": [any(p.is_corrected for p in exam.measurements.values()) for exam in exams],
+    }
+    for name in _FIRST:
+        pooled = (exam.measurements.get(name) for exam in exams)
+        repeats = [each.repeats if each else () for each in pooled]
+        ranges_mm = [max(mm) - min(mm) if mm else None for mm in repeats]
+        columns[f"{name}_scans"] = [len(mm) or None for mm in repeats]
+        columns[f"{name}_range_mm"] = rounded(ranges_mm)
+    return columns
 
 
-def _repeat_cells(exam: Exam) -> Cells:
-    cells: Cells = []
-    for pooled in map(exam.measurements.get, _FIRST):
-        repeats = pooled.repeats if pooled else ()
-        cells += (len(repeats), max(repeats) - min(repeats)) if repeats else (None, None)
-    return cells
+def _intergrowth_age_days(exam: Exam) -> float | None:
+    for age in reversed(exam.ages):
+        if age.method == INTERGROWTH_AGE:
+            return age.days
+    return None
 
 
-def _rounded(cells: Cells) -> Cells:
-    return [round(cell, _DECIMALS) if type(cell) is float else cell for cell in cells]
+def _estimate_columns(exams: Sequence[Exam]) -> CellsByColumn:
+    ages, weights = [exam.age for exam in exams], [exam.weight for exam in exams]
+    ranges_g = [weight.range_g if weight else (None, None) for weight in weights]
+    columns = {
+        "age_days": rounded([age.days if age else None for age in ages]),
+        "age_two_sd_days": rounded([age.two_sd_days if age else None for age in ages]),
+        "due_date": [exam.due_date_by_ultrasound for exam in exams],
+        "intergrowth_age_days": rounded([_intergrowth_age_days(exam) for exam in exams]),
+        "EFW_g": rounded([weight.grams if weight else None for weight in weights]),
+        "EFW_low_g": rounded([low for low, _ in ranges_g]),
+        "EFW_high_g": rounded([high for _, high in ranges_g]),
+        "weight_formula": [weight and weight.formula for weight in weights],
+        "discordance_percent": rounded([exam.discordance_percent for exam in exams]),
+    }
+    for name in _names_in(exam.ratios for exam in exams):
+        columns[name] = rounded([exam.ratios.get(name) for exam in exams])
+    return columns
 
 
-def _further_cells(exam: Exam, is_numeric: bool) -> Cells:
-    """Most are empty, so only the others are visited."""
-    places: list[int] = []
-    filled: Cells = []
-    for name, pooled in exam.measurements.items():
-        value_place, centile_place, source_place = _PLACES[name]
-        places.append(source_place)
-        filled.append(pooled.source)
-        if value_place is not None:
-            places.append(value_place)
-            filled.append(FLOW.cell(pooled.value) if name == "UA_EDF" else pooled.value)
-        if centile_place is not None:
-            places += centile_place, centile_place + 1
-            filled += _growth_cells(exam, (name,), is_numeric)
-    cells = _NO_FURTHER_CELLS.copy()
-    for place, cell in zip(places, _rounded(filled), strict=True):
-        cells[place] = cell
-    mom, restriction = exam.ratios.get(PEAK_VELOCITY_MOM), exam.restriction
-    cells += mom and round(mom, _DECIMALS), exam.chorionicity, restriction.verdict
-    cells += " ".join(restriction.met), " ".join(restriction.not_judged)
-    return cells
+def _growth_columns(exams: Sequence[Exam], is_numeric: bool) -> CellsByColumn:
+    columns: CellsByColumn = {"chart": [exam.chart for exam in exams]}
+    for name in _names_in(exam.growth for exam in exams):
+        growths = [exam.growth.get(name) for exam in exams]
+        centiles = rounded([each.centile if each else None for each in growths])
+        if not is_numeric:
+            centiles = [
+                each.centile_text if each and each.beyond else centile
+                for each, centile in zip(growths, centiles, strict=True)
+            ]
+        columns[f"{name}_centile"] = centiles
+        columns[f"{name}_z"] = rounded([each.z_score if each else None for each in growths])
+    return columns
 
 
-def exam_cells(exam: Exam, is_numeric: bool = False) -> Cells:
-    """A centile beyond WHO's curves is "<1" or ">99", or nothing if columns must be numeric."""
-    dating = exam.dating
-    cells: Cells = [exam.name, exam.scan_date, len({result.source for result in exam.results})]
-    cells += (dating.source, dating.age_days, dating.due_date) if dating else (None,) * 3
-    cells += _value_cells(exam, _FIRST)
-    cells += _estimate_cells(exam)
-    cells.append(exam.chart)
-    cells += _growth_cells(exam, _FIRST_CHARTED, is_numeric)
-    cells += map(exam.ratios.get, _RATIOS)
-    cells += (
-        bool(exam.results) and any(pooled.is_corrected for pooled in exam.measurements.values()),
-        " ".join(exam.missing_views),
-        " ".join([conflict.message for conflict in exam.conflicts]),
-        " ".join(exam.warnings),
-        exam.id,
-        " ".join([f"{flag.measure}:{flag.code}" for flag in exam.flags]),
-        " ".join(exam.unconfirmed),
-        " ".join(exam.refused_views),
-        exam.fetus,
-        exam.discordance_percent,
-    )
-    cells += _repeat_cells(exam)
-    cells += (
-        " ".join([f"{flag.measure}:{flag.code}" for flag in exam.possible_flags]),
-        " ".join([f"{lost.claim.method}:{lost.objection}" for lost in exam.dates.losers]),
-        " ".join([notice.code for notice in exam.notices]),
-    )
-    return _rounded(cells) + _further_cells(exam, is_numeric)
+def _flag_codes(flags: Sequence[Flag]) -> str:
+    return " ".join([f"{flag.measure}:{flag.code}" for flag in flags]) if flags else ""
+
+
+def _finding_columns(exams: Sequence[Exam]) -> CellsByColumn:
+    restrictions = [exam.restriction for exam in exams]
+    return {
+        "flags": [_flag_codes(exam.flags) for exam in exams],
+        "possible_flags": [_flag_codes(exam.possible_flags) for exam in exams],
+        "conflicts": [" ".join([each.message for each in exam.conflicts]) for exam in exams],
+        "notices": [" ".join([notice.code for notice in exam.notices]) for exam in exams],
+        "warnings": [" ".join(exam.warnings) for exam in exams],
+        "unconfirmed": [" ".join(exam.unconfirmed) for exam in exams],
+        "missing_views": [" ".join(exam.missing_views) for exam in exams],
+        "refused_views": [" ".join(exam.refused_views) for exam in exams],
+        "fgr": [restriction.verdict for restriction in restrictions],
+        "fgr_met": [" ".join(restriction.met) for restriction in restrictions],
+        "fgr_not_judged": [" ".join(restriction.not_judged) for restriction in restrictions],
+    }
+
+
+def exam_columns(exams: Sequence[Exam], is_numeric: bool = False) -> CellsByColumn:
+    """Of `EXAM_COLUMNS`, those that hold anything.
+
+    A centile beyond WHO's curves is "<1" or ">99", or nothing if the columns must be numeric.
+    """
+    return {
+        "exam": [exam.name for exam in exams],
+        "exam_id": [exam.id for exam in exams],
+        "fetus": [exam.fetus for exam in exams],
+        "chorionicity": [exam.chorionicity for exam in exams],
+        **_dating_columns(exams),
+        **_value_columns(exams),
+        **_scan_columns(exams),
+        **_estimate_columns(exams),
+        **_growth_columns(exams, is_numeric),
+        **_finding_columns(exams),
+    }
+
+
+def in_order(columns: CellsByColumn, names: Sequence[str]) -> list[Cells]:
+    """A column that is not there is empty."""
+    empty = [None for _ in columns["exam"]]
+    return [columns.get(name, empty) for name in names]
+
+
+def exam_rows(exams: Sequence[Exam]) -> Iterator[Cells]:
+    return zip(*in_order(exam_columns(exams), EXAM_COLUMNS), strict=True)

@@ -3,7 +3,7 @@
 from fetometry.model.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
 from fetometry.model.observations import WEAKNESSES
 from fetometry.model.vocabulary import Criterion
-from fetometry.reports.sheets import csv_lines, printable
+from fetometry.reports.sheets import csv_line, printable
 from fetometry.results import Result
 
 _LEADING = ("source", "frame", "pane", "status", "reason", "plane", "subplane")
@@ -61,7 +61,7 @@ def csv_cells(result: Result) -> dict[str, object]:
 
 
 def csv_row(result: Result) -> str:
-    return csv_lines([map(csv_cells(result).get, CSV_COLUMNS)])
+    return csv_line(map(csv_cells(result).get, CSV_COLUMNS))
 
 
 def headline_values(result: Result, interval: bool = True) -> list[str]:

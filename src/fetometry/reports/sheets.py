@@ -1,12 +1,18 @@
 """Rows as CSV, a workbook or Markdown, in which users' text stays text."""
 
-import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from types import NoneType
+
+import msgspec
 
 from fetometry.tables import as_text_cell
+
+_ROWS_AT_ONCE = 500
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
 def encoded(text: str) -> bytes:
@@ -29,18 +35,39 @@ def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> s
     return "\n".join(lines)
 
 
-def csv_lines(rows: Iterable[Iterable[object]]) -> str:
-    lines = io.StringIO()
-    csv.writer(lines).writerows(
-        [as_text_cell(cell) if cell and isinstance(cell, str) else cell for cell in row]
-        for row in rows
-    )
-    return lines.getvalue()
+def _field(cell: object) -> str:
+    if cell is None:
+        return ""
+    text = as_text_cell(cell) if isinstance(cell, str) else str(cell)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _fields(column: Sequence[object]) -> Iterable[str]:
+    """A column is mostly empty, or numbers, or a few texts over and over."""
+    kinds = set(map(type, column)) - {NoneType}
+    if not kinds:
+        return repeat("", len(column))
+    if kinds == {float}:
+        # The JSON encoder writes the same digits as `repr`, many times faster.
+        return msgspec.json.encode(column).decode().strip("[]").replace("null", "").split(",")
+    if len(kinds) == 1 and issubclass(kinds.pop(), str | int | date):
+        return map({cell: _field(cell) for cell in set(column)}.__getitem__, column)
+    return map(_field, column)
+
+
+def csv_line(cells: Iterable[object]) -> str:
+    return ",".join(map(_field, cells)) + "\r\n"
+
+
+def _csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    """As `csv_line` for each row, but a column at a time, which is faster."""
+    columns = map(_fields, zip(*rows, strict=True))
+    return "".join([",".join(fields) + "\r\n" for fields in zip(*columns, strict=True)])
 
 
 def csv_header(columns: Iterable[str]) -> str:
     """With a byte-order mark, without which Excel garbles accented names."""
-    return "\ufeff" + csv_lines([columns])
+    return "\ufeff" + csv_line(columns)
 
 
 def _workbook(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -69,6 +96,6 @@ def table_bytes(
     if suffix.lower() == ".xlsx":
         return _workbook(columns, rows)
     remaining, parts = iter(rows), [encoded(csv_header(columns))]
-    while lines := csv_lines(islice(remaining, 1000)):  # As one text it would take four times more.
+    while lines := _csv_lines(islice(remaining, _ROWS_AT_ONCE)):
         parts.append(encoded(lines))
     return b"".join(parts)

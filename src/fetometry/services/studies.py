@@ -36,6 +36,9 @@ def without_collecting() -> Iterator[None]:
         yield
     finally:
         if was_enabled:
+            # This counts them as old. As young ones they would all be visited at once.
+            gc.freeze()
+            gc.unfreeze()
             gc.enable()
 
 
