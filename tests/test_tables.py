@@ -1,3 +1,5 @@
+import csv
+import io
 import shutil
 from pathlib import Path
 
@@ -10,6 +12,8 @@ from fetometry import UsageError
 from fetometry.labels.examples import examples
 from fetometry.labels.format import read_labels
 from fetometry.measuring.scaling import Scales
+from fetometry.reports.exam_table import rounded
+from fetometry.reports.sheets import table_bytes
 from fetometry.tables import Row, as_text_cell
 
 HEADER = "filename,pixel size(mm),head circumference (mm)"
@@ -139,3 +143,21 @@ def test_heads_are_moved_to_the_outer_skull_only_when_asked(labels, tmp_path):
     assert growth("Barcelona") == growth(skull="Mid-bone") == pytest.approx(1.02)
     with pytest.raises(UsageError, match="no source called madrid"):
         growth("madrid")
+
+
+CELLS = st.one_of(
+    st.none(), st.booleans(), st.integers(), st.dates(), st.text(), st.floats(1e-4, 1e15)
+)
+
+
+@given(st.lists(st.tuples(CELLS, st.floats(1e-4, 1e15) | st.none(), st.text(), st.none())))
+def test_our_csv_is_what_the_csv_module_writes(rows):
+    guarded = [[as_text_cell(c) if isinstance(c, str) else c for c in row] for row in rows]
+    expected = io.StringIO()
+    csv.writer(expected).writerows([list("abcd"), *guarded])
+    assert table_bytes("abcd", rows).decode("utf-8-sig") == expected.getvalue()
+
+
+@given(st.lists(st.floats(-1e4, 1e4) | st.integers(0, 10**7).map(lambda n: n / 2000) | st.none()))
+def test_a_column_is_rounded_as_each_number_would_be(numbers):
+    assert rounded(numbers) == [None if each is None else round(each, 3) for each in numbers]

@@ -24,6 +24,8 @@ def assert_as_released(name, columns, cells):
     ours = csv.DictReader(io.StringIO(table_bytes(columns, cells).decode("utf-8-sig")))
     with (GOLDEN / name).open() as file:
         for row, released in zip(ours, csv.DictReader(file), strict=True):
+            if released.get("crl_mm"):  # A dating visit is no longer excluded.
+                released["excluded"] = ""
             assert {column: row[column] for column in released} == released
 
 

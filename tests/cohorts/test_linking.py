@@ -10,9 +10,9 @@ import pytest
 from pydicom import Dataset
 
 from fetometry.cohorts.audit import Audit
-from fetometry.cohorts.pseudonyms import KEY_VARIABLE
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import DecisionStore
+from fetometry.exams.pseudonyms import KEY_VARIABLE
 from fetometry.exams.saved_dates import identity_of
 from fetometry.reports.cohort_html import contents_of, index_page
 from fetometry.reports.html import page_of

@@ -149,7 +149,7 @@ def test_a_folders_saved_dates_are_known_by_the_pictures_of_its_views():
     (group,), _ = grouped([view, logo])
     assert identity_of(group).images == {1}
     (study,), _ = grouped([scan("FL", 31)])
-    assert identity_of(study) == (study.key.id, frozenset())
+    assert identity_of(study) == (study.key.unkeyed_id, frozenset())
 
 
 @pytest.mark.parametrize("is_first", [True, False])

@@ -27,6 +27,8 @@ def with_keys_of(old, new):
 def test_the_json_holds_all_that_it_did(name):
     old = json.loads((GOLDEN / f"{name}.json").read_text())
     new = [json.loads(exam.to_json()) for exam in exams()[name]]
+    for exam in (*old, *new):
+        del exam["id"]  # It now depends on the user's key.
     assert with_keys_of(old, new) == old
 
 
@@ -34,6 +36,9 @@ def test_the_table_starts_with_the_columns_that_it_had():
     old = list(csv.reader((GOLDEN / "exams.csv").read_text().splitlines()))
     everyone = [exam for name in NAMES for exam in exams()[name]]
     new = list(csv.reader(csv_text(everyone).splitlines()))
+    keyed = old[0].index("exam_id")
+    for row in (*old, *new):
+        del row[keyed]
     assert [row[: len(old[0])] for row in new] == old
 
 

@@ -11,10 +11,10 @@ from itertools import product
 from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, VisitSighting, kinship
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
-from fetometry.cohorts.pseudonyms import pseudonym
 from fetometry.cohorts.sightings import sightings_of
 from fetometry.cohorts.study import Study
 from fetometry.exams.fetuses import above_fetus
+from fetometry.exams.pseudonyms import pseudonym
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.scans.header import key_of_id, key_of_name
 
@@ -137,7 +137,7 @@ def _identity_alone(match: Match) -> str:
     key = match.groups[0].key
     if match.visit and match.visit.fetus:
         key = key._replace(name=above_fetus(key.name, True))
-    return f"exam {key.id}"
+    return f"exam {key.unkeyed_id}"
 
 
 def _by_date(match: Match) -> date:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from fetometry.decisions.decision import SavedDates
 from fetometry.exams.fetuses import above_fetus
+from fetometry.exams.pseudonyms import pseudonym, users_key
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.results import Result
 from fetometry.scans.header import hashed
@@ -44,6 +45,11 @@ class ExamKey(NamedTuple):
 
     @property
     def id(self) -> str:
+        """As the outputs give it. Without the user's key, no guess at the patient can be tested."""
+        return pseudonym(users_key(), f"exam {self.unkeyed_id}", _ID_LENGTH)
+
+    @property
+    def unkeyed_id(self) -> str:
         """Saved dates are stored under it, so it must never change."""
         return hashed(self.name, self.patient_key, str(self.scan_date), self.part)[:_ID_LENGTH]
 

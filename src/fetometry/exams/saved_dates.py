@@ -14,11 +14,11 @@ from fetometry.scans.header import hashed
 def identity_of(group: Group) -> ExamIdentity:
     """A study is known by its key. A folder is known by its name, with one image in common."""
     if any(result.study_uid for result in group.results):
-        return ExamIdentity(group.key.id, frozenset())
+        return ExamIdentity(group.key.unkeyed_id, frozenset())
     shown = [result for result in group.results if result.plane != Plane.OTHER] or group.results
     marks = frozenset(r.origin.fingerprint for r in shown if r.origin.fingerprint is not None)
     by_name = group.key._replace(name=os.path.basename(group.key.name))
-    return ExamIdentity(hashed(by_name.id), marks)
+    return ExamIdentity(hashed(by_name.unkeyed_id), marks)
 
 
 def load_saved_dates(group: Group, store: DecisionStore) -> tuple[int, SavedDates | None]:
@@ -27,7 +27,7 @@ def load_saved_dates(group: Group, store: DecisionStore) -> tuple[int, SavedDate
     if revision:
         return revision, saved
     other_keys = {key_of(result) for result in group.results if result.study_uid} - {group.key}
-    for exam_id in sorted(key.id for key in other_keys):
+    for exam_id in sorted(key.unkeyed_id for key in other_keys):
         _, saved = store.load_dates(ExamIdentity(exam_id, frozenset()))
         if saved:
             break

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.pregnancy import Entry
-from fetometry.cohorts.pseudonyms import pseudonym
+from fetometry.exams.pseudonyms import pseudonym
 from fetometry.model.errors import UsageError
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_table import cohort_table, report_name
-from fetometry.reports.exam_files import subject_of
+from fetometry.reports.exam_files import subject_of, unkeyed_marks
 from fetometry.reports.files import Ledger, Subject, checked_ledgers, is_stdout, mark_of
 from fetometry.reports.sheets import encoded, table_bytes
 
@@ -36,7 +36,8 @@ class Subjects:
         """Raises if one of these files is about other visits. Gives the marks of this cohort."""
         marks = {mark for subject in self.each for mark in subject}
         # The ledgers of version 0.2.0 hold marks with no key.
-        marks.update(mark_of(text) for each in self._cohort.entries for text in _descriptions(each))
+        for entry in self._cohort.entries:
+            marks.update(map(mark_of, _descriptions(entry)), unkeyed_marks(entry.exam))
         for path in paths:
             ledger.check(path, marks)
         return marks

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fetometry.exams.exam import Exam
+from fetometry.exams.grouping import key_of
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.reports.exam_formats import FORMATS, RenderOptions
@@ -24,8 +25,13 @@ def file_name_of(exam: Exam, tells_fetus: bool) -> str:
     return f"{exam.id}-{exam.fetus}" if tells_fetus and exam.fetus else exam.id
 
 
+def unkeyed_marks(exam: Exam) -> set[str]:
+    """By which the ledgers of version 0.2.0 know an exam."""
+    return {key_of(result).unkeyed_id for result in exam.results}
+
+
 def _marks(exams: Sequence[Exam]) -> set[str]:
-    return {mark for exam in exams for mark in subject_of(exam)}
+    return {mark for exam in exams for mark in (*subject_of(exam), *unkeyed_marks(exam))}
 
 
 @dataclass(slots=True)

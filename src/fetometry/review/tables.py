@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from fetometry.exams.exam import Exam, View
 from fetometry.model.notices import Reader
+from fetometry.reports import exam_table
 from fetometry.reports.exam_contents import patient_of
-from fetometry.reports.exam_table import EXAM_COLUMNS, exam_cells
 from fetometry.reports.result_tables import CSV_COLUMNS, csv_cells
 from fetometry.results import Result
 
@@ -30,7 +30,7 @@ class AssessedExam:
 
 
 def exam_columns(identify: bool) -> list[str]:
-    return [*EXAM_COLUMNS, "patient"] if identify else list(EXAM_COLUMNS)
+    return [*exam_table.EXAM_COLUMNS, "patient"] if identify else list(exam_table.EXAM_COLUMNS)
 
 
 def exam_rows(exam: AssessedExam, shown_text: Callable[[str], str]) -> Iterator[Row]:
@@ -39,7 +39,7 @@ def exam_rows(exam: AssessedExam, shown_text: Callable[[str], str]) -> Iterator[
         scans = len({result.source for result in exam.results})
         yield {"exam_id": exam.id, "scans": scans, "warnings": exam.problem}
     for fetus in exam.fetuses:
-        row: Row = dict(zip(EXAM_COLUMNS, exam_cells(fetus), strict=True))
+        row: Row = dict(zip(exam_table.EXAM_COLUMNS, *exam_table.exam_rows([fetus]), strict=True))
         yield row | {"exam": shown_text(fetus.name), "patient": ", ".join(patient_of(fetus))}
 
 

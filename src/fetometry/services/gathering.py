@@ -180,7 +180,7 @@ def evidence_of(
             chorionicity=stated.chorionicity,
             sex=stated.sex,
             name=group.key.name,
-            id=(group.key if group.results else _typed_key(stated, options)).id,
+            id=group.key.id if group.results else _typed_key(stated, options).unkeyed_id,
             notices=(*notices, *reviewed.notices, *screens.screen_notices(results, is_unassigned)),
         )
         cases.append(evidence)

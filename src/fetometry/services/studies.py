@@ -3,15 +3,14 @@
 import gc
 import os
 import pickle
-import secrets
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from fetometry.batch.journal import Journal, as_os_errors
 from fetometry.cohorts.cohort import Cohort
-from fetometry.cohorts.pseudonyms import stored_key
 from fetometry.cohorts.study import Study
+from fetometry.exams.pseudonyms import users_key
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import PreferredValues
 from fetometry.results import Result
@@ -65,18 +64,8 @@ def study_of(folder: object, visits: object, options: Options) -> Study:
         prefers_reported=options.prefer == PreferredValues.REPORTED,
         decisions=options.decisions,
         trusts_sheet=options.trust_sheet,
-        key=_pseudonym_key(),
+        key=users_key(),
     )
-
-
-def _pseudonym_key() -> bytes:
-    """One for each user, kept away from the outputs, which are passed on."""
-    from typer import get_app_dir
-
-    try:
-        return stored_key(Path(get_app_dir("fetometry"), "pseudonym.key"))
-    except OSError:  # With no home to keep it in, the pseudonyms are new on every run.
-        return secrets.token_bytes()
 
 
 def measured_cohort(

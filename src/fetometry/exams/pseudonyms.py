@@ -1,8 +1,9 @@
-"""Names for pregnancies that cannot be traced to a patient by trying every hospital number."""
+"""Names for exams and pregnancies that cannot be traced by trying every hospital number."""
 
 import hashlib
 import os
 import secrets
+from functools import cache
 from pathlib import Path
 
 from fetometry.model.errors import UsageError
@@ -17,13 +18,24 @@ def pseudonym(key: bytes, identity: str, digits: int = 10) -> str:
     return hashlib.blake2b(text, key=key, digest_size=digits // 2).hexdigest()
 
 
-def stored_key(path: Path) -> bytes:
-    """The key in the environment or else in that file, which is made if need be."""
-    text = os.environ.get(KEY_VARIABLE)
+def users_key() -> bytes:
+    """One for each user, kept away from the outputs, which are passed on."""
+    from typer import get_app_dir
+
+    return _key(os.environ.get(KEY_VARIABLE), get_app_dir("fetometry"))
+
+
+@cache
+def _key(text: str | None, folder: str) -> bytes:
+    """That text or else the one in the user's folder, which is made if need be."""
+    path = Path(folder, "pseudonym.key")
     if not text:
-        if not path.exists():
-            _write_new_key(path)
-        text = path.read_text(errors="replace")
+        try:
+            if not path.exists():
+                _write_new_key(path)
+            text = path.read_text(errors="replace")
+        except OSError:  # With no home to keep it in, the names are new on every run.
+            return secrets.token_bytes()
     if len(text.strip()) < _LEAST_KEY_CHARACTERS:
         raise UsageError(
             f"The key of the pseudonyms, in {KEY_VARIABLE} or else in {path}, should have "
@@ -38,7 +50,10 @@ def _write_new_key(path: Path) -> None:
     scratch = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     with open(os.open(scratch, os.O_WRONLY | os.O_CREAT, _OWNER_ONLY), "w") as file:
         file.write(secrets.token_hex())
-    if path.exists():
-        scratch.unlink()
-    else:
+    try:
+        os.link(scratch, path)  # Unlike a renaming, this never replaces another run's key.
+    except FileExistsError:
+        pass
+    except OSError:  # Some file systems have no links.
         scratch.replace(path)
+    scratch.unlink(missing_ok=True)
