@@ -5,9 +5,9 @@ from typing import Any
 
 from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
+from fetometry.model.arguments import PathLike, path_of
 from fetometry.services.adapt import AdaptRequest, SiteReport, site_report
-from fetometry.services.options import Options, PathLike
-from fetometry.settings import path_of
+from fetometry.services.options import Options
 
 
 @checking_arguments

@@ -5,11 +5,12 @@ from datetime import date
 
 from fetometry.api.calls import checking_arguments
 from fetometry.exams.exam import Exam
+from fetometry.model.arguments import PathLike
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula, PreferredValues, Sex
 from fetometry.results import Result
 from fetometry.services.exam import exam_of, exams_of
-from fetometry.services.options import Options, PathLike
+from fetometry.services.options import Options
 from fetometry.sources.typed import Stated
 
 
@@ -51,6 +52,7 @@ def assess(
     crl_date: date | str | None = None,
     crl_formula: CrlFormula | str = CrlFormula.ROBINSON,
     bpd_convention: BpdConvention | str | None = None,
+    prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
     first_scan: bool = False,
     fetuses: int | None = None,
     sex: Sex | str | None = None,
@@ -77,6 +79,7 @@ def assess(
         crl_date: The day on which the CRL was measured, if not that of this scan.
         crl_formula: "robinson" or "intergrowth".
         bpd_convention: "outer-inner" if `bpd_mm` is not outer edge to outer edge.
+        prefer: "reported" takes the values that are printed on the screens before ours.
         first_scan: Whether this is the pregnancy's first scan, which may advise re-dating.
         fetuses: How many there are. With twins, scans that are assigned to neither give nothing.
         sex: "female" or "male", for a weight chart that differs by sex.
@@ -110,7 +113,9 @@ def assess(
         sex=sex,
         chorionicity=chorionicity,
     )
-    options = Options.of(chart=chart, crl_formula=crl_formula, bpd_convention=bpd_convention)
+    options = Options.of(
+        chart=chart, crl_formula=crl_formula, bpd_convention=bpd_convention, prefer=prefer
+    )
     return exam_of(_listed(results), options, stated)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.model.anatomy import Plane
+from fetometry.model.arguments import PathLike
 from fetometry.model.vocabulary import (
     BpdConvention,
     ChartName,
@@ -15,7 +16,7 @@ from fetometry.model.vocabulary import (
 )
 from fetometry.reports.cohort_flow import flow_text
 from fetometry.reports.cohort_table import cohort_table
-from fetometry.services.options import Options, PathLike
+from fetometry.services.options import Options
 from fetometry.services.studies import measured_cohort, study_of, without_collecting
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.model.anatomy import Plane
+from fetometry.model.arguments import PathLike, path_of
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import EngineName
 from fetometry.services.measure import results_of, results_of_many
-from fetometry.services.options import Options, PathLike
-from fetometry.settings import path_of
+from fetometry.services.options import Options
 
 if TYPE_CHECKING:
     from fetometry.results import Result

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Self
 
 from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
 from fetometry.batch.pools import WorkerPool, open_pool
 from fetometry.batch.walking import FoundFile, Walk
+from fetometry.model.arguments import PathLike
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import VERSION, Status
 from fetometry.parallel import in_order
@@ -24,8 +25,6 @@ if TYPE_CHECKING:
     from fetometry.measuring.scaling import Scales
     from fetometry.results import Result
 
-PathLike = str | os.PathLike[str]
-
 
 @dataclass(frozen=True, slots=True)
 class _Planned:
@@ -35,27 +34,27 @@ class _Planned:
     """From the journal or the walk. Then no worker is asked."""
 
 
-class BatchOptions(TypedDict, total=False):
-    mm_per_pixel: float | tuple[float, float] | None
-    scales: Path | None
-    workers: int | None
-    scheduler: str | None
-    leave_out: Collection[Path | None]
-    """The run's own files, which may lie among the scans."""
-
-
 class Batch:
     """The files, their scales and the workers of one run. Enter it to start the workers."""
 
     def __init__(
-        self, paths: Iterable[PathLike], job: Job, **options: Unpack[BatchOptions]
+        self,
+        paths: Iterable[PathLike],
+        job: Job,
+        *,
+        mm_per_pixel: float | tuple[float, float] | None = None,
+        scales: Path | None = None,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        leave_out: Collection[Path | None] = (),
     ) -> None:
+        """`leave_out` is the run's own files, which may lie among the scans."""
         self.job = job
-        self._table = options.get("scales")
-        self._mm_per_pixel = options.get("mm_per_pixel")
-        self._workers = options.get("workers")
-        self._scheduler = options.get("scheduler")
-        own_files = *options.get("leave_out", ()), self._table
+        self._table = scales
+        self._mm_per_pixel = mm_per_pixel
+        self._workers = workers
+        self._scheduler = scheduler
+        own_files = *leave_out, scales
         self.walk = Walk(list(paths), [str(path) for path in own_files if path])
         self.total = self.walk.count()
         self.resumed = 0

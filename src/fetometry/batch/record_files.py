@@ -26,6 +26,7 @@ class RecordFile:
     header: str
     row: Callable[[Result], str]
     starts_with: bytes
+    """How to know a file that a run of ours left unfinished."""
 
     @classmethod
     def jsonl(cls, path: Path) -> "RecordFile":
@@ -40,46 +41,57 @@ class RecordFile:
 
     @property
     def is_regular(self) -> bool:
-        return not is_stdout(self.path) and (self.path.is_file() or not self.path.exists())
+        """Standard output, a pipe and a device keep nothing, so they need no ledger or journal."""
+        if is_stdout(self.path):
+            return False
+        return self.path.is_file() or not self.path.exists()
+
+
+@dataclass(frozen=True, slots=True)
+class RecordWriter:
+    files: dict[RecordFile, BinaryIO]
+    journal: Journal | None
+    """What the run can resume from."""
+
+    def write(self, results: list[Result]) -> None:
+        for output, file in self.files.items():
+            file.write(encoded("".join(map(output.row, results))))
+            file.flush()
 
 
 @contextmanager
-def _entered(path: Path, ledger: Ledger, marks: set[str]) -> Iterator[BinaryIO]:
-    with ledger.saving():
-        ledger.enter(path, ([mark] for mark in marks), is_whole=False)
-    with path.open("wb") as file:
+def _opened(output: RecordFile, ledger: Ledger | None, scan_marks: set[str]) -> Iterator[BinaryIO]:
+    """The ledger lists it as unfinished until it is closed without an error."""
+    if is_stdout(output.path):
+        yield sys.stdout.buffer
+        return
+
+    def enter(is_whole: bool) -> None:
+        if ledger:
+            with ledger.saving():
+                ledger.enter(output.path, ([mark] for mark in scan_marks), is_whole)
+
+    enter(is_whole=False)
+    with output.path.open("wb") as file:
         yield file
-    with ledger.saving():
-        ledger.enter(path, ([mark] for mark in marks))
+    enter(is_whole=True)
 
 
 @contextmanager
-def writing(
-    outputs: Sequence[RecordFile], walk: Walk, overwrite: bool
-) -> Iterator[tuple[Callable[[list[Result]], None], Journal | None]]:
-    """Yields a function that writes a file's results everywhere, and the journal to resume from."""
+def writing(outputs: Sequence[RecordFile], walk: Walk, overwrite: bool) -> Iterator[RecordWriter]:
+    """No output is opened until it is known that none would lose anything."""
     check_distinct((output.path for output in outputs), walk.roots)
     ledgers = {output: Ledger(output.path, overwrite) for output in outputs if output.is_regular}
-    marks = {mark_of(os.path.abspath(source)) for source in walk.sources()} if ledgers else set()
-    with ExitStack() as stack:
-        stack.enter_context(as_os_errors())
+    scan_marks = set()
+    if ledgers:
+        scan_marks = {mark_of(os.path.abspath(source)) for source in walk.sources()}
+    with as_os_errors(), ExitStack() as stack:
         # Each journal also keeps a second run from writing to its output.
         journals = [stack.enter_context(closing(Journal(output.path))) for output in ledgers]
         for output, ledger in ledgers.items():
-            ledger.check(output.path, marks, output.starts_with)
-        files: list[BinaryIO] = []
+            ledger.check(output.path, scan_marks, output.starts_with)
+        files = {}
         for output in outputs:
-            if is_stdout(output.path):
-                files.append(sys.stdout.buffer)
-            elif output in ledgers:
-                files.append(stack.enter_context(_entered(output.path, ledgers[output], marks)))
-            else:
-                files.append(stack.enter_context(output.path.open("wb")))
-            files[-1].write(output.header.encode())
-
-        def write(results: list[Result]) -> None:
-            for output, file in zip(outputs, files, strict=True):
-                file.write(encoded("".join(map(output.row, results))))
-                file.flush()
-
-        yield write, next(iter(journals), None)
+            files[output] = stack.enter_context(_opened(output, ledgers.get(output), scan_marks))
+            files[output].write(output.header.encode())
+        yield RecordWriter(files, journals[0] if journals else None)

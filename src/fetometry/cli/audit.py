@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +40,7 @@ def audit(
     from fetometry.cohorts.audit import Audit
     from fetometry.reports.audit_files import AuditFiles
     from fetometry.reports.audit_table import audit_text
+    from fetometry.reports.files import stream_beside
     from fetometry.reports.sheets import printable
     from fetometry.services.options import Options
 
@@ -66,5 +66,5 @@ def audit(
     found = Audit.of(whole)
     notes = [printable(notice.text()) for notice in (*found.notices, *whole.account)]
     lines = filter(None, (audit_text(found.rows), *notes, *files.write(found)))
-    print(*lines, sep="\n", file=sys.stderr if "-" in (str(csv), str(html)) else sys.stdout)
+    print(*lines, sep="\n", file=stream_beside(csv, html))
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +37,8 @@ def cohort(
     crl_formula: options.CrlFormulaName = CrlFormula.ROBINSON,
     bpd_convention: options.BpdCalipers = None,
     preferred: options.Values = PreferredValues.AUTOMATIC,
+    engine: options.Engine = None,
+    plane: options.PlaneHint = None,
     model: options.Model = None,
     mm_per_pixel: options.MmPerPixel = None,
     scales: options.ScaleTable = None,
@@ -54,6 +55,7 @@ def cohort(
     """From an export and a sheet of visits to an analysis table and growth charts."""
     from fetometry.reports.cohort_files import CohortFiles
     from fetometry.reports.cohort_flow import flow_text
+    from fetometry.reports.files import stream_beside
     from fetometry.services.options import Options
     from fetometry.services.studies import without_collecting
 
@@ -64,6 +66,8 @@ def cohort(
         crl_formula=crl_formula,
         bpd_convention=bpd_convention,
         prefer=preferred,
+        engine=engine,
+        plane=plane,
         model=model,
         mm_per_pixel=options.scale_of(mm_per_pixel),
         scales=scales,
@@ -85,5 +89,5 @@ def cohort(
         said = files.write(whole, summary, comment)
     if not (csv or html or pdf or flow):
         said = ["For the table, add --csv FILE. For charts, add --html DIR."]
-    print(summary, *said, sep="\n", file=sys.stderr if "-" in (str(csv), str(flow)) else sys.stdout)
+    print(summary, *said, sep="\n", file=stream_beside(csv, flow))
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

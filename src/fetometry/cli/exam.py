@@ -146,7 +146,7 @@ def _print_outcome(
     exams: Sequence["Exam"], unread: list["Result"], files: "WrittenFiles", targets: list[Path]
 ) -> None:
     from fetometry.reports.exam_terminal import terminal_report
-    from fetometry.reports.files import is_stdout
+    from fetometry.reports.files import stream_beside
     from fetometry.reports.result_tables import terminal_row
     from fetometry.reports.sheets import printable
 
@@ -159,8 +159,7 @@ def _print_outcome(
             f"{path} is from an earlier run, and of none of these exams." for path in files.stale
         ),
     ]
-    is_piped = any(map(is_stdout, targets))
-    print("\n\n".join(filter(None, paragraphs)), file=sys.stderr if is_piped else sys.stdout)
+    print("\n\n".join(filter(None, paragraphs)), file=stream_beside(*targets))
     if files.failures and len(files.failures) == len({each.id for each in exams}):
         raise UsageError(printable(files.failures[0]))
     for failure in files.failures:

@@ -1,4 +1,3 @@
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -79,7 +78,7 @@ def measure(
         from fetometry.batch.record_files import RecordFile, writing
         from fetometry.cli.progress import with_progress
         from fetometry.cli.tally import Tally
-        from fetometry.reports.files import is_stdout
+        from fetometry.reports.files import is_stdout, stream_beside
         from fetometry.reports.result_tables import TERMINAL_HEADER, terminal_row
 
         batch.check()
@@ -89,16 +88,16 @@ def measure(
         is_short = batch.total <= _TABLE_FILES and not every_frame
         shows_rows = not outputs or (is_short and not is_piped)
         tally = Tally()
-        with writing(outputs, batch.walk, overwrite) as (write, journal):
+        with writing(outputs, batch.walk, overwrite) as writer:
             if overlays:
                 overlays.mkdir(parents=True, exist_ok=True)
             if shows_rows:
                 print(TERMINAL_HEADER)
-            for results in with_progress(batch.files(journal), batch.total):
-                write(results)
+            for results in with_progress(batch.files(writer.journal), batch.total):
+                writer.write(results)
                 tally.add(results)
                 if shows_rows:
                     print("\n".join(map(terminal_row, results)))
     if summary := tally.text(batch.resumed, batch.walk.skipped):
-        print(f"\n{summary}", file=sys.stderr if is_piped else sys.stdout)
+        print(f"\n{summary}", file=stream_beside(jsonl, csv))
     raise typer.Exit(1 if tally.has_errors else 0)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from fetometry.model import scan_notices
+from fetometry.model.arguments import positive_number
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Scale
 from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.scan import Pane, Scan
-from fetometry.settings import positive_number
 from fetometry.tables import path_parts, read_rows
 
 _SPELLINGS = {

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from fetometry.model.errors import UsageError
 
@@ -29,6 +30,11 @@ def mark_of(text: str) -> str:
 
 def is_stdout(path: Path) -> bool:
     return str(path) in ("-", "/dev/stdout")
+
+
+def stream_beside(*outputs: Path | None) -> TextIO:
+    """Where to print for people: standard output, unless one of the outputs goes there."""
+    return sys.stderr if any(path and is_stdout(path) for path in outputs) else sys.stdout
 
 
 def check_suffix(path: Path, option: str, suffixes: Collection[str]) -> None:

@@ -14,6 +14,7 @@ from fetometry.decisions.store import StaleRevision
 from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import ExamKey, Group
 from fetometry.exams.saved_dates import identity_of
+from fetometry.model.arguments import choice_of
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
@@ -28,7 +29,7 @@ from fetometry.review.worklist import Item, Worklist
 from fetometry.scans.header import hashed
 from fetometry.serialising import Record, from_plain, to_plain
 from fetometry.services.gathering import check_possible
-from fetometry.services.options import Options, choice_of
+from fetometry.services.options import Options
 from fetometry.sources.typed import Stated, saved_claims
 
 _LISTED_EXAMS = 120

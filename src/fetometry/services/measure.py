@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from fetometry.model.arguments import PathLike
 from fetometry.model.errors import NoMeasurement
-from fetometry.services.options import Options, PathLike
+from fetometry.services.options import Options
 
 # The rest is imported where it is used, so that workers start before it loads.
 if TYPE_CHECKING:

@@ -1,15 +1,21 @@
 """The one set of options. Every service takes it, so every interface offers the same choices."""
 
-import os
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 from fetometry.batch.batch import Batch
 from fetometry.batch.job import DEFAULT_TIMEOUT_S, Job
 from fetometry.model.anatomy import Plane
+from fetometry.model.arguments import (
+    PathLike,
+    choice_of,
+    optional_choice,
+    optional_path,
+    positive_number,
+    switch_of,
+)
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import (
     BpdConvention,
@@ -19,20 +25,7 @@ from fetometry.model.vocabulary import (
     PreferredValues,
 )
 from fetometry.obstetrics.chart_file import Chart, ChartLike, chart_of
-from fetometry.settings import Settings, path_of, positive_number
-
-PathLike = str | os.PathLike[str]
-Choice = TypeVar("Choice", bound=StrEnum)
-
-
-def choice_of(value: object, choices: type[Choice], what: str) -> Choice:
-    if not isinstance(value, str) or value.lower() not in list(choices):
-        raise UsageError(f"{what} should be one of {', '.join(choices)}.")
-    return choices(value.lower())
-
-
-def _optional_path(value: object, what: str) -> Path | None:
-    return None if value is None else path_of(value, what)
+from fetometry.settings import Settings
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -96,15 +89,12 @@ class Options:
             ignore_header_scale=ignore_header_scale,
             ignore_ruler=ignore_ruler,
         )
-        decisions_path = _optional_path(decisions, "The decisions")
-        convention = None
-        if bpd_convention is not None:
-            convention = choice_of(bpd_convention, BpdConvention, "The BPD's convention")
+        decisions_path = optional_path(decisions, "The decisions")
         return cls(
             settings=settings,
             mm_per_pixel=mm_per_pixel,
-            scales=_optional_path(scales, "The table of scales"),
-            decisions=decisions_path and decisions_path.absolute(),
+            scales=optional_path(scales, "The table of scales"),
+            decisions=decisions_path.absolute() if decisions_path else None,
             workers=workers,
             scheduler=scheduler,
             timeout_s=positive_number(timeout_s, "The timeout") or DEFAULT_TIMEOUT_S,
@@ -112,10 +102,10 @@ class Options:
             crl_formula=choice_of(
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
             ),
-            bpd_convention=convention,
+            bpd_convention=optional_choice(bpd_convention, BpdConvention, "The BPD's convention"),
             prefer=choice_of(prefer, PreferredValues, "The preferred values"),
             columns=columns,
-            trust_sheet=bool(trust_sheet),
+            trust_sheet=switch_of(trust_sheet, "trust_sheet"),
         )
 
     def job(self) -> Job:

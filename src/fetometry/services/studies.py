@@ -11,11 +11,11 @@ from fetometry.batch.journal import Journal, as_os_errors
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.study import Study
 from fetometry.exams.pseudonyms import users_key
+from fetometry.model.arguments import path_of
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import PreferredValues
 from fetometry.results import Result
 from fetometry.services.options import Options
-from fetometry.settings import path_of
 from fetometry.sources.sheets.sheet import Sheet, read_sheet
 
 Files = Iterable[list[Result]]

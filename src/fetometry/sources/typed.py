@@ -6,6 +6,7 @@ from datetime import date
 from typing import Self
 
 from fetometry.decisions.decision import SavedDates
+from fetometry.model.arguments import is_missing, positive_number
 from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import Observation, Source
@@ -14,7 +15,6 @@ from fetometry.model.quantity import Quantity
 from fetometry.model.vocabulary import BpdConvention, Chorionicity, CrlFormula, Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import days_by_crl, parse_age_days, parse_date
-from fetometry.settings import is_missing, positive_number
 from fetometry.sources.fetus_names import chorionicity_in
 
 EMBRYO_DAYS = range(1, 8)

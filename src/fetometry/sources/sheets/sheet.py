@@ -7,9 +7,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from fetometry.model.arguments import is_missing
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.settings import is_missing
 from fetometry.sources.sheets.account import account_of
 from fetometry.sources.sheets.day_order import Witness
 from fetometry.sources.sheets.header import (

@@ -1,4 +1,4 @@
-"""Frozen, typed results and their JSON form. docs/record.md describes each key."""
+"""What became of an input."""
 
 import json
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,6 @@ from fetometry.model.geometry import Scale, Shapes
 from fetometry.model.markings import DrawnLength, OperatorCaliper, PrintedValue
 from fetometry.model.notices import Notice
 from fetometry.model.observations import ViewRank
-from fetometry.model.scan_notices import StoredNotice
 from fetometry.model.vocabulary import (
     NOT_A_SCAN,
     OFF_PLANE,
@@ -23,112 +22,18 @@ from fetometry.model.vocabulary import (
     Subplane,
     Verdict,
 )
+from fetometry.results.measurement import Measurement
+from fetometry.results.record import (
+    caliper_record,
+    cause_in,
+    measurement_records,
+    notice_record,
+    notices_in,
+)
 from fetometry.scans.origin import Origin
 from fetometry.serialising import Record, from_plain, to_plain
 
 RECORD_FORMAT = 1
-_UNCODED_NOTE = "note"
-_SMALLEST_PERCENTAGE = 10
-"""A ratio below this is a fraction, and is shown with a further digit."""
-Interval = tuple[float, float]
-
-
-def interval(centre: float | None, margin: float | None) -> Interval | None:
-    if centre is None or margin is None:
-        return None
-    return round(centre * (1 - margin), 3), round(centre * (1 + margin), 3)
-
-
-@dataclass(frozen=True, slots=True)
-class Measurement:
-    """One value of a `Result`: a length or a ratio.
-
-    Attributes:
-        px: A length in pixels, or None for a ratio.
-        mm: The same in millimetres, or None if the scan has no scale.
-        value: A ratio, or None for a length. The cephalic index is in percent.
-        margin: Half the width of the 95% interval, as a share of the measurement. It is None
-            if the shape was drawn in review, or if the engine gives no interval.
-        spread: The standard deviation over a clip's good frames, as a share of the measurement.
-
-    Example:
-        >>> hc = fetometry.Measurement(px=1200, mm=180, margin=0.03)
-        >>> hc.ci95, hc.text()
-        ((174.6, 185.4), '180.0 ±5.4 mm')
-    """
-
-    px: float | None = None
-    mm: float | None = None
-    value: float | None = None
-    margin: float | None = None
-    spread: float | None = None
-
-    @property
-    def amount(self) -> float:
-        """Millimetres if known, otherwise pixels, or the ratio."""
-        return self.mm or self.px or self.value or 0.0
-
-    @property
-    def unit(self) -> str:
-        """That of `amount`. A ratio has none."""
-        if self.mm:
-            return "mm"
-        return "px" if self.px else ""
-
-    @property
-    def ci95(self) -> Interval | None:
-        """The 95% interval of `amount`."""
-        return interval(self.amount, self.margin)
-
-    def text(self, interval: bool = True) -> str:
-        """For people, with the 95% interval unless `interval` is false."""
-        digits = 2 if self.value and self.value < _SMALLEST_PERCENTAGE else 1
-        margin = f" ±{self.amount * self.margin:.{digits}f}" if interval and self.margin else ""
-        return f"{self.amount:.{digits}f}{margin} {self.unit}".rstrip()
-
-    def to_dict(self) -> Record:
-        """As it appears in a result's JSON."""
-        shares = {"margin": self.margin, "spread": self.spread}
-        if self.px is None:
-            return {"value": self.value, "ci95": self.ci95} | shares
-        return {
-            "px": self.px,
-            "mm": self.mm,
-            "ci95_px": interval(self.px, self.margin),
-            "ci95_mm": interval(self.mm, self.margin),
-        } | shares
-
-
-def _measurement_records(measurements: dict[str, Measurement]) -> Record:
-    return {name: measurement.to_dict() for name, measurement in measurements.items()}
-
-
-def _caliper_record(caliper: OperatorCaliper) -> Record:
-    """In a record, a caliper is a shape with a few more keys."""
-    record: Record = to_plain(caliper)
-    shape: Record = record.pop("shape")
-    return shape | record
-
-
-def _notice_record(notice: Notice) -> Record:
-    record: Record = to_plain(StoredNotice.of(notice))
-    return record
-
-
-def _cause_in(record: Record) -> Notice | None:
-    if record.get("message") is None:
-        return None
-    stored = from_plain(record.get("cause") or {"code": record.get("reason") or ""}, StoredNotice)
-    return stored.notice(from_plain(record["message"], str))
-
-
-def _notices_in(record: Record) -> tuple[Notice, ...]:
-    """Release 0.2.0 stored only the words."""
-    notes = from_plain(record.get("notes", ()), list[str])
-    stored = from_plain(record.get("notices", ()), list[StoredNotice])
-    if len(stored) != len(notes):
-        stored = [StoredNotice(_UNCODED_NOTE)] * len(notes)
-    return tuple(each.notice(words) for each, words in zip(stored, notes, strict=True))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -147,7 +52,7 @@ class Candidate:
 
     def to_dict(self) -> Record:
         record: Record = to_plain(self)
-        return record | {"measurements": _measurement_records(self.measurements)}
+        return record | {"measurements": measurement_records(self.measurements)}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -174,6 +79,7 @@ class Result:
         candidate: What a refused scan would measure, if someone confirmed its view.
         calipers: Those that the operator left on the screen. They never change our own values.
         printed: The values that the scanner printed on the screen.
+        printed_fetus: The letter above those values. Only review assigns a scan to a fetus.
         banner_age_days: The age by dates that the screen's banner gives.
         confidence: From 0 to 1, for sorting the doubtful first. It is not a probability.
         doubtful: Whether it was measured on less evidence than true views usually have.
@@ -216,7 +122,6 @@ class Result:
     calipers: tuple[OperatorCaliper, ...] = ()
     printed: tuple[PrintedValue, ...] = ()
     printed_fetus: str | None = None
-    """The fetus's letter above those values. Only review assigns a scan to a fetus."""
     banner_age_days: int | None = None
     confidence: float | None = None
     doubtful: bool = False
@@ -335,12 +240,12 @@ class Result:
             | record
             | {
                 "message": self.message,
-                "cause": _notice_record(self.cause) if self.cause else None,
+                "cause": notice_record(self.cause) if self.cause else None,
                 "notes": self.notes,
-                "notices": [_notice_record(notice) for notice in self.notices],
-                "measurements": _measurement_records(self.measurements),
+                "notices": [notice_record(notice) for notice in self.notices],
+                "measurements": measurement_records(self.measurements),
                 "candidate": self.candidate.to_dict() if self.candidate else None,
-                "calipers": [_caliper_record(caliper) for caliper in self.calipers],
+                "calipers": [caliper_record(caliper) for caliper in self.calipers],
                 "printed": list(record["printed"]),
                 "drawn": list(record["drawn"]),
                 "corrected": self.review == Verdict.CORRECTED,
@@ -373,7 +278,7 @@ class Result:
                 calipers = [each | {"shape": each} for each in record.get("calipers", ())]
                 wordless = record | {"calipers": calipers, "cause": None, "notices": ()}
                 result = from_plain(wordless, cls)
-                return replace(result, cause=_cause_in(record), notices=_notices_in(record))
+                return replace(result, cause=cause_in(record), notices=notices_in(record))
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"This is not one of fetometry's records ({error}).") from error
         raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")

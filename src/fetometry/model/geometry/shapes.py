@@ -1,49 +1,17 @@
-"""Shapes in the one coordinate convention.
-
-Coordinates are pixels: x right, y down, the centre of the first pixel at (0, 0).
-An angle turns from x towards y. An affine map is a 2x3 matrix on (x, y, 1).
-"""
+"""Segments and ellipses."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-Frame = NDArray[np.uint8]
-"""A grey image, (rows, columns)."""
-Floats = NDArray[np.floating[Any]]
-_TYPED_SCALE_TOLERANCE = 0.005
+from fetometry.model.geometry.arrays import Floats
+from fetometry.model.geometry.maps import affine, moved
+
 _OFF_CENTRE = 1e-6
 """Keeps the very centre of an ellipse, which has no nearest point, from dividing by zero."""
-
-
-def affine(scale_x: float, scale_y: float, shift_x: float = 0, shift_y: float = 0) -> Floats:
-    return np.array([[scale_x, 0, shift_x], [0, scale_y, shift_y]], dtype=float)
-
-
-def resizing(scale_x: float, scale_y: float) -> Floats:
-    """The map of an image resize, which keeps the image's outer corner in place."""
-    return affine(scale_x, scale_y, (scale_x - 1) / 2, (scale_y - 1) / 2)
-
-
-def inverse(matrix: Floats) -> Floats:
-    (a, b, x), (c, d, y) = matrix.tolist()
-    adjugate: Floats = np.array([[d, -b, b * y - d * x], [-c, a, c * x - a * y]])
-    return adjugate / float(a * d - b * c)
-
-
-def chained(first: Floats, then: Floats) -> Floats:
-    combined: Floats = then[:, :2] @ first
-    combined[:, 2] += then[:, 2]
-    return combined
-
-
-def moved(points: Floats, matrix: Floats) -> Floats:
-    return points @ matrix[:, :2].T + matrix[:, 2]
 
 
 class Drawn:
@@ -251,8 +219,6 @@ if TYPE_CHECKING:
     Shapes = dict[str, Shape]
 else:
     Shapes = dict[str, Drawn]
-Landmarks = dict[str, tuple[float, float] | None]
-"""Points that were looked for. None is one that could not be seen."""
 
 
 def aligned_ends(segments: Sequence[Shape]) -> Floats:
@@ -294,99 +260,3 @@ def _rounded(shape: Shape) -> Shape:
 def rounded_shapes(shapes: Shapes) -> Shapes:
     """To a hundredth of a pixel, as they are stored."""
     return {name: _rounded(shape) for name, shape in shapes.items()}
-
-
-def moved_landmarks(landmarks: Landmarks, matrix: Floats) -> Landmarks:
-    placed: Landmarks = dict.fromkeys(landmarks)
-    for name, point in landmarks.items():
-        if point is not None:
-            x, y = (matrix @ (*point, 1)).tolist()
-            placed[name] = x, y
-    return placed
-
-
-class Scale(msgspec.Struct, frozen=True, array_like=True):
-    """The size of a pixel.
-
-    Args:
-        x: Millimetres per pixel, across.
-        y: Millimetres per pixel, down.
-
-    Raises:
-        ValueError: Either is not a positive number.
-
-    Example:
-        >>> (result,) = fetometry.measure("scans/head.png", mm_per_pixel=0.15)
-        >>> result.mm_per_pixel
-        Scale(x=0.15, y=0.15)
-    """
-
-    x: float
-    y: float
-
-    def __post_init__(self) -> None:
-        if not (0 < self.x < math.inf and 0 < self.y < math.inf):
-            raise ValueError("millimetres per pixel must be a positive number")
-
-    @property
-    def to_mm(self) -> Floats:
-        """The 2x3 affine matrix from pixels to millimetres, for a shape's `transformed`."""
-        return affine(self.x, self.y)
-
-    def agrees_with(self, other: "Scale") -> bool:
-        """Equal but for the rounding of a typed value."""
-        return max(abs(self.x / other.x - 1), abs(self.y / other.y - 1)) <= _TYPED_SCALE_TOLERANCE
-
-
-@dataclass(frozen=True, slots=True)
-class Box:
-    """Pixels `left <= x < right` and `top <= y < bottom`."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @classmethod
-    def of(cls, frame: Frame) -> Self:
-        return cls(0, 0, frame.shape[1], frame.shape[0])
-
-    @classmethod
-    def around(cls, points: Floats, margin: float = 0) -> Self:
-        left, top = np.floor(points.min(axis=0) - margin)
-        right, bottom = np.ceil(points.max(axis=0) + margin + 1)
-        return cls(int(left), int(top), int(right), int(bottom))
-
-    @property
-    def width(self) -> int:
-        return self.right - self.left
-
-    @property
-    def height(self) -> int:
-        return self.bottom - self.top
-
-    @property
-    def area(self) -> int:
-        return max(0, self.width) * max(0, self.height)
-
-    def __and__(self, other: "Box") -> "Box":
-        left, top = max(self.left, other.left), max(self.top, other.top)
-        return Box(left, top, min(self.right, other.right), min(self.bottom, other.bottom))
-
-    def __or__(self, other: "Box") -> "Box":
-        left, top = min(self.left, other.left), min(self.top, other.top)
-        return Box(left, top, max(self.right, other.right), max(self.bottom, other.bottom))
-
-    def within(self, outer: "Box") -> "Box":
-        """A box of a crop, in the coordinates of what that was cropped from."""
-        x, y = outer.left, outer.top
-        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
-
-    def crop(self, frame: Frame) -> Frame:
-        return frame[self.top : self.bottom, self.left : self.right]
-
-    def holds(self, points: Floats) -> NDArray[np.bool_]:
-        x, y = points.T + 0.5
-        inside: NDArray[np.bool_] = (self.left <= x) & (x < self.right)
-        inside &= (self.top <= y) & (y < self.bottom)
-        return inside
