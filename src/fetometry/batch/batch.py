@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from fetometry.batch.isolation import Outcome
 from fetometry.batch.job import Job, Task
@@ -21,7 +21,6 @@ from fetometry.parallel import in_order
 
 # The rest is imported once the workers are started, so that both load side by side.
 if TYPE_CHECKING:
-    from fetometry.batch.journal import Journal
     from fetometry.measuring.scaling import Scales
     from fetometry.results import Result
 
@@ -32,6 +31,16 @@ class _Planned:
     stamp: str | None
     known: "Outcome | None"
     """From the journal or the walk. Then no worker is asked."""
+
+
+class FileMemory(Protocol):
+    """The results of files that were measured before, such as a `Journal`."""
+
+    def stamp(self, path: str, recipe: str) -> str | None: ...
+
+    def recall(self, path: str, stamp: str | None) -> "list[Result] | None": ...
+
+    def remember(self, path: str, stamp: str, results: "list[Result]") -> None: ...
 
 
 class Batch:
@@ -97,7 +106,7 @@ class Batch:
         if self._pool:
             self._pool.close()
 
-    def _plan(self, found: FoundFile, journal: "Journal | None") -> _Planned:
+    def _plan(self, found: FoundFile, journal: FileMemory | None) -> _Planned:
         path = os.path.abspath(found.source)
         task = Task(found.source, path, self.scales.for_file(path))
         if found.failure or journal is None:
@@ -106,7 +115,7 @@ class Batch:
         return _Planned(task, stamp, known=journal.recall(path, stamp))
 
     def _finish(
-        self, planned: _Planned, outcome: "Outcome", journal: "Journal | None"
+        self, planned: _Planned, outcome: "Outcome", journal: FileMemory | None
     ) -> "list[Result]":
         if isinstance(outcome, NoMeasurement):
             from fetometry.results import Result
@@ -122,7 +131,7 @@ class Batch:
             journal.remember(planned.task.path, planned.stamp, outcome)
         return outcome
 
-    def files(self, journal: "Journal | None" = None) -> "Iterator[list[Result]]":
+    def files(self, journal: FileMemory | None = None) -> "Iterator[list[Result]]":
         """Each file's results. With a journal, files that are done are not measured again."""
         self.check()
         pool = self._pool

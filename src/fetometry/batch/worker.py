@@ -106,11 +106,14 @@ def _serve(parent: _Parent) -> None:
     measurer = _measurer(job)
     parent.reply(engine_for(job.settings).model_id)
     os.dup2(_STDOUT, _STDERR)  # From here on, a library's complaints could quote a header.
-    if job.is_background:
-        _yield_the_processor()
+    must_yield = job.is_background
     while True:
         for task in parent.request():
             _answer(parent, measurer, job, task)
+            # Not before the first file, which loads code and would time out on a busy computer.
+            if must_yield:
+                _yield_the_processor()
+                must_yield = False
 
 
 def main() -> None:

@@ -98,7 +98,7 @@ def _share(verdicts: Sequence[bool]) -> str:
 
 
 def _state_of(exam: Exam, plane: Plane) -> str:
-    if any(PLANE_OF[name] == plane for name in exam.measurements):
+    if any(PLANE_OF.get(name) == plane for name in exam.measurements):
         return "measured"
     is_seen = plane in exam.refused_views or any(v.result.plane == plane for v in exam.views)
     return "refused" if is_seen else "missing"

@@ -14,11 +14,34 @@ if TYPE_CHECKING:  # The workers start before the heavy imports, so that both lo
 _CHECK_EVERY_S = 0.5
 
 
+class _KeptResults:
+    """In memory, unlike a journal, since the page needs the names that a journal must not hold."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[str, tuple[str, list[Result]]] = {}
+
+    def stamp(self, path: str, recipe: str) -> str | None:
+        from fetometry.batch.journal import file_stamp
+
+        return file_stamp(path, recipe)
+
+    def recall(self, path: str, stamp: str | None) -> "list[Result] | None":
+        kept_stamp, results = self._by_path.get(path, ("", None))
+        return results if kept_stamp == stamp else None
+
+    def remember(self, path: str, stamp: str, results: "list[Result]") -> None:
+        self._by_path[path] = stamp, results
+
+
 class BackgroundRun:
     """It keeps its results, so that a sheet can be added or changed with nothing measured again."""
 
-    def __init__(self, batch: Batch) -> None:
-        """Starts the workers. They are ended by `close`, or after the last file."""
+    def __init__(self, batch: Batch, earlier: "BackgroundRun | None" = None) -> None:
+        """Starts the workers. They are ended by `close`, or after the last file.
+
+        What an `earlier` run has measured is not measured again, unless it has changed or failed.
+        """
+        self._kept: _KeptResults = earlier._kept if earlier else _KeptResults()
         self.batch = batch
         self._workers = ExitStack()
         self._workers.enter_context(batch)
@@ -35,7 +58,7 @@ class BackgroundRun:
 
     def _measure(self) -> None:
         try:
-            for results in self.batch.files():
+            for results in self.batch.files(self._kept):
                 if self._is_stopped:
                     break
                 with self._changed:

@@ -81,12 +81,13 @@ def test_a_zip_opens_in_place_and_its_sheet_leaves_no_copy(session):
     assert session.copied_files() == []
 
 
-def test_a_folder_is_measured_again_only_if_it_has_changed(session):
+def test_of_a_folder_that_is_open_only_new_files_are_measured(session):
     folder = write_femur_exams("Anna")
     first = session.open(folder)
     assert session.open(f' "{folder}{os.sep}" ') == session.open(folder.as_uri()) == first
     write_femur_exams("Berta")
     assert call(session.open(folder), "api/exams")[1]["count"] == 2
+    assert [Path(path).parent.name for path in session.measured] == ["Anna", "Berta"]
     assert call(first, "api/exams")[0] == 410
     assert fetch(first, "")[0].headers["Location"] == urlsplit(session.link).path
 
@@ -196,3 +197,12 @@ def test_a_launched_page_stops_only_once_no_tab_asks_for_news(monkeypatch):
             session.thread.join(0.2)
         assert session.thread.is_alive()
         wait_until(lambda: not session.thread.is_alive(), timeout_s=20)
+
+
+def test_the_demo_has_a_cohort_and_an_audit_and_keeps_its_decisions_to_itself(session):
+    _, opened = session.post("demo")
+    link = session.finished(opened)
+    assert session.post("demo")[1]["token"] == opened["token"]
+    assert b"Late growth restriction" in call(link, "cohort/intergrowth/index.html")[1]
+    assert call(link, "audit")[0] == 200
+    assert not Path("config/fetometry/decisions.sqlite").exists()

@@ -6,8 +6,10 @@ import threading
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from fetometry.batch.batch import Batch
 from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import Status
 from fetometry.review.application import application, closed_application
 from fetometry.review.background import BackgroundRun
 from fetometry.review.export import ExportInputs, OpenExport
@@ -38,6 +40,12 @@ class DeskEntry:
     @property
     def inputs(self) -> ExportInputs:
         return self.export.inputs
+
+    @property
+    def has_failures(self) -> bool:
+        worklist = self.export.worklist
+        has_errors = any(item.automatic[0].status == Status.ERROR for item in worklist.items)
+        return has_errors or worklist.failure is not None
 
     @property
     def is_large(self) -> bool:
@@ -85,9 +93,9 @@ class Desk:
         self._copies.remove(folder)
         return study
 
-    def _new_run(self, scans: list[Path], decisions: Path) -> BackgroundRun:
+    def _batch(self, scans: list[Path], decisions: Path) -> Batch:
         job = replace(self._options.job(), is_background=True)
-        return BackgroundRun(self._options.batch(scans, [decisions], job))
+        return self._options.batch(scans, [decisions], job)
 
     def _open_in_place(self, path: Path) -> DeskEntry | None:
         return next((each for each in self.entries() if each.remembered.path == str(path)), None)
@@ -95,7 +103,7 @@ class Desk:
     def open_sheet(self, sheet: Path, is_copy: bool = False) -> DeskEntry:
         """On its own, as a cohort with no scans."""
         study = self.read_sheet(sheet)
-        run = self._new_run([], self._decisions)
+        run = BackgroundRun(self._batch([], self._decisions))
         run.start()
         inputs = ExportInputs(name=sheet.name, run=run, decisions=self._decisions)
         export = OpenExport(_with_sheet(inputs, None, study, sheet.name), self._options)
@@ -107,18 +115,20 @@ class Desk:
     def open_scans(
         self, scans: Path, copied_to: Path | None = None, decisions: Path | None = None
     ) -> DeskEntry:
-        """A folder that is open already, and has not changed since, is not measured again.
+        """Of a folder that is open already, only new, changed and failed files are measured.
 
         `copied_to` holds the files if they are copies, and is removed when the export is closed.
         """
         name, decisions = scans.name or str(scans), decisions or self._decisions
         stamp = contents.stamp_of_scans(scans, name)
         earlier = self._open_in_place(scans)
-        if earlier and earlier.stamp == stamp and not earlier.export.worklist.failure:
+        if earlier and earlier.stamp == stamp and not earlier.has_failures:
             return self._list(earlier)
         last_sheets = [Path(r.sheet) for r in self._recent.listed() if r.sheet and r.is_of(scans)]
         offered = list(dict.fromkeys([*last_sheets, *contents.sheets_within(scans)]))
-        run = self._new_run([scans], decisions)
+        run = BackgroundRun(
+            self._batch([scans], decisions), earlier.inputs.run if earlier else None
+        )
         try:
             run.start()
             inputs = ExportInputs(name=name, run=run, decisions=decisions, copied_to=copied_to)
@@ -170,7 +180,8 @@ class Desk:
         entry.inputs.run.close()
         if entry.inputs.copied_to:
             self._copies.remove(entry.inputs.copied_to)
-        gc.unfreeze()  # A worklist freezes its items, and they would never be collected.
+        if entry.is_large:
+            gc.unfreeze()  # A long worklist freezes its items, and they would never be collected.
 
     def close_all(self) -> None:
         for entry in self.entries():

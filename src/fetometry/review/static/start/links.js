@@ -3,5 +3,6 @@
 import { byId } from "./elements.js";
 import { get } from "./requests.js";
 
-const { has_start_page } = await get("export");
-byId("to-start", HTMLAnchorElement).hidden = !has_start_page;
+// If nothing answers, the exam page says so.
+const summary = await get("export").catch(() => null);
+byId("to-start", HTMLAnchorElement).hidden = !summary?.has_start_page;
