@@ -29,7 +29,7 @@ def site_scan(patient, png=b"", shapes=None, ink=None):
 def test_no_woman_is_tested_by_networks_that_learned_from_her(monkeypatch, women, runs, tested):
     learned_from, verdicts = {}, []
 
-    def fine_tune(start, scans, out, on_step):
+    def fine_tune(start, scans, taught, out, on_step):
         learned_from[out] = {scan.patient for scan in scans}
         out.touch()
 
@@ -83,8 +83,10 @@ def test_it_resumes_and_learns_the_habit_with_its_statistics_frozen(monkeypatch)
     torch.set_num_threads(1)
     try:
         with pytest.raises(KeyboardInterrupt):
-            fine_tuning.fine_tune(START, site, Path("tuned.onnx"), killed_at_step_5)
-        fine_tuning.fine_tune(START, site, Path("tuned.onnx"), steps.append)
+            fine_tuning.fine_tune(
+                START, site, [Plane.ABDOMEN], Path("tuned.onnx"), killed_at_step_5
+            )
+        fine_tuning.fine_tune(START, site, [Plane.ABDOMEN], Path("tuned.onnx"), steps.append)
     finally:
         scans.phantom_scans.cache_clear()
         torch.set_num_threads(threads)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fetometry.adapting.estimates import median_and_sd
-from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE
+from fetometry.adapting.inputs import GROSS_SHARE
 from fetometry.adapting.site import SiteScan
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.model import Limits, Tuning
@@ -19,8 +19,7 @@ from fetometry.model.anatomy import PLANE_OF, STRUCTURES, Plane
 from fetometry.model.biometry import biometry
 from fetometry.model.geometry import Shape, enlarged
 
-LEAST_LABELS = 10
-"""A view with fewer keeps the offset, limits and intervals that it had."""
+_LEAST_FINDINGS = 5
 _CLIPPED_SDS = 3
 _REFUSED_SHARE = 0.03
 _MOST_EVIDENCE_GIVEN_UP, _MOST_DOUBT_ADDED = 0.5, 1.2
@@ -90,12 +89,10 @@ def site_tuning(findings: Sequence[LabelledFinding], usual: Tuning) -> Tuning:
     for each in findings:
         by_plane[each.plane].append(each)
     limits, gains, usual_doubts, errors = {}, {}, {}, []
-    for plane in ADAPTED_MEASURES:
-        if len(by_plane[plane]) < LEAST_LABELS:
-            continue
-        own = _limits(by_plane[plane], usual.limits.get(plane) or Limits())
-        clear = [each for each in by_plane[plane] if each.doubt <= own.most_doubt]
-        if len(clear) < LEAST_LABELS:
+    for plane, of_plane in by_plane.items():
+        own = _limits(of_plane, usual.limits.get(plane) or Limits())
+        clear = [each for each in of_plane if each.doubt <= own.most_doubt]
+        if len(clear) < _LEAST_FINDINGS:
             continue
         (structure,) = STRUCTURES[plane]
         limits[plane.value], gains[structure] = own, _gain(clear)

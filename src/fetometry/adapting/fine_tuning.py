@@ -14,10 +14,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fetometry.adapting.calibration import LEAST_LABELS
 from fetometry.adapting.distilling import Outputs, Teacher, judge_loss, outliner_loss, taught_maps
 from fetometry.adapting.inputs import InputUse
-from fetometry.adapting.site import SiteScan
+from fetometry.adapting.site import LEAST_LABELS, SiteScan
 from fetometry.adapting.traces import with_decoy_traces
 from fetometry.engines.augmenting import Rng, chance
 from fetometry.engines.net.model import Model
@@ -114,17 +113,20 @@ def _tuned(
 
 
 def fine_tune(
-    start: Path, scans: Sequence[SiteScan], out: Path, on_step: Callable[[int], None]
+    start: Path,
+    scans: Sequence[SiteScan],
+    taught: Collection[Plane],
+    out: Path,
+    on_step: Callable[[int], None],
 ) -> None:
     """Write the model at `start`, fine-tuned. It resumes from checkpoints beside `out`.
 
-    `on_step` is told how many of the steps of both networks are done.
+    It learns the outlines of the `taught` views alone. `on_step` is told how many of the steps of
+    both networks are done.
     """
     model = Model(start)
     outliner, judge = networks_in(start, model.format)
-    labels = Counter(scan.plane for scan in scans if scan.is_labelled)
-    taught = [plane for plane, count in labels.items() if count >= LEAST_LABELS / 2]
-    outliner_steps, judge_steps = steps_for(labels.total())
+    outliner_steps, judge_steps = steps_for(sum(scan.is_labelled for scan in scans))
 
     is_known = (InputUse.STANDARD_VIEW, InputUse.OTHER_VIEW)
     stored = _training_scans([s for s in scans if s.is_labelled or s.source.use in is_known])

@@ -103,9 +103,10 @@ class Adapter:
         engine_for: Callable[[SiteScan], NetEngine],
     ) -> tuple[ModelTrial, Tuning]:
         """The trial gives each patient a tuning that was set on the others. The last is on all."""
+        planes = self.site.adapted_planes
         found = on_all_cores(
             lambda scan: labelled_finding(engine_for(scan), scan),
-            [scan for scan in fitted_on if scan.is_labelled],
+            [scan for scan in fitted_on if scan.is_labelled and scan.plane in planes],
             f"Setting the {kind} model's offsets",
             self.progress,
         )
@@ -135,7 +136,10 @@ class Adapter:
             self.work.mkdir(parents=True, exist_ok=True)
             steps = sum(steps_for(sum(scan.is_labelled for scan in scans)))
             self.progress(task, 0, steps)
-            fine_tune(self.start, scans, path, lambda step: self.progress(task, step, steps))
+            taught = self.site.adapted_planes
+            fine_tune(
+                self.start, scans, taught, path, lambda step: self.progress(task, step, steps)
+            )
             self.progress(task, steps, steps)
         return path
 

@@ -29,6 +29,8 @@ Outcome = TypeVar("Outcome")
 
 MOST_LABELLED, MOST_UNLABELLED = 2000, 200
 """These bound the time and the memory. The second is for each kind of scan without a label."""
+LEAST_LABELS = 10
+"""A view with fewer keeps its outlines, offset, limits and intervals as they were."""
 _MOST_SIDE_PX = 1024
 _WITH_CALIPERS = (*LABELLED, InputUse.DISPUTED)
 
@@ -169,6 +171,12 @@ class SiteExport:
     @property
     def labelled(self) -> list[SiteScan]:
         return [scan for scan in self.scans if scan.is_labelled]
+
+    @property
+    def adapted_planes(self) -> set[Plane]:
+        """Settled once for the whole site, so that what is written is what was tested."""
+        counts = Counter(scan.plane for scan in self.labelled)
+        return {plane for plane, count in counts.items() if count >= LEAST_LABELS}
 
     @property
     def patient_count(self) -> int:

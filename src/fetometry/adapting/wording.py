@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fetometry.adapting.calibration import LEAST_LABELS
 from fetometry.adapting.estimates import Estimate
 from fetometry.adapting.figures import ALL, REFERENCE_WEEKS, WEIGHT, Statistic
 from fetometry.adapting.inputs import ADAPTED_MEASURES, PLAINLY_OFF, InputUse
@@ -13,6 +12,7 @@ from fetometry.adapting.trials import Attempt, ModelKind
 from fetometry.adapting.verdict import Candidacy
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
+from fetometry.model.anatomy import Plane
 from fetometry.model.notices import Notice, NoticeKind, Reader
 from fetometry.reports.sheets import markdown_table, printable
 
@@ -70,9 +70,7 @@ FEW_PATIENTS = NoticeKind(
     "A woman is known by her ID or, without one, by the first folder under the export.",
     command="If there are really more women, give --patient-pattern or --visits.",
 )
-FEW_LABELS = NoticeKind(
-    "few-labels", "{name} has only {count} labels, so its offset and interval are not set anew."
-)
+FEW_LABELS = NoticeKind("few-labels", "{name} has too few labels to be adapted: {count}.")
 UNNAMED_CALIPERS = NoticeKind(
     "unnamed-calipers",
     "Scans with calipers, but with neither a name nor a view that is recognised: {count:,}. If "
@@ -87,6 +85,11 @@ FOLLOWS_HABITS = NoticeKind(
     "follows-habits",
     "The adapted model follows these operators' habits, right or wrong, and its intervals hold "
     "only at this site. It was not tried on real scans from any other.",
+)
+BPD_FOLLOWS_ELLIPSE = NoticeKind(
+    "bpd-follows-ellipse",
+    "Its BPD is the short axis of the head's ellipse, so it changes with the HC. It was not "
+    "compared with the operators' BPD calipers.",
 )
 
 
@@ -157,7 +160,7 @@ def cautions(study: SiteStudy) -> Iterator[Notice]:
         yield FEW_PATIENTS()
     labels = Counter(scan.plane for scan in site.labelled)
     for plane, name in ADAPTED_MEASURES.items():
-        if study.candidates and labels[plane] < LEAST_LABELS:
+        if study.candidates and plane not in site.adapted_planes:
             yield FEW_LABELS(name=name, count=labels[plane])
     if unnamed := sum(each.use == InputUse.UNNAMED for each in site.inputs):
         yield UNNAMED_CALIPERS(count=unnamed)
@@ -165,6 +168,8 @@ def cautions(study: SiteStudy) -> Iterator[Notice]:
         yield ALREADY_ADAPTED()
     if study.chosen:
         yield FOLLOWS_HABITS()
+    if study.chosen and Plane.HEAD in site.adapted_planes:
+        yield BPD_FOLLOWS_ELLIPSE()
 
 
 def headline(study: SiteStudy) -> str:

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
 from fetometry.cli import options, studies
-from fetometry.model.vocabulary import Reason, Status
 
 
 def adapt(
@@ -59,5 +58,4 @@ def adapt(
     )
     report = site_report(request, chosen, TaskProgress())
     typer.echo(report.text)
-    reasons = {Reason(str(row["reason"])) for row in report.inputs if row["reason"]}
-    raise typer.Exit(int(any(reason.status == Status.ERROR for reason in reasons)))
+    raise typer.Exit(int(report.has_unread_files))

@@ -15,6 +15,7 @@ from fetometry.engines.net.model import BRANCHED_FORMAT
 from fetometry.labels.patients import checked_pattern
 from fetometry.measuring.sources import engine_for
 from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import Status
 from fetometry.reports.files import Ledger, checked_ledgers, is_stdout, replacing
 from fetometry.reports.sheets import encoded, table_bytes
 from fetometry.services.options import Options
@@ -47,6 +48,7 @@ class SiteReport:
         figures: A row for each `model`, `measure` and `figure`, with its `value`, the `low` and
             `high` ends of its 95% interval, and `n`.
         inputs: A row for each input, with its `use`, as `--csv` writes them.
+        has_unread_files: Whether a file could not be read. Its row gives the `reason`.
         text: All that the command prints.
     """
 
@@ -54,6 +56,7 @@ class SiteReport:
     chosen: str | None
     figures: list[tables.Row] = field(repr=False)
     inputs: list[tables.Row] = field(repr=False)
+    has_unread_files: bool
     text: str = field(repr=False)
 
     def __str__(self) -> str:
@@ -141,5 +144,6 @@ def site_report(request: AdaptRequest, options: Options, progress: Progress) -> 
         chosen=study.chosen.trial.kind.value if study.chosen else None,
         figures=list(tables.figure_table(study)),
         inputs=list(tables.input_table(study)),
+        has_unread_files=any(result.status == Status.ERROR for result in cohort.results),
         text="\n\n".join(filter(None, paragraphs)),
     )
