@@ -147,10 +147,15 @@ def _run_start_page(chosen: "Options", port: int, browser: bool, stop_when_unuse
     """Or lead to the one that runs already. With other options it would give other answers."""
     from fetometry.review.start.instance import Instance
 
+    def say(text: str) -> None:
+        is_launched = browser and stop_when_unused
+        if not is_launched:  # A launcher's output goes to the system's log, which others may read.
+            typer.echo(text)
+
     folder = options.usual_decisions().parent
     instance = Instance(folder / "running", (VERSION, port, chosen, chosen.chart.text))
     if running := instance.take_or_join():
-        typer.echo(f"The start page is already running, at {running.lasting}")
+        say(f"The start page is already running, at {running.lasting}")
         if browser:
             typer.launch(running.for_browser)
         return
@@ -160,8 +165,8 @@ def _run_start_page(chosen: "Options", port: int, browser: bool, stop_when_unuse
         page = StartPage(chosen, port, folder / "recent.json", copies, _write_demo)
         links = page.links()
         instance.note(copies, links.lasting)
-        typer.echo(f"Start at {links.lasting}\nDecisions are saved in {chosen.decisions}")
-        typer.echo("To stop, press Quit on the page, or Ctrl-C here.")
+        say(f"Start at {links.lasting}\nDecisions are saved in {chosen.decisions}")
+        say("To stop, press Quit on the page, or Ctrl-C here.")
         if browser:
             _open_browser(links.for_browser)
         page.run(stop_when_unused)

@@ -116,6 +116,11 @@ def _is_far_out(exam: Exam) -> bool:
     return has_far_z or any(notice.kind is ALL_FAR_OUT for notice in exam.notices)
 
 
+def _has_scans(exam: Exam) -> bool:
+    """Files that could not be read make no exam in review."""
+    return any(result.was_examined for result in exam.results)
+
+
 def _index_row(entries: Sequence[Entry]) -> IndexRow:
     pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
     last = last_visit(exams)
@@ -140,7 +145,7 @@ def _index_row(entries: Sequence[Entry]) -> IndexRow:
         lacks_flow=any(flag.measure == "UA_EDF" for flag in last_flags),
         lowest_z=min(weights, default=0),
         excluded=", ".join(dict.fromkeys(why.code for why in map(shortfall, entries) if why)),
-        exam_id=next((exam.id for exam in reversed(exams) if exam.results), ""),
+        exam_id=next((exam.id for exam in reversed(exams) if _has_scans(exam)), ""),
     )
 
 
