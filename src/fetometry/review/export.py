@@ -75,6 +75,7 @@ class OpenExport:
             "sheet_notes": self._sheet_notes,
             "measured": len(self.worklist.items),
             "total": self.worklist.total,
+            "skipped": self.inputs.run.batch.walk.skipped,
             "is_done": self.api.is_done,
             "failure": self.worklist.failure,
         }

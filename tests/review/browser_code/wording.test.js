@@ -8,6 +8,7 @@ const MEASURING = {
   sheet_notes: [],
   measured: 1200,
   total: 50_000,
+  skipped: 0,
   is_done: false,
   failure: null,
 };
@@ -15,6 +16,7 @@ const MEASURING = {
 test("progress tells how far the measuring is, or why it stopped", () => {
   assert.equal(progressText(MEASURING), "Measuring: 1,200 of 50,000 files");
   assert.equal(progressText({ ...MEASURING, total: 1, is_done: true }), "1 file");
+  assert.match(progressText({ ...MEASURING, skipped: 2, is_done: true }), /2 documents passed/);
   assert.equal(progressText({ ...MEASURING, failure: "Stopped." }), "Stopped.");
 });
 

@@ -83,11 +83,13 @@ def test_a_zip_opens_in_place_and_its_sheet_leaves_no_copy(session):
 
 def test_of_a_folder_that_is_open_only_new_files_are_measured(session):
     folder = write_femur_exams("Anna")
-    first = session.open(folder)
+    Path("visits.csv").write_text(SHEET)
+    first = session.open(folder, sheet=os.path.abspath("visits.csv"))
     assert session.open(f' "{folder}{os.sep}" ') == session.open(folder.as_uri()) == first
     write_femur_exams("Berta")
     assert call(session.open(folder), "api/exams")[1]["count"] == 2
     assert [Path(path).parent.name for path in session.measured] == ["Anna", "Berta"]
+    assert session.state()["open"][0]["sheet"] == "visits.csv"
     assert call(first, "api/exams")[0] == 410
     assert fetch(first, "")[0].headers["Location"] == urlsplit(session.link).path
 

@@ -132,16 +132,20 @@ class Desk:
         try:
             run.start()
             inputs = ExportInputs(name=name, run=run, decisions=decisions, copied_to=copied_to)
+            if earlier and earlier.inputs.study:
+                inputs = _with_sheet(inputs, scans, earlier.inputs.study, earlier.inputs.sheet_name)
             export = OpenExport(inputs, self._options)
         except Exception:
             run.close()
             raise
-        if earlier := self._open_in_place(scans):
-            self.close(earlier.token)
+        remembered = RecentExport(None if copied_to else str(scans))
+        if replaced := self._open_in_place(scans):
+            remembered = replaced.remembered
+            self.close(replaced.token)
         entry = DeskEntry(
             token=new_token(),
             export=export,
-            remembered=RecentExport(None if copied_to else str(scans)),
+            remembered=remembered,
             scans=scans,
             stamp=stamp,
             offered_sheets=offered,

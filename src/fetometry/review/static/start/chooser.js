@@ -72,6 +72,7 @@ async function show(path, wanted = "") {
   latestRequest += 1;
   const ownRequest = latestRequest;
   wantedField.value = wanted;
+  pathField.value = path; // At once, or a quick click would open the folder above.
   try {
     /** @type {ListingReply} */
     const reply = await post("listing", { path, wanted });

@@ -7,6 +7,8 @@ export interface ExportSummary {
   sheet_notes: string[];
   measured: number;
   total: number;
+  /** Files that are plainly not scans. It is final once `is_done`. */
+  skipped: number;
   is_done: boolean;
   failure: string | null;
 }
