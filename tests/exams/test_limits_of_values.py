@@ -335,7 +335,9 @@ def test_a_weight_without_a_centile_says_whether_the_age_or_the_formula_is_why()
 def test_a_size_far_from_its_dates_is_read_as_growth_unless_no_growth_explains_it(
     age, is_first, side, advice
 ):
-    exam = assess(**TYPED, age=age, first_scan=is_first, scan_date=date(2026, 6, 15))
+    exam = assess(
+        hc_mm=320, ac_mm=310, fl_mm=57, age=age, first_scan=is_first, scan_date=date(2026, 6, 15)
+    )
     (text,) = [each for each in exam.notes if each.startswith("The size is")]
     assert side in text
     assert advice in text if advice else text.endswith(("allows 14.", "allows 10."))
