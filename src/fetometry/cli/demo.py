@@ -21,7 +21,8 @@ def _show_pregnancy(out: Path, overwrite: bool) -> None:
     chosen = Options.of(workers=1)
     cohort = measured_cohort(study_of(scans, None, chosen), chosen)
     typer.echo("\nA simulated pregnancy, with Doppler and fluid read from its screens:")
-    for exam in (entry.exam for entry in cohort.entries):
+    for entry in cohort.entries:
+        exam = entry.exam
         typer.echo(f"  {exam.scan_date}  {restriction_text(exam) or 'A dating scan.'}")
     typer.echo("\n".join(files.write(cohort, "", comment=_SIMULATED)))
 
@@ -55,7 +56,9 @@ def demo(
     for result in exam.results:
         if result.reason:
             typer.echo(f"{result.status:12}{result.message}")
-        for name in (name for name in HEADLINE_MEASURES if name in result.measurements):
+        for name in HEADLINE_MEASURES:
+            if name not in result.measurements:
+                continue
             found, truth = result.measurements[name], truths[result.source][name]
             typer.echo(
                 f"{result.plane:12}{name:14}{found.text():>16}"

@@ -26,7 +26,11 @@ AUDITED = ("HC", "BPD", "AC", "FL")
 UNKNOWN = "(not named)"
 GROSS_PERCENT = 25
 """Past this, one of the two values is of another fetus, view or unit, and is no matter of bias."""
-LEAST_EXAMS, LEAST_OPERATORS, LEAST_GAP_PERCENT, FALSE_ALARM_RATE = 15, 3, 1.0, 0.05
+LEAST_EXAMS, LEAST_OPERATORS = 15, 3
+LEAST_GAP_PERCENT = 1.0
+"""A smaller difference from the colleagues is never flagged, however sure it is."""
+FALSE_ALARM_RATE = 0.05
+"""For a whole audit, over all its operators and measures."""
 _UPPER_QUANTILE, _LIMITS_SD = 0.975, 1.96
 _MEDIAN_INEFFICIENCY = math.pi / 2
 """A median's variance over a mean's."""
@@ -120,7 +124,8 @@ class Audit:
         pairs = list(pairs_of(cohort.entries))
         notices = list(_left_out(cohort))
         paired = {pair.entry.match.number for pair in pairs if pair.entry}
-        reported = {e.match.number for e in cohort.entries if e.reported and not e.match.fault}
+        usable = [entry for entry in cohort.entries if not entry.match.fault]
+        reported = {entry.match.number for entry in usable if entry.reported}
         if pairs and reported - paired:
             notices.append(UNPAIRED(count=len(reported - paired)))
         if not pairs:

@@ -9,9 +9,10 @@ from fetometry.exams.fetuses import by_fetus
 from fetometry.model.observations import Observation
 from fetometry.results import Result
 from fetometry.sources.dicom import reports_several
+from fetometry.sources.fetus_names import LABELS
 from fetometry.sources.screens import screens_name_several
 
-_LATER_LABELS = ("B", "C", "D")
+_LATER_LABELS = LABELS[1:]
 
 
 class FetusScans(Struct, frozen=True, gc=False):

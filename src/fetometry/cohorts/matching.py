@@ -87,7 +87,8 @@ class _Export:
             self._takers[place].append(match)
 
     def match_by_folder(self, matches: Sequence[Match], named: dict[int, Parts]) -> None:
-        rows = [(m, m.visit) for m in matches if m.visit and m.visit.number in named]
+        with_row = [(match, match.visit) for match in matches if match.visit]
+        rows = [(match, visit) for match, visit in with_row if visit.number in named]
         days: dict[Parts, set[date | None]] = defaultdict(set)
         for _, visit in rows:
             days[named[visit.number]].add(visit.scan_date)
@@ -103,8 +104,8 @@ class _Export:
         by_patient: dict[PatientDay, dict[Place, Group]] = defaultdict(dict)
         for place, group in self.untaken().items():
             by_study[group.key.name][place] = group
-            if _id_key(group) and group.key.scan_date:
-                by_patient[_id_key(group), group.key.scan_date][place] = group
+            if group.id_key and group.key.scan_date:
+                by_patient[group.id_key, group.key.scan_date][place] = group
         visits = [match.visit for match in matches if match.visit]
         in_sheet = {(key_of_id(visit.patient_id), visit.scan_date) for visit in visits}
         for match in matches:
@@ -143,7 +144,8 @@ def _of_patient(
         return {}
     id_key = key_of_id(visit.patient_id)
     neighbours = [(id_key, visit.scan_date + timedelta(days)) for days in (-1, 1)]
-    for wanted in ((id_key, visit.scan_date), *(n for n in neighbours if n not in in_sheet)):
+    free_neighbours = [neighbour for neighbour in neighbours if neighbour not in in_sheet]
+    for wanted in ((id_key, visit.scan_date), *free_neighbours):
         if wanted in by_patient:
             return by_patient[wanted]
     return {}
@@ -168,19 +170,11 @@ def _groups(results: list[Result], decisions: Path | None) -> list[Group]:
     return list(by_key.values())
 
 
-def _person(group: Group) -> str:
-    return next((header.person_key for header in headers_of(group.results)), "")
-
-
-def _id_key(group: Group) -> str:
-    return next((header.id_key for header in headers_of(group.results)), "")
-
-
 def _is_one_visit(groups: Iterable[Group]) -> bool:
     listed = list(groups)
     if len(listed) <= 1:
         return True
-    people = {_person(group) for group in listed} - {""}
+    people = {group.person_key for group in listed} - {""}
     days = {group.key.scan_date for group in listed} - {None}
     parts = {group.key.part for group in listed}
     return len(people) <= 1 and len(days) <= 1 and len(parts) <= 1
@@ -195,7 +189,7 @@ def _narrowed(visit: Visit, groups: dict[Place, Group]) -> dict[Place, Group]:
         groups = {at: group for at, group in groups.items() if group.key.scan_date in days}
     if visit.patient_id and not _is_one_visit(groups.values()):
         wanted = key_of_id(visit.patient_id)
-        groups = {at: group for at, group in groups.items() if _id_key(group) == wanted} or groups
+        groups = {at: group for at, group in groups.items() if group.id_key == wanted} or groups
     # What review split off from a folder is somebody else's.
     return {at: group for at, group in groups.items() if not group.key.part} or groups
 
@@ -217,7 +211,8 @@ def _add_what_scans_show(matches: Sequence[Match]) -> None:
     for match in matches:
         match.headers = headers_of(match.results)
         match.saved = next((group.saved for group in match.groups if group.saved), None)
-        match.header_date = next(filter(None, (g.key.scan_date for g in match.groups)), None)
+        header_dates = (group.key.scan_date for group in match.groups)
+        match.header_date = next(filter(None, header_dates), None)
         saved_date = match.saved.scan_date if match.saved else None
         match.scan_date = saved_date or match.scan_date or match.header_date
     ages_days = rough_ages_days(map(_typical_lengths_mm, matches))

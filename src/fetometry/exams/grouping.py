@@ -16,7 +16,7 @@ from fetometry.exams.pseudonyms import pseudonym, users_key
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.results import Result
 from fetometry.scans.header import hashed
-from fetometry.sources.dicom import MIDNIGHT_DAYS
+from fetometry.sources.dicom import MIDNIGHT_DAYS, headers_of
 from fetometry.sources.records import folder_of
 
 _ID_LENGTH = 10
@@ -70,6 +70,15 @@ class Group:
     results: list[Result] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
     saved: SavedDates | None = None
+
+    @property
+    def person_key(self) -> str:
+        """That of its first header, or empty."""
+        return next((header.person_key for header in headers_of(self.results)), "")
+
+    @property
+    def id_key(self) -> str:
+        return next((header.id_key for header in headers_of(self.results)), "")
 
 
 @dataclass(slots=True)
@@ -227,9 +236,11 @@ def _note_lone_reports(groups: list[Group]) -> None:
         header = group.results[0].origin.header
         if header and header.id_key:
             by_visit[header.person_key, group.key.scan_date].append(group)
-    for visit in (visit for visit in by_visit.values() if len(visit) > 1):
-        kinds = {any(result.was_examined for result in group.results) for group in visit}
-        if len(kinds) > 1:
+    for visit in by_visit.values():
+        if len(visit) == 1:
+            continue
+        have_scans = [any(result.was_examined for result in group.results) for group in visit]
+        if any(have_scans) and not all(have_scans):
             for group in visit:
                 group.notices.append(LONE_REPORT(exams=tuple(each.key.id for each in visit)))
 

@@ -78,7 +78,9 @@ def _repeats_of(choice: Choice, name: str) -> _Repeats | None:
     values = [view.value for view in best]
     least_mm = mean_of(agreed) if agreed else min(values)
     most_mm = mean_of(agreed) if agreed else max(values)
-    reported = [r for r in choice.reported if r.quantity == name and r.source == Source.SR]
+    reported = [
+        each for each in choice.reported if (each.quantity, each.source) == (name, Source.SR)
+    ]
     others = [each for each in views + reported if each not in agreed]
     smaller = [each for each in others if each.value < most_mm and _differs(each, most_mm)]
     larger = [each for each in others if each.value > least_mm and _differs(each, least_mm)]
@@ -108,7 +110,8 @@ def _pull_apart(first: _Repeats, second: _Repeats) -> bool:
 
 def _has_unequal_twins(repeats: dict[str, _Repeats]) -> bool:
     """One length in two sizes, where the others come in two sizes too, though nearer ones."""
-    for name in (name for name, each in repeats.items() if _is_split(each)):
+    split_names = [name for name, each in repeats.items() if _is_split(each)]
+    for name in split_names:
         others = [each for other, each in repeats.items() if other != name and len(each.views) > 1]
         if any(_pull_apart(repeats[name], each) for each in others):
             continue

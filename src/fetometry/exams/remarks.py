@@ -91,7 +91,7 @@ def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
         yield UNSCALED_SCANS(count=unscaled)
     if unread := sum(result.status == Status.ERROR for result in exam.results):
         yield UNREAD_FILES(count=unread)
-    ranks = {v.result.plane: v.result.rank for v in exam.views if not v.left_out}
+    ranks = {view.result.plane: view.result.rank for view in exam.views if not view.left_out}
     for plane, rank in ranks.items():
         if rank == ViewRank.CANDIDATE:
             yield CANDIDATE_VIEW(plane=plane)

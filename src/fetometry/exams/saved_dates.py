@@ -7,16 +7,15 @@ from pathlib import Path
 from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import DecisionStore, ExamIdentity
 from fetometry.exams.grouping import Group, key_of
-from fetometry.model.anatomy import Plane
 from fetometry.scans.header import hashed
+from fetometry.sources.records import fingerprints_of, telling_results
 
 
 def identity_of(group: Group) -> ExamIdentity:
     """A study is known by its key. A folder is known by its name, with one image in common."""
     if any(result.study_uid for result in group.results):
         return ExamIdentity(group.key.unkeyed_id, frozenset())
-    shown = [result for result in group.results if result.plane != Plane.OTHER] or group.results
-    marks = frozenset(r.origin.fingerprint for r in shown if r.origin.fingerprint is not None)
+    marks = fingerprints_of(telling_results(group.results))
     by_name = group.key._replace(name=os.path.basename(group.key.name))
     return ExamIdentity(hashed(by_name.unkeyed_id), marks)
 

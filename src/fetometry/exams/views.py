@@ -14,7 +14,7 @@ from fetometry.model.anatomy import EXAM_LENGTHS, Plane
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import WEAKNESSES, Observation, ViewRank
 from fetometry.model.quantity import MAX_REPEAT_GAP
-from fetometry.sources.records import POOLED
+from fetometry.sources.records import POOLED, pooled_names
 
 _MAX_RATIO_GAP = 0.25
 """The heart beats, so its ratios vary far more than lengths do."""
@@ -53,7 +53,7 @@ def _leave_out_unusable(choice: Choice) -> None:
     """The measured images that do not give their view's main value."""
     given = {(observation.view, observation.quantity) for observation in choice.measured}
     for view, result in enumerate(choice.results):
-        names = POOLED.get(result.plane, []) if result.plane else []
+        names = pooled_names(result)
         if not result.measurements or (names and (view, names[0]) in given):
             continue
         is_in_pixels = names and names[0] in result.measurements
@@ -84,7 +84,8 @@ def _withhold_views(
 def _best_of(choice: Choice, repeats: Sequence[Observation]) -> list[Observation]:
     """Those of the best rank. The others are left out."""
     best = min(repeat.rank for repeat in repeats)
-    for repeat in (repeat for repeat in repeats if repeat.rank > best):
+    weaker = [repeat for repeat in repeats if repeat.rank > best]
+    for repeat in weaker:
         if best == ViewRank.CHOSEN:
             choice.leave_out([repeat.view], NOT_CHOSEN())
         else:

@@ -73,6 +73,22 @@ def _spread(curve: Curve, weeks: Floats) -> Floats:
     return curve.size_at(90, weeks) - curve.size_at(10, weeks)
 
 
+def _most_times_apart(first: Floats, second: Floats) -> float:
+    return float(np.nanmax(np.maximum(first / second, second / first), initial=1))
+
+
+def _check_against(usual: Curve, curve: Curve) -> None:
+    first_week, last_week = usual.weeks
+    weeks = np.linspace(*curve.weeks)
+    weeks = weeks[(weeks >= first_week) & (weeks <= last_week)]
+    medians = curve.size_at(_MEDIAN, weeks), usual.size_at(_MEDIAN, weeks)
+    if _most_times_apart(*medians) > _MOST_TIMES_USUAL:
+        problem = "Its median is under half or over twice the usual one. Check its units."
+        raise ChartFault("", problem)
+    if _most_times_apart(_spread(curve, weeks), _spread(usual, weeks)) > _MOST_TIMES_USUAL_SPREAD:
+        raise ChartFault("", "Its spread is under a quarter or over four times the usual.")
+
+
 def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in table.items()}
 
@@ -125,15 +141,7 @@ class _ChartReader:
             return curve
         check_curve(curve, _MEDIAN_WEIGHTS_G if name == "EFW" else QUANTITIES[name].plausible)
         if usual := _built_in(ChartName.INTERGROWTH).curves.get(name):
-            weeks = np.linspace(*curve.weeks)
-            weeks = weeks[(weeks >= usual.weeks[0]) & (weeks <= usual.weeks[1])]
-            shares = curve.size_at(_MEDIAN, weeks) / usual.size_at(_MEDIAN, weeks)
-            if np.any(np.maximum(shares, 1 / shares) > _MOST_TIMES_USUAL):
-                problem = "Its median is under half or over twice the usual one. Check its units."
-                raise ChartFault("", problem)
-            shares = _spread(curve, weeks) / _spread(usual, weeks)
-            if np.any(np.maximum(shares, 1 / shares) > _MOST_TIMES_USUAL_SPREAD):
-                raise ChartFault("", "Its spread is under a quarter or over four times the usual.")
+            _check_against(usual, curve)
         return curve
 
     def _add(self, heading: str, section: dict[str, Any]) -> str:
@@ -164,8 +172,9 @@ class _ChartReader:
         document = tomllib.loads(self._text)
         sections = {key: value for key, value in document.items() if isinstance(value, dict)}
         head = _lower_keys({key: document[key] for key in document.keys() - sections.keys()})
-        for key in sorted(head.keys() - _HEAD_KEYS):
-            raise ChartFault(key, f"Above the sections, a key is one of {', '.join(_HEAD_KEYS)}.")
+        if unknown := head.keys() - _HEAD_KEYS:
+            problem = f"Above the sections, a key is one of {', '.join(_HEAD_KEYS)}."
+            raise ChartFault(min(unknown), problem)
         for key in ("title", "source"):
             if not (isinstance(head.get(key), str) and head[key].strip()):
                 raise ChartFault(key, f'A chart needs its {key}, as in {key} = "Smith 2020".')

@@ -52,8 +52,10 @@ def _weeks_of(age: object) -> float:
 
 def _range(ends: object) -> Weeks:
     problem = 'Give the first and last week, as in weeks = [14, 40] or [20, "41+6"].'
+    if not isinstance(ends, list):
+        raise ChartFault("weeks", problem)
     try:
-        first, last = map(_weeks_of, ends if isinstance(ends, list) else ())
+        first, last = map(_weeks_of, ends)
     except ValueError as error:
         raise ChartFault("weeks", problem) from error
     earliest, latest = _POSSIBLE_WEEKS
@@ -79,7 +81,8 @@ def _cells(row: str) -> list[str]:
 
 
 def _table_columns(table: object, weeks: Weeks) -> dict[str, OfAge]:
-    heading_row, *rows = [row for row in str(table).splitlines() if row.strip(" \t,;")] or [""]
+    filled_rows = [row for row in str(table).splitlines() if row.strip(" \t,;")]
+    heading_row, *rows = filled_rows or [""]
     headings = _cells(heading_row.lower())
     if headings[0] not in _AGE_HEADINGS or len(set(headings)) < len(headings) or not rows:
         problem = "A table starts with headings such as: weeks p3 p10 p50 p90 p97."

@@ -22,6 +22,7 @@ from fetometry.reports.cohort_flow import measuring_methods
 from fetometry.reports.cohort_html import Z_LEVELS, z_equivalent
 from fetometry.reports.html import picture_base64, templates
 from fetometry.reports.scatter import Scatter, padded, scatter
+from fetometry.results import Result
 
 _PLACED = ("HC", "AC", "FL")
 _PLANES = tuple(PLANE_OF[name] for name in _PLACED)
@@ -42,33 +43,43 @@ def _day(pair: Pair) -> date | None:
     return pair.entry.match.scan_date if pair.entry else None
 
 
+def _bland_altman_point(pair: Pair) -> tuple[float, float]:
+    """A gross error would stretch the axis, so it is placed at the automatic value."""
+    mean_mm = (pair.reported_mm + pair.automatic_mm) / 2
+    return pair.automatic_mm if pair.is_gross else mean_mm, pair.gap_percent
+
+
 def _agreement_plots(pairs: Sequence[Pair]) -> Iterator[Scatter]:
     for name in AUDITED:
-        if not (own := [pair for pair in pairs if pair.measure == name]):
+        own = [pair for pair in pairs if pair.measure == name]
+        if not own:
             continue
         whole = agreement("", name, own)
         levels = [level for level in (whole.bias, *whole.limits) if level is not None]
-        points = [
-            (p.automatic_mm if p.is_gross else (p.reported_mm + p.automatic_mm) / 2, p.gap_percent)
-            for p in own
-        ]
+        points = [_bland_altman_point(pair) for pair in own]
         title = f"{name}: reported less measured here, %"
         yield scatter(title, "Mean of the two, mm", points, _GAP_RANGE, levels)
-        if dated := [(day.toordinal(), p.gap_percent) for p in own if (day := _day(p))]:
+        dated = [(day.toordinal(), pair.gap_percent) for pair in own if (day := _day(pair))]
+        if dated:
             first, last = padded([day for day, _ in dated])
             days = [round(first + (last - first) * share) for share in (0.1, 0.5, 0.9)]
             ticks = [(day, str(date.fromordinal(day))) for day in days]
             yield scatter(f"{name}: the same, over time", "", dated, _GAP_RANGE, levels[:1], ticks)
 
 
+def _mean_and_count(gaps_percent: Sequence[float]) -> str:
+    return f"{fmean(gaps_percent):+.1f} ({len(gaps_percent)})" if gaps_percent else ""
+
+
 def _quarters(pairs: Sequence[Pair]) -> list[tuple[str, list[str]]]:
     gaps: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for pair in pairs:
-        if (day := _day(pair)) and not pair.is_gross:
+        day = _day(pair)
+        if day and not pair.is_gross:
             gaps[f"{day.year} Q{(day.month + 2) // 3}"][pair.measure].append(pair.gap_percent)
     return [
-        (quarter, [f"{fmean(g):+.1f} ({len(g)})" if (g := of[name]) else "" for name in AUDITED])
-        for quarter, of in sorted(gaps.items())
+        (quarter, [_mean_and_count(by_measure[name]) for name in AUDITED])
+        for quarter, by_measure in sorted(gaps.items())
     ]
 
 
@@ -82,8 +93,11 @@ def _reported_exams(entries: Sequence[Entry], chart: Chart) -> list[Exam]:
 
 
 def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
-    placed = (exam for exam in exams if name in exam.growth)
-    return [(e.dating.age_days / 7, z_equivalent(e.growth[name])) for e in placed if e.dating]
+    return [
+        (exam.dating.age_days / 7, z_equivalent(exam.growth[name]))
+        for exam in exams
+        if exam.dating and name in exam.growth
+    ]
 
 
 def _z_summary(exams: Sequence[Exam], name: str) -> str:
@@ -100,8 +114,17 @@ def _share(verdicts: Sequence[bool]) -> str:
 def _state_of(exam: Exam, plane: Plane) -> str:
     if any(PLANE_OF.get(name) == plane for name in exam.measurements):
         return "measured"
-    is_seen = plane in exam.refused_views or any(v.result.plane == plane for v in exam.views)
-    return "refused" if is_seen else "missing"
+    is_left_out = any(view.result.plane == plane for view in exam.views)
+    return "refused" if is_left_out or plane in exam.refused_views else "missing"
+
+
+def _is_complete(exam: Exam) -> bool:
+    return all(_state_of(exam, plane) == "measured" for plane in _PLANES)
+
+
+def _share_meeting(criterion: Criterion, plane: Plane, results: Sequence[Result]) -> str:
+    judged = [each for each in results if each.plane == plane and criterion in each.quality]
+    return _share([result.quality[criterion] for result in judged])
 
 
 def _operator(
@@ -121,12 +144,9 @@ def _operator(
     return {
         "name": name,
         "exams": len(exams),
-        "complete": _share([all(_state_of(e, p) == "measured" for p in _PLANES) for e in exams]),
+        "complete": _share([_is_complete(exam) for exam in exams]),
         "absent": [counts[state] for counts in states for state in ("missing", "refused")],
-        "quality": [
-            _share([r.quality[rule] for r in results if r.plane == plane and rule in r.quality])
-            for plane, rule in _CRITERIA
-        ],
+        "quality": [_share_meeting(criterion, plane, results) for plane, criterion in _CRITERIA],
         "z": [[_z_summary(some, measure) for measure in _PLACED] for some in (reported, exams)],
         "plots": [*_agreement_plots(pairs), *z_plots],
         "quarters": _quarters(pairs),

@@ -58,13 +58,14 @@ def _table_row(line: exam_text.Line) -> Row:
 
 def _summary(exam: Exam) -> list[Row]:
     heads = exam_text.Line("", "Value", "95% interval", "Centile", "z", basis="From")
+    headlines = [f"{each.label}: {each.value}. {each.detail}" for each in exam_text.headlines(exam)]
     return [
         *_wrapped([f"Fetus {exam.fetus}"] if exam.fetus else [], _INK),
         *_wrapped(exam_text.flags(exam), _ALERT),
         *_wrapped([f"Possible flag. {text}" for text in exam_text.possible_flags(exam)], _ALERT),
         *_wrapped([restriction_text(exam)], _ALERT if is_restricted(exam) else _INK),
         *_wrapped(exam_text.conflicts(exam), _ALERT),
-        *_wrapped([f"{h.label}: {h.value}. {h.detail}" for h in exam_text.headlines(exam)], _INK),
+        *_wrapped(headlines, _INK),
         *(_table_row(line) for line in (heads, *exam_text.lines(exam))),
         *_wrapped(exam_text.notes(exam) + exam_text.values_not_used(exam), _SOFT),
     ]
@@ -96,8 +97,10 @@ def _chart(plot: Plot) -> Image.Image:
 
 
 def _views(exam: Exam) -> Iterator[Image.Image]:
-    for view in [view for view in exam.views if not view.left_out][:_MOST_VIEWS]:
-        if (overlay := overlay_of(view.result, framing=surroundings)) is not None:
+    used = [view for view in exam.views if not view.left_out]
+    for view in used[:_MOST_VIEWS]:
+        overlay = overlay_of(view.result, framing=surroundings)
+        if overlay is not None:
             yield ImageOps.pad(Image.fromarray(in_colour(overlay)), _TILE_PX, color="black")
 
 
@@ -116,5 +119,5 @@ def exam_picture(fetuses: Sequence[Exam], version: int = 1) -> np.ndarray:
     for exam in fetuses:
         blocks += [_text(_summary(exam)), *_rows_of(list(_views(exam)))]
     blocks += _rows_of(list(map(_chart, growth_plots(fetuses, _CHARTED))))
-    blocks.append(_text(_wrapped([exam_text.methods(fetuses[0])[0]], _SOFT)))
+    blocks.append(_text(_wrapped([exam_text.chart_method(fetuses[0])], _SOFT)))
     return np.vstack([np.asarray(block) for block in blocks])

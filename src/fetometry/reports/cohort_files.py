@@ -49,7 +49,9 @@ def _descriptions(entry: Entry) -> tuple[str, ...]:
     if visit is None:
         return ()
     who = visit.pregnancy or visit.patient_id or visit.folder or visit.study_uid
-    return f"{who} {visit.scan_date}", f"{who} {visit.line}" if who else str(visit.values())
+    by_day = f"{who} {visit.scan_date}"
+    without_day = f"{who} {visit.line}" if who else str(visit.values())
+    return by_day, without_day
 
 
 class CohortFiles:
@@ -79,9 +81,10 @@ class CohortFiles:
 
     @property
     def journal_place(self) -> Path | None:
-        named: tuple[Path | None, ...]
-        named = self._table, self._pages and self._pages / "reports", self._flow
-        named += (self._pdfs and self._pdfs / "pdfs",)
+        """The journal lies beside the first output that is a file."""
+        pages = self._pages / "reports" if self._pages else None
+        pdfs = self._pdfs / "pdfs" if self._pdfs else None
+        named = self._table, pages, self._flow, pdfs
         return next((path for path in named if path and not is_stdout(path)), None)
 
     def write(self, cohort: Cohort, flow_text: str, comment: str = "") -> list[str]:

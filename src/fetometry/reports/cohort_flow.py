@@ -65,13 +65,17 @@ def flow_steps(cohort: Cohort) -> list[Step]:
     codes = Counter(why.code for why in map(shortfall, unweighed) if why)
     for_dating = len(unweighed) - codes.total()
     in_doubt = sum(bool(entry.exam.possible_flags) for entry in cohort.entries)
+    steps: list[Step] = []
+    if cohort.study.root:
+        steps += _file_steps(cohort)
+    if cohort.study.sheet.visits:
+        steps += _sheet_steps(cohort)
+    steps += [("Pregnancies", len(cohort.pregnancies)), *_parts(dated)]
+    steps.append(("Rows of the table (a fetus at a visit)", len(cohort.entries)))
+    if for_dating:
+        steps.append(("Dating visits", for_dating))
     return [
-        *(_file_steps(cohort) if cohort.study.root else ()),
-        *(_sheet_steps(cohort) if cohort.study.sheet.visits else ()),
-        ("Pregnancies", len(cohort.pregnancies)),
-        *_parts(dated),
-        ("Rows of the table (a fetus at a visit)", len(cohort.entries)),
-        *([("Dating visits", for_dating)] if for_dating else []),
+        *steps,
         ("Excluded", codes.total()),
         *((f"- {code}", codes[code]) for code in Excluded if codes[code]),
         ("Rows with a weight centile", len(cohort.entries) - len(unweighed)),

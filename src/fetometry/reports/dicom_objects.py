@@ -75,20 +75,31 @@ def comprehensive_sr(
     return identity.file_for(images[0], report)
 
 
-def secondary_capture(rgb: np.ndarray, structured_report: bytes) -> bytes:
-    """It has the SR's patient, study and version. The pictures of one series share a series."""
+def _header_of_sr(structured_report: bytes) -> Dataset:
     report = dcmread(io.BytesIO(structured_report))
-    del report.ContentSequence  # Only the header is needed.
-    capture = _new_object(uid.SecondaryCaptureImageStorage)
+    del report.ContentSequence
+    return report
+
+
+def _companion(sop_class: uid.UID, kind: str, report: Dataset) -> Dataset:
+    """It has the SR's version. Those of one kind share a series, as their SRs do."""
+    companion = _new_object(sop_class)
+    companion.SeriesInstanceUID = f"2.25.{int(hashed(kind, report.SeriesInstanceUID), 16)}"
+    companion.InstanceNumber = report.InstanceNumber
+    return companion
+
+
+def secondary_capture(rgb: np.ndarray, structured_report: bytes) -> bytes:
+    """A picture that goes with an SR, under its patient and study."""
+    report = _header_of_sr(structured_report)
+    capture = _companion(uid.SecondaryCaptureImageStorage, "picture", report)
     capture.Modality = "OT"
     capture.ImageType = ["DERIVED", "SECONDARY", "OTHER"]
     capture.ConversionType = "DI"  # Digital interface
     capture.DateOfSecondaryCapture = capture.ContentDate
     capture.TimeOfSecondaryCapture = capture.ContentTime
-    capture.SeriesInstanceUID = f"2.25.{int(hashed('picture', report.SeriesInstanceUID), 16)}"
     capture.SeriesNumber = _PICTURE_SERIES_NUMBER
     capture.SeriesDescription = "fetometry summary (research use)"
-    capture.InstanceNumber = report.InstanceNumber
     capture.PatientOrientation = []  # A page has no orientation, and no side.
     capture.Laterality = ""
     capture.set_pixel_data(rgb, "RGB", bits_stored=8, generate_instance_uid=False)
@@ -96,16 +107,13 @@ def secondary_capture(rgb: np.ndarray, structured_report: bytes) -> bytes:
 
 
 def encapsulated_pdf(pdf: bytes, structured_report: bytes) -> bytes:
-    """It has the SR's patient, study and version, as a picture has."""
-    report = dcmread(io.BytesIO(structured_report))
-    del report.ContentSequence
-    document = _new_object(uid.EncapsulatedPDFStorage)
+    """A PDF that goes with an SR, under its patient and study."""
+    report = _header_of_sr(structured_report)
+    document = _companion(uid.EncapsulatedPDFStorage, "pdf", report)
     document.Modality = "DOC"
     document.ConversionType = "WSD"  # Workstation
-    document.SeriesInstanceUID = f"2.25.{int(hashed('pdf', report.SeriesInstanceUID), 16)}"
     document.SeriesNumber = _PDF_SERIES_NUMBER
     document.SeriesDescription = document.DocumentTitle = "fetometry report (research use)"
-    document.InstanceNumber = report.InstanceNumber
     document.AcquisitionDateTime = ""
     document.BurnedInAnnotation = "YES"
     document.VerificationFlag = "UNVERIFIED"

@@ -174,6 +174,9 @@ def exam_contents(
     notes = [Alert(Tone.NOTE, text) for text in exam_text.notes(exam)]
     if restriction_text(exam) and not is_restricted(exam):
         notes.insert(0, Alert(Tone.PLAIN, restriction_text(exam)))
+    alerts = alerts_of(exam)
+    if banner:
+        alerts.insert(0, Alert(Tone.NOTE, banner))
     models = sorted({view.result.model for view in views if view.result.model})
     lists = [
         ("Not used", exam_text.values_not_used(exam)),
@@ -184,7 +187,7 @@ def exam_contents(
         title=f"Fetal ultrasound, fetus {exam.fetus}" if exam.fetus else "Fetal ultrasound",
         subtitle=f"Scan date: {exam_text.day_text(exam.scan_date)}",
         identity=_identity(exam, identify),
-        alerts=[*([Alert(Tone.NOTE, banner)] if banner else []), *alerts_of(exam)],
+        alerts=alerts,
         headlines=headlines_of(exam),
         notes=notes,
         tables=list(_tables(exam)),

@@ -8,16 +8,16 @@ from pathlib import Path
 
 from fetometry.exams.exam import Exam
 from fetometry.exams.grouping import key_of
-from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.files import Ledger, Subject, check_distinct, check_suffix, is_stdout
+from fetometry.sources.records import fingerprints_of, telling_results
 
 
 def subject_of(exam: Exam) -> Subject:
     """A folder may be moved, or refilled with another patient's images, so they identify it."""
-    shown = [result for result in exam.results if result.plane != Plane.OTHER] or exam.results
-    marks = {f"{r.origin.fingerprint:x}" for r in shown if r.origin.fingerprint and not r.study_uid}
+    outside_studies = [result for result in telling_results(exam.results) if not result.study_uid]
+    marks = {f"{fingerprint:x}" for fingerprint in fingerprints_of(outside_studies) if fingerprint}
     return sorted(marks) or [exam.id]
 
 
@@ -75,8 +75,9 @@ class ExamFiles:
         files = {kind: self._files(kind, exams) for kind in self._targets}
         outcome = WrittenFiles()
         for kind, its_files in files.items():
-            for path in (path for path in its_files if not is_stdout(path)):
-                self._ledgers[kind].check(path, _marks(its_files[path]))
+            for path, its_exams in its_files.items():
+                if not is_stdout(path):
+                    self._ledgers[kind].check(path, _marks(its_exams))
         for kind, its_files in files.items():
             with self._ledgers[kind].saving() as ledger:
                 done = []

@@ -22,9 +22,11 @@ def _title(exam: Exam) -> str:
 
 
 def _alerts(exam: Exam) -> list[str]:
+    restriction = restriction_text(exam)
+    restrictions = [f"  {restriction}"] if restriction else []
     return [
         *(f"  FLAG: {text}" for text in exam_text.flags(exam, Reader.COMMAND)),
-        *(f"  {text}" for text in [restriction_text(exam)] if text),
+        *restrictions,
         *(f"  Possible flag: {text}" for text in exam_text.possible_flags(exam, Reader.COMMAND)),
         *(f"  Conflict: {text}" for text in exam_text.conflicts(exam, Reader.COMMAND)),
     ]
@@ -71,7 +73,7 @@ def terminal_report(exam: Exam) -> str:
         [_row(line, name_width) for line in lines] if len(lines) > 1 else [],
         [f"  {label:42}{value}" for label, value in exam_text.further_figures(exam)],
         _inputs(exam),
-        [*notes, f"  {exam_text.methods(exam)[0]}", f"  {RESEARCH_NOTICE}"],
+        [*notes, f"  {exam_text.chart_method(exam)}", f"  {RESEARCH_NOTICE}"],
     ]
     return "\n\n".join(
         "\n".join(printable(line).rstrip() for line in lines) for lines in paragraphs if lines

@@ -115,7 +115,7 @@ def headlines(exam: Exam) -> list[Headline]:
     return [weighed, by_dates, by_size]
 
 
-def _placing(exam: Exam, name: str) -> tuple[str, str]:
+def _centile_and_z_score(exam: Exam, name: str) -> tuple[str, str]:
     growth = exam.growth.get(name)
     if name == PEAK_VELOCITY and PEAK_VELOCITY_MOM in exam.ratios:
         return f"{exam.ratios[PEAK_VELOCITY_MOM]:.2f} MoM", ""
@@ -152,8 +152,12 @@ def _mark(pooled: Pooled, is_unconfirmed: bool) -> str:
 def _usual(exam: Exam, name: str) -> str:
     if name == PEAK_VELOCITY:
         return f"up to {ANAEMIC_MOM} MoM"
-    age = exam.dating.age_days if exam.dating else exam.age and exam.age.days
-    is_judged = name in LIMITS and holds_at(name, age / 7 if age else math.nan)
+    age_days = math.nan
+    if exam.dating:
+        age_days = exam.dating.age_days
+    elif exam.age:
+        age_days = exam.age.days
+    is_judged = name in LIMITS and holds_at(name, age_days / 7)
     return LIMITS[name].usual if is_judged else ""
 
 
@@ -164,7 +168,7 @@ def lines(exam: Exam) -> list[Line]:
     for name, quantity in QUANTITIES.items():
         pooled = exam.measurements.get(name)
         if pooled:
-            centile, z_score = _placing(exam, name)
+            centile, z_score = _centile_and_z_score(exam, name)
             line = Line(
                 name,
                 value=quantity.unit.text(pooled.value),
@@ -182,7 +186,7 @@ def lines(exam: Exam) -> list[Line]:
             rows.append(Line(name, "withheld", is_flagged=name in flagged))
     if weight := exam.weight:
         value, interval = f"{weight.grams:.0f} g", "{:.0f} to {:.0f}".format(*weight.range_g)
-        centile, z_score = _placing(exam, "EFW")
+        centile, z_score = _centile_and_z_score(exam, "EFW")
         rows.append(Line("EFW", value, interval, centile, z_score, is_flagged="EFW" in flagged))
     return rows
 
@@ -204,8 +208,9 @@ def further_figures(exam: Exam) -> list[tuple[str, str]]:
             continue
         is_percent = name in MEASURES and MEASURES[name].is_percent
         figures.append((TITLES.get(name, name), f"{ratio:.0f}" if is_percent else f"{ratio:.2f}"))
-    for age in (age for age in exam.ages if age.method == INTERGROWTH_AGE):
-        figures.append((f"Age, {age.method} ({', '.join(age.inputs)})", _age_text(age)))
+    for age in exam.ages:
+        if age.method == INTERGROWTH_AGE:
+            figures.append((f"Age, {age.method} ({', '.join(age.inputs)})", _age_text(age)))
     if exam.discordance_percent is not None:
         figures.append(("Discordance of the weights", f"{exam.discordance_percent:.0f}%"))
     if redating := exam.redating:
@@ -267,14 +272,19 @@ def _sources(exam: Exam) -> str:
     return "".join(f" {', '.join(names)}: {source}." for source, names in by_source.items())
 
 
+def chart_method(exam: Exam) -> str:
+    chart = exam.growth_chart
+    by_sex = f", for a {exam.sex} fetus," if exam.sex in chart.weight_by_sex else ""
+    return (
+        f"Centiles: {chart.title}, with weight by {chart.weight_formula}{by_sex} "
+        f"and BPD {chart.bpd_convention}. {chart.citation}.{_sources(exam)}"
+    )
+
+
 def methods(exam: Exam) -> list[str]:
     """The charts first, and then only what this exam has used."""
     chart = exam.growth_chart
-    by_sex = f", for a {exam.sex} fetus," if exam.sex in chart.weight_by_sex else ""
-    texts = [
-        f"Centiles: {chart.title}, with weight by {chart.weight_formula}{by_sex} "
-        f"and BPD {chart.bpd_convention}. {chart.citation}.{_sources(exam)}"
-    ]
+    texts = [chart_method(exam)]
     if "BPD" in exam.measurements:
         also = " and this chart" if chart.bpd_convention == OUTER_INNER else ""
         texts.append(

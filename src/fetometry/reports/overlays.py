@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,6 +24,7 @@ from fetometry.reports.result_tables import headline_values
 from fetometry.results import Result
 from fetometry.scans.scan import Pane, Picture
 from fetometry.screens.redaction import without_text
+from fetometry.sources.records import as_shown
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _OUR_YELLOW, _OPERATORS_BLUE = (255, 214, 10), (70, 200, 255)
@@ -96,8 +96,9 @@ def caption(result: Result) -> str:
 
 def _write_caption(ink: Frame, text: str) -> None:
     font = cv2.FONT_HERSHEY_SIMPLEX
-    full_width_px = max(1, cv2.getTextSize(text, font, 1, 1)[0][0])
-    size = min(_CAPTION_SIZE, (ink.shape[1] - 2 * _CAPTION_MARGIN_PX) / full_width_px)
+    (full_width_px, _), _ = cv2.getTextSize(text, font, fontScale=1, thickness=1)
+    room_px = ink.shape[1] - 2 * _CAPTION_MARGIN_PX
+    size = min(_CAPTION_SIZE, room_px / max(1, full_width_px))
     corner = _CAPTION_MARGIN_PX, len(ink) - _CAPTION_MARGIN_PX
     cv2.putText(ink, text, corner, font, size, 255, 1, cv2.LINE_AA)
 
@@ -132,7 +133,8 @@ def draw_overlay(
     for result in results:
         for shape in calipers(transformed(result.shapes, to_view)):
             _draw(ours[: len(view)], shape, is_dashed=result.candidate is not None)
-        for tick in result.origin.pane.ticks if result.origin.pane else ():
+        ticks = result.origin.pane.ticks if result.origin.pane else ()
+        for tick in ticks:
             x, y = moved(np.array(tick), to_view).round().astype(int).tolist()
             cv2.circle(ours[: len(view)], (x, y), _TICK_RING_PX, 255, 1, cv2.LINE_AA)
     _write_caption(ours, "   ".join(filter(None, [note, *map(caption, results)])))
@@ -153,8 +155,7 @@ def overlay_of(
     pane = result.origin.pane
     if picture is None or pane is None:
         return None
-    if result.candidate:
-        result = replace(result.with_candidate_measured(), candidate=result.candidate)
+    result = as_shown(result)
     box = framing(result, pane)
     if not box.area:
         box = pane.box

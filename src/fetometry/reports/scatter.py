@@ -55,18 +55,18 @@ def scatter(
         return np.round(np.interp(values, y_range, (_BOTTOM, _TOP)), 1)
 
     def path(chosen: np.ndarray) -> str:
-        spots = np.unique(
-            np.stack([x(across[chosen]), y(down[chosen]).round()], 1).astype(int), axis=0
-        )
-        return "".join(f"M{a} {b}h0" for a, b in spots.tolist())
+        spots = np.stack([x(across[chosen]), y(down[chosen]).round()], 1).astype(int)
+        return "".join(f"M{left} {top}h0" for left, top in np.unique(spots, axis=0).tolist())
 
-    is_within = (down >= y_range[0]) & (down <= y_range[1])
+    lowest, highest = y_range
+    is_within = (down >= lowest) & (down <= highest)
+    x_ticks = x_ticks or [(tick, f"{tick:g}") for tick in _ticks(*x_range)]
     return Scatter(
         title,
         x_label,
         path(is_within),
         path(~is_within),
-        [(float(x(at)), text) for at, text in x_ticks or ((t, f"{t:g}") for t in _ticks(*x_range))],
+        [(float(x(at)), text) for at, text in x_ticks],
         [(float(y(tick)), f"{tick:g}") for tick in _ticks(*y_range)],
-        [(float(y(level)), n > 0) for n, level in enumerate(levels)],
+        [(float(y(level)), place > 0) for place, level in enumerate(levels)],
     )

@@ -256,9 +256,8 @@ def _remarks(exam: Exam) -> Iterator[str]:
     for name, pooled in exam.measurements.items():
         if pooled.is_corrected:
             yield f"{name} was corrected in review."
-        if (
-            pooled.is_reported and not exam.results and name in PLANE_OF
-        ):  # Otherwise a note has said so.
+        # Where there are scans, a note has said so.
+        if pooled.is_reported and not exam.results and name in PLANE_OF:
             yield f"{name} is as reported in {SOURCE_NAMES[pooled.source]}."
 
 

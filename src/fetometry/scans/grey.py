@@ -17,7 +17,8 @@ def _white_level(peak: float, bits: int | None, may_be_a_share: bool) -> float:
     """That of `bits`, or else of the shallowest usual depth that holds the brightest value."""
     if may_be_a_share and peak <= 1:
         return 1
-    for depth in [bits] if bits else _USUAL_DEPTHS:
+    depths = (bits,) if bits else _USUAL_DEPTHS
+    for depth in depths:
         white: int = 2**depth - 1
         if peak <= white:
             return white

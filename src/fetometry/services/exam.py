@@ -32,8 +32,8 @@ def holds_for_all(stated: Stated, people: Sequence[str]) -> bool:
 
 
 def _person_of(group: Group) -> str:
-    person_key = next((header.person_key for header in headers_of(group.results)), "")
-    return person_key and person_key + group.key.part
+    """What review has split off is somebody else's."""
+    return group.person_key + group.key.part if group.person_key else ""
 
 
 def assess_groups(groups: Sequence[Group], stated: Stated, options: Options) -> list[Exam]:

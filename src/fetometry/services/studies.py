@@ -83,7 +83,8 @@ def measured_cohort(
         if journal_place and batch.total:
             journal = stack.enter_context(closing(Journal(journal_place)))
         files = stack.enter_context(batch).files(journal)
-        for results in watch(files, batch.total) if watch else files:
+        watched = watch(files, batch.total) if watch else files
+        for results in watched:
             for result in results:
                 origin = result.origin
                 origin.restore(origin.facts(), os.path.abspath(result.source), result.frame)

@@ -188,7 +188,8 @@ def report_notices(
     ]
     if is_multiple and unnamed:
         notices.append(UNNAMED_VALUES(values=tuple(unnamed)))
-    for crl in (each for each in observations if each.quantity == "CRL"):
+    crls = [each for each in observations if each.quantity == "CRL"]
+    for crl in crls:
         if why := _why_not_dating(crl, crl_formula):
             notices.append(CRL_NOT_USED(why=why))
     return notices

@@ -66,7 +66,8 @@ def reviewed_values(
     own_labels = {fetus} if has_several else {fetus, None}
     used: list[Observation] = []
     unused: list[Observation | TypedValue] = []
-    for typed in saved.values if saved else ():
+    typed_values = saved.values if saved else ()
+    for typed in typed_values:
         is_own = _is_maternal(typed) or typed.fetus in own_labels
         is_another_fetuses = has_several and typed.fetus is not None
         if is_own and not is_unassigned:
@@ -92,7 +93,8 @@ def _drawn_crls_mm(results: Sequence[Result]) -> list[float]:
     """The mean of each fetus's, as far as review and the folders tell the fetuses apart."""
     by_fetus: dict[str, list[float]] = {}
     for result in results:
-        for crl in (each for each in _drawn_on([result]) if each.quantity == "CRL"):
+        crls = [each for each in _drawn_on([result]) if each.quantity == "CRL"]
+        for crl in crls:
             by_fetus.setdefault(result.fetus or folder_of(result), []).append(crl.value)
     return [fmean(lengths_mm) for lengths_mm in by_fetus.values()]
 
