@@ -184,6 +184,21 @@ def test_a_copy_under_new_uids_that_is_no_correction_withdraws_nothing(
     assert len(standing_values(archive)) == len(archive.reports()) == 6
 
 
+def test_an_archives_copy_of_our_report_is_replaced_but_not_a_report_from_elsewhere(
+    inline_node, archive
+):
+    images = study(LastMenstrualDate=WRONG_LMP)
+    with inline_node(archive.port) as port:
+        send_in_turn(port, images)
+        (first,) = archive.reports()
+        by_hand = changed([first], ContentTime="120000")
+        copies = modified([first, *by_hand, *images], LastMenstrualDate=RIGHT_LMP)
+        send_in_turn(port, [first, *copies], copies)
+    (latest,) = [each for each in archive.reports() if age_days(each) == RIGHT_AGE_DAYS]
+    assert predecessor_uids(latest) == [copies[0].SOPInstanceUID]
+    assert standing_values(archive) == [(PATIENT_ID, RIGHT_AGE_DAYS)]
+
+
 def test_with_keep_copies_new_uids_are_always_a_new_study(inline_node, archive):
     images = study(ContentTime="101530")
     with inline_node(archive.port, keeps_copies=True) as port:

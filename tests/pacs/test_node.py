@@ -70,7 +70,8 @@ def test_orthanc_routes_a_study_gets_its_report_and_corrects_its_patient():
         route(right)
         (standing,) = current([each for each in held(parent) if each.Modality == "SR"])
         assert is_withdrawal(standing)
-        assert sum(each.Modality == "SR" for each in held(right)) == 2  # With Orthanc's own copy.
+        reports = [each for each in held(right) if each.Modality == "SR"]
+        assert (len(reports), len(current(reports))) == (2, 1)  # Orthanc's own copy is replaced.
     assert {(str(each.PatientName), each.PatientID) for each in first.values()} == {
         (NAME, PATIENT_ID)
     }

@@ -74,8 +74,12 @@ def test_reports_that_the_archive_never_takes_stop_no_other_and_are_not_lost(
     assert len(archive.reports()) == 5
 
 
-def test_a_report_made_after_a_refusal_says_so_until_the_object_comes(inline_node, archive, disk):
+@pytest.mark.parametrize("modality", ["US", "CT"])
+def test_a_report_made_after_a_refusal_says_so_until_the_object_comes_whatever_it_is(
+    inline_node, archive, disk, modality
+):
     head, femur = study("head", "femur")
+    femur.Modality = modality
     with inline_node(archive.port) as port:
         send(port, [head])
         disk.leave_only(2_000_000)

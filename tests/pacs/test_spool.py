@@ -17,7 +17,7 @@ from fetometry.pacs.documents import predecessor_uids
 from fetometry.pacs.measuring import Backlog
 from fetometry.pacs.spool import folder, migration
 from fetometry.pacs.spool.inbox import Arrival, QuietStudy, StudyOutcome
-from fetometry.pacs.spool.outbox import Kind, NewReport, ReportFacts
+from fetometry.pacs.spool.reports import Kind, NewReport, ReportFacts
 from fetometry.pacs.spool.same_image import ImageMarks
 from fetometry.pacs.spool.seals import sealed, unsealed
 from fetometry.pacs.spool.store import Spool

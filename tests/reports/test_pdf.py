@@ -14,7 +14,7 @@ import fetometry
 from fetometry import UsageError
 from fetometry.cohorts.audit import Audit
 from fetometry.pacs.assessing import StudyExam
-from fetometry.pacs.spool.outbox import Kind
+from fetometry.pacs.spool.reports import Kind
 from fetometry.pacs.versions import new_reports
 from fetometry.reports.audit_html import audit_page
 from fetometry.reports.cohort_files import CohortFiles

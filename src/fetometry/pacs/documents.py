@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pydicom import Dataset
 
-from fetometry.pacs.spool.outbox import ReportFacts
+from fetometry.pacs.spool.reports import ReportFacts
 from fetometry.reports import identity
 from fetometry.scans.dicom_identity import SEQUENCE_KEYWORDS, TEXT_KEYWORDS, value_bytes
 from fetometry.scans.header import hashed
@@ -60,6 +60,7 @@ def facts_of(report: Dataset) -> ReportFacts:
         patient,
         answer.hexdigest(),
         frozenset(object_key(study_uid, image) for image in images),
+        stamp=f"{report.ContentDate}{report.ContentTime}",
     )
 
 

@@ -15,7 +15,7 @@ from fetometry.pacs.pauses import pause_after_s
 from fetometry.pacs.setup import NodeSetup
 from fetometry.pacs.spool.expired import is_misfiled
 from fetometry.pacs.spool.inbox import HeldObject, QuietStudy, StudyOutcome
-from fetometry.pacs.spool.outbox import NewReport
+from fetometry.pacs.spool.reports import NewReport
 from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.spool.troubles import Trouble
 from fetometry.pacs.versions import new_reports

@@ -20,7 +20,8 @@ from fetometry.pacs.logs import cause_of, log, log_sparingly
 from fetometry.pacs.pauses import pause_after_s
 from fetometry.pacs.peers import prepare_socket
 from fetometry.pacs.setup import NodeSetup
-from fetometry.pacs.spool.outbox import Delivery, Kind
+from fetometry.pacs.spool.outbox import Delivery
+from fetometry.pacs.spool.reports import Kind
 from fetometry.pacs.spool.store import Spool
 from fetometry.pacs.spool.troubles import Trouble
 from fetometry.reports.identity import pin_identity

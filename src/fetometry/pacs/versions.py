@@ -10,7 +10,7 @@ from pydicom import Dataset, dcmread
 from fetometry.pacs import documents
 from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.logs import cause_of, log_sparingly
-from fetometry.pacs.spool.outbox import Kind, NewReport, PastReport, ReportFacts
+from fetometry.pacs.spool.reports import Kind, NewReport, PastReport, ReportFacts
 from fetometry.reports import identity
 from fetometry.reports.dicom_objects import encapsulated_pdf, secondary_capture
 from fetometry.reports.withdrawal import withdrawal_pdf, withdrawal_picture, withdrawal_report

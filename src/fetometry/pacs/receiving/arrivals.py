@@ -10,8 +10,9 @@ from pydicom.tag import Tag
 
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.vocabulary import MANUFACTURER, Reason
-from fetometry.pacs.documents import object_key, study_key
+from fetometry.pacs.documents import facts_of, object_key, study_key
 from fetometry.pacs.spool.inbox import Arrival
+from fetometry.pacs.spool.reports import ReportFacts
 from fetometry.pacs.spool.same_image import ImageMarks
 from fetometry.scans.damage import decoding
 from fetometry.scans.dicom import check_is_ultrasound_image, read_header
@@ -28,19 +29,33 @@ _SUBJECT_KEYWORDS = (
 )
 _TIME_KEYWORDS = ("ContentTime", "AcquisitionTime", "AcquisitionDateTime")
 _DATE_KEYWORDS = ("ContentDate", "AcquisitionDate")
+_KEYWORDS_OF_OUR_REPORTS = (
+    *("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID"),
+    *("InstanceNumber", "ContentDate", "ContentTime"),
+)
+"""An anonymiser may have removed some."""
 _ANONYMISER_KEYWORDS = ("DeidentificationMethod", "DeidentificationMethodCodeSequence")
 _UID_ROOT_PARTS = 4
 """Enough to tell makers and toolkits apart, as in 1.2.840.113619 and 1.2.276.0."""
+_OURS = "made by fetometry"
 _STUDY_UID_TAG = Tag("StudyInstanceUID")
 
 
 class UselessObject(Exception):
     """It is whole, but there is nothing in it to measure or to read."""
 
-    def __init__(self, why: str, study: str | None = None) -> None:
+    def __init__(self, why: str, study: str = "") -> None:
         super().__init__(why)
         self.why = why
         self.study = study
+
+
+class ReturnedReport(UselessObject):
+    """An SR that fetometry made, which comes back when an archive sends its whole study."""
+
+    def __init__(self, study: str, facts: ReportFacts) -> None:
+        super().__init__(_OURS, study)
+        self.facts = facts
 
 
 class DamagedObject(Exception):
@@ -61,7 +76,7 @@ def _texts(header: Dataset, *keywords: str) -> list[str]:
 def _reason_to_drop(header: Dataset, sop_class: uid.UID) -> str | None:
     """What would be measured or read from a file is kept."""
     if header.get("Manufacturer") == MANUFACTURER:
-        return "made by fetometry"
+        return _OURS
     if sop_class == uid.KeyObjectSelectionDocumentStorage:
         return "a note on other objects"
     if sop_class.startswith(_STRUCTURED_REPORTS):
@@ -97,11 +112,21 @@ def _marks_of(header: Dataset, digest: str, keeps_copies: bool) -> ImageMarks:
     )
 
 
+def _facts_if_ours(header: Dataset) -> ReportFacts | None:
+    is_ours = header.get("Manufacturer") == MANUFACTURER
+    is_report = header.get("SOPClassUID") == uid.ComprehensiveSRStorage
+    if not (is_ours and is_report and "PatientID" in header):
+        return None
+    is_whole = all(_texts(header, *_KEYWORDS_OF_OUR_REPORTS))
+    return facts_of(header) if is_whole else None
+
+
 def arrival_of(path: Path, sop_class: uid.UID, keeps_copies: bool) -> Arrival:
     """Raises `UselessObject` or `DamagedObject` for one that is not to be kept."""
     try:
         header, digest = read_header(path)
         with decoding("DICOM file"):
+            own_facts = _facts_if_ours(header)  # First, since reading a name decodes it in place.
             study_uid, instance_uid = _texts(header, "StudyInstanceUID", "SOPInstanceUID")
             subject = _texts(header, *_SUBJECT_KEYWORDS)
             reason = _reason_to_drop(header, sop_class)
@@ -110,6 +135,8 @@ def arrival_of(path: Path, sop_class: uid.UID, keeps_copies: bool) -> Arrival:
         if refusal.reason in (Reason.TOO_LARGE, Reason.UNSUPPORTED_ENCODING):
             raise UselessObject(refusal.reason) from refusal
         raise DamagedObject("its header cannot be read") from refusal
+    if own_facts is not None:
+        raise ReturnedReport(study_key(study_uid), own_facts)
     if reason is not None:
         raise UselessObject(reason, study_key(study_uid))
     if not (study_uid and instance_uid):

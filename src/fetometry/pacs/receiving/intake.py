@@ -8,7 +8,13 @@ from pydicom import uid
 
 from fetometry.pacs.logs import cause_of, log, log_sparingly
 from fetometry.pacs.measuring import Backlog
-from fetometry.pacs.receiving.arrivals import DamagedObject, UselessObject, arrival_of, keys_in
+from fetometry.pacs.receiving.arrivals import (
+    DamagedObject,
+    ReturnedReport,
+    UselessObject,
+    arrival_of,
+    keys_in,
+)
 from fetometry.pacs.receiving.negotiation import name_of
 from fetometry.pacs.receiving.transfers import Transfer
 from fetometry.pacs.spool.gaps import Gap
@@ -80,7 +86,13 @@ class Intake:
             raise NoRoom(transfer.refusal)
         try:
             arrival = arrival_of(transfer.path, sop_class, self._keeps_copies)
+        except ReturnedReport as returned:
+            self._spool.outbox.adopt_copy(returned.study, returned.facts)
+            return self._drop(sop_class, caller, returned.why, returned.study)
         except UselessObject as useless:
+            keys = keys_in(transfer.start)
+            if keys is not None:
+                self._spool.gaps.close(keys.object)
             return self._drop(sop_class, caller, useless.why, useless.study)
         except DamagedObject as damaged:
             if sop_class in _EXPECTED_CLASSES:
@@ -105,11 +117,9 @@ class Intake:
             self._spool.gaps.note(keys.object, keys.study, Gap.REFUSED)
         return StoreStatus.OUT_OF_RESOURCES
 
-    def _drop(
-        self, sop_class: uid.UID, caller: str, why: str, study: str | None = None
-    ) -> StoreStatus:
+    def _drop(self, sop_class: uid.UID, caller: str, why: str, study: str = "") -> StoreStatus:
         what = f"an object of {name_of(sop_class)} from {caller}"
-        if study is None:
+        if not study:
             log.warning("Dropped %s (%s).", what, why)
         else:
             log_sparingly(logging.INFO, f"Study {study}: dropped {what} ({why}).")

@@ -49,6 +49,7 @@ _SCHEMA = (
         answer TEXT,
         images TEXT,
         is_withdrawal INTEGER,
+        stamp TEXT,
         superseded_by TEXT,
         is_expired INTEGER DEFAULT 0,
         contents TEXT,  -- Once it has expired, a short digest of each object of its study.
@@ -86,6 +87,7 @@ _SCHEMA = (
     "CREATE INDEX objects_by_study ON objects (study)",
     "CREATE INDEX reports_by_study ON reports (study)",
     "CREATE INDEX expired_images_by_pixels ON expired_images (pixels)",
+    "CREATE INDEX reports_by_stamp ON reports (stamp)",
     "CREATE INDEX reports_by_age ON reports (made_at)",
     "CREATE INDEX deliveries_by_report ON deliveries (report)",
     "CREATE INDEX deliveries_by_state ON deliveries (state)",
@@ -100,6 +102,7 @@ _BYTES_CHANGE = {
 }
 """Triggers keep the total, since adding it up for each object would slow a full spool."""
 HELD_BYTES = "SELECT held_bytes FROM node"
+MARK_CHANGED = "UPDATE studies SET arrivals = arrivals + 1, outcome = NULL WHERE study = ?"
 STUDIES_WAITING = "SELECT count(*) FROM studies WHERE reported < arrivals"
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from fetometry.pacs.logs import cause_of, log_sparingly
 from fetometry.pacs.spool.database import SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
-from fetometry.pacs.spool.outbox import Kind, NewReport, PastReport, State, insert_delivery
+from fetometry.pacs.spool.reports import Kind, NewReport, PastReport, State, insert_delivery
 from fetometry.pacs.spool.same_image import NEW_REPLACES_OLD
 from fetometry.pacs.spool.seals import sealed, unsealed
 from fetometry.pacs.spool.troubles import Trouble
@@ -172,9 +172,10 @@ def is_misfiled(history: Sequence[PastReport], reports: Sequence[NewReport]) -> 
         for past in history
         if past.is_expired and past.superseded_by is None and not past.facts.is_withdrawal
     ]
+    withdrawn = {old for new in reports if new.facts.is_withdrawal for old in new.supersedes}
     return any(
         old.patient != new.facts.patient and old.images & new.facts.images
         for old in expired
         for new in reports
-        if not new.facts.is_withdrawal
+        if not new.facts.is_withdrawal and old.instance_uid not in withdrawn
     )

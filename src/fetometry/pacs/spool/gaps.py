@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from enum import StrEnum
 
-from fetometry.pacs.spool.database import SpoolDatabase
+from fetometry.pacs.spool.database import MARK_CHANGED, SpoolDatabase
 
 _REMEMBERED_S = 24 * 3600
 """For a study of which nothing is held. A sender tries again well within that."""
@@ -33,6 +33,13 @@ class Gaps:
                 gap,
                 time.time(),
             )
+
+    def close(self, object_key: str) -> None:
+        """For an object that has proved to be of no use. A report that missed it is made again."""
+        with self._database.transaction() as connection:
+            statement = "DELETE FROM gaps WHERE object = ? RETURNING study"
+            for (study,) in connection.execute(statement, (object_key,)).fetchall():
+                connection.execute(MARK_CHANGED, (study,))
 
     def of(self, study: str) -> list[Gap]:
         query = "SELECT DISTINCT gap FROM gaps WHERE study = ? ORDER BY gap"

@@ -8,7 +8,7 @@ from pydicom import dcmread
 
 from fetometry.pacs.documents import facts_of, predecessor_uids
 from fetometry.pacs.spool.database import create_tables
-from fetometry.pacs.spool.outbox import (
+from fetometry.pacs.spool.reports import (
     Kind,
     ReportFacts,
     State,

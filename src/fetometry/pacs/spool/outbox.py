@@ -1,17 +1,24 @@
 """The reports that were made, which of them stand, and how far each has got to the archive."""
 
-import sqlite3
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
 from fetometry.pacs.logs import log
-from fetometry.pacs.spool.database import SpoolDatabase
+from fetometry.pacs.spool.database import MARK_CHANGED, SpoolDatabase
 from fetometry.pacs.spool.folder import SpoolFolder
 from fetometry.pacs.spool.inbox import QuietStudy, StudyOutcome
+from fetometry.pacs.spool.reports import (
+    Kind,
+    NewReport,
+    PastReport,
+    ReportFacts,
+    State,
+    facts_in,
+    insert_delivery,
+    insert_report,
+)
 from fetometry.pacs.spool.room import Room
 from fetometry.pacs.spool.troubles import Trouble, Troubles
 
@@ -24,55 +31,16 @@ UPDATE deliveries SET state = 'dropped' WHERE kind != 'SR' AND state IN ('new', 
     AND (SELECT is_expired FROM reports WHERE reports.report = deliveries.report)
 """
 """Not before they expire, since a successor that is recalled makes them current again."""
+_IS_NEW_COPY = """
+SELECT 1 FROM reports WHERE stamp = :stamp AND NOT is_withdrawal AND NOT EXISTS (
+    SELECT 1 FROM reports WHERE study = :study AND instance_uid = :instance_uid)
+"""
 _FAILURES_OF_THE_REFUSED = 3
 """An object that has failed so often has met more than a hiccup of the archive."""
 _OUTDATED_PICTURE = (
     "There was no room for the picture or PDF of its latest report, so an earlier one may stand. "
     "Once the archive has the SR, delete that picture there and use --give-up."
 )
-
-
-class Kind(StrEnum):
-    SR = "SR"
-    PICTURE = "picture"
-    PDF = "PDF"
-
-
-class State(StrEnum):
-    NEW = "new"
-    OFFERED = "offered"
-    """The archive may have it, but has not said so."""
-    SENT = "sent"
-    DROPPED = "dropped"
-
-
-class ReportFacts(NamedTuple):
-    """What is remembered of an SR, even after its study has gone: our own UIDs, and hashes."""
-
-    instance_uid: str
-    series_uid: str
-    version: int
-    patient: str
-    answer: str
-    images: frozenset[str]
-    is_withdrawal: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class NewReport:
-    facts: ReportFacts
-    supersedes: tuple[str, ...]
-    files: dict[Kind, bytes]
-
-
-@dataclass(frozen=True, slots=True)
-class PastReport:
-    facts: ReportFacts
-    superseded_by: str | None
-    is_delivered: bool
-    path: Path | None
-    """Of its SR. None once it has expired and the archive has it."""
-    is_expired: bool = False
 
 
 class Delivery(NamedTuple):
@@ -86,50 +54,6 @@ class Delivery(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.kind} of withdrawal" if self.is_withdrawal else self.kind
-
-
-def insert_report(
-    connection: sqlite3.Connection,
-    study: str,
-    facts: ReportFacts,
-    supersedes: Sequence[str],
-    made_at: float,
-) -> int:
-    for instance_uid in supersedes:
-        connection.execute(
-            "UPDATE reports SET superseded_by = ? WHERE study = ? AND instance_uid = ?",
-            (facts.instance_uid, study, instance_uid),
-        )
-    images = " ".join(sorted(facts.images))
-    values = facts._asdict() | {"study": study, "made_at": made_at, "images": images}
-    inserted = connection.execute(
-        "INSERT INTO reports (study, made_at, instance_uid, series_uid, version, patient, answer, "
-        "images, is_withdrawal) VALUES (:study, :made_at, :instance_uid, :series_uid, :version, "
-        ":patient, :answer, :images, :is_withdrawal) RETURNING report",
-        values,
-    )
-    return int(inserted.fetchone()[0])
-
-
-def insert_delivery(
-    connection: sqlite3.Connection, report: int, kind: Kind, file: str, size: int, state: State
-) -> None:
-    connection.execute(
-        "INSERT INTO deliveries (report, kind, file, bytes, state) VALUES (?, ?, ?, ?, ?)",
-        (report, kind, file, size, state),
-    )
-
-
-def _facts_in(row: sqlite3.Row) -> ReportFacts:
-    return ReportFacts(
-        row["instance_uid"],
-        row["series_uid"],
-        row["version"],
-        row["patient"],
-        row["answer"],
-        frozenset(row["images"].split()),
-        bool(row["is_withdrawal"]),
-    )
 
 
 class Outbox:
@@ -162,7 +86,7 @@ class Outbox:
         )
         return [
             PastReport(
-                _facts_in(row),
+                facts_in(row),
                 row["superseded_by"],
                 is_delivered=row["state"] in (State.SENT, None),
                 path=self._folder.files / row["file"] if row["file"] else None,
@@ -170,6 +94,19 @@ class Outbox:
             )
             for row in rows
         ]
+
+    def adopt_copy(self, study: str, facts: ReportFacts) -> None:
+        """Count an archive's renumbered copy of one of our SRs among its study's reports.
+
+        Its values are from before the correction, so the study's next report must replace it.
+        """
+        with self._database.transaction() as connection:
+            if not connection.execute(_IS_NEW_COPY, facts._asdict() | {"study": study}).fetchone():
+                return
+            outdated = facts._replace(answer="", images=frozenset())
+            number = insert_report(connection, study, outdated, (), time.time())
+            connection.execute("UPDATE reports SET is_expired = 1 WHERE report = ?", (number,))
+            connection.execute(MARK_CHANGED, (study,))
 
     def recall_unoffered(self, study: str) -> None:
         """Forget a study's latest reports if the archive has seen nothing of them.
@@ -246,10 +183,12 @@ class Outbox:
         return self._deliveries("state = 'new' ORDER BY delivery")
 
     def next_retry(self) -> Delivery | None:
-        """One that has failed once does not wait behind all those that fail every time."""
+        """One that has failed once goes before those that fail every time, which take turns."""
         due = self._deliveries(
-            "state = 'offered' AND next_try_at <= ? ORDER BY failures, delivery LIMIT 1",
+            "state = 'offered' AND next_try_at <= ? "
+            "ORDER BY min(failures, ?), next_try_at, delivery LIMIT 1",
             time.time(),
+            _FAILURES_OF_THE_REFUSED,
         )
         return due[0] if due else None
 
