@@ -8,6 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from fetometry.model.geometry import Floats
+from fetometry.obstetrics import transforms
 from fetometry.obstetrics.ranges import as_numbers
 
 OfAge = Callable[[Floats], Floats]
@@ -17,9 +18,7 @@ _ROUNDING = 1e-12
 
 
 def normal_centile(z: Floats) -> Floats:
-    from scipy.special import ndtr
-
-    return as_numbers(100 * ndtr(z))
+    return as_numbers(100 * transforms.normal_share_below(z))
 
 
 def _z_of(centile: float) -> float:
@@ -74,10 +73,10 @@ class Normal:
     """Of Royston and Wright's exponential normal model. It is not the L of LMS."""
 
     def z_score(self, size: Floats, t: Floats) -> Floats:
-        from scipy.special import exprel
-
         z = (self.scale.of_size(size) - self.mean(t)) / self.sd(t)
-        return z if self.skew is None else as_numbers(z * exprel(self.skew(t) * z))
+        return (
+            z if self.skew is None else as_numbers(z * transforms.relative_growth(self.skew(t) * z))
+        )
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         return normal_centile(self.z_score(size, t))
@@ -100,18 +99,14 @@ class Lms:
     variation: OfAge
 
     def z_score(self, size: Floats, t: Floats) -> Floats:
-        from scipy.special import boxcox
-
-        transformed = boxcox(self.scale.of_size(size) / self.median(t), self.skew(t))
+        transformed = transforms.box_cox(self.scale.of_size(size) / self.median(t), self.skew(t))
         return as_numbers(transformed / self.variation(t))
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         return normal_centile(self.z_score(size, t))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
-        from scipy.special import inv_boxcox
-
-        share = inv_boxcox(_z_of(centile) * self.variation(t), self.skew(t))
+        share = transforms.inverse_box_cox(_z_of(centile) * self.variation(t), self.skew(t))
         return self.scale.size_of(as_numbers(self.median(t) * share))
 
 
