@@ -1,4 +1,7 @@
-"""python -m tests.department [PREGNANCIES]: the share of answers right, withheld and wrong."""
+"""python -m tests.department [PREGNANCIES [FIRST_SEED]]: the share right, withheld and wrong.
+
+A department has 25 pregnancies and one seed. The rules were made on the seeds below `FRESH_SEED`.
+"""
 
 import sys
 import tempfile
@@ -8,9 +11,10 @@ from pathlib import Path
 from fetometry.reports.sheets import markdown_table
 from tests.department.judging import PREGNANCIES, Outcome, verdicts
 
+FRESH_SEED = 100_000
 _WITHOUT_SLIPS = 10
 """One department in so many makes none."""
-_EXAMPLES, _SHOWN_EVERY = 3, 10_000
+_EXAMPLES = 3
 
 
 def shares(pregnancies, counts):
@@ -26,24 +30,24 @@ def shares(pregnancies, counts):
     return markdown_table([f"{pregnancies:,} pregnancies", "Answers", *Outcome, "Hidden"], rows)
 
 
-def main(pregnancies):
-    counts, failures = defaultdict(Counter), defaultdict(list)
+def main(pregnancies=100_000, first_seed=FRESH_SEED):
+    counts, failures, causes = defaultdict(Counter), defaultdict(list), Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(pregnancies // PREGNANCIES):
-            if seed and seed * PREGNANCIES % _SHOWN_EVERY == 0:
-                print(shares(seed * PREGNANCIES, counts), file=sys.stderr)
+        for seed in range(first_seed, first_seed + pregnancies // PREGNANCIES):
             for verdict in verdicts(seed, Path(folder), has_slips=seed % _WITHOUT_SLIPS > 0):
                 tally = counts["With slips" if verdict.slips else "With none"]
                 tally.update([verdict.outcome, "all"])
                 tally["small"] += verdict.is_small
                 tally["hidden"] += verdict.is_hidden
+                causes[verdict.why] += 1
                 if verdict.is_hidden or verdict.outcome in (Outcome.WRONG, Outcome.UNEXPLAINED):
-                    kind = "hidden" if verdict.is_hidden else verdict.outcome
+                    kind = f"hidden and {verdict.outcome}" if verdict.is_hidden else verdict.outcome
                     failures[kind, verdict.slips].append(verdict.where)
     for (kind, slips), places in sorted(failures.items(), key=lambda item: -len(item[1])):
         print(f"{len(places)} {kind}: {'; '.join(slips)}. {' | '.join(places[:_EXAMPLES])}")
+    print("Withheld as", ", ".join(f"{why} {n:,}" for why, n in causes.most_common() if why))
     print(shares(pregnancies, counts))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000)
+    main(*map(int, sys.argv[1:]))

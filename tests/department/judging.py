@@ -17,7 +17,7 @@ from fetometry.sources.sheets.sheet import Sheet, read_sheet
 from tests.department import export, truth
 from tests.department.records import Keeps, record_of
 from tests.department.sheets import SHEET_SLIPS, Habits, write_sheet
-from tests.department.slips import SLIPS
+from tests.department.slips import SLIPS, is_read_later
 
 PREGNANCIES = 25
 WEIGHT_TOLERANCE = 0.02
@@ -31,6 +31,7 @@ class Outcome(StrEnum):
     RIGHT = "right"
     WITHHELD = "withheld, naming the cause"
     UNEXPLAINED = "withheld, not naming the cause"
+    UNKNOWABLE = "wrong, from a slip that leaves no proof"
     WRONG = "wrong"
 
 
@@ -42,6 +43,8 @@ class Verdict(NamedTuple):
     has_notice: bool
     slips: tuple
     where: str
+    why: str = ""
+    """The code for which it is withheld."""
 
     @property
     def is_hidden(self):
@@ -119,6 +122,18 @@ def verdicts(seed, folder, has_slips=True):
                 yield _verdict(record, visit, fetus, entry, is_alone, its_causes, where)
 
 
+def leaves_no_proof(record, visit):
+    """Whether this visit's date is wrong, and a right record could look just the same.
+
+    It goes by what was written down, and never by what we made of it.
+    """
+    if "every row has one ID" in record.slips and visit.has_own_wrong_date:
+        return True  # Nothing ties its row to those that would correct it.
+    # Taken at its word, the last scan is later, and shows a fetus that has since grown less.
+    is_last = visit is record.visits[-1] and not visit.views
+    return is_last and any(is_read_later(row["scan_date"]) for row in visit.rows)
+
+
 def _verdict(record, visit, fetus, entry, is_alone, causes, where):
     lengths_mm = {f"{name.lower()}_mm": mm for name, mm in visit.truth.lengths_mm[fetus].items()}
     grams = float(obstetrics.hadlock_weight_g(**lengths_mm))
@@ -130,6 +145,8 @@ def _verdict(record, visit, fetus, entry, is_alone, causes, where):
         has_weight = abs(exam.weight.grams / grams - 1) <= WEIGHT_TOLERANCE
         is_right = has_age and has_weight and is_alone and exam.fetus == fetus
         outcome = Outcome.RIGHT if is_right else Outcome.WRONG
+        if has_weight and is_alone and not has_age and leaves_no_proof(record, visit):
+            outcome = Outcome.UNKNOWABLE
     return Verdict(
         outcome,
         is_small=obstetrics.centile("EFW", grams, visit.truth.age_days / 7) < 3,
@@ -137,4 +154,5 @@ def _verdict(record, visit, fetus, entry, is_alone, causes, where):
         has_notice=bool(exclusion(entry) or exam.possible_flags),
         slips=tuple(record.slips),
         where=where,
+        why=str(exclusion(entry).code) if exclusion(entry) else "",
     )

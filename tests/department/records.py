@@ -46,6 +46,8 @@ class VisitRecord:
     reports: list = field(default_factory=list)
     """Each SR's dates and lengths. A later one amends the one before."""
     are_twins_sorted: bool = True
+    has_own_wrong_date: bool = False
+    """Whether it has a possible date that is wrong, and that no other visit has."""
 
 
 @dataclass

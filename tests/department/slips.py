@@ -24,6 +24,10 @@ class OtherOrder(date):
     """A date that is typed with its day and month the other way round from its column's."""
 
 
+def is_read_later(day):
+    return isinstance(day, OtherOrder) and day.month < day.day <= 12
+
+
 SLIPS: list[Slip] = []
 
 
@@ -58,8 +62,10 @@ def one_visit_has_another_lmp(rng, record):
     if record.dated_by != "lmp":
         return False
     off = rng.choice((_weeks_off(rng), timedelta(-365), timedelta(365)))
-    for each in rng.choice(_dated(record)):
+    visit = rng.choice(record.visits)
+    for each in visit.rows or visit.reports:
         each["lmp"] += off
+    visit.has_own_wrong_date = True
     record.age_tolerance_days = 2
     return True
 
@@ -68,8 +74,9 @@ def one_visit_has_another_lmp(rng, record):
 def one_date_has_the_other_order(rng, record):
     if not record.rows:
         return False
-    row = rng.choice(record.rows)
+    visit, row = rng.choice([(visit, row) for visit in record.visits for row in visit.rows])
     name = rng.choice([name for name, cell in row.items() if isinstance(cell, date)])
+    visit.has_own_wrong_date = True
     row[name] = OtherOrder.fromordinal(row[name].toordinal())
     record.age_tolerance_days = 2
     return True
@@ -80,7 +87,9 @@ def one_due_date_or_age_is_mistyped(rng, record):
     if record.dated_by not in ("edd", "ga") or len(record.visits) == 1:
         return False
     days = rng.choice((-70, -61, 61, 70))
-    for row in rng.choice(record.visits).rows:
+    visit = rng.choice(record.visits)
+    visit.has_own_wrong_date = True
+    for row in visit.rows:
         row[record.dated_by] += days if record.dated_by == "ga" else timedelta(days)
     return True
 
@@ -92,6 +101,7 @@ def due_date_is_moved_late(rng, record):
     later = timedelta(rng.randrange(7, 29))
     for row in record.visits[-1].rows:
         row["edd"] += later
+    record.visits[-1].has_own_wrong_date = True
     return True
 
 

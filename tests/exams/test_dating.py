@@ -201,3 +201,22 @@ def test_a_typed_date_is_not_paired_with_a_header_that_says_its_dates_are_shifte
     assert assess_all(shifted, lmp="2026-01-22")[0].dating is None
     assert assess_all(shifted, lmp="2026-01-22", scan_date="2026-06-15")[0].dating.age_days == 144
     assert assess_all(shifted, age="20w4d")[0].dating.age_days == 144
+
+
+@pytest.mark.parametrize(
+    ("tags", "lmp", "age_days"),
+    [
+        ({}, "2026-01-22", None),
+        ({"PatientIdentityRemoved": "YES"}, "2025-12-11", None),
+        ({"PatientName": "Anonymous"}, "2025-12-11", None),
+        ({}, "2025-12-11", 165),
+        ({"PatientIdentityRemoved": "YES"}, "2026-01-01", 144),
+    ],
+)
+def test_a_typed_lmp_corrects_the_headers_unless_a_shift_shows(tags, lmp, age_days):
+    scans = study(StudyDate="20260525", LastMenstrualDate="20260101", **tags)
+    (exam,) = assess_all(scans, lmp=lmp)
+    assert (exam.dating and exam.dating.age_days) == age_days
+    assert ("--scan-date" in " ".join(exam.warnings)) == (lmp != "2026-01-01")
+    if lmp == "2025-12-11":
+        assert "below-3rd" in {flag.code for flag in (*exam.flags, *exam.possible_flags)}

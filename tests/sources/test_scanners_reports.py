@@ -215,3 +215,11 @@ def test_a_number_of_fetuses_that_the_report_contradicts_is_noticed(stated):
 def test_read_says_that_a_report_is_no_image():
     with pytest.raises(NoMeasurement, match="report, not an image"):
         read(report_dataset(section(HC=182)))
+
+
+@pytest.mark.parametrize(("count", "index_mm"), [(4, 44), (3, None)])
+def test_four_quadrants_give_the_fluid_index(count, index_mm):
+    codes = ("11624-4", "11626-9", "11625-1", "11623-6")[:count]
+    sac = section(None, *(number(code, 1.1, "cm") for code in codes), HC=182)
+    index = only(report(sac)).measurements.get("AFI")
+    assert (index and index.value) == index_mm

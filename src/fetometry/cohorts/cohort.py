@@ -62,7 +62,7 @@ class Cohort:
 
 def _witnesses(matches: Sequence[Match]) -> dict[tuple[str, int], Witness]:
     return {
-        (match.visit.sheet, match.visit.line): Witness(match.size_days, match.header_date)
+        (match.visit.sheet, match.visit.row): Witness(match.size_days, match.header_date)
         for match in matches
         if match.visit and match.groups
     }

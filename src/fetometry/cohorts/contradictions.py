@@ -129,7 +129,8 @@ def mark_other_calendars(matches: Sequence[Match]) -> None:
         return
     visits = [match.visit for match in matches if match.visit and not match.fault]
     has_days = any(visit.scan_date or any(said.day for said in visit.dates) for visit in visits)
-    in_sheet = {lmp for visit in visits for lmp in visit.lmps()}
+    in_sheet = {said.day for visit in visits for said in visit.dates if said.role == Role.LMP}
+    in_sheet.discard(None)
     for match in by_header:
         in_headers = {header.lmp for header in match.headers if _is_possible(header.lmp, match)}
         if has_days and any(header.has_shifted_dates for header in match.headers):

@@ -26,7 +26,7 @@ from fetometry.sources.sheets.claims import (
 from fetometry.sources.sheets.roles import Role
 from fetometry.sources.typed import crl_claim, saved_claims
 
-_AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
+AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
 _LAST_CRL_DAYS = 15 * 7
 """A fetus that is larger than this no longer has its crown-rump length measured."""
 _CRL_TO_SIZE_DAYS = 10
@@ -67,7 +67,7 @@ def _without_a_mistyped_first(
 ) -> list[DatingClaim]:
     """The first agreed date stands, unless its own visit's size and every later one deny it."""
     running = (claim for claim in claims if claim.start and not claim.objection)
-    agreed = [c for c in running if c.method in _AGREED and c.source != Source.SCREEN]
+    agreed = [c for c in running if c.method in AGREED and c.source != Source.SCREEN]
     if len({claim.start for claim in agreed}) <= 1:
         return claims
     first = min(agreed, key=lambda claim: claim.visit or date.max)

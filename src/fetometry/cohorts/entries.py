@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts import dating
 from fetometry.cohorts.contradictions import mark_other_calendars
+from fetometry.cohorts.doubts import settle_with_doubts
 from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
@@ -20,7 +21,7 @@ from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
 from fetometry.model.claims import DatingClaim, Objection
 from fetometry.model.notices import NoticeKind
-from fetometry.model.observations import Observation
+from fetometry.model.observations import Observation, StatedRange
 from fetometry.model.vocabulary import Chorionicity, Sex
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.sources.dicom import is_of, report_notices, reported_values
@@ -166,7 +167,7 @@ def _date(pregnancies: Sequence[Pregnancy], drafts: Sequence[list[Draft]], study
             if claim:
                 claims.append(claim)
     for pregnancy, claims in zip(pregnancies, claims_of, strict=True):
-        pregnancy.dates = settle(claims)
+        pregnancy.dates = settle_with_doubts(pregnancy, claims, study.crl_formula)
         if winner := pregnancy.dates.winner:
             pregnancy.notices += tuple(dating.notices_on_winner(pregnancy.matches, winner))
 
@@ -194,6 +195,7 @@ def _dated_evidence(
         yield replace(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
+            ranges=_ranges(match, evidence),
             dates=dates,
             is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
             chorionicity=chorionicity,
@@ -202,6 +204,16 @@ def _dated_evidence(
             sex=next(iter(own_sexes)) if len(own_sexes) == 1 else None,
             notices=notices,
         )
+
+
+def _ranges(match: Match, evidence: Evidence) -> tuple[StatedRange, ...]:
+    """Of a row that is withheld, or that may be another fetus's, they give only possible flags."""
+    visit = match.visit
+    if visit is None or not visit.ranges or visit.fetus not in (None, evidence.fetus):
+        return ()
+    if match.fault or visit.fetus != evidence.fetus:
+        return tuple(replace(each, is_sure=False) for each in visit.ranges)
+    return visit.ranges
 
 
 def _dates_without_a_day(match: Match, study: Study) -> SettledDates | None:

@@ -71,7 +71,7 @@ BEYOND_CHART = NoticeKind(
 )
 _WEIGHED = ("HC", "AC", "FL")
 _DATING_CELLS = {*DATES, *AGES, "CRL"} - {Role.SCAN_DATE}
-_CONTRADICTIONS = (Objection.CONTRADICTED, Objection.OTHER_CALENDAR)
+_CONTRADICTIONS = (Objection.CONTRADICTED, Objection.OTHER_CALENDAR, Objection.UNSUPPORTED)
 
 
 def has_weight_centile(exam: Exam) -> bool:
@@ -154,10 +154,10 @@ def _why_no_age(entry: Entry) -> Notice:
     if impossible:
         days = impossible.age_on(exam.scan_date if exam.dates.winner else impossible.visit)
         return IMPOSSIBLE_DATES(label=impossible.label, days=days)
-    if lost.keys() & _CONTRADICTIONS:
-        return CONFLICTING_DATES()
     if Objection.UNREADABLE in lost:
         return _unread_date(entry)
+    if lost.keys() & _CONTRADICTIONS:
+        return CONFLICTING_DATES()
     return IN_DOUBT(doubt=pregnancy.doubt) if pregnancy.doubt else UNDATED()
 
 

@@ -17,8 +17,9 @@ MAX_REDATING_DAYS = 5 * 7
 """Nobody moves a due date by more. Such a gap is a slip, or another pregnancy."""
 FAR_FROM_SIZE_DAYS = 21
 """ACOG's widest allowance between an age by dates and one by size."""
-_MAX_LAG_DAYS = 8 * 7
+MAX_LAG_DAYS = 8 * 7
 """By which a restricted fetus's size can fall behind between two visits."""
+_FIRST_TRIMESTER_DAYS = 14 * 7
 _LEAST_SCATTER_DAYS, _SCATTER_SHARE = 14, 0.12
 """Of an age by size: about two SD of the gap between two scans."""
 _SPURT_SHARE = 0.1
@@ -98,7 +99,8 @@ def _can_have_grown(earlier: VisitSighting, later: VisitSighting, dates_agree: b
         scatter_days += _TWINS_GAP_DAYS
     is_too_fast = grown_days > elapsed_days * (1 + _SPURT_SHARE) + scatter_days
     has_shrunk = grown_days < -scatter_days
-    is_too_slow = elapsed_days - grown_days > _MAX_LAG_DAYS and not dates_agree
+    max_lag_days = _DIFFERING_DAYS if later.size_days <= _FIRST_TRIMESTER_DAYS else MAX_LAG_DAYS
+    is_too_slow = elapsed_days - grown_days > max_lag_days and not dates_agree
     is_past_term = earlier.size_days + elapsed_days > LONGEST_PREGNANCY_DAYS + scatter_days
     return not (is_too_fast or has_shrunk or is_too_slow or is_past_term)
 

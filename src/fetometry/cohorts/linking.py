@@ -8,6 +8,8 @@ from datetime import date
 from functools import lru_cache
 from itertools import product
 
+from msgspec.structs import replace
+
 from fetometry.cohorts.kinship import LONGEST_PREGNANCY_DAYS, Kinship, VisitSighting, kinship
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
@@ -49,6 +51,8 @@ _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
 _MOST_PREGNANCIES = 20
 _MOST_ROWS, _MOST_LMPS = 200, 3
+_USUAL_MOST_ROWS = 12
+"""More rows than this with one LMP, under a shared ID, are likely of several women."""
 _VISITS_SEARCHED, _VISITS_COMPARED = 20, 2
 """The latest only, since a restricted fetus falls ever further behind the first."""
 
@@ -164,8 +168,7 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
     if clashes:
         clusters, clashes = _clustered(sightings, is_sure_id=False)
     if clashes > _MOST_CLASHES or any(map(_is_of_many_women, clusters)):
-        for match in (sighting.match for sighting in sightings):
-            yield _pregnancy(study, f"{identity} {_identity_alone(match)}", [match], SHARED_ID())
+        yield from _each_alone(study, identity, sightings)
         return
     pregnancies: list[Pregnancy] = []
     for number, cluster in enumerate(clusters):
@@ -174,8 +177,46 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
         pregnancy = _pregnancy(study, f"{identity} {number}", matches)
         if is_in_doubt:
             pregnancy.doubt, pregnancy.earlier = NOT_LINKED(), tuple(pregnancies)
+            pregnancy.has_others_date = _has_others_date(cluster, clusters)
         pregnancies.append(pregnancy)
     yield from pregnancies
+
+
+def _each_alone(
+    study: Study, identity: str, sightings: Sequence[VisitSighting]
+) -> Iterator[Pregnancy]:
+    """Under an ID that is given to many. The same LMP links nothing, but it can cast a doubt."""
+    by_lmp: dict[date | None, Cluster] = defaultdict(list)
+    for sighting in sightings:
+        by_lmp[_first_lmp(sighting.match)].append(sighting)
+    alike = {
+        lmp: [sighting.match for sighting in cluster]
+        for lmp, cluster in by_lmp.items()
+        if lmp and _could_be_one(cluster)
+    }
+    for match in (sighting.match for sighting in sightings):
+        pregnancy = _pregnancy(study, f"{identity} {_identity_alone(match)}", [match], SHARED_ID())
+        if lmp := _first_lmp(match):
+            pregnancy.with_same_lmp = alike.get(lmp, ())
+        yield pregnancy
+
+
+def _first_lmp(match: Match) -> date | None:
+    in_sheet = match.visit.lmps() if match.visit else []
+    return next(filter(None, (*in_sheet, *(header.lmp for header in match.headers))), None)
+
+
+def _could_be_one(cluster: Cluster) -> bool:
+    if not 1 < len(cluster) <= _USUAL_MOST_ROWS:
+        return False
+    clusters, _ = _clustered(cluster, is_sure_id=False)
+    return len(clusters) == 1
+
+
+def _has_others_date(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
+    others = (sighting for other in clusters if other is not cluster for sighting in other)
+    starts = {start for sighting in others for start in sighting.starts}
+    return any(not starts.isdisjoint(sighting.starts) for sighting in cluster)
 
 
 def _without_misdated(
@@ -216,8 +257,22 @@ def _clustered(sightings: Sequence[VisitSighting], is_sure_id: bool) -> tuple[li
 
 def _kinships(cluster: Cluster, sighting: VisitSighting, is_sure_id: bool) -> set[Kinship]:
     telling = [each for each in cluster[-_VISITS_SEARCHED:] if each.day and each.start]
+    if sighting.fetus:
+        telling = [each for each in telling if each.fetus == sighting.fetus] or telling
     compared = telling[-_VISITS_COMPARED:] or cluster[:1]
-    return {kinship(other, sighting, is_sure_id) for other in compared}
+    kinships = {kinship(other, sighting, is_sure_id) for other in compared}
+    if Kinship.CLASHING in kinships and is_sure_id and _is_outvoted(sighting, cluster):
+        by_size_alone = replace(sighting, starts=(), lmp=None)
+        return {kinship(compared[-1], by_size_alone, is_sure_id)}
+    return kinships
+
+
+def _is_outvoted(sighting: VisitSighting, cluster: Cluster) -> bool:
+    """Whether it gives another date than two visits agree on. Then only its size can part them."""
+    said = {(each.day, each.starts[0]) for each in cluster[-_VISITS_SEARCHED:] if each.starts}
+    starts = {start for _, start in said}
+    has_other_date = bool(sighting.starts) and starts.isdisjoint(sighting.starts)
+    return has_other_date and bool(sighting.size_days) and len(starts) < len(said)
 
 
 def _is_of_many_women(cluster: Cluster) -> bool:

@@ -22,6 +22,10 @@ class Pregnancy(Struct, gc=False):
     """Why it may have visits that are not linked to it. Then its size does not date it."""
     earlier: tuple["Pregnancy", ...] = ()
     """With such a doubt, those under the same ID of which it may be a part."""
+    has_others_date: bool = False
+    """With such a doubt: whether it gives the very date of visits that it cannot go with."""
+    with_same_lmp: Sequence[Match] = ()
+    """Under an ID that links nothing: the visits that give its LMP, and could be one pregnancy."""
     dates: SettledDates = SettledDates()
     notices: tuple[Notice, ...] = ()
     is_multiple: bool = False

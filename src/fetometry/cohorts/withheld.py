@@ -13,8 +13,8 @@ from fetometry.exams.dating import settle
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Flag
 from fetometry.exams.fetuses import by_fetus
-from fetometry.exams.flagging import BANDS
-from fetometry.exams.possible_flags import WOULD_FLAG
+from fetometry.exams.flagging import BANDS, label_of
+from fetometry.exams.possible_flags import WOULD_BE_SO, WOULD_FLAG
 
 
 def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
@@ -22,11 +22,16 @@ def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
     exams = assess_in_chunks([evidence for _, _, evidence in trials], study.growth_chart)
     for (entry, cause, _), exam in zip(trials, exams, strict=True):
         known = {(f.measure, f.code) for f in (*entry.exam.flags, *entry.exam.possible_flags)}
-        raised = dict.fromkeys((f.measure, f.code) for f in (*exam.flags, *exam.possible_flags))
-        flags = []
+        raised = {(f.measure, f.code): f for f in (*exam.flags, *exam.possible_flags)}
+        new = [flag for key, flag in raised.items() if key not in known]
+        flags = [
+            Flag(flag.code, flag.measure, WOULD_BE_SO(cause=cause, flag=flag.notice))
+            for flag in new
+            if flag.code not in BANDS
+        ]
         for code, band in BANDS.items():
-            names = tuple(name for name, its in raised if its == code and (name, its) not in known)
-            notice = WOULD_FLAG(cause=cause, names=names, band=band)
+            names = [flag.measure for flag in new if flag.code == code]
+            notice = WOULD_FLAG(cause=cause, names=tuple(map(label_of, names)), band=band)
             flags += [Flag(code, name, notice) for name in names]
         entry.exam = replace(entry.exam, possible_flags=(*entry.exam.possible_flags, *flags))
 

@@ -1,6 +1,7 @@
 """The one assessment: from evidence to exams, many at a time for speed."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -150,13 +151,17 @@ def _marked(flag: Flag, choice: Choice) -> Flag:
 
 
 def _apply_limits(
-    checked: _Checked, best_days: Floats, dated_days: Floats, ratios: list[dict[str, float]]
+    cases: Sequence[Evidence],
+    checked: _Checked,
+    best_days: Floats,
+    dated_days: Floats,
+    ratios: list[dict[str, float]],
 ) -> dict[int, list[Flag]]:
     """Adds to each choice's flags and notices, and to the ratios. Gives the possible flags."""
     moms = peak_velocity_mom(checked.trusted[limits.PEAK_VELOCITY], dated_days / 7)
     has_limit = [~np.isnan(checked.shown[name]) for name in (*limits.LIMITS, limits.PEAK_VELOCITY)]
     rows = np.array([best_days / 7, dated_days / 7, moms, np.any(has_limit, axis=0)]).T.tolist()
-    possible = {}
+    possible: dict[int, list[Flag]] = defaultdict(list)
     for row, (weeks, dated_weeks, mom, is_limited) in enumerate(rows):
         choice = checked.choices[row]
         if is_limited:
@@ -165,6 +170,9 @@ def _apply_limits(
             ratios[row][limits.PEAK_VELOCITY_MOM] = mom
         if choice.reported:
             possible[row] = list(limits.possible_limit_flags(choice, weeks, dated_weeks))
+        if ranges := cases[row].ranges:
+            for flag, is_sure in limits.range_flags(ranges, weeks, dated_weeks):
+                (choice.flags if is_sure else possible[row]).append(flag)
     return possible
 
 
@@ -185,7 +193,7 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
     grams = estimates.weights_g(trusted, is_held, best_days)
     weights = estimates.weights(estimates.within_their_weeks(grams, best_days), len(cases))
     ratios = estimates.ratios(trusted, len(cases))
-    possibly_beyond = _apply_limits(checked, best_days, dated_days, ratios)
+    possibly_beyond = _apply_limits(cases, checked, best_days, dated_days, ratios)
 
     is_own = [dating is not None and dating.is_from_this_scan for dating in datings]
     independent_weeks = np.where(is_own, np.nan, dated_days / 7)

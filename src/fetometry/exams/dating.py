@@ -26,6 +26,8 @@ LATEST_DATING_BY_SIZE_DAYS = 22 * 7
 _MAX_CRL_TO_SIZE_DAYS = 21
 """A CRL whose age is further than this from that of its visit's other lengths is an older one."""
 _UNLIKELY_DAYS_AHEAD, _IMPOSSIBLE_DAYS_AHEAD = 28, 56
+_MAX_EARLY_LAG = 0.15
+"""The share by which a restricted fetus's size can be behind its age before 22 weeks."""
 _HARMLESS_GAP_DAYS = 5
 """ACOG's narrowest allowance. LMPs that lie this close tell the same story."""
 _AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
@@ -71,6 +73,12 @@ def _fits(lmp: DatingClaim, measured: DatingClaim) -> bool:
     if menstrual_age_days is None:
         return False
     return _gap_days(lmp, measured) <= allowed_gap_days(menstrual_age_days)
+
+
+def _may_be_small(lmp: DatingClaim, size: DatingClaim) -> bool:
+    """Whether that LMP could be right, and the fetus restricted."""
+    lag_days = _day_zero(size) - _day_zero(lmp)
+    return 0 <= lag_days <= _MAX_EARLY_LAG * (lmp.age_on(size.visit) or 0)
 
 
 class _DatingTable:
@@ -164,16 +172,21 @@ class _DatingTable:
         return chosen
 
     def _break_tie(self, tied: Claims) -> DatingClaim | None:
-        """The first that an early scan bears out. One visit's size never picks among its own."""
+        """The one that an early scan leaves possible. A visit's size never picks among its own."""
         is_of_one_visit = len({claim.visit for claim in tied}) == 1
         witnesses = self.running(DatingMethod.CRL)
-        if not witnesses and not is_of_one_visit:
-            witnesses = list(filter(_is_early_size, self.running(DatingMethod.SIZE)))
         if witnesses:
-            witness = min(witnesses, key=_first_measured)
-            return next((claim for claim in tied if _fits(claim, witness)), None)
+            crl = min(witnesses, key=_first_measured)
+            return next((claim for claim in tied if _fits(claim, crl)), None)
+        if is_of_one_visit:
+            return None
+        if sizes := list(filter(_is_early_size, self.running(DatingMethod.SIZE))):
+            size = min(sizes, key=_first_measured)
+            if not any(_fits(claim, size) for claim in tied):
+                return None
+            tied = [claim for claim in tied if _fits(claim, size) or _may_be_small(claim, size)]
         are_close = all(_gap_days(claim, tied[0]) <= _HARMLESS_GAP_DAYS for claim in tied)
-        return tied[0] if are_close and not is_of_one_visit else None
+        return tied[0] if are_close else None
 
     def _first(self, claims: Claims) -> DatingClaim:
         first = min(claims, key=_first_stated)

@@ -21,7 +21,8 @@ _WHOSE = {
 }
 _NOT_USED = "The {loser}{age} is not used"
 _WHY_LOST = {
-    Objection.UNREADABLE: "A date in {origin} is not used: it is no date, or could mean two days.",
+    Objection.UNREADABLE: "A date in {origin} is not used: it cannot be read, or may mean "
+    "something else.",
     Objection.SUPERSEDED: f"{_NOT_USED}: an amended report replaces it.",
     Objection.FROM_SIZE: f"{_NOT_USED}: it comes from size, and would hide growth.",
     Objection.OTHER_CALENDAR: f"{_NOT_USED}: {{origin}} and the scan date are not of one "
@@ -39,8 +40,10 @@ _WHY_LOST = {
     Objection.AGREED_LATER: f"{_NOT_USED}: it was given later, and a pregnancy is dated once.",
     Objection.MEASURED_LATER: f"{_NOT_USED}, as an earlier one was measured.",
     Objection.OUTVOTED: f"{_NOT_USED}, as more visits give another.",
-    Objection.CONTRADICTED: f"{_NOT_USED}: there are different LMPs, and nothing says which "
+    Objection.CONTRADICTED: f"{_NOT_USED}: there are different dates, and nothing says which "
     "is right.",
+    Objection.UNSUPPORTED: f"{_NOT_USED}: the size is far from it, and the visit does not fit "
+    "the others of its ID. Check the ID and the dates.",
     Objection.LMP_FITS: "The LMP stands: the CRL{age} is {gap} from it, within what ACOG allows.",
     Objection.CRL_DIFFERS: "The CRL replaces the {loser}{age}, which is {gap} from it.",
 }

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from fetometry.exams.dates import SettledDates
 from fetometry.model.notices import Notice
-from fetometry.model.observations import Observation
+from fetometry.model.observations import Observation, StatedRange
 from fetometry.model.vocabulary import Chorionicity, Sex
 from fetometry.results import Result
 
@@ -17,6 +17,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     results: tuple[Result, ...] = ()
     observations: tuple[Observation, ...] = ()
     """Those that were typed or reported for this fetus. The images' come from `results`."""
+    ranges: tuple[StatedRange, ...] = ()
     scan_date: date | None = None
     dates: SettledDates = SettledDates()
     is_first_scan: bool = False

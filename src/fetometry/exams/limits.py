@@ -1,14 +1,14 @@
 """Flags for the quantities that have a fixed limit in place of a chart."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from operator import eq, ge, gt, le, lt
 
 from fetometry.exams.choice import Choice
 from fetometry.exams.exam import Flag, FlagCode
 from fetometry.model.notices import NoticeKind
-from fetometry.model.observations import SOURCE_NAMES
+from fetometry.model.observations import SOURCE_NAMES, StatedRange
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.units import Flow
 from fetometry.obstetrics.doppler import PEAK_VELOCITY_WEEKS, peak_velocity_mom
@@ -66,6 +66,8 @@ _FLOW_FINDINGS = {
     FlagCode.REVERSED_FLOW: "End-diastolic flow in the umbilical artery is reversed.",
 }
 _FINDINGS = {
+    FlagCode.ABSENT_FLOW: "absent flow",
+    FlagCode.HIGH_VELOCITY: "a high velocity",
     FlagCode.OLIGOHYDRAMNIOS: "oligohydramnios",
     FlagCode.POLYHYDRAMNIOS: "polyhydramnios",
     FlagCode.BRADYCARDIA: "bradycardia",
@@ -74,10 +76,16 @@ _FINDINGS = {
     FlagCode.VENTRICULOMEGALY: "ventriculomegaly",
     FlagCode.SHORT_CERVIX: "short",
 }
-_BEYOND = {code: NoticeKind(code, text) for code, text in _FLOW_FINDINGS.items()} | {
+_BEYOND = {
     code: NoticeKind(code, f"{{title}} is {{value}}: {finding} (usually {{usual}}).")
     for code, finding in _FINDINGS.items()
+} | {code: NoticeKind(code, text) for code, text in _FLOW_FINDINGS.items()}
+_IN_WORDS = {
+    code: NoticeKind(code, "{title} is given as {words}: {finding}.") for code in _FINDINGS
 }
+MAY_BE_BEYOND = NoticeKind(
+    "possible-flag", "{title} is given as {words}, which may mean {finding}."
+)
 HIGH_VELOCITY = NoticeKind(
     FlagCode.HIGH_VELOCITY,
     f"Middle cerebral peak velocity is {{mom:.2f}} MoM: over {ANAEMIC_MOM} suggests anaemia.",
@@ -137,3 +145,19 @@ def possible_limit_flags(choice: Choice, weeks: float, dated_weeks: float) -> It
             raised.add((name, flag.code))
             notice = WOULD_BE_BEYOND(origin=SOURCE_NAMES[lost.source], flag=flag.notice)
             yield Flag(flag.code, name, notice)
+
+
+def range_flags(
+    ranges: Iterable[StatedRange], weeks: float, dated_weeks: float
+) -> Iterator[tuple[Flag, bool]]:
+    """Those that hold throughout a stated range, each with whether it is sure."""
+    for stated in ranges:
+        name = stated.quantity
+        if name not in LIMITS and name != PEAK_VELOCITY:
+            continue
+        least, most = (_flag(name, end, weeks, dated_weeks) for end in (stated.least, stated.most))
+        if least and most and least.code == most.code:
+            kind = _IN_WORDS[least.code] if stated.is_sure else MAY_BE_BEYOND
+            finding = _FINDINGS[least.code]
+            notice = kind(title=QUANTITIES[name].title, words=stated.words, finding=finding)
+            yield Flag(least.code, name, notice), stated.is_sure

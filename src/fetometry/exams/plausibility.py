@@ -148,16 +148,22 @@ def _withhold_impossible(choices: Sequence[Choice]) -> None:
                 choices[row].withhold(head, ConflictCode.IMPOSSIBLE_SIZE, notice)
 
 
-def _odd_pairs(choices: Sequence[Choice]) -> dict[int, list[Pair]]:
-    mm = present_columns(choices)
+def odd_pairs(mm: dict[str, Floats]) -> dict[int, list[Pair]]:
+    """By row, the pairs of lengths that are out of proportion."""
     if "BPD" in mm and "HC" in mm:
-        mm["BPD"][~np.isnan(mm["HC"])] = np.nan  # It only stands in for a missing HC.
+        # The BPD only stands in for a missing HC.
+        mm = mm | {"BPD": np.where(np.isnan(mm["HC"]), mm["BPD"], np.nan)}
     odd = defaultdict(list)
     for first, second in combinations([name for name in _COMPARED if name in mm], 2):
         z_scores = ratio_z_score((first, second), mm[first], mm[second])
         for row in _rows(np.abs(z_scores) > UNUSUAL_SD):
             odd[row].append((first, second))
     return odd
+
+
+def most_blamed(pairs: list[Pair]) -> list[str]:
+    blame = Counter(name for pair in pairs for name in pair)
+    return [name for name in blame if blame[name] == max(blame.values())]
 
 
 def _misfits(choice: Choice, pairs: list[Pair]) -> list[str]:
@@ -168,8 +174,7 @@ def _misfits(choice: Choice, pairs: list[Pair]) -> list[str]:
 
     paired = dict.fromkeys(name for pair in pairs for name in pair)
     candidates = [name for name in paired if rank(name) == ViewRank.CANDIDATE]
-    blame = Counter(name for pair in pairs if set(pair).isdisjoint(candidates) for name in pair)
-    blamed = [name for name in blame if blame[name] == max(blame.values())]
+    blamed = most_blamed([pair for pair in pairs if set(pair).isdisjoint(candidates)])
     doubtful = [name for name in blamed if rank(name) == ViewRank.DOUBTFUL]
     return (doubtful or blamed) + candidates
 
@@ -195,7 +200,7 @@ def _flag_misfits(choice: Choice, pairs: list[Pair]) -> None:
 def _check_once(choices: Sequence[Choice], dated_weeks: Floats) -> None:
     _withhold_centimetres(choices, dated_weeks)
     _withhold_impossible(choices)
-    for row, pairs in _odd_pairs(choices).items():
+    for row, pairs in odd_pairs(present_columns(choices)).items():
         _flag_misfits(choices[row], pairs)
 
 

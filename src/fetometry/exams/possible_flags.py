@@ -16,7 +16,7 @@ from fetometry.exams.dates import PREGNANCY_DAYS, Dating
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import ConflictCode, Flag, FlagCode
 from fetometry.exams.flagging import BANDS, bands, label_of
-from fetometry.exams.plausibility import MM_PER_CM
+from fetometry.exams.plausibility import MM_PER_CM, Pair, most_blamed, odd_pairs
 from fetometry.model.claims import Objection
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, Observation, Source
@@ -25,6 +25,8 @@ from fetometry.obstetrics.chart_file import Chart
 from fetometry.obstetrics.dating import weeks_and_days
 
 WOULD_FLAG = NoticeKind("possible-flag", "By {cause}, {names} would be {band} centile.")
+WOULD_BE_SO = NoticeKind("possible-flag", "By {cause}: {flag}")
+WOULD_MISFIT = NoticeKind("possible-flag", "By {cause}, {names} would be out of proportion.")
 WOULD_NOT_FLAG = NoticeKind("flag-not-shared", "By {cause}, {names} would not be {band} centile.")
 _IMPLIED_BY = {FlagCode.BELOW_10TH: FlagCode.BELOW_3RD, FlagCode.ABOVE_90TH: FlagCode.ABOVE_97TH}
 _NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT, Objection.TOO_YOUNG)
@@ -42,7 +44,8 @@ class _Sizes:
 class _Trial:
     row: int
     values: dict[str, float]
-    age_days: int
+    age_days: float
+    """NaN where no age is known, so that only proportions can be tried."""
     cause: str
     is_second_opinion: bool = False
 
@@ -139,9 +142,9 @@ def _trials(
     lost = _lost_values(choice)
     whole = _whole_sets(choice, lost)
     rivals = _rival_sets(choice, lost, whole[0])
-    if dating and not dating.is_from_this_scan:
-        for sizes in (sizes for sizes in whole + rivals if sizes.cause):
-            yield _Trial(row, sizes.values, dating.age_days, sizes.cause, sizes.is_second_opinion)
+    own_age_days = dating.age_days if dating and not dating.is_from_this_scan else np.nan
+    for sizes in (sizes for sizes in whole + rivals if sizes.cause):
+        yield _Trial(row, sizes.values, own_age_days, sizes.cause, sizes.is_second_opinion)
     for age_days, dating_cause in _lost_ages(evidence).items():
         for sizes in (sizes for sizes in whole + rivals if sizes.values):
             cause = f"{dating_cause} and {sizes.cause}" if sizes.cause else dating_cause
@@ -189,7 +192,17 @@ def possible_flags(
             choices[trial.row].notices += _flags_not_shared(trial, shared, raised[trial.row])
         if unusual:
             found[trial.row] += _new_flags(trial, unusual, [*raised[trial.row], *found[trial.row]])
+    for number, pairs in odd_pairs(sizes).items():
+        trial = trials[number]
+        found[trial.row] += _new_misfits(trial, pairs, [*raised[trial.row], *found[trial.row]])
     return found
+
+
+def _new_misfits(trial: _Trial, pairs: list[Pair], raised: list[Flag]) -> list[Flag]:
+    known = {flag.measure for flag in raised if flag.code == FlagCode.OUT_OF_PROPORTION}
+    names = most_blamed([pair for pair in pairs if known.isdisjoint(pair)])
+    notice = WOULD_MISFIT(cause=trial.cause, names=tuple(names))
+    return [Flag(FlagCode.OUT_OF_PROPORTION, name, notice) for name in names]
 
 
 def _flags_not_shared(

@@ -45,6 +45,7 @@ class Objection(StrEnum):
     SMALLER_CRL = "smaller-crl"
     TOO_YOUNG = "too-young"
     CONTRADICTED = "contradicted"
+    UNSUPPORTED = "unsupported"
     LMP_FITS = "lmp-fits"
     CRL_DIFFERS = "crl-differs"
 

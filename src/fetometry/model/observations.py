@@ -69,3 +69,14 @@ class Observation(Struct, frozen=True, gc=False):
     rank: ViewRank = ViewRank.STANDARD
     view: int | None = None
     """If it was read from an image: that result's index among the exam's results."""
+
+
+class StatedRange(Struct, frozen=True, gc=False):
+    """What a source gives in place of a number, such as "<2" or "oligohydramnios"."""
+
+    quantity: str
+    least: float
+    most: float
+    words: str
+    is_sure: bool = True
+    """Not where the words may mean something else, such as that nothing was measured."""

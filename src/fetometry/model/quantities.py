@@ -23,6 +23,7 @@ _PI = Concept("12008-9", "Pulsatility Index")
 _UMBILICAL = ("UA", "umb", "umb a", "umbilical", "umbilical artery")
 _CEREBRAL = ("MCA", "middle cerebral", "middle cerebral artery")
 _UTERINE = ("UtA", "uta", "ut", "uterine", "uterine artery", "uterine arteries")
+_FLOW_WORDS = ("EDF", "AEDF", "REDF", "AREDF", "end-diastolic flow")
 _PI_WORDS = ("PI", "pulsatility index")
 
 
@@ -171,7 +172,7 @@ _TABLE = (
         Concept("EDF", "End-diastolic flow", PRIVATE_SCHEME),
         Section.PELVIC_VESSELS,
         UMBILICAL_ARTERY,
-        ("UA flow", *_spellings(("", *_UMBILICAL), ("EDF", "AEDF", "AREDF", "end-diastolic flow"))),
+        ("UA flow", *_spellings(("", *_UMBILICAL), _FLOW_WORDS)),
         pooling=Pooling.LARGEST,
         other_option="--ua-flow",
     ),

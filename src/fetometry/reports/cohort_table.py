@@ -36,7 +36,7 @@ _OUR_COLUMNS = (
     *(f"reported_{QUANTITIES[name].column}" for name in _ALSO_MEASURED),
     *("values_from", "operator", "sex", *_VERDICTS, "falling", "days_since_previous"),
     *(f"{name}_z_change" for name in _CHANGED),
-    *("report", "sheet_name", "dating_visit"),
+    *("report", "sheet_name", "sheet_visit", "dating_visit"),
 )
 _LABEL_CHARACTERS = 40
 _ROWS_AT_ONCE = 500
@@ -74,6 +74,7 @@ def _our_columns(entries: Sequence[Entry], root: str) -> CellsByColumn:
         "pregnancy": [entry.pregnancy.name for entry in entries],
         "folder": [_folder(entry, root) for entry in entries],
         "sheet_name": [visit.sheet if visit and visit.sheet else None for visit in visits],
+        "sheet_visit": [visit.label if visit and visit.label else None for visit in visits],
         "sheet_line": [visit and visit.line for visit in visits],
         "matched_by": [entry.match.by for entry in entries],
         "excluded": [why and why.code for why in exclusions],

@@ -52,6 +52,8 @@ def _is_repeated_in_table(table: Table, column: Column) -> bool:
     if column.role != Role.VALUE:
         return bool(column.heading) or any(table.texts[column.index])
     assert column.meaning
+    if column.meaning.series or column.meaning.quadrant:
+        return True  # Only their mean or their sum comes out otherwise.
     return column.meaning.quantity == "CRL" or column.meaning.stated.unit == "cm"
 
 

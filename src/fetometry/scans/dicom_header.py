@@ -26,6 +26,9 @@ def header_of(dataset: Dataset) -> Header:
         reader = ReportReader(dataset)
         report, reported_lmp, observer = reader.report(), reader.lmp(), reader.observer()
     operator = dataset.get("OperatorsName") or observer or dataset.get("PerformingPhysicianName")
+    dates_are = dataset.get("LongitudinalTemporalInformationModified")
+    is_called_anonymous = any(text.lower().startswith("anonym") for text in (patient_id, name))
+    is_anonymised = is_called_anonymous or dataset.get("PatientIdentityRemoved") == "YES"
     return Header(
         elements,
         patient_key=hashed(patient_id, name.casefold()) if patient_id or name else "",
@@ -36,5 +39,6 @@ def header_of(dataset: Dataset) -> Header:
         report=report,
         identity_bytes=received,
         name_key=key_of_name(name),
-        has_shifted_dates=dataset.get("LongitudinalTemporalInformationModified") == "MODIFIED",
+        has_shifted_dates=dates_are == "MODIFIED",
+        may_have_shifted_dates=is_anonymised and dates_are != "UNMODIFIED",
     )

@@ -15,7 +15,7 @@ from fetometry.model.claims import TERM_DAYS
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import PEAK_SYSTOLIC, QUANTITIES, UMBILICAL_ARTERY
 from fetometry.model.quantity import Quantity
-from fetometry.model.units import CM_PER_SECOND, Flow
+from fetometry.model.units import CM_PER_SECOND, MILLIMETRES, Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.scans.dicom_elements import items_of
 from fetometry.scans.dicom_vessels import END_DIASTOLIC, SITE_MODIFIERS, Site
@@ -34,6 +34,7 @@ _FETUS_NAMES = ("11951-1", "121030", "121037")
 _FETUS_COUNTS = ("11878-6", "55281-0")
 _VESSELS_FETUS = "112050"
 """A pelvic vessel's section has no fetus context, so writers name the fetus as its identifier."""
+_QUADRANTS = ("11624-4", "11626-9", "11625-1", "11623-6")
 _OBSERVER = ("121008",)
 _SELECTION, _DERIVATION = "121404", "121401"
 _MEANS = ("373098007", "R-00317")
@@ -206,6 +207,15 @@ class ReportReader:
                 if flow := Flow.of_velocities(peak, end):
                     yield Observation("UA_EDF", flow.value, Source.SR, fetus or None)
 
+    def _fluid_by_quadrants(self) -> Iterator[Observation]:
+        """Their sum is the fluid index, for a fetus that has all four."""
+        depths_mm: dict[str, dict[str, float]] = defaultdict(dict)
+        for placed in (placed for placed in self._items if placed.code in _QUADRANTS):
+            depths_mm[placed.fetus][placed.code] = _number(placed.item, MILLIMETRES.factors)
+        for fetus, own in depths_mm.items():
+            if len(own) == len(_QUADRANTS) and all(mm >= 0 for mm in own.values()):
+                yield Observation("AFI", round(sum(own.values()), 3), Source.SR, fetus or None)
+
     def _fetus_names(self) -> tuple[str, ...]:
         """A name that the root alone has is the patient's Subject ID as often as a fetus's."""
         names = {placed.fetus for placed in self._items if placed.section is not None}
@@ -243,6 +253,9 @@ class ReportReader:
         for placed, quantity in self._measured():
             repeats[placed.fetus, quantity.name].append(placed.item)
         observations, unread = list(self._flows()), []
+        for index in self._fluid_by_quadrants():
+            if (index.fetus or "", index.quantity) not in repeats:
+                observations.append(index)
         for (fetus, name), items in repeats.items():
             for item in _chosen(items):
                 value = round(_number(item, QUANTITIES[name].unit.factors), 3)

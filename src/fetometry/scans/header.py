@@ -80,6 +80,8 @@ class Header(Struct, frozen=True):
     name_key: str = ""
     has_shifted_dates: bool = False
     """Whether it says that an anonymiser has changed its dates."""
+    may_have_shifted_dates: bool = False
+    """Whether it has been anonymised, and does not say that its dates were kept."""
 
     @property
     def person_key(self) -> str:

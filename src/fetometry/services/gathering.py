@@ -6,6 +6,7 @@ from datetime import date
 from msgspec.structs import replace
 
 from fetometry.exams.assessing import size_claims
+from fetometry.exams.calendars import with_calendars_apart
 from fetometry.exams.dates import PREGNANCY_DAYS, SettledDates
 from fetometry.exams.dating import settle
 from fetometry.exams.dating_notices import IMPOSSIBLE_DATES
@@ -59,14 +60,17 @@ def check_possible(claims: Sequence[DatingClaim], scan_date: date | None) -> Non
             raise UsageError(IMPOSSIBLE_DATES(source=claim.label, age_days=age_days))
 
 
+def _is_header_day(group: Group, stated: Stated) -> bool:
+    return not stated.scan_date and not (group.saved and group.saved.scan_date)
+
+
 def _claims(
     group: Group, headers: list[Header], stated: Stated, scan_date: date | None, options: Options
 ) -> list[DatingClaim]:
     typed = stated.claims(scan_date, options.crl_formula)
     check_possible(typed, scan_date)
     from_people = saved_claims(group.saved, scan_date) + typed
-    is_header_day = not stated.scan_date and not (group.saved and group.saved.scan_date)
-    is_shifted = is_header_day and any(header.has_shifted_dates for header in headers)
+    is_shifted = _is_header_day(group, stated) and any(each.has_shifted_dates for each in headers)
     claims = []
     from_files = dicom.header_claims(headers, scan_date, options.crl_formula)
     from_files += screens.screen_claims(group.results, scan_date, options.crl_formula)
@@ -184,5 +188,9 @@ def evidence_of(
             notices=(*notices, *reviewed.notices, *screens.screen_notices(results, is_unassigned)),
         )
         cases.append(evidence)
-    dates = _settled(_claims(group, headers, stated, scan_date, options), cases)
-    return [replace(case, dates=dates) for case in cases]
+    claims = _claims(group, headers, stated, scan_date, options)
+    on_dates: list[Notice] = []
+    if _is_header_day(group, stated):
+        claims, on_dates = with_calendars_apart(claims, headers, cases)
+    dates = _settled(claims, cases)
+    return [replace(case, dates=dates, notices=(*case.notices, *on_dates)) for case in cases]

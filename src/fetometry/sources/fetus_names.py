@@ -6,9 +6,10 @@ from functools import lru_cache
 from fetometry.model.vocabulary import Chorionicity
 
 _CHORIONICITIES = {
-    Chorionicity.MONOCHORIONIC: {"monochorionic", "mc", "mcda", "mcma"},
+    Chorionicity.MONOCHORIONIC: {"monochorionic", "mochorionic", "mc", "mcda", "mcma"},
     Chorionicity.DICHORIONIC: {"dichorionic", "dc", "dcda"},
 }
+_PLACENTA_AND_SACS = re.compile(r"\b(mono|mo|di)[ /_-]*(?:mono|mo|di|chorionic)\b")
 LABELS = ("A", "B", "C", "D")
 _LABEL_OF = {
     spelling: label
@@ -37,7 +38,7 @@ def label_of(text: str) -> str:
 
 
 def chorionicity_in(text: str) -> Chorionicity | None:
-    """From "MCDA", "dichorionic twins" and the like."""
-    words = set(re.findall(r"[a-z]+", text.lower()))
+    """From "MCDA", "di/di", "dichorionic twins" and the like."""
+    words = set(re.findall(r"[a-z]+", _PLACENTA_AND_SACS.sub(r"\1chorionic", text.lower())))
     found = [kind for kind, spellings in _CHORIONICITIES.items() if words & spellings]
     return found[0] if len(found) == 1 else None

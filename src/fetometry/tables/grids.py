@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from itertools import islice, pairwise
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from fetometry.model.errors import UsageError
+from fetometry.tables import formulas
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -22,7 +23,8 @@ HEADER_SEARCH_ROWS = 50
 EXCEL_DAY_0 = date(1899, 12, 30)
 _MAC_EXCEL_DAY_0 = date(1904, 1, 1)
 _COUNTS_FROM_1904 = re.compile(rb"date1904=.(1|true)")
-_WORKBOOK_SETTINGS = "xl/workbook.xml"
+UNCALCULATED = "#UNCALCULATED!"
+"""Stands for a formula that has no value yet, as an error would."""
 _SETTINGS_BYTES = 1 << 16
 _ZIP_START, _OLD_EXCEL_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -99,27 +101,45 @@ def _workbook_grids(content: bytes) -> list[Grid]:
     grids = []
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        day_0 = _day_0(content)
+        xlsx = _as_xlsx(content)
+        day_0 = _day_0(xlsx) if xlsx else EXCEL_DAY_0
         for sheet in workbook.sheets_metadata:
             if sheet.visible != SheetVisibleEnum.Visible:
                 grids.append(Grid((), (), sheet.name, is_hidden=True))
             elif sheet.typ == SheetTypeEnum.WorkSheet:
                 rows = _rows_of_sheet(workbook, sheet.name)
+                if xlsx:
+                    _mark_uncalculated(rows, formulas.uncalculated_cells(xlsx, sheet.name))
                 grids.append(Grid(rows, range(1, len(rows) + 1), sheet.name, day_0=day_0))
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise ValueError("it is damaged, or not a workbook") from error
     return grids
 
 
-def _day_0(content: bytes) -> date:
+def _as_xlsx(content: bytes) -> zipfile.ZipFile | None:
+    if not content.startswith(_ZIP_START):
+        return None
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    return archive if formulas.SETTINGS in archive.namelist() else None
+
+
+def _day_0(xlsx: zipfile.ZipFile) -> date:
     """Calamine applies the workbook's epoch to cells that are formatted as dates, and no others."""
-    if content.startswith(_ZIP_START):
-        settings = zipfile.Path(io.BytesIO(content), _WORKBOOK_SETTINGS)
-        if settings.exists():
-            with settings.open("rb") as file:
-                if _COUNTS_FROM_1904.search(file.read(_SETTINGS_BYTES)):
-                    return _MAC_EXCEL_DAY_0
-    return EXCEL_DAY_0
+    with xlsx.open(formulas.SETTINGS) as file:
+        counts_from_1904 = _COUNTS_FROM_1904.search(file.read(_SETTINGS_BYTES))
+    return _MAC_EXCEL_DAY_0 if counts_from_1904 else EXCEL_DAY_0
+
+
+def _mark_uncalculated(rows: list[list[object]], places: Iterable[tuple[int, int]]) -> None:
+    """A row of nothing else, as where a formula is filled down ahead of use, is empty."""
+    marked = set()
+    for row, column in places:
+        if row < len(rows) and column < len(rows[row]):
+            rows[row][column] = UNCALCULATED
+            marked.add(row)
+    for row in marked:
+        if all(cell in ("", UNCALCULATED) for cell in rows[row]):
+            rows[row] = []
 
 
 def _rows_of_sheet(workbook: "CalamineWorkbook", name: str) -> list[list[object]]:

@@ -10,6 +10,7 @@ from fetometry.sources.sheets.table import SUMMARY_ROWS, Table
 from fetometry.sources.sheets.visit import SAY_WHAT_IT_IS, UNREAD_DATES, Visit
 
 SHEET_READ = NoticeKind("sheet-read", "Rows in {title}: {rows:,}. Read: {columns}.")
+SIDE_BY_SIDE = NoticeKind("side-by-side", "Its visits stand side by side, and now have a row each.")
 COLUMNS_UNREAD = NoticeKind("columns-unread", "Not read, since {why}: {headings}.")
 COLUMNS_MAY_DATE = NoticeKind(
     "unread-column",
@@ -24,6 +25,8 @@ def account_of(table: Table, visits: Sequence[Visit], found: DatesRead) -> Itera
     read = tuple(_read_as(column, found) for column in table.columns if column.role)
     title = f"sheet {table.name}" if table.name else "the sheet"
     yield SHEET_READ(title=title, rows=len(table.rows), columns=read)
+    if table.visit_labels:
+        yield SIDE_BY_SIDE()
     unread: dict[Unread, list[str]] = {}
     for column in table.columns:
         why = Unread.MAY_DATE if column.index in found.may_date else column.unread
@@ -49,6 +52,10 @@ def _read_as(column: Column, found: DatesRead) -> str:
         details.append(None if unit in column.heading else unit)
     if meaning.fetus:
         details.append(f"fetus {meaning.fetus}")
+    if meaning.series:
+        details.append("a repeat")
+    if meaning.quadrant:
+        details.append("a quadrant, added to the others")
     if dates := found.dates.get(column.index):
         details.append(dates.order)
         if dates.is_half_converted:

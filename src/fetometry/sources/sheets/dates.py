@@ -18,6 +18,7 @@ from fetometry.sources.sheets.roles import AGES, DATES, Role
 from fetometry.sources.sheets.swaps import (
     ARE_SWAPPED,
     Stated,
+    open_scan_dates_against_growth,
     open_swapped_scan_dates,
     without_swapped,
 )
@@ -48,7 +49,7 @@ def add_dates(
     found = DatesRead()
     stated = _read_dates(table, visits, witnesses, found) | _read_ages(table, visits, found)
     lmp_columns = (stated[column.index] for column in table.with_roles(Role.LMP))
-    lmps = {visit.line: said.day for pairs in lmp_columns for visit, said in pairs}
+    lmps = {visit.row: said.day for pairs in lmp_columns for visit, said in pairs}
     for column in sorted(table.with_roles(*DATES, *AGES), key=_most_trusted):
         pairs = stated.get(column.index, [])
         role = _role_by_sizes(column, pairs)
@@ -60,12 +61,26 @@ def add_dates(
             if role != said.role:
                 said = replace(said, role=role)
             visit.dates += (said,)
-    for column in table.with_roles(Role.SCAN_DATE):
-        open_swapped_scan_dates(column, visits)
     for column in table.columns:
         if column.unread == Unread.UNKNOWN and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
+    for column in table.with_roles(Role.SCAN_DATE):
+        open_swapped_scan_dates(column, visits)
+        if typed_rows := _typed_rows(found.dates[column.index], visits, witnesses):
+            open_scan_dates_against_growth(column, visits, typed_rows)
     return found
+
+
+def _typed_rows(
+    own: DateColumn, visits: Sequence[Visit], witnesses: Mapping[tuple[str, int], Witness]
+) -> set[int]:
+    """Those whose scan date is typed in numbers, with no header to bear it out."""
+    rows = set()
+    for visit, cell in zip(visits, own.cells, strict=True) if own.has_typed else ():
+        witness = witnesses.get((visit.sheet, visit.row))
+        if cell and cell.is_typed and not (witness and witness.header_date == visit.scan_date):
+            rows.add(visit.row)
+    return rows
 
 
 def _without_copies_of_lmp(pairs: Stated, lmps: Mapping[int, date | None]) -> Stated:
@@ -74,7 +89,7 @@ def _without_copies_of_lmp(pairs: Stated, lmps: Mapping[int, date | None]) -> St
     return [
         (visit, said)
         for visit, said in pairs
-        if not (said.role == Role.EDD and said.day and said.day - term == lmps.get(visit.line))
+        if not (said.role == Role.EDD and said.day and said.day - term == lmps.get(visit.row))
     ]
 
 
@@ -100,10 +115,10 @@ def _read_dates(
         assert column.meaning
         role = column.meaning.role
         read = table.read(column, visits, reader, partial(_mark_unreadable, role=role))
-        by_line = {visit.line: readings for visit, readings in read}
-        cells = [by_line.get(line) for line in table.lines]
+        by_row = {visit.row: readings for visit, readings in read}
+        cells = [by_row.get(visit.row) for visit in visits]
         found.dates[column.index] = DateColumn(role, cells, column.meaning.stated.day_order)
-    of_rows = [witnesses.get((v.sheet, v.line)) or Witness(v.size_days) for v in visits]
+    of_rows = [witnesses.get((v.sheet, v.row)) or Witness(v.size_days) for v in visits]
     dates = DateTable(list(found.dates.values()), of_rows)
     return {
         column.index: _settled(column, found.dates[column.index], dates, visits)
@@ -160,7 +175,7 @@ def _read_ages(table: Table, visits: Sequence[Visit], found: DatesRead) -> dict[
         reader = partial(values.read_age_days, unit=unit)
         ages = list(table.read(column, visits, reader, partial(_mark_unreadable, role=role)))
         if _holds_odd_days(table, column):
-            _add_odd_days(stated, role, {visit.line: days for visit, days in ages})
+            _add_odd_days(stated, role, {visit.row: days for visit, days in ages})
             continue
         is_whole = unit != AgeUnit.DAYS and all(text.isdecimal() for text in set(texts) if text)
         stated[column.index] = [
@@ -177,10 +192,10 @@ def _holds_odd_days(table: Table, column: Column) -> bool:
     return all(len(text) == 1 for text in set(table.texts[column.index]) if text.isdecimal())
 
 
-def _add_odd_days(stated: dict[int, Stated], role: Role, days_by_line: dict[int, int]) -> None:
+def _add_odd_days(stated: dict[int, Stated], role: Role, days_by_row: dict[int, int]) -> None:
     for pairs in stated.values():
         for index, (visit, said) in enumerate(pairs):
-            days = days_by_line.get(visit.line)
+            days = days_by_row.get(visit.row)
             if said.role == role and said.is_whole_weeks and said.age_days and days is not None:
                 pairs[index] = visit, StatedDate(role, None, said.age_days + days)
 

@@ -128,7 +128,7 @@ def _elected(votes: Counter[Reading], least: int) -> Reading | None:
     return None
 
 
-def _age_days(role: Role, day: date, scan_date: date) -> int:
+def age_by(role: Role, day: date, scan_date: date) -> int:
     return (scan_date - day).days + _AGE_ON_THE_DAY[role]
 
 
@@ -136,7 +136,7 @@ def _fits(age_days: int, witness: Witness, within_days: int = _FITTING_DAYS) -> 
     return witness.size_days is not None and abs(witness.size_days - age_days) <= within_days
 
 
-def _is_possible(age_days: int, witness: Witness) -> bool:
+def is_possible(age_days: int, witness: Witness) -> bool:
     if age_days not in _PREGNANCY_DAYS:
         return False
     return witness.size_days is None or witness.size_days - age_days in _POSSIBLE_LEAD_DAYS
@@ -195,9 +195,9 @@ class DateTable:
         """The ages at the row's scan that follow, if the column's cell means that day."""
         if column is self._scan:
             for claim in self._claims:
-                yield from (_age_days(claim.role, each, day) for each in claim.options(row))
+                yield from (age_by(claim.role, each, day) for each in claim.options(row))
         else:
-            yield from (_age_days(column.role, day, each) for each in self._scan_dates(row))
+            yield from (age_by(column.role, day, each) for each in self._scan_dates(row))
 
     def _scan_dates(self, row: int) -> tuple[date, ...]:
         written = self._scan.options(row) if self._scan else ()
@@ -229,7 +229,7 @@ class DateTable:
         return day
 
     def _can_be(self, column: DateColumn, row: int, day: date) -> bool:
-        return any(_is_possible(age, self._witnesses[row]) for age in self._ages(column, row, day))
+        return any(is_possible(age, self._witnesses[row]) for age in self._ages(column, row, day))
 
     def _only_possible(
         self, column: DateColumn, row: int, either: tuple[date, date]
@@ -243,6 +243,6 @@ class DateTable:
             return False
         is_suspect = column.is_mixed or self._is_converted
         for age in self._ages(column, row, day):
-            if _fits(age, witness, _SUSPECT_DAYS) if is_suspect else _is_possible(age, witness):
+            if _fits(age, witness, _SUSPECT_DAYS) if is_suspect else is_possible(age, witness):
                 return False
         return True

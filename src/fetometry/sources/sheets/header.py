@@ -1,5 +1,6 @@
 """Finding a sheet's header, which may have two rows and a row of units, and what it says."""
 
+import re
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 
@@ -24,6 +25,7 @@ ColumnMap = Mapping[str, str]
 _LEAST_KNOWN_COLUMNS = 2
 _RIVAL_HEADER_ROWS = 6
 """A title block may hold words such as Date and Operator, with the true header soon after."""
+_PANDAS_SUFFIX = re.compile(r"\.\d+$")
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
@@ -101,8 +103,8 @@ def without_rivals(columns: Sequence[Column], place: str) -> list[Column]:
         if rival is not column and _preference(rival) == _preference(column):
             raise UsageError(
                 f"{place} has more than one column for {column.meaning.name}: "
-                f"{rival.heading!r} and {column.heading!r}. If they are of two visits, give each "
-                f'visit a row of its own. If not, give --column "column {column.letters}=ignore".'
+                f"{rival.heading!r} and {column.heading!r}. If they are repeats or visits, "
+                f'number them. If not, give --column "column {column.letters}=ignore".'
             )
     return [
         replace(column, unread=Unread.OUTRANKED)
@@ -121,9 +123,9 @@ def _subject(column: Column) -> object:
     """Columns with the same subject are rivals."""
     meaning = column.meaning
     assert meaning
-    if meaning.role in MAY_REPEAT:
+    if meaning.role in MAY_REPEAT or meaning.quantity == "UA_EDF":
         return column.index
-    return meaning.role, meaning.quantity, meaning.fetus
+    return meaning.role, meaning.quantity, meaning.fetus, meaning.series, meaning.quadrant
 
 
 def _plain(heading: str) -> str:
@@ -169,7 +171,7 @@ def header_at(
     top: list[list[str]], index: int, mapping: ColumnMap, groups: list[str] | None = None
 ) -> HeaderRows:
     width = max(len(top[index]), len(groups or ()))
-    headings = _padded(top[index], width)
+    headings = _as_before_pandas(_padded(top[index], width))
     above = _spread(groups or [], headings)
     below = top[index + 1] if index + 1 < len(top) else []
     has_units = any(below) and all(is_only_a_unit(text) for text in below if text)
@@ -179,6 +181,12 @@ def header_at(
         for number in range(width)
     ]
     return HeaderRows(columns, index + 2 if has_units else index + 1)
+
+
+def _as_before_pandas(headings: list[str]) -> list[str]:
+    """It tells equal headings apart as HC, HC.1 and HC.2, and those numbers count no visits."""
+    stems = [_PANDAS_SUFFIX.sub("", heading) for heading in headings]
+    return [stem if stem in headings else own for stem, own in zip(stems, headings, strict=True)]
 
 
 def _padded(texts: list[str], width: int) -> list[str]:

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from fetometry.model.errors import UsageError
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.sources.fetus_names import label_of
-from fetometry.sources.sheets.roles import AGES, HEADINGS, SYNONYMS, Preference, Role
+from fetometry.sources.sheets.roles import AGES, HEADINGS, OF_ONE_VISIT, SYNONYMS, Preference, Role
 
 
 class DayOrder(StrEnum):
@@ -37,11 +38,24 @@ class Qualifiers(Struct, frozen=True):
     embryo_days: int | None = None
 
 
+class Series(Struct, frozen=True):
+    """What tells a column from others of its kind, as in "HC 2" and "HC visit 2"."""
+
+    label: str
+    is_visit: bool = False
+    """Whether its words say so. A bare number may count repeats too."""
+
+
 class HeadingMeaning(Struct, frozen=True):
     role: Role
     preference: Preference = Preference.USUAL
     quantity: str | None = None
     stated: Qualifiers = Qualifiers()
+    series: Series | None = None
+    quadrant: int | None = None
+    """Of the four whose sum is the fluid index."""
+    asked_flows: tuple[Flow, ...] = ()
+    """Those that a "yes" in it means, as under AEDF."""
 
     @property
     def fetus(self) -> str | None:
@@ -82,6 +96,37 @@ _NOT_A_SIZE = re.compile(
     r"\b(centiles?|percentiles?|z|zscores?|sds|ga|age|birth|neonatal|newborn|previous|expected)\b"
 )
 """Above HC or AC, such a word shows that the column does not hold this visit's length."""
+_ASKED_FLOWS = {
+    "aedf": (Flow.ABSENT,),
+    "redf": (Flow.REVERSED,),
+    "aredf": (Flow.ABSENT, Flow.REVERSED),
+}
+_QUADRANT = re.compile(
+    r"(?P<fluid>(?:afi|af|amniotic fluid index|amniotic fluid|fluid|liquor) )?"
+    r"(?P<word>q|quad|quadrant) (?P<number>[1-4])"
+)
+_ORDINALS = {
+    "first": "1",
+    "second": "2",
+    "third": "3",
+    "fourth": "4",
+    "1 st": "1",
+    "2 nd": "2",
+    "3 rd": "3",
+    "4 th": "4",
+}
+_ORDINAL = re.compile(rf"\b({'|'.join(_ORDINALS)})\b")
+_VISIT_WORDS = "visit|scan|v|t|trimester|time point|timepoint"
+_COUNT = "(?P<label>1[0-2]|0?[1-9])"
+_VISIT_LABELS = (
+    re.compile(rf"\b(?P<label>[1-4]\d) {_WEEKS}\b(?: (?:visit|scan)\b)?"),
+    re.compile(rf"\b(?:{_VISIT_WORDS}) (?:number )?{_COUNT}\b"),
+    re.compile(rf"\b{_COUNT} (?:trimester scan|{_VISIT_WORDS})\b"),
+)
+_REPEAT_LABELS = (
+    re.compile(rf"\b(?:(?:measurement|measure|repeat|rep|reading|number) )?{_COUNT}\b"),
+    re.compile(r"\b(?P<label>mean|average|avg|repeat)\b"),
+)
 
 
 def _words(text: str) -> str:
@@ -183,17 +228,46 @@ def _qualified(meaning: HeadingMeaning, stated: Qualifiers) -> HeadingMeaning | 
     return replace(meaning, stated=stated)
 
 
-def meaning_of(heading: str) -> HeadingMeaning | None:
+def _plain_meaning(heading: str) -> HeadingMeaning | None:
     if as_written := _look_up(_shortened(heading)):
         return as_written
     subject, stated = _split(heading)
-    meaning = _look_up(subject)
+    meaning = _look_up(subject) or _quadrant(subject, stated)
     return meaning and _qualified(meaning, stated)
+
+
+def _quadrant(subject: str, stated: Qualifiers) -> HeadingMeaning | None:
+    """A bare "Q1" may be a question, so it needs a unit or a word for the fluid."""
+    found = _QUADRANT.fullmatch(" ".join(subject.split()))
+    if found is None or (found["word"] == "q" and not (found["fluid"] or stated.unit)):
+        return None
+    return HeadingMeaning(Role.VALUE, quantity="AFI", quadrant=int(found["number"]))
+
+
+def _numbered_meaning(heading: str) -> HeadingMeaning | None:
+    words = _ORDINAL.sub(lambda ordinal: _ORDINALS[ordinal[0]], _shortened(heading))
+    for pattern in (*_VISIT_LABELS, *_REPEAT_LABELS):
+        for found in pattern.finditer(words):
+            meaning = _plain_meaning(f"{words[: found.start()]} {words[found.end() :]}")
+            if meaning:
+                series = Series(found["label"].lstrip("0"), is_visit=pattern in _VISIT_LABELS)
+                return replace(meaning, series=series)
+    return None
+
+
+def meaning_of(heading: str) -> HeadingMeaning | None:
+    meaning = _plain_meaning(heading) or _numbered_meaning(heading)
+    if meaning is None or meaning.quantity != "UA_EDF":
+        return meaning
+    words = _shortened(heading).split()
+    asked = {flow for word in words for flow in _ASKED_FLOWS.get(word, ())}
+    return replace(meaning, asked_flows=tuple(sorted(asked)))
 
 
 def meaning_under(group: str, heading: str) -> HeadingMeaning | None:
     """Of a heading below another, such as "HC" below "Twin A", or "mm" below "HC"."""
-    if together := meaning_of(f"{group} {heading}"):
+    together = meaning_of(f"{group} {heading}")
+    if together and (together.series is None or together.role in OF_ONE_VISIT):
         return together
     subject, stated = _split(group)
     alone = meaning_of(heading)

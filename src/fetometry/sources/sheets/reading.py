@@ -1,20 +1,19 @@
 """A table's rows to visits, a column at a time. A bad cell costs only itself."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import partial
 
 from msgspec.structs import replace
 
-from fetometry.model.observations import Observation, Source
-from fetometry.model.quantities import QUANTITIES
-from fetometry.sources.fetus_names import chorionicity_in, label_of
+from fetometry.sources.fetus_names import chorionicity_in, label_of, named_fetus
 from fetometry.sources.rough_ages import rough_ages_days
 from fetometry.sources.sheets import values
 from fetometry.sources.sheets.dates import DatesRead, add_dates
 from fetometry.sources.sheets.day_order import Witness
 from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.observing import add_observations
 from fetometry.sources.sheets.roles import NAMING, Role
 from fetometry.sources.sheets.table import Table
 from fetometry.sources.sheets.visit import SHIFTED_ROW, Visit
@@ -26,19 +25,19 @@ _SIMPLE_READERS = {
     Role.BPD_CALIPERS: values.read_calipers,
 }
 _TWINS = 2
-_ASKS_IF_ABSENT = re.compile("ar?edf", re.IGNORECASE)
-_YES, _NO = ("yes", "y", "true", "1"), ("no", "n", "false", "0")
 _COUNT_BY_DUMMY = {"0": 1, "1": 2}
 
 
 def read_visits(
     table: Table, first_number: int, witnesses: Mapping[tuple[str, int], Witness]
 ) -> tuple[list[Visit], DatesRead]:
-    """`witnesses` tell, by sheet and line, what the rows' scans show."""
+    """`witnesses` tell, by sheet and row, what the rows' scans show."""
     rows = [
-        Visit(0, line, cells, table.name)
-        for line, cells in zip(table.lines, table.rows, strict=True)
+        Visit(0, line, cells, table.name, row)
+        for row, (line, cells) in enumerate(zip(table.lines, table.rows, strict=True))
     ]
+    for visit, label in zip(rows, table.visit_labels, strict=False):
+        visit.label = label
     for row in table.overflowing:
         rows[row].problem = SHIFTED_ROW(place=rows[row].place)
     _add_names(table, rows)
@@ -65,9 +64,12 @@ def _add_names(table: Table, visits: Sequence[Visit]) -> None:
         for visit, name in table.read(column, visits, unguarded):
             setattr(visit, role, name)
     # A column called Pregnancy may hold its kind, such as Singleton, in place of a label.
-    counts = {label: values.count_in_words(label) for label in {v.pregnancy for v in visits}}
-    for visit in visits:
-        if counts[visit.pregnancy] and len(visit.pregnancy) > 1:
+    labels = Counter(visit.pregnancy for visit in visits if len(visit.pregnancy) > 1)
+    counts = {label: count for label in labels if (count := values.count_in_words(label))}
+    if 2 * sum(labels[label] for label in counts) <= labels.total():
+        counts = {label: count for label, count in counts.items() if count == 1}
+    for visit in visits if counts else ():
+        if visit.pregnancy in counts:
             visit.pregnancy, visit.fetuses = "", counts[visit.pregnancy]
 
 
@@ -93,7 +95,7 @@ def _fetus_or_count(text: str, role: Role | None, is_dummy: bool) -> str | int:
         return _COUNT_BY_DUMMY[text]
     if count := values.count_in_words(text):
         return count
-    if role != Role.FETUS and chorionicity_in(text):
+    if chorionicity_in(text) and not named_fetus(text):
         return _TWINS
     is_letter = len(text) == 1 and text.isalpha()
     return unguarded(text) if role == Role.FETUS or is_letter else values.read_count(text)
@@ -113,26 +115,7 @@ def _add_values(table: Table, visits: Sequence[Visit], columns: Sequence[Column]
         if column.role in _SIMPLE_READERS:
             for visit, value in table.read(column, visits, _SIMPLE_READERS[column.role]):
                 setattr(visit, column.role, value)
-    for column in columns:
-        if column.role == Role.VALUE:
-            for visit, observation in table.read(column, visits, partial(_observed, table, column)):
-                if observation is None:
-                    continue
-                if visit.bpd_calipers and observation.quantity == "BPD":
-                    observation = replace(observation, calipers=visit.bpd_calipers)
-                visit.observations += (observation,)
-
-
-def _observed(table: Table, column: Column, text: str) -> Observation | None:
-    meaning = column.meaning
-    assert meaning and meaning.quantity
-    quantity, stated = QUANTITIES[meaning.quantity], meaning.stated
-    if quantity.name == "UA_EDF" and _ASKS_IF_ABSENT.search(column.heading):
-        if text.lower() in _NO:
-            return None  # Flow that is not absent may yet be reversed.
-        text = "absent" if text.lower() in _YES else text
-    value = values.read_value(text, quantity, stated.unit, table.has_decimal_commas)
-    return Observation(quantity.name, value, Source.SHEET, calipers=stated.calipers)
+    add_observations(table, visits, [column for column in columns if column.role == Role.VALUE])
 
 
 def _twin_rows(
@@ -140,7 +123,7 @@ def _twin_rows(
 ) -> list[Visit]:
     """Just what the columns of one fetus hold, for each row."""
     own = [
-        Visit(0, row.line, (), row.sheet, fetus=fetus, bpd_calipers=row.bpd_calipers)
+        replace(row, fetus=fetus, sex=None, observations=(), ranges=(), notices=(), unread=())
         for row in rows
     ]
     _add_values(table, own, columns)
@@ -162,6 +145,7 @@ def _one_for_each_fetus(
             visit = copy(row)
             visit.fetus, visit.fetus_as_written = part.fetus, part.fetus or ""
             visit.observations, visit.sex = part.observations, part.sex
+            visit.ranges = part.ranges
             visit.notices += part.notices
             visit.unread += part.unread
             yield visit

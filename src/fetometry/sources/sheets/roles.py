@@ -54,6 +54,7 @@ DATES = (
     Role.CRL_DATE,
 )
 NAMING = (Role.FOLDER, Role.STUDY_UID, Role.PATIENT_ID, Role.PREGNANCY, Role.OPERATOR)
+OF_ONE_VISIT = (Role.SCAN_DATE, *AGES, Role.VALUE, Role.STUDY_UID)
 MAY_REPEAT = (*DUE_DATES, *AGES)
 """Each such column makes its own claim, and the dating table chooses among them."""
 
@@ -77,6 +78,16 @@ SYNONYMS = {
     "fetus": "foetus",
     "fetuses": "foetuses",
     "fetal": "foetal",
+    "aedf": "absent edf, absent end diastolic flow, absent flow, aedv",
+    "redf": "reversed edf, reverse edf, reversed end diastolic flow, reverse end diastolic flow, "
+    "reversed flow, redv",
+    "aredf": "absent or reversed end diastolic flow, absent reversed end diastolic flow, "
+    "absent or reversed edf, absent reversed edf, absent or reversed flow, aedf redf, a redf, "
+    "aredv",
+    "quadrant 1": "right upper quadrant, ruq",
+    "quadrant 2": "left upper quadrant, luq",
+    "quadrant 3": "right lower quadrant, rlq",
+    "quadrant 4": "left lower quadrant, llq",
 }
 
 HEADINGS: dict[tuple[Role, Preference], str] = {

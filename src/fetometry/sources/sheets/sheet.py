@@ -23,6 +23,7 @@ from fetometry.sources.sheets.header import (
 from fetometry.sources.sheets.headings import meaning_as_mapped
 from fetometry.sources.sheets.reading import read_visits
 from fetometry.sources.sheets.roles import NAMING, Preference, Role
+from fetometry.sources.sheets.side_by_side import with_series_settled
 from fetometry.sources.sheets.table import Table
 from fetometry.sources.sheets.visit import Visit
 from fetometry.tables.cells import text_of
@@ -104,7 +105,7 @@ def read_sheet(source: Any, mapping: ColumnMap | None = None) -> Sheet:
     else:
         kind = type(source).__name__
         raise UsageError(f"The visits should be a path or a DataFrame, not {kind}.")
-    columns = [column for table in tables for column in table.columns]
+    columns = [column for table in tables for column in table.written_columns]
     for name in mapping:
         if not any(column.mapped_as == name for column in columns):
             headings = ", ".join(dict.fromkeys(filter(None, (c.heading for c in columns))))
@@ -139,8 +140,12 @@ def _tables_of_file(path: Path, mapping: ColumnMap) -> tuple[list[Table], list[N
         if header := headers.get(grid.name):
             name = grid.name if len(headers) > 1 else ""
             place = f"Sheet {name} of {path}" if name else str(path)
-            tables.append(Table.of(grid, header.end, without_rivals(header.columns, place), name))
+            tables.append(Table.of(grid, header.end, _settled(header, place), name))
     return tables, list(_left_out(grids, headers)), bool(grids[0].separator)
+
+
+def _settled(header: HeaderRows, place: str) -> list[Column]:
+    return without_rivals(with_series_settled(header.columns), place)
 
 
 def _header_of_unknown_dates(grid: Grid, mapping: ColumnMap) -> HeaderRows | None:
@@ -148,13 +153,13 @@ def _header_of_unknown_dates(grid: Grid, mapping: ColumnMap) -> HeaderRows | Non
     header = find_header(grid.rows, mapping, least=1)
     if header is None or not _says_whose(header.columns):
         return None
-    table = Table.of(grid, header.end, header.columns, grid.name)
+    table = Table.of(grid, header.end, with_series_settled(header.columns), grid.name)
     _, dates_read = read_visits(table, 0, {})
     return header if dates_read.may_date else None
 
 
 def _says_whose(columns: Sequence[Column]) -> bool:
-    return any(column.role in (*NAMING, Preference, Role.SCAN_DATE) for column in columns)
+    return any(column.role in (*NAMING, Role.SCAN_DATE) for column in columns)
 
 
 def _left_out(grids: Sequence[Grid], read: Mapping[str, object]) -> Iterator[Notice]:
@@ -180,4 +185,4 @@ def _table_of_frame(frame: Any, mapping: ColumnMap) -> Table:
     if not header.known:
         raise UsageError(NO_HEADER(place="The table"))
     grid = Grid([headings, *rows], range(1, len(rows) + 2))
-    return Table.of(grid, header.end, without_rivals(header.columns, "The table"), "")
+    return Table.of(grid, header.end, _settled(header, "The table"), "")

@@ -1,11 +1,16 @@
 """A date whose day and month are swapped, as only its patient's other rows can show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from datetime import timedelta
+from collections.abc import Container, Iterable, Sequence
+from datetime import date, timedelta
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import CrlFormula
+from fetometry.obstetrics.dating import days_by_crl
+from fetometry.sources.sheets.claims import claim_of
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.roles import Role
 from fetometry.sources.sheets.values import swapped
@@ -13,6 +18,11 @@ from fetometry.sources.sheets.visit import BAD_CELL, StatedDate, Visit
 
 Stated = list[tuple[Visit, StatedDate]]
 ARE_SWAPPED = "Are the day and the month swapped?"
+_USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
+"""By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
+_CRL_FITS_DAYS, _NEAR_DAYS = 4, 28
+_MOST_VISITS = 40
+"""More are of an ID that is given to many."""
 
 
 def _whose(visit: Visit) -> tuple[str, str] | None:
@@ -33,6 +43,7 @@ def without_swapped(column: Column, pairs: Stated) -> Stated:
             visit.add_unread(
                 said.role, BAD_CELL(place=visit.place, heading=column.heading, why=why)
             )
+            checked.append((visit, replace(said, day=other, is_open=True)))
             said = replace(said, is_open=True)
         checked.append((visit, said))
     return checked
@@ -57,6 +68,82 @@ def open_swapped_scan_dates(column: Column, visits: Sequence[Visit]) -> None:
             is_alone = len(days_by_start[day - age]) == 1
             if other and other != day and is_alone and other - age in days_by_start:
                 why = f"The ages at other visits fit {other}, and not {day}. {ARE_SWAPPED}"
-                notice = BAD_CELL(place=visit.place, heading=column.heading, why=why)
-                visit.add_unread(Role.SCAN_DATE, notice)
-                visit.scan_date, visit.open_scan_dates = None, (day, other)
+                _leave_open(column, visit, (day, other), why)
+
+
+def _leave_open(column: Column, visit: Visit, either: tuple[date, date], why: str) -> None:
+    visit.add_unread(Role.SCAN_DATE, BAD_CELL(place=visit.place, heading=column.heading, why=why))
+    visit.scan_date, visit.open_scan_dates = None, either
+
+
+class _SizedVisit(NamedTuple):
+    day: date
+    size_days: int
+
+    @property
+    def start(self) -> date:
+        """The LMP that its size implies."""
+        return self.day - timedelta(self.size_days)
+
+
+def open_scan_dates_against_growth(
+    column: Column, visits: Sequence[Visit], typed_rows: Container[int]
+) -> None:
+    """A scan date that is typed in numbers is left open if only its swap fits the sizes."""
+    by_fetus: dict[object, list[tuple[Visit, _SizedVisit]]] = defaultdict(list)
+    for visit in visits:
+        crl_days = _age_by_crl(visit)
+        size_days = visit.size_days or crl_days
+        if visit.scan_date and size_days:
+            # A row with no ID is a patient of its own.
+            whose = _whose(visit) or visit.line
+            by_fetus[whose, visit.fetus].append((visit, _SizedVisit(visit.scan_date, size_days)))
+    for rows in (rows for rows in by_fetus.values() if len(rows) <= _MOST_VISITS):
+        every = [sized for _, sized in rows]
+        is_too_fast = _spurt_days(every) > _MAX_SPURT_DAYS
+        for visit, sized in rows:
+            other = swapped(sized.day) if visit.row in typed_rows else None
+            if other is None:
+                continue
+            moved = sized._replace(day=other)
+            rest = [each for each in every if each is not sized]
+            fits_crl = not visit.size_days and _only_swap_fits_dates(visit, sized, moved)
+            if fits_crl or (is_too_fast and _fits_among(moved, rest)):
+                why = f"The fetus's size fits {other}, and not {sized.day}. {ARE_SWAPPED}"
+                _leave_open(column, visit, (sized.day, other), why)
+
+
+def _age_by_crl(visit: Visit) -> int | None:
+    if visit.size_days or visit.crl_date:
+        return None
+    values = visit.values()
+    if "CRL" not in values or "AC" in values:
+        return None
+    try:
+        return days_by_crl(values["CRL"], CrlFormula.ROBINSON)
+    except UsageError:
+        return None
+
+
+def _only_swap_fits_dates(visit: Visit, sized: _SizedVisit, moved: _SizedVisit) -> bool:
+    claims = (claim_of(said, visit, None) for said in visit.dates if said.day)
+    starts = [claim.start for claim in claims if claim.start]
+
+    def fits(each: _SizedVisit, within_days: int) -> bool:
+        return any(abs((each.start - start).days) <= within_days for start in starts)
+
+    return fits(moved, _CRL_FITS_DAYS) and not fits(sized, _MAX_SPURT_DAYS)
+
+
+def _spurt_days(visits: Iterable[_SizedVisit]) -> int:
+    """The most by which a fetus has grown faster than the time between two of its visits."""
+    spurt_days, latest_start = 0, date.min
+    for sized in sorted(visits):
+        latest_start = max(latest_start, sized.start)
+        spurt_days = max(spurt_days, (latest_start - sized.start).days)
+    return spurt_days
+
+
+def _fits_among(moved: _SizedVisit, others: Sequence[_SizedVisit]) -> bool:
+    is_near = any(abs((moved.start - each.start).days) <= _NEAR_DAYS for each in others)
+    return is_near and _spurt_days([moved, *others]) <= _USUAL_SPURT_DAYS

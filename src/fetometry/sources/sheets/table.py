@@ -1,9 +1,10 @@
 """The rows below one header, and those of them that are no visits."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,10 +14,11 @@ from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.sheets.header import Column, header_at
 from fetometry.sources.sheets.roles import DATES, Role
+from fetometry.sources.sheets.side_by_side import Stacking, stacking_of
 from fetometry.sources.sheets.values import is_error, says_unknown, unit_shown_by
 from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
 from fetometry.tables.cells import BLANKS, text_of
-from fetometry.tables.grids import Cells, Grid
+from fetometry.tables.grids import UNCALCULATED, Cells, Grid
 
 Value = TypeVar("Value")
 SUMMARY_ROWS = NoticeKind("summary-rows", "Passed over as totals, headings or notes: line {lines}.")
@@ -24,6 +26,8 @@ SECOND_HEADER = NoticeKind(
     "second-header",
     "{place} is a second header, with other columns than the first. Give each table its own sheet.",
 )
+_NO_VALUE_YET = "Its formula has no value yet. Open the workbook in a spreadsheet, and save it."
+QUADRANTS = 4
 _DIGIT = re.compile(r"\d")
 _SUMMARY = re.compile(
     r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
@@ -38,6 +42,8 @@ class Table(Struct, frozen=True):
     name: str
     """Of its sheet, if several are read."""
     columns: Sequence[Column]
+    written_columns: Sequence[Column]
+    """As the sheet has them, which differs if its visits stand side by side."""
     rows: Sequence[Cells]
     lines: Sequence[int]
     texts: Sequence[Sequence[str]]
@@ -47,6 +53,8 @@ class Table(Struct, frozen=True):
     summary_lines: tuple[int, ...]
     has_decimal_commas: bool
     day_0: date
+    visit_labels: Sequence[str] = ()
+    """Of each row, if the visits stood side by side and now have a row each."""
 
     @classmethod
     def of(cls, grid: Grid, first_row: int, columns: Sequence[Column], name: str) -> "Table":
@@ -72,17 +80,38 @@ class Table(Struct, frozen=True):
             rows.append(cells)
             lines.append(line)
             all_texts.append(texts)
-        by_column = list(zip(*all_texts, strict=True)) or [() for _ in columns]
-        return cls(
+        table = cls(
             name,
-            [_with_shown_unit(column, by_column[column.index]) for column in columns],
+            columns,
+            columns,
             rows,
             lines,
-            by_column,
+            _by_column(all_texts, width),
             frozenset(overflowing),
             tuple(summary_lines),
             grid.separator == ";",
             grid.day_0,
+        )
+        if stacking := stacking_of(columns):
+            table = table._stacked(stacking)
+        columns = [_with_shown_unit(each, table.texts[each.index]) for each in table.columns]
+        return replace(table, columns=columns)
+
+    def _stacked(self, stacking: Stacking) -> Self:
+        origins, labels, rows = [], [], []
+        for origin, written in enumerate(self.rows):
+            for label, cells in stacking.rows_of(written):
+                origins.append(origin)
+                labels.append(label)
+                rows.append(cells)
+        return replace(
+            self,
+            columns=stacking.columns,
+            rows=rows,
+            lines=[self.lines[origin] for origin in origins],
+            texts=_by_column([list(map(text_of, row)) for row in rows], len(stacking.columns)),
+            overflowing=frozenset(n for n, row in enumerate(origins) if row in self.overflowing),
+            visit_labels=labels,
         )
 
     def with_roles(self, *roles: Role) -> list[Column]:
@@ -108,7 +137,9 @@ class Table(Struct, frozen=True):
             try:
                 if text.lower() in blanks:
                     continue
-                if is_error(text):
+                if text == UNCALCULATED:
+                    faults[text] = _NO_VALUE_YET
+                elif is_error(text):
                     faults[text] = f"It holds the error {text}."
                 elif says_unknown(text):
                     faults[text] = None
@@ -126,6 +157,10 @@ class Table(Struct, frozen=True):
                     on_unread(visit)
 
 
+def _by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:
+    return list(zip(*rows, strict=True)) or [() for _ in range(width)]
+
+
 def _blanks(column: Column, texts: Sequence[str]) -> frozenset[str]:
     """Of flow or fluid, "none" may be the finding itself. So may a minus, beside a plus."""
     if column.meaning is None or column.meaning.quantity not in ("UA_EDF", "DVP", "AFI"):
@@ -138,6 +173,8 @@ def _with_shown_unit(column: Column, texts: Sequence[str]) -> Column:
     quantity = QUANTITIES.get(meaning.quantity or "") if meaning else None
     if not (meaning and quantity and quantity.usual_mm) or meaning.stated.unit:
         return column
+    if meaning.quadrant:
+        quantity = dataclasses.replace(quantity, usual_mm=quantity.usual_mm / QUADRANTS)
     stated = replace(meaning.stated, unit=unit_shown_by(texts, quantity))
     return replace(column, meaning=replace(meaning, stated=stated))
 

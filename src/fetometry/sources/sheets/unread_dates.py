@@ -1,11 +1,13 @@
 """Columns whose headings are not known, and which may yet date their pregnancies."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import lru_cache
 
 from fetometry.model.errors import UsageError
 from fetometry.sources.sheets import values
+from fetometry.sources.sheets.day_order import Witness, age_by, is_possible
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.headings import speaks_of_age
 from fetometry.sources.sheets.roles import Role
@@ -16,6 +18,7 @@ from fetometry.tables.cells import BLANKS, number_of
 _SAMPLED_CELLS = 50
 _NEAR_THE_SCAN_DAYS = 330
 _NEAR_THE_SIZE_DAYS = 35
+_read_date = lru_cache(maxsize=4096)(values.read_date)
 
 
 def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> bool:
@@ -32,10 +35,29 @@ def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> 
     if not (is_named_so or 2 * dating >= len(sample) > 0):
         return False
     notice = UNREAD_DATES(heading=column.heading)
-    for visit, _ in filled:
+    for visit, text in filled:
         visit.add_unread(Role.EDD, notice)
-        visit.dates += (StatedDate(Role.IGNORE),)
+        has_dates = any(not said.is_open and (said.day or said.age_days) for said in visit.dates)
+        guesses = () if has_dates else tuple(_guesses(text, visit, table.day_0))
+        visit.dates += guesses or (StatedDate(Role.IGNORE),)
     return True
+
+
+def _guesses(text: str, visit: Visit, day_0: date) -> Iterator[StatedDate]:
+    """What the cell could be, given the size. None is used, but each is tried for flags."""
+    witness = Witness(visit.size_days)
+    with suppress(UsageError):
+        if values.looks_like_an_age(text):
+            age_days = values.read_age_days(text, None)
+            if is_possible(age_days, witness):
+                yield StatedDate(Role.GA, age_days=age_days, is_open=True)
+        elif visit.scan_date:
+            readings = _read_date(text, day_0)
+            other = readings.swapped if readings.is_typed else None
+            for day in filter(None, (readings.first, other)):
+                role = Role.LMP if day < visit.scan_date else Role.EDD
+                if is_possible(age_by(role, day, visit.scan_date), witness):
+                    yield StatedDate(role, day, is_open=True)
 
 
 def _may_date(text: str, visit: Visit, day_0: date) -> bool:

@@ -46,7 +46,7 @@ _COUNTS = {
     **dict.fromkeys(("single", "singleton", "no", "n", "false"), 1),
     **dict.fromkeys(("twin", "twins", "multiple", "yes", "y", "true"), 2),
     **dict.fromkeys(("dcda", "mcda", "mcma", "dc", "mc", "dichorionic", "monochorionic"), 2),
-    **dict.fromkeys(("triplet", "triplets"), 3),
+    **dict.fromkeys(("triplet", "triplets", "tcta", "dcta", "mcta"), 3),
 }
 _POSSIBLE_COUNTS = range(1, 9)
 _EMBRYO_DAYS = re.compile(r"(?:d(?:ay)? ?)?([1-7])(?: ?d(?:ays?)?)?", re.IGNORECASE)

@@ -6,7 +6,7 @@ from datetime import date
 from msgspec import Struct
 
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.model.observations import Observation
+from fetometry.model.observations import Observation, StatedRange
 from fetometry.model.vocabulary import BpdConvention, Chorionicity, Sex
 from fetometry.sources.sheets.roles import Role
 
@@ -53,6 +53,10 @@ class Visit(Struct, gc=False):
     """As they were written."""
     sheet: str = ""
     """Its name, if several are read."""
+    row: int = 0
+    """Its place in its table. A line may hold several visits."""
+    label: str = ""
+    """Which of them it is, if so."""
     problem: Notice | None = None
     """Why none of the row can be trusted."""
     notices: tuple[Notice, ...] = ()
@@ -76,12 +80,14 @@ class Visit(Struct, gc=False):
     bpd_calipers: BpdConvention | None = None
     dates: tuple[StatedDate, ...] = ()
     observations: tuple[Observation, ...] = ()
+    ranges: tuple[StatedRange, ...] = ()
     size_days: int | None = None
     """A rough age by its own lengths, against which its dates are checked."""
 
     @property
     def place(self) -> str:
-        return f"Sheet {self.sheet}, line {self.line}" if self.sheet else f"Line {self.line}"
+        line = f"Sheet {self.sheet}, line {self.line}" if self.sheet else f"Line {self.line}"
+        return f"{line}, visit {self.label}" if self.label else line
 
     def values(self) -> dict[str, float]:
         return {observation.quantity: observation.value for observation in self.observations}

@@ -1,0 +1,106 @@
+"""Words where a number should be: absent flow under a PI, "<2" under a pocket, and the like."""
+
+import re
+
+from fetometry.model.errors import UsageError
+from fetometry.model.observations import StatedRange
+from fetometry.model.quantity import Quantity
+from fetometry.model.units import MILLIMETRES, Flow
+
+FLUID = ("DVP", "AFI")
+UMBILICAL_INDICES = ("UA_PI", "UA_RI", "UA_SD")
+NO = ("no", "n", "false", "0", "none", "nil", "-", "neg", "negative")
+_YES = ("yes", "y", "true", "1", "x", "+", "pos", "positive")
+FLOW_MAY_BE_ABSENT = StatedRange("UA_EDF", Flow.ABSENT, Flow.ABSENT, "an unclear word", False)
+_OF_FLOW = r"(?: (?:end[ -]diastolic flow|edf|edv|flow))?"
+_ABSENT, _REVERSED = rf"(?:absent{_OF_FLOW}|aed[fv])", rf"(?:reversed?{_OF_FLOW}|rev|red[fv])"
+_PRESENT = r"(?:present|positive|pos|forward|normal|\+|\+ve)"
+_AT_TIMES = r"(?:intermittent(?:ly)? |persistent(?:ly)? )?"
+_FLOWS = {
+    Flow.ABSENT: re.compile(
+        rf"{_AT_TIMES}(?:{_ABSENT}(?: ?(?:/|or) ?{_REVERSED})?|i?a/?red[fv]|iaedf)"
+    ),
+    Flow.REVERSED: re.compile(rf"{_AT_TIMES}{_REVERSED}"),
+    Flow.PRESENT: re.compile(rf"(?:edf )?{_PRESENT}{_OF_FLOW}"),
+}
+_MAY_MEAN_NO_FLOW = re.compile(r"no|n|none|nil|0|-|-ve|neg(ative)?|a|abs|.*\b(abs|rev|a?r?edf).*\?")
+_NUMBER_AND_WORDS = re.compile(r"(?P<number>\d+(?:[.,]\d+)?)?[ ,;(]*(?P<words>[a-z][a-z/ -]*)\)?")
+_NO_FLUID = re.compile(r"anhydramnios|anhydramnion|anhydro?|no (?:measurable )?(?:fluid|liquor)")
+_MAY_MEAN_NO_FLUID = re.compile(r"none|nil|absent|no pocket")
+_DEGREE = r"(?:(?:mild|moderate|severe) )?"
+_LITTLE_FLUID = re.compile(rf"{_DEGREE}oligo(?:hydramnios)?")
+_MUCH_FLUID = re.compile(rf"{_DEGREE}poly(?:hydramnios)?")
+_BOUND = re.compile(
+    r"(?P<sign>[<>])(?P<or_equal>=)? ?(?P<number>\d+(?:[.,]\d+)?) ?(?P<unit>[a-z/]*)"
+)
+_JUST_BEYOND = 1e-6
+
+
+def flow_named(text: str) -> Flow | None:
+    words = " ".join(text.lower().split())
+    return next((flow for flow, pattern in _FLOWS.items() if pattern.fullmatch(words)), None)
+
+
+def read_flow(text: str) -> Flow:
+    if flow := flow_named(text):
+        return flow
+    raise UsageError(f"It should be present, absent or reversed, but is {text!r}.")
+
+
+def read_answer(text: str, asked: tuple[Flow, ...]) -> Flow | None:
+    """Under a heading such as AEDF. Flow that is not absent may yet be reversed, so no is None.
+
+    There "present" and "absent" could be said of the flow or of the finding. Neither is read.
+    """
+    if text.lower() in NO:
+        return None
+    if text.lower() in _YES:
+        return asked[0]
+    flow = flow_named(text)
+    is_two_edged = flow == Flow.PRESENT or text.lower() == "absent"
+    if flow is None or is_two_edged:
+        raise UsageError(f"It should be yes or no, but is {text!r}.")
+    return flow
+
+
+def index_and_flow(text: str) -> tuple[str, Flow | None]:
+    """An umbilical index's cell may name the flow, as in "AEDF" and "1.9 (reversed)"."""
+    parts = _NUMBER_AND_WORDS.fullmatch(text.lower())
+    flow = flow_named(parts["words"]) if parts else None
+    if parts is None or flow is None or (flow == Flow.PRESENT and not parts["number"]):
+        return text, None  # "Normal" speaks of the index.
+    return parts["number"] or "", flow
+
+
+def says_no_fluid(text: str) -> bool:
+    return bool(_NO_FLUID.fullmatch(text.lower()))
+
+
+def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
+    """Of a cell that gives no value, and may yet give a flag."""
+    words = text.lower().replace("≤", "<=").replace("≥", ">=")
+    least, most = quantity.plausible
+    if quantity.name == "UA_EDF" and _MAY_MEAN_NO_FLOW.fullmatch(words):
+        return FLOW_MAY_BE_ABSENT
+    if quantity.name in FLUID and _MAY_MEAN_NO_FLUID.fullmatch(words):
+        return StatedRange(quantity.name, least, least, text, is_sure=False)
+    if quantity.name in FLUID and _LITTLE_FLUID.fullmatch(words):
+        return StatedRange(quantity.name, least, least, text)
+    if quantity.name in FLUID and _MUCH_FLUID.fullmatch(words):
+        return StatedRange(quantity.name, most, most, text)
+    bound = _BOUND.fullmatch(words)
+    return _bounded(bound, quantity, bound["unit"] or unit) if bound else None
+
+
+def _bounded(bound: re.Match[str], quantity: Quantity, unit: str) -> StatedRange | None:
+    number = float(bound["number"].replace(",", "."))
+    is_unit_open = not unit and quantity.needs_unit(number)
+    factor = MILLIMETRES.factors["cm"] if is_unit_open else quantity.unit.factors.get(unit)
+    if unit and factor is None:
+        return None
+    value, gap = number * (factor or 1), 0 if bound["or_equal"] else _JUST_BEYOND
+    least, most = quantity.plausible
+    if bound["sign"] == "<":
+        # What is under so many centimetres is so too if millimetres were meant.
+        return StatedRange(quantity.name, least, value - gap, bound[0])
+    return StatedRange(quantity.name, value + gap, most, bound[0], is_sure=not is_unit_open)

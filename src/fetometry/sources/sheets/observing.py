@@ -1,0 +1,125 @@
+"""A table's columns of values, as each visit's observations."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from fetometry.model.notices import NoticeKind
+from fetometry.model.observations import Observation, Source
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.quantity import Pooling
+from fetometry.model.units import Flow
+from fetometry.sources.sheets import findings, values
+from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.headings import HeadingMeaning
+from fetometry.sources.sheets.table import QUADRANTS, Table
+from fetometry.sources.sheets.visit import Visit
+
+FEW_QUADRANTS = NoticeKind(
+    "bad-cell", "{place}: the fluid index needs four quadrants, and there are {count}."
+)
+REPEATS_OR_TWINS = NoticeKind(
+    "bad-cell",
+    "{place}: the numbered columns of {name} may be repeats or twins, so they are not used.",
+    command='Head them "{name} twin A" and so on, or give each fetus a row.',
+)
+_DECIMALS = 6
+_ROUNDING_MM = 2
+"""By which a stated fluid index may differ from the sum of its quadrants."""
+
+
+def _meaning(column: Column) -> HeadingMeaning:
+    assert column.meaning
+    return column.meaning
+
+
+def add_observations(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
+    quadrants = [column for column in columns if _meaning(column).quadrant]
+    for column in (column for column in columns if column not in quadrants):
+        on_unread = partial(_add_range, table, column)
+        for visit, found in table.read(
+            column, visits, partial(_observed, table, column), on_unread
+        ):
+            if visit.bpd_calipers and _meaning(column).quantity == "BPD":
+                found = tuple(replace(each, calipers=visit.bpd_calipers) for each in found)
+            visit.observations += found
+    _add_denied_flows(table, visits, [each for each in columns if _meaning(each).asked_flows])
+    _add_quadrants(table, visits, quadrants)
+    for name in dict.fromkeys(_meaning(each).name for each in columns if _meaning(each).series):
+        for visit in visits:
+            _pool_repeats(visit, name)
+
+
+def _observed(table: Table, column: Column, text: str) -> tuple[Observation, ...]:
+    meaning = _meaning(column)
+    name, stated = meaning.name, meaning.stated
+    if name == "UA_EDF":
+        return _observed_flow(text, meaning.asked_flows)
+    if name in findings.FLUID and findings.says_no_fluid(text):
+        return (Observation(name, 0.0, Source.SHEET),)
+    found = []
+    if name in findings.UMBILICAL_INDICES:
+        text, flow = findings.index_and_flow(text)
+        if flow:
+            found.append(Observation("UA_EDF", flow.value, Source.SHEET))
+    if text:
+        value = values.read_value(text, QUANTITIES[name], stated.unit, table.has_decimal_commas)
+        found.append(Observation(name, value, Source.SHEET, calipers=stated.calipers))
+    return tuple(found)
+
+
+def _observed_flow(text: str, asked: tuple[Flow, ...]) -> tuple[Observation, ...]:
+    flow = findings.read_answer(text, asked) if asked else findings.read_flow(text)
+    return (Observation("UA_EDF", flow.value, Source.SHEET),) if flow else ()
+
+
+def _add_range(table: Table, column: Column, visit: Visit) -> None:
+    meaning = _meaning(column)
+    text, quantity = table.texts[column.index][visit.row], QUANTITIES[meaning.name]
+    if meaning.asked_flows:
+        visit.ranges += (findings.FLOW_MAY_BE_ABSENT,)
+    elif stated := findings.range_of(text, quantity, meaning.stated.unit):
+        visit.ranges += (stated,)
+
+
+def _add_denied_flows(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
+    """Flow that is neither absent nor reversed is present."""
+    for visit in visits if columns else ():
+        denying = [c for c in columns if table.texts[c.index][visit.row].lower() in findings.NO]
+        denied = {flow for column in denying for flow in _meaning(column).asked_flows}
+        if denied == {Flow.ABSENT, Flow.REVERSED} and "UA_EDF" not in visit.values():
+            visit.observations += (Observation("UA_EDF", Flow.PRESENT.value, Source.SHEET),)
+
+
+def _add_quadrants(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
+    depths_mm = defaultdict(list)
+    for column in columns:
+        for visit, found in table.read(column, visits, partial(_observed, table, column)):
+            depths_mm[visit.row] += [each.value for each in found]
+    for row, own in depths_mm.items():
+        visit, sum_mm = visits[row], round(sum(own), _DECIMALS)
+        stated_mm = visit.values().get("AFI")
+        if len(own) != QUADRANTS:
+            visit.add_unread("AFI", FEW_QUADRANTS(place=visit.place, count=len(own)))
+        elif stated_mm is None or abs(stated_mm - sum_mm) > _ROUNDING_MM:
+            visit.observations += (Observation("AFI", sum_mm, Source.SHEET),)
+
+
+def _pool_repeats(visit: Visit, name: str) -> None:
+    """Those that agree become their mean. The exam decides between any others, and lists them."""
+    repeats = [each for each in visit.observations if each.quantity == name]
+    others = tuple(each for each in visit.observations if each.quantity != name)
+    numbers, quantity = [each.value for each in repeats], QUANTITIES[name]
+    if len(repeats) <= 1:
+        return
+    if (visit.fetuses or 1) > 1 and visit.fetus is None and not quantity.is_maternal:
+        visit.observations = others
+        visit.add_unread(name, REPEATS_OR_TWINS(place=visit.place, name=name))
+        return
+    do_agree = max(numbers) <= min(numbers) * (1 + quantity.max_repeat_gap)
+    have_same_calipers = len({each.calipers for each in repeats}) == 1
+    if do_agree and have_same_calipers and quantity.pooling == Pooling.MEAN:
+        visit.observations = (*others, replace(repeats[0], value=round(fmean(numbers), _DECIMALS)))
