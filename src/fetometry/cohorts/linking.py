@@ -269,10 +269,11 @@ def _kinships(cluster: Cluster, sighting: VisitSighting, is_sure_id: bool) -> se
 
 def _is_outvoted(sighting: VisitSighting, cluster: Cluster) -> bool:
     """Whether it gives another date than two visits agree on. Then only its size can part them."""
-    said = {(each.day, each.starts[0]) for each in cluster[-_VISITS_SEARCHED:] if each.starts}
+    earlier = (each for each in cluster[-_VISITS_SEARCHED:] if each.day != sighting.day)
+    said = {(each.day, each.starts[0]) for each in earlier if each.starts}
     starts = {start for _, start in said}
     has_other_date = bool(sighting.starts) and starts.isdisjoint(sighting.starts)
-    return has_other_date and bool(sighting.size_days) and len(starts) < len(said)
+    return has_other_date and bool(sighting.start_by_size) and len(starts) < len(said)
 
 
 def _is_of_many_women(cluster: Cluster) -> bool:

@@ -38,7 +38,7 @@ class Qualifiers(Struct, frozen=True):
     embryo_days: int | None = None
 
 
-class Series(Struct, frozen=True):
+class SeriesMark(Struct, frozen=True):
     """What tells a column from others of its kind, as in "HC 2" and "HC visit 2"."""
 
     label: str
@@ -51,7 +51,7 @@ class HeadingMeaning(Struct, frozen=True):
     preference: Preference = Preference.USUAL
     quantity: str | None = None
     stated: Qualifiers = Qualifiers()
-    series: Series | None = None
+    series: SeriesMark | None = None
     quadrant: int | None = None
     """Of the four whose sum is the fluid index."""
     asked_flows: tuple[Flow, ...] = ()
@@ -250,7 +250,7 @@ def _numbered_meaning(heading: str) -> HeadingMeaning | None:
         for found in pattern.finditer(words):
             meaning = _plain_meaning(f"{words[: found.start()]} {words[found.end() :]}")
             if meaning:
-                series = Series(found["label"].lstrip("0"), is_visit=pattern in _VISIT_LABELS)
+                series = SeriesMark(found["label"].lstrip("0"), is_visit=pattern in _VISIT_LABELS)
                 return replace(meaning, series=series)
     return None
 

@@ -95,7 +95,7 @@ def _add_denied_flows(table: Table, visits: Sequence[Visit], columns: Sequence[C
 
 
 def _add_quadrants(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
-    depths_mm = defaultdict(list)
+    depths_mm: dict[int, list[float]] = defaultdict(list)
     for column in columns:
         for visit, found in table.read(column, visits, partial(_observed, table, column)):
             depths_mm[visit.row] += [each.value for each in found]

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fetometry.sources.sheets.header import Column, Unread
-from fetometry.sources.sheets.headings import Series
+from fetometry.sources.sheets.headings import SeriesMark
 from fetometry.sources.sheets.roles import AGES, OF_ONE_VISIT, Role
 from fetometry.tables.cells import BLANKS, text_of
 from fetometry.tables.grids import Cells
@@ -41,7 +41,7 @@ def _is_blank(cells: Cells) -> bool:
     return all(text_of(cell).lower() in BLANKS for cell in cells)
 
 
-def _series(column: Column) -> Series | None:
+def _series(column: Column) -> SeriesMark | None:
     return column.meaning.series if column.meaning and column.role else None
 
 
@@ -50,7 +50,7 @@ def _label(column: Column) -> str:
     return series.label if series else _UNNUMBERED
 
 
-def _in_series(column: Column, series: Series | None) -> Column:
+def _in_series(column: Column, series: SeriesMark | None) -> Column:
     assert column.meaning
     return replace(column, meaning=replace(column.meaning, series=series))
 
@@ -66,7 +66,9 @@ def with_series_settled(columns: Sequence[Column]) -> list[Column]:
         unknown = numbered  # Ages and lengths that are numbered alike may be those of twins.
     elif are_visits:
         return [
-            _in_series(column, Series(_label(column), is_visit=True)) if _series(column) else column
+            _in_series(column, SeriesMark(_label(column), is_visit=True))
+            if _series(column)
+            else column
             for column in columns
         ]
     else:
@@ -101,7 +103,7 @@ def _with_blocks_numbered(columns: Sequence[Column]) -> list[Column]:
     if len(valued) <= 1:
         return list(columns)
     return [
-        _in_series(column, Series(str(block), is_visit=True))
+        _in_series(column, SeriesMark(str(block), is_visit=True))
         if column.role in OF_ONE_VISIT or (column.role and block and counts[column.meaning] > 1)
         else column
         for column, block in zip(columns, blocks, strict=True)
