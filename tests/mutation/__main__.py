@@ -32,16 +32,15 @@ MUTATED = [
 TESTS = [
     "cohorts/test_cohort.py",
     "cohorts/test_edges_*.py",
+    "cohorts/test_limits_*.py",
     "cohorts/test_linking.py",
     "exams",
     "obstetrics/test_obstetrics.py",
     "pacs/step_by_step",
-    "pacs/test_step_by_step.py",
     "reports/test_identity.py",
     "reports/test_reports.py",
     "reports/test_sr_*.py",
-    "services",
-    "sources/test_edges_*.py",
+    "sources/test_limits_*.py",
     "sources/test_scanners_reports.py",
     "sources/test_screens.py",
 ]

@@ -68,7 +68,7 @@ def cohort(
         visits: A row for each visit: the path of a CSV file or a workbook, or a DataFrame.
         columns: What the sheet's own headings mean, such as `{"Termin": "edd"}`.
         trust_sheet: Let the sheet's IDs and dates stand where the headers contradict them.
-        chart: `intergrowth`, `intergrowth-2017`, `who` or `hadlock`.
+        chart: A chart's name or file, as for `assess`.
         crl_formula: `robinson` or `intergrowth`, for dating by crown-rump length.
         bpd_convention: `outer-outer` or `outer-inner`, for a reported BPD that states neither.
         prefer: "reported" takes the operator's values before ours, as `--values` does.

@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from pydicom import uid
 
 from fetometry.demo.phantom_dicom import marked_as_simulated, phantom_dataset
-from fetometry.demo.simulated_cohort import write_length
+from fetometry.demo.simulated_cohort import SimulatedLength
 from fetometry.model.geometry import Frame
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.parallel import thread_map
@@ -83,7 +83,7 @@ def _write_visit(folder: Path, visit: _SimulatedVisit) -> None:
         dataset.save_as(folder / f"{name}.dcm", enforce_file_format=True)
     for name, centile in zip(("HC", "AC", "FL"), visit.centiles or (), strict=False):
         mm = float(size_at_centile(name, centile, visit.age_days / 7))
-        write_length((folder / f"{name}.dcm", name, mm, _NAME, day))
+        SimulatedLength(folder / f"{name}.dcm", name, mm, _NAME, day).write()
 
 
 def write_simulated_pregnancy(folder: Path) -> None:

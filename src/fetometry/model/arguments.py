@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Iterable
 from enum import StrEnum
 from numbers import Real
 from pathlib import Path
@@ -48,7 +48,7 @@ def optional_path(value: object, what: str) -> Path | None:
     return None if value is None else path_of(value, what)
 
 
-def choice_of(value: object, choices: Collection[Named], what: str) -> Named:
+def choice_of(value: object, choices: Iterable[Named], what: str) -> Named:
     """The member of that name, in any letter case."""
     for choice in choices:
         if isinstance(value, str) and value.lower() == choice:
@@ -56,5 +56,5 @@ def choice_of(value: object, choices: Collection[Named], what: str) -> Named:
     raise UsageError(f"{what} should be one of {', '.join(choices)}.")
 
 
-def optional_choice(value: object, choices: Collection[Named], what: str) -> Named | None:
+def optional_choice(value: object, choices: Iterable[Named], what: str) -> Named | None:
     return None if is_missing(value) else choice_of(value, choices, what)

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from enum import IntEnum
 
+DAYS_PER_WEEK = 7
+MM_PER_CM = 10
+
 
 @dataclass(frozen=True, slots=True)
 class Unit:

@@ -7,11 +7,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Floats
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.ranges import as_numbers, fetal_cm, fetal_mm, within
 
-TERM_DAYS = 280
-_DAYS_PER_WEEK = 7
 CRL_RANGES_MM = {CrlFormula.ROBINSON: (10, 84), CrlFormula.INTERGROWTH: (15, 95)}
 HADLOCK_WEEKS = (14, 42)
 INTERGROWTH_WEEKS = (14, 34)
@@ -159,7 +158,7 @@ def intergrowth_age_weeks(*, hc_mm: ArrayLike, fl_mm: ArrayLike | None = None) -
     with_femur = 0.03243 * log_hc**2 + 0.001644 * fetal_mm("FL", fl_mm) * log_hc + 3.813
     alone = 0.05970 * log_hc**2 + 6.409e-9 * hc**3 + 3.3258
     days = np.exp(np.where(np.isnan(np.asarray(fl_mm, float)), alone, with_femur))
-    return within(days / _DAYS_PER_WEEK, *INTERGROWTH_WEEKS)
+    return within(days / DAYS_PER_WEEK, *INTERGROWTH_WEEKS)
 
 
 def crl_age_days(crl_mm: ArrayLike, formula: CrlFormula | str = CrlFormula.ROBINSON) -> Floats:

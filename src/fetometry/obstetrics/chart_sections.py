@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fetometry.model.errors import UsageError
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.obstetrics.curves import (
     CentileLines,
     Curve,
@@ -19,7 +20,7 @@ from fetometry.obstetrics.curves import (
     TableColumn,
     Weeks,
 )
-from fetometry.obstetrics.equations import DAYS_PER_WEEK, Equation
+from fetometry.obstetrics.equations import Equation
 from fetometry.tables.cells import number_of
 
 _SETTINGS = ("weeks", "scale", "source", "z_scores", "table")

@@ -7,12 +7,13 @@ from functools import cache
 
 import numpy as np
 
+from fetometry.model.claims import TERM_DAYS
 from fetometry.model.errors import UsageError
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.model.vocabulary import CrlFormula
-from fetometry.obstetrics.age import CRL_RANGES_MM, TERM_DAYS, crl_age_days
+from fetometry.obstetrics.age import CRL_RANGES_MM, crl_age_days
 
 _YEARS = range(1950, 2200)
-_DAYS_PER_WEEK = 7
 _AGE = re.compile(
     r"""
     (?: (?P<weeks>\d{1,2}) [ ]* (?: w(?:ee)?k?s? [ ,+]* | \+[ ]* | $ ) )?
@@ -77,15 +78,15 @@ def parse_age_days(text: object) -> int:
         raise UsageError(f'An age should be text, such as "20w3d" or "143d", not {text!r}.')
     if age := _AGE.fullmatch(text.strip()):
         days = int(age["days"] or 0)
-        if age["weeks"] and days < _DAYS_PER_WEEK:
-            return _DAYS_PER_WEEK * int(age["weeks"]) + days
+        if age["weeks"] and days < DAYS_PER_WEEK:
+            return DAYS_PER_WEEK * int(age["weeks"]) + days
         if not age["weeks"] and age["day_unit"]:
             return days
     raise UsageError(f"{text!r} is not a clear age. Write weeks and days, as 20w3d or 20+3.")
 
 
 def weeks_and_days(days: float) -> str:
-    weeks, odd_days = divmod(round(days), _DAYS_PER_WEEK)
+    weeks, odd_days = divmod(round(days), DAYS_PER_WEEK)
     return f"{weeks}w{odd_days}d"
 
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from fetometry.model.geometry import Floats
+from fetometry.model.units import DAYS_PER_WEEK
 
-DAYS_PER_WEEK = 7
 _LONGEST_EQUATION = 500
 _AGES = {"t": 1, "d": DAYS_PER_WEEK}
 """Each name for the age, with how many of it make a week."""

@@ -5,8 +5,7 @@ from numpy.typing import ArrayLike
 
 from fetometry.model.anatomy import FETAL_RANGES_MM
 from fetometry.model.geometry import Floats
-
-MM_PER_CM = 10
+from fetometry.model.units import MM_PER_CM
 
 
 def as_numbers(values: ArrayLike) -> Floats:

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fetometry.model.geometry import Floats
-from fetometry.obstetrics.ranges import MM_PER_CM, fetal_mm, within
+from fetometry.model.units import MM_PER_CM
+from fetometry.obstetrics.ranges import fetal_mm, within
 
 _MM_PER_M = 1000
 WEIGHT_MARGIN = 0.146

@@ -8,6 +8,7 @@ from pydicom import Dataset
 from fetometry.model import scan_notices
 from fetometry.model.geometry import Box, Frame, Scale
 from fetometry.model.notices import Notice
+from fetometry.model.units import MM_PER_CM
 from fetometry.model.vocabulary import ScaleSource
 from fetometry.scans.dicom_elements import items_of, positive_number, values_of, whole_number_of
 from fetometry.scans.scan import Pane
@@ -20,7 +21,6 @@ _M_MODE_OR_SPECTRAL = (2, 3)
 _TISSUE_OR_FLOW = (1, 2)
 _CENTIMETRES = 3
 
-_MM_PER_CM = 10
 _MAX_REGIONS = 64
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _PLACEHOLDER_SPACING = (1, 1)
@@ -61,7 +61,7 @@ def _region_scale(region: Dataset) -> Scale | None:
     if units != (_CENTIMETRES, _CENTIMETRES) or deltas_cm is None:
         return None
     across_cm, down_cm = deltas_cm
-    return Scale(round(_MM_PER_CM * across_cm, 9), round(_MM_PER_CM * down_cm, 9))
+    return Scale(round(MM_PER_CM * across_cm, 9), round(MM_PER_CM * down_cm, 9))
 
 
 def _stated_spacings(header: Dataset) -> set[Pair | None]:
