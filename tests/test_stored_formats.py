@@ -49,6 +49,7 @@ def test_a_record_of_format_1():
     added = {"doubtful": False, "quality": {}, "fetus": None, "part": None, "chosen": False}
     added |= {"candidate": None, "calipers": [], "printed": []}
     added |= {"printed_fetus": None, "banner_age_days": None, "drawn": []}
+    added |= {"forced": None, "image_size": None}
     added |= {"cause": None, "notices": []}
     assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from fetometry.api.adapting import adapt
     from fetometry.api.assessing import assess, assess_all
     from fetometry.api.cohorts import audit, cohort
+    from fetometry.api.live import LiveClip
     from fetometry.api.measuring import measure, measure_many
     from fetometry.exams.exam import Exam
     from fetometry.model.anatomy import Plane
@@ -36,6 +37,7 @@ __version__: str
 __all__ = [
     "Ellipse",
     "Exam",
+    "LiveClip",
     "Measurement",
     "NoMeasurement",
     "Plane",
@@ -63,6 +65,7 @@ _HOMES = {
     "model.vocabulary": ("Reason", "Status"),
     "api.measuring": ("measure", "measure_many"),
     "api.adapting": ("adapt",),
+    "api.live": ("LiveClip",),
     "api.cohorts": ("audit", "cohort"),
     "model.geometry": ("Ellipse", "Scale", "Segment"),
     "exams.exam": ("Exam",),

@@ -28,6 +28,8 @@ class Settings:
     every_frame: bool = False
     ignore_header_scale: bool = False
     ignore_ruler: bool = False
+    force: bool = False
+    """Whether a refusal also holds the engine's best guess."""
 
     @classmethod
     def of(
@@ -41,6 +43,7 @@ class Settings:
         every_frame: bool = False,
         ignore_header_scale: bool = False,
         ignore_ruler: bool = False,
+        force: bool = False,
     ) -> Self:
         """Check the choices as a caller gives them. Raises `UsageError` for a wrong one."""
         model_path = optional_path(model, "The model")
@@ -53,4 +56,5 @@ class Settings:
             every_frame=switch_of(every_frame, "every_frame"),
             ignore_header_scale=switch_of(ignore_header_scale, "ignore_header_scale"),
             ignore_ruler=switch_of(ignore_ruler, "ignore_ruler"),
+            force=switch_of(force, "force"),
         )

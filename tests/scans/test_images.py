@@ -104,4 +104,4 @@ def test_no_engine_measures_an_empty_image(engine, frame, reason):
 
 def test_an_array_of_the_wrong_shape_is_a_wrong_call():
     with pytest.raises(UsageError, match="rows, columns"):
-        measure(np.zeros((10, 64, 64)))
+        measure(np.zeros((2, 10, 64, 64)))

@@ -19,7 +19,7 @@ def checking_arguments(function: Callable[Arguments, Answer]) -> Callable[Argume
         try:
             signature.bind(*arguments, **keywords)
         except TypeError as error:
-            name = function.__name__
+            name = function.__qualname__.removesuffix(".__init__")
             raise UsageError(f"{name}(): {error}. See help(fetometry.{name}).") from None
         return function(*arguments, **keywords)
 

@@ -1,7 +1,7 @@
 """`measure` and `measure_many`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from fetometry.api.calls import checking_arguments
 from fetometry.batch.job import DEFAULT_TIMEOUT_S
@@ -9,17 +9,19 @@ from fetometry.model.anatomy import Plane
 from fetometry.model.arguments import PathLike, path_of
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import EngineName
-from fetometry.services.measure import results_of, results_of_many
+from fetometry.services.measure import results_of, results_of_frames, results_of_many
 from fetometry.services.options import Options
 
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
     from fetometry.results import Result
     from fetometry.scans.reading import Source
 
 
 @checking_arguments
 def measure(
-    source: "Source",
+    source: "Source | Iterator[ArrayLike]",
     *,
     name: str | None = None,
     engine: EngineName | str | None = None,
@@ -32,12 +34,14 @@ def measure(
     every_frame: bool = False,
     radius_px: float | None = None,
     decisions: PathLike | None = None,
+    force: bool = False,
 ) -> "list[Result]":
     """Recognise and measure one scan or clip, in this process. It is safe to call from threads.
 
     Args:
         source: A path, a file's bytes, a file opened in binary mode, a pydicom dataset, a PIL
-            image, a grey or RGB array, or a `Scan`.
+            image, a grey or RGB array, or a `Scan`. A stack, list or iterator of arrays is a
+            clip. For results while its frames still arrive, use `LiveClip`.
         name: What its results call it. By default this is its path.
         engine: "net", "cpbt" or "invariant". By default it is the model's own, or "net".
         plane: "head", "abdomen", "femur" or "thorax", if you know the view.
@@ -49,6 +53,7 @@ def measure(
         every_frame: Give a result for every frame of a clip, and not one for each finding.
         radius_px: The heart's radius, for the invariant engine.
         decisions: The file of `fetometry review`, whose decisions then apply to a path.
+        force: For benchmarks: put the engine's best guess in each refusal's `forced`.
 
     Returns:
         One result for a still image, one for each measured pane of a split screen, and one for
@@ -75,8 +80,12 @@ def measure(
         every_frame=every_frame,
         radius_px=radius_px,
         decisions=decisions,
+        force=force,
     )
-    return results_of(source, options, name)
+    is_open_file = hasattr(source, "read")
+    if isinstance(source, Iterator) and not is_open_file:
+        return results_of_frames(cast("Iterator[ArrayLike]", source), options, name)
+    return results_of(cast("Source", source), options, name)
 
 
 @checking_arguments
@@ -94,6 +103,7 @@ def measure_many(
     every_frame: bool = False,
     radius_px: float | None = None,
     decisions: PathLike | None = None,
+    force: bool = False,
     workers: int | None = None,
     scheduler: str | None = None,
     timeout_s: float = DEFAULT_TIMEOUT_S,
@@ -104,7 +114,7 @@ def measure_many(
 
     Args:
         paths: A file, a folder or a zip, or several of them.
-        engine, plane, model, mm_per_pixel, radius_px, decisions: As for `measure`.
+        engine, plane, model, mm_per_pixel, radius_px, decisions, force: As for `measure`.
         ruler_mm, ignore_ruler, ignore_header_scale, every_frame: As for `measure`.
         scales: A table of file names and scales, as CSV or xlsx.
         workers: How many processes to use. By default there is one for each core.
@@ -137,6 +147,7 @@ def measure_many(
         every_frame=every_frame,
         radius_px=radius_px,
         decisions=decisions,
+        force=force,
         workers=workers,
         scheduler=scheduler,
         timeout_s=timeout_s,

@@ -25,11 +25,19 @@ def _overlay_path(folder: Path, task: Task, suffix: str, part: str = "") -> Path
     return folder / f"{name}.{path_hash}{part}{OVERLAY_MARK}{suffix}"
 
 
+def _with_guess_drawn(result: Result) -> Result:
+    """Only here: the pictures of reports never show a guess."""
+    guess = result.forced
+    if guess is None or result.candidate:
+        return result
+    return replace(result, plane=guess.plane, shapes=guess.shapes, measurements=guess.measurements)
+
+
 def _with_overlay(folder: Path, task: Task, last_screen: Screen, result: Result) -> Result:
-    if not result.shapes and not result.candidate:
+    if not result.best_shapes and not result.candidate:
         return result
     frame_at_hand = last_screen.picture.grey if last_screen.index == result.frame else None
-    overlay = overlay_of(result, frame_at_hand)
+    overlay = overlay_of(_with_guess_drawn(result), frame_at_hand)
     if overlay is None:
         return result
     is_alone = last_screen.scan.frame_count == 1 and len(last_screen.panes) == 1

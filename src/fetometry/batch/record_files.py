@@ -9,13 +9,14 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
 from fetometry.batch.journal import Journal, as_os_errors
 from fetometry.batch.walking import Walk
 from fetometry.reports.files import Ledger, check_distinct, check_suffix, is_stdout, mark_of
-from fetometry.reports.result_tables import CSV_COLUMNS, csv_row
+from fetometry.reports.result_tables import CSV_COLUMNS, FORCED_COLUMNS, csv_row
 from fetometry.reports.sheets import csv_header, encoded
 from fetometry.results import Result
 
@@ -34,10 +35,11 @@ class RecordFile:
         return cls(path, "", lambda result: result.to_json() + "\n", b'{"source": ')
 
     @classmethod
-    def csv(cls, path: Path) -> "RecordFile":
+    def csv(cls, path: Path, has_guesses: bool = False) -> "RecordFile":
         check_suffix(path, "--csv", (".csv",))
-        header = csv_header(CSV_COLUMNS)
-        return cls(path, header, csv_row, header.encode())
+        columns = (*CSV_COLUMNS, *FORCED_COLUMNS) if has_guesses else CSV_COLUMNS
+        usual_start = csv_header(CSV_COLUMNS).rstrip().encode()
+        return cls(path, csv_header(columns), partial(csv_row, columns=columns), usual_start)
 
     @property
     def is_regular(self) -> bool:

@@ -13,6 +13,7 @@ from fetometry.scans.listings import files_listed_by
 
 OVERLAY_MARK = ".overlay."
 _OVERLAY_ENDINGS = (f"{OVERLAY_MARK}png", f"{OVERLAY_MARK}mp4")
+_HC18_OUTLINE_ENDING = "hc_annotation.png"
 _JOURNAL_OR_LEDGER = re.compile(r"^\..*\.(journal|journal-journal|written)$")
 _FolderId = tuple[int, int]
 """Its device and inode, which are the same by whatever link it is reached."""
@@ -38,7 +39,7 @@ class _OpenFolder(NamedTuple):
 def _is_not_a_scan(entry: os.DirEntry[str]) -> bool:
     """A DICOM file may have any name, so a name alone never rules a file out."""
     name = entry.name.lower()
-    if name.endswith(_OVERLAY_ENDINGS):
+    if name.endswith((*_OVERLAY_ENDINGS, _HC18_OUTLINE_ENDING)):
         return True
     if not DOCUMENT_NAME.search(name):
         return False

@@ -19,7 +19,31 @@ from fetometry.model.vocabulary import (
 )
 
 Paths = Annotated[list[str], Argument(metavar="PATH...", help="Scans, or folders of them.")]
-Labels = Annotated[Path, Argument(help="A folder with scans.csv, ellipses.csv and calipers.csv.")]
+Labels = Annotated[
+    Path,
+    Argument(
+        help="A folder with scans.csv, HC18's training_set, a folder of images with masks, or a "
+        "COCO or CVAT file."
+    ),
+]
+LabelClasses = Annotated[
+    str | None,
+    Option(
+        "--classes",
+        metavar="1=head,2=abdomen",
+        help="What the masks' values or the labels' names stand for. Or just: head.",
+    ),
+]
+LabelImages = Annotated[
+    Path | None,
+    Option("--images", metavar="DIR", help="Where the scans are, if not with their labels."),
+]
+Force = Annotated[
+    bool,
+    Option(
+        "--force", help="For benchmarks: give a best guess, marked as forced, beside each refusal."
+    ),
+]
 Engine = Annotated[EngineName | None, Option(help="[default: net, or the model's own]")]
 PlaneHint = Annotated[
     str | None,

@@ -15,6 +15,7 @@ class Tally:
     def __init__(self) -> None:
         self.files = 0
         self._candidates = 0
+        self._guesses = 0
         self._kinds: dict[Status, Counter[str]] = {status: Counter() for status in Status}
         self._notes: Counter[str] = Counter()
 
@@ -24,6 +25,8 @@ class Tally:
             self._kinds[result.status][str(result.reason or result.plane)] += 1
             if result.candidate:
                 self._candidates += 1
+            if result.forced:
+                self._guesses += 1
             self._notes.update(
                 note
                 for note in result.notes
@@ -54,5 +57,10 @@ class Tally:
                 lines.append(
                     f"Candidates among the refused: {self._candidates:,}. "
                     "They count once their views are confirmed in `fetometry review`."
+                )
+            if self._guesses:
+                lines.append(
+                    f"Forced guesses among the refused: {self._guesses:,}. "
+                    "They are for benchmarks, and are not measurements."
                 )
         return "\n".join(lines)

@@ -43,13 +43,19 @@ def train(
         bool, Option("--from-scratch", help="net: do not start from a model of ours.")
     ] = False,
     steps: Annotated[int | None, Option(min=1, help="net: batches to train on.")] = None,
+    split: Annotated[
+        str | None, Option(help="train, val, test or all. [default: train, if there are splits]")
+    ] = None,
+    classes: options.LabelClasses = None,
+    images: options.LabelImages = None,
+    patient_pattern: options.PatientPattern = None,
     mid_bone: options.MidBone = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Train a model on the train split of labelled scans."""
+    """Train a model on labelled scans."""
     from fetometry.engines.model_files import SHIPPED
     from fetometry.labels.examples import examples
-    from fetometry.labels.format import read_labels
+    from fetometry.labels.label_sets import LabelOptions, account_of, read_label_set
     from fetometry.reports.files import Ledger, replacing
     from fetometry.settings import Settings
 
@@ -73,7 +79,15 @@ def train(
     if model and from_scratch:
         raise UsageError("Give either --model or --from-scratch, not both.")
     Ledger(out, overwrite).check(out)  # A model is never entered, so never replaced unasked.
-    scans = examples(read_labels(labels, "train", mid_bone or ()))
+    label_options = LabelOptions(
+        classes=classes,
+        images=images,
+        patient_pattern=patient_pattern,
+        mid_bone_sources=mid_bone or (),
+    )
+    label_set = read_label_set(labels, split, "train", label_options)
+    typer.echo(account_of(label_set))
+    scans = examples(label_set.labels)
     with replacing(out) as scratch:
         if engine == EngineName.CPBT:
             from fetometry.engines.cpbt.training import recipe as cpbt

@@ -62,3 +62,6 @@ class Engine(Protocol):
 
         `previous` is what a clip's previous frame showed. An engine may look there first.
         """
+
+    def guess(self, frame: Frame, plane: Plane | None) -> Detection:
+        """Its best finding, with no limit applied. Raises `NoMeasurement` if it has none at all."""

@@ -5,14 +5,20 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
 from fetometry.labels.format import Label
+from fetometry.labels.overlap import Overlap, OverlapSummary, overlaps_of
+from fetometry.labels.published import was_trained_on
 from fetometry.labels.scores import Case, LabelAgreement, Localisation, Recognition, agreement
 from fetometry.measuring.scaling import GivenScale
+from fetometry.measuring.screens import Screen
 from fetometry.measuring.sources import Measurer
 from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
 from fetometry.model.biometry import biometry, radii
@@ -26,6 +32,7 @@ from fetometry.settings import Settings
 HIT_RADII = 1 / 3
 # Sizes in mm at about 14 and 28 weeks.
 _TRIMESTER_ENDS_MM = {"HC": (98, 260), "AC": (81, 233), "FL": (13, 51)}
+NOT_LEARNED = "not learned from"
 Pair = tuple[Label, Result]
 
 
@@ -43,10 +50,12 @@ def _table_order(measure_and_group: tuple[str, str]) -> tuple[int, str, str]:
     return place, measure, group
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Evaluation:
     pairs: list[Pair]
     engine: Engine
+    learned: frozenset[Path] = frozenset()
+    """The scans that the shipped models learned from, and the other scans of their patients."""
 
     @property
     def located(self) -> tuple[str, ...]:
@@ -64,6 +73,30 @@ class Evaluation:
         return {
             name: value for name, value in biometry(shapes).items() if name in HEADLINE_MEASURES
         }
+
+    def _is_told_apart(self, label: Label) -> bool:
+        """Among scans that the model learned from, those that it did not get rows of their own."""
+        return label.source in self._learned_sources and label.image not in self.learned
+
+    @cached_property
+    def _learned_sources(self) -> set[str]:
+        return {label.source for label, _ in self.pairs if label.image in self.learned}
+
+    @cached_property
+    def overlaps(self) -> list[Overlap]:
+        if not self.engine.gives_outlines:
+            return []
+        of_pair = partial(overlaps_of, structures=self.engine.structures)
+        return list(chain.from_iterable(thread_map(of_pair, self.drawn_by_people)))
+
+    def overlap_summaries(self) -> list[OverlapSummary]:
+        groups = defaultdict(list)
+        for overlap in self.overlaps:
+            source = overlap.label.source or "all"
+            groups[overlap.structure, source].append(overlap)
+            if self._is_told_apart(overlap.label):
+                groups[overlap.structure, f"{source}, {NOT_LEARNED}"].append(overlap)
+        return [OverlapSummary.of(*key, groups[key]) for key in sorted(groups)]
 
     def cases(self) -> list[Case]:
         """Every labelled value, in the product's caliper convention."""
@@ -87,6 +120,8 @@ class Evaluation:
                 groups[case.measure, f"{source}, as labelled"].append(unmoved)
                 source += ", outer skull"
             groups[case.measure, source].append(case)
+            if self._is_told_apart(case.label):
+                groups[case.measure, f"{source}, {NOT_LEARNED}"].append(case)
             if trimester := _trimester(case):
                 groups[case.measure, f"{source}, trimester {trimester}"].append(case)
         return [agreement(*key, groups[key]) for key in sorted(groups, key=_table_order)]
@@ -146,9 +181,17 @@ def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
                 f"No label of this split has a {' or '.join(engine.structures)} shape."
             )
 
+    learned_patients = set()
+
     def run(label: Label) -> Pair:
+        def recognise(screen: Screen, _: object) -> None:
+            if was_trained_on(screen.picture.grey):
+                learned_patients.add((label.source, label.patient))
+
         measurer = Measurer(replace(settings, plane=label.plane if engine.needs_plane else None))
         # Lengths are compared in pixels, so a label's scale cannot be at odds with a ruler.
-        return label, measurer.results(label.image, GivenScale())[0]
+        return label, measurer.results(label.image, GivenScale(), on_screen=recognise)[0]
 
-    return Evaluation(list(thread_map(run, labels)), engine)
+    pairs = list(thread_map(run, labels))
+    learned = (each.image for each in labels if (each.source, each.patient) in learned_patients)
+    return Evaluation(pairs, engine, frozenset(learned))

@@ -1,25 +1,39 @@
 """An evaluation as tables and files."""
 
 import json
+import math
 from collections import defaultdict
 from dataclasses import asdict
 
-from fetometry.labels.evaluation import Evaluation
+from fetometry.labels.evaluation import NOT_LEARNED, Evaluation
 from fetometry.labels.evaluation_figures import (
     bland_altman_png,
     sorted_errors_png,
     worst_cases_png,
 )
-from fetometry.labels.scores import Case, Errors, LabelAgreement
+from fetometry.labels.overlap_report import overlap_table, overlaps_csv
+from fetometry.labels.scores import Errors, LabelAgreement
 from fetometry.reports.sheets import markdown_table, table_bytes
 
-_SUMMARY_NAME, _CASES_NAME = "summary.json", "cases.csv"
+_SUMMARY_NAME, _CASES_NAME, _OVERLAPS_NAME = "summary.json", "cases.csv", "overlaps.csv"
+_TABLE_NAMES = _SUMMARY_NAME, _CASES_NAME, _OVERLAPS_NAME
+_FORCED_PREFIX = "forced-"
+LEFT_OUT_NAME = "left-out.csv"
 _PICTURES = {
     "sorted-errors.png": sorted_errors_png,
     "bland-altman.png": bland_altman_png,
     "worst-cases.png": worst_cases_png,
 }
-FILE_NAMES = (_SUMMARY_NAME, _CASES_NAME, *_PICTURES)
+FILE_NAMES = (
+    *_TABLE_NAMES,
+    *_PICTURES,
+    *(_FORCED_PREFIX + name for name in _TABLE_NAMES),
+    LEFT_OUT_NAME,
+)
+_CASE_COLUMNS = (
+    *("image", "measure", "labelled", "found", "error_percent", "reason"),
+    *("labelled_mm", "found_mm", "forced", "learned"),
+)
 _ERROR_COLUMNS = ("Mean", "Median", "95th", "Bias", "Agreement")
 
 
@@ -106,6 +120,7 @@ def summary_text(evaluation: Evaluation) -> str:
     tables = [
         _percent_table(agreements),
         _mm_table(agreements),
+        overlap_table(evaluation.overlap_summaries()),
         _centres_table(evaluation),
         _views_table(evaluation),
         _unscored_note(evaluation),
@@ -113,33 +128,86 @@ def summary_text(evaluation: Evaluation) -> str:
     return "\n\n".join(table for table in tables if table)
 
 
+def forced_text(forced: Evaluation) -> str:
+    count = sum(result.forced is not None for _, result in forced.pairs)
+    if not count:
+        return "No forced guess was needed, or none could be made."
+    agreements = forced.agreements()
+    parts = [
+        f"WITH FORCED GUESSES for the scans that were refused ({count:,}). For benchmarks only:",
+        _percent_table(agreements),
+        _mm_table(agreements),
+        overlap_table(forced.overlap_summaries()),
+        _centres_table(forced),
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def learned_warning(evaluation: Evaluation, is_own_model: bool) -> str:
+    """Where the figures may be of scans that the model has learned from."""
+    learned, scans = len(evaluation.learned), len(evaluation.pairs)
+    lines = []
+    if learned:
+        heirs = " So has any model that was fine-tuned from them." if is_own_model else ""
+        fair = f'The rows marked "{NOT_LEARNED}" are a fair test.' if learned < scans else ""
+        lines.append(
+            f"Warning: the shipped models have learned from {learned:,} of these {scans:,} scans, "
+            f"or from other scans of the same patients.{heirs} That flatters the figures. {fair}"
+        )
+    splits = {label.split for label, _ in evaluation.pairs}
+    if is_own_model and not splits <= {"test", "val"}:
+        lines.append(
+            "Warning: these scans are not set aside as a test split. If your model may have "
+            "learned from them, the figures flatter it."
+        )
+    return "\n".join(line.strip() for line in lines)
+
+
 def _summary_json(evaluation: Evaluation) -> bytes:
     summary = {
         "model": evaluation.engine.model_id,
         "model_labelled_scans": len(evaluation.pairs) - len(evaluation.drawn_by_people),
+        "learned_scans": len(evaluation.learned),
+        "forced_scans": sum(result.forced is not None for _, result in evaluation.pairs),
         "agreement": [asdict(row) for row in evaluation.agreements()],
+        "overlap": [asdict(row) for row in evaluation.overlap_summaries()],
         "centres": [asdict(row) for row in evaluation.localisations()],
         "views": [asdict(row) for row in evaluation.recognitions()],
     }
     return json.dumps(summary, indent=1).encode()
 
 
-def _cases_csv(cases: list[Case]) -> bytes:
-    columns = "image", "measure", "labelled", "found", "error_percent", "reason"
+def _cases_csv(evaluation: Evaluation) -> bytes:
     rows = []
-    for case in cases:
+    for case in evaluation.cases():
+        result, is_scaled = case.result, not math.isnan(case.truth_mm)
         error_percent = case.error_percent if case.found else None
-        result = case.result
+        found_mm = case.found * case.truth_mm / case.truth if case.found and is_scaled else None
         rows.append(
-            (result.source, case.measure, case.truth, case.found, error_percent, result.reason)
+            (
+                *(result.source, case.measure, case.truth, case.found, error_percent),
+                *(result.reason, case.truth_mm if is_scaled else None, found_mm),
+                *(result.forced is not None, case.label.image in evaluation.learned),
+            )
         )
-    return table_bytes(columns, rows)
+    return table_bytes(_CASE_COLUMNS, rows)
+
+
+def _tables(evaluation: Evaluation) -> dict[str, bytes]:
+    return {
+        _SUMMARY_NAME: _summary_json(evaluation),
+        _CASES_NAME: _cases_csv(evaluation),
+        _OVERLAPS_NAME: overlaps_csv(evaluation.overlaps),
+    }
+
+
+def forced_files(forced: Evaluation) -> dict[str, bytes]:
+    return {_FORCED_PREFIX + name: content for name, content in _tables(forced).items()}
 
 
 def report_files(evaluation: Evaluation) -> dict[str, bytes]:
     """By name. With nothing measured there are no pictures."""
-    cases = evaluation.cases()
-    files = {_SUMMARY_NAME: _summary_json(evaluation), _CASES_NAME: _cases_csv(cases)}
+    cases, files = evaluation.cases(), _tables(evaluation)
     measured = defaultdict(list)
     for case in cases:
         if case.found:

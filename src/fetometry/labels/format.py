@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from fetometry.model.anatomy import LINES, MEASURES, Plane
 from fetometry.model.errors import UsageError
-from fetometry.model.geometry import Ellipse, Landmarks, Scale, Segment, Shapes
+from fetometry.model.geometry import Ellipse, Floats, Landmarks, Scale, Segment, Shapes
 from fetometry.model.vocabulary import Subplane
 from fetometry.tables import Row, as_text_cell, read_rows
 
@@ -30,7 +30,11 @@ _NOT_VISIBLE = ("0", "0.0", "no", "false")
 _IS_MID_BONE = {"": False, "outer": False, "midbone": True}
 _MID_BONE_OFFSETS = (0.03, 0.02)
 """Out to the outer skull, along a and along b, as shares of b: see benchmarks/skull_offset.py."""
-_SPLITS = {"train": "train", "training": "train", "test": "test", "val": "val", "validation": "val"}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
@@ -39,6 +43,7 @@ Choice = TypeVar("Choice", bound=StrEnum)
 class Label:
     image: Path
     split: str
+    """Empty if the labels have no splits."""
     source: str
     patient: str
     plane: Plane
@@ -48,6 +53,8 @@ class Label:
     is_mid_bone: bool = False
     """Whether its head is marked in the middle of the bone, and not on the outer skull."""
     landmarks: Landmarks = field(default_factory=dict)
+    edges: dict[str, Floats] = field(default_factory=dict, compare=False)
+    """The outlines as they were drawn, where the shapes were fitted to masks or polygons."""
 
     @property
     def is_model_labelled(self) -> bool:
@@ -71,8 +78,7 @@ def read_labels(
     """Read one split, or all if None, from a label folder, or from the path of its scans.csv."""
     table = path / "scans.csv" if path.is_dir() else path
     rows: dict[str, Row] = {}
-    known_columns = dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
-    for row in read_rows(table, ("image", "split", "plane"), known_columns):
+    for row in _scan_rows(table):
         if _image(row) in rows:
             raise row.fault(f"{_image(row)} is listed twice.")
         rows[_image(row)] = row
@@ -93,6 +99,26 @@ def read_labels(
     return labels
 
 
+def _scan_rows(table: Path) -> list[Row]:
+    known_columns = dict.fromkeys((*_SCAN_COLUMNS, "skull"), ())
+    rows = list(read_rows(table, ("image", "plane"), known_columns))
+    has_splits = not all(row.is_blank("split") for row in rows)
+    for row in rows:
+        if has_splits and not split_called(row.text("split")):
+            raise row.fault(f"split should be train, val or test, but is {row.text('split')!r}.")
+    return rows
+
+
+def split_called(name: str) -> str:
+    """Empty if the name is no split's."""
+    return _SPLITS.get(name.lower(), "")
+
+
+def splits_in(path: Path) -> set[str]:
+    rows = _scan_rows(path / "scans.csv" if path.is_dir() else path)
+    return {split_called(row.text("split")) for row in rows} - {""}
+
+
 def _image(row: Row) -> str:
     return row.text("image").replace("\\", "/")
 
@@ -111,12 +137,9 @@ def _label(row: Row, shapes: Shapes, landmarks: Landmarks, mid_bone: set[str]) -
     skull = re.sub(r"\W|_", "", row.text("skull").lower())
     if skull not in _IS_MID_BONE and not row.is_blank("skull"):
         raise row.fault(f"skull should be outer or mid-bone, but is {row.text('skull')!r}.")
-    split = _SPLITS.get(row.text("split").lower())
-    if split is None:
-        raise row.fault(f"split should be train, val or test, but is {row.text('split')!r}.")
     return Label(
         image=Path(row.path).parent / _image(row),
-        split=split,
+        split=split_called(row.text("split")),
         source=source,
         patient=row.text("patient") or _image(row),
         plane=_choice(row, "plane", Plane),

@@ -3,8 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from fetometry.measuring.forcing import as_guess
 from fetometry.measuring.frame_sizes import SAME_SIZE_BINS, SizeHistogram, bin_number, joined
 from fetometry.measuring.sweeps import STEADY_FRAMES, ByRank, FrameRun
 from fetometry.model import scan_notices
@@ -115,24 +117,52 @@ def _refusal(typical_frame: Result, steady_frames: int) -> Result:
     return replace(typical_frame, plane=None, subplane=None, notices=()).failed(unsteady)
 
 
-def summarise(results: Iterable[Result], frame_count: int) -> list[Result]:
-    """Reduce the results of a clip's frames, in order, to its findings or to one refusal."""
-    steady_frames = min(STEADY_FRAMES, frame_count)
-    tracks: dict[_TrackKey, _Track] = defaultdict(lambda: _Track(steady_frames))
-    reasons: Counter[Reason | None] = Counter()
-    first_with_reason: dict[Reason | None, Result] = {}
-    for result in results:
-        reasons[result.reason] += 1
-        first_with_reason.setdefault(result.reason, result)
+def _with_guess(finding: Result, shown: Result) -> Result:
+    """`shown` is a measured result or a candidate, which the clip as a whole does not bear out."""
+    guess = shown.with_candidate_measured()
+    if finding.status == Status.MEASURED or not guess.shapes:
+        return finding
+    return replace(finding, forced=as_guess(guess))
+
+
+class ClipSummary:
+    """Takes the results of a clip's frames, in order."""
+
+    def __init__(self, steady_frames: int, is_forcing: bool = False) -> None:
+        self._steady_frames, self._is_forcing = steady_frames, is_forcing
+        self._tracks: dict[_TrackKey, _Track] = defaultdict(partial(_Track, steady_frames))
+        self._reasons: Counter[Reason | None] = Counter()
+        self._first_with_reason: dict[Reason | None, Result] = {}
+
+    def add(self, result: Result) -> None:
+        self._reasons[result.reason] += 1
+        self._first_with_reason.setdefault(result.reason, result)
         if result.status == Status.MEASURED or result.candidate:
             measured = result.with_candidate_measured()
-            tracks[_TrackKey.of(measured)].add(measured, result.rank)
-    if not reasons:
-        return []
+            self._tracks[_TrackKey.of(measured)].add(measured, result.rank)
 
-    findings = [finding for track in tracks.values() for finding in track.findings()]
-    if not findings:
-        ((commonest_reason, _),) = reasons.most_common(1)
-        return [_refusal(first_with_reason[commonest_reason], steady_frames)]
-    kept = [finding for finding in findings if not _is_unscaled_copy(finding, findings)]
-    return sorted(kept, key=lambda finding: (finding.frame, finding.pane))
+    def _one_refusal(self) -> Result:
+        ((commonest_reason, _),) = self._reasons.most_common(1)
+        typical_frame = self._first_with_reason[commonest_reason]
+        refusal = _refusal(typical_frame, self._steady_frames)
+        return _with_guess(refusal, typical_frame) if self._is_forcing else refusal
+
+    def findings(self) -> list[Result]:
+        """Those of the whole clip, or one refusal. No frame may be added afterwards."""
+        findings = [finding for track in self._tracks.values() for finding in track.findings()]
+        if not findings:
+            return [self._one_refusal()] if self._reasons else []
+        kept = [finding for finding in findings if not _is_unscaled_copy(finding, findings)]
+        if self._is_forcing:
+            kept = [_with_guess(finding, finding) for finding in kept]
+        return sorted(kept, key=lambda finding: (finding.frame, finding.pane))
+
+
+def summarise(
+    results: Iterable[Result], frame_count: int, is_forcing: bool = False
+) -> list[Result]:
+    """Reduce the results of a clip's frames, in order, to its findings or to one refusal."""
+    summary = ClipSummary(min(STEADY_FRAMES, frame_count), is_forcing)
+    for result in results:
+        summary.add(result)
+    return summary.findings()

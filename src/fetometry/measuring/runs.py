@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 from fetometry.engines.protocol import Engine
 from fetometry.measuring.clips import summarise
+from fetometry.measuring.forcing import with_guesses
 from fetometry.measuring.frames import measure_screen
 from fetometry.measuring.screens import Screen
 from fetometry.model import scan_notices
@@ -19,6 +21,36 @@ from fetometry.settings import Settings
 _RUN_FRAMES, _RUN_PIXELS = 16, 8_000_000
 OnScreen = Callable[[Screen, list[Result]], None]
 _Run = list[tuple[int, Picture]]
+
+
+class MeasuredFrame(NamedTuple):
+    screen: Screen
+    results: list[Result]
+
+
+def run_length(scan: Scan) -> int:
+    """It depends on the frames' size alone, so threads change no result."""
+    area = max(1, *(pane.box.area for pane in scan.panes))
+    return max(1, min(_RUN_FRAMES, _RUN_PIXELS // area))
+
+
+def measure_frame(
+    scan: Scan,
+    index: int,
+    picture: Picture,
+    engine: Engine,
+    settings: Settings,
+    before: MeasuredFrame | None,
+) -> MeasuredFrame:
+    """The frame before, if it is of the same run, guides this one."""
+    if before:
+        screen, previous = before.screen.followed_by(index, picture), before.results
+    else:
+        screen, previous = Screen.of(scan, index, picture, settings), []
+    results = measure_screen(screen, engine, previous)
+    if settings.force:
+        results = with_guesses(screen, engine, results)
+    return MeasuredFrame(screen, results)
 
 
 @dataclass(slots=True)
@@ -36,23 +68,17 @@ class _Runs:
                 self.damaged_count += 1
 
     def _runs(self) -> Iterator[_Run]:
-        """Runs are of fixed length, so threads change no result."""
-        area = max(1, *(pane.box.area for pane in self.scan.panes))
-        length = max(1, min(_RUN_FRAMES, _RUN_PIXELS // area))
-        pictures = self._pictures()
+        pictures, length = self._pictures(), run_length(self.scan)
         while run := list(islice(pictures, length)):
             yield run
 
-    def _measured(self, run: _Run) -> list[tuple[Screen, list[Result]]]:
-        """Each frame guides the next."""
-        done: list[tuple[Screen, list[Result]]] = []
+    def _measured(self, run: _Run) -> list[MeasuredFrame]:
+        done: list[MeasuredFrame] = []
         for index, picture in run:
-            if done:
-                before, previous = done[-1]
-                screen = before.followed_by(index, picture)
-            else:
-                screen, previous = Screen.of(self.scan, index, picture, self.settings), []
-            done.append((screen, measure_screen(screen, self.engine, previous)))
+            before = done[-1] if done else None
+            done.append(
+                measure_frame(self.scan, index, picture, self.engine, self.settings, before)
+            )
         return done
 
     def results(self, on_screen: OnScreen | None) -> Iterator[Result]:
@@ -70,7 +96,7 @@ def measure_scan(
     runs = _Runs(scan, engine, settings)
     is_summary = scan.frame_count > 1 and not settings.every_frame
     if is_summary:
-        results = summarise(runs.results(on_screen), scan.frame_count)
+        results = summarise(runs.results(on_screen), scan.frame_count, settings.force)
     else:
         results = list(runs.results(on_screen))
     damaged = runs.damaged_count

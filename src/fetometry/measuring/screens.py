@@ -146,6 +146,7 @@ class Screen:
             source=scan.source,
             frame=self.index,
             pane=pane_index,
+            image_size=(self.picture.grey.shape[1], self.picture.grey.shape[0]),
             mm_per_pixel=None if pane.conflict else pane.scale,
             scale_source=None if pane.conflict else pane.scale_source,
             calipers=self.operator.calipers,

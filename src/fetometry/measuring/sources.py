@@ -67,7 +67,7 @@ def with_pixels(
     results: list[Result], scan: Scan, folder: str, path: str | None, as_snapshots: bool = False
 ) -> list[Result]:
     """Complete the origins of results that have just been made."""
-    drawn = {result.frame for result in results if result.shapes or result.candidate}
+    drawn = {result.frame for result in results if result.best_shapes or result.candidate}
     snapshots = {}
     if drawn and (not path or (as_snapshots and scan.frame_count == 1)):
         numbers = range(min(drawn), max(drawn) + 1)

@@ -85,7 +85,9 @@ def caption(result: Result) -> str:
     if not values:
         return ""
     words = [str(result.plane), *values]
-    if result.candidate:
+    if result.forced:
+        words.insert(0, "FORCED GUESS")
+    elif result.candidate:
         words.append("unconfirmed")
     elif result.review:
         words.append(result.review)
@@ -132,7 +134,7 @@ def draw_overlay(
     ours = np.zeros_like(picture)
     for result in results:
         for shape in calipers(transformed(result.shapes, to_view)):
-            _draw(ours[: len(view)], shape, is_dashed=result.candidate is not None)
+            _draw(ours[: len(view)], shape, is_dashed=bool(result.candidate or result.forced))
         ticks = result.origin.pane.ticks if result.origin.pane else ()
         for tick in ticks:
             x, y = moved(np.array(tick), to_view).round().astype(int).tolist()

@@ -1,10 +1,12 @@
 """Results as rows: CSV for spreadsheets, and aligned text for the terminal."""
 
+from collections.abc import Sequence
+
 from fetometry.model.anatomy import EXAM_LENGTHS, HEADLINE_MEASURES, LENGTHS, RATIOS
 from fetometry.model.observations import WEAKNESSES
 from fetometry.model.vocabulary import Criterion
 from fetometry.reports.sheets import csv_line, printable
-from fetometry.results import Result
+from fetometry.results import Candidate, Result
 
 _LEADING = ("source", "frame", "pane", "status", "reason", "plane", "subplane")
 _TRAILING = (
@@ -32,6 +34,9 @@ CSV_COLUMNS = (
     "fetus",
     "candidate_plane",
 )
+_FORCED_LENGTH_COLUMNS = [f"forced_{name}_{unit}" for unit in ("mm", "px") for name in LENGTHS]
+FORCED_COLUMNS = ("forced_plane", *_FORCED_LENGTH_COLUMNS, *(f"forced_{name}" for name in RATIOS))
+"""Only a run with guesses has these. A guess never stands in a measurement's own column."""
 _SOURCE_WIDTH = 34
 
 
@@ -60,11 +65,23 @@ def csv_cells(result: Result) -> dict[str, object]:
     return cells
 
 
-def csv_row(result: Result) -> str:
-    return csv_line(map(csv_cells(result).get, CSV_COLUMNS))
+def _forced_cells(guess: Candidate) -> dict[str, object]:
+    cells: dict[str, object] = {"forced_plane": guess.plane}
+    for name, measurement in guess.measurements.items():
+        cells[f"forced_{name}"] = measurement.value
+        cells[f"forced_{name}_px"] = measurement.px
+        cells[f"forced_{name}_mm"] = measurement.mm
+    return cells
 
 
-def headline_values(result: Result, interval: bool = True) -> list[str]:
+def csv_row(result: Result, columns: Sequence[str] = CSV_COLUMNS) -> str:
+    cells = csv_cells(result)
+    if result.forced:
+        cells |= _forced_cells(result.forced)
+    return csv_line(map(cells.get, columns))
+
+
+def headline_values(result: Result | Candidate, interval: bool = True) -> list[str]:
     values = result.measurements
     names = [name for name in HEADLINE_MEASURES if name in values] or list(values)
     return [f"{name.replace('_', ' ')} {values[name].text(interval)}" for name in names]
@@ -84,6 +101,9 @@ def terminal_row(result: Result) -> str:
     outcome = "   ".join(headline_values(result))
     if result.reason:
         outcome = f"{result.status} ({result.reason}): {result.message}"
+        if result.forced:
+            guess = "   ".join([result.forced.plane, *headline_values(result.forced)])
+            outcome += f"\n{'':{_SOURCE_WIDTH}}  {'':8} forced guess, not to be trusted: {guess}"
     elif result.review:
         outcome += f"   ({result.review})"
     elif weakness := WEAKNESSES.get(result.rank):

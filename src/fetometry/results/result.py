@@ -65,6 +65,7 @@ class Result:
         source: Its path as given, or its name. This is a label for people, and is never opened.
         frame: The frame of a clip, from 0.
         pane: The pane of a split screen, from 0.
+        image_size: The columns and rows of the stored image, if it was read.
         reason: Why there is no measurement, as a `Reason`, or None.
         cause: The same in detail, as a notice with a `code` and `facts`. `message` words it.
         plane: The view, as a `Plane`. A refusal has one too, if it is known.
@@ -77,6 +78,8 @@ class Result:
             AC on an abdomen, FL on a femur, and TC, CC, heart_radius, CTR_diameter,
             CTR_circumference and CTR_area on a thorax.
         candidate: What a refused scan would measure, if someone confirmed its view.
+        forced: For benchmarks, the best guess at a refused scan, if `force` asked for one. It has
+            a `plane`, `shapes` and `measurements`. No exam or report ever uses it.
         calipers: Those that the operator left on the screen. They never change our own values.
         printed: The values that the scanner printed on the screen.
         printed_fetus: The letter above those values. Only review assigns a scan to a fetus.
@@ -109,6 +112,7 @@ class Result:
     source: str
     frame: int = 0
     pane: int = 0
+    image_size: tuple[int, int] | None = None
     reason: Reason | None = None
     cause: Notice | None = None
     plane: Plane | None = None
@@ -119,6 +123,7 @@ class Result:
     shapes: Shapes = field(default_factory=dict)
     measurements: dict[str, Measurement] = field(default_factory=dict)
     candidate: Candidate | None = None
+    forced: Candidate | None = None
     calipers: tuple[OperatorCaliper, ...] = ()
     printed: tuple[PrintedValue, ...] = ()
     printed_fetus: str | None = None
@@ -154,6 +159,11 @@ class Result:
     def notes(self) -> tuple[str, ...]:
         """Its cautions, in words."""
         return tuple(notice.text() for notice in self.notices)
+
+    @property
+    def best_shapes(self) -> Shapes:
+        """Those that were measured or, where `forced` holds a guess, those of the guess."""
+        return self.forced.shapes if self.forced else self.shapes
 
     @property
     def was_examined(self) -> bool:
@@ -223,6 +233,7 @@ class Result:
             reason=None,
             cause=None,
             candidate=None,
+            forced=None,
             plane=candidate.plane,
             subplane=candidate.subplane,
             shapes=candidate.shapes,
@@ -245,6 +256,8 @@ class Result:
                 "notices": [notice_record(notice) for notice in self.notices],
                 "measurements": measurement_records(self.measurements),
                 "candidate": self.candidate.to_dict() if self.candidate else None,
+                "forced": self.forced.to_dict() if self.forced else None,
+                "image_size": list(self.image_size) if self.image_size else None,
                 "calipers": [caliper_record(caliper) for caliper in self.calipers],
                 "printed": list(record["printed"]),
                 "drawn": list(record["drawn"]),

@@ -15,16 +15,18 @@ from fetometry.model.vocabulary import Reason
 from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
 from fetometry.scans.formats import HEAD_BYTES, KRETZ_VOLUME, ZIP_START, FileFormat, format_of
-from fetometry.scans.grey import COLOUR_AXES, GREY_AXES, RGBA_CHANNELS, to_picture
+from fetometry.scans.grey import to_picture
 from fetometry.scans.images import read_image, read_open_image
-from fetometry.scans.scan import Scan, check_limits, still
+from fetometry.scans.scan import Scan, still
 from fetometry.scans.spooling import Opener, SpooledBytes, chunks_of
+from fetometry.scans.stacks import checked_frame, is_stack, read_stack
 
 if TYPE_CHECKING:
     from pydicom import Dataset
 
 Source: TypeAlias = (
     "str | os.PathLike[str] | bytes | BinaryIO | np.ndarray | Image.Image | Dataset | Scan"
+    " | list[np.ndarray] | tuple[np.ndarray, ...]"
 )
 
 
@@ -59,19 +61,6 @@ def read_encoded(name: str, opener: Opener) -> Scan:
     raise NoMeasurement(Reason.UNKNOWN_FORMAT, message)
 
 
-def _read_array(name: str, pixels: np.ndarray) -> Scan:
-    is_grey = pixels.ndim == GREY_AXES
-    has_channels = pixels.ndim == COLOUR_AXES and pixels.shape[2] <= RGBA_CHANNELS
-    holds_numbers = pixels.size > 0 and pixels.dtype.kind in "buif"
-    if not (is_grey or has_channels) or not holds_numbers:
-        raise UsageError(
-            "An array should hold numbers as (rows, columns) or (rows, columns, channels), "
-            f"but this is {pixels.dtype} {pixels.shape}. Pass a clip's frames one at a time."
-        )
-    check_limits(pixels.shape[1], pixels.shape[0])
-    return still(name, to_picture(pixels))
-
-
 def _read_open_file(name: str, file: BinaryIO) -> Scan:
     if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
         raise UsageError('A file should be open, and in binary mode: open(path, "rb").')
@@ -86,6 +75,7 @@ def read(source: Source, name: str | None = None) -> Scan:
     Args:
         source: A path, a file's bytes, a file opened in binary mode, a PIL image, a pydicom
             dataset, or an array of (rows, columns) or (rows, columns, channels) in RGB order.
+            A stack or list of such arrays, with the frames first, is a clip.
             The format is told by the content, never by the name.
         name: What to call it. By default this is its path.
 
@@ -115,8 +105,10 @@ def read_scan_or_report(source: Source, name: str | None = None) -> Scan:
         return read_encoded(name, opener_of(os.path.abspath(source)))
     if isinstance(source, bytes | bytearray | memoryview):
         return read_encoded(name, partial(io.BytesIO, bytes(source)))
-    if isinstance(source, np.ndarray):
-        return _read_array(name, source)
+    if isinstance(source, np.ndarray) and not is_stack(source):
+        return still(name, to_picture(checked_frame(source)))
+    if isinstance(source, np.ndarray | list | tuple):
+        return read_stack(name, source)
     if isinstance(source, Image.Image):
         return read_open_image(name, source)
     if "pydicom" in sys.modules and isinstance(source, sys.modules["pydicom"].Dataset):

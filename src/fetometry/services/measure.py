@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from copy import copy
+from itertools import chain, islice
+from typing import TYPE_CHECKING, cast
 
 from fetometry.model.arguments import PathLike
 from fetometry.model.errors import NoMeasurement
@@ -10,8 +12,37 @@ from fetometry.services.options import Options
 
 # The rest is imported where it is used, so that workers start before it loads.
 if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from fetometry.measuring.live import FrameFeed
     from fetometry.results import Result
     from fetometry.scans.reading import Source
+
+
+def frame_feed(options: Options, name: str) -> "FrameFeed":
+    from fetometry.measuring.live import FrameFeed
+    from fetometry.measuring.scaling import GivenScale
+
+    return FrameFeed(name, options.settings, GivenScale.of(options.mm_per_pixel))
+
+
+def results_of_frames(
+    frames: "Iterator[ArrayLike]", options: Options, name: str | None
+) -> "list[Result]":
+    """What a stack of the same frames would give, without holding them."""
+    from fetometry.measuring.sweeps import STEADY_FRAMES
+
+    name = "<frames>" if name is None else name
+    # Copied, since a frame grabber fills the same buffer again.
+    first = [copy(frame) for frame in islice(frames, STEADY_FRAMES)]
+    if len(first) < STEADY_FRAMES:
+        return results_of(cast("Source", first), options, name)
+    feed, each_frame = frame_feed(options, name), []
+    for frame in chain(first, frames):
+        results = feed.add(frame)
+        if options.settings.every_frame:
+            each_frame += results
+    return each_frame or feed.findings()
 
 
 def results_of(source: "Source", options: Options, name: str | None = None) -> "list[Result]":

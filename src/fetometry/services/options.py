@@ -61,6 +61,7 @@ class Options:
         every_frame: bool = False,
         ignore_header_scale: bool = False,
         ignore_ruler: bool = False,
+        force: bool = False,
         mm_per_pixel: float | tuple[float, float] | None = None,
         scales: PathLike | None = None,
         decisions: PathLike | None = None,
@@ -88,6 +89,7 @@ class Options:
             every_frame=every_frame,
             ignore_header_scale=ignore_header_scale,
             ignore_ruler=ignore_ruler,
+            force=force,
         )
         decisions_path = optional_path(decisions, "The decisions")
         return cls(

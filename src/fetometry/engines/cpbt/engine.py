@@ -132,3 +132,8 @@ class CpbtEngine:
             raise NoMeasurement(Reason.NOT_FOUND, scan_notices.PLANE_NOT_FOUND(plane=plane))
         confidence = 1 / (1 + math.exp(-evidence / _EVIDENCE_PER_LOGIT))
         return Detection(plane, {plane.value: shape}, confidence, is_doubtful=least is None)
+
+    def guess(self, frame: Frame, plane: Plane | None) -> Detection:
+        assert plane is not None
+        shape, _ = self.detectors[plane].detect(frame)
+        return Detection(plane, {plane.value: shape}, confidence=0)

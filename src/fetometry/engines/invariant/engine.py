@@ -118,13 +118,16 @@ class InvariantEngine:
                 f"This model finds the {self.model.structure}. Give --plane {self.model.plane}."
             )
 
+    def _check_radius(self, frame: Frame) -> None:
+        least, most = _GIVEN_RADIUS_RANGE
+        if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
+            raise NoMeasurement(Reason.NOT_FOUND, scan_notices.RADIUS_OUT_OF_PROPORTION())
+
     def detect(
         self, frame: Frame, plane: Plane | None, previous: Detection | None = None
     ) -> Detection:
         model = self.model
-        least, most = _GIVEN_RADIUS_RANGE
-        if self._radius_px and not least <= self._radius_px / math.sqrt(frame.size) <= most:
-            raise NoMeasurement(Reason.NOT_FOUND, scan_notices.RADIUS_OUT_OF_PROPORTION())
+        self._check_radius(frame)
         circle, score = model.locate(frame, self._radius_px)
         if model.threshold is not None and score < model.threshold:
             raise NoMeasurement(
@@ -139,3 +142,9 @@ class InvariantEngine:
             is_outline=False,
             is_doubtful=model.threshold is None,
         )
+
+    def guess(self, frame: Frame, plane: Plane | None) -> Detection:
+        model = self.model
+        self._check_radius(frame)
+        circle, _ = model.locate(frame, self._radius_px)
+        return Detection(model.plane, {model.structure: circle}, confidence=0, is_outline=False)

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from fetometry.engines.net.findings import Finding
+from fetometry.engines.net.guessing import faintest_detection
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.search import ViewSearch
 from fetometry.engines.protocol import Detection
@@ -151,3 +152,14 @@ class NetEngine:
                 if criterion in tuning.thresholds
             },
         )
+
+    def guess(self, frame: Frame, plane: Plane | None) -> Detection:
+        findings = list(self.findings(frame, plane))
+        if not findings and plane is None:
+            findings = [each for view in self.model.planes for each in self.findings(frame, view)]
+        if findings:
+            best = self._best_of(findings)
+            return Detection(best.plane, self.shapes(best), confidence=0)
+        if faintest := faintest_detection(self.model, frame, plane):
+            return faintest
+        raise _nothing_found(plane or Plane.OTHER)

@@ -1,0 +1,1 @@
+"""Labels in other people's formats: HC18, masks, COCO and CVAT."""

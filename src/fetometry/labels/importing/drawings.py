@@ -1,0 +1,171 @@
+"""What any format says of one image, and the label that it comes to."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fetometry.labels.format import MODEL_LABELLED, Label
+from fetometry.labels.importing.names import VIEW_OF
+from fetometry.labels.importing.tracing import (
+    ImageSize,
+    Mask,
+    UnusableLabel,
+    edge_of,
+    ellipse_through,
+    main_piece,
+    pen_line,
+    segment_along,
+)
+from fetometry.model.anatomy import LINES, Plane
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import (
+    Ellipse,
+    Floats,
+    Scale,
+    Segment,
+    Shape,
+    Shapes,
+)
+from fetometry.reports.masks import CORNER_TO_CENTRE_PX
+from fetometry.scans.reading import read
+
+
+@dataclass(frozen=True, slots=True)
+class Polygons:
+    pieces: list[Floats]
+
+
+@dataclass(frozen=True, slots=True)
+class Polyline:
+    points: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Painted:
+    mask: Mask
+
+
+Figure = Ellipse | Polygons | Polyline | Painted
+
+
+@dataclass(frozen=True, slots=True)
+class Drawing:
+    structure: str
+    figure: Figure | None
+    """None for a box or a tag, which gives the view and no shape."""
+    is_by_model: bool = False
+    is_forced: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class AnnotatedImage:
+    name: str
+    """As the annotations have it."""
+    path: Path | None
+    """None if the file was not found."""
+    drawings: Callable[[ImageSize], Iterable[Drawing]]
+    """Given the image's true size. They are made on demand, since masks are large."""
+    split: str = ""
+
+
+def points_of(numbers: Iterable[float]) -> Floats:
+    """From x and y by turns, as COCO and CVAT count them."""
+    coordinates = np.array(list(numbers), float)
+    if len(coordinates) % 2 or not np.isfinite(coordinates).all() or not len(coordinates):
+        raise UnusableLabel("A shape's points are not pairs of numbers.")
+    points: Floats = coordinates.reshape(-1, 2) - CORNER_TO_CENTRE_PX
+    return points
+
+
+def check_size(stated: ImageSize, true: ImageSize) -> None:
+    """Shapes that were drawn on a resized copy would give wrong lengths."""
+    if stated != true:
+        raise UnusableLabel("It was labelled at another size than its image has.")
+
+
+def _bone(figure: Figure, structure: str) -> Segment:
+    match figure:
+        case Ellipse():
+            return figure.major_axis
+        case Polyline(points):
+            if np.array_equal(points[0], points[-1]):
+                return segment_along(points, structure)
+            return Segment(*points[0].tolist(), *points[-1].tolist())
+        case Polygons(pieces):
+            return segment_along(main_piece(pieces, structure), structure)
+        case Painted(mask):
+            return segment_along(edge_of(mask, structure), structure)
+
+
+def _traced(figure: Figure, size: ImageSize, structure: str) -> tuple[Shape, Floats | None]:
+    """The shape to measure, and the edge of the region that it was fitted to, if any."""
+    if structure in LINES:
+        return _bone(figure, structure), None
+    match figure:
+        case Ellipse():
+            return figure, None
+        case Polyline(points):
+            return ellipse_through(points, size, structure), None
+        case Polygons(pieces):
+            edge = main_piece(pieces, structure)
+        case Painted(mask):
+            line = pen_line(mask)
+            if line is not None:
+                return ellipse_through(line, size, structure), None
+            edge = edge_of(mask, structure)
+    return ellipse_through(edge, size, structure), edge
+
+
+def _size_and_scale(image: Path) -> tuple[ImageSize, Scale | None]:
+    try:
+        scan = read(image)
+        rows, columns = scan.frame().shape
+    except NoMeasurement as failure:
+        raise UnusableLabel(f"Its image cannot be read: {failure}") from failure
+    if scan.frame_count > 1:
+        raise UnusableLabel("It is a clip. Label its frames as separate images.")
+    if any(pane.aspect != 1 for pane in scan.panes):
+        raise UnusableLabel("Its pixels are not square.")
+    return (columns, rows), scan.panes[0].scale if len(scan.panes) == 1 else None
+
+
+def _plane_of(drawings: list[Drawing]) -> Plane:
+    """A structure of the user's own names no plane."""
+    planes = {VIEW_OF[each.structure] for each in drawings if each.structure in VIEW_OF}
+    if any(each.structure == Plane.OTHER for each in drawings):
+        planes.add(Plane.OTHER)
+    if len(planes) > 1:
+        raise UnusableLabel(f"It is labelled as several views: {', '.join(sorted(planes))}.")
+    return planes.pop() if planes else Plane.OTHER
+
+
+def label_of(annotated: AnnotatedImage, source: str) -> Label:
+    """Raises `UnusableLabel` where a doubtful reading would give a wrong reference."""
+    if annotated.path is None:
+        raise UnusableLabel("No image, or more than one, has this name. Give --images DIR.")
+    size, scale = _size_and_scale(annotated.path)
+    drawings = list(annotated.drawings(size))
+    if not drawings:
+        raise UnusableLabel("Nothing that fetometry knows is labelled on it.")
+    if any(drawing.is_forced for drawing in drawings):
+        raise UnusableLabel("Its shape is a forced guess.")
+    plane = _plane_of(drawings)
+    shapes: Shapes = {}
+    edges = {}
+    for drawing in drawings:
+        name = drawing.structure
+        if drawing.figure is None or name == Plane.OTHER:
+            continue
+        if name in shapes:
+            raise UnusableLabel(f"It has more than one {name}.")
+        shapes[name], edge = _traced(drawing.figure, size, name)
+        if edge is not None:
+            edges[name] = edge.astype(np.float32)
+    if any(drawing.is_by_model for drawing in drawings):
+        source = MODEL_LABELLED
+    patient = str(annotated.path)
+    return Label(
+        annotated.path, annotated.split, source, patient, plane, None, scale, shapes, edges=edges
+    )

@@ -1,0 +1,60 @@
+"""Frames in memory, or still arriving, are a clip."""
+
+import numpy as np
+import pytest
+
+import fetometry
+from fetometry import LiveClip, UsageError
+from fetometry.reports.html import html_report
+from tests.support import phantom
+
+
+def drifting(plane, count):
+    return [np.roll(phantom(plane).frame, shift, axis=1) for shift in range(count)]
+
+
+def through_one_buffer(frames):
+    """As a frame grabber gives them."""
+    buffer = np.empty_like(frames[0])
+    for frame in frames:
+        buffer[:] = frame
+        yield buffer
+
+
+@pytest.mark.parametrize(
+    "frames", [drifting("head", 2), drifting("head", 15) + drifting("femur", 4)]
+)
+def test_a_stack_and_an_iterator_give_the_same_findings(frames):
+    of_stack = fetometry.measure(np.stack(frames), name="clip", mm_per_pixel=0.15)
+    assert of_stack[0].good_frames > 1
+    assert fetometry.measure(through_one_buffer(frames), name="clip", mm_per_pixel=0.15) == of_stack
+
+
+def test_each_result_comes_before_the_next_frame_is_asked_for():
+    frames = iter(drifting("head", 4))
+    clip = LiveClip(mm_per_pixel=0.15)
+    results = clip.follow(frames)
+    assert [next(results).frame for _ in range(2)] == [0, 1]
+    assert clip.findings()[0].reason == "no-steady-view"
+    (lost,) = clip.add(None)
+    assert (lost.frame, lost.status) == (2, "error")
+    for frame in frames:
+        clip.add(np.dstack([frame] * 3))
+    (finding,) = clip.findings()
+    assert finding.good_frames == 4
+    assert "data:image" in html_report(fetometry.assess([finding]))
+
+
+@pytest.mark.parametrize(
+    ("frames", "complaint"),
+    [
+        ([], "no frames"),
+        (["a.png", "b.png"], "measure_many"),
+        ([np.zeros((99, 99))] * 3 + [np.zeros((99, 98))], "one size"),
+        ([np.zeros((9, 99, 99))] * 3, "An array should hold"),
+    ],
+)
+@pytest.mark.parametrize("given_as", [list, iter])
+def test_what_is_no_clip_is_a_wrong_call(frames, complaint, given_as):
+    with pytest.raises(UsageError, match=complaint):
+        fetometry.measure(given_as(frames))
