@@ -93,7 +93,7 @@ def accuracy_row(title, engine, name, scans, prepared):
 
 
 def show_accuracy(start, model, scans):
-    """Scans that never had calipers leave no traces to lean on, so the last rows prove that."""
+    """Scans that never had calipers leave no traces to lean on, so they should do as well."""
 
     def erased(example):
         shapes = list(example.shapes.values())
@@ -102,6 +102,7 @@ def show_accuracy(start, model, scans):
     rows = []
     for title, path, prepared in (
         ("Before, calipers erased", start, erased),
+        ("Before, never marked", start, lambda example: example.frame),
         ("Adapted, calipers erased", model, erased),
         ("Adapted, never marked", model, lambda example: example.frame),
     ):

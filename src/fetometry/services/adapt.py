@@ -9,11 +9,11 @@ from fetometry.adapting import tables, wording
 from fetometry.adapting.collecting import site_of, table_labels
 from fetometry.adapting.procedure import Adapter, SiteStudy, checked
 from fetometry.adapting.site import Progress, watched
+from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.model import BRANCHED_FORMAT
 from fetometry.labels.patients import checked_pattern
-from fetometry.measuring.sources import engine_for
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Status
 from fetometry.reports.files import Ledger, checked_ledgers, is_stdout, replacing
@@ -64,7 +64,7 @@ class SiteReport:
 
 
 def _starting_engine(options: Options, is_adapting: bool) -> NetEngine:
-    engine = engine_for(options.settings)
+    engine = load_engine(model=options.settings.model)
     if not isinstance(engine, NetEngine):
         raise UsageError("Only a model of the net engine can be adapted, or checked in this way.")
     if is_adapting and is_adapted(engine.model_id):
