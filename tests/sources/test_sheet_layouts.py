@@ -181,3 +181,43 @@ def test_a_formula_that_has_no_value_yet_is_neither_empty_nor_zero(write):
 def test_one_pregnancy_among_others_may_be_called_twins():
     rows = of_sheet("pregnancy,GA,AC", "small,20+0,140", "large,20+0,160", "twins,20+0,150")
     assert column(rows, "pregnancy") == ["small", "large", "twins"]
+
+
+def test_two_numbered_sets_of_sizes_are_not_averaged_and_the_smaller_shows():
+    (row,) = of_sheet("GA,HC1,AC1,FL1,HC2,AC2,FL2", f"30+0,{AT_30},270,240,54")
+    assert (row["EFW_g"], row["excluded"]) == (None, "bad-cell")
+    assert "EFW:below-10th" in row["possible_flags"] or "AC:below-10th" in row["possible_flags"]
+
+
+def test_beside_twins_the_mothers_values_are_both_twins_and_an_unnamed_one_is_neithers():
+    header = "GA,AC twin A,AC twin B,UtA PI,UA PI"
+    rows = of_sheet(header, "30+0,254,230,1.5,", "30+0,,230,,1.9")
+    assert column(rows, "fetus", "UtA_PI", "UA_PI") == [
+        ("A", 1.5, None),
+        ("B", 1.5, None),
+        (None, None, 1.9),
+        ("B", None, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("June 29", "29th Jun"), ("161", "231"), ("EDD is 29/06/2026", "well")]
+)
+def test_size_does_not_date_beside_an_unread_date_of_any_form(first, second):
+    visits = f"2026-03-02,{AT_20},{first}", f"2026-05-11,{AT_30},{second}"
+    rows = of_sheet("MRN,Date,HC,AC,FL,Remarks", *(f"7,{visit}" for visit in visits))
+    assert column(rows, "excluded") == ["unread-column"] * 2
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_one"),
+    [
+        ("Jane Roe", "JANE M. ROE", True),
+        ('"Roe, Jane"', '"Roe, Jane M"', True),
+        ("North site A", "North site B", False),
+    ],
+)
+def test_a_middle_initial_splits_no_patient_who_is_known_by_name(first, second, is_one):
+    visits = f"{first},2026-03-02,2025-09-22,{AT_20}", f"{second},2026-05-11,,{AT_30}"
+    rows = of_sheet("Patient,Date,LMP,HC,AC,FL", *visits)
+    assert (rows[1]["dated_age_days"] == 231) == is_one

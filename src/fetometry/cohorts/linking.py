@@ -46,6 +46,10 @@ _STAND_IN_WORDS = (
 _STAND_IN_NAME_KEYS = {
     key_of_name(f"{family}^{given}") for family, given in product(_STAND_IN_WORDS, repeat=2)
 }
+_WORD = r"[^\W\d_]{2}\D*"
+_NAME = re.compile(rf"{_WORD} \D*[^\W\d_]{{2}}|{_WORD}[,^] ?{_WORD}")
+"""As in "Jane M Roe" and "Roe, Jane M". A last lone letter, as in "North site B", may be an ID."""
+_LONGEST_NAME = 64
 _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
@@ -75,6 +79,13 @@ def _plain(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
+def _key_of_patient(text: str) -> str:
+    """A sheet may give her name in place of a number."""
+    plain = _plain(text)
+    is_name = len(plain) <= _LONGEST_NAME and _NAME.fullmatch(plain)
+    return key_of_name(plain) if is_name else key_of_id(plain)
+
+
 def _label(match: Match) -> str:
     return match.visit.pregnancy if match.visit else ""
 
@@ -88,7 +99,7 @@ def _patients(matches: Sequence[Match]) -> list[str]:
 
     def patient(match: Match) -> str:
         if match.visit and match.visit.patient_id:
-            return key_of_id(_plain(match.visit.patient_id))
+            return _key_of_patient(match.visit.patient_id)
         if not match.headers or match.groups[0].key.part:
             return ""
         header = match.headers[0]

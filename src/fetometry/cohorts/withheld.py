@@ -48,6 +48,9 @@ def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
         return
     for day in visit.open_scan_dates if evidence.scan_date is None else ():
         yield f"a scan date of {day}", replace(evidence, scan_date=day)
+    for values in visit.unassigned:
+        one_set = replace(evidence, results=(), observations=(*visit.observations, *values))
+        yield "one set of the numbered columns", one_set
     if evidence.results and any(notice.kind is WHOSE_VALUES for notice in evidence.notices):
         unassigned = replace(evidence, results=(), observations=visit.observations)
         yield "the row's lengths, which name no fetus", unassigned

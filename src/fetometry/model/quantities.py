@@ -24,7 +24,7 @@ _UMBILICAL = ("UA", "umb", "umb a", "umbilical", "umbilical artery")
 _CEREBRAL = ("MCA", "middle cerebral", "middle cerebral artery")
 _UTERINE = ("UtA", "uta", "ut", "uterine", "uterine artery", "uterine arteries")
 _FLOW_WORDS = ("EDF", "AEDF", "REDF", "AREDF", "end-diastolic flow")
-_PI_WORDS = ("PI", "pulsatility index")
+_PI_WORDS = ("PI", "pulsatility index", "Doppler PI")
 
 
 def _spellings(*parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -91,6 +91,7 @@ _TABLE = (
         (1, 120),
         Concept("11957-8", "Crown Rump Length"),
         Section.EARLY_GESTATION,
+        spellings=_spellings(("dating", "dating scan", "booking", "first trimester"), ("CRL",)),
     ),
     Quantity(
         "NT",
@@ -118,7 +119,7 @@ _TABLE = (
         (5, 70),
         Concept("11863-8", "Trans Cerebellar Diameter"),
         Section.CRANIUM,
-        spellings=("cerebellum", "transverse cerebellar diameter"),
+        spellings=("cerebellum", "transverse cerebellar diameter", "cerebellar diameter"),
         other_option="--cerebellum",
     ),
     Quantity(
@@ -128,7 +129,7 @@ _TABLE = (
         (2, 60),
         Concept("12171-5", "Lateral Ventricle width"),
         Section.CRANIUM,
-        spellings=("Vp", "ventricular atrium", "lateral ventricle width"),
+        spellings=("Vp", "ventricular atrium", "lateral ventricle width", "lateral ventricles"),
         pooling=Pooling.LARGEST,
     ),
     Quantity(
@@ -220,7 +221,7 @@ _TABLE = (
         Section.AMNIOTIC_SAC,
         spellings=(
             *("MVP", "SDP", "SDVP", "single deepest pocket"),
-            *_spellings(("deepest", "maximum", "max"), ("vertical pocket", "pool")),
+            *_spellings(("deepest", "maximum", "max"), ("vertical pocket", "pool", "pool depth")),
         ),
         pooling=Pooling.LARGEST,
         usual_mm=50,
@@ -242,6 +243,7 @@ _TABLE = (
         (40, 320),
         Concept("11948-7", "Fetal Heart Rate"),
         Section.FETUS_SUMMARY,
+        spellings=("heart rate",),
         max_repeat_gap=0.2,
         other_option="--heart-rate",
     ),

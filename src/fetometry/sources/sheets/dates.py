@@ -28,6 +28,7 @@ from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, V
 
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
 _AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
+_NOT_UNDERSTOOD = (Unread.UNKNOWN, Unread.VISIT_OR_TWIN)
 _ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
 _ROWS_OF_AN_EXACT_COPY = 4
 _COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
@@ -62,7 +63,7 @@ def add_dates(
                 said = replace(said, role=role)
             visit.dates += (said,)
     for column in table.columns:
-        if column.unread == Unread.UNKNOWN and note_unread_dates(table, column, visits):
+        if column.unread in _NOT_UNDERSTOOD and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     for column in table.with_roles(Role.SCAN_DATE):
         open_swapped_scan_dates(column, visits)

@@ -35,6 +35,7 @@ class Unread(StrEnum):
     UNKNOWN = "its heading is not known"
     IGNORED = "it is not needed"
     OUTRANKED = "another column is preferred for the same"
+    VISIT_OR_TWIN = "its number may count visits or twins"
     MAY_DATE = "its heading is not known, and it holds dates or ages"
 
 

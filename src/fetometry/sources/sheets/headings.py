@@ -96,6 +96,7 @@ _NOT_A_SIZE = re.compile(
     r"\b(centiles?|percentiles?|z|zscores?|sds|ga|age|birth|neonatal|newborn|previous|expected)\b"
 )
 """Above HC or AC, such a word shows that the column does not hold this visit's length."""
+_DATING_WORDS = frozenset({"ga", "edd", "lmp", "crl", "due", "ivf", "fet", "transfer"})
 _ASKED_FLOWS = {
     "aedf": (Flow.ABSENT,),
     "redf": (Flow.REVERSED,),
@@ -304,4 +305,4 @@ def calipers_of(text: str) -> BpdConvention | None:
 def speaks_of_age(heading: str) -> bool:
     """Whether a heading that is not known may yet be that of a gestational age or a due date."""
     subject, stated = _split(heading)
-    return stated.unit in tuple(AgeUnit) or not {"ga", "edd", "lmp"}.isdisjoint(subject.split())
+    return stated.unit in tuple(AgeUnit) or not _DATING_WORDS.isdisjoint(subject.split())

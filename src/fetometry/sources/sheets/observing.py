@@ -3,28 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
-from statistics import fmean
 
 from msgspec.structs import replace
 
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.quantity import Pooling
 from fetometry.model.units import Flow
 from fetometry.sources.sheets import findings, values
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.headings import HeadingMeaning
+from fetometry.sources.sheets.repeats import Repeats, add_repeats
 from fetometry.sources.sheets.table import QUADRANTS, Table
 from fetometry.sources.sheets.visit import Visit
 
 FEW_QUADRANTS = NoticeKind(
     "bad-cell", "{place}: the fluid index needs four quadrants, and there are {count}."
-)
-REPEATS_OR_TWINS = NoticeKind(
-    "bad-cell",
-    "{place}: the numbered columns of {name} may be repeats or twins, so they are not used.",
-    command='Head them "{name} twin A" and so on, or give each fetus a row.',
 )
 _DECIMALS = 6
 _ROUNDING_MM = 2
@@ -38,19 +32,25 @@ def _meaning(column: Column) -> HeadingMeaning:
 
 def add_observations(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
     quadrants = [column for column in columns if _meaning(column).quadrant]
-    for column in (column for column in columns if column not in quadrants):
-        on_unread = partial(_add_range, table, column)
-        for visit, found in table.read(
-            column, visits, partial(_observed, table, column), on_unread
-        ):
-            if visit.bpd_calipers and _meaning(column).quantity == "BPD":
+    repeats: dict[int, Repeats] = defaultdict(lambda: defaultdict(dict))
+    repeated = {_meaning(column).name for column in columns if _meaning(column).series}
+    for column in columns:
+        if column in quadrants:
+            continue
+        meaning = _meaning(column)
+        reader, on_unread = partial(_observed, table, column), partial(_add_range, table, column)
+        for visit, found in table.read(column, visits, reader, on_unread):
+            if visit.bpd_calipers and meaning.quantity == "BPD":
                 found = tuple(replace(each, calipers=visit.bpd_calipers) for each in found)
-            visit.observations += found
+            if meaning.quantity in repeated:
+                label = meaning.series.label if meaning.series else ""
+                repeats[visit.row][label] |= {each.quantity: each for each in found}
+            else:
+                visit.observations += found
+    for row, own in repeats.items():
+        add_repeats(visits[row], own)
     _add_denied_flows(table, visits, [each for each in columns if _meaning(each).asked_flows])
     _add_quadrants(table, visits, quadrants)
-    for name in dict.fromkeys(_meaning(each).name for each in columns if _meaning(each).series):
-        for visit in visits:
-            _pool_repeats(visit, name)
 
 
 def _observed(table: Table, column: Column, text: str) -> tuple[Observation, ...]:
@@ -106,20 +106,3 @@ def _add_quadrants(table: Table, visits: Sequence[Visit], columns: Sequence[Colu
             visit.add_unread("AFI", FEW_QUADRANTS(place=visit.place, count=len(own)))
         elif stated_mm is None or abs(stated_mm - sum_mm) > _ROUNDING_MM:
             visit.observations += (Observation("AFI", sum_mm, Source.SHEET),)
-
-
-def _pool_repeats(visit: Visit, name: str) -> None:
-    """Those that agree become their mean. The exam decides between any others, and lists them."""
-    repeats = [each for each in visit.observations if each.quantity == name]
-    others = tuple(each for each in visit.observations if each.quantity != name)
-    numbers, quantity = [each.value for each in repeats], QUANTITIES[name]
-    if len(repeats) <= 1:
-        return
-    if (visit.fetuses or 1) > 1 and visit.fetus is None and not quantity.is_maternal:
-        visit.observations = others
-        visit.add_unread(name, REPEATS_OR_TWINS(place=visit.place, name=name))
-        return
-    do_agree = max(numbers) <= min(numbers) * (1 + quantity.max_repeat_gap)
-    have_same_calipers = len({each.calipers for each in repeats}) == 1
-    if do_agree and have_same_calipers and quantity.pooling == Pooling.MEAN:
-        visit.observations = (*others, replace(repeats[0], value=round(fmean(numbers), _DECIMALS)))

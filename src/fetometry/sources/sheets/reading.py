@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.fetus_names import chorionicity_in, label_of, named_fetus
 from fetometry.sources.rough_ages import rough_ages_days
 from fetometry.sources.sheets import values
@@ -136,15 +137,18 @@ def _one_for_each_fetus(
     for index, row in enumerate(rows):
         parts = [own[index] for own in twins.values()]
         parts = [part for part in parts if part.observations or part.unread]
-        if row.observations and parts:
-            # As in "HC, HC twin 2", where the plain heading is the first twin's.
-            row.fetus = "A" if all(part.fetus != "A" for part in parts) else row.fetus
-        if row.observations or not parts:
+        if not parts:
+            yield row
+            continue
+        mothers = tuple(each for each in row.observations if QUANTITIES[each.quantity].is_maternal)
+        if len(row.observations) > len(mothers) or row.ranges:
+            # A plain heading is the first twin's, as in "HC, HC twin 2", unless that has its own.
+            row.fetus = row.fetus if "A" in twins else "A"
             yield row
         for part in parts:
             visit = copy(row)
             visit.fetus, visit.fetus_as_written = part.fetus, part.fetus or ""
-            visit.observations, visit.sex = part.observations, part.sex
+            visit.observations, visit.sex = (*part.observations, *mothers), part.sex
             visit.ranges = part.ranges
             visit.notices += part.notices
             visit.unread += part.unread

@@ -78,6 +78,8 @@ SYNONYMS = {
     "fetus": "foetus",
     "fetuses": "foetuses",
     "fetal": "foetal",
+    "circumference": "circ, circum",
+    "abdominal": "abdo, abd, abdomen",
     "aedf": "absent edf, absent end diastolic flow, absent flow, aedv",
     "redf": "reversed edf, reverse edf, reversed end diastolic flow, reverse end diastolic flow, "
     "reversed flow, redv",
@@ -95,7 +97,8 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.STUDY_UID, Preference.USUAL): "study instance uid",
     (Role.PATIENT_ID, Preference.USUAL): (
         "mrn, medical record number, hospital number, hospital id, hosp number, patient number, "
-        "pt id, pat id, pid, mother id, maternal id, patient mrn"
+        "pt id, pat id, pid, mother id, maternal id, patient mrn, mr number, pt number, uhid, "
+        "chart number, unit number"
     ),
     (Role.PATIENT_ID, Preference.LOOSE): (
         "patient, participant, participant id, participant number, subject, subject id, "
@@ -105,7 +108,9 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.PREGNANCY, Preference.USUAL): "pregnancy id, preg id",
     (Role.PREGNANCY, Preference.LOOSE): "pregnancy number, preg number",
     (Role.FETUS, Preference.USUAL): "fetus id, fetus label, fetal id, twin id, twin label",
-    (Role.FETUS, Preference.LOOSE): "twin, baby, twin number, fetus number, triplet",
+    (Role.FETUS, Preference.LOOSE): (
+        "twin, baby, twin number, fetus number, triplet, twin a b, twin 1 2, fetus a b, which twin"
+    ),
     (Role.FETUSES, Preference.USUAL): "number fetuses, fetus count, n fetuses, number babies",
     (Role.FETUSES, Preference.LOOSE): (
         "plurality, twins, multiple, multiple pregnancy, twin pregnancy, pregnancy type"
@@ -115,7 +120,7 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.OPERATOR, Preference.USUAL): "sonographer, operator name, operator id, sonographer name",
     (Role.OPERATOR, Preference.LOOSE): "examiner, scanned, performed",
     (Role.SCAN_DATE, Preference.USUAL): "study date, date scanned, scan date time",
-    (Role.SCAN_DATE, Preference.LOOSE): "visit date",
+    (Role.SCAN_DATE, Preference.LOOSE): "visit date, date seen, clinic date",
     (Role.SCAN_DATE, Preference.LAST_RESORT): "date",
     (Role.LMP, Preference.USUAL): "lmp date, first day lmp",
     (Role.EDD, Preference.FIRST): (
@@ -124,7 +129,7 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     ),
     (Role.EDD, Preference.USUAL): (
         "edd, edd date, booking edd, original edd, edd crl, edd dating scan, edd first scan, "
-        "edd ivf"
+        "edd ivf, due"
     ),
     (Role.EDD, Preference.LOOSE): "revised edd, corrected edd, new edd",
     (Role.EDD_BY_LMP, Preference.USUAL): "edd dates, menstrual edd",
@@ -139,7 +144,7 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.CONCEPTION_DATE, Preference.USUAL): (
         "conception, ovulation date, insemination date, iui date, fertilisation date, "
         "fertilization date, egg collection, egg collection date, egg retrieval date, "
-        "oocyte retrieval date, retrieval date"
+        "oocyte retrieval date, retrieval date, opu date"
     ),
     (Role.TRANSFER_DATE, Preference.USUAL): (
         "transfer, embryo transfer, embryo transfer date, et date, fet date, ivf transfer, "
@@ -148,7 +153,7 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (
         Role.EMBRYO_DAYS,
         Preference.USUAL,
-    ): "embryo age, embryo day, transfer day, embryo age transfer",
+    ): "embryo age, embryo day, transfer day, embryo age transfer, embryo stage",
     (Role.CRL_DATE, Preference.USUAL): "crl scan date, dating scan date, date crl measured",
     (Role.BPD_CALIPERS, Preference.USUAL): "bpd convention, bpd method, bpd callipers",
     (Role.IGNORE, Preference.USUAL): (

@@ -74,7 +74,7 @@ def with_series_settled(columns: Sequence[Column]) -> list[Column]:
     else:
         unknown = [column for column in numbered if column not in values]
     return [
-        replace(column, meaning=None, unread=Unread.UNKNOWN) if column in unknown else column
+        replace(column, meaning=None, unread=Unread.VISIT_OR_TWIN) if column in unknown else column
         for column in columns
     ]
 

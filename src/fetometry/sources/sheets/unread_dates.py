@@ -1,8 +1,10 @@
 """Columns whose headings are not known, and which may yet date their pregnancies."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 from functools import lru_cache
 
 from fetometry.model.errors import UsageError
@@ -18,6 +20,11 @@ from fetometry.tables.cells import BLANKS, number_of
 _SAMPLED_CELLS = 50
 _NEAR_THE_SCAN_DAYS = 330
 _NEAR_THE_SIZE_DAYS = 35
+_DIGITS_OF_AN_AGE = 3
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY_AND_MONTH = re.compile(rf"\d\d?(?:st|nd|rd|th)?\W*{_MONTH}|{_MONTH}\W*\d\d?", re.IGNORECASE)
+_NOTE_OF_A_DATE = re.compile(r"\b(?:edd|edc|lmp|ga|due)\b[\w ]{0,12}?\W{1,3}\d", re.IGNORECASE)
+"""Such as "EDD 29/06/2026" among a column's remarks."""
 _read_date = lru_cache(maxsize=4096)(values.read_date)
 
 
@@ -32,15 +39,27 @@ def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> 
     dating = sum(_may_date(text, visit, table.day_0) for visit, text in sample)
     has_digits = any(character.isdigit() for _, text in sample for character in text)
     is_named_so = has_digits and speaks_of_age(column.heading)
-    if not (is_named_so or 2 * dating >= len(sample) > 0):
-        return False
+    if not (is_named_so or 2 * dating >= len(sample) > 0 or _counts_days(filled)):
+        filled = [(visit, text) for visit, text in filled if _NOTE_OF_A_DATE.search(text)]
     notice = UNREAD_DATES(heading=column.heading)
     for visit, text in filled:
         visit.add_unread(Role.EDD, notice)
         has_dates = any(not said.is_open and (said.day or said.age_days) for said in visit.dates)
         guesses = () if has_dates else tuple(_guesses(text, visit, table.day_0))
         visit.dates += guesses or (StatedDate(Role.IGNORE),)
-    return True
+    return bool(filled)
+
+
+def _counts_days(filled: Sequence[tuple[Visit, str]]) -> bool:
+    """Whether its numbers are about the age in days, and go up by one with each day."""
+    days_by_start = defaultdict(set)
+    for visit, text in filled:
+        is_number = text.isdecimal() and len(text) <= _DIGITS_OF_AN_AGE
+        if is_number and visit.scan_date and is_possible(int(text), Witness(visit.size_days)):
+            start = visit.scan_date - timedelta(int(text))
+            days_by_start[visit.pregnancy, visit.patient_id, start].add(visit.scan_date)
+    counted = sum(len(days) for days in days_by_start.values() if len(days) > 1)
+    return 2 * counted >= len(filled) > 0
 
 
 def _guesses(text: str, visit: Visit, day_0: date) -> Iterator[StatedDate]:
@@ -73,4 +92,4 @@ def _may_date(text: str, visit: Visit, day_0: date) -> bool:
     with suppress(UsageError):
         if visit.size_days:
             return abs(7 * number_of(text) - visit.size_days) < _NEAR_THE_SIZE_DAYS
-    return values.looks_like_a_date(text)
+    return values.looks_like_a_date(text) or bool(_DAY_AND_MONTH.fullmatch(text))

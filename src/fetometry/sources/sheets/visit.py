@@ -80,6 +80,8 @@ class Visit(Struct, gc=False):
     bpd_calipers: BpdConvention | None = None
     dates: tuple[StatedDate, ...] = ()
     observations: tuple[Observation, ...] = ()
+    unassigned: tuple[tuple[Observation, ...], ...] = ()
+    """Sets of values that may each be of another fetus. They are only tried for flags."""
     ranges: tuple[StatedRange, ...] = ()
     size_days: int | None = None
     """A rough age by its own lengths, against which its dates are checked."""
