@@ -1,8 +1,9 @@
 """The node among peers that misbehave at random, with kills and a small disk: `make soak`.
 
-It passes if every acknowledged study ends with one current report that is right, but for those
-that the archive never takes, which must be listed as stuck. The seed fixes each study and each
-peer's choices, though not how their threads interleave. The small disk needs Linux and root.
+It passes if the studies that the archive keeps aborting on are listed as stuck, and if, once it
+takes those too, every acknowledged study has one current report that is right. The seed fixes each
+study and each peer's choices, though not how their threads interleave. The small disk needs Linux
+and root.
 """
 
 import argparse
@@ -15,13 +16,12 @@ import time
 import warnings
 from collections import Counter
 from contextlib import ExitStack, chdir, contextmanager, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 import psutil
-from pydicom import uid
 
+from benchmarks.soak_cases import POISON, VIEW_OF, Case, left_under_the_wrong_patient
 from fetometry import measure
 from fetometry.pacs.documents import study_key
 from fetometry.pacs.status import status
@@ -47,87 +47,11 @@ _NODE_OPTIONS = (
     *("--archive-timeout", _ARCHIVE_TIMEOUT_S, "--stall-timeout", 5),
     *("--keep-hours", _KEEP_S / 3600),
 )
-_VIEW_OF = {"HC": "head", "AC": "abdomen", "FL": "femur"}
-_ODD_HEADERS = (
-    {},
-    {"PatientSex": "U", "StudyTime": "10:15:30", "PatientBirthDate": "00000000"},
-    {"IssuerOfPatientID": "H1"},
-    {"SpecificCharacterSet": "ISO_IR 192", "PatientName": "王^小测".encode("gb18030")},
-)
-_USELESS_CLASSES = (
-    uid.EncapsulatedPDFStorage,
-    uid.KeyObjectSelectionDocumentStorage,
-    uid.EnhancedUSVolumeStorage,
-    "1.3.46.670589.2.5.1.1",
-)
 _TITLES = (b"SCANNER", b"", b"US1".ljust(16, b"\0"))
 _HOLD_NO_SR_UP = ("object-damaged", "picture-outdated", "study-split")
-_WRONG_ID = "ID-wrong"
 _DOES_NOT_MATCH = 0xB007
-_POISON = "poison"
-"""The archive aborts on every report with this accession number."""
 
 events = Counter()
-
-
-@dataclass
-class Case:
-    rounds: list
-    """Each is the whole study as its sender then has it. The last is right."""
-    lengths: set
-    is_twins: bool
-
-    @classmethod
-    def at_random(cls, rng):
-        lengths = rng.sample(sorted(_VIEW_OF), rng.randint(1, 3))
-        header = rng.choice(_ODD_HEADERS) | {"PatientID": f"ID-{rng.randrange(10**9)}"}
-        header["AccessionNumber"] = rng.choices(["", _POISON], [12, 1])[0]
-        header["ContentTime"] = f"101530.{rng.randrange(10**6):06}"
-        images = studies.study(*(_VIEW_OF[name] for name in lengths), **header)
-        others = [studies.beside(images[0], rng.choice(_USELESS_CLASSES), "OT")]
-        if rng.random() < 0.1:
-            others += studies.study(StudyInstanceUID="")
-        is_twins = rng.random() < 0.1
-        if is_twins:
-            others.append(studies.twins_report(images[0], StudyDate="20260616"))
-        right = [images[0], *others, *images[1:]]
-        mistakes = [
-            right[:1],
-            right,
-            studies.changed(right, LastMenstrualDate=studies.WRONG_LMP),
-            studies.changed(right, PatientID=_WRONG_ID),
-            studies.modified(images, PatientID=_WRONG_ID),
-        ]
-        return cls([*rng.sample(mistakes, rng.randint(0, 2)), right], set(lengths), is_twins)
-
-    @property
-    def image(self):
-        return self.rounds[-1][0]
-
-    def fault_in(self, reports, true_mm):
-        ours = [each for each in reports if each.StudyInstanceUID == self.image.StudyInstanceUID]
-        standing = studies.current(ours)
-        if len(standing) != 1:
-            return f"{len(standing)} current reports"
-        (report,) = standing
-        expected = {} if self.is_twins else {name: true_mm[name] for name in self.lengths}
-        found = studies.lengths_mm(report)
-        if found.keys() != expected.keys() or any(abs(found[n] - expected[n]) > 0.1 for n in found):
-            return f"lengths of {found}, not {expected}"
-        if not self.is_twins and studies.age_days(report) != studies.RIGHT_AGE_DAYS:
-            return "a wrong age"
-        if report.PatientID != self.image.PatientID:
-            return "a wrong patient"
-        if "incomplete" in studies.comments(report):
-            return "a report that calls it incomplete"
-        return None
-
-
-def _left_under_the_wrong_patient(reports):
-    """Her own record must end in a withdrawal, whatever other patients' reports name."""
-    hers = [report for report in reports if report.PatientID == _WRONG_ID]
-    standing = [report for report in studies.current(hers) if not studies.is_withdrawal(report)]
-    return [study_key(report.StudyInstanceUID) for report in standing]
 
 
 def _pause_s(rng):
@@ -140,6 +64,7 @@ class Soak:
         self.seed, self.has_small_disk = seed, has_small_disk
         self.port = support.free_port()
         self.is_calm = threading.Event()
+        self.takes_poison = False
         self.cases, self.stop_times_s = [], []
         self.archive = ScriptedArchive()
         self.archive.port = support.free_port()
@@ -150,7 +75,7 @@ class Soak:
         return random.Random(repr((self.seed, names)))
 
     def _answer(self, event):
-        if event.dataset.AccessionNumber == _POISON:
+        if event.dataset.AccessionNumber == POISON and not self.takes_poison:
             return None
         if event.dataset.SOPInstanceUID in {each.SOPInstanceUID for each in self.archive.stored}:
             return DUPLICATE
@@ -249,7 +174,7 @@ class Soak:
 
     def is_settled(self):
         time.sleep(1)
-        poisoned = [case for case in self.cases if case.image.AccessionNumber == _POISON]
+        poisoned = [case for case in self.cases if case.image.AccessionNumber == POISON]
         must_be_listed = {study_key(case.image.StudyInstanceUID) for case in poisoned}
         may_be_listed = {
             study_key(datasets[0].StudyInstanceUID) for case in poisoned for datasets in case.rounds
@@ -260,18 +185,22 @@ class Soak:
         is_listed_rightly = must_be_listed <= listed <= may_be_listed
         return support.count("waiting") == 0 and unsent == listed and is_listed_rightly
 
+    def is_all_delivered(self):
+        time.sleep(1)
+        return support.count("unsent") == 0
+
     def faults(self):
-        images = studies.files(studies.study(*_VIEW_OF.values()))
+        images = studies.files(studies.study(*VIEW_OF.values()))
         true_mm = {
             name: measure(path)[0].measurements[name].mm
-            for name, path in zip(_VIEW_OF, images, strict=True)
+            for name, path in zip(VIEW_OF, images, strict=True)
         }
         for case in self.cases:
-            if case.image.AccessionNumber == _POISON:
+            if case.image.AccessionNumber == POISON:
                 events["studies listed as stuck"] += 1
-            elif fault := case.fault_in(self.archive.reports(), true_mm):
+            if fault := case.fault_in(self.archive.reports(), true_mm):
                 yield f"Study {study_key(case.image.StudyInstanceUID)} has {fault}."
-        for study in _left_under_the_wrong_patient(self.archive.reports()):
+        for study in left_under_the_wrong_patient(self.archive.reports()):
             yield f"Study {study} has a report under the wrong patient."
         if max(self.stop_times_s, default=0) > _STOP_WITHIN_S:
             yield "SIGTERM took too long."
@@ -295,6 +224,8 @@ class Soak:
             try:
                 wait_until(lambda: not any(each.is_alive() for each in peers), _SETTLE_WITHIN_S)
                 wait_until(self.is_settled, _SETTLE_WITHIN_S)
+                self.takes_poison = True
+                wait_until(self.is_all_delivered, _SETTLE_WITHIN_S)
             except AssertionError:
                 return [f"It did not settle.\n{status(support.SPOOL).as_text()}"]
             finally:

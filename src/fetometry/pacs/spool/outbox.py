@@ -30,7 +30,6 @@ UPDATE deliveries SET state = 'dropped' WHERE kind != 'SR' AND state IN ('new', 
     AND delivery NOT IN (SELECT delivery FROM pending)
     AND (SELECT is_expired FROM reports WHERE reports.report = deliveries.report)
 """
-"""Not before they expire, since a successor that is recalled makes them current again."""
 _IS_NEW_COPY = """
 SELECT 1 FROM reports WHERE stamp = :stamp AND NOT is_withdrawal AND NOT EXISTS (
     SELECT 1 FROM reports WHERE study = :study AND instance_uid = :instance_uid)
@@ -244,11 +243,15 @@ class Outbox:
         log.warning(message, row["study"], row["kind"])
         return True
 
+    def drop_outdated_pictures(self) -> None:
+        """Not before they expire, since a successor that is recalled makes them current again."""
+        if self._database.change(_DROP_OUTDATED_PICTURES):
+            self.delete_spent_pictures()
+
     def delete_spent_pictures(self) -> None:
         """They are large, and nothing is made from them. An SR stays for its withdrawal."""
         is_spent = "kind != 'SR' AND state IN ('sent', 'dropped') AND file IS NOT NULL"
         with self._database.transaction() as connection:
-            connection.execute(_DROP_OUTDATED_PICTURES)
             spent = connection.execute(f"SELECT file FROM deliveries WHERE {is_spent}").fetchall()
             connection.execute(f"UPDATE deliveries SET file = NULL, bytes = 0 WHERE {is_spent}")
         self._folder.delete(row["file"] for row in spent)

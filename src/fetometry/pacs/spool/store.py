@@ -49,7 +49,7 @@ class Spool:
     def expire(self, keep_s: float) -> int:
         """Delete what is old, and give the number of studies among it."""
         count = self.expired.expire(keep_s)
-        self.outbox.delete_spent_pictures()
+        self.outbox.drop_outdated_pictures()
         self.gaps.forget_old()
         self.troubles.forget_past_events()
         return count
