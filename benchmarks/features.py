@@ -5,6 +5,7 @@ import numpy as np
 from benchmarks.common import seconds, show, watched
 from fetometry import assess, measure, obstetrics
 from fetometry.reports.html import html_report
+from fetometry.reports.pdf import pdf_report
 from fetometry.reports.sr import structured_report
 from tests.support import COMMAND
 
@@ -89,7 +90,7 @@ def exams(inputs):
                 [result for path in folder.iterdir() for result in measure(path)], age="24w3d"
             )
 
-        for kind, render in (("html", html_report), ("sr", structured_report)):
+        for kind, render in (("html", html_report), ("pdf", pdf_report), ("sr", structured_report)):
             arguments = "exam", folder, f"--{kind}", inputs.folder / f"report-{count}.{kind}"
             rows.append(
                 _row(
