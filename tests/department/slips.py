@@ -50,7 +50,7 @@ def _dated(record):
 
 @slip("dates", "bad-cell")
 def error_cells_for_dates(rng, record):
-    error = rng.choice(("#REF!", "#VALUE!", "#N/A", "########", "see notes", "31/31/2024"))
+    error = rng.choice(("#REF!", "#VALUE!", "#N/A", "########", "see notes", "31/31/2024", "=A1+1"))
     for row in record.rows:
         row.update(dict.fromkeys(row.keys() & DATING_COLUMNS, error))
     record.age_tolerance_days = 2

@@ -250,3 +250,19 @@ def test_a_charts_caption_is_of_this_visit_and_no_other_stands_in():
 
     assert captions() == ["no centile, 11 May 2026", "centile <1, 11 May 2026"]
     assert captions(current=[early])[1] == "centile 62, 2 Mar 2026"
+
+
+def test_twins_that_pass_for_repeats_cannot_hide_the_smaller():
+    def exam_of(*scans):
+        (exam,) = assess_all(list(scans), age="20w4d")
+        return exam
+
+    exam = exam_of(*study(180, 151, 32.5), *study(174, 143, 32.4))
+    assert not (exam.flags or exam.conflicts)
+    assert ("AC", "below-10th") in {(flag.measure, flag.code) for flag in exam.possible_flags}
+    assert not exam_of(*study(180, 151, 32.5), *study(179, 143, 32.4)).possible_flags
+
+
+def test_unsorted_twins_that_would_be_discordant_say_so():
+    (exam,) = assess_all([*study(182, 153, 32), *study(165, 132, 28)], age="20w4d")
+    assert "discordant" in {flag.code for flag in exam.possible_flags}

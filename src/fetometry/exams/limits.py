@@ -61,6 +61,7 @@ LIMITS = {
     "ventricle": QuantityLimits("under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10),)),
     "cervix": QuantityLimits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
 }
+_JUDGED = (*LIMITS, PEAK_VELOCITY)
 _FLOW_FINDINGS = {
     FlagCode.ABSENT_FLOW: "End-diastolic flow in the umbilical artery is absent.",
     FlagCode.REVERSED_FLOW: "End-diastolic flow in the umbilical artery is reversed.",
@@ -121,7 +122,10 @@ def _flag(name: str, value: float, weeks: float, dated_weeks: float) -> Flag | N
 
 def apply_limits(choice: Choice, weeks: float, dated_weeks: float, mom: float) -> None:
     """Add the flags, and say what could not be judged. `weeks` may be an age by size."""
-    for name, pooled in choice.values.items():
+    for name in _JUDGED:
+        pooled = choice.values.get(name)
+        if pooled is None:
+            continue
         if name == PEAK_VELOCITY and math.isnan(mom):
             first, last = PEAK_VELOCITY_WEEKS
             choice.notices.append(NO_MOM(first=first, last=last))
@@ -137,7 +141,7 @@ def possible_limit_flags(choice: Choice, weeks: float, dated_weeks: float) -> It
     raised = {(flag.measure, flag.code) for flag in choice.flags}
     for lost in choice.reported:
         name = lost.quantity
-        if name not in LIMITS and name != PEAK_VELOCITY:
+        if name not in _JUDGED:
             continue
         low, high = QUANTITIES[name].plausible
         flag = _flag(name, lost.value, weeks, dated_weeks) if low <= lost.value <= high else None
@@ -153,7 +157,7 @@ def range_flags(
     """Those that hold throughout a stated range, each with whether it is sure."""
     for stated in ranges:
         name = stated.quantity
-        if name not in LIMITS and name != PEAK_VELOCITY:
+        if name not in _JUDGED:
             continue
         least, most = (_flag(name, end, weeks, dated_weeks) for end in (stated.least, stated.most))
         if least and most and least.code == most.code:

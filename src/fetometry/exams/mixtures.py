@@ -20,12 +20,12 @@ from fetometry.sources.records import folder_of
 
 UNUSUAL_SD = 4
 """Two lengths whose ratio lies further than this from the usual one are out of proportion."""
-_SIZES = ("HC", "AC", "FL")
+SIZES = ("HC", "AC", "FL")
 _MAX_REPORTED_GAP = 0.12
 """An operator's calipers may lie 5% from ours on every view, and scatter about that."""
 _MAX_TWIN_GAP = 0.65
 """A weak view that is further off than any twin is more likely not that view at all."""
-_LEAST_TWIN_GAP = 0.03
+LEAST_TWIN_GAP = 0.03
 """More than half of one fetus's repeats lie closer than this."""
 _LEAST_SPARED_GAP = 0.02
 """A restricted twin spares its head and femur, but they are still this much smaller."""
@@ -118,7 +118,7 @@ def _has_unequal_twins(repeats: dict[str, _Repeats]) -> bool:
         least_spread = min((each.spread for each in others), default=0)
         if name == "AC" and least_spread >= _LEAST_SPARED_GAP:
             return True
-        if len(others) == len(_SIZES) - 1 and least_spread >= _LEAST_TWIN_GAP:
+        if len(others) == len(SIZES) - 1 and least_spread >= LEAST_TWIN_GAP:
             return True
     return False
 
@@ -130,9 +130,9 @@ def _folders_differ(choice: Choice, repeats: dict[str, _Repeats]) -> bool:
         for view in each.views:
             assert view.view is not None
             by_folder[folder_of(choice.results[view.view])][name].append(view)
-    whole = [sizes for sizes in by_folder.values() if len(sizes) == len(_SIZES)]
+    whole = [sizes for sizes in by_folder.values() if len(sizes) == len(SIZES)]
     for first, second in combinations(whole, 2):
-        ratios = [mean_of(first[name]) / mean_of(second[name]) for name in _SIZES]
+        ratios = [mean_of(first[name]) / mean_of(second[name]) for name in SIZES]
         if min(ratios) > 1 + _LEAST_FOLDER_GAP or 1 / max(ratios) > 1 + _LEAST_FOLDER_GAP:
             return True
     return False
@@ -150,14 +150,14 @@ def _sign(choice: Choice, name: str, evidence: Sequence[Observation]) -> str:
 def _repeated_lengths(choice: Choice) -> int:
     """Every sign needs two values of at least two lengths."""
     names = [each.quantity for each in (*choice.measured, *choice.reported)]
-    return sum(names.count(name) > 1 for name in _SIZES)
+    return sum(names.count(name) > 1 for name in SIZES)
 
 
 def signs_of_two_fetuses(choice: Choice) -> str:
     """In words, or empty if there are none."""
     if _repeated_lengths(choice) <= 1:
         return ""
-    found = {name: _repeats_of(choice, name) for name in _SIZES}
+    found = {name: _repeats_of(choice, name) for name in SIZES}
     repeats = {name: each for name, each in found.items() if each}
     names = _second_set({name: each.smaller for name, each in repeats.items()})
     names = names or _second_set({name: each.larger for name, each in repeats.items()})

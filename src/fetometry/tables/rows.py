@@ -12,6 +12,7 @@ from fetometry.tables.cells import BLANKS, number_of, text_of, unguarded
 from fetometry.tables.grids import HEADER_SEARCH_ROWS, Cells, Grid, read_grids
 
 Aliases = Mapping[str, Sequence[str]]
+_EMPTY_OR_UNIT = re.compile(r"([(\[]?(mm|px|pixels|deg|mm/(px|pixel))[)\]]?)?", re.IGNORECASE)
 _NOT_FOUND_BY_LOOKUP = "#n/a"
 
 
@@ -96,7 +97,7 @@ def _rows_below(place: Path | str, grid: Grid, header: int, columns: list[str]) 
             raise UsageError(f"{place} has more than one column for {name}. Keep one.")
     for line, cells in zip(grid.lines[header + 1 :], grid.rows[header + 1 :], strict=True):
         texts = [text_of(cell) for cell in cells]
-        if not any(texts):
+        if all(map(_EMPTY_OR_UNIT.fullmatch, texts)):
             continue
         row = Row(place, line, dict(zip(columns, texts, strict=False)), grid.separator)
         if any(texts[len(columns) :]):

@@ -1,6 +1,7 @@
 """Words where a number should be: absent flow under a PI, "<2" under a pocket, and the like."""
 
 import re
+import unicodedata
 
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import StatedRange
@@ -9,7 +10,7 @@ from fetometry.model.units import MILLIMETRES, Flow
 
 FLUID = ("DVP", "AFI")
 UMBILICAL_INDICES = ("UA_PI", "UA_RI", "UA_SD")
-NO = ("no", "n", "false", "0", "none", "nil", "-", "neg", "negative")
+_NO = ("no", "n", "false", "0", "none", "nil", "-", "neg", "negative")
 _YES = ("yes", "y", "true", "1", "x", "+", "pos", "positive")
 FLOW_MAY_BE_ABSENT = StatedRange("UA_EDF", Flow.ABSENT, Flow.ABSENT, "an unclear word", False)
 _OF_FLOW = r"(?: (?:end[ -]diastolic flow|edf|edv|flow))?"
@@ -36,8 +37,13 @@ _BOUND = re.compile(
 _JUST_BEYOND = 1e-6
 
 
+def plain(text: str) -> str:
+    """Whatever its case, spacing, width of letters or closing full stop."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split()).rstrip(".")
+
+
 def flow_named(text: str) -> Flow | None:
-    words = " ".join(text.lower().split())
+    words = plain(text)
     return next((flow for flow, pattern in _FLOWS.items() if pattern.fullmatch(words)), None)
 
 
@@ -47,17 +53,21 @@ def read_flow(text: str) -> Flow:
     raise UsageError(f"It should be present, absent or reversed, but is {text!r}.")
 
 
+def says_no(text: str) -> bool:
+    return plain(text) in _NO
+
+
 def read_answer(text: str, asked: tuple[Flow, ...]) -> Flow | None:
     """Under a heading such as AEDF. Flow that is not absent may yet be reversed, so no is None.
 
     There "present" and "absent" could be said of the flow or of the finding. Neither is read.
     """
-    if text.lower() in NO:
+    if says_no(text):
         return None
-    if text.lower() in _YES:
+    if plain(text) in _YES:
         return asked[0]
     flow = flow_named(text)
-    is_two_edged = flow == Flow.PRESENT or text.lower() == "absent"
+    is_two_edged = flow == Flow.PRESENT or plain(text) == "absent"
     if flow is None or is_two_edged:
         raise UsageError(f"It should be yes or no, but is {text!r}.")
     return flow
@@ -65,7 +75,7 @@ def read_answer(text: str, asked: tuple[Flow, ...]) -> Flow | None:
 
 def index_and_flow(text: str) -> tuple[str, Flow | None]:
     """An umbilical index's cell may name the flow, as in "AEDF" and "1.9 (reversed)"."""
-    parts = _NUMBER_AND_WORDS.fullmatch(text.lower())
+    parts = _NUMBER_AND_WORDS.fullmatch(plain(text))
     flow = flow_named(parts["words"]) if parts else None
     if parts is None or flow is None or (flow == Flow.PRESENT and not parts["number"]):
         return text, None  # "Normal" speaks of the index.
@@ -73,12 +83,12 @@ def index_and_flow(text: str) -> tuple[str, Flow | None]:
 
 
 def says_no_fluid(text: str) -> bool:
-    return bool(_NO_FLUID.fullmatch(text.lower()))
+    return bool(_NO_FLUID.fullmatch(plain(text)))
 
 
 def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
     """Of a cell that gives no value, and may yet give a flag."""
-    words = text.lower().replace("≤", "<=").replace("≥", ">=")
+    words = plain(text).replace("≤", "<=").replace("≥", ">=")
     least, most = quantity.plausible
     if quantity.name == "UA_EDF" and _MAY_MEAN_NO_FLOW.fullmatch(words):
         return FLOW_MAY_BE_ABSENT

@@ -124,7 +124,7 @@ def stacking_of(columns: Sequence[Column]) -> Stacking | None:
                 by_subject[column.index][_label(column)] = column
         else:
             shared.append(column)
-    labels = dict.fromkeys(label for alike in by_subject.values() for label in alike)
+    labels = sorted({label for alike in by_subject.values() for label in alike}, key=_in_order)
     stacked = [*shared, *(_merged(list(alike.values())) for alike in by_subject.values())]
     return Stacking(
         [replace(column, index=index) for index, column in enumerate(stacked)],
@@ -134,6 +134,10 @@ def stacking_of(columns: Sequence[Column]) -> Stacking | None:
             for label in labels
         },
     )
+
+
+def _in_order(label: str) -> tuple[int, str]:
+    return len(label), label
 
 
 def _subject(column: Column) -> object:
