@@ -18,19 +18,19 @@ from fetometry.services.studies import SHEET_SUFFIXES
 MOST_LISTED = 300
 _HIDDEN_STARTS = (".", "~$", "$")
 """Hidden files, Excel's marks of an open workbook, and the folders that Windows keeps."""
-ChoiceKind = Literal["folder", "zip", "sheet"]
+PathKind = Literal["folder", "zip", "sheet"]
 
 
-class Choice(Struct):
+class ListedPath(Struct):
     name: str
     path: str
-    kind: ChoiceKind = "folder"
+    kind: PathKind = "folder"
 
 
 class FolderListing(Struct):
     path: str
     parent: str | None
-    choices: list[Choice]
+    choices: list[ListedPath]
     unlisted: int
     """Further choices, past the limit."""
     other_files: int
@@ -54,7 +54,7 @@ def typed_path(text: str) -> Path:
     return path
 
 
-def _kind_of(entry: os.DirEntry[str]) -> ChoiceKind | None:
+def _kind_of(entry: os.DirEntry[str]) -> PathKind | None:
     suffix = os.path.splitext(entry.name)[1].lower()
     if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
         return "folder"
@@ -63,7 +63,7 @@ def _kind_of(entry: os.DirEntry[str]) -> ChoiceKind | None:
     return "sheet" if suffix in SHEET_SUFFIXES else None
 
 
-def _place_in_list(choice: Choice) -> tuple[bool, list[str | int]]:
+def _place_in_list(choice: ListedPath) -> tuple[bool, list[str | int]]:
     """Zips and sheets first, as there may be thousands of folders. Week 9 precedes week 10."""
     pieces = re.split(r"([0-9]+)", choice.name.casefold())
     name = [int(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
@@ -83,7 +83,7 @@ def listing(folder: Path, wanted: str = "") -> FolderListing:
         if kind is None:
             other_files += 1
         elif wanted.casefold() in entry.name.casefold():
-            choices.append(Choice(entry.name, entry.path, kind))
+            choices.append(ListedPath(entry.name, entry.path, kind))
     choices.sort(key=_place_in_list)
     parent = None if folder.parent == folder else str(folder.parent)
     unlisted = max(0, len(choices) - MOST_LISTED)
@@ -98,9 +98,9 @@ def _drives() -> list[Path]:
     return [drive for folder in mounted_in for drive in sorted(Path(folder).glob("*"))]
 
 
-def places() -> list[Choice]:
+def places() -> list[ListedPath]:
     """The usual folders, and then sticks, discs and other drives."""
     folders = user_desktop_path(), user_documents_path(), user_downloads_path(), *_drives()
     found = [path for path in dict.fromkeys(folders) if path != Path.home() and os.path.isdir(path)]
-    named = (Choice(path.name or str(path), str(path)) for path in found)
-    return [Choice("Home", str(Path.home())), *named]
+    named = (ListedPath(path.name or str(path), str(path)) for path in found)
+    return [ListedPath("Home", str(Path.home())), *named]

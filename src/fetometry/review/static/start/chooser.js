@@ -1,6 +1,6 @@
 // The dialog in which a folder, a zip or a sheet is chosen. A browser's own would not tell its path.
 
-/** @import { Choice, FolderListing, ListingReply, NamedPath } from "./types.js" */
+/** @import { ListedPath, FolderListing, ListingReply, NamedPath } from "./types.js" */
 
 import { button, byId, element, say } from "./elements.js";
 import { messageOf, post } from "./requests.js";
@@ -25,7 +25,7 @@ function take(path) {
   dialog.close();
 }
 
-/** @param {Choice} choice */
+/** @param {ListedPath} choice */
 function row({ name, path, kind }) {
   const made = button("", () => (kind === "folder" ? show(path) : take(path)));
   made.append(element("span", {}, name), element("small", {}, KIND_NAMES[kind]));

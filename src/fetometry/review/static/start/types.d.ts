@@ -39,14 +39,14 @@ export interface StartState {
   recent: RecentExport[];
 }
 
-export interface Choice extends NamedPath {
+export interface ListedPath extends NamedPath {
   kind: "folder" | "zip" | "sheet";
 }
 
 export interface FolderListing {
   path: string;
   parent: string | null;
-  choices: Choice[];
+  choices: ListedPath[];
   unlisted: number;
   other_files: number;
 }
