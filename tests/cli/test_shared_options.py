@@ -15,7 +15,7 @@ OF_A_SHEET = {"columns", "trust_sheet"}
 OF_MANY_FILES = {"scales", "workers", "scheduler", "timeout_s"}
 # Stated for a whole exam, a view would turn each of its other views into a wrong number.
 OF_ONE_VIEW = {"engine", "plane"}
-OF_SINGLE_SCANS = {"radius_px", "every_frame"}
+OF_SINGLE_SCANS = {"radius_px", "every_frame", "force"}
 OF_AN_EXAM = EVERY_OPTION - OF_ONE_VIEW - OF_SINGLE_SCANS - OF_A_SHEET
 OPTIONS_BY_COMMAND = {
     "measure": EVERY_OPTION - OF_ASSESSING - OF_A_SHEET,

@@ -88,6 +88,8 @@ def test_hc18s_table_gives_no_scale_where_it_does_not_fit_the_outline(tmp_path):
         ("images/a.png", "masks/skull/a.png", None),
         ("img/a.png", "ground truth/a_mask.png", "255=head"),
         ("labels/a.png", "labels/a_HC.png", None),
+        ("p1/image.png", "p1/mask.png", "head"),
+        ("images/img_01.png", "masks/mask_01.png", "head"),
     ],
 )
 def test_masks_wherever_people_put_them(image, mask, classes):
@@ -158,6 +160,15 @@ def test_cvats_export_of_coloured_masks():
     assert_same(label.shapes["heart"], HEART)
 
 
+def test_namesakes_of_two_patients_keep_their_own_masks():
+    for patient, shape in (("one", HEAD), ("two", HEART)):
+        scan(Path(f"set/images/{patient}/1.png"))
+        save_png(Path(f"set/masks/{patient}/1.png"), filled(shape))
+    one, two = read("set", classes="head").labels
+    assert_same(one.shapes["head"], HEAD)
+    assert_same(two.shapes["head"], HEART)
+
+
 def test_namesakes_in_two_splits_keep_their_own_masks():
     for split, shape in (("training", HEAD), ("testing", HEART)):
         scan(Path(f"set/{split}/images/001.png"))
@@ -209,7 +220,7 @@ def test_cocos_outlines(segmentation):
     file = write_coco(
         Path("set/annotations/x.json"), {"C:\\mine\\a.jpg": [{"segmentation": segmentation}]}
     )
-    for given_as in (file, "set"):
+    for given_as in (file, file.parent, "set"):
         assert_same(only_label(given_as).shapes["head"], HEAD)
 
 
@@ -221,6 +232,7 @@ def test_cocos_bones_boxes_splits_and_strays():
         "bar.png": [{"category_id": "2", "segmentation": [bar]}],
         "box.png": [{"bbox": [1, 2, 30, 40], "segmentation": []}],
         "twins.png": [{"segmentation": [polygon(HEAD)]}] * 2,
+        "shares.png": [{"category_id": 2, "keypoints": [0.2, 0.3, 2, 0.7, 0.4, 2]}],
         "cavum.png": [{"category_id": 3, "segmentation": [polygon(HEART)]}],
     }
     for name in annotations:
@@ -238,7 +250,7 @@ def test_cocos_bones_boxes_splits_and_strays():
         "val",
         "val2017",
     )
-    assert [name for name, _ in label_set.unused] == ["twins.png", "cavum.png", "x"]
+    assert [name for name, _ in label_set.unused] == ["twins.png", "shares.png", "cavum.png", "x"]
     assert "left aside: 'CSP' (1)" in account_of(label_set)
 
 

@@ -1,10 +1,13 @@
 """Frames in memory, or still arriving, are a clip."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
 import fetometry
 from fetometry import LiveClip, UsageError
+from fetometry.measuring import screens
 from fetometry.reports.html import html_report
 from tests.support import phantom
 
@@ -58,3 +61,14 @@ def test_each_result_comes_before_the_next_frame_is_asked_for():
 def test_what_is_no_clip_is_a_wrong_call(frames, complaint, given_as):
     with pytest.raises(UsageError, match=complaint):
         fetometry.measure(given_as(frames))
+
+
+def test_a_split_screen_with_no_view_is_read_at_the_start_of_a_run_only(monkeypatch):
+    scan = phantom("other").frame[::2, ::2]
+    frame = np.hstack([scan, np.zeros((len(scan), 30), np.uint8), scan])
+    reading = Mock(wraps=screens.read_markings)
+    monkeypatch.setattr(screens, "read_markings", reading)
+    clip = LiveClip()
+    for _ in range(4):
+        clip.add(frame)
+    assert reading.call_count == 2  # As two panes, and as one.

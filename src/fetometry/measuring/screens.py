@@ -67,11 +67,19 @@ class Screen:
     markings: Markings
     operator: OperatorWork = field(default_factory=OperatorWork)
     """In the pane that `showing` was last asked about."""
+    has_markings_of_earlier_frame: bool = False
 
     @classmethod
     def of(
-        cls, scan: Scan, index: int, picture: Picture, settings: Settings, splits: bool = True
+        cls,
+        scan: Scan,
+        index: int,
+        picture: Picture,
+        settings: Settings,
+        splits: bool = True,
+        earlier: Markings | None = None,
     ) -> "Screen":
+        """`earlier` are the markings of a clip's frame before, if they have not changed."""
         frame, panes = picture.grey, list(scan.panes)
         found = _layout_of(scan, frame) if splits else None
         if found:
@@ -83,7 +91,7 @@ class Screen:
 
         rulers = _rulers_of(scan, frame, panes, scanned)
         strips = [strip for some in rulers for ruler in some for strip in ruler.strips]
-        markings = read_markings(picture, reduce(or_, scanned), [*strips, *scan.traces])
+        markings = earlier or read_markings(picture, reduce(or_, scanned), [*strips, *scan.traces])
         if len(panes) == 1 and not panes[0].scale and markings.lettering:
             rulers = [with_printed_depth(rulers[0], markings.lettering.depths_mm)]
         scaled = [with_rulers(*pair, settings) for pair in zip(panes, rulers, strict=True)]
@@ -97,12 +105,13 @@ class Screen:
             may_be_one_pane=bool(found and not found.is_sure),
             rulers=tuple(ruler for some in rulers for ruler in some),
             markings=markings,
+            has_markings_of_earlier_frame=earlier is not None,
         )
 
     def _is_still_shown(self, frame: Frame) -> bool:
         """Whether a frame has this one's rulers, calipers and results, just as they are."""
         before = self.picture.grey
-        if before.shape != frame.shape or self.may_be_one_pane:
+        if before.shape != frame.shape:
             return False
         # Calipers are drawn on a frozen picture.
         if self.markings.calipers:
@@ -120,16 +129,21 @@ class Screen:
 
     def followed_by(self, index: int, picture: Picture) -> "Screen":
         """A clip's next frame. Its screen is read afresh only if what was drawn on it changes."""
-        if self._is_still_shown(picture.grey):
-            return replace(self, index=index, picture=picture)
-        return Screen.of(self.scan, index, picture, self.settings)
+        if not self._is_still_shown(picture.grey):
+            return Screen.of(self.scan, index, picture, self.settings)
+        if self.may_be_one_pane:  # The darkness between its panes may be a shadow, which moves.
+            return Screen.of(self.scan, index, picture, self.settings, earlier=self.markings)
+        return replace(self, index=index, picture=picture, has_markings_of_earlier_frame=True)
 
     @property
     def is_split_by_its_look(self) -> bool:
         return len(self.panes) > len(self.scan.panes)
 
     def as_one_pane(self) -> "Screen":
-        return Screen.of(self.scan, self.index, self.picture, self.settings, splits=False)
+        earlier = self.markings if self.has_markings_of_earlier_frame else None
+        return Screen.of(
+            self.scan, self.index, self.picture, self.settings, splits=False, earlier=earlier
+        )
 
     def showing(self, pane_index: int, shapes: Shapes) -> "Screen":
         """With the operator's work in a pane read in the light of the anatomy that we see there."""

@@ -20,16 +20,12 @@ from fetometry.labels.importing.tracing import (
 )
 from fetometry.model.anatomy import LINES, Plane
 from fetometry.model.errors import NoMeasurement
-from fetometry.model.geometry import (
-    Ellipse,
-    Floats,
-    Scale,
-    Segment,
-    Shape,
-    Shapes,
-)
+from fetometry.model.geometry import Box, Ellipse, Floats, Scale, Segment, Shape, Shapes
 from fetometry.reports.masks import CORNER_TO_CENTRE_PX
 from fetometry.scans.reading import read
+
+_LEAST_RADIUS_PX = 3
+_FURTHEST_PX = 1e6
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +69,11 @@ class AnnotatedImage:
 def points_of(numbers: Iterable[float]) -> Floats:
     """From x and y by turns, as COCO and CVAT count them."""
     coordinates = np.array(list(numbers), float)
-    if len(coordinates) % 2 or not np.isfinite(coordinates).all() or not len(coordinates):
+    if (
+        len(coordinates) % 2
+        or not (np.abs(coordinates) < _FURTHEST_PX).all()
+        or not len(coordinates)
+    ):
         raise UnusableLabel("A shape's points are not pairs of numbers.")
     points: Floats = coordinates.reshape(-1, 2) - CORNER_TO_CENTRE_PX
     return points
@@ -116,6 +116,13 @@ def _traced(figure: Figure, size: ImageSize, structure: str) -> tuple[Shape, Flo
                 return ellipse_through(line, size, structure), None
             edge = edge_of(mask, structure)
     return ellipse_through(edge, size, structure), edge
+
+
+def _check_place(shape: Shape, size: ImageSize, structure: str) -> None:
+    """Coordinates that are shares of the image, or are of another image, come to this."""
+    is_on_image = Box(0, 0, *size).holds(np.array([shape.centre])).all()
+    if shape.radius < _LEAST_RADIUS_PX or not is_on_image:
+        raise UnusableLabel(f"The {structure} is tiny, or is off the image. Give it in pixels.")
 
 
 def _size_and_scale(image: Path) -> tuple[ImageSize, Scale | None]:
@@ -161,6 +168,7 @@ def label_of(annotated: AnnotatedImage, source: str) -> Label:
         if name in shapes:
             raise UnusableLabel(f"It has more than one {name}.")
         shapes[name], edge = _traced(drawing.figure, size, name)
+        _check_place(shapes[name], size, name)
         if edge is not None:
             edges[name] = edge.astype(np.float32)
     if any(drawing.is_by_model for drawing in drawings):

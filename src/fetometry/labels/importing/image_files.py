@@ -9,6 +9,7 @@ from fetometry.tables import path_parts
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".dcm")
 _NOT_THE_USERS = (".", "__MACOSX")
+_Folders = tuple[str, ...]
 
 
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
@@ -28,40 +29,54 @@ def stem_of(name: str) -> str:
     return base.rpartition(".")[0] if base.endswith(IMAGE_SUFFIXES) else base
 
 
-def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(one), len(other)))
+def _folders_of(path: Path) -> _Folders:
+    return path_parts(os.path.abspath(path))[:-1]
+
+
+def _starts(folders: _Folders) -> list[_Folders]:
+    """The longest first."""
+    return [folders[:count] for count in range(len(folders), 0, -1)]
+
+
+def _ends(folders: _Folders) -> list[_Folders]:
+    """The longest first, down to none at all."""
+    return [folders[start:] for start in range(len(folders) + 1)]
 
 
 class ImageIndex:
     """Images by name. Tools store a name with folders of their own, or with another suffix."""
 
     def __init__(self, images: Iterable[Path]) -> None:
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        self._by_end: dict[tuple[str, _Folders], set[Path]] = defaultdict(set)
+        self._by_start: dict[tuple[str, _Folders], set[Path]] = defaultdict(set)
         for image in images:
-            self._by_stem[stem_of(image.name)].append(image)
+            stem, folders = stem_of(image.name), _folders_of(image)
+            for end in _ends(folders):
+                self._by_end[stem, end].add(image)
+            for start in _starts(folders):
+                self._by_start[stem, start].add(image)
 
     def __contains__(self, stem: str) -> bool:
-        return stem in self._by_stem
+        return (stem, ()) in self._by_end
+
+    def _namesakes(self, name: str, near: Path) -> set[Path]:
+        """Those with most of the name's folders and, of them, the nearest to `near`."""
+        stem = stem_of(name)
+        by_end = (self._by_end.get((stem, end)) for end in _ends(path_parts(name)[:-1]))
+        alike = next(filter(None, by_end), set())
+        nearby = (self._by_start.get((stem, start), set()) for start in _starts(_folders_of(near)))
+        return next(filter(None, (alike & each for each in nearby)), alike)
 
     def find(self, name: str, near: Path, hints: Sequence[str] = ()) -> Path | None:
         """The one best match, if there is one.
 
-        Among namesakes that is the one with most of the name's folders, then the one nearest to
-        the annotations at `near`, and then the one in most of the folders called as in `hints`.
+        `near` is the file that names it. `hints` are likely names of its folders.
         """
-        named = path_parts(name)
-        near_parts = path_parts(os.path.abspath(near))
 
-        def fit(image: Path) -> tuple[int, int, int, bool]:
-            parts = path_parts(os.path.abspath(image))
-            return (
-                _shared_start(named[-2::-1], parts[-2::-1]),
-                _shared_start(near_parts, parts),
-                len(set(hints) & set(parts[:-1])),
-                named[-1] == parts[-1],
-            )
+        def fit(image: Path) -> tuple[int, bool]:
+            has_same_suffix = path_parts(name)[-1:] == path_parts(image.name)
+            return len(set(hints) & set(_folders_of(image))), has_same_suffix
 
-        ranked = sorted(self._by_stem.get(stem_of(name), ()), key=fit, reverse=True)
+        ranked = sorted(self._namesakes(name, near), key=fit, reverse=True)
         is_tied = len(ranked) > 1 and fit(ranked[0]) == fit(ranked[1])
         return ranked[0] if ranked and not is_tied else None

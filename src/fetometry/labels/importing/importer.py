@@ -134,11 +134,13 @@ def _unknown_classes_remark(folder: LabelFolder) -> str:
     )
 
 
-def _images_folder(path: Path) -> Path:
-    if path.is_dir():
-        return path
-    is_in_own_folder = path.absolute().parent.name.lower() == _ANNOTATIONS_FOLDER
-    return path.absolute().parents[1] if is_in_own_folder else path.parent
+def _images_with(path: Path) -> list[Path]:
+    """COCO keeps its images beside the folder of its annotations, and not in it."""
+    folder = path if path.is_dir() else path.parent
+    images = files_under(folder, IMAGE_SUFFIXES)
+    if not images and folder.absolute().name.lower() == _ANNOTATIONS_FOLDER:
+        return files_under(folder.absolute().parent, IMAGE_SUFFIXES)
+    return images
 
 
 def import_labels(
@@ -152,7 +154,7 @@ def import_labels(
         raise UsageError(f"{path} is not a file of labels. Unpack any zip, and give {_FORMATS}.")
     if images and not images.is_dir():
         raise UsageError(f"There is no folder of images at {images}.")
-    folder = LabelFolder(path, files_under(images or _images_folder(path), IMAGE_SUFFIXES), classes)
+    folder = LabelFolder(path, _images_with(images or path), classes)
     if outlines := [file for file in files_under(path, IMAGE_SUFFIXES) if hc18.is_outline(file)]:
         return _from_hc18(folder, outlines, scales)
     files = [path]

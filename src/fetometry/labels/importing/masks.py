@@ -20,6 +20,7 @@ _MASK_WORDS = {
     *("mask", "masks", "annotation", "annotations", "label", "labels", "gt", "truth"),
     *("groundtruth", "seg", "segmentation", "segmentations", "segmentationclass"),
 }
+_MASK_WORD, _IMAGE_WORDS = "mask", ("image", "img", "scan")
 _MASKS_OF_INSTANCES = "SegmentationObject"
 """CVAT and Pascal VOC put a second set of masks here, whose values are not classes."""
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".jpg", ".jpeg")
@@ -49,6 +50,12 @@ def _readings(stem: str) -> Iterator[tuple[str, str]]:
         yield stem[: cut.start()], stem[cut.end() :]
     if cuts and stem[: cuts[0].start()] in _MASK_WORDS:
         yield stem[cuts[0].end() :], stem[: cuts[0].start()]
+    # As with image.png and mask.png, or img_001.png and mask_001.png.
+    for image_word in _IMAGE_WORDS:
+        if stem.startswith(_MASK_WORD):
+            yield image_word + stem.removeprefix(_MASK_WORD), _MASK_WORD
+        elif stem.endswith(_MASK_WORD):
+            yield stem.removesuffix(_MASK_WORD) + image_word, _MASK_WORD
 
 
 def _mask_named(path: Path, folder: LabelFolder, scans: ImageIndex) -> MaskFile | None:
@@ -152,7 +159,7 @@ def read_masks(
     for mask in masks:
         hints = [name.casefold() for name in folder.below_root(mask.path)[:-1]]
         hints += [re.sub("masks?|labels?", "images", hint) for hint in hints]
-        if scan := index.find(mask.image_stem, mask.path, hints):
+        if scan := index.find(str(mask.path.with_name(mask.image_stem)), mask.path, hints):
             by_scan[scan].append(mask)
         else:
             yield AnnotatedImage(str(mask.path), None, partial(reader.drawings, [mask]))
