@@ -53,6 +53,7 @@ def _matching(folder, patterns):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=MUTATED, help="patterns under src/fetometry")
+    parser.add_argument("--tests", nargs="+", default=TESTS, help="patterns under tests")
     parser.add_argument("--journal", type=Path, default=ROOT / ".mutants.jsonl")
     parser.add_argument("--again", action="store_true", help="try the survivors again")
     parser.add_argument("--cpu-seconds", type=float, default=math.inf, help="stop after this long")
@@ -67,7 +68,7 @@ def main():
         run.journal.write_text("".join(f"{json.dumps(each)}\n" for each in run.verdicts.items()))
 
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    tests = map(str, _matching(ROOT / "tests", TESTS))
+    tests = map(str, _matching(ROOT / "tests", options.tests))
     pytest.main([*tests, "-qq", "--tb=no", "--assert=plain", "-pno:cacheprovider"], [run])
 
     tried = [mutant for mutant in run.mutants if mutant.name in run.verdicts]

@@ -5,6 +5,7 @@ A mutant is tried only on the tests that reach its line, and only until one fail
 
 import gc
 import json
+import math
 import os
 import resource
 import signal
@@ -26,8 +27,9 @@ from tests.mutation.mutants import loaded_functions, mutants_of
 SURVIVED, ENDLESS = "survived", "endless"
 _QUICK_CPU_S = 0.03
 """A slower test is tried only on the mutants of its own package."""
-_CPU_LIMIT_S = 20
-_WALL_LIMIT_S = 120
+_MOST_TIMES_AS_LONG = 3
+"""A mutant whose tests take longer than this is in an endless loop."""
+_WALL_LIMIT_S = 300
 _MEMORY_LIMIT_BYTES = 6 * 2**30
 
 
@@ -41,6 +43,10 @@ def _outcomes(test, next_test):
 
 def _with_next(tests):
     return zip(tests, [*tests[1:], None], strict=True)
+
+
+def _module_of(mutant_name):
+    return mutant_name.rpartition(".")[0]
 
 
 def _cpu_s():
@@ -60,6 +66,9 @@ class MutationRun:
         self.tests_by_line = defaultdict(set)
         self.cpu_s_by_test = {}
         self.kills = defaultdict(Counter)
+        """By module, how many of its mutants each test has killed."""
+        for name, verdict in self.verdicts.items():
+            self.kills[_module_of(name)][verdict] += 1
 
     @pytest.fixture(autouse=True)
     def _only_quick(self, monkeypatch):
@@ -113,7 +122,7 @@ class MutationRun:
 
         tests = reaching(mutant.lines) or reaching(mutant.statement_lines)
         quick = [test for test in tests if is_own(test) or self.cpu_s_by_test[test] < _QUICK_CPU_S]
-        kills = self.kills[mutant.path]
+        kills = self.kills[_module_of(mutant.name)]
         return sorted(
             quick or tests, key=lambda test: self.cpu_s_by_test[test] / (1 + 9 * kills[test.nodeid])
         )
@@ -124,13 +133,14 @@ class MutationRun:
             return SURVIVED
         function = self.functions[str(mutant.path), mutant.qualified_name]
         code = mutant.replacement()
+        usual_cpu_s = sum(self.cpu_s_by_test[test] for test in tests)
         with tempfile.TemporaryDirectory() as folder:
             verdict = Path(folder, "verdict")
             verdict.write_text(ENDLESS)
             child = os.fork()
             if not child:
                 try:
-                    _limit_this_process()
+                    _limit_this_process(math.ceil(_MOST_TIMES_AS_LONG * usual_cpu_s) + 1)
                     config._tmp_path_factory._basetemp = Path(folder)
                     function.__code__ = code
                     _forget_cached_answers(function)
@@ -142,13 +152,13 @@ class MutationRun:
 
     def _record(self, mutant, verdict):
         self.verdicts[mutant.name] = verdict
-        self.kills[mutant.path][verdict] += 1
+        self.kills[_module_of(mutant.name)][verdict] += 1
         with self.journal.open("a") as journal:
             print(json.dumps([mutant.name, verdict]), file=journal)
 
 
-def _limit_this_process():
-    resource.setrlimit(resource.RLIMIT_CPU, (_CPU_LIMIT_S, _CPU_LIMIT_S))
+def _limit_this_process(cpu_s):
+    resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s))
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_LIMIT_BYTES, _MEMORY_LIMIT_BYTES))
     signal.alarm(_WALL_LIMIT_S)
 
