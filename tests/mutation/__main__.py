@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 MUTATED = [
     "cohorts/contradictions.py",
     "cohorts/dating.py",
+    "cohorts/identities.py",
     "cohorts/linking.py",
     "exams/*.py",
     "obstetrics/restriction.py",

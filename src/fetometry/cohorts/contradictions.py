@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 
 from fetometry.cohorts.match import Match
-from fetometry.exams.dates import PREGNANCY_DAYS
+from fetometry.model.claims import PREGNANCY_DAYS
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.scans.header import key_of_id
 from fetometry.sources.sheets.roles import Preference, Role

@@ -6,8 +6,8 @@ from datetime import date
 
 from msgspec.structs import replace
 
-from fetometry.cohorts.kinship import FAR_FROM_SIZE_DAYS, MAX_REDATING_DAYS
 from fetometry.cohorts.match import Match
+from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_REDATING_DAYS
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice
@@ -153,8 +153,9 @@ def notices_on_winner(matches: Sequence[Match], winner: DatingClaim) -> Iterator
     if winner.method not in (DatingMethod.CONCEPTION, DatingMethod.STATED_AGE):
         return
     for match in matches:
-        for said in match.visit.dates if match.visit else ():
-            assert match.visit
+        if match.visit is None:
+            continue
+        for said in match.visit.dates:
             if claim_of(said, match.visit, match.scan_date) != winner:
                 continue
             if said.is_whole_weeks:

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fetometry.cohorts.dating import AGREED, pregnancy_claims
-from fetometry.cohorts.kinship import FAR_FROM_SIZE_DAYS, MAX_LAG_DAYS
 from fetometry.cohorts.pregnancy import Pregnancy
-from fetometry.exams.dates import PREGNANCY_DAYS, SettledDates
+from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_LAG_DAYS
+from fetometry.exams.dates import SettledDates
 from fetometry.exams.dating import settle
-from fetometry.model.claims import DatingClaim, DatingMethod, Objection
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
 from fetometry.model.observations import Source
 from fetometry.model.vocabulary import CrlFormula
 

@@ -108,11 +108,10 @@ def _drafts_of(match: Match, is_multiple: bool, names: set[str], study: Study) -
     has_scans = any(result.was_examined for result in match.results)
     for part in parts:
         is_of_row = not has_several or (part.fetus == stated and bool(stated or not has_scans))
-        reported = (
-            *(in_sheet if is_of_row else ()),
-            *(each for each in in_reports if not has_several or is_of(each, part.fetus)),
-            *(() if part.is_unassigned else printed_values(part.results, study.bpd_convention)),
-        )
+        reported = in_sheet if is_of_row else ()
+        reported += tuple(each for each in in_reports if not has_several or is_of(each, part.fetus))
+        if not part.is_unassigned:
+            reported += tuple(printed_values(part.results, study.bpd_convention))
         notices = report_notices(match.headers, study.crl_formula, has_several)
         notices += screen_notices(part.results, part.is_unassigned)
         if in_sheet and stated is None and not is_of_row:
@@ -180,8 +179,8 @@ def _dated_evidence(
     chorionicity = _chorionicity(pregnancy) if pregnancy.is_multiple else None
     for draft in drafts:
         match, evidence = draft.match, draft.evidence
-        notices = (*(match.visit.notices if match.visit else ()), *match.notices)
-        notices += (*evidence.notices, *pregnancy.notices)
+        of_row = match.visit.notices if match.visit else ()
+        notices = (*of_row, *match.notices, *evidence.notices, *pregnancy.notices)
         dates = pregnancy.dates
         if match.fault:
             dates = SettledDates()

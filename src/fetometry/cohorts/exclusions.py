@@ -163,10 +163,11 @@ def _why_no_age(entry: Entry) -> Notice:
 
 def _unread_date(entry: Entry) -> Notice:
     """A column comes first, as one option mends it; then this row's cell; then another's."""
+    visits = [match.visit for match in (entry.match, *entry.pregnancy.matches) if match.visit]
     unread = [
         notice
-        for match in (entry.match, *entry.pregnancy.matches)
-        for subject, notice in (match.visit.unread if match.visit else ())
+        for visit in visits
+        for subject, notice in visit.unread
         if subject in _DATING_CELLS and notice.kind is not UNKNOWN_CELL
     ]
     if unread:

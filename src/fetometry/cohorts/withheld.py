@@ -46,8 +46,9 @@ def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
         yield "the dates of the visits that are not linked", replace(evidence, dates=dates)
     if visit is None:
         return
-    for day in visit.open_scan_dates if evidence.scan_date is None else ():
-        yield f"a scan date of {day}", replace(evidence, scan_date=day)
+    if evidence.scan_date is None:
+        for day in visit.open_scan_dates:
+            yield f"a scan date of {day}", replace(evidence, scan_date=day)
     for values in visit.unassigned:
         one_set = replace(evidence, results=(), observations=(*visit.observations, *values))
         yield "one set of the numbered columns", one_set

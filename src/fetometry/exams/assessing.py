@@ -62,7 +62,9 @@ def _checked(cases: Sequence[Evidence], dated_days: Floats) -> _Checked:
         for conflict in choice.conflicts:
             for name in QUANTITIES.keys() & conflict.withheld:
                 is_held[name][row] = True
-        for name in QUANTITIES.keys() & choice.unconfirmed if choice.unconfirmed else ():
+        if not choice.unconfirmed:
+            continue
+        for name in QUANTITIES.keys() & choice.unconfirmed:
             trusted[name][row] = np.nan
             # A candidate is a refusal, and takes away nothing that the other views give.
             is_held[name][row] = choice.values[name].rank != ViewRank.CANDIDATE
@@ -143,6 +145,15 @@ def _far_out_rows(mm: Columns, weeks: Floats, redatings: Sequence[Redating | Non
     return set(np.flatnonzero(estimates.are_all_far_out(mm, weeks)).tolist())
 
 
+def _ratios_of_images(choice: Choice) -> dict[str, float]:
+    """Such as the cardiothoracic ratio, which no lengths of an exam give."""
+    return {
+        name: pooled.value
+        for name, pooled in choice.values.items()
+        if name not in QUANTITIES and name not in choice.unconfirmed
+    }
+
+
 def _marked(flag: Flag, choice: Choice) -> Flag:
     is_unconfirmed = flag.measure in choice.unconfirmed
     if is_unconfirmed and choice.values[flag.measure].rank == ViewRank.CANDIDATE:
@@ -216,9 +227,8 @@ def assess_each(cases: Sequence[Evidence], chart: ChartLike) -> list[Exam]:
         if choice.unconfirmed:
             unconfirmed = tuple(name for name in values if name in choice.unconfirmed)
             flags[row] = [_marked(flag, choice) for flag in flags[row]]
-        for name, pooled in values.items() if choice.results else ():
-            if name not in QUANTITIES and name not in unconfirmed:
-                ratios[row][name] = pooled.value
+        if choice.results:
+            ratios[row] |= _ratios_of_images(choice)
         missing, refused = _absent_views(case, choice)
         exam = Exam(
             name=case.name,

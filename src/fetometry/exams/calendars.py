@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from fetometry.exams.assessing import size_claims
-from fetometry.exams.dates import PREGNANCY_DAYS
 from fetometry.exams.dating import allowed_gap_days
 from fetometry.exams.evidence import Evidence
-from fetometry.model.claims import DatingClaim, DatingMethod, Objection
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Source
 from fetometry.scans.header import Header

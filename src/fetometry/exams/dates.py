@@ -4,9 +4,7 @@ from datetime import date, timedelta
 
 from msgspec import Struct
 
-from fetometry.model.claims import TERM_DAYS, DatingClaim, DatingMethod, Objection
-
-PREGNANCY_DAYS = range(28, 45 * 7)
+from fetometry.model.claims import PREGNANCY_DAYS, TERM_DAYS, DatingClaim, DatingMethod, Objection
 
 
 class LostClaim(Struct, frozen=True, gc=False):

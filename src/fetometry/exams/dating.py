@@ -16,8 +16,8 @@ from collections.abc import Iterable
 from datetime import date
 from functools import cache
 
-from fetometry.exams.dates import PREGNANCY_DAYS, LostClaim, SettledDates
-from fetometry.model.claims import DatingClaim, DatingMethod, Objection
+from fetometry.exams.dates import LostClaim, SettledDates
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
 from fetometry.model.observations import Source
 from fetometry.obstetrics.age import redating_gap_days
 
@@ -163,7 +163,8 @@ class _DatingTable:
             self.reject(lmps, Objection.CONTRADICTED)
             return None
         others = [claim for claim in lmps if _day_zero(claim) != _day_zero(chosen)]
-        for claim in (claim for claim in others if claim in tied):
+        tied_losers = [claim for claim in others if claim in tied]
+        for claim in tied_losers:
             is_later = _first_stated(claim) > _first_stated(chosen)
             is_close = is_later and _gap_days(claim, chosen) <= _HARMLESS_GAP_DAYS
             self.reject([claim], Objection.AGREED_LATER if is_close else Objection.FITS_WORSE)

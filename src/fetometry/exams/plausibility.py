@@ -15,7 +15,7 @@ from fetometry.model.geometry import Floats
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.units import MILLIMETRES
+from fetometry.model.units import MILLIMETRES, MM_PER_CM
 from fetometry.obstetrics.proportions import (
     CHARTED,
     ratio_z_score,
@@ -23,7 +23,6 @@ from fetometry.obstetrics.proportions import (
     weeks_of_median,
 )
 
-MM_PER_CM = 10
 _FIRST_CHARTED_WEEK = 14
 _CENTIMETRE_SHARES = (0.04, 0.16)
 """A length this small beside its median is a tenth of a real one. No anomaly goes so far."""
@@ -98,7 +97,9 @@ def _withhold_centimetres(choices: Sequence[Choice], dated_weeks: Floats) -> Non
     is_dated = dated_weeks >= _FIRST_CHARTED_WEEK
     weeks = np.where(is_dated, np.fmax(dated_weeks, by_largest), by_largest)
     low, high = _CENTIMETRE_SHARES
-    for name in (name for name in (*CHARTED, "HL", "TCD") if name in mm):
+    for name in (*CHARTED, "HL", "TCD"):
+        if name not in mm:
+            continue
         share = share_of_median(name, mm[name], weeks)
         for row in _rows((share > low) & (share < high) & (weeks > _FIRST_CHARTED_WEEK)):
             choice = choices[row]

@@ -9,13 +9,13 @@ from fetometry.exams import dating_notices
 from fetometry.exams.choice import gap
 from fetometry.exams.choosing import has_open_calipers
 from fetometry.exams.exam import Exam
-from fetometry.exams.plausibility import MM_PER_CM
 from fetometry.exams.views import UNSCALED
 from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, WEAKNESSES, Observation, Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Pooling
+from fetometry.model.units import MM_PER_CM
 from fetometry.model.vocabulary import ChartName, Status
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
 from fetometry.obstetrics.chart_file import chart_of

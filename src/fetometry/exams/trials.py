@@ -8,14 +8,14 @@ import numpy as np
 
 from fetometry.exams.choice import Choice, gap
 from fetometry.exams.choosing import REPORTED_PREFERRED, has_open_calipers
-from fetometry.exams.dates import PREGNANCY_DAYS, Dating
+from fetometry.exams.dates import Dating
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import ConflictCode
 from fetometry.exams.mixtures import LEAST_TWIN_GAP, SIZES
-from fetometry.exams.plausibility import MM_PER_CM
-from fetometry.model.claims import Objection
+from fetometry.model.claims import PREGNANCY_DAYS, Objection
 from fetometry.model.observations import SOURCE_NAMES, Observation, Source
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import MM_PER_CM
 from fetometry.obstetrics.dating import weeks_and_days
 
 _NO_CLAIMS = (Objection.FROM_SIZE, Objection.NOT_OF_VISIT, Objection.TOO_YOUNG)
@@ -58,7 +58,8 @@ def _withheld_values(choice: Choice, lost: list[Observation]) -> dict[str, list[
     """What each withheld quantity may be. One in centimetres is tried in millimetres."""
     withheld = defaultdict(list)
     for conflict in choice.conflicts:
-        for each in (each for each in lost if each.quantity in conflict.withheld):
+        in_conflict = [each for each in lost if each.quantity in conflict.withheld]
+        for each in in_conflict:
             low, high = QUANTITIES[each.quantity].plausible
             value = each.value
             if conflict.code == ConflictCode.WRONG_UNIT and value * MM_PER_CM <= high:
@@ -146,10 +147,12 @@ def trials_of(
     whole = _whole_sets(choice, lost)
     rivals = _rival_sets(choice, lost, whole[0]) + _smallest_repeats(choice, whole[0])
     own_age_days = dating.age_days if dating and not dating.is_from_this_scan else np.nan
-    for sizes in (sizes for sizes in whole + rivals if sizes.cause):
-        yield Trial(row, sizes.values, own_age_days, sizes.cause, sizes.is_second_opinion)
+    for sizes in whole + rivals:
+        if sizes.cause:
+            yield Trial(row, sizes.values, own_age_days, sizes.cause, sizes.is_second_opinion)
+    with_values = [sizes for sizes in whole + rivals if sizes.values]
     for age_days, dating_cause in _lost_ages(evidence).items():
-        for sizes in (sizes for sizes in whole + rivals if sizes.values):
+        for sizes in with_values:
             cause = f"{dating_cause} and {sizes.cause}" if sizes.cause else dating_cause
             yield Trial(row, sizes.values, age_days, cause)
 

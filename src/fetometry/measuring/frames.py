@@ -38,7 +38,8 @@ def _at_named_calipers(
     if named is None or plane not in (None, named.plane):
         return None
     # The calipers say where to look only if the engine cannot find the place unaided.
-    for near in (None, named) if named.shapes else (None,):
+    hints = (None, named) if named.shapes else (None,)
+    for near in hints:
         with suppress(NoMeasurement, UsageError):
             engine.check(named.plane)
             found = _detected(screen, index, engine, named.plane, near)

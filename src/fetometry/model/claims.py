@@ -9,6 +9,8 @@ from msgspec import Struct
 from fetometry.model.observations import Source
 
 TERM_DAYS = 280
+PREGNANCY_DAYS = range(28, 45 * 7)
+"""The ages at which there can be a scan."""
 CONCEPTION_DAY = 14
 """Age is counted from the LMP, which is by convention this long before conception."""
 

@@ -96,7 +96,8 @@ def _calipers(item: Dataset) -> BpdConvention | None:
     """The standard has no code for them, so writers say it in words."""
     codes = items_of(item, "ConceptNameCodeSequence")
     words = []
-    for method in (child for child in _children(item) if _code(child) in _METHODS):
+    methods = [child for child in _children(item) if _code(child) in _METHODS]
+    for method in methods:
         codes += items_of(method, "ConceptCodeSequence")
         words.append(_text(method))
     said = " ".join(words + [str(code.get("CodeMeaning")) for code in codes])
@@ -210,7 +211,8 @@ class ReportReader:
     def _fluid_by_quadrants(self) -> Iterator[Observation]:
         """Their sum is the fluid index, for a fetus that has all four."""
         depths_mm: dict[str, dict[str, float]] = defaultdict(dict)
-        for placed in (placed for placed in self._items if placed.code in _QUADRANTS):
+        quadrants = [placed for placed in self._items if placed.code in _QUADRANTS]
+        for placed in quadrants:
             depths_mm[placed.fetus][placed.code] = _number(placed.item, MILLIMETRES.factors)
         for fetus, own in depths_mm.items():
             if len(own) == len(_QUADRANTS) and all(mm >= 0 for mm in own.values()):

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from fetometry.exams.assessing import size_claims
 from fetometry.exams.calendars import with_calendars_apart
-from fetometry.exams.dates import PREGNANCY_DAYS, SettledDates
+from fetometry.exams.dates import SettledDates
 from fetometry.exams.dating import settle
 from fetometry.exams.dating_notices import IMPOSSIBLE_DATES
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.fetuses import by_fetus
 from fetometry.exams.grouping import ExamKey, Group
-from fetometry.model.claims import DatingClaim, DatingMethod, Objection
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation

@@ -176,6 +176,11 @@ class SpoolDatabase:
         with self._lock:
             return self._connection.execute(query, values).fetchall()
 
+    def count(self, query: str) -> int:
+        """The one number that a query gives."""
+        ((number,),) = self.rows(query)
+        return int(number)
+
     def change(self, statement: str, *values: object) -> int:
         """Gives the number of rows that changed."""
         with self.transaction() as connection:

@@ -131,10 +131,10 @@ class Inbox:
             )
 
     def _waiting_studies(self) -> int:
-        return int(self._database.rows(STUDIES_WAITING)[0][0])
+        return self._database.count(STUDIES_WAITING)
 
     def _is_over_cap(self, more_bytes: int) -> bool:
-        held_bytes = int(self._database.rows(HELD_BYTES)[0][0])
+        held_bytes = self._database.count(HELD_BYTES)
         return held_bytes + more_bytes > self._cap_bytes
 
     def has_disk_for(self, size_bytes: int) -> bool:

@@ -17,7 +17,7 @@ from fetometry.sources.sheets.headings import AgeUnit
 from fetometry.sources.sheets.roles import AGES, DATES, Role
 from fetometry.sources.sheets.swaps import (
     ARE_SWAPPED,
-    Stated,
+    DatedRows,
     open_scan_dates_against_growth,
     open_swapped_scan_dates,
     without_swapped,
@@ -29,7 +29,7 @@ from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, V
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
 _AGREED = {by_scan: agreed for agreed, by_scan in _BY_SCAN.items()}
 _NOT_UNDERSTOOD = (Unread.UNKNOWN, Unread.VISIT_OR_TWIN)
-_ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _MOST = 10, 5, 0.8
+_ROWS_TO_JUDGE, _PREGNANCIES_TO_JUDGE, _NEARLY_ALL = 10, 5, 0.8
 _ROWS_OF_AN_EXACT_COPY = 4
 _COPIED_DAYS, _FOLLOWING_DAYS = 1, 4
 """How near to our age by size one lies that is by the same formula, or by a scanner's own."""
@@ -76,15 +76,17 @@ def _typed_rows(
     own: DateColumn, visits: Sequence[Visit], witnesses: Mapping[tuple[str, int], Witness]
 ) -> set[int]:
     """Those whose scan date is typed in numbers, with no header to bear it out."""
+    if not own.has_typed:
+        return set()
     rows = set()
-    for visit, cell in zip(visits, own.cells, strict=True) if own.has_typed else ():
+    for visit, cell in zip(visits, own.cells, strict=True):
         witness = witnesses.get((visit.sheet, visit.row))
         if cell and cell.is_typed and not (witness and witness.header_date == visit.scan_date):
             rows.add(visit.row)
     return rows
 
 
-def _without_copies_of_lmp(pairs: Stated, lmps: Mapping[int, date | None]) -> Stated:
+def _without_copies_of_lmp(pairs: DatedRows, lmps: Mapping[int, date | None]) -> DatedRows:
     """A due date that is its row's LMP plus 280 days says nothing more."""
     term = timedelta(TERM_DAYS)
     return [
@@ -109,7 +111,7 @@ def _read_dates(
     visits: Sequence[Visit],
     witnesses: Mapping[tuple[str, int], Witness],
     found: DatesRead,
-) -> dict[int, Stated]:
+) -> dict[int, DatedRows]:
     columns = table.with_roles(*DATES)
     reader = partial(values.read_date, day_0=table.day_0)
     for column in columns:
@@ -127,7 +129,9 @@ def _read_dates(
     }
 
 
-def _settled(column: Column, own: DateColumn, dates: DateTable, visits: Sequence[Visit]) -> Stated:
+def _settled(
+    column: Column, own: DateColumn, dates: DateTable, visits: Sequence[Visit]
+) -> DatedRows:
     assert column.meaning
     role, embryo_days = own.role, column.meaning.stated.embryo_days
     stated = []
@@ -165,9 +169,9 @@ def _why_open(cell: OpenDate) -> str:
     )
 
 
-def _read_ages(table: Table, visits: Sequence[Visit], found: DatesRead) -> dict[int, Stated]:
+def _read_ages(table: Table, visits: Sequence[Visit], found: DatesRead) -> dict[int, DatedRows]:
     """Weeks and days may stand in two columns."""
-    stated: dict[int, Stated] = {}
+    stated: dict[int, DatedRows] = {}
     for column in sorted(table.with_roles(*AGES), key=lambda each: _holds_odd_days(table, each)):
         assert column.meaning
         role, texts = column.meaning.role, table.texts[column.index]
@@ -193,7 +197,7 @@ def _holds_odd_days(table: Table, column: Column) -> bool:
     return all(len(text) == 1 for text in set(table.texts[column.index]) if text.isdecimal())
 
 
-def _add_odd_days(stated: dict[int, Stated], role: Role, days_by_row: dict[int, int]) -> None:
+def _add_odd_days(stated: dict[int, DatedRows], role: Role, days_by_row: dict[int, int]) -> None:
     for pairs in stated.values():
         for index, (visit, said) in enumerate(pairs):
             days = days_by_row.get(visit.row)
@@ -201,7 +205,7 @@ def _add_odd_days(stated: dict[int, Stated], role: Role, days_by_row: dict[int, 
                 pairs[index] = visit, StatedDate(role, None, said.age_days + days)
 
 
-def _role_by_sizes(column: Column, pairs: Stated) -> Role:
+def _role_by_sizes(column: Column, pairs: DatedRows) -> Role:
     """Whatever its heading, a long column shows whether it only follows each visit's size."""
     assert column.role
     if column.role not in (*_BY_SCAN, *_AGREED):
@@ -218,13 +222,14 @@ def _role_by_sizes(column: Column, pairs: Stated) -> Role:
         return _BY_SCAN.get(column.role, column.role)
     if sizes < _ROWS_TO_JUDGE:
         return column.role
-    follows = bool(gaps_days) and fmean(gap <= _FOLLOWING_DAYS for gap in gaps_days) >= _MOST
+    follows = bool(gaps_days) and fmean(gap <= _FOLLOWING_DAYS for gap in gaps_days) >= _NEARLY_ALL
     if not follows:
         return _AGREED.get(column.role, column.role)
     moves = [len(set(own)) > 1 for own in starts.values() if len(own) > 1]
-    is_moving = len(moves) >= _PREGNANCIES_TO_JUDGE and fmean(moves) >= _MOST
-    is_copied = fmean(gap <= _COPIED_DAYS for gap in gaps_days) >= _MOST
-    if (is_moving or is_copied) and not (column.is_mapped or pairs[0][1].is_whole_weeks):
+    is_moving = len(moves) >= _PREGNANCIES_TO_JUDGE and fmean(moves) >= _NEARLY_ALL
+    is_copied = fmean(gap <= _COPIED_DAYS for gap in gaps_days) >= _NEARLY_ALL
+    _, first_said = pairs[0]
+    if (is_moving or is_copied) and not (column.is_mapped or first_said.is_whole_weeks):
         return _BY_SCAN.get(column.role, column.role)
     return column.role
 

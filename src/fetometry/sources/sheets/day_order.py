@@ -13,7 +13,7 @@ from itertools import islice
 
 from msgspec import Struct
 
-from fetometry.model.claims import CONCEPTION_DAY, TERM_DAYS
+from fetometry.model.claims import CONCEPTION_DAY, PREGNANCY_DAYS, TERM_DAYS
 from fetometry.sources.sheets.headings import BLASTOCYST_DAYS, DayOrder
 from fetometry.sources.sheets.roles import DUE_DATES, Role
 from fetometry.sources.sheets.values import Readings
@@ -25,7 +25,6 @@ _AGE_ON_THE_DAY = {
     Role.CRL_DATE: 11 * 7,
     **dict.fromkeys(DUE_DATES, TERM_DAYS),
 }
-_PREGNANCY_DAYS = range(28, 45 * 7)
 _FITTING_DAYS = 14
 _POSSIBLE_LEAD_DAYS = range(-8 * 7, 5 * 7 + 1)
 """By how much a real fetus's size can be ahead of its age. A small one lags far."""
@@ -60,7 +59,17 @@ class OpenDate(Struct, frozen=True):
     """Then its column's order gives the first, and only the second fits the fetus."""
 
 
+class Poll:
+    """On how the dates of one kind in one column are to be read."""
+
+    def __init__(self, votes: Counter[Reading], presumed: Reading | None) -> None:
+        self.votes = votes
+        self.presumed = presumed
+
+
 class DateColumn:
+    """Its dates are typed in numbers, as text, or are stored as dates by a spreadsheet."""
+
     def __init__(
         self, role: Role, cells: Sequence[Readings | None], stated: DayOrder | None
     ) -> None:
@@ -77,30 +86,32 @@ class DateColumn:
         self.is_mixed = bool(stored and typed) or len(self.written) > 1
         self.could_be_converted = bool(stored) and all(cell.swapped for cell in stored)
         self.is_half_converted = False
-        self.votes = {True: Counter(self.written), False: Counter[Reading]()}
-        """For typed dates, and for stored ones."""
+        self.typed = Poll(Counter(self.written), presumed=None)
         if stated:
             by_heading = Reading.FIRST if stated == DayOrder.DAY_FIRST else Reading.SWAPPED
-            self.votes[True][by_heading] += _VOTES_OF_HEADING
+            self.typed.votes[by_heading] += _VOTES_OF_HEADING
         # By chance, fewer than half of all dates fall in a month's first twelve days.
-        self.votes[False][Reading.SWAPPED] = (len(stored) + 1) // 2
-        self.presumed: dict[bool, Reading | None] = {True: None, False: Reading.FIRST}
+        votes_to_unswap = Counter({Reading.SWAPPED: (len(stored) + 1) // 2})
+        self.stored = Poll(votes_to_unswap, presumed=Reading.FIRST)
+
+    def poll_for(self, cell: Readings) -> Poll:
+        return self.typed if cell.is_typed else self.stored
 
     def count_votes(self) -> None:
-        self.presumed[True] = _elected(self.votes[True], _LEAST_VOTES)
+        self.typed.presumed = _elected(self.typed.votes, _LEAST_VOTES)
         if self.is_half_converted:
-            self.presumed[False] = _elected(self.votes[False], _LEAST_VOTES_TO_UNSWAP)
+            self.stored.presumed = _elected(self.stored.votes, _LEAST_VOTES_TO_UNSWAP)
 
     @property
     def order(self) -> DayOrder | None:
         """Of its typed dates."""
         orders = {Reading.FIRST: DayOrder.DAY_FIRST, Reading.SWAPPED: DayOrder.MONTH_FIRST}
-        presumed = self.presumed[True]
+        presumed = self.typed.presumed
         return orders[presumed] if presumed and self.has_typed else None
 
     def rows_in_other_order(self) -> list[int]:
         """Those whose date cannot be in the column's order. Their other dates may not be either."""
-        presumed = self.presumed[True]
+        presumed = self.typed.presumed
         if presumed is None or self.written.keys() <= {presumed}:
             return []
         typed = ((row, cell) for row, cell in enumerate(self.cells) if cell and cell.is_typed)
@@ -111,7 +122,7 @@ class DateColumn:
         cell = self.cells[row]
         if cell is None:
             return ()
-        presumed = self.presumed[cell.is_typed]
+        presumed = self.poll_for(cell).presumed
         if presumed and (day := presumed.of(cell)):
             return (day,)
         return _every_reading(cell)
@@ -137,7 +148,7 @@ def _fits(age_days: int, witness: Witness, within_days: int = _FITTING_DAYS) -> 
 
 
 def is_possible(age_days: int, witness: Witness) -> bool:
-    if age_days not in _PREGNANCY_DAYS:
+    if age_days not in PREGNANCY_DAYS:
         return False
     return witness.size_days is None or witness.size_days - age_days in _POSSIBLE_LEAD_DAYS
 
@@ -160,16 +171,16 @@ class DateTable:
                 self._add_votes_of_sizes(column)
         for column in columns:
             column.count_votes()
-        if any(column.presumed[False] == Reading.SWAPPED for column in columns):
+        if any(column.stored.presumed == Reading.SWAPPED for column in columns):
             for column in columns:
-                column.votes[False][Reading.SWAPPED] += _LEAST_VOTES_TO_UNSWAP
+                column.stored.votes[Reading.SWAPPED] += _LEAST_VOTES_TO_UNSWAP
                 column.count_votes()
         self._rows_in_other_order = {row for each in columns for row in each.rows_in_other_order()}
 
     def _add_votes_of_other_columns(self, column: DateColumn) -> None:
         others = sum((each.written for each in self._columns if each is not column), Counter())
         if reading := _elected(others, 1):
-            column.votes[True][reading] += min(others[reading], _VOTES_OF_OTHER_COLUMNS)
+            column.typed.votes[reading] += min(others[reading], _VOTES_OF_OTHER_COLUMNS)
 
     def _add_votes_of_sizes(self, column: DateColumn) -> None:
         row_of = {cell: row for row, cell in enumerate(column.cells) if cell}
@@ -181,7 +192,7 @@ class DateTable:
                 if self._can_fit(column, row_of[cell], reading.of(cell))
             ]
             if len(fitting) == 1:
-                column.votes[cell.is_typed][fitting[0]] += 1
+                column.poll_for(cell).votes[fitting[0]] += 1
 
     def _can_fit(self, column: DateColumn, row: int, day: date | None) -> bool:
         """With any reading of the row's other dates."""
@@ -215,7 +226,7 @@ class DateTable:
         witness = self._witnesses[row]
         if column is self._scan and witness.header_date in (cell.first, cell.swapped):
             return witness.header_date
-        presumed = column.presumed[cell.is_typed]
+        presumed = column.poll_for(cell).presumed
         if presumed is None or (cell.is_typed and row in self._rows_in_other_order):
             return self._only_possible(column, row, (cell.first, cell.swapped))
         day, other = cell.first, cell.swapped
@@ -243,6 +254,8 @@ class DateTable:
             return False
         is_suspect = column.is_mixed or self._is_converted
         for age in self._ages(column, row, day):
-            if _fits(age, witness, _SUSPECT_DAYS) if is_suspect else is_possible(age, witness):
+            if is_suspect and _fits(age, witness, _SUSPECT_DAYS):
+                return False
+            if not is_suspect and is_possible(age, witness):
                 return False
         return True

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from enum import StrEnum
 from functools import lru_cache
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.sources.fetus_names import label_of
 from fetometry.sources.sheets.roles import AGES, HEADINGS, OF_ONE_VISIT, SYNONYMS, Preference, Role
+
+Name = TypeVar("Name", bound=str)
 
 
 class DayOrder(StrEnum):
@@ -158,7 +161,8 @@ def _known_meanings(quantities: tuple[str, ...]) -> dict[object, HeadingMeaning]
     spelled = [(role.value, HeadingMeaning(role)) for role in Role if role != Role.VALUE]
     for (role, preference), headings in HEADINGS.items():
         spelled += [(heading, HeadingMeaning(role, preference)) for heading in headings.split(", ")]
-    for quantity in (QUANTITIES[name] for name in quantities):
+    for quantity_name in quantities:
+        quantity = QUANTITIES[quantity_name]
         meaning = HeadingMeaning(Role.VALUE, quantity=quantity.name)
         for name in (quantity.name, quantity.title, *quantity.spellings):
             spelled += [(name, meaning), (f"fetal {name}", meaning)]
@@ -173,7 +177,7 @@ def _look_up(words: str) -> HeadingMeaning | None:
     return known.get(in_any_order) or known.get(unspaced)
 
 
-def _first_match(patterns: dict[str, re.Pattern[str]], words: str) -> tuple[str | None, str]:
+def _first_match(patterns: dict[Name, re.Pattern[str]], words: str) -> tuple[Name | None, str]:
     """The name of the first pattern that the words hold, and the words without it."""
     for name, pattern in patterns.items():
         if pattern.search(words):
@@ -185,8 +189,8 @@ def _split(heading: str) -> tuple[str, Qualifiers]:
     """A heading's subject, and what qualifies it."""
     words = _OTHER_DATE_FORMATS.sub(" ", _shortened(heading))
     words = re.sub(r"\bbpd(o[oi])\b", r"bpd \1", words)
-    day_order, words = _first_match({**_DAY_ORDERS}, words)  # type: ignore[dict-item]
-    calipers, words = _first_match({**_CALIPERS}, words)  # type: ignore[dict-item]
+    day_order, words = _first_match(_DAY_ORDERS, words)
+    calipers, words = _first_match(_CALIPERS, words)
     embryo_days = None
     if embryo := _EMBRYO_DAYS.search(words):
         embryo_days = int(embryo[1] or BLASTOCYST_DAYS)
@@ -198,9 +202,9 @@ def _split(heading: str) -> tuple[str, Qualifiers]:
         words = _FETUS.sub(" ", words)
     return words, Qualifiers(
         unit or "",
-        DayOrder(day_order) if day_order else None,
+        day_order,
         fetus,
-        BpdConvention(calipers) if calipers else None,
+        calipers,
         embryo_days,
     )
 

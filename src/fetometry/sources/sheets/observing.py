@@ -87,7 +87,9 @@ def _add_range(table: Table, column: Column, visit: Visit) -> None:
 
 def _add_denied_flows(table: Table, visits: Sequence[Visit], columns: Sequence[Column]) -> None:
     """Flow that is neither absent nor reversed is present."""
-    for visit in visits if columns else ():
+    if not columns:
+        return
+    for visit in visits:
         denying = [c for c in columns if findings.says_no(table.texts[c.index][visit.row])]
         denied = {flow for column in denying for flow in _meaning(column).asked_flows}
         if denied == {Flow.ABSENT, Flow.REVERSED} and "UA_EDF" not in visit.values():

@@ -69,7 +69,7 @@ def _add_names(table: Table, visits: Sequence[Visit]) -> None:
     counts = {label: count for label in labels if (count := values.count_in_words(label))}
     if 2 * sum(labels[label] for label in counts) <= labels.total():
         counts = {label: count for label, count in counts.items() if count == 1}
-    for visit in visits if counts else ():
+    for visit in visits:
         if visit.pregnancy in counts:
             visit.pregnancy, visit.fetuses = "", counts[visit.pregnancy]
 

@@ -16,7 +16,7 @@ from fetometry.sources.sheets.roles import Role
 from fetometry.sources.sheets.values import swapped
 from fetometry.sources.sheets.visit import BAD_CELL, StatedDate, Visit
 
-Stated = list[tuple[Visit, StatedDate]]
+DatedRows = list[tuple[Visit, StatedDate]]
 ARE_SWAPPED = "Are the day and the month swapped?"
 _USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
 """By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
@@ -31,7 +31,7 @@ def _whose(visit: Visit) -> tuple[str, str] | None:
     return None
 
 
-def without_swapped(column: Column, pairs: Stated) -> Stated:
+def without_swapped(column: Column, pairs: DatedRows) -> DatedRows:
     """A date is left open if its patient's other rows have it the other way round."""
     rows = Counter((_whose(visit), said.day) for visit, said in pairs if _whose(visit))
     others = {day: swapped(day) for day in {day for _, day in rows} if day}
@@ -98,7 +98,9 @@ def open_scan_dates_against_growth(
             # A row with no ID is a patient of its own.
             whose = _whose(visit) or visit.line
             by_fetus[whose, visit.fetus].append((visit, _SizedVisit(visit.scan_date, size_days)))
-    for rows in (rows for rows in by_fetus.values() if len(rows) <= _MOST_VISITS):
+    for rows in by_fetus.values():
+        if len(rows) > _MOST_VISITS:
+            continue
         every = [sized for _, sized in rows]
         is_too_fast = _spurt_days(every) > _MAX_SPURT_DAYS
         for visit, sized in rows:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from fetometry.model.errors import UsageError
 from fetometry.model.quantity import Quantity
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.model.vocabulary import BpdConvention, Sex
 from fetometry.obstetrics.charts import sex_of
 from fetometry.obstetrics.dating import parse_date
@@ -39,7 +40,6 @@ _ENOUGH_TO_SHOW_A_UNIT, _MOST_TIMES_USUAL = 3, 2
 _SHARES_IN_ONE_UNIT = (0.2, 2.5)
 """Of the usual length. A cell beyond these may have been written in the other unit."""
 _MAX_WEEKS = 45
-_DAYS_OF_A_WEEK = 7
 _ENOUGH_FRACTIONS = 12
 """Of this many decimal ages, one would end in 7, 8 or 9 in 99 columns of 100."""
 _COUNTS = {
@@ -108,7 +108,7 @@ def unit_of_ages(texts: Iterable[str], stated: str) -> AgeUnit | None:
         return AgeUnit(stated)
     pointed = filter(None, map(_POINTED_AGE.fullmatch, set(texts)))
     fractions = [digits for age in pointed if (digits := age[2].rstrip("0"))]
-    if any(len(digits) > 1 or int(digits) >= _DAYS_OF_A_WEEK for digits in fractions):
+    if any(len(digits) > 1 or int(digits) >= DAYS_PER_WEEK for digits in fractions):
         return AgeUnit.DECIMAL_WEEKS
     if len(fractions) >= _ENOUGH_FRACTIONS:
         return AgeUnit.WEEKS_AND_DAYS
@@ -118,21 +118,21 @@ def unit_of_ages(texts: Iterable[str], stated: str) -> AgeUnit | None:
 def read_age_days(text: str, unit: AgeUnit | None) -> int:
     """Read 26+4, 26w4d, 26 4/7, 186d, 26, and 26.4 or 186 where the column shows their unit."""
     if both := _WEEKS_AND_DAYS.fullmatch(text):
-        return _DAYS_OF_A_WEEK * int(both[1]) + int(both[2] or 0)
+        return DAYS_PER_WEEK * int(both[1]) + int(both[2] or 0)
     if days := _ONLY_DAYS.fullmatch(text):
         return int(days[1])
     if text.isdecimal():
         is_in_days = unit == AgeUnit.DAYS or int(text) > _MAX_WEEKS
-        return int(text) if is_in_days else _DAYS_OF_A_WEEK * int(text)
+        return int(text) if is_in_days else DAYS_PER_WEEK * int(text)
     pointed = _POINTED_AGE.fullmatch(text)
     if pointed is None:
         raise UsageError(f"{text!r} is not a clear age. Write weeks and days, as 26+4.")
-    as_decimal = round(_DAYS_OF_A_WEEK * float(f"{pointed[1]}.{pointed[2]}"))
+    as_decimal = round(DAYS_PER_WEEK * float(f"{pointed[1]}.{pointed[2]}"))
     extra_days = int(pointed[2].rstrip("0") or 0)
-    as_days = _DAYS_OF_A_WEEK * int(pointed[1]) + extra_days
+    as_days = DAYS_PER_WEEK * int(pointed[1]) + extra_days
     if unit == AgeUnit.DECIMAL_WEEKS or as_decimal == as_days:
         return as_decimal
-    if unit == AgeUnit.WEEKS_AND_DAYS and extra_days < _DAYS_OF_A_WEEK:
+    if unit == AgeUnit.WEEKS_AND_DAYS and extra_days < DAYS_PER_WEEK:
         return as_days
     raise UsageError(
         f"{text!r} is ambiguous: it may be decimal weeks, or weeks and days. "

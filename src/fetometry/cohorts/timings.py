@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from fetometry.cohorts.dating import own_claims
-from fetometry.cohorts.kinship import FAR_FROM_SIZE_DAYS, VisitSighting
 from fetometry.cohorts.match import Match
-from fetometry.exams.dates import PREGNANCY_DAYS
-from fetometry.model.claims import DatingClaim, DatingMethod
+from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, VisitTiming
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import Source
 from fetometry.model.vocabulary import CrlFormula
@@ -14,13 +13,13 @@ from fetometry.obstetrics.dating import days_by_crl
 from fetometry.sources.sheets.claims import claim_of
 
 
-def sightings_of(matches: Sequence[Match], formula: CrlFormula) -> list[VisitSighting]:
+def timings_of(matches: Sequence[Match], formula: CrlFormula) -> list[VisitTiming]:
     """Of visits in order of date. A CRL that comes again is only a copy."""
     seen_crls_mm: set[float] = set()
-    return [_sighting(match, formula, seen_crls_mm) for match in matches]
+    return [_timing(match, formula, seen_crls_mm) for match in matches]
 
 
-def _sighting(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> VisitSighting:
+def _timing(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> VisitTiming:
     visit = match.visit
     day = match.scan_date.toordinal() if match.scan_date else None
     claims = own_claims(match, formula) if match.groups else []
@@ -37,7 +36,7 @@ def _sighting(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Vi
             starts.append(start)
         else:
             unfitting_starts.append(start)
-    return VisitSighting(
+    return VisitTiming(
         match,
         day,
         match.size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm),

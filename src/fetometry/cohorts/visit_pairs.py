@@ -26,7 +26,7 @@ _SPURT_SHARE = 0.1
 _TWINS_GAP_DAYS = 28
 
 
-class VisitSighting(Struct, frozen=True, gc=False):
+class VisitTiming(Struct, frozen=True, gc=False):
     """What one visit shows of its pregnancy."""
 
     match: Match
@@ -54,7 +54,7 @@ class VisitSighting(Struct, frozen=True, gc=False):
         return bool(by_size and self.starts and abs(by_size - self.starts[0]) <= _DIFFERING_DAYS)
 
 
-class Kinship(Enum):
+class Linkage(Enum):
     SAME = auto()
     SUCCESSIVE = auto()
     """One pregnancy was over before the next began."""
@@ -62,18 +62,18 @@ class Kinship(Enum):
     """They overlap, so they are of two women, or one of them holds a slip."""
 
 
-def kinship(earlier: VisitSighting, later: VisitSighting, is_sure_id: bool) -> Kinship:
+def linkage(earlier: VisitTiming, later: VisitTiming, is_sure_id: bool) -> Linkage:
     """Under an ID that is not sure, dates that differ count against a link."""
     if _can_be_one(earlier, later, is_sure_id):
-        return Kinship.SAME
+        return Linkage.SAME
     if earlier.day and later.day:
         start = next(iter(later.starts), None) or later.start
         if (start and start > earlier.day) or later.day - earlier.day > _FARTHEST_VISITS_DAYS:
-            return Kinship.SUCCESSIVE
-    return Kinship.CLASHING
+            return Linkage.SUCCESSIVE
+    return Linkage.CLASHING
 
 
-def _can_be_one(earlier: VisitSighting, later: VisitSighting, is_sure_id: bool) -> bool:
+def _can_be_one(earlier: VisitTiming, later: VisitTiming, is_sure_id: bool) -> bool:
     gaps = [abs(one - other) for one in earlier.starts for other in later.starts]
     gap_days = min(gaps, default=None)
     dates_agree = gap_days is not None and gap_days <= _AGREEING_DAYS
@@ -91,7 +91,7 @@ def _can_be_one(earlier: VisitSighting, later: VisitSighting, is_sure_id: bool) 
     return _fit_in_one_term(earlier, later)
 
 
-def _can_have_grown(earlier: VisitSighting, later: VisitSighting, dates_agree: bool) -> bool:
+def _can_have_grown(earlier: VisitTiming, later: VisitTiming, dates_agree: bool) -> bool:
     assert earlier.day and earlier.size_days and later.day and later.size_days
     elapsed_days, grown_days = later.day - earlier.day, later.size_days - earlier.size_days
     scatter_days = max(_LEAST_SCATTER_DAYS, _SCATTER_SHARE * later.size_days)
@@ -106,7 +106,7 @@ def _can_have_grown(earlier: VisitSighting, later: VisitSighting, dates_agree: b
 
 
 def _is_each_by_own_dates(
-    earlier: VisitSighting, later: VisitSighting, gap_days: int, is_sure_id: bool
+    earlier: VisitTiming, later: VisitTiming, gap_days: int, is_sure_id: bool
 ) -> bool:
     """Whether two dates that differ are of two pregnancies, each of which is as large as it should.
 
@@ -129,7 +129,7 @@ def _is_each_by_own_dates(
     return has_two_lmps or not is_sure_id
 
 
-def _fit_in_one_term(earlier: VisitSighting, later: VisitSighting) -> bool:
+def _fit_in_one_term(earlier: VisitTiming, later: VisitTiming) -> bool:
     starts = [start for start in (earlier.start, later.start) if start]
     days = [day for day in (earlier.day, later.day) if day]
     if not days:
