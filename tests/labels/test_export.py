@@ -75,11 +75,14 @@ def test_an_export_can_be_tested_on_and_accepted_shapes_are_not_scored():
             changes.append(Change(content_key(str(path)), 0, Review((decision,)), []))
     DecisionStore(Path("decided"), create=True).save(changes)
 
-    run("review", "scans", "--decisions", "decided", "--export", "labels", "--identify")
+    Path("visits.csv").write_text("folder,patient_id\nWoman 0,A\nWoman 1,B\nWoman 3,A\n")
+    options = "--decisions", "decided", "--visits", "visits.csv", "--identify"
+    run("review", "scans", "--export", "labels", *options)
     train, test = (read_labels(Path("labels"), split) for split in ("train", "test"))
     assert {label.patient for label in train}.isdisjoint(label.patient for label in test)
     key = list(csv.DictReader(Path("labels-key.csv").read_text("utf-8-sig").splitlines()))
-    assert len({(row["patient"], Path(row["original"]).parent) for row in key}) == 4
+    patients = [row["patient"] for row in sorted(key, key=lambda row: row["original"])]
+    assert list(map(patients.index, patients)) == [0, 0, 2, 2, 4, 4, 0, 0]
     assert {Path("labels", row["image"]) for row in key} == {each.image for each in train + test}
     assert "Woman" not in Path("labels/scans.csv").read_text()
 

@@ -95,6 +95,7 @@ def review(
     batch = chosen.batch(paths, [store_path, visits], replace(chosen.job(), is_background=True))
     if export:
         from fetometry.labels.export import export_labels
+        from fetometry.services.studies import study_of
 
         written = export_labels(
             batch.walk.sources(),
@@ -104,6 +105,7 @@ def review(
             export,
             identify,
             patient_pattern,
+            study_of(paths[0], visits, chosen) if visits else None,
         )
         typer.echo(written.text())
         return

@@ -8,11 +8,18 @@ from pathlib import Path
 
 from PIL import Image
 
+from fetometry.cohorts.study import Study
 from fetometry.decisions.decision import Decision
 from fetometry.decisions.store import DecisionStore, content_key
 from fetometry.engines.holdout import fold_of
 from fetometry.labels.format import MODEL_LABELLED, Label, write_labels
-from fetometry.labels.patients import ScanOwner, checked_pattern, common_folder, patients_of
+from fetometry.labels.patients import (
+    ScanOwner,
+    checked_pattern,
+    common_folder,
+    named_by_sheet,
+    patients_of,
+)
 from fetometry.measuring.reviewing import decided_result, screen_of
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.screens import Screen
@@ -163,11 +170,12 @@ def export_labels(
     folder: Path,
     identify: bool = False,
     patient_pattern: str | None = None,
+    study: Study | None = None,
 ) -> LabelExport:
     """Write each accepted or corrected finding with its pane's image, split by patient.
 
-    `paths` are all the scans, reviewed or not, as their folders tell whose they are. Text on the
-    images is blacked out, unless `identify` is set.
+    `paths` are all the scans, reviewed or not, as their folders tell whose they are. So does the
+    sheet of a `study`. Text on the images is blacked out, unless `identify` is set.
     """
     key = folder.absolute().with_name(f"{folder.absolute().name}-key.csv")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -179,7 +187,10 @@ def export_labels(
         exported = list(_exported(listed, store, scales, settings, folder, identify))
         if not exported:
             raise UsageError("None of these scans has been accepted or corrected yet.")
-        patients = patients_of([each.owner for each in exported], common_folder(listed), pattern)
+        owners = [each.owner for each in exported]
+        if study:
+            owners = named_by_sheet(owners, study)
+        patients = patients_of(owners, common_folder(listed), pattern)
     except UsageError:
         shutil.rmtree(folder / "images", ignore_errors=True)  # So that the same folder will do.
         raise

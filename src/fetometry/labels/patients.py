@@ -8,13 +8,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from scipy.cluster.hierarchy import DisjointSet
 
+from fetometry.cohorts.folders import named_folders
+from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
 from fetometry.scans.header import Header, hashed
+from fetometry.tables import path_parts
 
 Mark = tuple[str, str]
 """A kind of evidence and its value, such as a folder and its name. To share one is to be joined."""
@@ -42,6 +45,25 @@ class ScanOwner:
 
 def common_folder(paths: Iterable[str]) -> str:
     return os.path.commonpath([os.path.dirname(os.path.abspath(path)) for path in paths])
+
+
+def named_by_sheet(scans: Sequence[ScanOwner], study: Study) -> list[ScanOwner]:
+    """Each scan with the patient of the visit whose folder it lies in, if the sheet has one."""
+    if study.root is None:
+        return list(scans)
+    visits = study.sheet.visits
+    folders = named_folders(visits, study.root, (scan.folder for scan in scans))
+    patients = {
+        folders[visit.number]: visit.patient_id or visit.pregnancy
+        for visit in visits
+        if visit.number in folders
+    }
+    named = []
+    for scan in scans:
+        parts = path_parts(scan.folder)
+        upwards = (patients.get(parts[:depth]) for depth in range(len(parts), 0, -1))
+        named.append(replace(scan, stated_patient=next(filter(None, upwards), "")))
+    return named
 
 
 def checked_pattern(text: str | None) -> re.Pattern[str] | None:

@@ -148,6 +148,9 @@ class Downloads:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "labels")
             sources = (item.source for item in worklist.items)
-            export_labels(sources, worklist.store, worklist.scales, worklist.settings, folder)
+            study = self._export.inputs.study
+            export_labels(
+                sources, worklist.store, worklist.scales, worklist.settings, folder, study=study
+            )
             archive = shutil.make_archive(str(folder), "zip", scratch, folder.name)
             return attachment(Path(archive).read_bytes(), "labels.zip", "application/zip")
