@@ -55,9 +55,8 @@ def reading_model(path: Path) -> Iterator[None]:
 
 
 def _checksum(arrays: Mapping[str, Any]) -> str:
-    return hashlib.sha256(
-        b"".join(np.asarray(arrays[k]).tobytes() for k in sorted(arrays))
-    ).hexdigest()
+    content = b"".join(np.asarray(arrays[name]).tobytes() for name in sorted(arrays))
+    return hashlib.sha256(content).hexdigest()
 
 
 def save_arrays(path: Path, manifest: Manifest, arrays: Mapping[str, Any]) -> None:
@@ -80,4 +79,5 @@ def engine_of(path: Path) -> EngineName:
 
     if not is_zipfile(path):
         return EngineName.NET
-    return EngineName(load_arrays(path, None)[0]["engine"])
+    manifest, _ = load_arrays(path, None)
+    return EngineName(manifest["engine"])

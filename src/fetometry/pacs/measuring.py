@@ -43,7 +43,10 @@ class Backlog:
 
     def take(self) -> HeldObject | None:
         with self._lock:
-            return self._queued.popitem(last=False)[0] if self._queued else None
+            if not self._queued:
+                return None
+            oldest, _ = self._queued.popitem(last=False)
+            return oldest
 
     def put_back(self, held: HeldObject) -> None:
         """At the end, so that it holds up no other."""

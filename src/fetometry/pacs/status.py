@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fetometry.model.errors import UsageError
 from fetometry.pacs.logs import cause_of
@@ -98,6 +98,15 @@ class NodeStatus:
         return "\n".join(lines)
 
 
+def _one_value(connection: sqlite3.Connection, query: str) -> Any:
+    (value,) = connection.execute(query).fetchone()
+    return value
+
+
+def _is_up_to_date(connection: sqlite3.Connection) -> bool:
+    return bool(_one_value(connection, "PRAGMA user_version") == database.FORMAT)
+
+
 def _database_of(folder: Path) -> Path:
     path = folder / database.FILE_NAME
     if not path.is_file():
@@ -108,7 +117,7 @@ def _database_of(folder: Path) -> Path:
 def _for_reading(folder: Path) -> sqlite3.Connection:
     """An older spool is migrated in memory only, since its node may still be running."""
     stored = database.connect(_database_of(folder))
-    if stored.execute("PRAGMA user_version").fetchone()[0] == database.FORMAT:
+    if _is_up_to_date(stored):
         return stored
     copy = database.connect(":memory:")
     with closing(stored):
@@ -148,10 +157,10 @@ def status(folder: Path) -> NodeStatus:
         with closing(_for_reading(folder)) as connection:
             connection.execute("BEGIN")  # All of it is of one moment.
             for key, count in _COUNTS.items():
-                counts[key] = round(connection.execute(count.query).fetchone()[0])
+                counts[key] = round(_one_value(connection, count.query))
             stuck += _stuck_in(connection)
             # A node of 0.2.0 stores no settings, and gives no signs of life.
-            shows_life = connection.execute("SELECT quiet_s FROM node").fetchone()[0] is not None
+            shows_life = _one_value(connection, "SELECT quiet_s FROM node") is not None
     except sqlite3.Error as error:
         cause = f"The spool's database cannot be read ({cause_of(error)})."
         stuck.append(Stuck(Trouble.SPOOL_ERROR, None, now, cause))
@@ -178,7 +187,7 @@ def status(folder: Path) -> NodeStatus:
 def give_up(folder: Path, study: str) -> None:
     """Stop sending a study's reports and stop listing it. Sent again, it is reported again."""
     with closing(database.connect(_database_of(folder))) as connection, connection:
-        if connection.execute("PRAGMA user_version").fetchone()[0] != database.FORMAT:
+        if not _is_up_to_date(connection):
             raise UsageError("Start this version's node on the spool first.")
         dropped = connection.execute(
             "UPDATE deliveries SET state = 'dropped' WHERE delivery IN "

@@ -113,16 +113,16 @@ def _values_from(exam: Exam) -> str | None:
     if not exam.views:
         has_lengths = exam.conflicts or not exam.measurements.keys().isdisjoint(CHARTED)
         return "reported" if has_lengths else None
-    are_reported = {
-        pooled.is_reported for name, pooled in exam.measurements.items() if name in CHARTED
-    }
-    if True not in are_reported:
+    lengths = [pooled for name, pooled in exam.measurements.items() if name in CHARTED]
+    if not any(pooled.is_reported for pooled in lengths):
         return "scans"
-    return "both" if False in are_reported else "reported"
+    return "reported" if all(pooled.is_reported for pooled in lengths) else "both"
 
 
 def _reported_columns(entries: Sequence[Entry]) -> CellsByColumn:
-    reported = [{o.quantity: o.value for o in reversed(entry.reported)} for entry in entries]
+    reported = [
+        {each.quantity: each.value for each in reversed(entry.reported)} for entry in entries
+    ]
     return {
         f"reported_{QUANTITIES[name].column}": [values.get(name) for values in reported]
         for name in _ALSO_MEASURED

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from typing import NamedTuple
 
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.roles import NAMING, Role
@@ -13,15 +14,21 @@ _NUMERAL = re.compile(r"(-?(0|[1-9][0-9]{0,10})(\.[0-9]+)?)?")
 """What loses nothing by becoming a number, as an ID with leading zeros would."""
 
 
+class _CopiedColumn(NamedTuple):
+    index_in_sheet: int
+    index_in_table: int
+    is_numeric: bool
+
+
 class OwnColumns:
     """Those of one heading in several sheets are one column."""
 
     def __init__(self, sheet: Sheet, keeps_text: bool) -> None:
         places: dict[tuple[str, int], int] = {}
-        self._moves: dict[str, list[tuple[int, int, bool]]] = {}
+        self._copied: dict[str, list[_CopiedColumn]] = {}
         for table in sheet.tables:
             repeats = Counter[str]()
-            moves = self._moves[table.name] = []
+            copied = self._copied[table.name] = []
             for column in table.columns:
                 if not _is_repeated_in_table(table, column):
                     continue
@@ -29,7 +36,7 @@ class OwnColumns:
                 repeats[heading] += 1
                 place = places.setdefault((heading, repeats[heading]), len(places))
                 is_numeric = sheet.is_text and not keeps_text and _looks_numeric(table, column)
-                moves.append((column.index, place, is_numeric))
+                copied.append(_CopiedColumn(column.index, place, is_numeric))
         self.headings = [heading for heading, _ in places]
         self._empty: list[object] = [None for _ in places]
 
@@ -38,7 +45,7 @@ class OwnColumns:
         if visit is None:
             return cells
         written = visit.cells
-        for index, place, is_numeric in self._moves[visit.sheet]:
+        for index, place, is_numeric in self._copied[visit.sheet]:
             cell = written[index] if index < len(written) else ""
             if is_numeric and isinstance(cell, str):
                 cells[place] = float(cell) if cell.strip() else None
