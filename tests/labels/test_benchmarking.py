@@ -202,8 +202,10 @@ def test_guesses_and_scans_that_were_learned_from_are_scored_apart(monkeypatch):
     )
     evaluated = evaluation.evaluate(labels, Settings())
     forced = with_forced_guesses(evaluated, Settings())
-    assert "learned from 2 of these 3 scans" in evaluation_report.learned_warning(evaluated, False)
-    assert "your model may have learned" in evaluation_report.learned_warning(evaluated, True)
+    assert "learned from 2 of these 3 scans" in evaluation_report.learned_warning(evaluated)
+    of_own_model = replace(evaluated, is_own_model=True)
+    assert "your model may have learned" in evaluation_report.learned_warning(of_own_model)
+    assert [row.group for row in of_own_model.overlap_summaries()] == ["x"]
     for scored, refused_share in ((evaluated, 1), (forced, 0)):
         _, fair = scored.overlap_summaries()
         assert (fair.group, fair.scans) == ("x, not learned from", 1)

@@ -9,6 +9,7 @@ import fetometry
 from fetometry import LiveClip, UsageError
 from fetometry.measuring import screens
 from fetometry.reports.html import html_report
+from tests.screens.test_screens import with_ruler
 from tests.support import phantom
 
 
@@ -72,3 +73,10 @@ def test_a_split_screen_with_no_view_is_read_at_the_start_of_a_run_only(monkeypa
     for _ in range(4):
         clip.add(frame)
     assert reading.call_count == 2  # As two panes, and as one.
+
+
+def test_a_change_of_depth_is_seen_though_the_grabber_has_one_buffer():
+    frames = [with_ruler(phantom("head").frame, gap_px) for gap_px in (33.3, 33.3, 40)]
+    results = list(LiveClip(ruler_mm=5).follow(through_one_buffer(frames)))
+    scales = [result.mm_per_pixel.x for result in results]
+    assert scales == pytest.approx([0.15, 0.15, 0.125], rel=0.01)

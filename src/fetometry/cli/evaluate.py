@@ -49,7 +49,7 @@ def evaluate(
         files |= evaluation_report.forced_files(forced)
     if label_set.unused:
         files[evaluation_report.LEFT_OUT_NAME] = unused_csv(label_set)
-    if warning := evaluation_report.learned_warning(evaluated, is_own_model=model is not None):
+    if warning := evaluation_report.learned_warning(evaluated):
         typer.echo(f"\n{warning}")
     with ledger.saving():
         for name, content in files.items():

@@ -24,7 +24,7 @@ from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
 from fetometry.model.biometry import biometry, radii
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Shapes
-from fetometry.model.vocabulary import Status
+from fetometry.model.vocabulary import EngineName, Status
 from fetometry.parallel import thread_map
 from fetometry.results import Result
 from fetometry.settings import Settings
@@ -56,6 +56,8 @@ class Evaluation:
     engine: Engine
     learned: frozenset[Path] = frozenset()
     """The scans that the shipped models learned from, and the other scans of their patients."""
+    is_own_model: bool = False
+    """Then it may have learned from any other scan too."""
 
     @property
     def located(self) -> tuple[str, ...]:
@@ -76,6 +78,8 @@ class Evaluation:
 
     def _is_told_apart(self, label: Label) -> bool:
         """Among scans that the model learned from, those that it did not get rows of their own."""
+        if self.is_own_model:
+            return False
         return label.source in self._learned_sources and label.image not in self.learned
 
     @cached_property
@@ -181,11 +185,13 @@ def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
                 f"No label of this split has a {' or '.join(engine.structures)} shape."
             )
 
+    is_own_model = settings.model is not None
+    may_stem_from_shipped = not is_own_model or engine.name == EngineName.NET
     learned_patients = set()
 
     def run(label: Label) -> Pair:
         def recognise(screen: Screen, _: object) -> None:
-            if was_trained_on(screen.picture.grey):
+            if may_stem_from_shipped and was_trained_on(screen.picture.grey):
                 learned_patients.add((label.source, label.patient))
 
         measurer = Measurer(replace(settings, plane=label.plane if engine.needs_plane else None))
@@ -194,4 +200,4 @@ def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
 
     pairs = list(thread_map(run, labels))
     learned = (each.image for each in labels if (each.source, each.patient) in learned_patients)
-    return Evaluation(pairs, engine, frozenset(learned))
+    return Evaluation(pairs, engine, frozenset(learned), is_own_model)

@@ -143,24 +143,26 @@ def forced_text(forced: Evaluation) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def learned_warning(evaluation: Evaluation, is_own_model: bool) -> str:
+def learned_warning(evaluation: Evaluation) -> str:
     """Where the figures may be of scans that the model has learned from."""
     learned, scans = len(evaluation.learned), len(evaluation.pairs)
-    lines = []
+    sentences = []
     if learned:
-        heirs = " So has any model that was fine-tuned from them." if is_own_model else ""
-        fair = f'The rows marked "{NOT_LEARNED}" are a fair test.' if learned < scans else ""
-        lines.append(
-            f"Warning: the shipped models have learned from {learned:,} of these {scans:,} scans, "
-            f"or from other scans of the same patients.{heirs} That flatters the figures. {fair}"
+        sentences.append(
+            f"The shipped models have learned from {learned:,} of these {scans:,} scans, or from "
+            "other scans of the same patients, which flatters the figures."
         )
+        if evaluation.is_own_model:
+            sentences.append("So has any model that was adapted or fine-tuned from them.")
+        elif learned < scans:
+            sentences.append(f'The rows marked "{NOT_LEARNED}" leave those out.')
     splits = {label.split for label, _ in evaluation.pairs}
-    if is_own_model and not splits <= {"test", "val"}:
-        lines.append(
-            "Warning: these scans are not set aside as a test split. If your model may have "
-            "learned from them, the figures flatter it."
+    if evaluation.is_own_model and not splits <= {"test", "val"}:
+        sentences.append(
+            "These scans are not set aside as a test split. If your model may have learned from "
+            "them, the figures flatter it."
         )
-    return "\n".join(line.strip() for line in lines)
+    return " ".join(["Warning:", *sentences]) if sentences else ""
 
 
 def _summary_json(evaluation: Evaluation) -> bytes:
