@@ -55,6 +55,8 @@ assert (length.MeasuredValueSequence[0].NumericValue, length.ContentSequence[0].
     100.5,
 )
 
-assert vocabulary("who")["planes"]["humerus"][0]["is_line"]
+assert any(
+    each["plane"] == "humerus" and each["is_line"] for each in vocabulary("who")["drawables"]
+)
 assert measure(phantom("femur").frame)[0].plane == "femur", "a saved model still means what it did"
 print("All through")

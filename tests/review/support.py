@@ -5,7 +5,7 @@ import json
 import subprocess
 from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pydicom
 
@@ -38,7 +38,7 @@ def reviewing(*arguments, program=COMMAND):
 
 def stored(link, name=""):
     """The first exam whose name fits, as the server has it."""
-    listed = call(link, f"api/exams?search={name}")[1]["exams"][0]
+    listed = call(link, f"api/exams?search={quote(name)}")[1]["exams"][0]
     return call(link, f"api/exams/{listed['id']}")[1]
 
 
@@ -46,18 +46,40 @@ def finding_in(exam, name):
     return next(finding for finding in exam["findings"] if name in finding["name"])
 
 
-def edit(link, file_name, kind, exam="", stamp=None, **fields):
+def edit_exam(link, kind, exam="", stamp=None, **fields):
     state = stored(link, exam)
-    place = {key: finding_in(state, file_name)[key] for key in ("file", "finding", "frame", "pane")}
-    body = {"stamp": stamp or state["stamp"], "edit": place | {"kind": kind} | fields}
+    body = {"stamp": stamp or state["stamp"], "edit": {"kind": kind} | fields}
     return call(link, f"api/exams/{state['id']}/edit", body)
 
 
-def write_patients(*names, folder="exams"):
+def edit(link, file_name, kind, exam="", stamp=None, **fields):
+    finding = finding_in(stored(link, exam), file_name)
+    place = {key: finding[key] for key in ("file", "finding", "frame", "pane")}
+    return edit_exam(link, kind, exam, stamp, **place | fields)
+
+
+def undo(link, reply):
+    """`reply` is what an edit gave."""
+    _, saved = reply
+    return call(link, f"api/exams/{saved['exam']['id']}/undo", {"steps": [saved["step"]]})
+
+
+def value_of(finding, name):
+    text = next(value["text"] for value in finding["values"] if value["name"] == name)
+    return float(text.split()[0])
+
+
+def lines_of(exam):
+    """For each fetus, its values as the page shows them."""
+    return [{line["name"]: line["value"] for line in each["lines"]} for each in exam["fetuses"]]
+
+
+def write_patients(*names, folder="exams", has_lmp=False):
     for name in names:
         for path in write_simulated_exam(Path(folder, name)):
             dataset = pydicom.dcmread(path)
             dataset.PatientName, dataset.PatientID = name, f"id-{name}"
-            del dataset.LastMenstrualDate
+            if not has_lmp:
+                del dataset.LastMenstrualDate
             dataset.save_as(path)
     return folder

@@ -10,7 +10,16 @@ import pytest
 
 from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.labels.format import read_labels
-from tests.review.support import call, edit, finding_in, reviewing, stored, write_patients
+from tests.review.serving import served
+from tests.review.support import (
+    call,
+    edit,
+    edit_exam,
+    finding_in,
+    reviewing,
+    stored,
+    write_patients,
+)
 from tests.support import needs_module, phantom, records, run, save_png
 
 FEMUR = {"x1": 250, "y1": 250, "x2": 550, "y2": 250}
@@ -73,10 +82,8 @@ def test_the_chosen_view_fetuses_parts_and_dates_reach_exam_and_cohort():
     with reviewing("visit", *scale) as link:
         edit(link, "femur-1", "Draw", **DRAWN)
         edit(link, "femur-2", "Draw", plane="femur", shapes={"femur": FEMUR | {"x2": 490}})
-        exam = stored(link)
-        assert exam["fetuses"][0]["conflicts"]
-        dates = {"stamp": exam["stamp"], "kind": "age", "when": "24w0d", "scan_date": "2026-03-01"}
-        assert call(link, f"api/exams/{exam['id']}/dates", dates)[0] == 200
+        assert stored(link)["fetuses"][0]["conflicts"]
+        edit_exam(link, "SetDates", dated_by="age", when="24w0d", scan_date="2026-03-01")
 
         def lengths():
             by_exam, by_cohort = (
@@ -96,7 +103,7 @@ def test_the_chosen_view_fetuses_parts_and_dates_reach_exam_and_cohort():
         assert lengths() == [("A", "45.0", "168"), ("B", "36.0", "168")]
         edit(link, "femur-1", "Assign", fetus=None)
         edit(link, "femur-2", "Assign", fetus=None)
-        edit(link, "femur-2", "Split", part="2")
+        edit(link, "femur-2", "Split", part="2", filed_patient="others")
         assert call(link, "api/exams")[1]["count"] == 2
         assert lengths() == [("", "36.0", ""), ("", "45.0", "168")]
 
@@ -115,10 +122,15 @@ def test_the_sheet_dates_the_exams_and_the_chart_shows_the_whole_pregnancy():
 
 def test_the_most_doubtful_exam_is_listed_first():
     folder = write_patients("Anna", "Berta", "Carla")
-    with reviewing(folder) as link:
-        edit(link, "femur", "Draw", "Berta", plane="femur", shapes={"femur": FEMUR | {"x2": 252.5}})
-    with reviewing(folder) as link:
-        assert call(link, "api/exams")[1]["exams"][0]["name"] == "Berta"
+    edit(
+        served(folder),
+        "thorax",
+        "Draw",
+        "Berta",
+        **DRAWN | {"shapes": {"femur": FEMUR | {"x2": 450}}},
+    )
+    edit(served(folder), "femur", "Accept", "Berta")
+    assert call(served(folder), "api/exams")[1]["exams"][0]["name"] == "Berta"
 
 
 @needs_module("timm")

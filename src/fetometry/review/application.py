@@ -68,7 +68,6 @@ def application(export: OpenExport, start_path: str | None = None) -> Starlette:
         ("POST", exam + "/edit", api.edit),
         ("POST", exam + "/preview", api.preview),
         ("POST", exam + "/undo", api.undo),
-        ("POST", exam + "/dates", api.dates),
         ("GET", file + "/frames/{frame:int}", api.frame),
         ("GET", file + "/thumbnails/{finding:int}", api.thumbnail),
         ("GET", "/api/export", about),

@@ -1,164 +1,84 @@
 """What the page is told of an exam. It shows this as it comes, and works out no value itself."""
 
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from fetometry.decisions.decision import SavedDates
-from fetometry.exams.exam import Exam, View
-from fetometry.measuring.reviewing import Reviewed
-from fetometry.measuring.screens import Screen
-from fetometry.model.anatomy import HEADLINE_MEASURES, Plane
-from fetometry.model.geometry import Shapes, affine, transformed
+from fetometry.decisions.decision import GivenPatient, SavedDates
+from fetometry.exams.exam import Exam
+from fetometry.model.anatomy import Plane
 from fetometry.model.notices import Reader
-from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, ChartName
+from fetometry.model.quantities import QUANTITIES
+from fetometry.model.quantity import Quantity
+from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.reports import exam_text
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.html import templates
 from fetometry.reports.restriction_text import is_restricted, restriction_text
-from fetometry.reports.result_tables import headline_values
 from fetometry.reports.sheets import printable
-from fetometry.results import Result
-from fetometry.review.advice import advice_on
-from fetometry.review.index import needs_a_person
+from fetometry.review.drawables import drawables
+from fetometry.review.index import Listed
+from fetometry.review.outstanding import ADVICE, Outstanding
 from fetometry.review.worklist import Item
 from fetometry.serialising import Record, to_plain
 from fetometry.sources.fetus_names import LABELS
-from fetometry.sources.records import as_shown
 
-_RESCALABLE = (None, *READ_OFF_THE_SCREEN)
 _CHARTED_FIRST = ("EFW", "AC", "HC", "FL")
 
 
+def _typeable(quantity: Quantity) -> Record:
+    """With a hint of what to type."""
+    hint = ", ".join(quantity.unit.usual_words) or quantity.unit.symbol
+    if quantity.usual_mm:
+        hint = "with cm or mm"
+    if quantity.name == "BPD":
+        hint += ", outer to outer"
+    return {
+        "name": quantity.name,
+        "title": quantity.title,
+        "hint": hint,
+        "is_maternal": quantity.is_maternal,
+    }
+
+
 def vocabulary(chart: str) -> Record:
-    planes = {plane: to_plain(plane.structures) for plane in Plane}
-    charts = list(dict.fromkeys([*ChartName, chart]))
-    return {"planes": planes, "fetuses": list(LABELS), "charts": charts, "chart": chart}
-
-
-def values(result: Result) -> list[Record]:
-    return [
-        {"name": name.replace("_", " "), "text": value.text(), "is_main": name in HEADLINE_MEASURES}
-        for name, value in result.measurements.items()
-    ]
-
-
-def panes(screen: Screen) -> Record:
-    """With square pixels, as the page shows them."""
-    aspect = screen.scan.panes[0].aspect
     return {
-        "frames": screen.scan.frame_count,
-        "aspect": aspect,
-        "panes": [
-            {
-                "left": pane.box.left,
-                "right": pane.box.right,
-                "top": pane.box.top * aspect,
-                "bottom": pane.box.bottom * aspect,
-                "can_be_scaled": bool(pane.conflict) or pane.scale_source in _RESCALABLE,
-            }
-            for pane in screen.panes
-        ],
+        "planes": list(Plane),
+        "drawables": to_plain(drawables()),
+        "quantities": list(map(_typeable, QUANTITIES.values())),
+        "fetuses": list(LABELS),
+        "charts": list(dict.fromkeys([*ChartName, chart])),
+        "chart": chart,
     }
 
 
-@dataclass(frozen=True, slots=True)
-class _Use:
-    """What its exam makes of a finding."""
-
-    view: View | None = None
-    fetus: str | None = None
-    is_unconfirmed: bool = False
-
-
-def _uses(exams: Sequence[Exam]) -> dict[str, list[tuple[Result, _Use]]]:
-    """By file, each measured finding with its use."""
-    uses: dict[str, list[tuple[Result, _Use]]] = {}
-    for exam in exams:
-        pooled = [exam.measurements.get(name) for name in exam.unconfirmed]
-        unconfirmed = {index for each in pooled if each for index in each.views}
-        for view in exam.views:
-            use = _Use(view, exam.fetus, view.index in unconfirmed)
-            uses.setdefault(view.result.source, []).append((exam.results[view.index], use))
-    return uses
-
-
-def _shapes(finding: Reviewed, shown: Result) -> Shapes:
-    """With square pixels. A rejected finding keeps its shapes in sight."""
-    shapes, decision = shown.shapes, finding.decision
-    if not shapes and decision and decision.verdict:
-        shapes = decision.shapes
-    aspect = shown.origin.pane.aspect if shown.origin.pane else 1
-    return shapes if aspect == 1 else transformed(shapes, affine(1, aspect))
-
-
-def _notes(shown: Result, view: View | None) -> list[str]:
-    notes = advice_on(shown)
-    if view and view.left_out:
-        outcome = exam_text.view_outcome(view)
-        notes.append(f"{outcome[0].upper()}{outcome[1:]}.")
-    unmet = [name.replace("_", " ") for name, is_met in shown.quality.items() if not is_met]
-    if unmet:
-        notes.append(f"Not met: {', '.join(unmet)}.")
-    return [printable(note) for note in notes]
-
-
-def _finding(item: Item, index: int, use: _Use) -> Record:
-    finding, view = item.findings[index], use.view
-    result = as_shown(finding.result)
-    summary = headline_values(result, interval=False)[0] if result.measurements else result.reason
+def row(listed: Listed) -> Record:
     return {
-        "file": item.number,
-        "finding": index,
-        "revision": item.revision,
-        "name": printable(os.path.basename(item.source)),
-        "has_image": bool(item.content),
-        "frame": result.frame,
-        "pane": result.pane,
-        "plane": result.plane,
-        "subplane": result.subplane,
-        "status": "candidate" if result.candidate else result.status,
-        "review": result.review,
-        "confidence": result.confidence,
-        "scale_source": result.scale_source,
-        "fetus": result.fetus,
-        "part": result.part,
-        "chosen": result.chosen,
-        "counts_for": use.fetus,
-        "shapes": to_plain(_shapes(finding, result)),
-        "values": values(result),
-        "summary": summary,
-        "is_used": bool(view and not view.left_out and not result.candidate),
-        "is_unconfirmed": use.is_unconfirmed or result.candidate is not None,
-        "is_waiting": needs_a_person(result),
-        "number": view and view.number,
-        "notes": _notes(result, view),
+        "id": listed.id,
+        "name": listed.name,
+        "detail": listed.detail,
+        "concern": listed.concern,
+        "left": listed.outstanding.text,
+        "is_done": listed.outstanding.is_done,
     }
 
 
-def _place_in_list(item: Item) -> tuple[bool, int]:
-    has_candidate = any(result.candidate for result in item.automatic)
-    planes = [result.plane or Plane.OTHER for result in item.automatic]
-    return not has_candidate, min(map(list(Plane).index, planes))
-
-
-def findings(items: Sequence[Item], exams: Sequence[Exam]) -> list[Record]:
-    """Candidates first, and then in the order of the model's planes. No decision changes it."""
-    uses, listed = _uses(exams), []
-    for item in sorted(items, key=_place_in_list):
-        of_file = uses.get(item.source, [])
-        for index, finding in enumerate(item.findings):
-            use = next((use for result, use in of_file if result == finding.result), _Use())
-            listed.append(_finding(item, index, use))
-    return listed
+def left_to_do(outstanding: Outstanding) -> Record:
+    return {
+        "text": outstanding.text,
+        "is_done": outstanding.is_done,
+        "is_closed": outstanding.is_closed,
+        "advice": ADVICE[outstanding.lack] if outstanding.lack else "",
+    }
 
 
 def assessment(exam: Exam) -> Record:
     notes = exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam)
     flags = exam_text.flags(exam, Reader.PAGE)
-    if restriction := restriction_text(exam):
-        (flags if is_restricted(exam) else notes).append(restriction)
+    restriction = restriction_text(exam)
+    if is_restricted(exam):
+        flags.insert(0, restriction)
+    elif restriction:
+        notes.append(restriction)
     return {
         "fetus": exam.fetus,
         "headlines": to_plain(exam_text.headlines(exam)),
@@ -168,6 +88,30 @@ def assessment(exam: Exam) -> Record:
         "conflicts": exam_text.conflicts(exam, Reader.PAGE),
         "notes": [printable(note) for note in notes],
     }
+
+
+def _why_not_compared(fetuses: Sequence[Exam]) -> str:
+    if not fetuses:
+        return "no scan is assigned to a fetus"
+    if len(fetuses) == 1:
+        return f"only fetus {fetuses[0].fetus} has scans or values"
+    unweighed = [str(exam.fetus) for exam in fetuses if not exam.weight]
+    if unweighed:
+        return f"there is no weight for fetus {' or '.join(unweighed)}"
+    return "no one formula weighs them all"
+
+
+def discordance(exams: Sequence[Exam]) -> str | None:
+    """For more than one fetus: how far their weights differ, or why that is not known."""
+    if len(exams) <= 1 and not any(exam.is_multiple for exam in exams):
+        return None
+    fetuses = [exam for exam in exams if exam.fetus]
+    compared = [exam for exam in fetuses if exam.discordance_percent is not None]
+    if not compared:
+        return f"Discordance is not known, as {_why_not_compared(fetuses)}."
+    text = f"Discordance {compared[0].discordance_percent:.0f}%."
+    lightest = next((exam.fetus for exam in compared if exam.is_lightest), None)
+    return f"{text} Fetus {lightest} weighs least." if lightest else text
 
 
 def chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
@@ -185,12 +129,26 @@ def chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
     return {"title": plot.title, "svg": str(draw(plot))}
 
 
-def typed_dates(saved: SavedDates | None) -> Record:
-    saved = saved or SavedDates()
+def typed_dates(saved: SavedDates) -> Record:
     if saved.edd:
-        kind, when = "edd", str(saved.edd)
+        dated_by, when = "edd", str(saved.edd)
     elif saved.age_days:
-        kind, when = "age", weeks_and_days(saved.age_days)
+        dated_by, when = "age", weeks_and_days(saved.age_days)
     else:
-        kind, when = "lmp", str(saved.lmp or "")
-    return {"kind": kind, "when": when, "scan_date": str(saved.scan_date or "")}
+        dated_by, when = "lmp", str(saved.lmp or "")
+    return {"dated_by": dated_by, "when": when, "scan_date": str(saved.scan_date or "")}
+
+
+def typed_values(saved: SavedDates) -> list[Record]:
+    records = []
+    for typed in saved.values:
+        quantity = QUANTITIES[typed.quantity]
+        text = f"{quantity.label} {quantity.unit.text(typed.value)}"
+        records.append({"quantity": typed.quantity, "fetus": typed.fetus, "text": text})
+    return records
+
+
+def given_patient(items: Sequence[Item]) -> Record:
+    """Of a split-off part, as it would be typed."""
+    patient = next(filter(None, (item.review.patient for item in items)), GivenPatient())
+    return {"name": patient.name.replace("^", ", "), "patient_id": patient.patient_id}

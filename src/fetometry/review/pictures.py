@@ -9,7 +9,7 @@ from starlette.responses import Response
 from fetometry.engines.resampling import rescaled
 from fetometry.measuring.reviewing import screen_of
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
-from fetometry.review import page_data
+from fetometry.review import finding_data
 from fetometry.review.worklist import Item, Worklist
 from fetometry.sources.records import as_shown
 
@@ -23,7 +23,7 @@ def frame(worklist: Worklist, item: Item, index: int) -> Response:
     screen = screen_of(worklist.scan(item), index, shapes, item.review, worklist.settings)
     file = io.BytesIO()
     Image.fromarray(screen.picture.grey).save(file, "PNG", compress_level=0)
-    headers = {"X-Screen": json.dumps(page_data.panes(screen))}
+    headers = {"X-Screen": json.dumps(finding_data.panes(screen))}
     return Response(file.getvalue(), media_type="image/png", headers=headers)
 
 

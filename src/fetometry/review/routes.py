@@ -1,19 +1,17 @@
 """The page's requests. Files are named by their number in the worklist, never by path."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from fetometry.cohorts.study import Study
-from fetometry.decisions.decision import SavedDates
 from fetometry.decisions.store import StaleRevision
 from fetometry.exams.exam import Exam
-from fetometry.exams.grouping import ExamKey, Group
-from fetometry.exams.saved_dates import identity_of
+from fetometry.exams.grouping import ExamKey
 from fetometry.model.arguments import choice_of
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
@@ -21,18 +19,20 @@ from fetometry.model.vocabulary import ChartName
 from fetometry.obstetrics.chart_file import Chart, chart_of
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
-from fetometry.review import page_data, pictures
+from fetometry.review import finding_data, page_data, pictures
 from fetometry.review.assessor import Assessor
-from fetometry.review.edits import AnyEdit, Reviews, reviews_after
-from fetometry.review.index import ExamIndex, names_of
-from fetometry.review.worklist import Item, Worklist
-from fetometry.scans.header import hashed
-from fetometry.serialising import Record, from_plain, to_plain
-from fetometry.services.gathering import check_possible
+from fetometry.review.edits.applying import changes_of
+from fetometry.review.edits.changes import OpenExam, Question
+from fetometry.review.edits.history import History
+from fetometry.review.edits.kinds import AnyEdit, Draw, DrawLength
+from fetometry.review.index import ExamIndex, Listed, names_of
+from fetometry.review.worklist import PARTS, Item, Worklist
+from fetometry.serialising import Record, from_plain
 from fetometry.services.options import Options
-from fetometry.sources.typed import Stated, saved_claims
+from fetometry.sources.typed import Stated
 
-_LISTED_EXAMS = 120
+_LISTED_EXAMS = 300
+"""The page asks for further ones as its list is scrolled."""
 
 
 class EditRequest(Struct):
@@ -41,48 +41,57 @@ class EditRequest(Struct):
     edit: AnyEdit
 
 
-class Step(Struct):
-    """A file's revisions before and after an edit."""
-
-    file: int
-    before: int
-    after: int
+class PreviewRequest(Struct):
+    edit: Draw | DrawLength
 
 
 class UndoRequest(Struct):
-    steps: list[Step]
-
-
-class DatesRequest(Struct):
-    stamp: str
-    kind: Literal["lmp", "edd", "age"]
-    when: str
-    scan_date: str
+    steps: list[int]
+    """In the order in which they were made."""
 
 
 class Api:
     def __init__(
         self, worklist: Worklist, options: Options, stated: Stated, study: Study | None
     ) -> None:
-        self._worklist, self._index = worklist, ExamIndex(worklist)
+        self._worklist = worklist
         self._assessor = Assessor(worklist, options, stated, study)
-        self._is_done = False
+        self._index = ExamIndex(worklist, self._assessor)
+        self._history = History(worklist)
+        self.is_done = False
+        """Whether every file is measured, and every exam listed."""
 
     def fill(self, files: Iterable[list[Result]]) -> None:
-        def on_progress() -> None:
-            self._assessor.link_now_and_then()
-            self._index.update_now_and_then()
-            self._is_done = self._worklist.is_done
+        self._worklist.fill(files, self._take_up_progress)
 
-        self._worklist.fill(files, on_progress)
+    def _take_up_progress(self) -> None:
+        worklist = self._worklist
+        by_sheet = self._assessor.link_now_and_then()
+        self._index.update_now_and_then()
+        if not worklist.is_done:
+            return
+        for key, exams in by_sheet.items():
+            with worklist.lock:
+                if not any(item.saves for item in worklist.members(key)):
+                    self._index.relist(worklist.group(key), exams)
+        self.is_done = True
 
-    def _item(self, number: int) -> Item:
+    def _item(self, request: Request) -> Item:
+        number: int = request.path_params["file"]
         if not 0 <= number < len(self._worklist.items):
             raise HTTPException(404)
         return self._worklist.items[number]
 
+    def exam_keys(self) -> list[ExamKey]:
+        """In the order of their first files."""
+        with self._worklist.lock:
+            self._index.update()
+            members = {key: self._worklist.members(key) for key in self._index.keys.values()}
+        return sorted(filter(members.get, members), key=lambda key: members[key][0].number)
+
     def key_of(self, request: Request) -> ExamKey:
-        if (key := self._index.keys.get(request.path_params["exam"])) is None:
+        key = self._index.keys.get(request.path_params["exam"])
+        if key is None:
             raise HTTPException(404, "There is no such exam.")
         return key
 
@@ -94,79 +103,92 @@ class Api:
             return own
         return chart_of(choice_of(name, ChartName, "The chart"))
 
-    @property
-    def is_done(self) -> bool:
-        """Whether every file is measured and listed."""
-        return self._is_done
-
-    def exam_keys(self) -> list[ExamKey]:
-        """In the order of their first files."""
-        with self._worklist.lock:
-            self._index.update()
-            members = {key: self._worklist.members(key) for key in self._index.keys.values()}
-        return sorted(filter(members.get, members), key=lambda key: members[key][0].number)
+    def _opened(self, key: ExamKey, expected_stamp: str | None = None) -> OpenExam:
+        """An exam as it is stored now. The caller holds the worklist's lock."""
+        worklist = self._worklist
+        worklist.refresh(worklist.members(key))
+        group = worklist.group(key)
+        if expected_stamp is not None and expected_stamp != worklist.stamp_of(group):
+            raise StaleRevision
+        return OpenExam(worklist, worklist.members(key), group)
 
     def assessed(
         self, key: ExamKey, chart: Chart, stamp: str | None = None
     ) -> tuple[list[Exam], list[Exam]]:
-        """As it is saved now: an exam for each fetus, and all of the pregnancy's exams."""
+        """An exam for each fetus, and all of the pregnancy's exams that are known."""
         with self._worklist.lock:
-            _, group, _ = self._current(key, stamp)
-            return self._assessor.assessed(group, chart)
+            return self._assessor.assessed(self._opened(key, stamp).group, chart)
 
-    def _current(
-        self, key: ExamKey, expected_stamp: str | None = None
-    ) -> tuple[list[Item], Group, str]:
-        """An exam as it is stored now, with a stamp that changes with every save on it."""
-        self._worklist.refresh(self._worklist.members(key))
-        items = self._worklist.members(key)
-        group, dates_revision = self._worklist.group(key)
-        stamp = hashed(
-            repr([(item.number, item.revision) for item in items if item.revision]),
-            str(dates_revision),
-        )
-        if expected_stamp not in (None, stamp):
-            raise StaleRevision
-        return items, group, stamp
+    def _parts(self, key: ExamKey) -> Record:
+        """The other exams that its folder or study is split into, and the next that is free."""
+        parts = self._worklist.parts_beside(key)
+        others = [
+            {"part": part, "id": listed.id, "name": listed.name}
+            for part, other in parts.items()
+            if other != key and (listed := self._index.listed(other))
+        ]
+        free = next((part for part in PARTS if part not in parts), None)
+        return {"part": key.part, "other_parts": others, "free_part": free}
 
     def _state(self, key: ExamKey, request: Request) -> Record:
         with self._worklist.lock:
-            items, group, stamp = self._current(key)
+            opened = self._opened(key)
+            group = opened.group
             try:
                 exams, history = self._assessor.assessed(group, self.chart_named(request))
                 problem = None
             except UsageError as error:
                 exams, history, problem = [], [], printable(error.text(Reader.PAGE))
-            findings = page_data.findings(items, exams)
-        name, detail = names_of(key, group.results)
-        return {
-            "id": key.id,
-            "name": name,
-            "detail": detail,
-            "stamp": stamp,
-            "findings": findings,
+            outstanding = self._index.relist(group, exams)
+            name, detail = names_of(key, group.results)
+            state = self._parts(key) | {
+                "id": key.id,
+                "name": name,
+                "detail": detail,
+                "stamp": self._worklist.stamp_of(group),
+                "findings": finding_data.findings(opened.items, exams),
+                "patient": page_data.given_patient(opened.items),
+            }
+        return state | {
+            "left": page_data.left_to_do(outstanding),
             "fetuses": list(map(page_data.assessment, exams)),
+            "discordance": page_data.discordance(exams),
             "chart": page_data.chart(history, exams),
-            "dates": page_data.typed_dates(group.saved),
+            "dates": page_data.typed_dates(opened.saved),
+            "typed": page_data.typed_values(opened.saved),
             "header_date": str(key.scan_date or ""),
             "problem": problem,
         }
 
+    def _state_after_save(self, key: ExamKey, request: Request) -> Record:
+        """A save can change other exams too, as when a scan moves to one."""
+        self._worklist.changed_keys.discard(key)
+        self._index.update()
+        return self._state(key, request)
+
     def vocabulary(self, request: Request) -> Record:
         return page_data.vocabulary(self._assessor.options.chart.name)
 
+    def _found(self, request: Request) -> list[Listed]:
+        query = request.query_params
+        return self._index.search(query.get("search", ""), "left" in query)
+
     def exams(self, request: Request) -> Record:
-        query, worklist, is_done = request.query_params, self._worklist, self._is_done
-        everyone = self._index.in_order()
-        found = self._index.search(query.get("search", ""), "left" in query)
-        place = next((n for n, listed in enumerate(found) if listed.id == query.get("open")), 0)
-        first = max(0, place - _LISTED_EXAMS // 2)
+        query, worklist, is_done = request.query_params, self._worklist, self.is_done
+        everyone, found = self._index.in_order(), self._found(request)
+        first = max(0, int(query.get("first", 0)))
+        open_id = query.get("open")
+        place = next((place for place, listed in enumerate(found) if listed.id == open_id), None)
+        not_done = [listed.outstanding for listed in everyone if not listed.outstanding.is_done]
         return {
-            "exams": to_plain(found[first : first + _LISTED_EXAMS]),
+            "run": worklist.run,
+            "exams": list(map(page_data.row, found[first : first + _LISTED_EXAMS])),
+            "first": first,
             "found": len(found),
+            "open": None if place is None else {"id": open_id, "place": place},
             "count": len(everyone),
-            "exams_left": sum(listed.left > 0 for listed in everyone),
-            "views_left": sum(listed.left for listed in everyone),
+            "exams_left": len(not_done),
+            "views_left": sum(outstanding.views for outstanding in not_done),
             "files": len(worklist.items),
             "total": worklist.total,
             "is_done": is_done,
@@ -177,79 +199,53 @@ class Api:
         return self._state(self.key_of(request), request)
 
     def neighbour(self, request: Request) -> Record:
-        query = request.query_params
-        among = self._index.search(query.get("search", ""), "left" in query)
-        found = self._index.neighbour(
-            request.path_params["exam"], -1 if "back" in query else 1, among
-        )
+        step = -1 if "back" in request.query_params else 1
+        found = self._index.neighbour(request.path_params["exam"], step, self._found(request))
         return {"exam": found and self._state(self._index.keys[found.id], request)}
-
-    def _saved(self, key: ExamKey, reviews: Reviews, request: Request) -> Record:
-        before = [item.revision for item, _ in reviews]
-        self._worklist.save(reviews)
-        self._index.update()
-        steps = [
-            Step(item.number, was, item.revision)
-            for (item, _), was in zip(reviews, before, strict=True)
-        ]
-        if not self._worklist.members(key):  # Its last file has moved to another exam.
-            key = self._worklist.exam_of(reviews[0][0])
-        return {"exam": self._state(key, request), "steps": to_plain(steps)}
 
     def edit(self, request: Request, body: object) -> Record:
         key, asked = self.key_of(request), from_plain(body, EditRequest)
         with self._worklist.lock:
-            items, _, _ = self._current(key, asked.stamp)
-            reviews = reviews_after(self._worklist, items, asked.edit)
-            for item, review in reviews:  # What cannot be applied must not be stored.
-                self._worklist.findings_under(item, review)
-            return self._saved(key, reviews, request)
+            opened = self._opened(key, asked.stamp)
+            try:
+                step = self._history.save(opened, changes_of(opened, asked.edit))
+            except Question as question:
+                return {"question": {"text": question.text, "answers": question.answers}}
+            if opened.items and not self._worklist.members(key):  # Its last file has moved.
+                key = self._worklist.exam_of(opened.items[0])
+            return {"exam": self._state_after_save(key, request), "step": step}
 
     def preview(self, request: Request, body: object) -> Record:
-        asked = from_plain(body, EditRequest)
-        reviews = reviews_after(
-            self._worklist, self._worklist.members(self.key_of(request)), asked.edit
-        )
-        for item, review in reviews:
-            for finding in self._worklist.findings_under(item, review):
+        """The values of a shape that is being dragged, or why it cannot be saved."""
+        edit = from_plain(body, PreviewRequest).edit
+        if isinstance(edit, Draw):
+            edit = replace(edit, replaces_open=False)
+        else:
+            edit = replace(edit, keeps_femur=True)
+        key, worklist = self.key_of(request), self._worklist
+        try:
+            opened = OpenExam(worklist, worklist.members(key), worklist.group(key))
+            changes = changes_of(opened, edit)
+        except UsageError as error:
+            return {"values": [], "problem": printable(error.text(Reader.PAGE))}
+        for item, review in changes.reviews:
+            for finding in worklist.findings_under(item, review):
                 if review.decisions and finding.decision == review.decisions[-1]:
-                    return {"values": page_data.values(finding.result)}
-        return {"values": None}
+                    return {"values": finding_data.values(finding.result), "problem": ""}
+        return {"values": [], "problem": ""}
 
     def undo(self, request: Request, body: object) -> Record:
-        """Only while each file is as that edit left it, so that no other tab's work is undone."""
-        key, store, reviews = self.key_of(request), self._worklist.store, []
+        key = self.key_of(request)
         with self._worklist.lock:
-            for step in from_plain(body, UndoRequest).steps:
-                item = self._item(step.file)
-                self._worklist.refresh([item])
-                self._worklist.scan(item)  # Nobody can decide on a file that cannot be shown.
-                is_in_history = 0 <= step.before <= step.after <= item.revision
-                if not is_in_history or item.review != store.load(item.content, step.after)[1]:
-                    raise StaleRevision
-                reviews.append((item, store.load(item.content, step.before)[1]))
-            return self._saved(key, reviews, request)
-
-    def dates(self, request: Request, body: object) -> Record:
-        key, typed = self.key_of(request), from_plain(body, DatesRequest)
-        when = {typed.kind: typed.when}
-        stated = Stated.of(
-            scan_date=typed.scan_date, lmp=when.get("lmp"), edd=when.get("edd"), age=when.get("age")
-        )
-        dates = SavedDates(stated.scan_date, stated.lmp, stated.edd, stated.age_days)
-        scan_date = stated.scan_date or key.scan_date
-        if scan_date or stated.age_days is not None:  # Otherwise the scan date may be typed next.
-            check_possible(saved_claims(dates, scan_date), scan_date)
-        with self._worklist.lock:
-            _, group, _ = self._current(key, typed.stamp)
-            if dates != (group.saved or SavedDates()):
-                self._worklist.store.save_dates(identity_of(group), dates)
-            return {"exam": self._state(key, request), "steps": []}
+            for step in reversed(from_plain(body, UndoRequest).steps):
+                made_in = self._history.undo(step)
+                if not self._worklist.members(key):  # That step had made this exam.
+                    key = made_in
+            return {"exam": self._state_after_save(key, request)}
 
     def frame(self, request: Request) -> Response:
-        item = self._item(request.path_params["file"])
-        return pictures.frame(self._worklist, item, request.path_params["frame"])
+        return pictures.frame(self._worklist, self._item(request), request.path_params["frame"])
 
     def thumbnail(self, request: Request) -> Response:
-        item = self._item(request.path_params["file"])
-        return pictures.thumbnail(self._worklist, item, request.path_params["finding"])
+        finding = request.path_params["finding"]
+        return pictures.thumbnail(self._worklist, self._item(request), finding)

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import secrets
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -9,10 +10,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from fetometry.batch.journal import file_stamp
-from fetometry.decisions.decision import Review
-from fetometry.decisions.store import Change, DecisionStore, content_key
+from fetometry.decisions.decision import Review, SavedDates
+from fetometry.decisions.store import Change, DecisionStore, StoredReview, content_key, copy_key
 from fetometry.exams.grouping import ExamKey, Group, Grouper
-from fetometry.exams.saved_dates import load_saved_dates
+from fetometry.exams.saved_dates import identity_of, load_saved_dates
 from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
@@ -20,12 +21,15 @@ from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.vocabulary import Reason
 from fetometry.results import Result
+from fetometry.scans.header import hashed
 from fetometry.scans.reading import read
 from fetometry.scans.scan import Scan
 from fetometry.settings import Settings
 
 _FROZEN_EVERY = 1000
 UNREAD = ExamKey("Files of no exam")
+PARTS = tuple("23456789")
+"""Into which a mixed folder or study can be split, beside the part that stays as it is filed."""
 
 
 @dataclass(slots=True)
@@ -39,8 +43,15 @@ class Item:
     content: str = ""
     """Empty for a file that could not be looked at."""
     key: ExamKey | None = None
-    revision: int = 0
-    review: Review = field(default_factory=Review)
+    stored: StoredReview = field(default_factory=lambda: StoredReview("", 0, Review()))
+    first_review: Review = field(default_factory=Review)
+    """As it was when this run came to the file."""
+    saves: int = 0
+    """How often its review has changed since then."""
+
+    @property
+    def review(self) -> Review:
+        return self.stored.review
 
     @property
     def source(self) -> str:
@@ -62,6 +73,9 @@ class Worklist:
         self.lock = threading.RLock()
         self.changed_keys: set[ExamKey] = set()
         """Exams whose files have changed since somebody last took them from here."""
+        self.run = secrets.token_hex(8)
+        """Files are numbered anew in each run, so a page of another run must be loaded again."""
+        self._dates_at_start = store.dates_revisions()
         self._grouper = Grouper()
         self._copies: dict[str, list[Item]] = defaultdict(list)
         self._read = lru_cache(maxsize=4)(self._read_afresh)
@@ -84,7 +98,9 @@ class Worklist:
         if item.automatic[0].was_examined:
             try:
                 item.stamp, item.content = file_stamp(item.source), content_key(item.source)
-                self._apply(item, *self.store.load(item.content))
+                item.stored = self.store.load_file(item.source, item.content)
+                item.first_review = item.review
+                item.findings = self.findings_under(item, item.review)
             except NoMeasurement as failure:
                 item.content = ""
                 item.findings = [Reviewed(item.automatic[0].failed(failure))]
@@ -92,6 +108,21 @@ class Worklist:
             self.items.append(item)
             self._copies[item.content].append(item)
             self._place(item)
+            if item.content and len(self._copies[item.content]) > 1:
+                self._part_from_first_copy(item)
+
+    def _part_from_first_copy(self, item: Item) -> None:
+        """What was decided on a file before its copy was measured is of that file alone."""
+        first = self._copies[item.content][0]
+        if first.saves and first.stored.key == first.content:
+            as_it_was = Change(
+                first.content, first.stored.revision, first.first_review, first.automatic
+            )
+            self.store.save([self._change(first, first.review), as_it_was])
+            self.refresh([first])
+        if first.saves:
+            self.refresh([item])
+            item.saves = 0
 
     def _place(self, item: Item) -> None:
         before, first = item.key, item.findings[0].result
@@ -124,36 +155,47 @@ class Worklist:
         with_pixels([finding.result for finding in findings], scan, os.path.dirname(path), path)
         return findings
 
-    def _apply(self, item: Item, revision: int, review: Review) -> None:
-        item.findings = self.findings_under(item, review)
-        item.revision = revision
-        item.review = review
-
     def refresh(self, items: Iterable[Item]) -> None:
-        """Take up what any process has saved, for every copy of these files."""
+        """Take up what any process has saved on these files."""
         with self.lock:
-            for content in {item.content for item in items} - {""}:
-                revision, review = self.store.load(content)
-                for copy in (copy for copy in self._copies[content] if copy.revision != revision):
-                    self._take_up(copy, revision, review)
+            for item in (item for item in items if item.content):
+                stored = self.store.load_file(item.source, item.content)
+                is_changed = stored.review != item.review
+                item.stored = stored
+                if is_changed:
+                    self._take_up(item)
 
-    def _take_up(self, item: Item, revision: int, review: Review) -> None:
+    def _take_up(self, item: Item) -> None:
+        item.saves += 1
         try:
-            self._apply(item, revision, review)
+            item.findings = self.findings_under(item, item.review)
         except UsageError as error:
             # The file has gone, and its old values must not stand for the new decision.
             gone = item.automatic[0].failed(NoMeasurement(Reason.MISSING, str(error)))
             item.findings = [Reviewed(gone)]
-            item.revision = revision
-            item.review = review
         self._place(item)
 
-    def save(self, reviews: Sequence[tuple[Item, Review]]) -> None:
-        by_content = {item.content: (item, review) for item, review in reviews}.values()
-        self.store.save(
-            [Change(i.content, i.revision, review, i.automatic) for i, review in by_content]
+    def _change(self, item: Item, review: Review) -> Change:
+        """Each copy of a file is decided on its own: one may have strayed to another patient."""
+        others = [copy for copy in self._copies[item.content] if copy.number != item.number]
+        is_shared = item.stored.key == item.content or any(
+            copy.stored.key == item.stored.key for copy in others
         )
-        self.refresh(item for item, _ in reviews)
+        if not (others and is_shared):
+            return Change(item.stored.key, item.stored.revision, review, item.automatic)
+        key = copy_key(item.content, item.source, [copy.source for copy in others])
+        revision, _ = self.store.load(key)
+        return Change(key, revision, review, item.automatic)
+
+    def save(self, reviews: Sequence[tuple[Item, Review]]) -> None:
+        if reviews:
+            self.store.save([self._change(item, review) for item, review in reviews])
+            self.refresh(item for item, _ in reviews)
+
+    def save_dates(self, key: ExamKey, saved: SavedDates) -> None:
+        group = self.group(key)
+        if saved != (group.saved or SavedDates()):
+            self.store.save_dates(identity_of(group), saved)
 
     def members(self, key: ExamKey) -> list[Item]:
         with self.lock:
@@ -169,10 +211,30 @@ class Worklist:
         with self.lock:
             return self._grouper.people()
 
-    def group(self, key: ExamKey) -> tuple[Group, int]:
-        """An exam with its saved dates, and their revision."""
+    def parts_beside(self, key: ExamKey) -> dict[str, ExamKey]:
+        """The exams that its folder or study is split into, by their parts. It is one of them."""
+        parts = {}
+        with self.lock:
+            for part in ("", *PARTS):
+                relatives = self._grouper.relatives(key._replace(part=part))
+                alike = [each for each in relatives if each.patient_key == key.patient_key]
+                if relatives:
+                    first = min(alike or relatives, key=lambda each: each.id)
+                    parts[part] = self._grouper.exam_of(first)
+        return parts
+
+    def group(self, key: ExamKey) -> Group:
+        """An exam, with what was typed for it."""
         with self.lock:
             results = [result for item in self.members(key) for result in item.results]
             group = Group(key, results, self._grouper.notices(key))
-        revision, group.saved = load_saved_dates(group, self.store)
-        return group, revision
+        _, group.saved = load_saved_dates(group, self.store)
+        return group
+
+    def stamp_of(self, group: Group) -> str:
+        """It changes with each save on an exam in this run, but not as its files are measured."""
+        identity = identity_of(group)
+        revision, _ = self.store.load_dates(identity)
+        new_revision = revision if revision > self._dates_at_start.get(identity.key, 0) else 0
+        saves = [(item.number, item.saves) for item in self.members(group.key) if item.saves]
+        return hashed(self.run, repr(saves), str(new_revision))
