@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import uvicorn
 
+from fetometry import measure
 from fetometry.model.errors import uncertain_view
 from fetometry.review.application import application
 from fetometry.review.export import ExportInputs, OpenExport
@@ -91,3 +92,9 @@ class Served:
 def served(path, **choices):
     """Gives the page's link, once all is measured."""
     return Served(path, **choices).start().link
+
+
+def reviewed_records(path):
+    """Of a file, or of a folder's files, as the commands give them with the decisions."""
+    paths = sorted(Path(path).iterdir()) if Path(path).is_dir() else [path]
+    return [result.to_dict() for each in paths for result in measure(each, decisions=DECISIONS)]

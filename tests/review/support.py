@@ -83,3 +83,7 @@ def write_patients(*names, folder="exams", has_lmp=False):
                 del dataset.LastMenstrualDate
             dataset.save_as(path)
     return folder
+
+
+def reviews(link, exam=""):
+    return [finding["review"] for finding in stored(link, exam)["findings"]]

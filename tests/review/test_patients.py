@@ -123,7 +123,7 @@ def test_twins_discordance_always_shows_or_says_why_not():
         dataset = pydicom.dcmread(path)
         (area,) = dataset.SequenceOfUltrasoundRegions
         area.PhysicalDeltaX = area.PhysicalDeltaY = 0.97 * area.PhysicalDeltaX
-        dataset.SOPInstanceUID += ".2"
+        dataset.SOPInstanceUID = pydicom.uid.generate_uid()
         dataset.save_as(path.with_name(path.name.replace("simulated", "second")))
     link = served(folder)
     assert stored(link)["discordance"] is None

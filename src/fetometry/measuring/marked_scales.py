@@ -1,5 +1,6 @@
 """The scales that were marked in review, and the frames on which each holds."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -13,9 +14,11 @@ from fetometry.model.geometry import Box, Frame, Scale, Segment, Shapes
 from fetometry.model.notices import Notice
 from fetometry.model.vocabulary import READ_OFF_THE_SCREEN, ScaleSource
 from fetometry.scans.scan import Pane
+from fetometry.screens.rulers.finding import Ruler
 
 _BESIDE_LINE_PX = 12
 """A line is marked near a ruler's ticks, and not always on them."""
+_SAME_PITCH_SHARE = 0.01
 _NOISE_LEVELS = 48
 """A video's compression changes a still picture by less than this, and a tick by more."""
 
@@ -30,19 +33,26 @@ def _shows_same_marks(line: Segment, marked_frame: Frame, frame: Frame) -> bool:
     return has_marks and cv2.norm(before, now, cv2.NORM_INF) < _NOISE_LEVELS
 
 
+def _is_same_ruler(first: Ruler, second: Ruler) -> bool:
+    is_same_pitch = math.isclose(first.pitch_px, second.pitch_px, rel_tol=_SAME_PITCH_SHARE)
+    is_same_pattern = (first.pitch_mm, first.is_plain) == (second.pitch_mm, second.is_plain)
+    return is_same_pitch and is_same_pattern
+
+
 def _holds_on(marked: MarkedScale, screen: Screen) -> bool:
     """The zoom can change within a clip, so another frame must show that it has not."""
     if marked.frame == screen.index:
         return True
     try:
-        marked_frame = screen.scan.frame(marked.frame)
+        marked_picture = screen.scan.picture(marked.frame)
     except NoMeasurement:
         return False
-    frame = screen.picture.grey
+    marked_frame, frame = marked_picture.grey, screen.picture.grey
     if marked_frame.shape != frame.shape:
         return False
-    if screen.rulers:
-        return all(ruler.is_unchanged(marked_frame, frame) for ruler in screen.rulers)
+    rulers = Screen.of(screen.scan, marked.frame, marked_picture, screen.settings).rulers
+    if rulers and len(rulers) == len(screen.rulers):
+        return all(map(_is_same_ruler, rulers, screen.rulers))
     return _shows_same_marks(marked.line, marked_frame, frame)
 
 

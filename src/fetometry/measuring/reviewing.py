@@ -1,6 +1,7 @@
 """People's decisions, applied to a scan's automatic results."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -181,10 +182,12 @@ def _drawn_lengths(decision: Decision, screen: Screen) -> tuple[DrawnLength, ...
     lengths = []
     for quantity, line in decision.lengths.items():
         index = pane_holding({quantity: line}, screen, decision.pane)
-        pane = screen.showing(index, decision.shapes).panes[index]
-        pane = with_marked_scale(pane, decision.ruler_mm_per_pixel)
-        px = line.transformed(affine(1, pane.aspect)).length
-        mm = round(px * pane.scale.x, 3) if pane.scale and not pane.conflict else None
+        panes = list(screen.showing(index, decision.shapes).panes)
+        pane = panes[index] = with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
+        px, mm = line.transformed(affine(1, pane.aspect)).length, None
+        with suppress(NoMeasurement):  # Where its scale is in doubt, it stays in pixels.
+            check_scale({quantity: line}, panes, pane)
+            mm = round(px * pane.scale.x, 3) if pane.scale else None
         lengths.append(DrawnLength(quantity, line, round(px, 2), mm))
     return tuple(lengths)
 

@@ -12,6 +12,7 @@ from functools import lru_cache
 from fetometry.batch.journal import file_stamp
 from fetometry.decisions.decision import Review, SavedDates
 from fetometry.decisions.store import Change, DecisionStore, StoredReview, content_key, copy_key
+from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group, Grouper
 from fetometry.exams.saved_dates import identity_of, load_saved_dates
 from fetometry.measuring.reviewing import Reviewed, reviewed
@@ -77,6 +78,7 @@ class Worklist:
         """Files are numbered anew in each run, so a page of another run must be loaded again."""
         self._dates_at_start = store.dates_revisions()
         self._grouper = Grouper()
+        self._folders_with_unread: set[str] = set()
         self._copies: dict[str, list[Item]] = defaultdict(list)
         self._read = lru_cache(maxsize=4)(self._read_afresh)
 
@@ -129,8 +131,11 @@ class Worklist:
         if before:
             self._grouper.remove(item.number, before)
         item.key = self._grouper.add(item.number, first)
+        folder = above_fetus(first.origin.folder or "")
         if item.key is None:
-            self.changed_keys |= {UNREAD, *self._grouper.keys_in(first.origin.folder or "")}
+            self._folders_with_unread.add(folder)
+        if folder in self._folders_with_unread:  # Whose those are depends on the files beside them.
+            self.changed_keys |= {UNREAD, *self._grouper.keys_in(folder)}
         for key in filter(None, (before, item.key)):
             self.changed_keys |= {key, *self._grouper.relatives(key)}
 

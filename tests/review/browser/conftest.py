@@ -5,15 +5,15 @@ import shutil
 import pytest
 
 # Without its driver, a browser's tests are left out. In CI they fail instead.
-collect_ignore = []
+collect_ignore_glob = []
 if not os.environ.get("CI"):
     if not importlib.util.find_spec("playwright"):
-        collect_ignore += ["test_page.py", "test_page_at_random.py"]
+        collect_ignore_glob += ["test_chromium_*.py"]
     if not importlib.util.find_spec("marionette_driver"):
-        collect_ignore += ["test_page_in_firefox.py"]
+        collect_ignore_glob += ["test_firefox.py"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -25,12 +25,13 @@ def browser():
 
 @pytest.fixture
 def reader(browser):
-    from tests.review.browser.reader import Reader
+    from tests.review.browser.reader import CLOCK, Reader
 
     with browser.new_context(viewport={"width": 1366, "height": 768}, has_touch=True) as context:
         faults = []
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
+        context.add_init_script(CLOCK)
         context.set_default_timeout(15_000)
         yield Reader(context.new_page())
     assert faults == []

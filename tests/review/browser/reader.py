@@ -3,7 +3,12 @@
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.review.support import SEEING_MS
+CLOCK = """
+const plainNow = performance.now.bind(performance);
+window.skippedMs = 0;
+performance.now = () => plainNow() + skippedMs;
+"""
+"""Lets a test look at a scan for a second without waiting."""
 
 
 class Reader:
@@ -13,11 +18,37 @@ class Reader:
         self.page = page
 
     def settle(self):
-        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false", timeout=20_000)
+        """Until the page is idle, or waits for an answer."""
+        self.page.wait_for_function(
+            "() => document.querySelector('body[aria-busy=false], #question[open]')", polling=10
+        )
+
+    def look(self):
+        self.page.evaluate("skippedMs += 1000")
+
+    def answer(self, text):
+        self.page.locator("#question button", has_text=text).first.click()
+        self.page.wait_for_timeout(20)  # A dialog tells of its closing in a later task.
+        self.settle()
+
+    def hold(self, pattern):
+        """Holds up such requests. Gives the function that lets them all go."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route))
+
+        def release():
+            while not held:
+                self.page.wait_for_timeout(10)
+            for route in held:
+                route.continue_()
+            self.page.unroute(pattern)
+
+        return release
 
     def open(self, link, view=None, exam=None):
         self.page.goto(link)
         self.page.wait_for_selector("body[data-exam]")
+        self.settle()
         self.go(view, exam)
 
     def go(self, view=None, exam=None):
@@ -33,7 +64,7 @@ class Reader:
     def press(self, *keys):
         for key in keys:
             if key in ("a", "x"):
-                self.page.wait_for_timeout(SEEING_MS)
+                self.look()
             self.page.keyboard.press(key)
             self.settle()
 
@@ -49,6 +80,13 @@ class Reader:
         self.page.fill(f"[name={name}]", text)
         self.press("Enter")
 
+    def set_dates(self, when):
+        self.type("when", when)
+        self.press("Escape")
+
+    def draw(self, length_px, across=0.3):
+        self.drag(self.on_image(across, 0.5), (length_px, 0))
+
     def handle(self, index):
         return self.page.evaluate(
             """n => { const box = document.querySelectorAll('.handle')[n].getBoundingClientRect();
@@ -61,11 +99,11 @@ class Reader:
         return box["x"] + across * box["width"], box["y"] + down * box["height"]
 
     def value(self, name):
-        shown = self.page.locator(f"#values dt:text-is('{name}') + dd")
+        shown = self.page.locator(f"#values [data-name={name}] .ours")
         return float(shown.inner_text().split()[0])
 
     def sees(self, selector, text):
-        expect(self.page.locator(selector)).to_contain_text(text)
+        expect(self.page.locator(selector)).to_contain_text(text, timeout=15_000)
 
     def download(self, selector="#report"):
         with self.page.expect_download() as download:

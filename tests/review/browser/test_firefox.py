@@ -72,11 +72,12 @@ def test_an_exam_is_corrected_undone_dated_accepted_and_reported(firefox):
         drag(".handle", -15)
         settled(find("[name=when]").send_keys("26 Dec 2025\ue007"))
         assert "24w3d" in text(".headlines")
+        press("\ue00c")  # Esc leaves the field.
         for key in "aaax":
             press(key)
         find("#report").click()
         (report,) = wait_until(
-            lambda: [p for p in Path().glob("*/Berta-*.html") if p.stat().st_size]
+            lambda: [p for p in Path().glob("downloads/*.html") if p.stat().st_size]
         )
         reviews = [[f["review"] for f in stored(link, n)["findings"]] for n in ("Anna", "Berta")]
     assert reviews == [[None] * 4, ["corrected", "accepted", "accepted", "rejected"]]
