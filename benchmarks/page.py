@@ -53,8 +53,7 @@ def _row(tab, inputs, files):
         tab.goto("about:blank")
         tab.goto(link)
         tab.wait_for_selector(".handle")
-        tab.keyboard.press("h")
-        editing = _median_and_95th(tab, 20, "ArrowLeft", "values", None)
+        editing = _median_and_95th(tab, 20, "c", "views", None)
         turning = _median_and_95th(tab, min(60, files // 10 - 1), "n", "image", "href")
         server_mb = resident_mb(psutil.Process(server.pid))
     return f"{files:,} scans", f"{first_s:.2f}", turning, editing, f"{server_mb:.0f}"

@@ -94,7 +94,7 @@ def screenshots(folder):
         save(page, "report")
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
-        page.wait_for_selector("#progress:has-text('views left')")
+        page.wait_for_selector("#progress:has-text('exams left')")
         page.click(".row:has-text('2026-09-14'):has-text('twins')")
         page.wait_for_selector("#values :text('OFD')")
         page.wait_for_timeout(1500)

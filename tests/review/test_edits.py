@@ -144,6 +144,14 @@ def test_a_bone_never_counts_as_both_femur_and_humerus_unasked():
     assert lines_of(stored(link)) == [{"HL": "30.0 mm"}]
 
 
+def test_rejecting_a_view_asks_whether_its_drawn_length_goes_too():
+    link = served(scan_of("head"))
+    edit(link, "scan", "DrawLength", quantity="TCD", line=line(140))
+    assert "drawn TCD" in edit(link, "scan", "Reject")[1]["question"]["text"]
+    edit(link, "scan", "Reject", keeps_lengths=True)
+    assert lines_of(stored(link)) == [{"TCD": "21.0 mm"}]
+
+
 def test_a_length_on_another_frame_of_a_clip_leaves_its_finding_alone():
     frames = np.stack([phantom("head").frame] * 8 + [phantom("other").frame, BLANK])
     link = served(save_dicom(Path("clip"), dicom(frames)))

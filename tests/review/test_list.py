@@ -88,7 +88,7 @@ def test_search_goes_by_what_the_list_shows_or_by_a_whole_id():
         assert review.rows(urlencode({"search": query})) == []
 
 
-@given(st.text("aAüÜøßıİ\u0308'^, 王"))
+@given(st.text("aAüÜøß\u0131İ\u0308'^, 王"))
 def test_whatever_the_list_shows_finds_itself(shown):
     assert all(word in searchable(shown) for word in words_in(shown))
 

@@ -170,9 +170,10 @@ class DecisionStore:
         `content` is its `content_key`, where the caller has that already.
         """
         content = content or content_key(path)
-        query = "SELECT DISTINCT content FROM revisions WHERE content GLOB ?"
+        query = "SELECT DISTINCT content FROM revisions WHERE content BETWEEN ? AND ?"
+        last_possible = f"{content}@\N{TILDE}"
         with self._connection() as database:
-            stored = {key for (key,) in database.execute(query, (f"{content}*",))}
+            stored = {key for (key,) in database.execute(query, (content, last_possible))}
         if not stored:
             return StoredReview(content, 0, Review())
         own = [key for key in _copy_keys(content, path) if key in stored]

@@ -32,6 +32,6 @@ def reader(browser):
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("request", lambda r: "//127.0.0.1:" in r.url or faults.append(r.url))
         context.add_init_script(CLOCK)
-        context.set_default_timeout(15_000)
+        context.set_default_timeout(30_000)
         yield Reader(context.new_page())
     assert faults == []

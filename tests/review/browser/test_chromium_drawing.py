@@ -86,6 +86,20 @@ def test_a_shape_that_is_adjusted_before_its_save_returns_keeps_its_size(reader)
     assert reader.value("FL") == pytest.approx(220 * mm_per_px, abs=0.3)
 
 
+def test_a_refused_shape_is_neither_accepted_nor_hidden_by_a_hurried_key(reader, scans):
+    link = served(scans)
+    reader.open(link, "head")
+    reader.look()
+    release = reader.hold("**/edit?*")
+    reader.drag(reader.handle(4), (-400, 0), lift=False)
+    reader.page.mouse.up()
+    reader.page.keyboard.type("aj")
+    release()
+    reader.sees("#scan-name", "abdomen")
+    reader.sees("#warning", "off the scan")
+    assert reviews(link) == [None] * 4
+
+
 def test_a_tool_is_cancelled_by_touch_and_the_next_drag_pans(reader):
     link = served(grey_scan())
     reader.open(link)

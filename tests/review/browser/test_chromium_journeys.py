@@ -34,7 +34,7 @@ def test_an_exam_is_corrected_dated_and_reported_as_by_the_command(reader):
         assert reader.value("AC") == pytest.approx(before * 1.05, rel=0.01)
         assert reader.page.inner_text(".headlines") != weight
         reader.type("when", "03/02/2026")
-        reader.sees("#dates-problem", "ambiguous")
+        reader.sees("#dates-refusal", "ambiguous")
         reader.set_dates("26 Dec 2025")
         reader.sees(".headlines", "24w3d")
         expect(reader.page.locator("#growth")).to_be_visible()

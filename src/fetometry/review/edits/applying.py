@@ -33,7 +33,7 @@ def _of_finding(scan: OpenScan, edit: kinds.FindingEdits) -> Changes:
         case kinds.Accept():
             return verdicts.accept(scan)
         case kinds.Reject():
-            return verdicts.reject(scan)
+            return verdicts.reject(scan, edit.keeps_lengths)
         case kinds.Reset():
             return verdicts.reset(scan)
         case kinds.Choose():

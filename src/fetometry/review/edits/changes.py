@@ -7,6 +7,7 @@ from fetometry.decisions.decision import Decision, Review, SavedDates
 from fetometry.exams.grouping import Group
 from fetometry.measuring.reviewing import Reviewed, as_decision, screen_of
 from fetometry.measuring.screens import Screen
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Shapes, affine, rounded_shapes, transformed
 from fetometry.model.vocabulary import Verdict
@@ -105,3 +106,17 @@ def decision_on(finding: Reviewed) -> Decision:
 
 def passed(decision: Decision) -> Decision:
     return replace(decision, verdict=Verdict.CORRECTED if decision.is_changed else Verdict.ACCEPTED)
+
+
+def without_plane(decision: Decision) -> Decision:
+    """The scan shows none of the planes. Its fetus and its drawn lengths stay."""
+    return replace(
+        decision,
+        verdict=Verdict.CORRECTED,
+        plane=Plane.OTHER,
+        shapes={},
+        is_changed=True,
+        is_redrawn=False,
+        is_chosen=False,
+        opinion=None,
+    )

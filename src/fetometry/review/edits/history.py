@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from fetometry.decisions.decision import SavedDates
-from fetometry.decisions.store import StaleRevision
 from fetometry.exams.grouping import ExamKey
 from fetometry.model.errors import UsageError
 from fetometry.review.edits.applying import is_same_review
@@ -64,6 +63,6 @@ class History:
             raise UsageError("There is no such step to undo.")
         step = self._steps[number]
         if not self._is_as_left(step):
-            raise StaleRevision
+            raise UsageError("That has been changed again since, so it cannot be undone.")
         self._write(step.key, step.undoing)
         return step.key

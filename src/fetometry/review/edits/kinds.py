@@ -46,7 +46,9 @@ class ScanEdit(Edit, frozen=True, kw_only=True):
 class Accept(ScanEdit, frozen=True): ...
 
 
-class Reject(ScanEdit, frozen=True): ...
+class Reject(ScanEdit, frozen=True):
+    keeps_lengths: bool | None = None
+    """For a view on which further lengths are drawn."""
 
 
 class Reset(ScanEdit, frozen=True): ...

@@ -21,6 +21,7 @@ from fetometry.review.edits.changes import (
     check_pane,
     decision_on,
     passed,
+    without_plane,
 )
 from fetometry.review.edits.checks import check_length, check_outlines, pane_of_drawn
 from fetometry.review.edits.kinds import Draw, DrawLength, MeasureAs
@@ -84,7 +85,7 @@ def measure(scan: OpenScan, edit: MeasureAs) -> Changes:
         if decision_on(here).shapes or edit.plane == Plane.OTHER:
             return Changes()
     if edit.plane == Plane.OTHER:
-        return scan.replacing(here, _corrected(here, edit, {})) if here else Changes()
+        return scan.replacing(here, without_plane(decision_on(here))) if here else Changes()
     found = measure_pane(screen, edit.pane, engine_for(scan.exam.worklist.settings), edit.plane)
     found = found.with_candidate_measured()  # The person has just said that it is this view.
     if found.reason:
@@ -142,8 +143,7 @@ def with_length(scan: OpenScan, edit: DrawLength, line: Segment) -> Changes:
     else:
         decision = decision_on(here)
     if _gives_up_its_plane(decision, edit):
-        as_other = MeasureAs(Plane.OTHER, file=edit.file, frame=edit.frame, pane=edit.pane)
-        decision = _corrected(here, as_other, {})
+        decision = without_plane(decision)
     return scan.replacing(here, replace(decision, lengths=decision.lengths | {edit.quantity: line}))
 
 

@@ -4,10 +4,18 @@ from dataclasses import replace
 
 from fetometry.exams.fetuses import by_fetus
 from fetometry.measuring.reviewing import as_decision
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
-from fetometry.review.edits.changes import Changes, OpenScan, decision_on, passed
+from fetometry.review.edits.changes import (
+    Changes,
+    OpenScan,
+    Question,
+    decision_on,
+    passed,
+    without_plane,
+)
 from fetometry.sources.fetus_names import LABELS
 from fetometry.sources.records import as_shown
 
@@ -16,8 +24,21 @@ def accept(scan: OpenScan) -> Changes:
     return scan.replacing(scan.finding, passed(decision_on(scan.finding)))
 
 
-def reject(scan: OpenScan) -> Changes:
-    rejected = replace(decision_on(scan.finding), verdict=Verdict.REJECTED, is_chosen=False)
+def reject(scan: OpenScan, keeps_lengths: bool | None) -> Changes:
+    before = decision_on(scan.finding)
+    has_view_and_lengths = bool(before.lengths) and before.plane != Plane.OTHER
+    if has_view_and_lengths and keeps_lengths is None:
+        names = ", ".join(before.lengths)
+        raise Question(
+            f"This scan also has a drawn {names}. What do you reject?",
+            {
+                f"The {before.plane} alone": {"keeps_lengths": True},
+                "The whole scan": {"keeps_lengths": False},
+            },
+        )
+    if has_view_and_lengths and keeps_lengths:
+        return scan.replacing(scan.finding, without_plane(before))
+    rejected = replace(before, verdict=Verdict.REJECTED, is_chosen=False)
     return scan.replacing(scan.finding, rejected)
 
 

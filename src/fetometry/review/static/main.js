@@ -61,7 +61,16 @@ function watchChart() {
   const chart = select("chart");
   chart.append(...vocabulary.charts.map((name) => new Option(name, name)));
   chart.value = state.chart;
-  chart.addEventListener("change", () => setChart(chart.value));
+  let isByPointer = false;
+  for (const type of ["pointerdown", "keydown"]) {
+    chart.addEventListener(type, () => {
+      isByPointer = type === "pointerdown";
+    });
+  }
+  chart.addEventListener("change", () => {
+    if (isByPointer) chart.blur(); // Or the next key would choose a chart by its first letter.
+    setChart(chart.value);
+  });
 }
 
 /** @param {BeforeUnloadEvent} event */

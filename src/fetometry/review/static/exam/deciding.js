@@ -33,8 +33,7 @@ export function decide(kind) {
   if (!checkEditable()) return;
   if (performance.now() - state.arrivedAt < SEEING_MS) return hint(TOO_SOON);
   async function saveAndMoveOn() {
-    await save({ kind });
-    await showNextWaiting();
+    if (await save({ kind })) await showNextWaiting();
   }
   move(forThisScan(withFindingInSight(saveAndMoveOn)));
 }

@@ -2,7 +2,7 @@
 
 /** @import { Edit, Exam, FormName } from "./types.js" */
 
-import { REFUSED, statusOf, textOf } from "./api.js";
+import { NO_REPLY, REFUSED, statusOf, textOf } from "./api.js";
 import { ask } from "./asking.js";
 import { byId, input, select } from "./dom.js";
 import { save } from "./saving.js";
@@ -58,8 +58,9 @@ function send(name, edit, onSaved) {
       onSaved?.();
       setRefusal(name);
     } catch (error) {
+      const outcome = statusOf(error) === NO_REPLY ? "Perhaps not saved." : "Not saved.";
       update({ status: "" });
-      setRefusal(name, `Not saved. ${textOf(error)}`);
+      setRefusal(name, `${outcome} ${textOf(error)}`);
       if (statusOf(error) !== REFUSED) throw error;
     }
   });

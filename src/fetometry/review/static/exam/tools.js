@@ -6,7 +6,7 @@ import { commit, sketch } from "./drafts.js";
 import { middleSpan, spanning } from "./geometry.js";
 import { save } from "./saving.js";
 import { EMPTY_HANDED, hint, opened, state, update, usualDrawable } from "./state.js";
-import { onScan } from "./turns.js";
+import { checkEditable, onScan } from "./turns.js";
 import { drawableOf, SCALE, vocabulary } from "./vocabulary.js";
 
 /** The length of a shape that is offered to the keyboard, as a share of its pane. */
@@ -35,7 +35,7 @@ async function askWhatToDraw() {
 export const drawAnything = () => onScan(askWhatToDraw);
 
 /** @param {string} name */
-export const drawNamed = (name) => onScan(() => toggle(name));
+export const drawNamed = (name) => checkEditable() && toggle(name);
 
 export function drawUsual() {
   onScan(() => {
@@ -46,8 +46,10 @@ export function drawUsual() {
 
 export const openPane = () => state.screen?.panes[opened().place.pane];
 
+/** It waits for no reply, or the distance that is typed next would be taken for keys. */
 export function startScale() {
-  onScan(() => (openPane()?.can_be_scaled ? toggle(SCALE) : hint("This scan has its scale.")));
+  if (openPane()?.can_be_scaled === false) hint("This scan has its scale.");
+  else drawNamed(SCALE);
 }
 
 /**

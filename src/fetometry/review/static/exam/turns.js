@@ -4,7 +4,7 @@ import { REFUSED, STALE, statusOf, textOf } from "./api.js";
 import { reload } from "./showing.js";
 import { canEdit, EMPTY_HANDED, hint, state, update } from "./state.js";
 
-const NOT_IN_SIGHT = "That was not done, as another scan was coming into sight.";
+const NOT_IN_SIGHT = "That was not done, as what is shown was just changing.";
 const NOT_EDITABLE = "Nothing can be changed here now.";
 
 /** @type {Promise<unknown>} */
@@ -17,7 +17,13 @@ let movesUnderWay = 0;
  */
 async function recover(error) {
   const status = statusOf(error);
-  update({ status: "", [status === STALE ? "warning" : "message"]: textOf(error) });
+  const hasLaterSteps = state.waiting > 1;
+  if (status === STALE || hasLaterSteps) {
+    // Those that counted on this step are dropped, and moving on must not hide that it failed.
+    update({ status: "", warning: textOf(error), visit: state.visit + 1 });
+  } else {
+    update({ status: "", message: textOf(error) });
+  }
   if (!state.exam || status === REFUSED) return;
   update({ ...EMPTY_HANDED, isUnsure: true, visit: state.visit + 1 });
   await reload().catch(() => {});
