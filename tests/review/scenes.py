@@ -40,6 +40,6 @@ def split_screen(left, right, is_scaled=True):
 
 
 def twins_clip(path=Path("clip")):
-    """The model reports the head that is held longer. Frames 8 and 9 show another."""
-    frames = [phantom("head").frame] * 8 + [phantom("head", 1).frame] * 2
+    """The model reports the head that is held still. The last frame, 9, shows another."""
+    frames = [phantom("head").frame] * 8 + [BLANK, phantom("head", 1).frame]
     return save_dicom(path, dicom(np.stack(frames)))
