@@ -218,10 +218,16 @@ def test_a_worker_that_has_stopped_is_replaced(inline_node, archive, monkeypatch
 
 
 def test_the_options_of_an_exam_apply(inline_node, archive):
-    with inline_node(archive.port, Options.of(workers=1, chart="who")) as port:
-        send(port, study())
+    (femur,) = study()
+    mm_per_pixel = 10 * femur.SequenceOfUltrasoundRegions[0].PhysicalDeltaX
+    del femur.SequenceOfUltrasoundRegions
+    options = Options.of(workers=1, chart="who", mm_per_pixel=mm_per_pixel, ignore_ruler=True)
+    with inline_node(archive.port, options) as port:
+        send(port, [femur])
         deliver_now()
-    assert "'WHO'" in str(*archive.reports())
+    (report,) = archive.reports()
+    assert "'WHO'" in str(report)
+    assert lengths_mm(report).keys() == {"FL"}
 
 
 def test_an_unconfirmed_view_that_would_raise_a_flag_is_reported(inline_node, archive, monkeypatch):

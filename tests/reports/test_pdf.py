@@ -172,7 +172,7 @@ def test_the_nodes_pdf_is_a_valid_object_of_the_same_patient_and_study():
 
 def test_the_pages_pdf_of_a_pregnancy_has_every_visit_and_the_comment():
     exams = [entry.exam for entry in cohort_of([], *VISITS).pregnancies[1]]
-    text = text_of(downloads.pregnancy(exams[-1:], exams, RenderOptions(comment="Deliver.")).body)
+    text = text_of(downloads._pregnancy_pdf(exams[-1:], exams, RenderOptions(comment="Deliver.")))
     assert all(part in text for part in ("20 Jul 2026", "31 Aug 2026", "Deliver.", "Signature"))
 
 
