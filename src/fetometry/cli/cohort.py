@@ -90,4 +90,5 @@ def cohort(
     if not (csv or html or pdf or flow):
         said = ["For the table, add --csv FILE. For charts, add --html DIR."]
     print(summary, *said, sep="\n", file=stream_beside(csv, flow))
+    studies.leave_to_the_exit(whole)
     raise typer.Exit(int(any(result.status == Status.ERROR for result in whole.results)))

@@ -58,3 +58,12 @@ def measure_study(
     if len(problems) > _PROBLEMS_SHOWN:
         print(f"There are {len(problems):,} such notes in all.", file=sys.stderr)
     return measured_cohort(study, options, journal_place, (*outputs, visits), with_progress)
+
+
+def leave_to_the_exit(cohort: "Cohort") -> None:
+    """Freeing 100,000 visits one by one takes most of a second, just before the process ends.
+
+    What a cycle holds waits for the collector, which the command does not run again.
+    """
+    cycle: list[object] = [cohort]
+    cycle.append(cycle)
