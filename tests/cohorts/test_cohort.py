@@ -33,7 +33,7 @@ def test_the_simulated_cohort_gives_its_table_flow_and_pages_and_resumes(export)
     assert "Rows with a weight centile" in run(*command, "--flow", "flow.md").stdout
     table = pd.read_csv("table.csv")
     assert table.excluded.dropna().tolist() == ["no-scans"]
-    assert table.CRL_mm[table.dating_visit].notna().tolist() == [True]
+    assert table.crl_mm[table.dating_visit].notna().tolist() == [True]
     assert table.folder_used.iloc[-1] == "empty"
     assert all(
         table[name].dtype.kind in "fi" for name in table if name.endswith(("_mm", "_z", "_g"))

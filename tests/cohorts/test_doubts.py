@@ -2,6 +2,7 @@
 
 import pytest
 
+from fetometry.cohorts.cohort import Cohort
 from tests.cohorts.support import AT_20, AT_28, AT_30, LENGTHS, cohort_of, column, of_sheet, rows_of
 from tests.exams.made_up import study
 
@@ -77,3 +78,10 @@ def test_a_scan_date_is_left_open_if_only_its_swap_fits_the_growth(visits, swapp
 def test_a_length_that_lost_and_would_be_out_of_proportion_is_a_possible_flag():
     (row,) = of_sheet("HC,AC,FL1,FL2,FL3", "260,233,51,51.4,33")
     assert (row["flags"], row["possible_flags"]) == ("", "FL:out-of-proportion")
+
+
+def test_a_pregnancy_that_is_assessed_again_alone_keeps_its_doubts():
+    own = "999,2026-01-05,2025-10-13,84,,,", f"999,2026-05-11,2025-10-13,,{AT_30}"
+    whole = cohort_of([], f"MRN,Date,LMP,CRL,{LENGTHS}", *own, *OTHER_WOMEN)
+    again = Cohort.of(whole.study_of(whole.entries[1].pregnancy), [])
+    assert again.entries[0].exam.dating is None

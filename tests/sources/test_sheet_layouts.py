@@ -221,3 +221,9 @@ def test_a_middle_initial_splits_no_patient_who_is_known_by_name(first, second, 
     visits = f"{first},2026-03-02,2025-09-22,{AT_20}", f"{second},2026-05-11,,{AT_30}"
     rows = of_sheet("Patient,Date,LMP,HC,AC,FL", *visits)
     assert (rows[1]["dated_age_days"] == 231) == is_one
+
+
+def test_one_value_of_an_earlier_visit_is_not_taken_as_this_ones():
+    rows = of_sheet("GA,HC,AC,FL,Cervix 20w (mm)", f"28+0,{AT_28},21")
+    assert column(rows, "cervix_mm", "excluded") == [(None, None)]
+    assert "Cervix 20w" in rows.notes[1]

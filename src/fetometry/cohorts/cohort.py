@@ -51,7 +51,7 @@ class Cohort:
     def study_of(self, pregnancy: Pregnancy) -> Study:
         """With which one pregnancy can be assessed again alone, and come out as it does here."""
         visits = [match.visit for match in pregnancy.matches if match.visit]
-        return replace(self.study, sheet=Sheet(visits), doubt=pregnancy.doubt)
+        return replace(self.study, sheet=Sheet(visits), as_linked=pregnancy)
 
     @property
     def account(self) -> list[Notice]:

@@ -192,7 +192,12 @@ def _pregnancy(
     study: Study, identity: str, matches: list[Match], doubt: Notice | None = None
 ) -> Pregnancy:
     label = next(filter(None, map(label_in_sheet, matches)), "")
-    return Pregnancy(label, pseudonym(study.key, identity), matches, doubt or study.doubt)
+    pregnancy = Pregnancy(label, pseudonym(study.key, identity), matches, doubt)
+    if whole := study.as_linked:
+        pregnancy.doubt, pregnancy.earlier = doubt or whole.doubt, whole.earlier
+        pregnancy.has_others_date = whole.has_others_date
+        pregnancy.with_same_lmp = whole.with_same_lmp
+    return pregnancy
 
 
 def _number_repeated_labels(pregnancies: Sequence[Pregnancy]) -> None:

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fetometry.model.notices import Notice
+from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
 from fetometry.obstetrics.chart_file import Chart, chart_of
 from fetometry.sources.sheets.sheet import Sheet
@@ -24,8 +24,8 @@ class Study:
     """Whether the sheet's IDs and scan dates stand where the headers contradict them."""
     has_own_numbering: bool | None = None
     """Whether the sheet numbers its patients otherwise than the headers do. None is to find out."""
-    doubt: Notice | None = None
-    """If this is one pregnancy of a larger study: why other visits may be of it too."""
+    as_linked: Pregnancy | None = None
+    """If this is one pregnancy of a larger study, that one, with its doubts."""
     key: bytes = field(default_factory=secrets.token_bytes, repr=False)
     """Of the pseudonyms."""
 

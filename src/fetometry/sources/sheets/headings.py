@@ -14,6 +14,7 @@ from fetometry.model.quantities import QUANTITIES
 from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.sources.fetus_names import label_of
+from fetometry.sources.sheets.numbering import WEEKS, SeriesMark, without_numbers
 from fetometry.sources.sheets.roles import AGES, HEADINGS, OF_ONE_VISIT, SYNONYMS, Preference, Role
 
 Name = TypeVar("Name", bound=str)
@@ -39,14 +40,6 @@ class Qualifiers(Struct, frozen=True):
     fetus: str | None = None
     calipers: BpdConvention | None = None
     embryo_days: int | None = None
-
-
-class SeriesMark(Struct, frozen=True):
-    """What tells a column from others of its kind, as in "HC 2" and "HC visit 2"."""
-
-    label: str
-    is_visit: bool = False
-    """Whether its words say so. A bare number may count repeats too."""
 
 
 class HeadingMeaning(Struct, frozen=True):
@@ -81,11 +74,11 @@ _CALIPERS = {
 }
 _EMBRYO_DAYS = re.compile(r"\b(?:day|d) ([2-7])\b|\bblastocyst\b")
 BLASTOCYST_DAYS = 5
-_WEEKS, _DAYS = "(?:weeks?|wks?|w+)", "(?:days?|d+)"
+_DAYS = "(?:days?|d+)"
 _UNITS = {
-    AgeUnit.WEEKS_AND_DAYS: re.compile(rf"\b{_WEEKS} (and )?{_DAYS}\b"),
-    AgeUnit.DECIMAL_WEEKS: re.compile(rf"\b(decimal {_WEEKS}|{_WEEKS} decimal|decimal)\b"),
-    AgeUnit.WEEKS: re.compile(rf"\b{_WEEKS}\b"),
+    AgeUnit.WEEKS_AND_DAYS: re.compile(rf"\b{WEEKS} (and )?{_DAYS}\b"),
+    AgeUnit.DECIMAL_WEEKS: re.compile(rf"\b(decimal {WEEKS}|{WEEKS} decimal|decimal)\b"),
+    AgeUnit.WEEKS: re.compile(rf"\b{WEEKS}\b"),
     AgeUnit.DAYS: re.compile(rf"\b{_DAYS}\b"),
     "mm": re.compile(r"\b(mm|millimet(re|er)s)\b"),
     "cm": re.compile(r"\b(cms?|centimet(re|er)s)\b"),
@@ -108,28 +101,6 @@ _ASKED_FLOWS = {
 _QUADRANT = re.compile(
     r"(?P<fluid>(?:afi|af|amniotic fluid index|amniotic fluid|fluid|liquor) )?"
     r"(?P<word>q|quad|quadrant) (?P<number>[1-4])"
-)
-_ORDINALS = {
-    "first": "1",
-    "second": "2",
-    "third": "3",
-    "fourth": "4",
-    "1 st": "1",
-    "2 nd": "2",
-    "3 rd": "3",
-    "4 th": "4",
-}
-_ORDINAL = re.compile(rf"\b({'|'.join(_ORDINALS)})\b")
-_VISIT_WORDS = "visit|scan|v|t|trimester|time point|timepoint"
-_COUNT = "(?P<label>1[0-2]|0?[1-9])"
-_VISIT_LABELS = (
-    re.compile(rf"\b(?P<label>[1-4]\d) {_WEEKS}\b(?: (?:visit|scan)\b)?"),
-    re.compile(rf"\b(?:{_VISIT_WORDS}) (?:number )?{_COUNT}\b"),
-    re.compile(rf"\b{_COUNT} (?:trimester scan|{_VISIT_WORDS})\b"),
-)
-_REPEAT_LABELS = (
-    re.compile(rf"\b(?:(?:measurement|measure|repeat|rep|reading|number) )?{_COUNT}\b"),
-    re.compile(r"\b(?P<label>mean|average|avg|repeat)\b"),
 )
 
 
@@ -250,13 +221,9 @@ def _quadrant(subject: str, stated: Qualifiers) -> HeadingMeaning | None:
 
 
 def _numbered_meaning(heading: str) -> HeadingMeaning | None:
-    words = _ORDINAL.sub(lambda ordinal: _ORDINALS[ordinal[0]], _shortened(heading))
-    for pattern in (*_VISIT_LABELS, *_REPEAT_LABELS):
-        for found in pattern.finditer(words):
-            meaning = _plain_meaning(f"{words[: found.start()]} {words[found.end() :]}")
-            if meaning:
-                series = SeriesMark(found["label"].lstrip("0"), is_visit=pattern in _VISIT_LABELS)
-                return replace(meaning, series=series)
+    for words, series in without_numbers(_shortened(heading)):
+        if meaning := _plain_meaning(words):
+            return replace(meaning, series=series)
     return None
 
 

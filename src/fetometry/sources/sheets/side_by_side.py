@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from fetometry.sources.sheets.header import Column, Unread
-from fetometry.sources.sheets.headings import SeriesMark
+from fetometry.sources.sheets.numbering import SeriesMark
 from fetometry.sources.sheets.roles import AGES, OF_ONE_VISIT, Role
 from fetometry.tables.cells import BLANKS, text_of
 from fetometry.tables.grids import Cells
@@ -61,22 +61,21 @@ def with_series_settled(columns: Sequence[Column]) -> list[Column]:
     numbered = [column for column in columns if _series(column)]
     values = [column for column in numbered if column.role == Role.VALUE]
     timed = {_label(column) for column in numbered if column.role in _WHEN}
-    are_visits = any(_label(column) in timed or _says_visit(column) for column in values)
-    if are_visits and _share_one_day(columns):
-        unknown = numbered  # Ages and lengths that are numbered alike may be those of twins.
-    elif are_visits:
-        return [
-            _in_series(column, SeriesMark(_label(column), is_visit=True))
-            if _series(column)
-            else column
-            for column in columns
-        ]
-    else:
-        unknown = [column for column in numbered if column not in values]
+    have_own_days = any(_label(column) in timed for column in values)
+    if have_own_days and not _share_one_day(columns):
+        return [_as_visit(column) if column in numbered else column for column in columns]
+    # Ages and lengths that are numbered alike, on one day, may be those of twins.
+    repeats = [] if have_own_days else [column for column in values if not _says_visit(column)]
     return [
-        replace(column, meaning=None, unread=Unread.VISIT_OR_TWIN) if column in unknown else column
+        replace(column, meaning=None, unread=Unread.VISIT_OR_TWIN)
+        if column in numbered and column not in repeats
+        else column
         for column in columns
     ]
+
+
+def _as_visit(column: Column) -> Column:
+    return _in_series(column, SeriesMark(_label(column), is_visit=True))
 
 
 def _says_visit(column: Column) -> bool:
