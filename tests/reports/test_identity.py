@@ -15,6 +15,7 @@ from fetometry.reports import identity
 from fetometry.reports.dicom_objects import secondary_capture
 from fetometry.reports.sr import structured_report
 from fetometry.scans.dicom_header import header_of
+from tests.exams.made_up import study
 from tests.support import dicom, phantom, save_dicom
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -39,7 +40,7 @@ def raw(dataset, keyword):
 
 @cache
 def plain_report():
-    return structured_report(assess(measure(dicom(phantom("femur").frame))))
+    return structured_report(assess(study()))
 
 
 def report_for(**elements):

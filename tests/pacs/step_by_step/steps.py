@@ -100,16 +100,15 @@ class Steps:
         dataset.SOPInstanceUID, dataset.SeriesInstanceUID = instance, f"{study}.0"
         dataset.StudyDate = date(2026, 6, 15).strftime("%Y%m%d")
         origin = Origin("spool", header_of(dataset), Pane(Box(0, 0, 60, 60)))
-        known = {"source": instance, "study_uid": study, "image_uid": instance, "origin": origin}
+        key = object_key(study, instance)
+        known = {"source": key, "study_uid": study, "image_uid": instance, "origin": origin}
         result = finding("FL", fl_mm, shapes={"femur": Segment(5, 5, 50, 9)}, **known)
         if reason:
             result = Result(**known).failed(NoMeasurement(reason, "No."))
         incoming = self.spool.folder.new_incoming()
         incoming.write_bytes(b"pixels")
         content = str(next(self.serials))
-        arrival = Arrival(
-            object_key(study, instance), study_key(study), instance, content, patient, ImageMarks()
-        )
+        arrival = Arrival(key, study_key(study), instance, content, patient, ImageMarks())
         self.results[self.spool.inbox.add(incoming, arrival).file] = result
 
     def report(self):
