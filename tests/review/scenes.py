@@ -40,6 +40,11 @@ def split_screen(left, right, is_scaled=True):
 
 
 def twins_clip(path=Path("clip")):
-    """The model reports the head that is held still. The last frame, 9, shows another."""
-    frames = [phantom("head").frame] * 8 + [BLANK, phantom("head", 1).frame]
+    """Five frames of one head, and five of another. The model reports one of them."""
+    frames = [phantom("head").frame] * 5 + [phantom("head", 1).frame] * 5
     return save_dicom(path, dicom(np.stack(frames)))
+
+
+def other_twins_frame(exam):
+    (finding,) = exam["findings"]
+    return 7 if finding["frame"] < 5 else 2

@@ -9,7 +9,7 @@ import pydicom
 import pytest
 
 from fetometry import assess_all, measure
-from tests.review.scenes import twins_clip
+from tests.review.scenes import other_twins_frame, twins_clip
 from tests.review.serving import DECISIONS, Served, served
 from tests.review.support import call, edit, edit_exam, stored, undo, write_patients
 from tests.support import phantom, save_png
@@ -109,11 +109,12 @@ def test_measuring_another_frame_asks_before_it_replaces_a_head():
     edit(link, "clip", "Assign", fetus="A")
     edit(link, "clip", "Accept")
     (before,) = stored(link)["findings"]
-    _, reply = edit(link, "clip", "Measure", frame=9, plane="head")
+    frame = other_twins_frame(stored(link))
+    _, reply = edit(link, "clip", "Measure", frame=frame, plane="head")
     assert "accepted head for fetus A" in reply["question"]["text"]
-    edit(link, "clip", "Measure", frame=9, plane="head", replaces_open=False)
-    first, second = stored(link)["findings"]
-    assert (first["shapes"], first["fetus"], second["fetus"]) == (before["shapes"], "A", None)
+    edit(link, "clip", "Measure", frame=frame, plane="head", replaces_open=False)
+    shapes = {finding["fetus"]: finding["shapes"] for finding in stored(link)["findings"]}
+    assert shapes["A"] == before["shapes"] != shapes[None]
 
 
 def test_twins_discordance_always_shows_or_says_why_not():

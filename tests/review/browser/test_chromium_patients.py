@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from playwright.sync_api import expect
 
-from tests.review.scenes import BLANK, twins_clip
+from tests.review.scenes import BLANK, other_twins_frame, twins_clip
 from tests.review.serving import reviewed_records, served
 from tests.review.support import lines_of, reviews, stored, write_patients
 from tests.support import dicom, phantom, save_dicom, save_png
@@ -91,7 +91,7 @@ def test_the_other_twins_frame_is_added_beside_the_corrected_head(reader):
     reader.click("[data-action=assign][data-fetus=A]")
     reader.drag(reader.handle(0), (8, 0))
     size = reader.value("HC")
-    reader.page.locator("#frame").fill("9")
+    reader.page.locator("#frame").fill(str(other_twins_frame(stored(link))))
     reader.settle()
     reader.press("m")
     reader.answer("keep both")
@@ -133,12 +133,16 @@ def test_work_on_another_frame_never_costs_a_clip_its_finding(reader):
 
 
 def test_a_damaged_frame_does_not_strand_the_clip(reader):
-    reader.open(served(twins_clip()))
-    reader.page.route("**/frames/8", lambda route: route.fulfill(status=400, body="It is damaged."))
-    reader.page.locator("#frame").fill("8")
+    link = served(twins_clip())
+    damaged = other_twins_frame(stored(link))
+    reader.open(link)
+    reader.page.route(
+        f"**/frames/{damaged}", lambda route: route.fulfill(status=400, body="It is damaged.")
+    )
+    reader.page.locator("#frame").fill(str(damaged))
     reader.sees("#message", "damaged")
     expect(reader.page.locator("#frame")).to_be_visible()
     expect(reader.page.locator("[data-plane=head]")).to_be_disabled()
     reader.press(".")
-    reader.sees("#frame-number", "9")
+    reader.sees("#frame-number", str(damaged + 1))
     expect(reader.page.locator("#image")).to_be_visible()
