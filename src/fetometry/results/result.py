@@ -291,6 +291,8 @@ class Result:
                 calipers = [each | {"shape": each} for each in record.get("calipers", ())]
                 wordless = record | {"calipers": calipers, "cause": None, "notices": ()}
                 result = from_plain(wordless, cls)
+                if not (record.get("message") or record.get("notes")):
+                    return result
                 return replace(result, cause=cause_in(record), notices=notices_in(record))
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"This is not one of fetometry's records ({error}).") from error
