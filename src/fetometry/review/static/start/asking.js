@@ -1,4 +1,5 @@
-import { button, byId, say } from "./elements.js";
+import { byId, showText } from "../exam/dom.js";
+import { button } from "./elements.js";
 
 /**
  * Put a question, with a button for each answer. Escape gives null.
@@ -17,8 +18,8 @@ export async function ask(question, answers) {
       dialog.close();
     }),
   );
-  say("question-text", question);
-  byId("answers", HTMLElement).replaceChildren(...buttons);
+  showText("question-text", question);
+  byId("answers").replaceChildren(...buttons);
   dialog.showModal();
   await new Promise((resume) => dialog.addEventListener("close", resume, { once: true }));
   return given;

@@ -2,8 +2,10 @@
 
 /** @import { ListedPath, FolderListing, ListingReply, NamedPath } from "./types.js" */
 
-import { button, byId, element, say } from "./elements.js";
-import { messageOf, post } from "./requests.js";
+import { textOf } from "../exam/api.js";
+import { byId, showText } from "../exam/dom.js";
+import { button, element } from "./elements.js";
+import { post } from "./requests.js";
 import { counted } from "./wording.js";
 
 const dialog = byId("chooser", HTMLDialogElement);
@@ -48,19 +50,19 @@ function remarksOn({ choices, unlisted, other_files }) {
  * @param {NamedPath[]} places
  */
 function render(listing, places) {
-  const list = byId("choices", HTMLElement);
+  const list = byId("choices");
   const hadFocus = list.contains(document.activeElement);
   shown = listing;
   pathField.value = listing.path;
   pathField.scrollLeft = pathField.scrollWidth;
   byId("up", HTMLButtonElement).disabled = !listing.parent;
   const placeButtons = places.map(({ name, path }) => button(name, () => show(path)));
-  byId("places", HTMLElement).replaceChildren(...placeButtons);
+  byId("places").replaceChildren(...placeButtons);
   const choices = listing.choices.filter(({ kind }) => !(onlySheets && kind === "zip"));
   list.replaceChildren(...choices.map(row));
   list.scrollTop = 0;
   if (hadFocus) (list.querySelector("button") ?? folderButton).focus();
-  say("chooser-remarks", remarksOn(listing));
+  showText("chooser-remarks", remarksOn(listing));
 }
 
 /**
@@ -77,11 +79,11 @@ async function show(path, wanted = "") {
     /** @type {ListingReply} */
     const reply = await post("listing", { path, wanted });
     if (ownRequest !== latestRequest) return;
-    say("chooser-problem", "");
+    showText("chooser-problem", "");
     if ("file" in reply) take(reply.file);
     else render(reply.listing, reply.places);
   } catch (error) {
-    if (ownRequest === latestRequest) say("chooser-problem", messageOf(error));
+    if (ownRequest === latestRequest) showText("chooser-problem", textOf(error));
   }
 }
 
@@ -102,7 +104,10 @@ export async function choose(what) {
   onlySheets = what === "sheet";
   chosen = null;
   folderButton.hidden = onlySheets;
-  say("chooser-title", onlySheets ? "Choose a sheet of visits" : "Choose a folder, zip or sheet");
+  showText(
+    "chooser-title",
+    onlySheets ? "Choose a sheet of visits" : "Choose a folder, zip or sheet",
+  );
   await show(shown?.path ?? "");
   dialog.showModal();
   await new Promise((resume) => dialog.addEventListener("close", resume, { once: true }));

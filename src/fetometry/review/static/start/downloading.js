@@ -2,8 +2,9 @@
 
 /** @import { ExportSummary } from "./types.js" */
 
+import { json, request } from "../exam/api.js";
 import { element } from "./elements.js";
-import { get, pause, request } from "./requests.js";
+import { pause } from "./requests.js";
 import { counted, fileNameIn, progressText } from "./wording.js";
 
 const POLL_MS = 500;
@@ -23,7 +24,7 @@ addEventListener("beforeunload", (event) => {
 async function untilMeasured() {
   for (let hasWaited = false; ; hasWaited = true) {
     /** @type {ExportSummary} */
-    const summary = await get("export");
+    const summary = await json("export");
     if (summary.is_done || summary.failure) return hasWaited;
     const waiting = counted(underWay.size, "download");
     notice.textContent = `${progressText(summary)}. ${waiting} will follow. Keep this tab open.`;

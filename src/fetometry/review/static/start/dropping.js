@@ -2,8 +2,9 @@
 
 /** @import { DroppedFile, OpenExport } from "./types.js" */
 
+import { json, NO_REPLY, request, statusOf } from "../exam/api.js";
 import { batchesOf } from "./batches.js";
-import { get, post, RequestError, request } from "./requests.js";
+import { post } from "./requests.js";
 import { counted } from "./wording.js";
 
 const BATCH_LIMITS = { bytes: 32_000_000, count: 500 };
@@ -96,8 +97,8 @@ async function send(drop, batch, signal) {
     await request(`drops/${drop}`, { method: "PUT", body, signal });
   } catch (error) {
     signal.throwIfAborted();
-    if (error instanceof RequestError && error.status) throw error;
-    await get("state"); // A stopped server and an unreadable file look alike until now.
+    if (statusOf(error) !== NO_REPLY) throw error;
+    await json("state"); // A stopped server and an unreadable file look alike until now.
     throw new Error(UNREADABLE);
   }
 }
@@ -110,6 +111,7 @@ async function send(drop, batch, signal) {
  */
 export async function openCopies(files, { onProgress, signal }) {
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  /** @type {{ drop: string }} */
   const { drop } = await post("drops", { files: files.length, bytes });
   const giveUp = () => navigator.sendBeacon(`api/drops/${drop}/give-up`, "{}");
   addEventListener("pagehide", giveUp);

@@ -1,8 +1,11 @@
 // A review that was given its folder in a command has no start page to go back to.
 
-import { byId } from "./elements.js";
-import { get } from "./requests.js";
+/** @import { AboutExport } from "./types.js" */
+
+import { json } from "../exam/api.js";
+import { byId } from "../exam/dom.js";
 
 // If nothing answers, the exam page says so.
-const summary = await get("export").catch(() => null);
+/** @type {AboutExport | null} */
+const summary = await json("export").catch(() => null);
 byId("to-start", HTMLAnchorElement).hidden = !summary?.has_start_page;

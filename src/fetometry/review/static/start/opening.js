@@ -2,8 +2,9 @@
 
 /** @import { OpenExport, StartState } from "./types.js" */
 
+import { json } from "../exam/api.js";
 import { ask } from "./asking.js";
-import { get, post } from "./requests.js";
+import { post } from "./requests.js";
 
 /** @typedef {{ path: string } | { export: string }} SheetSource */
 
@@ -28,7 +29,7 @@ export function useSheet(scans, sheet) {
  */
 export async function offeredSheets(scans) {
   /** @type {StartState} */
-  const { open } = await get("state");
+  const { open } = await json("state");
   const alone = open.filter(({ has_scans }) => !has_scans);
   /** @type {[string, SheetSource][]} */
   const offers = alone.map(({ name, token }) => [`Use ${name}`, { export: token }]);
@@ -50,7 +51,7 @@ async function withOfferedSheet(scans) {
 /** @param {OpenExport} sheet */
 async function withOfferedScans(sheet) {
   /** @type {StartState} */
-  const { open } = await get("state");
+  const { open } = await json("state");
   const withScans = open.filter(({ has_scans }) => has_scans);
   if (!withScans.length) return sheet;
   /** @type {[string, OpenExport | null][]} */

@@ -1,10 +1,12 @@
 // The page of an open export's tables and reports.
 
-/** @import { ExportSummary } from "./types.js" */
+/** @import { AboutExport } from "./types.js" */
 
+import { json, textOf } from "../exam/api.js";
+import { byId, showText } from "../exam/dom.js";
 import { download } from "./downloading.js";
-import { byId, element, say } from "./elements.js";
-import { get, messageOf, pause } from "./requests.js";
+import { element } from "./elements.js";
+import { pause } from "./requests.js";
 import { progressText } from "./wording.js";
 
 const POLL_MS = 1000;
@@ -24,22 +26,22 @@ function updateLinks() {
   byId("audit", HTMLAnchorElement).href = `audit?${chosenOptions()}`;
 }
 
-/** @param {ExportSummary & { has_start_page: boolean }} summary */
+/** @param {AboutExport} summary */
 function render(summary) {
   const hasScans = summary.total > 0;
-  say("name", summary.name);
-  say("progress", progressText(summary));
-  byId("to-start", HTMLElement).hidden = !summary.has_start_page;
+  showText("name", summary.name);
+  showText("progress", progressText(summary));
+  byId("to-start").hidden = !summary.has_start_page;
   for (const part of document.querySelectorAll(".needs-scans")) {
     part.toggleAttribute("hidden", !hasScans);
   }
-  byId("no-sheet", HTMLElement).hidden = Boolean(summary.sheet);
-  byId("sheet", HTMLElement).hidden = !summary.sheet;
-  say("sheet-name", `What was read of ${summary.sheet}`);
+  byId("no-sheet").hidden = Boolean(summary.sheet);
+  byId("sheet").hidden = !summary.sheet;
+  showText("sheet-name", `What was read of ${summary.sheet}`);
   if (shownNotes !== summary.sheet_notes.join()) {
     shownNotes = summary.sheet_notes.join();
     const notes = summary.sheet_notes.map((note) => element("li", {}, note));
-    byId("sheet-notes", HTMLElement).replaceChildren(...notes);
+    byId("sheet-notes").replaceChildren(...notes);
   }
 }
 
@@ -47,9 +49,9 @@ for (const offer of document.querySelectorAll("button[data-download]")) {
   offer.addEventListener("click", () => {
     const options = chosenOptions();
     if (identifyField.checked) options.set("identify", "1");
-    say("problem", "");
+    showText("problem", "");
     download(`${offer.getAttribute("data-download")}?${options}`).catch((error) =>
-      say("problem", messageOf(error)),
+      showText("problem", textOf(error)),
     );
   });
 }
@@ -57,17 +59,16 @@ chartField.onchange = updateLinks;
 
 for (;;) {
   try {
-    const summary = await get("export");
+    /** @type {AboutExport} */
+    const summary = await json("export");
     if (!chartField.length) {
-      /** @type {string[]} */
-      const charts = summary.charts;
-      chartField.append(...charts.map((name) => new Option(name)));
+      chartField.append(...summary.charts.map((name) => new Option(name)));
       updateLinks();
     }
     render(summary);
-    say("stopped", "");
+    showText("stopped", "");
   } catch (error) {
-    say("stopped", messageOf(error));
+    showText("stopped", textOf(error));
   }
   await pause(POLL_MS);
 }

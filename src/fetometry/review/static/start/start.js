@@ -3,12 +3,14 @@
 /** @import { Watcher } from "./dropping.js" */
 /** @import { DroppedFile, OpenExport, RecentExport, StartState } from "./types.js" */
 
+import { json, textOf } from "../exam/api.js";
+import { byId, showText } from "../exam/dom.js";
 import { ask } from "./asking.js";
 import { choose } from "./chooser.js";
 import { droppedFiles, openCopies, pickedFiles } from "./dropping.js";
-import { button, byId, element, say } from "./elements.js";
+import { button, element } from "./elements.js";
 import { enter, linkTo, offeredSheets, useSheet } from "./opening.js";
-import { get, messageOf, pause, post } from "./requests.js";
+import { pause, post } from "./requests.js";
 import { progressText } from "./wording.js";
 
 const POLL_MS = 1000;
@@ -27,15 +29,15 @@ let hasQuit = false;
  */
 async function attempt(doing, action) {
   controls.disabled = true;
-  say("problem", "");
-  say("doing", doing);
+  showText("problem", "");
+  showText("doing", doing);
   try {
     await action();
   } catch (error) {
     const isCancelled = error instanceof DOMException && error.name === "AbortError";
-    if (!isCancelled) say("problem", messageOf(error));
+    if (!isCancelled) showText("problem", textOf(error));
   }
-  say("doing", "");
+  showText("doing", "");
   await refresh();
   controls.disabled = false;
 }
@@ -52,7 +54,7 @@ function open(path, sheet = null) {
 function openDropped(findFiles) {
   const cancelling = new AbortController();
   /** @type {Watcher} */
-  const watcher = { onProgress: (text) => say("doing", text), signal: cancelling.signal };
+  const watcher = { onProgress: (text) => showText("doing", text), signal: cancelling.signal };
   cancelButton.onclick = () => cancelling.abort();
   cancelButton.hidden = false;
   return attempt("Looking at the files…", async () => {
@@ -79,7 +81,7 @@ async function addSheet(scans) {
     sheet = path ? { path } : null;
   }
   if (!sheet) return;
-  say("doing", "Reading the sheet…");
+  showText("doing", "Reading the sheet…");
   await useSheet(scans, sheet);
 }
 
@@ -134,8 +136,8 @@ function recentRow({ name, path, sheet, sheet_name }) {
  * @param {HTMLElement[]} rows
  */
 function fillList(id, rows) {
-  byId(`${id}-list`, HTMLElement).replaceChildren(...rows);
-  byId(id, HTMLElement).hidden = !rows.length;
+  byId(`${id}-list`).replaceChildren(...rows);
+  byId(id).hidden = !rows.length;
 }
 
 /** Rows are not made anew for progress alone, since a click on a replaced button is lost. */
@@ -147,17 +149,17 @@ function render() {
     fillList("open", state.open.map(openRow));
     fillList("recent", state.recent.map(recentRow));
   }
-  for (const opened of state.open) say(`progress-${opened.token}`, progressText(opened));
+  for (const opened of state.open) showText(`progress-${opened.token}`, progressText(opened));
 }
 
 async function refresh() {
   if (hasQuit) return;
   try {
-    state = await get("state");
-    say("stopped", "");
+    state = await json("state");
+    showText("stopped", "");
     render();
   } catch (error) {
-    if (!hasQuit) say("stopped", messageOf(error));
+    if (!hasQuit) showText("stopped", textOf(error));
   }
 }
 
@@ -173,9 +175,9 @@ async function quit() {
   }
   await post("quit");
   hasQuit = true;
-  byId("page", HTMLElement).hidden = true;
-  byId("quit", HTMLElement).hidden = true;
-  byId("farewell", HTMLElement).hidden = false;
+  byId("page").hidden = true;
+  byId("quit").hidden = true;
+  byId("farewell").hidden = false;
 }
 
 byId("choose", HTMLButtonElement).onclick = async () => {
@@ -185,7 +187,7 @@ byId("choose", HTMLButtonElement).onclick = async () => {
 byId("demo", HTMLButtonElement).onclick = () =>
   attempt("Simulating the scans…", async () => enter(await post("demo")));
 byId("quit", HTMLButtonElement).onclick = () =>
-  quit().catch((error) => say("problem", messageOf(error)));
+  quit().catch((error) => showText("problem", textOf(error)));
 
 for (const what of ["folder", "files"]) {
   const input = byId(`picked-${what}`, HTMLInputElement);

@@ -13,6 +13,12 @@ export interface ExportSummary {
   failure: string | null;
 }
 
+export interface AboutExport extends ExportSummary {
+  has_start_page: boolean;
+  /** The first is the one that the review was started with. */
+  charts: string[];
+}
+
 export interface NamedPath {
   name: string;
   path: string;
