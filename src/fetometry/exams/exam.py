@@ -274,7 +274,7 @@ class Exam(Struct, frozen=True, kw_only=True):
             index: result
             for index, result in enumerate(self.results)
             if result.reason
-            and not result.candidate
+            and not (result.candidate or result.drawn)
             and not (result.origin.header and result.origin.header.report)
         }
 

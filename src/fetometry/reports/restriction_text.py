@@ -26,7 +26,7 @@ CRITERIA = {
 METHOD = (
     "Growth restriction follows the Delphi consensus (doi:10.1002/uog.15884; for twins, "
     "doi:10.1002/uog.19013), which presumes that there is no anomaly. Doppler, fluid and the "
-    "further lengths are the operator's values: none is measured from an image here."
+    "further lengths are the operator's or a reviewer's: none is measured automatically."
 )
 _BEARING_ON_IT = ("AC", "UA_PI", "UA_EDF", "CPR")
 

@@ -164,7 +164,7 @@ class Hand:
 
     def measure_other_frame(self):
         if self.shown["frames"] == 1:
-            self.page.locator(".row:has-text('Phantom')").first.click()
+            self.page.locator(".row:has-text('twins')").first.click()
             return set()
         self.page.locator("#frame").fill(str(self.rng.randrange(self.shown["frames"])))
         self.reader.settle()
@@ -215,7 +215,6 @@ def restart(review, tabs):
     before = Stored(review)
     for tab in tabs:
         tab.page.evaluate("window.isOld = true; document.querySelector('#value').value = ''")
-        tab.page.on("dialog", lambda dialog: dialog.accept())
     review.start(held_after=1)
     for tab in tabs:
         tab.page.wait_for_function("() => !window.isOld", polling=50)
@@ -251,6 +250,7 @@ def test_what_is_shown_is_what_is_stored_and_nothing_else_changes(reader):
     for tab in tabs:
         tab.open(review.link)
         tab.is_behind = False
+        tab.page.on("dialog", lambda dialog: dialog.accept())
     for count in range(1, ACTIONS + 1):
         if count % ACTIONS_A_RUN == 0:
             restart(review, tabs)
