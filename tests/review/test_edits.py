@@ -12,6 +12,7 @@ from fetometry import assess_all, measure
 from fetometry.demo.phantom_dicom import region
 from fetometry.model.geometry import Box, Scale
 from fetometry.model.markings import PrintedValue
+from fetometry.reports.html import html_report
 from fetometry.review.drawables import DRAWN_LENGTHS
 from tests.review.scenes import BLANK, ellipse, line, printing, with_operators_femur
 from tests.review.serving import DECISIONS, as_candidate, served
@@ -129,6 +130,8 @@ def test_every_single_length_of_the_table_can_be_drawn_and_reaches_the_commands(
     assert (exam.dating.method, exam.dating.age_days) == ("crl", 87)
     assert "increased-nt" in [flag.code for flag in exam.flags]
     assert stored(link)["left"]["is_done"]
+    report = html_report(exam)
+    assert (report.count("data:image/jpeg"), "Not measured" in report) == (len(lengths_mm), False)
 
     edit(link, "scan", "DrawLength", quantity="NT", line=None)
     assert "NT" not in reviewed_exam("scan.dcm").measurements

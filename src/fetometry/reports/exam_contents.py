@@ -3,11 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fetometry.exams.exam import Exam, View
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Box
 from fetometry.model.notices import Reader
+from fetometry.model.observations import Source
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Section
 from fetometry.model.vocabulary import VERSION
@@ -26,7 +28,7 @@ from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.restriction_text import is_restricted, restriction_text
 from fetometry.reports.result_tables import headline_values
-from fetometry.results import Result
+from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
 from fetometry.sources.records import file_numbers
 
@@ -147,6 +149,29 @@ def _figure(view: View, identify: bool, names_file: bool) -> ViewFigure:
     )
 
 
+def _drawn_figures(exam: Exam, identify: bool, names_files: bool) -> Iterator[ViewFigure]:
+    """Each in its whole pane, since a nuchal translucency's own surroundings show nothing."""
+    for number, result in zip(file_numbers(exam.results), exam.results, strict=True):
+        for length in result.drawn:
+            name, size = length.quantity, Measurement(length.px, length.mm)
+            alone = replace(
+                result,
+                plane=None,
+                candidate=None,
+                shapes={name: length.line},
+                measurements={name: size},
+            )
+            hides_text = not identify or bool(result.part)
+            overlay = overlay_of(alone, None, _whole_pane, hides_text=hides_text)
+            pooled = exam.measurements.get(name)
+            yield ViewFigure(
+                None if overlay is None else bytes(as_jpeg(overlay)),
+                f"{QUANTITIES[name].title}: {size.text()}",
+                [f"{_label(number, result, names_files)}, drawn in review"],
+                is_used=bool(length.mm and pooled and pooled.source == Source.REVIEW),
+            )
+
+
 def _unmeasured(exam: Exam, names_files: bool) -> list[str]:
     scans = defaultdict(list)
     numbers = file_numbers(exam.results)
@@ -193,6 +218,9 @@ def exam_contents(
         tables=list(_tables(exam)),
         figures=exam_text.further_figures(exam),
         plots=growth_plots([exam]),
-        views=list(thread_map(lambda view: _figure(view, identify, names_files), views)),
+        views=[
+            *thread_map(lambda view: _figure(view, identify, names_files), views),
+            *_drawn_figures(exam, identify, names_files),
+        ],
         lists=[(heading, items) for heading, items in lists if items],
     )

@@ -84,7 +84,7 @@ def caption(result: Result) -> str:
     values = headline_values(result, interval=False)
     if not values:
         return ""
-    words = [str(result.plane), *values]
+    words = [result.plane, *values] if result.plane else values
     if result.forced:
         words.insert(0, "FORCED GUESS")
     elif result.candidate:
