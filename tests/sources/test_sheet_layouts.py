@@ -1,9 +1,13 @@
 """Visits side by side, repeats, quadrants, formulas, and words where numbers should be."""
 
+from contextlib import suppress
+
 import openpyxl
 import pandas as pd
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 
 import fetometry
 from tests.cohorts.support import AT_20, AT_28, AT_30, column, of_sheet, saved
@@ -227,3 +231,19 @@ def test_one_value_of_an_earlier_visit_is_not_taken_as_this_ones():
     rows = of_sheet("GA,HC,AC,FL,Cervix 20w (mm)", f"28+0,{AT_28},21")
     assert column(rows, "cervix_mm", "excluded") == [(None, None)]
     assert "Cervix 20w" in rows.notes[1]
+
+
+SUBJECTS = ["MRN", "Date", "GA", "LMP", "EDD", "CRL", "HC", "AC", "UA PI", "AEDF", "AFI Q1", "Twin"]
+MARKS = ["", "", " 1", " 2", " visit 2", " twin A", " twin B", " (cm)"]
+CELLS = ["", "7", "172", "20+0", "2026-03-02", "03/04/2026", "2025-10-13", "AEDF", "<2", "#REF!"]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(SUBJECTS), st.sampled_from(MARKS)), min_size=3, max_size=9),
+    st.randoms(use_true_random=False),
+)
+def test_any_such_header_gives_rows_for_every_line_or_a_message(headings, rng):
+    lines = [",".join(["p1", *rng.choices(CELLS, k=len(headings)), "0"]) for _ in range(3)]
+    header = ",".join(["pregnancy", *map("".join, headings), "parity"])
+    with suppress(fetometry.UsageError):
+        assert set(column(of_sheet(header, *lines), "sheet_line")) == {2, 3, 4}
