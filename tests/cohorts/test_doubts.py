@@ -85,3 +85,34 @@ def test_a_pregnancy_that_is_assessed_again_alone_keeps_its_doubts():
     whole = cohort_of([], f"MRN,Date,LMP,CRL,{LENGTHS}", *own, *OTHER_WOMEN)
     again = Cohort.of(whole.study_of(whole.entries[1].pregnancy), [])
     assert again.entries[0].exam.dating is None
+
+
+def test_an_lmp_does_not_stand_in_for_a_due_date_that_may_be_either_of_two_days():
+    (row,) = of_sheet("Date,LMP,EDD,AC", "2026-03-02,2025-10-13,07/08/2026,148")
+    assert row["dated_age_days"] is None
+
+
+def test_an_unread_date_casts_no_doubt_on_a_pregnancy_that_the_sheet_dates():
+    visits = f"2026-03-02,2025-10-13,,{AT_20}", f"2026-05-11,,2026-06-20,{AT_30}"
+    rows = of_sheet(f"MRN,Date,LMP,Born,{LENGTHS}", *(f"h7,{visit}" for visit in visits))
+    assert column(rows, "dated_age_days", "possible_flags") == [(140, ""), (210, "")]
+
+
+def test_one_date_among_remarks_keeps_size_from_dating_its_pregnancy():
+    remarks = enumerate(["2025-09-22", "well", "see notes"])
+    rows = of_sheet(
+        f"MRN,Date,{LENGTHS},Other", *(f"{n},2026-03-02,{AT_20},{r}" for n, r in remarks)
+    )
+    assert column(rows, "dating_source") == [None, "first scan", "first scan"]
+
+
+def test_a_visit_that_gives_her_lmp_and_fits_neither_it_nor_her_other_visits_is_not_dated():
+    visits = f"2026-04-06,{AT_20}", f"2026-04-27,{AT_28}", f"2026-05-11,{AT_30}"
+    rows = of_sheet(f"MRN,LMP,Date,{LENGTHS}", *(f"h7,2025-10-13,{visit}" for visit in visits))
+    assert column(rows, "dated_age_days") == [None, 196, 210]
+
+
+@pytest.mark.parametrize("first", ["2025-12-08,8+0,,16", ",,2025-08-04,16"])
+def test_an_early_scan_that_the_next_cannot_follow_is_of_another_pregnancy(first):
+    rows = of_sheet("MRN,Date,GA,LMP,CRL", f"h7,{first}", "h7,2026-01-19,11+0,,43")
+    assert rows[1]["dated_age_days"] == 77 and rows[0]["pregnancy"] != rows[1]["pregnancy"]

@@ -57,8 +57,8 @@ def _is_denied_by_unusable(winner: DatingClaim, claims: Sequence[DatingClaim]) -
     ]
     if not unusable or winner.method == DatingMethod.CONCEPTION:
         return False
-    agreed_before = [claim for claim in unusable if _is_agreed_before(claim, winner)]
-    if agreed_before and all(_gap_days(c, winner) > _SAME_DATE_DAYS for c in agreed_before):
+    outranking = [claim for claim in unusable if _would_outrank(claim, winner)]
+    if outranking and all(_gap_days(claim, winner) > _SAME_DATE_DAYS for claim in outranking):
         return True
     support = {
         (claim.visit, claim.method)
@@ -71,7 +71,9 @@ def _is_denied_by_unusable(winner: DatingClaim, claims: Sequence[DatingClaim]) -
     return are_all_far and len(support) <= 1
 
 
-def _is_agreed_before(claim: DatingClaim, winner: DatingClaim) -> bool:
+def _would_outrank(claim: DatingClaim, winner: DatingClaim) -> bool:
+    if claim.method in AGREED and winner.method == DatingMethod.LMP:
+        return True
     if claim.method not in AGREED or winner.method not in AGREED:
         return False
     return bool(claim.visit and winner.visit and claim.visit < winner.visit)

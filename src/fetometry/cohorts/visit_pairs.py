@@ -85,6 +85,8 @@ def _can_be_one(earlier: VisitTiming, later: VisitTiming, is_sure_id: bool) -> b
         return not _is_each_by_own_dates(earlier, later, gap_days, is_sure_id)
     if dates_agree:
         return True
+    if not (earlier.day and later.day) and (gap_days or 0) > MAX_REDATING_DAYS:
+        return False
     has_two_lmps = earlier.lmp and later.lmp
     if has_two_lmps and not is_sure_id and (gap_days or 0) > _DIFFERING_DAYS:
         return False

@@ -81,7 +81,11 @@ def sheet_claims(rows: Sequence[SeenVisit]) -> Iterator[DatingClaim]:
     ]
     by_day = [claim for _, stated, claim in claimed if _is_exact(stated)]
     has_transfer = any(stated.role == Role.TRANSFER_DATE for _, stated, _ in claimed)
+    has_dates = any(claim.start and not claim.objection for _, _, claim in claimed)
     for row, stated, claim in claimed:
+        if stated.is_guess and has_dates:
+            yield DatingClaim.unreadable(claim.method, claim.source, claim.visit)
+            continue
         if stated.role == Role.CONCEPTION_DATE and has_transfer:
             # The embryo may have lain frozen for years.
             claim = replace(claim, objection=claim.objection or Objection.OUTRANKED)

@@ -40,7 +40,7 @@ def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> 
     has_digits = any(character.isdigit() for _, text in sample for character in text)
     is_named_so = has_digits and speaks_of_age(column.heading)
     if not (is_named_so or 2 * dating >= len(sample) > 0 or _counts_days(filled)):
-        filled = [(visit, text) for visit, text in filled if _NOTE_OF_A_DATE.search(text)]
+        filled = [(visit, text) for visit, text in filled if _is_lone_date(text, visit, table)]
     notice = UNREAD_DATES(heading=column.heading)
     for visit, text in filled:
         visit.add_unread(Role.EDD, notice)
@@ -48,6 +48,12 @@ def note_unread_dates(table: Table, column: Column, visits: Sequence[Visit]) -> 
         guesses = () if has_dates else tuple(_guesses(text, visit, table.day_0))
         visit.dates += guesses or (StatedDate(Role.IGNORE),)
     return bool(filled)
+
+
+def _is_lone_date(text: str, visit: Visit, table: Table) -> bool:
+    """In a column that mostly holds other things."""
+    is_plain = values.looks_like_a_date(text) or values.looks_like_an_age(text)
+    return (is_plain and _may_date(text, visit, table.day_0)) or bool(_NOTE_OF_A_DATE.search(text))
 
 
 def _counts_days(filled: Sequence[tuple[Visit, str]]) -> bool:
@@ -69,14 +75,14 @@ def _guesses(text: str, visit: Visit, day_0: date) -> Iterator[StatedDate]:
         if values.looks_like_an_age(text):
             age_days = values.read_age_days(text, None)
             if is_possible(age_days, witness):
-                yield StatedDate(Role.GA, age_days=age_days, is_open=True)
+                yield StatedDate(Role.GA, age_days=age_days, is_open=True, is_guess=True)
         elif visit.scan_date:
             readings = _read_date(text, day_0)
             other = readings.swapped if readings.is_typed else None
             for day in filter(None, (readings.first, other)):
                 role = Role.LMP if day < visit.scan_date else Role.EDD
                 if is_possible(age_by(role, day, visit.scan_date), witness):
-                    yield StatedDate(role, day, is_open=True)
+                    yield StatedDate(role, day, is_open=True, is_guess=True)
 
 
 def _may_date(text: str, visit: Visit, day_0: date) -> bool:

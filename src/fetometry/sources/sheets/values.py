@@ -145,7 +145,7 @@ def looks_like_an_age(text: str) -> bool:
 
 
 def looks_like_a_date(text: str) -> bool:
-    return bool(_NUMERIC_DATE.fullmatch(text))
+    return bool(_NUMERIC_DATE.fullmatch(text) or _ISO_DATE.fullmatch(text))
 
 
 def read_value(text: str, quantity: Quantity, unit: str, has_decimal_commas: bool) -> float:

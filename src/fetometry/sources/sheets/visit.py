@@ -43,6 +43,8 @@ class StatedDate(Struct, frozen=True, gc=False):
     is_whole_weeks: bool = False
     is_open: bool = False
     """Then it is one of two days that the cell may mean, and is only listed."""
+    is_guess: bool = False
+    """Then it is open too, and only what a cell in an unread column could be."""
 
 
 class Visit(Struct, gc=False):
