@@ -14,7 +14,7 @@ from fetometry import measure, read
 from fetometry.demo.phantom_dicom import region
 from fetometry.model.geometry import Box, Scale
 from fetometry.reports.html import picture_base64
-from fetometry.screens import ocr, printed
+from fetometry.screens import ocr, printed, surroundings
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import read_markings
 from fetometry.screens.ocr import ReadText
@@ -26,6 +26,7 @@ from tests.screens.drawn import ID, MAKES, SANS, DrawnScreen, screen_of
 from tests.support import dicom, phantom
 
 OTHER = phantom("other").frame
+STRETCHES = (ocr.NARROW, ocr.WIDE, ocr.WIDEST)
 
 
 def markings(drawn):
@@ -41,15 +42,15 @@ def counted(values):
 
 @pytest.fixture
 def as_read(monkeypatch):
-    """The values that count, if the recogniser reads these lines. A pair is two readings."""
+    """The values that count, if the recogniser reads these lines. A tuple is three readings."""
 
     def values(*texts, certainty=1.0):
         def read_line(frame, words, stretch):
             text = texts[words[0].top // 20 - 1]
-            text = text if isinstance(text, str) else text[stretch == ocr.WIDE]
+            text = text if isinstance(text, str) else text[STRETCHES.index(stretch)]
             return ReadText(text, (certainty,) * len(text))
 
-        monkeypatch.setattr(printed, "read_line", read_line)
+        monkeypatch.setattr(surroundings, "read_line", read_line)
         lines = [
             TextLine(
                 Box(20, 20 * row, 200, 20 * row + 12), 1, any(map(str.isdigit, str(text))), 0, 0
@@ -85,6 +86,18 @@ def as_read(monkeypatch):
         ("Umb-S/D 2.91", "UA_SD", 2.91),
         ("Umb-ED -4.20cm/s", "UA_ED", -4.2),
         ("Umb-HR 148bpm", "FHR", 148),
+        ("FL (mm) 41.6", "FL", 41.6),
+        ("HC [cm]: 21,01 23w1d", "HC", 210.1),
+        ("BPD mm 71.2", "BPD", 71.2),
+        ("EFW (g) 1250", "EFW", 1250),
+        ("FL 1.50 in", "FL", 38.1),
+        ("FL2 4.16cm", "FL", 41.6),
+        ("BPD 2: 7.12cm", "BPD", 71.2),
+        ("FL (B) 4.16cm", "FL", 41.6),
+        ("EFW 1250g+/-187g", "EFW", 1250),
+        ("A. Ut G IP 1,17", "UtA_left_PI", 1.17),
+        ("Mid Cereb A PSV 0.42 m/s", "MCA_PS", 42),
+        ("Umb A S/D 2.9", "UA_SD", 2.9),
     ],
 )
 def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, value):
@@ -98,6 +111,7 @@ def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, val
         *("16cm", "6.0cm", "D 16.0cm", "Size 2.0mm", "Depth 48.0mm", "6.3cm/1.9/66Hz"),
         *("25Hz/15.6cm", "GA 33w1d 0.42 SD", "EDD 03.04.2026", "MI 0.85", "PI 0.98", "HC/AC 1.12"),
         *("Lt Ut-HR 82bpm", "HM PI 11.80 - 2.50", "75 mm/s", "Area 12.40cm2"),
+        *("FL 2 in", "FL (mm) 23w1d", "FL (mm) 41.6%", "Umb V PI 0.98", "AC 1 59.0mm", "Z 2.8"),
     ],
 )
 def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text):
@@ -106,14 +120,15 @@ def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text)
 
 def test_a_doubtful_reading_counts_only_if_it_is_read_alike_twice(as_read):
     assert as_read("FL 6.41cm", certainty=0.95) == [("FL", 64.1)]
-    assert as_read(("FL 6.41cm", "FL 6.47cm"), certainty=0.95) == []
-    assert as_read(("FL 64mm", "FL 6.4mm")) == []
+    assert as_read(("FL 6.41cm", "FL 6.47cm", "FL 6.47cm"), certainty=0.95) == []
+    assert as_read(("FL 64mm", "FL 6.4mm", "FL 6.4mm")) == []
+    assert as_read(("AC19.62cm", "AC1 9.62cm", "AC1 9.62cm")) == []
     assert as_read("FL 6.41cm", certainty=0.8) == []
 
 
 def test_velocities_are_witnesses_to_the_index_that_follows_from_them(as_read):
     velocities = ("Umb-PS 45.00cm/s", "Umb-ED 15.00cm/s", "Umb-TAmax 30.00cm/s")
-    assert as_read(*velocities, "Umb-PI 1.00", certainty=0.8) == [("UA_PI", 1.0)]
+    assert as_read(*velocities, "Umb-PI 1.00", certainty=0.8)[-1] == ("UA_PI", 1.0)
     assert as_read(*velocities, "Umb-PI 1.60", certainty=0.8) == []
 
 

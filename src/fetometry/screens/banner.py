@@ -17,7 +17,7 @@ _BLOCK_HEIGHTS, _BLOCK_WIDTH_HEIGHTS = 3, 10
 _CERTAIN = 0.95
 _PREGNANCY_DAYS = range(4 * 7, 45 * 7)
 _BY_DATES = re.compile(
-    r"(?<![A-Z])(GA|AG|EG|SSW)\W*(\(?(LMP|EDD|DDR|FUM|CLIN|IVF|DOC)\)?)?\W*$", re.I
+    r"(?<![A-Z])(GA|AG|EG|IG|MA|SSW)\W*(\(?(LMP|EDD|DDR|FUM|CLIN|IVF|DOC)\)?)?\W*$", re.I
 )
 _BY_SIZE = r"AUA|CUA|BPD|HC|AC|FL|CRL|EFW|U/?S"
 _SIZE_BEFORE = re.compile(rf"\b({_BY_SIZE})\b.{{0,10}}$")

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fetometry.model.quantities import QUANTITIES
+from fetometry.screens.vessels import MATERNAL_VESSELS, vessel_named
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,58 +32,53 @@ HEART_RATE = _known("FHR")
 
 # Spellings are written as `key_of` gives them. English comes first, then other languages.
 _SPELLINGS = {
-    _known("BPD"): "BPD DBP BIP",
-    _known("OFD"): "OFD FOD DOF DFO FRO",
-    _known("HC"): "HC KU PC",
+    _known("BPD"): "BPD DBP BIP BPDOO BPDOI",
+    _known("OFD"): "OFD 0FD FOD DOF DFO FRO",
+    _known("HC"): "HC KU PC CC",
     _known("AC"): "AC AU CA PA",
-    _known("FL"): "FL FEMUR FEM LF",
-    _known("CRL"): "CRL LCC SSL LCN",
-    _known("HL"): "HL HUM HUMERUS LH",
+    _known("FL"): "FL FEMUR FEM LF CF FEMURLENGTH FEMORE",
+    _known("CRL"): "CRL LCC SSL LCN CCN",
+    _known("HL"): "HL HUM HUMERUS LH HUMER HUMERO OMERO",
     _length("tibia", 3, 90): "TIBIA TIB",
     _length("fibula", 3, 90): "FIBULA FIB",
     _length("radius", 3, 80): "RADIUS RAD",
     _length("ulna", 3, 85): "ULNA",
-    _length("TAD", 8, 150): "TAD ATD TTD",
-    _length("APAD", 8, 150): "APAD ASD APTD",
-    _known("TCD"): "TCD CEREB CEREBELLUM CER DTC",
+    _length("TAD", 8, 150): "TAD ATD TTD DAT",
+    _length("APAD", 8, 150): "APAD ASD APTD APD",
+    _known("TCD"): "TCD CEREB CEREBELLUM CER DTC CEREBD",
     _known("NT"): "NT TN CN",
     _length("nuchal_fold", 0.5, 25): "NF NUCHFOLD NUCHALFOLD",
     _length("cisterna_magna", 0.5, 30): "CM CISTMAG CISTERNAMAGNA",
     _known("ventricle"): "VP LATVENT LATV LV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
-    _known("cervix"): "CERVIX CX CXLENGTH CERVIXLENGTH CERVLENGTH",
-    _known("AFI"): "AFI ILA",
+    _known("cervix"): "CERVIX CX CXLENGTH CERVIXL CERVICALLENGTH CERVIXLENGTH CERVLENGTH",
+    _known("AFI"): "AFI ILA FWI",
     _known("DVP"): "DVP MVP SDP MAXVP AFPOCKET POCKET",
     **{_length(f"Q{number}", 0, 250): f"Q{number} AFIQ{number}" for number in (1, 2, 3, 4)},
-    PrintedName("EFW", "g", (20, 7000)): "EFW EFW1 EFW2 EFBW FW PFE EPF",
-    HEART_RATE: "FHR HR FETALHR HEARTRATE FCF",
+    PrintedName("EFW", "g", (20, 7000)): "EFW EFW1 EFW2 EFBW FW PFE EPF SFG PFS EFWC WEIGHT",
+    HEART_RATE: "FHR HR FETALHR HEARTRATE FCF FHF RCF BCF",
     _known("CPR"): "CPR",
-    DISTANCE: "D DIST DISTANCE D1 D2 D3 D4 DIST1 DIST2 DIST3 DIST4 C CIRC",
+    DISTANCE: "D DIST DISTANCE C CIRC",
 }
 _NAMES = {key: name for name, keys in _SPELLINGS.items() for key in keys.split()}
-_VESSELS = {
-    "UA": "UMB UA UMBA UMBART UMBILICAL UMBILICALA UMBILICALARTERY",
-    "MCA": "MCA RTMCA LTMCA RMCA LMCA RIGHTMCA LEFTMCA ACM",
-    "UtA_left": "LTUT LTUTA LUTA LTUTERINE LTUTERINEA LUTERINEA LEFTUTERINE LEFTUTA",
-    "UtA_right": "RTUT RTUTA RUTA RTUTERINE RTUTERINEA RUTERINEA RIGHTUTERINE RIGHTUTA",
-    "DV": "DV",
-}
-_MATERNAL_VESSELS = ("UtA_left", "UtA_right")
 _DOPPLER_SPELLINGS = {
     # A capital I and a small l look alike in most fonts.
     PrintedName("PI", "", (0.1, 10)): "PI PL IP",
     PrintedName("RI", "", (0.1, 2)): "RI RL IR",
-    PrintedName("SD", "", (1, 50)): "S/D",
-    PrintedName("PS", "cm/s", (-250, 250)): "PS PSV",
-    PrintedName("ED", "cm/s", (-150, 150)): "ED EDV",
-    PrintedName("MD", "cm/s", (-150, 150)): "MD MDV",
-    PrintedName("TAmax", "cm/s", (-200, 200)): "TAMAX TAPV TAMX",
+    PrintedName("SD", "", (1, 50)): "S/D 5/D",
+    PrintedName("PS", "cm/s", (-250, 250)): "PS PSV VMAX VS",
+    PrintedName("ED", "cm/s", (-150, 150)): "ED EDV VED VD",
+    PrintedName("MD", "cm/s", (-150, 150)): "MD MDV VMIN",
+    PrintedName("TAmax", "cm/s", (-200, 200)): "TAMAX TAPV TAMX MNV",
     HEART_RATE: "HR",
 }
 _DOPPLER_NAMES = {key: name for name, keys in _DOPPLER_SPELLINGS.items() for key in keys.split()}
-_VESSEL_OF = {key: vessel for vessel, keys in _VESSELS.items() for key in keys.split()}
 _SETTING = re.compile("DEPTH|SIZE|GATE|SV|FOCUS|FOC|ZOOM|PROF|TIEFE|HZ")
-_LEGEND = re.compile(r"[\W_]*(?:[xX](?![a-z])|\d(?![.,\d]))?[\W_]*")
+_LEGEND = re.compile(r"[\W_]*(?:[xXoO](?= [A-Z])|[xX](?![a-z])|[1-9](?![.,\d]|/D))?[\W_]*")
 """A caliper's own mark or number, which comes before its name. A + is often misread as ÷ or 十."""
+_REPEAT = re.compile(r"(?<=[A-Za-z])(?:[1-5]| [1-5](?= ?[:=]))\W*$")
+"""As in `FL2`. A digit that stands apart may have come off the front of the value."""
+_FETUS = re.compile(r"(?<=[A-Za-z\d)])(?: ?[(\[]([AB])[)\]]|[ -]([AB])\W*$)")
+"""As in `FL (B)`. `(c)` means calculated, so a third fetus's letter is not looked for."""
 _SIDE = re.compile(r"^(?:LT|RT|LEFT|RIGHT)(?=FL$|FEM|HL$|HUM|LATV|VP$)")
 
 
@@ -95,8 +91,12 @@ def _ascii(words: str) -> str:
     return re.sub(r"[^ -~]", "+", words)
 
 
+def _joined(words: str) -> str:
+    return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", words.upper()))
+
+
 def key_of(words: str) -> str:
-    """A name without its legend, its remarks in brackets, its spaces and its case.
+    """A name without its legend, its remarks, its number or letter, its spaces and its case.
 
     >>> key_of("+ OFD (HC) ")
     'OFD'
@@ -104,16 +104,19 @@ def key_of(words: str) -> str:
     words = _LEGEND.sub("", _ascii(words), count=1)
     words = re.sub(r"\(.*?(\)|$)|\[.*?(\]|$)", "", words)
     words = re.sub(r"(?<=\w) +(avg|mean)\W*$", "", words, flags=re.IGNORECASE)
-    return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", words.upper()))
+    key, bare_key = _joined(words), _joined(_REPEAT.sub("", _FETUS.sub("", words)))
+    return bare_key if key not in _NAMES and bare_key in _NAMES else key
+
+
+def fetus_beside(words: str) -> str | None:
+    """The fetus's letter after a name. After `Dist` or a vessel, a letter means something else."""
+    name, match = _NAMES.get(key_of(words)), _FETUS.search(words)
+    return (match[1] or match[2]) if match and name and name.quantity else None
 
 
 def is_setting(key: str) -> bool:
     """Whether this names a length of the scanner's own, such as a Doppler gate's."""
     return bool(_SETTING.search(key))
-
-
-def vessel_named(key: str) -> str | None:
-    return _VESSEL_OF.get(key)
 
 
 def is_doppler_value(key: str) -> bool:
@@ -123,17 +126,17 @@ def is_doppler_value(key: str) -> bool:
 
 def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:
     """What a key stands for. A Doppler value's vessel is in its key, or in a heading above it."""
-    is_maternal_pulse = vessel_above in _MATERNAL_VESSELS and _NAMES.get(key) == HEART_RATE
+    is_maternal_pulse = vessel_above in MATERNAL_VESSELS and _NAMES.get(key) == HEART_RATE
     if key in _NAMES and not is_maternal_pulse:
         return _NAMES[key]
     for ending, name in _DOPPLER_NAMES.items():
         if not key.endswith(ending):
             continue
         start = key.removesuffix(ending)
-        vessel = _VESSEL_OF.get(start) if start else vessel_above
+        vessel = vessel_named(start) if start else vessel_above
         if vessel is None:
             continue
         if name == HEART_RATE:
-            return None if vessel in _MATERNAL_VESSELS else name
+            return None if vessel in MATERNAL_VESSELS else name
         return PrintedName(f"{vessel}_{name.quantity}", name.unit, name.plausible)
     return None

@@ -13,8 +13,8 @@ import numpy as np
 from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.networks import RECOGNISER, run_network, session
 
-NARROW, WIDE = 0.55, 0.8
-"""Squeezed text is read as well, and sooner. A second reading is wider, so errs in other ways."""
+NARROW, WIDE, WIDEST = 0.55, 0.8, 1.05
+"""Squeezed text is read as well, and sooner. Further readings are wider, so err in other ways."""
 OTHER_LETTER = "字"
 """Stands for any letter of another script."""
 _ROWS, _COLUMNS_A_STEP = 48, 8
@@ -22,6 +22,7 @@ _MARGIN_SHARE = 0.22
 _GAP_SHARE = 0.5
 _REMEMBERED_LINES = 512
 _MOST_COLUMNS = 800
+_LEAST_SPACE_CHANCE = 0.15
 _MID_GREY = 127.5
 _LOOK_ALIKES = ({"0", "O", "o"}, {"1", "I", "l"})
 
@@ -32,10 +33,13 @@ class ReadText:
     certainties: tuple[float, ...]
     """The recogniser's probability for each character."""
 
+    def __add__(self, other: "ReadText") -> "ReadText":
+        return ReadText(f"{self.text} {other.text}", (*self.certainties, 1.0, *other.certainties))
+
 
 @cache
 def _characters() -> list[str]:
-    """What each of the recogniser's answers stands for. The first is no character."""
+    """What each of the recogniser's answers stands for. The first is none, and the last a space."""
     return ["", *session(RECOGNISER).get_modelmeta().custom_metadata_map["character"]]
 
 
@@ -61,6 +65,10 @@ def _recognised(pixels: bytes) -> ReadText:
     certainties: list[float] = []
     for step, answer in enumerate(answers):
         if not answer:
+            # The recogniser often passes over a space, and `D1 3.20` must not become `D13.20`.
+            if chances[step, -1] >= _LEAST_SPACE_CHANCE and text[-1:].strip():
+                text += " "
+                certainties.append(float(chances[step, -1]))
             continue
         character = _characters()[answer]
         chance = float(chances[step, _answers_like(character)].sum())

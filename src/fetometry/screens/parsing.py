@@ -6,17 +6,35 @@ from dataclasses import dataclass
 
 from fetometry.screens.ocr import ReadText
 
-_UNITS = {"mm": ("mm", 1), "cm": ("mm", 10), "g": ("g", 1), "kg": ("g", 1000)}
-_UNITS |= {"bpm": ("bpm", 1), "cm/s": ("cm/s", 1), "m/s": ("cm/s", 100), "": ("", 1)}
+_UNITS: dict[str, tuple[str, float]] = {
+    "mm": ("mm", 1),
+    "cm": ("mm", 10),
+    "in": ("mm", 25.4),
+    "g": ("g", 1),
+    "kg": ("g", 1000),
+    "bpm": ("bpm", 1),
+    "cm/s": ("cm/s", 1),
+    "m/s": ("cm/s", 100),
+    "": ("", 1),
+}
+"""For each printed unit, ours, and the factor that leads to it."""
+_UNIT_SPELLINGS = {"inch": "in", "q": "g", "gr": "g", "grams": "g", "lpm": "bpm", "spm": "bpm"}
+_LEADING_UNIT = (
+    r"(?: [(\[]\ ? | (?<=[a-z]\ ) ) (?P<leading_unit>mm|cm|g) (?: \ ?[)\]] | \ ) [\ :=]*"
+)
 _NUMBER = re.compile(
-    r"""
+    rf"""
+    (?: {_LEADING_UNIT} )?
     (?<![\d.,])
-    (?P<number> -? (?:0|[1-9]\d{0,3}) (?:[.,](?P<decimals>\d{1,3}))? )
-    (?: \ * (?P<unit>cm/s|m/s|mm|cm|kg|g|bpm) (?![a-z/23²³])
-      | (?<=[.,]\d\d) (?=\ *$|\ +[a-z]{2,}(?<!sd)) )
+    (?P<number> -? (?:0|[1-9]\d{{0,3}}) (?:[.,](?P<decimals>\d{{1,3}}))? )
+    (?(leading_unit) (?=\ *$|\ +\d+\ ?[ws]) |
+      (?: \ * (?P<unit>cm/s|m/s|mm|cm|inch|in|kg|grams|gr|g|q|[bls]pm) (?![a-z/]|[23](?![\d.,]))
+        | (?:(?<=[.,]\d\d)|(?<=[.,]\d)) (?=\ *$|\ +[a-z]{{2,}}(?<!sd)) ) )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_ENDS_WITH_UNIT = re.compile(r"[a-z] ?(?:[(\[] ?| )(?:mm|cm|g) ?[)\]]?\W*$", re.IGNORECASE)
+_RUN_TOGETHER = re.compile(r"[A-Za-z][1-4]\d")
 _AGE = re.compile(
     r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa)? ?(?:(?<=[a-z ])|\+) ?(?P<days>[0-6])(?!\d)[dj]?",
     re.I,
@@ -38,6 +56,8 @@ class PrintedNumber:
     certainty: float
     """The recogniser's probability for its least sure digit, point or letter of the unit."""
     name_certainty: float
+    may_start_with_name: bool = False
+    """Its first digit touches a name, and may belong to it, as in `D1 3.20`."""
 
     @property
     def step(self) -> float:
@@ -65,10 +85,11 @@ def _least_certainty(line: ReadText, start: int, stop: int, counted: str = r"\S"
 
 
 def numbers_in(line: ReadText) -> list[PrintedNumber]:
-    """Each number that has a unit or, like an index, two decimals and no unit."""
+    """Each number that has a unit or, like an index, decimals and no unit."""
     text, numbers, name_start = _plain(line), [], 0
     for match in _NUMBER.finditer(text):
-        printed_unit = (match["unit"] or "").lower()
+        spelled = (match["unit"] or match["leading_unit"] or "").lower()
+        printed_unit = _UNIT_SPELLINGS.get(spelled, spelled)
         # No fetus weighs 1.250 g, so that point only sets off the thousands.
         if printed_unit == "g" and len(match["decimals"] or "") == _THOUSANDS_DIGITS:
             printed_unit = "kg"
@@ -83,15 +104,24 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
                 # A point may be read as a comma, which means the same.
                 certainty=_least_certainty(line, *match.span(), counted=r"[\w-]"),
                 name_certainty=name_certainty(line, name_start, match.start()),
+                may_start_with_name=bool(_RUN_TOGETHER.match(text, max(0, match.start() - 1))),
             )
         )
         name_start = match.end()
     return numbers
 
 
+def ends_with_unit(line: ReadText) -> bool:
+    """Whether a unit follows a name, as in `FL (mm)`, and waits for its number."""
+    return bool(_ENDS_WITH_UNIT.search(_plain(line)))
+
+
 def name_certainty(line: ReadText, start: int = 0, stop: int | None = None) -> float:
     """That of the least sure capital, but for an I, which is often an l, and a legend's X."""
-    return _least_certainty(line, start, len(line.text) if stop is None else stop, "[A-HJ-WYZ]")
+    stop = len(line.text) if stop is None else stop
+    # A remark in brackets, such as a formula's author, is no part of the name.
+    remark = re.search(r"(?<=\w) ?[(\[]", line.text[start:stop])
+    return _least_certainty(line, start, start + remark.start() if remark else stop, "[A-HJ-WYZ]")
 
 
 def age_in(line: ReadText) -> PrintedAge | None:

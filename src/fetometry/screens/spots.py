@@ -24,6 +24,7 @@ _LEAST_GLANCE_LEVELS, _LEAST_SEARCH_LEVELS = 30, 11
 _GLANCE_PLACES, _SEARCH_PLACES = 14, 900
 _GLANCE_APART_PX = 12
 _BATCH = 64
+KINDS = 4
 _SPECKLE_FLOOR_LEVELS = 5
 _STROKE = np.ones((1, 5), np.uint8)
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
@@ -36,6 +37,8 @@ class SpotKind(IntEnum):
     """Also a point of a dash."""
     PLUS = 2
     CROSS = 3
+    RING = 4
+    """Or a hollow square or diamond."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +64,7 @@ class Spots:
 
     @property
     def mark_chances(self) -> Floats:
-        return self.chances[:, SpotKind.PLUS] + self.chances[:, SpotKind.CROSS]
+        return self.chances[:, SpotKind.PLUS :].sum(1)
 
     @property
     def are_crosses(self) -> np.ndarray:
@@ -81,12 +84,12 @@ def patches_at(frame: Frame, places: np.ndarray) -> tuple[Frame, np.ndarray]:
 def spots_at(frame: Frame, places: np.ndarray) -> Spots:
     """What is at or next to each place, which is a whole x and y."""
     if not len(places):
-        return Spots(np.empty((0, 2)), np.empty((0, len(SpotKind))))
+        return Spots(np.empty((0, 2)), np.empty((0, KINDS)))
     patches, centres = patches_at(frame, places)
     # Large batches would take new memory from the system each time, which doubles their cost.
     batches = (patches[start : start + _BATCH, None] for start in range(0, len(patches), _BATCH))
     answers = np.concatenate([run_network(SPOT_SORTER, batch) for batch in batches])
-    return Spots(centres + answers[:, len(SpotKind) :], answers[:, : len(SpotKind)])
+    return Spots(centres + answers[:, -2:], answers[:, :-2])
 
 
 def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarray:

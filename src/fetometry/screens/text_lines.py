@@ -27,12 +27,12 @@ _VALLEY_SHARE = 0.3
 """Between two lines of text, a row has under this share of either line's edges."""
 _LEAST_EDGE_SHARE = 0.07
 _MOST_LINES = 150
-_WORD_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 14
-_MOST_HEIGHT_RATIO = 1.7
+_WORD_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 18
+_MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
-_POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.3, 0.6, 0.85, 0.995
+_POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.12, 0.6, 0.85, 0.995
 _MAY_BE_A_DEPTH = 0.5
 _LEAST_READABLE_PX = 6
 _BLOCK_GAP_HEIGHTS = 3
@@ -162,7 +162,7 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     strip, places = strip_of(edges.frame, boxes)
     chances = run_network(LINE_SORTER, strip[None, :, None])[0, :, 0]
     bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
-    texts, values, ages, depths = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2].tolist()
+    texts, values, ages, depths, *_ = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2].tolist()
     value_boxes = _value_boxes(boxes, values, depths, len(edges.frame))
     return [
         TextLine(box, text, box in value_boxes, age, depth)
@@ -170,16 +170,28 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     ]
 
 
+def _on_row(box: Box, lines: list[TextLine]) -> list[Box]:
+    return [
+        other.box
+        for other in lines
+        if abs(other.box.top + other.box.bottom - box.top - box.bottom)
+        <= _SAME_ROW_HEIGHTS * box.height
+        and other.box.height <= _MOST_HEIGHT_RATIO * box.height
+    ]
+
+
+def word_after(line: TextLine, lines: list[TextLine]) -> Box | None:
+    """The nearest phrase to the right of a line, on its own row."""
+    box = line.box
+    reach_px = _COLUMN_GAP_HEIGHTS * box.height
+    after = [word for word in _on_row(box, lines) if 0 <= word.left - box.right <= reach_px]
+    return min(after, key=lambda word: word.left, default=None)
+
+
 def words_before(line: TextLine, lines: list[TextLine], is_near_only: bool = False) -> list[Box]:
     """The nearest phrase to the left of a line, on its own row, in reading order."""
     box, words = line.box, []
-    on_row = [
-        other.box
-        for other in lines
-        if other.box.right <= box.left
-        and abs(other.box.top + other.box.bottom - box.top - box.bottom) <= 0.7 * box.height
-        and other.box.height <= _MOST_HEIGHT_RATIO * box.height
-    ]
+    on_row = [word for word in _on_row(box, lines) if word.right <= box.left]
     reach = _WORD_GAP_HEIGHTS if is_near_only else _COLUMN_GAP_HEIGHTS
     start = box.left
     for word in sorted(on_row, key=lambda word: -word.right):

@@ -13,12 +13,12 @@ from fetometry.screens.text_lines import STRIP_STRIDE, line_boxes, strip_of
 from fetometry.screens.training.pens import CaliperPen, TextPen, paint, worn
 from fetometry.screens.training.phrases import phrase
 
-IS_TEXT, IS_VALUE, IS_AGE, IS_DEPTH = 1, 2, 4, 8
+IS_TEXT, IS_VALUE, IS_AGE, IS_DEPTH, IS_FETUS = 1, 2, 4, 8, 16
 """The bits of a column's label, in the order of the line sorter's answers."""
 TELLING_CHARACTERS = ("", "0123456789", ".,", "m", "c", "g", "wW", "dD", "/", ":", "M", "I", "H")
 """Naming these while it trains helps the line sorter to find the patterns that they make."""
-_OPENING = {"[": IS_VALUE, "{": IS_AGE, "<": IS_DEPTH}
-_CLOSING = "]}>"
+_OPENING = {"[": IS_VALUE, "{": IS_AGE, "<": IS_DEPTH, "«": IS_FETUS}
+_CLOSING = "]}>»"
 _CHARACTER_KINDS = {each: kind for kind, some in enumerate(TELLING_CHARACTERS) for each in some}
 _PAGE_ROWS, _PAGE_COLUMNS = 720, 1200
 _SQUARE_PX = 80
@@ -27,6 +27,10 @@ _UNCLEAR_PX = 4
 """A place just out of a dot's or mark's reach is neither it nor nothing, and is left out."""
 _LEAST_CHANGE_LEVELS = 14
 _PLAIN_PLACES = 400
+_MEETINGS = (
+    *("end", "end", "end", "end", "on outline", "axis", "bare", "short", "crossing"),
+    *("solid", "on solid", "solid axis"),
+)
 
 
 def _wear(random: Random, least_zoom: float) -> tuple[float, int | None]:
@@ -79,7 +83,7 @@ def _page(scan: Frame, fonts: list[Path], random: Random) -> tuple[Frame, Frame]
             left += random.randint(50, 130)
         top += round(size_px * random.uniform(1.15, 1.9))
     page, labels = _with_bare_tissue(page, labels, scan, fonts, random)
-    is_inverted = random.choices((False, True), (12, 1))[0]
+    is_inverted = random.choices((False, True), (9, 1))[0]
     return (~page if is_inverted else page), labels
 
 
@@ -109,7 +113,7 @@ def line_examples(scan: Frame, fonts: list[Path], random: Random) -> tuple[Frame
 def _draw_solid(canvas: Frame, line: Segment, colour: int, random: Random) -> None:
     first, last = np.rint(line.ends).astype(int).tolist()
     style = random.choice((cv2.LINE_8, cv2.LINE_AA))
-    cv2.line(canvas, first, last, colour, random.choice((1, 1, 1, 2)), style)
+    cv2.line(canvas, first, last, colour, random.choice((1, 1, 1, 2, 2, 3)), style)
 
 
 def _draw_clutter(square: Frame, fonts: list[Path], random: Random) -> None:
@@ -146,7 +150,7 @@ def _draw_caliper(
     path = Segment.around(cx, cy, 0.45 * _SQUARE_PX, random.uniform(0, 360))
     across = Segment.around(cx, cy, path.radius, path.angle_deg + random.uniform(70, 110))
     onward = Segment(cx, cy, path.x2, path.y2)
-    kind = random.choice(("end", "end", "end", "on outline", "axis", "bare", "solid", "crossing"))
+    kind = random.choice(_MEETINGS)
     dotted = {"end": [onward], "on outline": [path], "axis": [onward, across]}
     dotted["crossing"] = [path, across]
     drawn = [
@@ -154,8 +158,16 @@ def _draw_caliper(
         for line in dotted.get(kind, [])
         for x, y in pen.draw_dots(square, line)
     ]
-    if kind == "solid":
-        _draw_solid(square, onward, random.randint(130, 255), random)
+    solid = {"solid": [onward], "on solid": [path], "solid axis": [onward, across]}
+    for line in solid.get(kind, []):
+        _draw_solid(square, line, pen.colour, random)
+    mark_kind = SpotKind.CROSS if pen.is_cross and pen.figure == "arms" else SpotKind.PLUS
+    if pen.is_hollow:
+        mark_kind = SpotKind.RING
+    if kind == "short":
+        other = Segment.around(cx, cy, random.uniform(9, 22), random.gauss(90, 25)).ends[0]
+        pen.draw_mark(square, other)
+        drawn.append((other[0], other[1], mark_kind))
     if kind != "crossing":
         if random.choice((False, False, True)):
             left = round(cx) - 4 + random.choice((-1, 1)) * (pen.arm_px + 5)
@@ -163,7 +175,7 @@ def _draw_caliper(
             numeral = TextPen(random.choice(fonts), 13, random.randint(180, 255))
             numeral.draw(square, random.choice("1234"), left, top)
         pen.draw_mark(square, np.array([cx, cy]))
-        drawn.append((cx, cy, SpotKind.CROSS if pen.is_cross else SpotKind.PLUS))
+        drawn.append((cx, cy, mark_kind))
 
     def is_visible(x: float, y: float, kind: SpotKind) -> bool:
         box = Box.around(np.array([(x, y)]), 1 if kind == SpotKind.DOT else pen.arm_px)
@@ -174,7 +186,8 @@ def _draw_caliper(
 
 def _varied_tissue(scan: Frame, random: Random) -> Frame:
     """Other scanners' speckle is brighter, or finer and so more like a mark."""
-    tissue = cv2.convertScaleAbs(scan, alpha=random.choice((1, 1, 1.4, 2)))
+    # The dimmest stands for a screen's colour alone, in which tissue hardly shows.
+    tissue = cv2.convertScaleAbs(scan, alpha=random.choice((0.05, 1, 1, 1, 1, 1.4, 1.4, 2, 2)))
     if random.choice((False, True)):
         zoom = random.uniform(0.35, 0.7)
         small = cv2.resize(tissue, None, fx=zoom, fy=zoom)

@@ -13,8 +13,9 @@ from PIL import Image, ImageDraw, ImageFont
 from fetometry.model.geometry import Floats, Frame, Segment, Shape
 
 Colour = int | tuple[int, int, int]
-_OUTLINE = np.ones((3, 3), np.uint8)
-_LEAST_ARM_PX = 3
+_OUTLINE = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_LEAST_ARM_PX, _WIDEST_RING_PX = 3, 10
+_SMOOTHING_PX = 0.55
 _SHADOW_GREY = 20
 
 
@@ -38,6 +39,9 @@ class CaliperPen:
     stroke_px: int = 1
     is_cross: bool = False
     has_open_centre: bool = False
+    figure: str = "arms"
+    """`arms`, `star`, `ring`, `square` or `diamond`."""
+    is_smooth: bool = False
     edging: str = "none"
     """`none`, `outline` or `shadow`."""
     dot_px: int = 2
@@ -53,18 +57,24 @@ class CaliperPen:
             random.randint(30, 90),
         )
         colour = random.choices((white, grey, dark), (5, 2, 3))[0]
-        arm_px = random.choice((3, 3, 4, 4, 5, 5, 6, 7, 7, 8, 9, 11, 13))
+        arm_px = random.choice((2, 3, 3, 4, 4, 5, 5, 6, 7, 7, 8, 9, 11, 13))
         dot_px = random.choice((1, 1, 2, 2, 2, 3))
+        figure = random.choices(("arms", "star", "ring", "square", "diamond"), (26, 2, 2, 1, 1))[0]
+        edging = random.choice(("none", "none", "outline", "shadow"))
+        if arm_px < _LEAST_ARM_PX:  # So small a mark shows only by its black edge.
+            colour, edging = random.randint(140, 255), "outline"
         return cls(
+            figure=figure if _LEAST_ARM_PX < arm_px < _WIDEST_RING_PX else "arms",
+            is_smooth=random.choice((False, False, True)),
             colour=colour,
             arm_px=arm_px,
-            stroke_px=random.randint(1, min(3, arm_px // 2 + 1)),
-            is_cross=random.choice((False, False, True)),
+            stroke_px=random.randint(1, min(4, 1 + arm_px * 2 // 5)),
+            is_cross=arm_px >= _LEAST_ARM_PX and random.choice((False, False, True)),
             has_open_centre=arm_px > _LEAST_ARM_PX and random.choice((False, False, True)),
-            edging=random.choice(("none", "none", "outline", "shadow")),
+            edging=edging,
             dot_px=dot_px,
             dot_pitch_px=dot_px + random.choice((3, 4, 6, 8, 11, 14, 18, 22)),
-            dash_px=random.choice((0, 0, 0, 0, 0, 0, 0, 3, 4)),
+            dash_px=random.choice((0, 0, 0, 0, 0, 0, 0, 3, 4, 6)),
             dot_colour=random.choice((colour, colour, colour, max(colour * 2 // 3, 40))),
         )
 
@@ -76,16 +86,31 @@ class CaliperPen:
             paint(canvas, cover, left + 1, top + 1, _SHADOW_GREY)
         paint(canvas, cover, left, top, colour)
 
-    def draw_mark(self, canvas: np.ndarray, point: Floats) -> None:
+    @property
+    def is_hollow(self) -> bool:
+        return self.figure not in ("arms", "star")
+
+    def _mark_ink(self) -> np.ndarray:
         side = 2 * self.arm_px + 2 - self.stroke_px % 2
         x, y = np.abs(np.mgrid[:side, :side] - (side - 1) / 2)
-        if self.is_cross:
-            is_ink = (np.abs(x - y) < (self.stroke_px + 1) / 2) & (x + y <= 1.6 * self.arm_px + 1)
-        else:
-            is_ink = np.minimum(x, y) < self.stroke_px / 2
+        if self.is_hollow:
+            radii = {"ring": np.hypot(x, y), "square": np.maximum(x, y), "diamond": x + y}
+            inside_px = self.arm_px + 0.5 - radii[self.figure]
+            return np.asarray((inside_px >= 0) & (inside_px < self.stroke_px))
+        cross = (np.abs(x - y) < (self.stroke_px + 1) / 2) & (x + y <= 1.6 * self.arm_px + 1)
+        plus = np.minimum(x, y) < self.stroke_px / 2
+        if self.figure == "star":
+            return np.asarray(cross | plus)
+        is_ink = cross if self.is_cross else plus
         if self.has_open_centre:
             is_ink &= np.maximum(x, y) > max(self.stroke_px / 2, self.arm_px / 5)
-        self._stamp(canvas, 255 * is_ink.astype(np.uint8), point, self.colour)
+        return np.asarray(is_ink)
+
+    def draw_mark(self, canvas: np.ndarray, point: Floats) -> None:
+        cover = 255 * self._mark_ink().astype(np.uint8)
+        if self.is_smooth and self.arm_px >= _LEAST_ARM_PX:
+            cover = np.asarray(cv2.GaussianBlur(np.pad(cover, 1), (3, 3), _SMOOTHING_PX))
+        self._stamp(canvas, cover, point, self.colour)
 
     def draw_dots(self, canvas: np.ndarray, shape: Shape) -> Floats:
         """Dot a line or an outline. Gives the dots' centres."""

@@ -75,7 +75,7 @@ def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _drawn_line(fonts: list[Path], random: Random) -> Frame:
-    text = re.sub(r"[][{}<>]", "", phrase(random))
+    text = re.sub(r"[][{}<>«»]", "", phrase(random))
     pen = TextPen(random.choice(fonts), random.randint(10, 18), 255, random.choice((True, False)))
     page = np.full((40, sum(pen.widths_px(text)) + 20), random.choice((0, 60)), np.uint8)
     pen.draw(page, text, 10, 8)

@@ -15,7 +15,7 @@ from fetometry.screens.spots import PATCH_PX, SpotKind
 from fetometry.screens.text_lines import STRIP_ROWS, STRIP_STRIDE
 from fetometry.screens.training.examples import TELLING_CHARACTERS, line_examples, spot_examples
 
-_LINE_ANSWERS = 4
+_LINE_ANSWERS = 5
 _PIECE_COLUMNS = 512
 _PEAK_RATE = 6e-3
 

@@ -1,0 +1,27 @@
+"""The names that scanners print for a vessel, as `names.key_of` gives them."""
+
+import re
+
+_LEFT = "L|LT|LEFT|G|GAUCHE|LI|LINKS|IZQ|IZQUIERDA|SX|ESQ"
+_RIGHT = "R|RT|RIGHT|D|DROITE|RE|RECHTS|DER|DERECHA|DX|DIR"
+_ARTERY = "(?:A|ART|ARTERY|ARTERE|ARTERIA)?"
+_UTERINE = f"{_ARTERY}UT(?:ER|ERIN[EA])?{_ARTERY}"
+_CEREBRAL = f"MCA|ACM|MID(?:DLE)?CER(?:EB|EBRAL)?{_ARTERY}"
+_SPELLINGS = {
+    "UA": f"UA|UMA|{_ARTERY}[UO]MB(?:ILICAL(?:E|IS)?|ELICALE)?{_ARTERY}",
+    "MCA": f"(?:{_LEFT}|{_RIGHT})?(?:{_CEREBRAL})(?:{_LEFT}|{_RIGHT})?",
+    "UtA_left": f"(?:{_LEFT}){_UTERINE}|{_UTERINE}(?:{_LEFT})",
+    "UtA_right": f"(?:{_RIGHT}){_UTERINE}|{_UTERINE}(?:{_RIGHT})",
+    "DV": "DV|DUCT(?:US)?V(?:EN|ENOSUS|ENOSO)?",
+}
+MATERNAL_VESSELS = ("UtA_left", "UtA_right")
+
+
+def vessel_named(key: str) -> str | None:
+    """The vessel that a key names, if any.
+
+    >>> vessel_named("LTUTERINEA"), vessel_named("UMBV")
+    ('UtA_left', None)
+    """
+    named = (vessel for vessel, pattern in _SPELLINGS.items() if re.fullmatch(pattern, key))
+    return next(named, None)
