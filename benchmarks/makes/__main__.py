@@ -10,49 +10,13 @@ import math
 import time
 from collections import Counter, defaultdict
 from pathlib import Path
-from random import Random
 
-from benchmarks.common import labels, one_thread, show
-from benchmarks.makes import held_back, tuned
-from benchmarks.makes.screen import made_screen
-from fetometry import read
+from benchmarks.common import one_thread, show
+from benchmarks.makes.sets import SETS, record_of, screens
 from fetometry.measuring.pairing import coincide
-from fetometry.measuring.screens import Screen
-from fetometry.model.geometry import affine, resizing, transformed
-from fetometry.screens.training.pens import worn
-from fetometry.settings import Settings
+from fetometry.model.geometry import resizing
 
-SETS = {"tuned": (tuned.MANNERS, "train"), "held_back": (held_back.MANNERS, "test")}
-WEAR = ((1, None), (1, None), (1, 90), (1, 75), (1, 50), (0.75, 85), (1.5, 85))
-"""Zoom, and JPEG quality."""
 WITHIN = 0.02
-_RULER_PX, _SETTINGS_SHARE = 45, 0.86
-
-
-def screens(which, fonts, numbers, has_results=True):
-    """Each screen follows from its number alone."""
-    manners, split = SETS[which]
-    by_plane = defaultdict(list)
-    for label in labels(split, "barcelona"):
-        if label.shapes or label.plane == "thorax":
-            by_plane[label.plane].append(label)
-    for number in numbers:
-        random, make = Random(number), list(manners)[number % len(manners)]
-        label = random.choice(by_plane[random.choice(sorted(by_plane))])
-        # The scan's own ruler would contradict the scale that is made up for it.
-        scan = read(label.image).frame()[:, _RULER_PX:].copy()
-        scan[: len(scan) // 3, round(_SETTINGS_SHARE * scan.shape[1]) :] = 0
-        shapes = transformed(label.shapes, affine(1, 1, -_RULER_PX))
-        made = made_screen(scan, shapes, manners[make], random.choice(fonts), random, has_results)
-        zoom, quality = random.choice(WEAR)
-        yield make, made, zoom, worn(made.rgb, zoom, quality)
-
-
-def record_of(source):
-    """What the screen alone gives, without the engine's help."""
-    scan = read(source)
-    screen = Screen.of(scan, 0, scan.picture(), Settings(), splits=False)
-    return screen.showing(0, {}).blank_result(0)
 
 
 def tally_of(made, record, zoom):

@@ -73,13 +73,16 @@ def _draw_mark(cover, point, mark, angle_deg, manner):
 def draw_caliper(cover, shape, path, mark, manner):
     """Draw on a stencil, and give the places of the marks."""
     is_line = isinstance(shape, Segment)
+    is_older = cover > 0
     _draw_path(cover, path, manner.line if is_line else manner.outline, manner)
+    if manner.dot_opacity < 1:
+        cover[~is_older] = manner.dot_opacity * cover[~is_older]
     if is_line:
         ends = shape.ends
     elif manner.is_traced:
         ends = path[:1]
     else:
-        ends = shape.major_axis.ends
+        ends = np.vstack([shape.major_axis.ends, shape.minor_axis.ends])[: manner.ellipse_marks]
     for end in ends:
         _draw_mark(cover, end, mark, shape.angle_deg, manner)
     return ends

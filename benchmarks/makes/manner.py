@@ -22,7 +22,9 @@ class CaliperManner:
     outline: str = "dots"
     pitch_px: float = 10
     dot_px: float = 2
+    dot_opacity: float = 1
     is_traced: bool = False
+    ellipse_marks: int = 2
     numbered_ends: int = 0
     has_shadow: bool = False
     is_smooth: bool = False

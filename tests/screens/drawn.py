@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from random import Random
 
 import cv2
 import matplotlib
@@ -146,52 +145,6 @@ class DrawnScreen:
         if self.lines:
             self._draw_results(canvas, text)
         return canvas
-
-
-OTHER_LENGTHS_MM = {"CRL": (20, 84), "HL": (15, 65), "TCD": (15, 50), "NT": (0.8, 5)}
-DOPPLER_PREFIXES = {"Umb-": "UA_", "MCA-": "MCA_", "Lt Ut-": "UtA_left_"}
-
-
-def with_doppler(screen, random):
-    prefix, vessel = random.choice(list(DOPPLER_PREFIXES.items()))
-    ps = round(random.uniform(25, 90), 2)
-    ed = round(ps * random.uniform(0.1, 0.5), 2)
-    tamax = round(ed + (ps - ed) * random.uniform(0.4, 0.55), 2)
-    pi, ri, hr = round((ps - ed) / tamax, 2), round(1 - ed / ps, 2), random.randint(115, 170)
-    screen.printed |= {f"{vessel}PS": ps, f"{vessel}ED": ed, f"{vessel}TAmax": tamax}
-    screen.printed |= {f"{vessel}PI": pi, f"{vessel}RI": ri}
-    screen.with_lines(f"{prefix}PS {ps:.2f}cm/s", f"{prefix}ED {ed:.2f}cm/s")
-    screen.with_lines(f"{prefix}PI {pi:.2f}", f"{prefix}RI {ri:.2f}")
-    screen.with_lines(f"{prefix}TAmax {tamax:.2f}cm/s")
-    if vessel != "UtA_left_":
-        screen.printed["FHR"] = hr
-        screen.with_lines(f"{prefix}HR {hr}bpm")
-
-
-def random_screen(scan, shapes, make, font, random: Random):
-    """The scan's anatomy measured as an operator would, or else a Doppler or another length."""
-    screen = DrawnScreen(scan, make, font=font, size_px=random.randint(13, 21))
-    screen.banner_age = f"GA {random.randint(14, 40)}w{random.randint(0, 6)}d"
-    by_size = f"GA {random.randint(14, 40)}w{random.randint(0, 6)}d {random.uniform(2, 98):.1f}%"
-    if "head" in shapes:
-        head = shapes["head"]
-        screen.mm_per_pixel = random.uniform(120, 340) / head.perimeter
-        bpd = Segment.around(*head.centre, 0.97 * head.b, head.angle_deg + 93)
-        screen.measured("BPD", bpd).with_lines(by_size).measured("HC", head)
-    elif "abdomen" in shapes:
-        screen.mm_per_pixel = random.uniform(100, 360) / shapes["abdomen"].perimeter
-        screen.measured("AC", shapes["abdomen"]).with_lines(by_size)
-        screen.printed["EFW"] = random.randint(150, 4200)
-        screen.with_lines(f"EFW {screen.printed['EFW']}g")
-    elif "femur" in shapes:
-        screen.mm_per_pixel = random.uniform(18, 76) / shapes["femur"].length
-        screen.measured("FL", shapes["femur"]).with_lines(by_size)
-    elif random.random() < 0.5:
-        with_doppler(screen, random)
-    else:
-        name, limits = random.choice(list(OTHER_LENGTHS_MM.items()))
-        screen.with_length(name, random.uniform(*limits))
-    return screen
 
 
 def screen_of(plane, stretch=1.0, **choices):

@@ -1,6 +1,8 @@
 """The operator's calipers: finding them, naming them, and what they do for our own measuring."""
 
 import json
+import math
+from random import Random
 
 import cv2
 import numpy as np
@@ -8,9 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.makes.calipers import distances_along, draw_caliper, path_of
+from benchmarks.makes.manner import CaliperManner
 from fetometry import Result, measure
 from fetometry.measuring.pairing import length_px
 from fetometry.model.geometry import Ellipse, Segment
+from fetometry.screens.bare_marks import lines_by_printed_lengths
+from fetometry.screens.caliper_parts import NoCalipers
 from fetometry.screens.calipers import find_calipers
 from fetometry.screens.erasing import without_markings
 from fetometry.screens.training.pens import CaliperPen, TextPen, worn
@@ -21,8 +27,8 @@ HEAD, FEMUR = phantom("head"), phantom("femur")
 SKULL, BONE = HEAD.shapes["head"], FEMUR.shapes["femur"]
 
 
-def shapes_on(frame):
-    return [each.shape for each in find_calipers(frame, None, [])]
+def shapes_on(frame, lengths_mm=()):
+    return [each.shape for each in find_calipers([frame], NoCalipers([], []), lengths_mm)]
 
 
 def fl_mm(mm_per_pixel):
@@ -49,11 +55,69 @@ def test_a_dotted_ellipse_of_any_size_and_tilt_is_found(a, roundness, angle_deg,
     assert found.perimeter == pytest.approx(true.perimeter, rel=0.005)
 
 
-def with_marks(*points):
-    frame = FEMUR.frame // 2
+def with_marks(*points, lengths_mm=(), pen=None, frame=None):
+    frame = FEMUR.frame // 2 if frame is None else frame
     for point in points:
-        CaliperPen().draw_mark(frame, np.array(point))
-    return shapes_on(frame)
+        (pen or CaliperPen()).draw_mark(frame, np.array(point))
+    return shapes_on(frame, lengths_mm)
+
+
+def test_several_bare_pairs_are_told_apart_by_their_printed_lengths():
+    marks = (200, 150), (400, 150), (230, 220), (350, 220), (450, 300), (450, 390)
+    lines = with_marks(*marks, lengths_mm=[30.0, 18.0, 13.5])
+    assert sorted(line.length for line in lines) == pytest.approx([90, 120, 200], abs=1)
+    assert with_marks(*marks, lengths_mm=[30.0, 24.0, 13.5]) == []
+    square = (200, 150), (300, 150), (200, 250), (300, 250)
+    assert lines_by_printed_lengths(np.array(square), [15.0, 15.0]) == []
+
+
+def test_the_tiny_marks_of_a_nuchal_translucency_are_found():
+    pen = CaliperPen(arm_px=2, edging="outline")
+    (line,) = with_marks((400, 130), (401, 144), lengths_mm=[1.4], pen=pen)
+    assert line.length == pytest.approx(14, abs=1)
+
+
+def test_a_mark_of_the_tissues_own_grey_is_found_by_the_other():
+    frame = cv2.GaussianBlur(FEMUR.frame, (3, 1), 0)
+    grey = int(np.median(frame[50:70, 490:510]))
+    pen = CaliperPen(grey, arm_px=5, stroke_px=3)
+    (line,) = with_marks(np.rint(BONE.centre), (500, 60), pen=pen, frame=frame)
+    assert line.length == pytest.approx(math.dist(BONE.centre, (500, 60)), abs=1.5)
+
+
+@pytest.mark.parametrize("style", ["dots", "dashes", "solid"])
+@pytest.mark.parametrize("is_traced", [False, True])
+def test_an_outline_is_found_however_it_is_drawn(style, is_traced):
+    manner = CaliperManner(outline=style, is_traced=is_traced, dot_px=1.5)
+    cover, path = np.zeros_like(HEAD.frame), path_of(SKULL, manner, Random(3))
+    draw_caliper(cover, SKULL, path, "+", manner)
+    (found,) = shapes_on(np.maximum(HEAD.frame // 2, cover))
+    assert found.perimeter == pytest.approx(distances_along(path)[-1], rel=0.005)
+
+
+def test_a_skull_with_a_mark_on_it_is_no_solid_outline():
+    assert with_marks(SKULL.major_axis.ends[0], frame=HEAD.frame.copy(), lengths_mm=[50]) == []
+
+
+@pytest.mark.parametrize(
+    ("mark", "lines"),
+    [
+        ("+", [Segment(250, 150, 450, 170), Segment(260, 220, 420, 210)]),
+        ("T", [Segment(250, 150, 450, 170)]),
+    ],
+)
+def test_solid_lines_are_found_with_marks_or_bars_at_their_ends(mark, lines):
+    manner, cover = CaliperManner(line="solid", dot_px=1), np.zeros_like(FEMUR.frame)
+    for line in lines:
+        draw_caliper(cover, line, line.outline(), mark, manner)
+    found = shapes_on(np.maximum(FEMUR.frame // 2, cover), lengths_mm=[30])
+    assert [each.length for each in found] == pytest.approx([each.length for each in lines], abs=2)
+
+
+def test_an_upright_focus_bar_is_no_caliper():
+    bar, cover = Segment(700, 150, 700, 350), np.zeros_like(FEMUR.frame)
+    draw_caliper(cover, bar, bar.outline(), "T", CaliperManner(line="solid", dot_px=1))
+    assert shapes_on(np.maximum(FEMUR.frame // 2, cover), lengths_mm=[30]) == []
 
 
 def test_marks_without_dots_are_paired_only_where_there_is_one_way_to():
@@ -200,4 +264,5 @@ def test_erasing_leaves_no_caliper_or_value_and_nearly_all_the_tissue(make):
     (result,) = measure(erased)
     assert (result.calipers, result.printed, result.plane) == ((), (), "head")
     rows, columns = HEAD.frame.shape
-    assert (erased[TOP : TOP + rows, LEFT : LEFT + columns] != HEAD.frame).mean() < 0.05
+    is_changed = erased[TOP : TOP + rows, LEFT : LEFT + columns] != HEAD.frame
+    assert is_changed[: rows - 60].mean() < 0.05  # The box of results lies below.

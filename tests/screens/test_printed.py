@@ -1,29 +1,21 @@
 """Printed values and the banner's age: what is read, and what must never be."""
 
-import base64
-import io
-
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 from fetometry import measure, read
 from fetometry.demo.phantom_dicom import region
 from fetometry.model.geometry import Box, Scale
-from fetometry.reports.html import picture_base64
 from fetometry.screens import ocr, printed, surroundings
-from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import read_markings
 from fetometry.screens.ocr import ReadText
 from fetometry.screens.parsing import numbers_in
-from fetometry.screens.redaction import without_text
-from fetometry.screens.text_lines import TextLine, find_text_lines
+from fetometry.screens.text_lines import TextLine
 from fetometry.screens.training.pens import TextPen, worn
-from tests.screens.drawn import ID, MAKES, SANS, DrawnScreen, screen_of
-from tests.support import dicom, phantom
+from tests.screens.drawn import MAKES, SANS, DrawnScreen, screen_of
+from tests.support import dicom, phantom, true_px
 
 OTHER = phantom("other").frame
 STRETCHES = (ocr.NARROW, ocr.WIDE, ocr.WIDEST)
@@ -44,7 +36,7 @@ def counted(values):
 def as_read(monkeypatch):
     """The values that count, if the recogniser reads these lines. A tuple is three readings."""
 
-    def values(*texts, certainty=1.0):
+    def values(*texts, certainty=1.0, height_px=12):
         def read_line(frame, words, stretch):
             text = texts[words[0].top // 20 - 1]
             text = text if isinstance(text, str) else text[STRETCHES.index(stretch)]
@@ -53,7 +45,11 @@ def as_read(monkeypatch):
         monkeypatch.setattr(surroundings, "read_line", read_line)
         lines = [
             TextLine(
-                Box(20, 20 * row, 200, 20 * row + 12), 1, any(map(str.isdigit, str(text))), 0, 0
+                Box(20, 20 * row, 200, 20 * row + height_px),
+                1,
+                any(map(str.isdigit, str(text))),
+                0,
+                0,
             )
             for row, text in enumerate(texts, 1)
         ]
@@ -91,6 +87,7 @@ def as_read(monkeypatch):
         ("BPD mm 71.2", "BPD", 71.2),
         ("EFW (g) 1250", "EFW", 1250),
         ("FL 1.50 in", "FL", 38.1),
+        ("CC 17.50cm", "HC", 175),
         ("FL2 4.16cm", "FL", 41.6),
         ("BPD 2: 7.12cm", "BPD", 71.2),
         ("FL (B) 4.16cm", "FL", 41.6),
@@ -112,6 +109,7 @@ def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, val
         *("25Hz/15.6cm", "GA 33w1d 0.42 SD", "EDD 03.04.2026", "MI 0.85", "PI 0.98", "HC/AC 1.12"),
         *("Lt Ut-HR 82bpm", "HM PI 11.80 - 2.50", "75 mm/s", "Area 12.40cm2"),
         *("FL 2 in", "FL (mm) 23w1d", "FL (mm) 41.6%", "Umb V PI 0.98", "AC 1 59.0mm", "Z 2.8"),
+        *("Ut Art PI 0.98", "P 85mm"),
     ],
 )
 def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text):
@@ -123,13 +121,14 @@ def test_a_doubtful_reading_counts_only_if_it_is_read_alike_twice(as_read):
     assert as_read(("FL 6.41cm", "FL 6.47cm", "FL 6.47cm"), certainty=0.95) == []
     assert as_read(("FL 64mm", "FL 6.4mm", "FL 6.4mm")) == []
     assert as_read(("AC19.62cm", "AC1 9.62cm", "AC1 9.62cm")) == []
-    assert as_read("FL 6.41cm", certainty=0.8) == []
+    assert as_read("FL 6.41cm", certainty=0.85) == []
+    assert as_read("FL 6.41cm", certainty=0.95, height_px=7) == []
 
 
 def test_velocities_are_witnesses_to_the_index_that_follows_from_them(as_read):
     velocities = ("Umb-PS 45.00cm/s", "Umb-ED 15.00cm/s", "Umb-TAmax 30.00cm/s")
-    assert as_read(*velocities, "Umb-PI 1.00", certainty=0.8)[-1] == ("UA_PI", 1.0)
-    assert as_read(*velocities, "Umb-PI 1.60", certainty=0.8) == []
+    assert as_read(*velocities, "Umb-PI 1.00", certainty=0.85)[-1] == ("UA_PI", 1.0)
+    assert as_read(*velocities, "Umb-PI 1.60", certainty=0.85) == []
 
 
 def test_a_heading_names_the_vessel_of_the_indices_under_it(as_read):
@@ -143,9 +142,44 @@ def test_centimetres_become_the_same_millimetres_however_they_are_set(hundredths
     assert (number.value, number.unit) == (hundredths / 10, "mm")
 
 
-def test_a_doubtful_length_counts_if_its_calipers_bear_it_out(monkeypatch):
+@pytest.fixture
+def in_doubt(monkeypatch):
     monkeypatch.setattr(printed, "_BEYOND_DOUBT", 2)
     monkeypatch.setattr(printed, "_CERTAIN", 2)
+
+
+def quantities(drawn, **options):
+    return [each.quantity for each in measure(drawn.rgb(), **options)[0].printed]
+
+
+@pytest.mark.parametrize(("age", "counts"), [("GA 33w1d", ["FL"]), ("GA 27w1d", [])])
+def test_a_doubtful_length_counts_if_the_age_under_it_follows_from_it(in_doubt, age, counts):
+    assert quantities(DrawnScreen(OTHER).with_lines("FL 6.41cm", age)) == counts
+
+
+@pytest.mark.parametrize(("grams", "counts"), [(339, ["HC", "AC", "FL", "EFW"]), (389, [])])
+def test_doubtful_lengths_count_if_the_printed_weight_follows_from_them(in_doubt, grams, counts):
+    lines = ("HC 17.50cm", "AC 15.00cm", "FL 3.30cm", f"EFW {grams}g")
+    assert quantities(DrawnScreen(OTHER).with_lines(*lines)) == counts
+
+
+@pytest.mark.parametrize(("stretch", "counts"), [(1.01, ["FL"]), (1.2, [])])
+def test_a_doubtful_length_counts_if_we_measure_the_same(in_doubt, stretch, counts):
+    mm = stretch * 0.15 * true_px("femur", "FL")
+    drawn = DrawnScreen(phantom("femur").frame).with_length("FL", mm)
+    assert quantities(drawn, mm_per_pixel=0.15) == counts
+
+
+def test_a_certain_length_counts_though_the_age_under_it_does_not_fit():
+    assert quantities(DrawnScreen(OTHER).with_lines("FL 4.41cm", "GA 33w1d")) == ["FL"]
+
+
+def test_a_name_may_stand_above_its_value_and_a_unit_in_a_column_of_its_own():
+    assert quantities(DrawnScreen(OTHER).with_lines("BPD", " 71.2mm", "28w4d")) == ["BPD"]
+    assert quantities(DrawnScreen(OTHER).with_lines("FL (mm)\t41.6")) == ["FL"]
+
+
+def test_a_doubtful_length_counts_if_its_calipers_bear_it_out(in_doubt):
     screen = screen_of("femur").with_length("BPD", 47.0).rgb()
     assert [each.quantity for each in measure(screen, mm_per_pixel=0.15)[0].printed] == ["FL"]
     assert measure(screen)[0].printed == ()
@@ -210,29 +244,6 @@ def test_a_record_holds_no_other_text_and_does_not_depend_on_earlier_files():
     assert "48213377" not in first
 
 
-def legible(frame):
-    lines = find_text_lines(SharpEdges.of(frame))
-    return " ".join(ocr.read_line(frame, [line.box], ocr.WIDE).text for line in lines)
-
-
-@pytest.mark.parametrize(("size_px", "grey"), [(13, 255), (18, 150), (40, 255)])
-def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, grey):
-    head = phantom("head")
-    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
-    TextPen(SANS, size_px, grey).draw(frame, ID, x - 130, y + 20)
-    redacted = without_text(frame)
-    assert not redacted[frame != head.frame].any()
-    assert (redacted != frame).sum() < 30 * size_px**2
-
-
-def test_text_that_shows_only_in_colour_is_blacked_out_too():
-    rgb = np.dstack([phantom("abdomen").frame] * 3)
-    x, y = map(round, phantom("abdomen").shapes["abdomen"].centre)
-    TextPen(SANS, 20, (220, 20, 20)).draw(rgb, "Rosalind Quimby", x - 80, y + 40)
-    redacted = without_text(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb=rgb)
-    assert not redacted[rgb[..., 0] != rgb[..., 1]].any()
-
-
 def test_indices_under_their_vessel_are_read_and_so_is_a_fetus_letter():
     doppler = DrawnScreen(OTHER).with_lines("Umb A", "PI 0.98", "RI 0.62")
     assert counted(markings(doppler).values) == [("UA_PI", 0.98), ("UA_RI", 0.62)]
@@ -240,14 +251,15 @@ def test_indices_under_their_vessel_are_read_and_so_is_a_fetus_letter():
     assert measure(twin.rgb())[0].printed_fetus == "B"
 
 
-def test_a_reports_picture_shows_text_only_when_it_may_identify():
-    head = phantom("head")
-    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
-    TextPen(SANS, 18).draw(frame, ID, x - 60, y + 40)
-    (result,) = measure(frame)
-
-    def shown(identify):
-        picture = Image.open(io.BytesIO(base64.b64decode(picture_base64(result, identify))))
-        return legible(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2GRAY))
-
-    assert ("4821" in shown(True), "4821" in shown(False)) == (True, False)
+@pytest.mark.parametrize(
+    ("banner", "lines", "letter", "counts"),
+    [
+        ("Twin B", [], "B", []),
+        ("", ["FL (B) 4.16cm"], "B", ["FL"]),
+        ("", ["Dist B 4.16cm", "EFW(c) 540 g"], None, [None, "EFW"]),
+        ("", ["FL (A) 4.16cm", "FL (B) 3.71cm"], "A/B", []),
+    ],
+)
+def test_a_fetus_is_named_in_the_banner_or_beside_a_name(banner, lines, letter, counts):
+    (result,) = measure(DrawnScreen(OTHER, banner_age=banner).with_lines(*lines).rgb())
+    assert (result.printed_fetus, [each.quantity for each in result.printed]) == (letter, counts)

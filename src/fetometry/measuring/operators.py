@@ -12,6 +12,7 @@ from fetometry.measuring.pairing import (
     possible_pairs,
     quantity_at,
 )
+from fetometry.measuring.witnesses import witnessed
 from fetometry.model.anatomy import PLANE_OF
 from fetometry.model.geometry import (
     Ellipse,
@@ -86,12 +87,26 @@ def _stands_alone(found: FoundCaliper, name: str | None, ours: Shapes, aspect: f
     return found.is_firm
 
 
+def _counted(
+    markings: Markings, pairs: list[CaliperPair], pane: Pane, ours: Shapes
+) -> tuple[PrintedValue, ...]:
+    """Where several fetuses' values are printed, only a caliper tells which is this scan's."""
+    values, with_calipers = markings.values, {pair.value for pair in pairs}
+    is_of_one_fetus = len(markings.fetus_letters) <= 1
+    have_witnesses = witnessed(values, ours, pane.scale)
+    return tuple(
+        value.printed
+        for index, value in enumerate(values)
+        if index in with_calipers or (have_witnesses[index] and is_of_one_fetus)
+    )
+
+
 def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     """`ours` are the shapes that we found in the pane, if any, in the stored image's pixels."""
     values = markings.values
     found = [each for each in markings.calipers if pane.box.holds(np.array(each.shape.centre))]
     if not found:
-        return OperatorWork(printed=tuple(v.printed for v in values if not v.needs_witness))
+        return OperatorWork(printed=_counted(markings, [], pane, ours))
     shapes, to_square = [each.shape for each in found], affine(1, pane.aspect)
     square = [shape.transformed(to_square) for shape in shapes]
 
@@ -122,11 +137,5 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
         }
         calipers.append(_named(shape, length_px(square[index]), names))
 
-    witnessed = {pair.value for pair in pairs}
-    printed = [
-        value.printed
-        for index, value in enumerate(values)
-        if index in witnessed or not value.needs_witness
-    ]
     scale = min(scale_givers, key=lambda pair: pair.margin, default=None)
-    return OperatorWork(tuple(calipers), tuple(printed), scale, pane.aspect)
+    return OperatorWork(tuple(calipers), _counted(markings, pairs, pane, ours), scale, pane.aspect)

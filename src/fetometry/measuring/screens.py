@@ -93,7 +93,8 @@ class Screen:
         strips = [strip for some in rulers for ruler in some for strip in ruler.strips]
         markings = earlier or read_markings(picture, reduce(or_, scanned), [*strips, *scan.traces])
         if len(panes) == 1 and not panes[0].scale and markings.lettering:
-            rulers = [with_printed_depth(rulers[0], markings.lettering.depths_mm)]
+            read_depths_mm, has_results = markings.lettering.depths_mm, bool(markings.values)
+            rulers = [with_printed_depth(rulers[0], read_depths_mm, has_results)]
         scaled = [with_rulers(*pair, settings) for pair in zip(panes, rulers, strict=True)]
         return cls(
             scan=scan,
@@ -166,7 +167,7 @@ class Screen:
             calipers=self.operator.calipers,
             printed=self.operator.printed,
             banner_age_days=self.markings.banner_age_days,
-            printed_fetus=self.markings.fetus_letter,
+            printed_fetus="/".join(self.markings.fetus_letters) or None,
             notices=scan.notices,
             study_uid=scan.study_uid,
             image_uid=scan.image_uid,

@@ -1,43 +1,47 @@
-"""Finding the operator's calipers: lines between two marks, and dotted ellipses."""
+"""Finding the operator's calipers: lines between two marks, and outlines."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import combinations
-from operator import add
+from itertools import combinations, islice
 
-import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Ellipse, Floats, Frame, Segment, Shape
-from fetometry.screens.dotted_ellipses import dots_on, dotted_ellipse
+from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape
+from fetometry.screens.bare_marks import (
+    CROSSING_OFFSET_SHARE,
+    bare_lines,
+    close_pair,
+    ellipses_by_handles,
+    plainest_pair,
+)
+from fetometry.screens.caliper_parts import (
+    SAME_MARK_PX,
+    NoCalipers,
+    dots_and_marks,
+    is_near,
+    likely_dots,
+)
 from fetometry.screens.dotted_lines import (
-    LEAST_LENGTH_PX,
-    along_and_off,
     dots_between,
+    lies_along,
     lines_between_marks,
     lines_with_faint_marks,
 )
-from fetometry.screens.edges import SharpEdges
 from fetometry.screens.marks import Marks
-from fetometry.screens.spots import sharpest_places, spots_at, thin_places
+from fetometry.screens.outlines import DrawnOutline, dotted_outline, polar
+from fetometry.screens.solid_strokes import solid_lines, solid_outline
+from fetometry.screens.spots import spots_at
+from fetometry.screens.unmarked_lines import unmarked_lines
 
-_LIKELY, _SURE = 0.5, 0.95
 _UNDOTTED_PX = 50
 _BOLD_LEVELS, _MANY_DOTS = 90, 12
 _PLAIN_SHARE = 0.3
 """A mark whose arms stand out less than this share of the boldest one's may be speckle."""
-_LONG_WORD_HEIGHTS, _BETWEEN_LINES_PX = 4, 3
-_LEAST_GLANCED_DOTS = 3
-_SIDE_SHARE = 0.07
-"""Rulers and their markers lie within this share of the scan's width from its sides."""
-_SAME_DOT_PX, _SAME_MARK_PX = 2.2, 6.0
-_MOST_DOTS, _MOST_MARKS, _MOST_ELLIPSES = 400, 16, 3
-_LEAST_CHROMA_LEVELS = 60
-_LINE_MARKS, _CROSSING_MARKS = 2, 4
-_CROSSING_COSINE, _CROSSING_OFFSET_SHARE = 0.26, 0.2
-"""Two diameters cross within 15 degrees of a right angle, near both their middles."""
+_MOST_ELLIPSES = 3
+_DIAMETER_RADII = (0.85, 1.1)
+_PATH_STEP_PX, _LEAST_DOTS_BY_HANDLES = 2, 6
+_SHORT_MM = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,97 +51,32 @@ class FoundCaliper:
     """False for a line with a faint mark, which may be speckle short of the true end."""
 
 
-def may_have_calipers(edges: SharpEdges, scanned: Box, text: list[Box]) -> bool:
-    """A glance at the sharpest few places. Most scans have no calipers, and stop here."""
-    inset = round(_SIDE_SHARE * scanned.width)
-    within = Box(scanned.left + inset, scanned.top, scanned.right - inset, scanned.bottom)
-    spots = spots_at(edges.frame, sharpest_places(edges, within, text))
-    has_mark = (spots.mark_chances > _LIKELY).any()
-    return bool(has_mark or (spots.dot_chances > _SURE).sum() >= _LEAST_GLANCED_DOTS)
-
-
-def _distinct(points: Floats, merits: Floats, apart_px: float, most: int) -> np.ndarray:
-    """The indices of the best points, each once though it was seen from several places."""
-    order = np.argsort(-merits, kind="stable")
-    places = (points[order, 0] + 1j * points[order, 1]).astype(np.complex64)
-    is_repeat = np.tril(np.abs(places[:, None] - places) < apart_px, -1).any(1)
-    return np.asarray(order[~is_repeat][:most])
-
-
-def grey_and_colour(frame: Frame, rgb: np.ndarray | None) -> list[Frame]:
-    """The grey frame, and any colour alone: yellow on bone hardly shows in grey."""
-    if rgb is None:
-        return [frame]
-    red, green, blue = cv2.split(np.ascontiguousarray(rgb))
-    chroma = np.asarray(cv2.max(cv2.absdiff(red, green), cv2.absdiff(green, blue)), np.uint8)
-    return [frame, chroma] if chroma.max() >= _LEAST_CHROMA_LEVELS else [frame]
-
-
-def _dots_and_marks(layers: list[Frame], no_calipers: list[Box]) -> tuple[Floats, Marks]:
-    # A mark with a name or number beside it may be taken for a short word.
-    skipped = [box for box in no_calipers if box.width > _LONG_WORD_HEIGHTS * box.height]
-    in_layers = [spots_at(layer, thin_places(layer, skipped)) for layer in layers]
-    marks = reduce(add, map(Marks.among, in_layers, layers))
-    marks = marks[_distinct(marks.points, marks.support, _SAME_MARK_PX, _MOST_MARKS)]
-    spots = reduce(add, in_layers)
-    dots = spots[(spots.dot_chances > _LIKELY) & ~_is_in_any(no_calipers, spots.points)]
-    apart_px = _SAME_DOT_PX if len(dots) <= _MOST_DOTS else 2 * _SAME_DOT_PX
-    points = dots.points[_distinct(dots.points, dots.dot_chances, apart_px, _MOST_DOTS)]
-    return points[~_is_near(points, marks.points[marks.are_sure])], marks
-
-
-def _is_in_any(boxes: list[Box], points: Floats, margin_px: int = 0) -> np.ndarray:
-    is_inside = np.zeros(len(points), bool)
-    for box in boxes:
-        is_inside |= Box(box.left, box.top - margin_px, box.right, box.bottom + margin_px).holds(
-            points
-        )
-    return is_inside
-
-
-def _is_near(points: Floats, others: Floats) -> np.ndarray:
-    """Which of the points are at one of the others."""
-    distances_px = np.linalg.norm(points[:, None] - others.reshape(-1, 2), axis=2)
-    return np.asarray((distances_px <= _SAME_MARK_PX).any(1))
-
-
-def _lies_along(line: Segment, other: Segment) -> bool:
-    return bool((along_and_off(other, line.ends)[1] <= _SAME_MARK_PX).all())
-
-
 def _is_diameter(line: Segment, ellipse: Ellipse) -> bool:
-    return math.dist(line.centre, ellipse.centre) <= _CROSSING_OFFSET_SHARE * ellipse.b
+    return math.dist(line.centre, ellipse.centre) <= CROSSING_OFFSET_SHARE * ellipse.b
 
 
-def _without_handles(marks: Marks, ellipse: Ellipse) -> Marks:
+def _spans(line: Segment, ellipse: Ellipse) -> bool:
+    """Whether it runs through the middle, and nearly from one side to the other."""
+    radii = polar(ellipse, line.ends)[1]
+    least, most = _DIAMETER_RADII
+    return _is_diameter(line, ellipse) and bool(least <= radii.min() and radii.max() <= most)
+
+
+def _without_handles(marks: Marks, outline: DrawnOutline) -> Marks:
     """Drop the marks that an ellipse was drawn by: two opposite ones, and perhaps a third."""
-    on_outline = marks.points[dots_on(ellipse, marks.points, _SAME_MARK_PX / 2)].tolist()
+    on_outline = marks.points[outline.holds(marks.points, SAME_MARK_PX / 2)].tolist()
     chords = (Segment(*first, *second) for first, second in combinations(on_outline, 2))
-    diameters = [chord for chord in chords if _is_diameter(chord, ellipse)]
+    diameters = [chord for chord in chords if _is_diameter(chord, outline.guide)]
     if diameters:
-        marks = marks[~_is_near(marks.points, max(diameters, key=lambda line: line.length).ends)]
+        marks = marks[~is_near(marks.points, max(diameters, key=lambda line: line.length).ends)]
     if len(marks) % 2:
-        marks = marks[~dots_on(ellipse, marks.points, _SAME_MARK_PX / 2)]
+        # A BPD's mark may lie on the outline too, but the handle is at the very end of an axis.
+        axis_ends = np.vstack([outline.guide.major_axis.ends, outline.guide.minor_axis.ends])
+        off_px = np.linalg.norm(marks.points[:, None] - axis_ends, axis=2).min(1)
+        is_on_outline = outline.holds(marks.points, SAME_MARK_PX / 2)
+        if is_on_outline.any():
+            marks = marks[np.arange(len(marks)) != np.where(is_on_outline, off_px, np.inf).argmin()]
     return marks
-
-
-def _crossing_diameters(points: Floats) -> Iterator[Segment]:
-    order = np.argsort(np.arctan2(*(points - points.mean(0)).T))
-    first, second = (Segment(*points[order[start::2]].ravel().tolist()) for start in (0, 1))
-    cosine = np.cos(np.radians(first.angle_deg - second.angle_deg))
-    offset_px = np.hypot(*np.subtract(first.centre, second.centre))
-    if abs(cosine) < _CROSSING_COSINE and offset_px < _CROSSING_OFFSET_SHARE * first.length:
-        yield from (first, second)
-
-
-def _undotted_lines(marks: Marks) -> Iterator[Segment]:
-    """With no dots to join them, marks are paired only where there is one way to do it."""
-    for is_kind in (marks.spots.are_crosses, ~marks.spots.are_crosses):
-        alike = marks.points[is_kind]
-        if len(alike) == _CROSSING_MARKS:
-            yield from _crossing_diameters(alike)
-        elif len(alike) == _LINE_MARKS:
-            yield Segment(*alike.ravel().tolist())
 
 
 @dataclass(slots=True)
@@ -146,36 +85,56 @@ class _CaliperSearch:
 
     dots: Floats
     plain_marks: Marks
-    ellipses: list[Ellipse] = field(default_factory=list)
+    outlines: list[DrawnOutline] = field(default_factory=list)
     lines: list[Segment] = field(default_factory=list)
 
-    def take_ellipses(self) -> None:
-        while len(self.ellipses) < _MOST_ELLIPSES and (ellipse := dotted_ellipse(self.dots)):
-            self.ellipses.append(ellipse)
-            self.dots = self.dots[~dots_on(ellipse, self.dots, _SAME_MARK_PX / 2)]
+    def take_outline(self, outline: DrawnOutline) -> None:
+        self.outlines.append(outline)
+        self.dots = self.dots[~outline.holds(self.dots, SAME_MARK_PX / 2)]
+
+    def take_dotted_outlines(self) -> None:
+        while len(self.outlines) < _MOST_ELLIPSES and (outline := dotted_outline(self.dots)):
+            self.take_outline(outline)
+
+    def take_faint_outline(self, frame: Frame) -> None:
+        """Three marks show where to look for dots that are too dim to be found alone."""
+        for ellipse in islice(ellipses_by_handles(self.plain_marks.points), _MOST_ELLIPSES):
+            path = ellipse.outline(round(ellipse.perimeter / _PATH_STEP_PX))
+            dots = likely_dots(spots_at(frame, np.rint(path).astype(int)))
+            dots = dots[~is_near(dots, self.plain_marks.points)]
+            by_handles = DrawnOutline.on(ellipse)
+            if by_handles.holds(dots, SAME_MARK_PX / 2).sum() >= _LEAST_DOTS_BY_HANDLES:
+                self.take_outline(dotted_outline(dots) or by_handles)
+                return
 
     def take(self, line: Segment) -> None:
         self.lines.append(line)
         self.dots = self.dots[~dots_between(line, self.dots)]
         points = self.plain_marks.points
-        is_used = dots_between(line, points) | _is_near(points, line.ends)
+        is_used = dots_between(line, points) | is_near(points, line.ends)
         self.plain_marks = self.plain_marks[~is_used]
+
+    def take_solid_lines(self, layers: list[Frame]) -> None:
+        for line in solid_lines(layers, self.plain_marks.points):
+            if is_near(line.ends, self.plain_marks.points).all():
+                self.take(line)
 
     def take_dotted_lines(self) -> None:
         # Speckle between an ellipse's own marks must not pass for a line.
-        must_be_even = bool(self.ellipses)
+        must_be_even = bool(self.outlines)
         for line in lines_between_marks(self.plain_marks, self.dots, must_be_even):
             self.take(line)
 
-    def take_undotted_lines(self) -> None:
+    def take_undotted_lines(self, lengths_mm: Sequence[float]) -> None:
         """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
         has_dotted_lines, marks = bool(self.lines), self.plain_marks
-        for ellipse in self.ellipses:
-            marks = _without_handles(marks, ellipse)
-        for line in _undotted_lines(marks):
-            is_across_ellipses = all(_is_diameter(line, ellipse) for ellipse in self.ellipses)
+        marks = marks[~marks.spots.are_rings]
+        for outline in self.outlines:
+            marks = _without_handles(marks, outline)
+        for line in bare_lines(marks, lengths_mm):
+            is_across_ellipses = all(_is_diameter(line, each.guide) for each in self.outlines)
             may_be_long = is_across_ellipses and not has_dotted_lines
-            if line.length >= LEAST_LENGTH_PX and (line.length < _UNDOTTED_PX or may_be_long):
+            if line.length < _UNDOTTED_PX or may_be_long:
                 self.take(line)
 
     def take_faint_lines(self, marks: Marks, layers: list[Frame]) -> None:
@@ -183,40 +142,63 @@ class _CaliperSearch:
         has_bold_marks = (marks.are_sure & (marks.arm_levels >= _BOLD_LEVELS)).any()
 
         def may_be_drawn(line: Segment) -> bool:
-            if line.length < _UNDOTTED_PX or any(_lies_along(line, each) for each in self.lines):
+            if line.length < _UNDOTTED_PX or any(lies_along(line, each) for each in self.lines):
                 return False
-            if self.ellipses and not any(_is_diameter(line, each) for each in self.ellipses):
+            if self.outlines and not any(_spans(line, each.guide) for each in self.outlines):
                 return False
-            has_plain_end = _is_near(line.ends, self.plain_marks.points).any()
+            has_plain_end = is_near(line.ends, self.plain_marks.points).any()
             has_many_dots = dots_between(line, self.dots).sum() >= _MANY_DOTS
             return bool(has_plain_end or has_many_dots or not has_bold_marks)
 
         for line in lines_between_marks(marks, self.dots, must_be_even=True):
             if may_be_drawn(line):
                 self.take(line)
-        for line in lines_with_faint_marks(layers, self.dots):
+        for line in lines_with_faint_marks(layers, self.dots, marks[marks.are_sure]):
             if may_be_drawn(line):
                 self.take(line)
 
+    def take_last_resorts(
+        self, marks: Marks, layers: list[Frame], no_calipers: NoCalipers, shortest_mm: float
+    ) -> None:
+        """A length is printed, and yet no line is found."""
+        paths = [outline.path for outline in self.outlines]
+        for line in unmarked_lines(layers, no_calipers.certain, paths):
+            if all(_spans(line, outline.guide) for outline in self.outlines):
+                self.take(line)
+        if self.lines or self.outlines:
+            return
+        pair = close_pair(marks) if shortest_mm <= _SHORT_MM else plainest_pair(marks)
+        if pair:
+            self.take(pair)
+
 
 def find_calipers(
-    frame: Frame, rgb: np.ndarray | None, no_calipers: list[Box]
+    layers: list[Frame], no_calipers: NoCalipers, lengths_mm: Sequence[float] = ()
 ) -> list[FoundCaliper]:
-    """The ellipses, and then the lines. `no_calipers` are the screen's text and rulers."""
-    layers = grey_and_colour(frame, rgb)
-    dots, marks = _dots_and_marks(layers, no_calipers)
-    # Two lines of text can make a + between them.
-    is_plain = marks.are_sure & ~_is_in_any(no_calipers, marks.points, _BETWEEN_LINES_PX)
-    is_plain &= marks.arm_levels >= _PLAIN_SHARE * marks.arm_levels[is_plain].max(initial=0)
+    """The outlines, and then the lines, in a frame's `grey_and_colour`.
+
+    `lengths_mm` are the straight lengths that are printed. They help to pair bare marks, and show
+    that a line is there to be found.
+    """
+    dots, marks = dots_and_marks(layers, no_calipers)
+    boldest_levels = marks.arm_levels[marks.are_sure].max(initial=0)
+    is_plain = marks.are_sure & (marks.arm_levels >= _PLAIN_SHARE * boldest_levels)
     search = _CaliperSearch(dots, marks[is_plain])
-    search.take_ellipses()
+    search.take_dotted_outlines()
+    if not search.outlines and (solid := solid_outline(layers, no_calipers.certain)):
+        search.take_outline(solid)
+    if not search.outlines:
+        search.take_faint_outline(layers[0])
+    search.take_solid_lines(layers)
     search.take_dotted_lines()
-    if search.lines and not search.ellipses:
-        search.take_ellipses()
-    search.take_undotted_lines()
+    if search.lines and not search.outlines:
+        search.take_dotted_outlines()
+    search.take_undotted_lines(lengths_mm)
     search.take_faint_lines(marks, layers)
+    if lengths_mm and not search.lines:
+        search.take_last_resorts(marks, layers, no_calipers, min(lengths_mm))
     sure_points = marks.points[marks.are_sure]
-    return [FoundCaliper(ellipse) for ellipse in search.ellipses] + [
-        FoundCaliper(line, is_firm=bool(_is_near(line.ends, sure_points).all()))
+    return [FoundCaliper(outline.ellipse) for outline in search.outlines] + [
+        FoundCaliper(line, is_firm=bool(is_near(line.ends, sure_points).all()))
         for line in search.lines
     ]

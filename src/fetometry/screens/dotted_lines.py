@@ -9,7 +9,7 @@ from operator import add
 import numpy as np
 
 from fetometry.model.geometry import Floats, Frame, Segment
-from fetometry.screens.marks import Marks
+from fetometry.screens.marks import Marks, white_mark_among
 from fetometry.screens.spots import spots_at
 
 ON_LINE_PX = 2.0
@@ -27,6 +27,8 @@ _DOTS_BEYOND_CHANCE, _DENSE_PX = 8, 14
 _MOST_PITCH_PX = 60
 _OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.08, 0.6
 _MOST_MISSING_DOTS = 4
+_PX_A_MISSING_DOT = 12
+"""A mark that lies this much further beyond the last dot has one dot less to speak for it."""
 _LEAST_END_CHANCE = 0.15
 """Dots that lead to a place are evidence too, so a fainter mark will do there."""
 
@@ -37,6 +39,10 @@ def along_and_off(line: Segment, points: Floats) -> tuple[Floats, Floats]:
     dx, dy = (last - first) / line.length
     x, y = (points - first).T
     return x * dx + y * dy, np.abs(y * dx - x * dy)
+
+
+def lies_along(line: Segment, other: Segment) -> bool:
+    return bool((along_and_off(other, line.ends)[1] <= _MARK_RADIUS_PX + 1).all())
 
 
 def dots_between(line: Segment, dots: Floats) -> np.ndarray:
@@ -120,18 +126,25 @@ def _through(dots: Floats) -> Segment:
     return Segment(*(centre + along_px.min() * direction), *(centre + along_px.max() * direction))
 
 
-def _mark_beyond(layers: list[Frame], end: Floats, outward: Floats, reach_px: float) -> Marks:
+def _mark_beyond(
+    layers: list[Frame], end: Floats, outward: Floats, reach_px: float, plain: Marks
+) -> Marks:
     """The likeliest mark on a row's way on from its last dot, if there is any."""
     way = end + np.arange(0, reach_px, 2)[:, None] * outward
     places = np.rint(way).astype(int)
     found = (Marks.among(spots_at(layer, places), layer, _LEAST_END_CHANCE) for layer in layers)
     marks = reduce(add, found)
-    off_px = np.abs((marks.points - end) @ (outward[::-1] * (1, -1)))
-    marks = marks[off_px <= ON_LINE_PX + 1]
-    return marks[np.argsort(-marks.support)[:1]]
+    aside = outward[::-1] * (1, -1)
+    marks = marks[np.abs((marks.points - end) @ aside) <= ON_LINE_PX + 1]
+    if not marks.are_probable.any():
+        steps_px = np.arange(reach_px)[:, None]
+        near = np.vstack([end + steps_px * outward + side * aside for side in (-1, 0, 1)])
+        marks = white_mark_among(near, layers[0], plain) or marks
+    merits = marks.support - np.linalg.norm(marks.points - end, axis=1) / _PX_A_MISSING_DOT
+    return marks[np.argsort(-merits)[:1]]
 
 
-def lines_with_faint_marks(layers: list[Frame], dots: Floats) -> Iterator[Segment]:
+def lines_with_faint_marks(layers: list[Frame], dots: Floats, plain: Marks) -> Iterator[Segment]:
     """Follow each row of dots outwards, for marks that are too faint to be found alone."""
     for _ in range(_MOST_ROWS):
         if len(dots) < _LEAST_ROW_DOTS:
@@ -149,11 +162,13 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats) -> Iterator[Segmen
             continue
         reach_px = _MOST_MISSING_DOTS * pitch_px + 5 * _MARK_RADIUS_PX
         first, last = (
-            _mark_beyond(layers, end, (end - row.centre) / row.radius, reach_px) for end in row.ends
+            _mark_beyond(layers, end, (end - row.centre) / row.radius, reach_px, plain)
+            for end in row.ends
         )
         ends = first + last
         # A short stretch of an ellipse is as straight as a line.
         is_long = row.length >= _LEAST_FAINT_ROW_PX
-        has_evidence = is_long and (ends.are_sure.any() or len(own) > _LEAST_ROW_DOTS)
+        are_plain = ends.are_sure if len(own) == _LEAST_ROW_DOTS else ends.are_probable
+        has_evidence = is_long and are_plain.any()
         if len(first) and len(last) and has_evidence and np.ptp(ends.points, axis=0).any():
             yield Segment(*ends.points.ravel().tolist())

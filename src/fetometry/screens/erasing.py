@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Floats, Frame, Segment, Shape, moved
-from fetometry.screens.calipers import grey_and_colour
+from fetometry.model.geometry import Box, Ellipse, Floats, Frame, Segment, Shape, moved
+from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import working_size
-from fetometry.screens.spots import ridge_levels, spots_at
+from fetometry.screens.spots import ridge_levels, spots_at, thin_places
 from fetometry.screens.text_lines import find_text_lines
 
 _ON_PATH_PX, _MARK_REACH_PX, _NUMBER_REACH_PX = 3, 14, 40
 _ON_PATH_LEVELS, _MARK_LEVELS, _NUMBER_LEVELS, _NEVER_LEVELS = 12, 18, 30, 255
 """How far ink stands out from the speckle around it. Where ink is expected, less will do."""
-_LIKELY = 0.5
+_LIKELY, _PROBABLE = 0.5, 0.8
 _BOLD_PX, _TEXT_MARGIN_PX, _PATH_STEP_PX = 9, 3, 4
 _SPECKLE_WINDOW = (15, 15)
 _RIM = np.ones((3, 3), np.uint8)
@@ -33,6 +33,17 @@ def _mark_places(layer: Frame, shape: Shape) -> Floats:
         return shape.ends
     spots = spots_at(layer, _path(shape))
     return spots.points[spots.mark_chances > _LIKELY]
+
+
+def _stray_places(layer: Frame, calipers: Sequence[Shape]) -> Floats:
+    """The dots and marks within an ellipse, of a diameter that was not found."""
+    ellipses = [shape for shape in calipers if isinstance(shape, Ellipse)]
+    if not ellipses:
+        return np.empty((0, 2))
+    places = thin_places(layer)
+    distances_px = np.min([each.signed_distance(*places.T) for each in ellipses], axis=0)
+    spots = spots_at(layer, places[distances_px < 0])
+    return spots.points[spots.dot_chances + spots.mark_chances > _PROBABLE]
 
 
 def _zones(layer: Frame, places: Floats, reach_px: int, levels: int) -> Frame:
@@ -55,7 +66,8 @@ def _caliper_ink(layer: Frame, calipers: Sequence[Shape]) -> np.ndarray:
     is_ink = _over_speckle(ridge_levels(layer)) > least_levels
     level_ridges = ridge_levels(np.ascontiguousarray(layer.T)).T
     is_ink |= level_ridges > at_marks
-    is_centre = _zones(layer, marks, _ON_PATH_PX - 1, 0) == 0
+    centres = np.vstack([marks, _stray_places(layer, calipers)])
+    is_centre = _zones(layer, centres, _ON_PATH_PX - 1, 0) == 0
     return np.asarray(is_ink | is_centre)
 
 

@@ -10,9 +10,10 @@ from fetometry.model.geometry import Box, Floats, Frame, moved, resizing
 from fetometry.scans.scan import Picture
 from fetometry.screens import names
 from fetometry.screens.banner import banner_age_days
-from fetometry.screens.calipers import FoundCaliper, find_calipers, may_have_calipers
+from fetometry.screens.caliper_parts import NoCalipers, grey_and_colour, may_have_calipers
+from fetometry.screens.calipers import FoundCaliper, find_calipers
 from fetometry.screens.edges import SharpEdges
-from fetometry.screens.fetus_letters import fetus_letter
+from fetometry.screens.fetus_letters import fetus_letters
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
@@ -25,7 +26,9 @@ _SURELY_TEXT, _LOOKS_LIKE_A_DEPTH = 0.9, 0.5
 _WORD_HEIGHTS = (1.4, 9)
 """The least and greatest width of a name."""
 _LEAST_LABEL_HEIGHT_PX = 7
-_LEGEND_HEIGHTS = 3
+_LEGEND_HEIGHTS = _NUMBERED_MARK_HEIGHTS = 3
+_RIM_SHARE = 0.1
+"""Settings may be printed this far into a scan."""
 _CHANGED_LEVELS = 60
 _MOST_LABELS, _MOST_DEPTHS = 4, 3
 _CERTAIN_NAME, _CERTAIN_DEPTH = 0.8, 0.95
@@ -68,7 +71,11 @@ class Lettering:
 
     def depths_mm(self) -> set[float]:
         """The depth setting, which some makes print twice."""
-        likely = [line.box for line in self.lines if line.depth >= _LOOKS_LIKE_A_DEPTH]
+        likely = [
+            line.box
+            for line in self.lines
+            if line.depth >= _LOOKS_LIKE_A_DEPTH and not line.looks_like_a_value
+        ]
         read = (read_line(self.frame, [box], NARROW) for box in likely[:_MOST_DEPTHS])
         depths_mm = (depth_mm_in(line, _CERTAIN_DEPTH) for line in read)
         return {depth_mm for depth_mm in depths_mm if depth_mm}
@@ -80,7 +87,7 @@ class Markings:
     values: list[ScreenValue] = field(default_factory=list)
     banner_age_days: int | None = None
     lettering: Lettering | None = None
-    fetus_letter: str | None = None
+    fetus_letters: list[str] = field(default_factory=list)
 
     def are_unchanged(self, before: Frame, frame: Frame) -> bool:
         """Whether a clip's next frame shows the same results, and the calipers in their places."""
@@ -125,6 +132,19 @@ def _with_legend(result: TextLine, lines: list[TextLine]) -> Box:
     return Box(first.left - _LEGEND_HEIGHTS * box.height, box.top - 2, box.right, box.bottom + 2)
 
 
+def _no_calipers(lines: list[TextLine], scanned: Box, taken: list[Box]) -> NoCalipers:
+    across, down = round(_RIM_SHARE * scanned.width), round(_RIM_SHARE * scanned.height / 2)
+    middle = Box(scanned.left + across, scanned.top + down, scanned.right - across, scanned.bottom)
+    text = [line.box for line in lines if line.text >= _SURELY_TEXT]
+    results = [_with_legend(line, lines) for line in lines if line.looks_like_a_value]
+    unsure = [
+        box
+        for box in text
+        if box & middle == box or box.width < _NUMBERED_MARK_HEIGHTS * box.height
+    ]
+    return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure)
+
+
 def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Markings:
     """`scanned` is around all the screen's scans, and `no_calipers` are its rulers and traces."""
     if min(picture.grey.shape) < _LEAST_SIDE_PX * max(1, max(picture.grey.shape) / _MOST_ROWS):
@@ -134,21 +154,21 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
     lines = find_text_lines(edges)
     values = read_values(frame, lines)
 
-    ignored = [_shrunk(box, to_screen) for box in no_calipers]
-    ignored += [line.box for line in lines if line.text >= _SURELY_TEXT]
-    has_lengths = any(value.printed.unit == "mm" for value in values)
+    scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
+    text = [line.box for line in lines if line.text >= _SURELY_TEXT]
+    lengths = [value.printed for value in values if value.printed.unit == "mm"]
     calipers = []
-    if has_lengths or may_have_calipers(edges, _shrunk(scanned, to_screen), ignored):
+    if lengths or may_have_calipers(edges, scanned, taken + text):
         rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
-        ignored += [_with_legend(line, lines) for line in lines if line.looks_like_a_value]
-        calipers = [
-            replace(each, shape=each.shape.transformed(to_screen))
-            for each in find_calipers(frame, rgb, ignored)
-        ]
+        straight_mm = [each.value for each in lengths if each.quantity not in names.CIRCUMFERENCES]
+        found = find_calipers(
+            grey_and_colour(frame, rgb), _no_calipers(lines, scanned, taken), straight_mm
+        )
+        calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
     return Markings(
         calipers,
         values,
         banner_age_days(frame, lines),
         Lettering(frame, lines, to_screen),
-        fetus_letter(frame, lines) if values else None,
+        fetus_letters(frame, lines, values),
     )

@@ -10,11 +10,13 @@ from typing import Self
 import numpy as np
 
 from fetometry.model.geometry import Floats, Frame
-from fetometry.screens.spots import PATCH_PX, Spots, patches_at, spots_at
+from fetometry.screens.spots import PATCH_PX, SpotKind, Spots, patches_at, spots_at
 
-_WORTH_A_SECOND_LOOK, _LIKELY, _SURE = 0.1, 0.4, 0.96
+_WORTH_A_SECOND_LOOK, _LIKELY, _PROBABLE, _SURE = 0.1, 0.4, 0.8, 0.96
 _PLAIN_ARM_LEVELS = 25
 _SUREST = 0.999
+_WHITE_LEVELS, _MOST_MISS_LEVELS, _MOST_SPREAD_PX = 215, 10, 6
+_ON_ARM = 2
 _LEVELS_A_DOT = 8
 """Arms that stand out by this much more are worth as much as one more dot."""
 
@@ -45,7 +47,9 @@ def _arm_levels(frame: Frame, spots: Spots) -> Floats:
     greys = np.where(is_cross, patches[:, _CROSS_ARMS], patches[:, _PLUS_ARMS]).mean(-1)
     signed = np.stack([greys, -greys])
     contrasts = signed[..., 1:-1].max(-1) - signed[..., [0, -1]].mean(-1)
-    return np.asarray(np.sort(contrasts.max(-1))[..., 1].max(0))
+    levels = np.sort(contrasts.max(-1))[..., 1].max(0)
+    # A ring has no arms, and nothing that passes for one by chance is as bold.
+    return np.asarray(np.where(spots.are_rings, np.ptp(patches, axis=1) / 2, levels))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,12 @@ class Marks:
         centred = spots_at(frame, np.unique(centres, axis=0))
         likely = centred[centred.mark_chances > least_chance]
         return cls(likely, _arm_levels(frame, likely))
+
+    @classmethod
+    def known(cls, points: Floats, arm_levels: float) -> Self:
+        """Upright marks that were found by other means."""
+        levels = np.full(len(points), max(arm_levels, _PLAIN_ARM_LEVELS))
+        return cls(Spots.known(points, SpotKind.PLUS), levels)
 
     def __len__(self) -> int:
         return len(self.spots)
@@ -80,7 +90,33 @@ class Marks:
         return (self.spots.mark_chances > _SURE) & (self.arm_levels >= _PLAIN_ARM_LEVELS)
 
     @property
+    def are_probable(self) -> np.ndarray:
+        return (self.spots.mark_chances > _PROBABLE) & (self.arm_levels >= _PLAIN_ARM_LEVELS)
+
+    @property
     def support(self) -> Floats:
         """The evidence for each, counted in dots."""
         chances = np.minimum(self.spots.mark_chances, _SUREST)
         return np.asarray(np.log(chances / (1 - chances)) + self.arm_levels / _LEVELS_A_DOT)
+
+
+def _inner_arms(frame: Frame, centres: Floats, is_cross: bool) -> np.ndarray:
+    patches = patches_at(frame, np.rint(centres).astype(int))[0].reshape(-1, PATCH_PX**2)
+    arms = _CROSS_ARMS if is_cross else _PLUS_ARMS
+    return np.asarray(patches[:, arms[:, 0, _ON_ARM].ravel()].astype(int))
+
+
+def white_mark_among(places: Floats, frame: Frame, others: Marks) -> Marks:
+    """A white mark on white bone hardly shows. But it leaves no darker grain along its arms.
+
+    `others` are the screen's plain marks, which tell how white a mark is.
+    """
+    if not len(others):
+        return others
+    is_cross = bool(others.spots.are_crosses[0])
+    ink_levels = np.median(_inner_arms(frame, others.points[:1], is_cross))
+    misses = np.abs(_inner_arms(frame, places, is_cross) - ink_levels).mean(1)
+    best = places[misses <= min(misses.min() + 1, _MOST_MISS_LEVELS)]
+    if ink_levels < _WHITE_LEVELS or not len(best) or np.ptp(best, axis=0).max() > _MOST_SPREAD_PX:
+        return Marks.known(np.empty((0, 2)), 0)
+    return Marks.known(best.mean(0, keepdims=True), 0)

@@ -31,10 +31,12 @@ OTHER_LONG_BONES = {"HL": "humerus"} | {
 HEART_RATE = _known("FHR")
 
 # Spellings are written as `key_of` gives them. English comes first, then other languages.
+# LV is left out, since it is also the heart's left ventricle.
 _SPELLINGS = {
     _known("BPD"): "BPD DBP BIP BPDOO BPDOI",
     _known("OFD"): "OFD 0FD FOD DOF DFO FRO",
-    _known("HC"): "HC KU PC CC",
+    _known("HC"): "HC KU PC",
+    _length("HC", 70, 400): "CC",  # Anything shorter is a corpus callosum.
     _known("AC"): "AC AU CA PA",
     _known("FL"): "FL FEMUR FEM LF CF FEMURLENGTH FEMORE",
     _known("CRL"): "CRL LCC SSL LCN CCN",
@@ -44,12 +46,12 @@ _SPELLINGS = {
     _length("radius", 3, 80): "RADIUS RAD",
     _length("ulna", 3, 85): "ULNA",
     _length("TAD", 8, 150): "TAD ATD TTD DAT",
-    _length("APAD", 8, 150): "APAD ASD APTD APD",
+    _length("APAD", 8, 150): "APAD ASD APTD",
     _known("TCD"): "TCD CEREB CEREBELLUM CER DTC CEREBD",
     _known("NT"): "NT TN CN",
     _length("nuchal_fold", 0.5, 25): "NF NUCHFOLD NUCHALFOLD",
     _length("cisterna_magna", 0.5, 30): "CM CISTMAG CISTERNAMAGNA",
-    _known("ventricle"): "VP LATVENT LATV LV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
+    _known("ventricle"): "VP LATVENT LATV LVW VENT VENTRICLE LATVENTRICLE ATRIUM",
     _known("cervix"): "CERVIX CX CXLENGTH CERVIXL CERVICALLENGTH CERVIXLENGTH CERVLENGTH",
     _known("AFI"): "AFI ILA FWI",
     _known("DVP"): "DVP MVP SDP MAXVP AFPOCKET POCKET",

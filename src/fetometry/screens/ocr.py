@@ -74,7 +74,7 @@ def _recognised(pixels: bytes) -> ReadText:
         chance = float(chances[step, _answers_like(character)].sum())
         if step and answer == answers[step - 1]:
             certainties[-1] = max(certainties[-1], chance)
-        else:
+        elif character != " " or not text.endswith(" "):
             text += character
             certainties.append(chance)
     return ReadText(text, tuple(certainties))

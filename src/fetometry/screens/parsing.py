@@ -28,7 +28,7 @@ _NUMBER = re.compile(
     (?<![\d.,])
     (?P<number> -? (?:0|[1-9]\d{{0,3}}) (?:[.,](?P<decimals>\d{{1,3}}))? )
     (?(leading_unit) (?=\ *$|\ +\d+\ ?[ws]) |
-      (?: \ * (?P<unit>cm/s|m/s|mm|cm|inch|in|kg|grams|gr|g|q|[bls]pm) (?![a-z/]|[23](?![\d.,]))
+      (?: \ * (?P<unit>c?m\ ?/\ ?s|mm|cm|inch|in|kg|grams|gr|g|q|[bls]pm) (?![a-z/]|[23](?![\d.,]))
         | (?:(?<=[.,]\d\d)|(?<=[.,]\d)) (?=\ *$|\ +[a-z]{{2,}}(?<!sd)) ) )
     """,
     re.VERBOSE | re.IGNORECASE,
@@ -36,7 +36,8 @@ _NUMBER = re.compile(
 _ENDS_WITH_UNIT = re.compile(r"[a-z] ?(?:[(\[] ?| )(?:mm|cm|g) ?[)\]]?\W*$", re.IGNORECASE)
 _RUN_TOGETHER = re.compile(r"[A-Za-z][1-4]\d")
 _AGE = re.compile(
-    r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa)? ?(?:(?<=[a-z ])|\+) ?(?P<days>[0-6])(?!\d)[dj]?",
+    r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa|u(?=\dd))? ?(?:(?<=[a-z ])|\+) ?"
+    r"(?P<days>[0-6]|o(?=d))(?!\d)[dj]?",
     re.I,
 )
 _DEPTH = re.compile(r"(?<![\d.,])(?P<number>\d{1,2}(?:[.,]\d)?) ?cm(?!/s)", re.IGNORECASE)
@@ -88,7 +89,7 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
     """Each number that has a unit or, like an index, decimals and no unit."""
     text, numbers, name_start = _plain(line), [], 0
     for match in _NUMBER.finditer(text):
-        spelled = (match["unit"] or match["leading_unit"] or "").lower()
+        spelled = (match["unit"] or match["leading_unit"] or "").lower().replace(" ", "")
         printed_unit = _UNIT_SPELLINGS.get(spelled, spelled)
         # No fetus weighs 1.250 g, so that point only sets off the thousands.
         if printed_unit == "g" and len(match["decimals"] or "") == _THOUSANDS_DIGITS:
@@ -129,7 +130,7 @@ def age_in(line: ReadText) -> PrintedAge | None:
     match = _AGE.search(text)
     if match is None:
         return None
-    days = 7 * int(match["weeks"]) + int(match["days"])
+    days = 7 * int(match["weeks"]) + int(match["days"].lower().replace("o", "0"))
     certainty = _least_certainty(line, *match.span(), counted=r"\d")
     return PrintedAge(text[: match.start()], days, certainty, text[match.end() :])
 

@@ -12,9 +12,11 @@ from fetometry.screens.surroundings import ResultLine
 from fetometry.screens.text_lines import TextLine
 
 _MOST_LINES = 40
-_BEYOND_DOUBT, _CERTAIN, _LEGIBLE = 0.99, 0.9, 0.6
-"""A reading beyond doubt stands alone. A certain one must be read alike twice, and one that is
-only legible needs a witness as well, since no witness is exact enough to vouch for a last digit."""
+_BEYOND_DOUBT, _CERTAIN, _PROBABLE, _LEGIBLE = 0.99, 0.93, 0.8, 0.6
+"""A reading beyond doubt stands alone. A certain one must be read alike twice, and a probable one
+needs a witness as well, since no witness is exact enough to vouch for a last digit."""
+_SMALL_TEXT_PX, _SMALL_TEXT_DOUBT = 8, 2.5
+"""The recogniser is too sure of digits this small, in which a 6 and a 5 differ by one pixel."""
 _INDEX_TOLERANCE = 0.011
 
 
@@ -32,7 +34,7 @@ class ScreenValue:
 
 
 @dataclass(frozen=True, slots=True)
-class _Reading:
+class _ValueReading:
     value: ScreenValue
     certainty: float
 
@@ -52,7 +54,8 @@ def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None
     key = names.key_of(number.name)
     name = names.name_for(key, vessel)
     has_known_name = name is not None
-    if name is None and number.unit == "mm" and not names.is_setting(key):
+    # A depth or a focus is printed in whole millimetres, and a distance hardly ever.
+    if name is None and number.unit == "mm" and number.decimals and not names.is_setting(key):
         name = names.DISTANCE
     if name is None or name.unit != number.unit:
         return None
@@ -72,23 +75,24 @@ def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None
     )
 
 
-def _readings(line: ResultLine, stretch: float) -> list[_Reading]:
+def _readings(line: ResultLine, stretch: float) -> list[_ValueReading]:
+    doubt_factor = _SMALL_TEXT_DOUBT if line.line.box.height <= _SMALL_TEXT_PX else 1
     readings = []
     for number in line.numbers(stretch):
         has_heading = names.is_doppler_value(names.key_of(number.name))
         value = _understood(number, line.vessel_above() if has_heading else None)
         if value is None:
             continue
-        certainty = min(number.certainty, number.name_certainty)
+        certainty = min(1 - doubt_factor * (1 - number.certainty), number.name_certainty)
         # Whole millimetres may be tenths that have lost their point.
         is_whole_mm = number.printed_unit == "mm" and not number.decimals
         if is_whole_mm or number.may_start_with_name:
             certainty = min(certainty, _CERTAIN)
-        readings.append(_Reading(value, certainty))
+        readings.append(_ValueReading(value, certainty))
     return readings
 
 
-def _agreed(passes: list[list[_Reading]]) -> list[ScreenValue]:
+def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
     """The values on which several readings of one line agree."""
     certainties = defaultdict(list)
     for readings in passes:
@@ -97,23 +101,24 @@ def _agreed(passes: list[list[_Reading]]) -> list[ScreenValue]:
     values = []
     for value, own in certainties.items():
         others = [each for each in passes if all(reading.value != value for reading in each)]
-        against = max((reading.certainty for each in others for reading in each), default=0)
-        stands_alone = max(own) >= _BEYOND_DOUBT and not against
-        if stands_alone or (len(own) > 1 and max(own) >= _CERTAIN > against):
+        rivals = [reading.certainty for each in others for reading in each]
+        is_upheld = len(own) > 1 and max(rivals, default=0) < _PROBABLE
+        stands_alone = max(own) >= _BEYOND_DOUBT and not rivals
+        if stands_alone or (is_upheld and max(own) >= _CERTAIN):
             values.append(value)
-        elif len(own) > 1 and max(own) > against:
+        elif is_upheld and max(own) >= _PROBABLE:
             values.append(replace(value, needs_witness=True))
     return values
 
 
 def _values_of(line: ResultLine) -> list[ScreenValue]:
     """Read a line ever wider, until its values are sure or plainly are none."""
-    passes: list[list[_Reading]] = []
+    passes: list[list[_ValueReading]] = []
     for stretch in (NARROW, WIDE, WIDEST):
         passes.append(_readings(line, stretch))
         values = _agreed(passes)
         read = {reading.value for readings in passes for reading in readings}
-        is_settled = read == set(values) if read else stretch == WIDE or not line.has_digits()
+        is_settled = read == set(values) if read else not line.may_hide_a_value(stretch)
         if is_settled:
             break
     return [

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from fetometry.model.geometry import Box, Frame, moved
-from fetometry.screens.calipers import grey_and_colour
+from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import working_size
 from fetometry.screens.ocr import NARROW, read_line
-from fetometry.screens.text_lines import find_text_lines
+from fetometry.screens.text_lines import LEAST_READABLE_PX, find_text_lines
 
 _MAY_BE_TEXT = 0.5
 _SEARCHES = ((1, 36), (1, 14), (1, 64), (1, 110), (2, 36), (2, 80))
@@ -20,7 +20,7 @@ _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
 _PLAIN_LEVELS, _LEAST_PLAIN_SHARE = 10, 0.6
 _COVERED_SHARE = 0.9
-_LEAST_CHARACTERS, _LEGIBLE = 2, 0.6
+_LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
 
 
 def _possible_lines(frame: Frame) -> Iterator[Box]:
@@ -42,10 +42,14 @@ def _is_on_plain_ground(box: Box, frame: Frame) -> bool:
     """Whether the rows just above and below are of one grey, as on a banner and not in tissue."""
     rows = [max(0, box.top - 2), min(len(frame) - 1, box.bottom + 1)]
     greys = frame[rows, box.left : box.right].astype(int)
-    return bool((np.abs(greys - np.median(greys)) <= _PLAIN_LEVELS).mean() >= _LEAST_PLAIN_SHARE)
+    # A strip of dark tissue is nearly of one grey too, and is lower than nearly any text.
+    levels = _PLAIN_LEVELS if box.height >= LEAST_READABLE_PX else _PLAIN_LEVELS / 2
+    return bool((np.abs(greys - np.median(greys)) <= levels).mean() >= _LEAST_PLAIN_SHARE)
 
 
 def _is_legible(box: Box, frame: Frame) -> bool:
+    if box.height < LEAST_READABLE_PX:
+        return False
     line = read_line(frame, [box], NARROW)
     pairs = zip(line.text, line.certainties, strict=True)
     return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= _LEAST_CHARACTERS

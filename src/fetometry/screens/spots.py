@@ -1,4 +1,4 @@
-"""The parts that calipers are drawn from: marks (+ or x), and the dots between them.
+"""The parts that calipers are drawn from: marks, such as + or x, and the dots between them.
 
 Cheap filters propose places, and a tiny network says what is at each.
 """
@@ -24,7 +24,6 @@ _LEAST_GLANCE_LEVELS, _LEAST_SEARCH_LEVELS = 30, 11
 _GLANCE_PLACES, _SEARCH_PLACES = 14, 900
 _GLANCE_APART_PX = 12
 _BATCH = 64
-KINDS = 4
 _SPECKLE_FLOOR_LEVELS = 5
 _STROKE = np.ones((1, 5), np.uint8)
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
@@ -48,6 +47,11 @@ class Spots:
     chances: Floats
     """For each point, the chance of each `SpotKind`."""
 
+    @classmethod
+    def known(cls, points: Floats, kind: SpotKind) -> Self:
+        """Those that were found by other means."""
+        return cls(points, np.tile(np.eye(len(SpotKind))[kind], (len(points), 1)))
+
     def __len__(self) -> int:
         return len(self.points)
 
@@ -64,11 +68,15 @@ class Spots:
 
     @property
     def mark_chances(self) -> Floats:
-        return self.chances[:, SpotKind.PLUS :].sum(1)
+        return np.asarray(self.chances[:, SpotKind.PLUS :].sum(1))
 
     @property
     def are_crosses(self) -> np.ndarray:
         return self.chances[:, SpotKind.CROSS] > self.chances[:, SpotKind.PLUS]
+
+    @property
+    def are_rings(self) -> np.ndarray:
+        return np.asarray(2 * self.chances[:, SpotKind.RING] > self.mark_chances)
 
 
 def patches_at(frame: Frame, places: np.ndarray) -> tuple[Frame, np.ndarray]:
@@ -84,12 +92,12 @@ def patches_at(frame: Frame, places: np.ndarray) -> tuple[Frame, np.ndarray]:
 def spots_at(frame: Frame, places: np.ndarray) -> Spots:
     """What is at or next to each place, which is a whole x and y."""
     if not len(places):
-        return Spots(np.empty((0, 2)), np.empty((0, KINDS)))
+        return Spots(np.empty((0, 2)), np.empty((0, len(SpotKind))))
     patches, centres = patches_at(frame, places)
     # Large batches would take new memory from the system each time, which doubles their cost.
     batches = (patches[start : start + _BATCH, None] for start in range(0, len(patches), _BATCH))
     answers = np.concatenate([run_network(SPOT_SORTER, batch) for batch in batches])
-    return Spots(centres + answers[:, -2:], answers[:, :-2])
+    return Spots(centres + answers[:, len(SpotKind) :], answers[:, : len(SpotKind)])
 
 
 def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarray:

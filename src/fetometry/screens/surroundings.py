@@ -1,5 +1,6 @@
 """What is printed around a value: its name, its vessel and the age that follows from it."""
 
+import re
 from dataclasses import dataclass, replace
 
 from fetometry.model.geometry import Box, Frame
@@ -19,6 +20,7 @@ _HEADING_HEIGHTS = 3
 """A vessel's name lies at most this many text heights above its first value."""
 _NAME_COLUMN_HEIGHTS = 14
 _NEXT_ROW_HEIGHTS, _INDENT_HEIGHTS = 1.5, 4
+_BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
 _MAY_BE_AN_AGE, _CERTAIN_AGE = 0.5, 0.8
 
 
@@ -33,8 +35,14 @@ class ResultLine:
     def _read(self, boxes: list[Box], stretch: float) -> ReadText:
         return read_line(self.frame, boxes, stretch)
 
-    def has_digits(self) -> bool:
-        return any(map(str.isdigit, self._with_its_number(NARROW).text))
+    def may_hide_a_value(self, stretch: float) -> bool:
+        """Whether a line in which no value was read is worth reading wider."""
+        read = self._with_its_number(stretch)
+        if stretch == NARROW:
+            is_only_an_age = age_in(read) is not None and not numbers_in(read)
+            return any(map(str.isdigit, read.text)) and not is_only_an_age
+        # In a narrow font, the two letters of `mm` run together.
+        return bool(_BROKEN_UNIT.search(read.text))
 
     def _with_its_number(self, stretch: float) -> ReadText:
         """In a table, `FL (mm)` has its number in the next column."""

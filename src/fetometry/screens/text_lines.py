@@ -34,7 +34,7 @@ _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
 _POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.12, 0.6, 0.85, 0.995
 _MAY_BE_A_DEPTH = 0.5
-_LEAST_READABLE_PX = 6
+LEAST_READABLE_PX = 6
 _BLOCK_GAP_HEIGHTS = 3
 BANNER_SHARE = 0.14
 
@@ -51,6 +51,8 @@ class TextLine:
     """Weeks and days, such as `32w0d`."""
     depth: float
     """A depth setting, such as `16cm`."""
+    fetus: float = 0
+    """A word such as `Fetus` or `Twin`."""
 
 
 def _row_spans(edge_counts: list[int], top: int) -> Iterator[tuple[int, int]]:
@@ -143,9 +145,9 @@ def _value_boxes(boxes: list[Box], values: list[float], depths: list[float], row
             least_chance = _LIKELY_IN_BANNER
         else:
             least_chance = _LIKELY
-        if value >= least_chance and box.height >= _LEAST_READABLE_PX:
+        if value >= least_chance and box.height >= LEAST_READABLE_PX:
             likely.add(box)
-        elif value >= _POSSIBLE and box.height >= _LEAST_READABLE_PX:
+        elif value >= _POSSIBLE and box.height >= LEAST_READABLE_PX:
             possible.append(box)
     # Results come in blocks, so a line above or below one needs less.
     for box in (*possible, *reversed(possible)):
@@ -162,11 +164,11 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     strip, places = strip_of(edges.frame, boxes)
     chances = run_network(LINE_SORTER, strip[None, :, None])[0, :, 0]
     bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
-    texts, values, ages, depths, *_ = np.maximum.reduceat(chances, bounds, axis=1)[:, ::2].tolist()
+    texts, values, ages, depths, fetuses = np.maximum.reduceat(chances, bounds, 1)[:, ::2].tolist()
     value_boxes = _value_boxes(boxes, values, depths, len(edges.frame))
     return [
-        TextLine(box, text, box in value_boxes, age, depth)
-        for box, text, age, depth in zip(boxes, texts, ages, depths, strict=True)
+        TextLine(box, text, box in value_boxes, age, depth, fetus)
+        for box, text, age, depth, fetus in zip(boxes, texts, ages, depths, fetuses, strict=True)
     ]
 
 

@@ -23,5 +23,7 @@ def vessel_named(key: str) -> str | None:
     >>> vessel_named("LTUTERINEA"), vessel_named("UMBV")
     ('UtA_left', None)
     """
+    if re.fullmatch(_UTERINE, key):  # `Ut Art` names no side, though it ends in RT.
+        return None
     named = (vessel for vessel, pattern in _SPELLINGS.items() if re.fullmatch(pattern, key))
     return next(named, None)

@@ -11,7 +11,13 @@ from fetometry.model.geometry import Box, Frame
 from fetometry.screens.rulers.slanted import slanted_row
 from fetometry.screens.rulers.thin_marks import FAINT_LEVELS, STRONG_LEVELS, ThinMarks
 from fetometry.screens.rulers.tick_rows import TickRow
-from fetometry.screens.rulers.units import HALF_CM_MM, WHOLE_CM_MM, are_all_alike, pitch_mm_of
+from fetometry.screens.rulers.units import (
+    HALF_CM_MM,
+    WHOLE_CM_MM,
+    are_all_alike,
+    has_few_ticks,
+    pitch_mm_of,
+)
 from fetometry.screens.rulers.upright import upright_rows
 
 _LEAST_SIDE_PX, _MOST_ROWS = 48, 1100
@@ -21,6 +27,7 @@ _BEYOND_SIDE_PX = 28
 """More than the longest tick reaches."""
 _STRIP_PX, _NOISE_LEVELS = 8, 16
 _SAME_PITCH_SHARE = 0.002
+_USUAL_SPANS_MM = (45, 200)
 _MOST_UNSEEN_TICKS = 2
 """Text or the screen's edge may hide a ruler's first tick, and the depth may pass its last."""
 
@@ -123,7 +130,7 @@ def find_rulers(frame: Frame, box: Box, scanned: Box, aspect: float = 1.0) -> li
             ticks=tuple(map(tuple, (row.points * shrink + corner).round(1).tolist())),
             pitch_px=shrink * math.hypot(row.step[0], row.step[1] * aspect),
             margin=row.margin,
-            pitch_mm=pitch_mm_of(row),
+            pitch_mm=pitch_mm_of(row, crop),
             steps=int(row.numbers[-1] - row.numbers[0]),
             is_plain=are_all_alike(row),
         )
@@ -131,24 +138,50 @@ def find_rulers(frame: Frame, box: Box, scanned: Box, aspect: float = 1.0) -> li
     ]
 
 
+def _spans(ruler: Ruler, pitch_mm: float, depth_mm: float) -> bool:
+    """A zoomed scan shows less than its depth, and its ruler may span that at no pitch."""
+    return 0 <= depth_mm / pitch_mm - ruler.steps <= _MOST_UNSEEN_TICKS
+
+
 def _pitch_by_depth(ruler: Ruler, depth_mm: float) -> float | None:
-    """The pitch at which the ruler spans the depth. A zoomed scan shows less, and fits none."""
-    fitting = [
-        pitch_mm
-        for pitch_mm in (HALF_CM_MM, WHOLE_CM_MM)
-        if 0 <= depth_mm / pitch_mm - ruler.steps <= _MOST_UNSEEN_TICKS
-    ]
+    fitting = [each for each in (HALF_CM_MM, WHOLE_CM_MM) if _spans(ruler, each, depth_mm)]
     return fitting[0] if len(fitting) == 1 else None
 
 
+def _is_in_doubt(ruler: Ruler) -> bool:
+    assert ruler.pitch_mm
+    least_mm, most_mm = _USUAL_SPANS_MM
+    return (
+        has_few_ticks(len(ruler.ticks)) or not least_mm <= ruler.pitch_mm * ruler.steps <= most_mm
+    )
+
+
+def _checked_by_depth(ruler: Ruler, depth_mm: float) -> Ruler:
+    """Open the unit again if the depth fits half of it or, with a doubtful pattern, twice it."""
+    if ruler.pitch_mm is None or _spans(ruler, ruler.pitch_mm, depth_mm):
+        return ruler
+    is_too_long = _spans(ruler, ruler.pitch_mm / 2, depth_mm)
+    may_be_too_short = _is_in_doubt(ruler) and _spans(ruler, 2 * ruler.pitch_mm, depth_mm)
+    return replace(ruler, pitch_mm=None) if is_too_long or may_be_too_short else ruler
+
+
 def with_printed_depth(
-    rulers: list[Ruler], read_depths_mm: Callable[[], set[float]]
+    rulers: list[Ruler], read_depths_mm: Callable[[], set[float]], has_results: bool
 ) -> list[Ruler]:
-    """Settle open units by the depth. That is read only if needed, since reading takes time."""
-    # A scan zoomed to half its depth spans it in half centimetres. Those have a pattern, if worn.
-    if not rulers or any(ruler.pitch_mm or not ruler.is_plain for ruler in rulers):
-        return rulers
-    depths_mm = read_depths_mm()
+    """Settle open units by the depth, or check settled ones.
+
+    Reading the depth takes half as long as measuring. So a ruler that is not in doubt is checked
+    only on a screen with results, on which much else is read.
+    """
+    settled = [ruler for ruler in rulers if ruler.pitch_mm]
+    if settled:
+        is_worth_reading = has_results or any(map(_is_in_doubt, settled))
+    else:
+        # A scan zoomed to half its depth spans it in half centimetres. Those have a pattern.
+        is_worth_reading = bool(rulers) and all(ruler.is_plain for ruler in rulers)
+    depths_mm = read_depths_mm() if is_worth_reading else set()
     if len(depths_mm) != 1:
         return rulers
+    if settled:
+        return [_checked_by_depth(ruler, *depths_mm) for ruler in rulers]
     return [replace(ruler, pitch_mm=_pitch_by_depth(ruler, *depths_mm)) for ruler in rulers]

@@ -6,7 +6,7 @@ doubles or halves every length, so any doubt leaves it open.
 
 import numpy as np
 
-from fetometry.model.geometry import Floats
+from fetometry.model.geometry import Floats, Frame
 from fetometry.screens.rulers.tick_rows import TickRow
 
 HALF_CM_MM, WHOLE_CM_MM = 5.0, 10.0
@@ -16,7 +16,12 @@ _MANY_PAIRS, _LEAST_TINY_TICKS = 8, 2
 _WHOLE_SHARE = 0.8
 _LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE = 5, 0.75
 _LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
+_LEAST_SHARE_WITH_TENTHS = 0.65
 _FIFTH = 5
+_PLAINLY_MANY_TICKS = 9
+_MIDWAY, _OFF_MIDWAY = 0.5, (0.2, 0.3, 0.4, 0.6, 0.7, 0.8)
+_DOT_ROWS, _DOT_COLUMNS, _DOT_SIDE_PX = np.arange(-1, 2), np.arange(-5, 6), 3
+_HALVES_RATIO, _HALVES_LEVELS = 2, 5
 _DEEPEST_MM = 310
 
 
@@ -34,7 +39,13 @@ def _alternate(numbers: np.ndarray, sizes: Floats) -> bool:
     # Resampling alone can make a few like ticks alternate slightly.
     longer = _LONGER if pair_count >= _MANY_PAIRS else _MUCH_LONGER
     agreeing = max((ratios >= longer).all(0).sum(), (ratios <= 1 / longer).all(0).sum())
-    return bool(agreeing >= max(_LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE * pair_count))
+    if agreeing < _LEAST_ALTERNATING_PAIRS:
+        return False
+    if agreeing >= _LEAST_ALTERNATING_SHARE * pair_count:
+        return True
+    # Tissue may lengthen a few short ticks, but does not put the two longest ten apart.
+    is_nearly = agreeing >= _LEAST_SHARE_WITH_TENTHS * pair_count
+    return bool(is_nearly and _longest_apart(numbers, sizes[1], _MUCH_LONGER) == 2 * _FIFTH)
 
 
 def _every_fifth(numbers: np.ndarray, sizes: Floats) -> bool:
@@ -63,11 +74,26 @@ def _every_fifth(numbers: np.ndarray, sizes: Floats) -> bool:
     return False
 
 
-def _longest_are_five_apart(numbers: np.ndarray, sizes: Floats) -> bool:
-    """Among half centimetres, the longest ticks are ten apart."""
-    third, second, first = sizes[0].argsort()[-3:]
-    stand_out = sizes[0, second] > _STANDS_OUT * sizes[0, third]
-    return bool(stand_out and abs(numbers[first] - numbers[second]) == _FIFTH)
+def _longest_apart(numbers: np.ndarray, sizes: Floats, least_ratio: float) -> int | None:
+    """How far apart the two longest ticks are, if they stand out. Among half centimetres, ten."""
+    third, second, first = sizes.argsort()[-3:]
+    stand_out = sizes[second] > least_ratio * sizes[third]
+    return abs(int(numbers[first] - numbers[second])) if stand_out else None
+
+
+def _has_faint_halves(row: TickRow, frame: Frame) -> bool:
+    """Whether dots lie midway between its ticks, too faint to be followed one by one."""
+    starts = row.points[:-1][np.diff(row.numbers) == 1]
+    if row.step[0] or len(starts) < _LEAST_SHORT_TICKS:
+        return False
+    sites = starts + np.array([_MIDWAY, *_OFF_MIDWAY])[:, None, None] * row.step
+    x, y = np.rint(sites).astype(int).T[..., None, None]
+    rows = (y + _DOT_ROWS[:, None]).clip(0, len(frame) - 1)
+    greys = frame[rows, (x + _DOT_COLUMNS).clip(0, frame.shape[1] - 1)].astype(int)
+    beside = (greys[..., : -2 * _DOT_SIDE_PX] + greys[..., 2 * _DOT_SIDE_PX :]) / 2
+    dot_levels = (greys[..., _DOT_SIDE_PX:-_DOT_SIDE_PX] - beside).max((2, 3))
+    midway, *elsewhere = np.median(dot_levels, axis=0)
+    return bool(midway >= _HALVES_RATIO * max(elsewhere) + _HALVES_LEVELS)
 
 
 def are_all_alike(row: TickRow) -> bool:
@@ -79,12 +105,25 @@ def are_all_alike(row: TickRow) -> bool:
     return bool(are_alike and len(sizes) >= _WHOLE_SHARE * places)
 
 
-def pitch_mm_of(row: TickRow) -> float | None:
+def _pitch_by_pattern(row: TickRow) -> float | None:
     has_halves = _alternate(row.numbers, row.sizes)
     if has_halves == _every_fifth(row.numbers, row.sizes):
         return None
-    if has_halves and _longest_are_five_apart(row.numbers, row.sizes):
+    if has_halves and _longest_apart(row.numbers, row.sizes[0], _STANDS_OUT) == _FIFTH:
         return None
-    pitch_mm = HALF_CM_MM if has_halves else WHOLE_CM_MM
+    return HALF_CM_MM if has_halves else WHOLE_CM_MM
+
+
+def has_few_ticks(tick_count: int) -> bool:
+    """Whether chance could have made its pattern."""
+    return tick_count < _PLAINLY_MANY_TICKS
+
+
+def pitch_mm_of(row: TickRow, frame: Frame) -> float | None:
+    pitch_mm = _pitch_by_pattern(row)
+    if (pitch_mm is None or has_few_ticks(len(row.numbers))) and _has_faint_halves(row, frame):
+        pitch_mm = None if pitch_mm == HALF_CM_MM else WHOLE_CM_MM
+    if pitch_mm is None:
+        return None
     # Finer ticks, as a probe for shallow work has, would make for a depth that none reaches.
     return pitch_mm if pitch_mm * (row.numbers[-1] - row.numbers[0]) <= _DEEPEST_MM else None

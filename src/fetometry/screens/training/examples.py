@@ -10,7 +10,7 @@ from fetometry.model.geometry import Box, Floats, Frame, Segment, moved, resizin
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.spots import SpotKind, patches_at, thin_places
 from fetometry.screens.text_lines import STRIP_STRIDE, line_boxes, strip_of
-from fetometry.screens.training.pens import CaliperPen, TextPen, paint, worn
+from fetometry.screens.training.pens import CaliperPen, Colour, TextPen, paint, worn
 from fetometry.screens.training.phrases import phrase
 
 IS_TEXT, IS_VALUE, IS_AGE, IS_DEPTH, IS_FETUS = 1, 2, 4, 8, 16
@@ -110,7 +110,7 @@ def line_examples(scan: Frame, fonts: list[Path], random: Random) -> tuple[Frame
     return strip, answers
 
 
-def _draw_solid(canvas: Frame, line: Segment, colour: int, random: Random) -> None:
+def _draw_solid(canvas: Frame, line: Segment, colour: Colour, random: Random) -> None:
     first, last = np.rint(line.ends).astype(int).tolist()
     style = random.choice((cv2.LINE_8, cv2.LINE_AA))
     cv2.line(canvas, first, last, colour, random.choice((1, 1, 1, 2, 2, 3)), style)
@@ -169,10 +169,12 @@ def _draw_caliper(
         pen.draw_mark(square, other)
         drawn.append((other[0], other[1], mark_kind))
     if kind != "crossing":
-        if random.choice((False, False, True)):
+        if random.choice((False, True)):
             left = round(cx) - 4 + random.choice((-1, 1)) * (pen.arm_px + 5)
-            top = round(cy) - random.randint(0, 18)
-            numeral = TextPen(random.choice(fonts), 13, random.randint(180, 255))
+            top = round(cy) - random.randint(-4, 18)
+            numeral = TextPen(
+                random.choice(fonts), random.randint(11, 17), random.randint(180, 255)
+            )
             numeral.draw(square, random.choice("1234"), left, top)
         pen.draw_mark(square, np.array([cx, cy]))
         drawn.append((cx, cy, mark_kind))
@@ -217,6 +219,8 @@ def spot_examples(
     jitter = np.random.default_rng(random.getrandbits(32))
     near_marks = [points[is_mark] + jitter.normal(0, sd, (is_mark.sum(), 2)) for sd in (0.7, 2.5)]
     anywhere = jitter.uniform(0, canvas.shape[::-1], (_PLAIN_PLACES // 4, 2))
+    # Numbers, dots and strokes crowd around a mark, and are its likeliest rivals.
+    near_marks += [points[is_mark] + jitter.normal(0, 11, (is_mark.sum(), 2)) for _ in range(3)]
     places = np.concatenate([thin_places(canvas), *near_marks, anywhere])
     patches, centres = patches_at(canvas, np.rint(places).astype(int))
 

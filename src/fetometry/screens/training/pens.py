@@ -58,7 +58,7 @@ class CaliperPen:
         )
         colour = random.choices((white, grey, dark), (5, 2, 3))[0]
         arm_px = random.choice((2, 3, 3, 4, 4, 5, 5, 6, 7, 7, 8, 9, 11, 13))
-        dot_px = random.choice((1, 1, 2, 2, 2, 3))
+        dot_px = random.choice((1, 1, 1, 2, 2, 2, 2, 3, 3, 4))
         figure = random.choices(("arms", "star", "ring", "square", "diamond"), (26, 2, 2, 1, 1))[0]
         edging = random.choice(("none", "none", "outline", "shadow"))
         if arm_px < _LEAST_ARM_PX:  # So small a mark shows only by its black edge.
@@ -75,7 +75,9 @@ class CaliperPen:
             dot_px=dot_px,
             dot_pitch_px=dot_px + random.choice((3, 4, 6, 8, 11, 14, 18, 22)),
             dash_px=random.choice((0, 0, 0, 0, 0, 0, 0, 3, 4, 6)),
-            dot_colour=random.choice((colour, colour, colour, max(colour * 2 // 3, 40))),
+            dot_colour=random.choice(
+                (colour, colour, colour, max(colour * 2 // 3, 40), max(colour // 2, 40))
+            ),
         )
 
     def _stamp(self, canvas: np.ndarray, cover: Frame, point: Floats, colour: Colour) -> None:

@@ -1,0 +1,55 @@
+"""Blacking out text."""
+
+import base64
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from fetometry import measure
+from fetometry.reports.html import picture_base64
+from fetometry.screens import ocr
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.redaction import without_text
+from fetometry.screens.text_lines import find_text_lines
+from fetometry.screens.training.pens import TextPen
+from tests.screens.drawn import ID, SANS
+from tests.support import phantom
+
+
+def legible(frame):
+    lines = find_text_lines(SharpEdges.of(frame))
+    return " ".join(ocr.read_line(frame, [line.box], ocr.WIDE).text for line in lines)
+
+
+@pytest.mark.parametrize(("size_px", "grey"), [(13, 255), (18, 150), (40, 255)])
+def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, grey):
+    head = phantom("head")
+    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
+    TextPen(SANS, size_px, grey).draw(frame, ID, x - 130, y + 20)
+    redacted = without_text(frame)
+    assert not redacted[frame != head.frame].any()
+    assert (redacted != frame).sum() < 30 * size_px**2
+
+
+def test_text_that_shows_only_in_colour_is_blacked_out_too():
+    rgb = np.dstack([phantom("abdomen").frame] * 3)
+    x, y = map(round, phantom("abdomen").shapes["abdomen"].centre)
+    TextPen(SANS, 20, (220, 20, 20)).draw(rgb, "Rosalind Quimby", x - 80, y + 40)
+    redacted = without_text(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), rgb=rgb)
+    assert not redacted[rgb[..., 0] != rgb[..., 1]].any()
+
+
+def test_a_reports_picture_shows_text_only_when_it_may_identify():
+    head = phantom("head")
+    frame, (x, y) = head.frame.copy(), map(round, head.shapes["head"].centre)
+    TextPen(SANS, 18).draw(frame, ID, x - 60, y + 40)
+    (result,) = measure(frame)
+
+    def shown(identify):
+        picture = Image.open(io.BytesIO(base64.b64decode(picture_base64(result, identify))))
+        return legible(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2GRAY))
+
+    assert ("4821" in shown(True), "4821" in shown(False)) == (True, False)
