@@ -68,7 +68,7 @@ def test_a_row_that_fits_files_in_two_folders_scales_neither(tmp_path):
     files = ["/a/1.png", "/b/1.png", "/c/1.png"]
     scales = scales_from(tmp_path, "image,mm_per_pixel\n1.png,0.1\nc/1.png,0.3\n", files)
     assert [scales.for_file(file).scale for file in files[:2]] == [None, None]
-    assert "more than one file" in scales.for_file(files[0]).conflict
+    assert "more than one file" in scales.for_file(files[0]).conflict.text()
     assert scales.for_file(files[2]).scale.x == 0.3
 
 
@@ -119,7 +119,9 @@ def test_a_row_scales_another_format_only_if_its_own_file_is_not_there(tmp_path)
     png, jpg, bmp = (str(tmp_path / f"head.{suffix}") for suffix in ("png", "jpg", "bmp"))
     text = "image,mm_per_pixel\nhead.png,0.1\n"
     assert scales_from(tmp_path, text, [jpg]).for_file(jpg).scale.x == 0.1
-    assert "more than one file" in scales_from(tmp_path, text, [jpg, bmp]).for_file(jpg).conflict
+    assert "more than one file" in str(
+        scales_from(tmp_path, text, [jpg, bmp]).for_file(jpg).conflict
+    )
     Path(png).touch()
     for files in ([png, jpg], [jpg]):
         scales = scales_from(tmp_path, text, files)

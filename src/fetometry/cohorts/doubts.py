@@ -58,7 +58,8 @@ def _is_denied_by_unusable(winner: DatingClaim, claims: Sequence[DatingClaim]) -
     if not unusable or winner.method == DatingMethod.CONCEPTION:
         return False
     outranking = [claim for claim in unusable if _would_outrank(claim, winner)]
-    if outranking and all(_gap_days(claim, winner) > _SAME_DATE_DAYS for claim in outranking):
+    harmless_days = _BEARING_OUT_DAYS if winner.method == DatingMethod.LMP else _SAME_DATE_DAYS
+    if outranking and all(_gap_days(claim, winner) > harmless_days for claim in outranking):
         return True
     support = {
         (claim.visit, claim.method)
