@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import fetometry
 from fetometry import Plane, UsageError
@@ -27,7 +27,10 @@ def export(tmp_path_factory):
     folder = write_site(tmp_path_factory.mktemp("site") / "export", WOMEN, HABIT, ["femur"])
     save_png(folder / "Woman 0" / "slipped.png", marked_phantom("abdomen", 50, 0.6))
     save_png(folder / "Woman 1" / "other.png", phantom("other").frame)
-    shutil.copy(folder / "Woman 2" / "femur.png", folder / "Woman 2" / "twice.png")
+    (folder / "Woman 2 - Copy").mkdir()
+    with Image.open(folder / "Woman 2" / "femur.png") as image:
+        image.resize((720, 486)).save(folder / "Woman 2 - Copy" / "twice.jpg", quality=85)
+    save_png(folder / "Woman 2 - Copy" / "slipped.png", marked_phantom("head", 50, 0.6))
     (folder / "Woman 3" / "cut.png").write_bytes(b"\x89PNG\r\n\x1a\n")
     return folder
 
@@ -75,16 +78,25 @@ def test_every_input_is_accounted_for_and_a_slipped_label_is_listed(report):
         "femur.png": "calipers",
         "slipped.png": "far-from-anatomy",
         "other.png": "other-view",
-        "twice.png": "duplicate",
+        "twice.jpg": "duplicate",
         "cut.png": "not-a-scan",
     }
     assert "slipped.png: far-from-anatomy" in report.text
+    assert "cut.png: " in report.text
+    assert len({row["patient"] for row in report.inputs if "Woman 2" in row["source"]}) == 1
+
+
+def test_a_sheet_that_names_no_scans_patient_is_a_mistake(export):
+    Path("visits.csv").write_text("folder,patient_id\nnowhere,7\n")
+    with pytest.raises(UsageError, match="gives no labelled scan a patient"):
+        fetometry.adapt(export / "Woman 5", visits="visits.csv", workers=1)
 
 
 def test_neither_the_model_nor_the_page_holds_a_name_or_a_path(report):
     page = report.model.with_suffix(".html").read_bytes()
     assert b"Calibrated" in page and b"data:image/jpeg" in page
-    for content in (page, report.model.read_bytes()):
+    beside = [path for path in report.model.parent.iterdir() if path.name != "export"]
+    for content in map(Path.read_bytes, beside):
         assert b"Woman " not in content and str(report.model.parent).encode() not in content
     assert Model(report.model).tuning.adaptation.patients == WOMEN
 

@@ -22,7 +22,7 @@ START = SHIPPED / "net.onnx"
 
 def site_scan(patient, png=b"", shapes=None, ink=None):
     source = SiteInput(Result(source=""), InputUse.CALIPERS, Plane.ABDOMEN, shapes or {}, patient)
-    return SiteScan(source, patient, patient, png, affine(1, 1), ink)
+    return SiteScan(source, patient, png, affine(1, 1), ink)
 
 
 @pytest.mark.parametrize(("women", "runs", "tested"), [(45, 3, 45), (120, 1, 40)])

@@ -76,6 +76,18 @@ def test_a_label_is_odd_by_the_sites_own_habit():
     assert uses == [*[InputUse.CALIPERS] * 12, InputUse.DISPUTED]
 
 
+def test_a_label_of_the_right_size_is_odd_if_it_is_moved_or_turned():
+    ovals = [*[OVAL] * 12, replace(OVAL, cx=340), replace(OVAL, a=160, b=118, angle_deg=90)]
+    inputs = [input_of(screen("head", (oval,))) for oval in ovals]
+    uses = [each.use for each in with_odd_labels_disputed(inputs)]
+    assert uses == [*[InputUse.CALIPERS] * 12, *[InputUse.DISPUTED] * 2]
+
+
+def test_no_habit_is_so_large():
+    (harm, *_) = compared(trial(1.18), trial(1)).harms
+    assert harm.code == "no-habit"
+
+
 @given(st.lists(st.floats(-50, 50), min_size=3, max_size=20, unique=True), st.integers(1, 4))
 def test_more_scans_of_the_same_women_are_no_more_evidence(values, repeats):
     estimate = mean_estimate(list(enumerate(values)) * repeats)
@@ -108,13 +120,13 @@ def test_offsets_and_intervals_fit_the_site_and_limits_loosen_only_a_little(habi
 def attempt(patient, plane, size, margin=0.1, use=InputUse.CALIPERS, **probed):
     """The model finds a shape `size` times the label's, or refuses if that is None."""
     label = {} if use == InputUse.OTHER_VIEW else {plane: SHAPES[plane]}
-    source = SiteInput(Result(source=""), use, plane if label else Plane.OTHER, label)
+    source = SiteInput(Result(source=""), use, plane if label else Plane.OTHER, label, patient)
     result = Result(source="", reason=Reason.OTHER_VIEW)
     if size:
         shapes = {plane: enlarged(SHAPES[plane], size)}
         values = {name: Measurement(px, margin=margin) for name, px in biometry(shapes).items()}
         result = Result(source="", plane=plane, shapes=shapes, measurements=values)
-    return Attempt(SiteScan(source, patient, patient, b"", affine(1, 1)), result, **probed)
+    return Attempt(SiteScan(source, patient, b"", affine(1, 1)), result, **probed)
 
 
 def trial(size, lost=0, others=0, lost_elsewhere=0, pull=0.0, margin=0.1, femur=None):

@@ -34,6 +34,7 @@ def groups(scans, pattern=None):
     ("scans", "expected"),
     [
         ([("ann/may/1.png",), ("ann/june/1.png",), ("bea/1.png",)], [0, 0, 1]),
+        ([("a/1.png", None, "007"), ("b/1.png", None, "7")], [0, 0]),
         ([("1.png",), ("2.png",)], [0, 0]),
         ([("a/1", header("7")), ("b/1", header("7")), ("a/2", header("8"))], [0, 0, 1]),
         ([("1", header(study="1.1")), ("2", header(study="1.2"))], [0, 1]),

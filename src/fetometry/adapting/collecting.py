@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from fetometry.adapting.inputs import LABELLED, InputUse, SiteInput, input_of, is_scan, stated_input
@@ -13,6 +14,7 @@ from fetometry.labels.format import Label, read_labels
 from fetometry.labels.patients import ScanOwner, common_folder, patients_of
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import rounded_shapes
+from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
 
@@ -20,6 +22,20 @@ _SHAPE_TABLES = ("ellipses.csv", "calipers.csv")
 _NO_LABELS = (
     "No scan has calipers that give an HC, an AC or an FL, and none was corrected in review. "
     "Export the screens on which the operators measured, or correct scans in `fetometry review`."
+)
+_SHEET_NAMES_NOBODY = (
+    "The sheet gives no labelled scan a patient. It needs a column of patient IDs, and one of "
+    "folders as they are named under the export."
+)
+KNOWN_BY_FOLDER = NoticeKind(
+    "known-by-folder",
+    "Scans with no patient ID count as one woman's for each folder under the export.",
+    command="If that is wrong, give --patient-pattern or --visits.",
+)
+NOT_IN_SHEET = NoticeKind(
+    "not-in-sheet",
+    "Labelled scans that the sheet gives no patient, so that their folder stands for her: "
+    "{count:,}.",
 )
 
 
@@ -61,6 +77,16 @@ def _sheets_patients(cohort: Cohort) -> dict[str, str]:
     }
 
 
+def _notices(labelled: list[ScanOwner], has_sheet: bool) -> list[Notice]:
+    """On the scans whose patient only a folder tells. A sheet that tells none is a mistake."""
+    if has_sheet and not any(owner.stated_patient for owner in labelled):
+        raise UsageError(_SHEET_NAMES_NOBODY)
+    count = sum(not (owner.stated_patient or owner.id_key) for owner in labelled)
+    if not count:
+        return []
+    return [NOT_IN_SHEET(count=count) if has_sheet else KNOWN_BY_FOLDER()]
+
+
 def site_of(
     cohort: Cohort, labels: dict[str, Label], pattern: re.Pattern[str] | None, progress: Progress
 ) -> SiteExport:
@@ -75,10 +101,12 @@ def site_of(
         inputs.append(each)
         if each.use != InputUse.NOT_A_SCAN:
             patient = in_sheet.get(result.source) or (label.patient if label else "")
-            picture = result.origin.fingerprint if each.use in LABELLED else None
-            owners[index] = ScanOwner(result.source, result.origin.header, patient, picture)
-    if not any(each.use in LABELLED for each in inputs):
+            owners[index] = ScanOwner(result.source, result.origin.header, patient)
+    labelled = [owner for index, owner in owners.items() if inputs[index].use in LABELLED]
+    if not labelled:
         raise UsageError(_NO_LABELS)
     root = common_folder(owner.path for owner in owners.values())
     keys = dict(zip(owners, patients_of(list(owners.values()), root, pattern), strict=True))
-    return SiteExport.of(inputs, [keys.get(index) for index in range(len(inputs))], progress)
+    notices = [] if pattern else _notices(labelled, has_sheet=bool(cohort.study.sheet.visits))
+    site = SiteExport.of(inputs, [keys.get(index) for index in range(len(inputs))], progress)
+    return replace(site, notices=tuple(notices))

@@ -58,7 +58,7 @@ def _training_scans(scans: Sequence[SiteScan]) -> list[TrainingScan]:
     copies = min(_MOST_COPIES, max(1, _WANTED_SCANS // len(scans)))
 
     def copies_of(scan: SiteScan) -> list[TrainingScan]:
-        rng, frames = np.random.default_rng([_SEED, scan.number]), [scan.frame]
+        rng, frames = np.random.default_rng([_SEED, scan.seed]), [scan.frame]
         if inks:
             ink = scan.ink or inks[rng.integers(len(inks))]
             frames = [with_decoy_traces(rng, frames[0], ink) for _ in range(copies)]

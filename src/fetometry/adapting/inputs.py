@@ -8,9 +8,10 @@ from enum import StrEnum
 import numpy as np
 
 from fetometry.adapting.estimates import median_and_sd
+from fetometry.engines.net.outlines import gap
 from fetometry.measuring.pairing import coincide, length_px
 from fetometry.model.anatomy import PLANE_OF, STRUCTURES, Plane
-from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes, affine, inverse
+from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes, affine, enlarged, inverse
 from fetometry.model.markings import Naming, OperatorCaliper
 from fetometry.model.vocabulary import Reason, Verdict
 from fetometry.results import Result
@@ -23,6 +24,8 @@ _LEAST_AXIS_RATIO = 0.5
 _LEAST_SHARE_IN_PANE = 0.6
 _ODD_SDS, _LEAST_ODD_SHARE, _LEAST_TO_JUDGE_ODDNESS = 5, 0.15, 10
 """A label is odd if it is this far from the site's usual gap to the model, by both measures."""
+_LEAST_ODD_OFFSET, _LEAST_ODD_BONE_OFFSET = 0.08, 0.25
+"""The same for its place, as shares of its radius."""
 _DIAMETER_NAMES = (None, "TAD", "APAD")
 _MOST_DIAMETER_COSINE, _MOST_DIAMETER_OFFSET_SHARE = 0.26, 0.3
 
@@ -65,13 +68,26 @@ class SiteInput:
     patient: int | None = None
 
     @property
-    def gap_share(self) -> float | None:
-        """How much larger the label is than the model's outline on the screen as it was left."""
+    def _label_and_outline(self) -> tuple[Shape, Shape] | None:
+        """The outline is the model's, on the screen as it was left."""
         ours = self.result.with_candidate_measured().shapes
-        for name, theirs in self.shapes.items():
-            if name in ours:
-                return length_px(theirs) / length_px(ours[name]) - 1
-        return None
+        return next(((label, ours[n]) for n, label in self.shapes.items() if n in ours), None)
+
+    @property
+    def gap_share(self) -> float | None:
+        """How much larger the label is than the model's outline."""
+        if self._label_and_outline is None:
+            return None
+        label, outline = self._label_and_outline
+        return length_px(label) / length_px(outline) - 1
+
+    @property
+    def offset_share(self) -> float | None:
+        """How far the label lies from the model's outline, once both are of one size."""
+        if self._label_and_outline is None:
+            return None
+        label, outline = self._label_and_outline
+        return gap(label, enlarged(outline, length_px(label) / length_px(outline)))
 
 
 def _is_of_kind(shape: Shape, plane: Plane) -> bool:
@@ -185,20 +201,28 @@ def input_of(result: Result, is_redrawn: bool = False) -> SiteInput:
     return SiteInput(result, InputUse.OTHER_VIEW if is_other else InputUse.UNCERTAIN_VIEW)
 
 
+def _odd_ones(values: dict[int, float | None], least_odd: float) -> list[int]:
+    known = {index: value for index, value in values.items() if value is not None}
+    if len(known) < _LEAST_TO_JUDGE_ODDNESS:
+        return []
+    usual, sd = median_and_sd(list(known.values()))
+    reach = max(_ODD_SDS * sd, least_odd)
+    return [index for index, value in known.items() if abs(value - usual) > reach]
+
+
 def with_odd_labels_disputed(inputs: Sequence[SiteInput]) -> list[SiteInput]:
     """A site's habit is no fault, so a label is judged against the site's usual gap."""
     checked = list(inputs)
     for plane in ADAPTED_MEASURES:
-        gaps = {
-            index: each.gap_share
+        own = {
+            index: each
             for index, each in enumerate(inputs)
             if each.use in (InputUse.CALIPERS, InputUse.TABLE) and each.plane == plane
-            if each.gap_share is not None
         }
-        if len(gaps) < _LEAST_TO_JUDGE_ODDNESS:
-            continue
-        usual, sd = median_and_sd(list(gaps.values()))
-        for index, gap in gaps.items():
-            if abs(gap - usual) > max(_ODD_SDS * sd, _LEAST_ODD_SHARE):
-                checked[index] = replace(inputs[index], use=InputUse.DISPUTED)
+        # A bone with one end off lies elsewhere too, and that is an error to count and to mend.
+        least_offset = _LEAST_ODD_BONE_OFFSET if plane == Plane.FEMUR else _LEAST_ODD_OFFSET
+        odd = _odd_ones({index: each.gap_share for index, each in own.items()}, _LEAST_ODD_SHARE)
+        odd += _odd_ones({index: each.offset_share for index, each in own.items()}, least_offset)
+        for index in odd:
+            checked[index] = replace(inputs[index], use=InputUse.DISPUTED)
     return checked

@@ -74,7 +74,7 @@ def study_page(study: SiteStudy) -> str:
     page = templates().get_template("adapt.html")
     return page.render(
         headline=wording.headline(study),
-        verdicts=list(wording.verdicts(study)),
+        verdicts=[*wording.summaries(study), *wording.verdicts(study)],
         cautions=[notice.text(Reader.REPORT) for notice in wording.cautions(study)],
         titles=titles,
         chosen=[column is study.chosen for column in study.columns],

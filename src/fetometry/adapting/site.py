@@ -1,5 +1,6 @@
 """A site's scans, sorted by patient, with the operators' calipers and the text erased."""
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,9 @@ from typing import Self, TypeVar
 
 import cv2
 import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
 
+from fetometry.adapting.copies import copies_among, texture_at
 from fetometry.adapting.inputs import (
     LABELLED,
     UNLABELLED,
@@ -19,7 +22,9 @@ from fetometry.adapting.traces import Ink
 from fetometry.engines.resampling import rescaled
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Floats, Frame, Shapes, affine, chained, transformed
+from fetometry.model.notices import Notice
 from fetometry.parallel import thread_map
+from fetometry.scans.header import hashed
 from fetometry.screens.erasing import without_markings
 
 Progress = Callable[[str, int, int], None]
@@ -54,12 +59,21 @@ class SiteScan:
 
     source: SiteInput
     number: int
-    """The place of its source among all inputs, from 1. It seeds what is done to it at random."""
-    patient: int
+    """The place of its source among all inputs, from 1."""
     png: bytes
     to_frame: Floats
     """The map from the stored image."""
     ink: Ink | None = None
+
+    @property
+    def patient(self) -> int:
+        assert self.source.patient is not None
+        return self.source.patient
+
+    @property
+    def seed(self) -> int:
+        """Of what is done to it at random, which so does not depend on where its file lies."""
+        return zlib.crc32(self.png)
 
     @property
     def frame(self) -> Frame:
@@ -87,7 +101,7 @@ def _erased(number: int, source: SiteInput) -> SiteScan | None:
     """None if the file has changed since it was measured."""
     origin = source.result.origin
     picture, pane = origin.picture(), origin.pane
-    if picture is None or pane is None or source.patient is None:
+    if picture is None or pane is None:
         return None
     calipers = [each.shape for each in source.result.calipers]
     screen = without_markings(picture.grey, calipers, picture.rgb() if picture.rgb else None)
@@ -101,24 +115,35 @@ def _erased(number: int, source: SiteInput) -> SiteScan | None:
         marked, _ = rescaled(pane.box.crop(picture.grey), *zooms)
         ink = Ink.of(marked, frame, [shape.transformed(to_frame) for shape in calipers])
     png = cv2.imencode(".png", frame)[1].tobytes()
-    return SiteScan(source, number, source.patient, png, to_frame, ink)
+    return SiteScan(source, number, png, to_frame, ink)
 
 
 def _is_kept(source: SiteInput) -> bool:
     return source.use in (*_WITH_CALIPERS, *UNLABELLED)
 
 
-def _without_duplicates(inputs: Iterable[SiteInput]) -> list[SiteInput]:
-    """A copy in another folder would be both learned from and tested on."""
+def _without_exact_copies(inputs: Iterable[SiteInput]) -> list[SiteInput]:
+    """Of the scans with no label. Those that have one are compared once they are erased."""
     seen, checked = set(), []
     for each in inputs:
-        origin = each.result.origin
-        picture = origin.fingerprint, each.result.pane, each.plane
-        is_copy = _is_kept(each) and picture in seen
+        picture = each.result.origin.fingerprint, each.result.pane, each.plane
+        is_copy = each.use in UNLABELLED and picture in seen
         checked.append(replace(each, use=InputUse.DUPLICATE) if is_copy else each)
         if _is_kept(each):
             seen.add(picture)
     return checked
+
+
+def _without_copies(inputs: Sequence[SiteInput], scans: Sequence[SiteScan]) -> list[SiteInput]:
+    """A copy would be both learned from and tested on. It also shows two patients to be one."""
+    marked = [scan for scan in scans if scan.has_calipers]
+    textures = thread_map(lambda scan: texture_at(scan.frame, *scan.shapes.values()), marked)
+    checked, women = list(inputs), DisjointSet(each.patient for each in inputs)
+    for copy, first in copies_among(list(textures)):
+        women.merge(marked[copy].patient, marked[first].patient)
+        checked[marked[copy].number - 1] = replace(marked[copy].source, use=InputUse.DUPLICATE)
+    keys = [hashed(str(women[each.patient])) if each.patient else None for each in checked]
+    return _numbered(checked, keys)
 
 
 def _numbered(inputs: Sequence[SiteInput], keys: Sequence[str | None]) -> list[SiteInput]:
@@ -151,22 +176,27 @@ class SiteExport:
     inputs: list[SiteInput]
     """Every one, used or not."""
     scans: list[SiteScan]
+    notices: tuple[Notice, ...] = ()
+    """On how the patients were told apart."""
 
     @classmethod
     def of(
         cls, inputs: Sequence[SiteInput], patients: Sequence[str | None], progress: Progress
     ) -> Self:
         """`patients` has a key for each input that is a scan."""
-        checked = with_odd_labels_disputed(_without_duplicates(inputs))
+        checked = with_odd_labels_disputed(_without_exact_copies(inputs))
         checked = _within_bounds(_numbered(checked, patients))
         kept = [index for index, each in enumerate(checked) if _is_kept(each)]
-        scans = on_all_cores(
+        erased = on_all_cores(
             lambda index: _erased(index + 1, checked[index]), kept, "Erasing calipers", progress
         )
-        for index, scan in zip(kept, scans, strict=True):
+        for index, scan in zip(kept, erased, strict=True):
             if scan is None:
                 checked[index] = replace(checked[index], use=InputUse.NOT_A_SCAN)
-        return cls(checked, [scan for scan in scans if scan])
+        scans = [scan for scan in erased if scan]
+        final = _without_copies(checked, scans)
+        scans = [replace(scan, source=final[scan.number - 1]) for scan in scans]
+        return cls(final, [scan for scan in scans if _is_kept(scan.source)])
 
     @property
     def labelled(self) -> list[SiteScan]:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from fetometry.adapting.inputs import ADAPTED_MEASURES
 from fetometry.adapting.procedure import SiteStudy
-from fetometry.adapting.trials import ModelKind
+from fetometry.adapting.trials import Attempt, ModelKind
 
 Row = dict[str, object]
-_ERROR_COLUMNS = {kind: f"{kind.name.lower()}_error_percent" for kind in ModelKind}
+_ATTEMPT_COLUMNS = ("error_percent", "refusal")
 INPUT_COLUMNS = (
     *("number", "source", "frame", "pane", "patient", "use", "measure", "reason"),
-    *_ERROR_COLUMNS.values(),
+    *(f"{kind.name.lower()}_{column}" for kind in ModelKind for column in _ATTEMPT_COLUMNS),
 )
 
 
@@ -29,16 +29,26 @@ def figure_table(study: SiteStudy) -> Iterator[Row]:
             }
 
 
+def _attempt_cells(attempt: Attempt | None) -> tuple[float | None, str | None]:
+    if attempt is None:
+        return None, None
+    if attempt.error_percent is not None:
+        return round(attempt.error_percent, 2), None
+    if attempt.is_measured:
+        return None, None
+    return None, attempt.result.reason or f"taken-for-{attempt.result.plane}"
+
+
 def input_table(study: SiteStudy) -> Iterator[Row]:
-    errors = {
-        (column.trial.kind, attempt.scan.number): round(attempt.error_percent, 2)
+    attempts = {
+        (column.trial.kind, attempt.scan.number): attempt
         for column in study.columns
         for attempt in column.trial.attempts
-        if attempt.error_percent is not None
     }
     for number, each in enumerate(study.site.inputs, 1):
         result = each.result
-        measure = ADAPTED_MEASURES.get(each.plane)
         cells = [number, result.source, result.frame, result.pane, each.patient, each.use.value]
-        cells += [measure, result.reason, *(errors.get((kind, number)) for kind in ModelKind)]
+        cells += [ADAPTED_MEASURES.get(each.plane), result.reason]
+        for kind in ModelKind:
+            cells += _attempt_cells(attempts.get((kind, number)))
         yield dict(zip(INPUT_COLUMNS, cells, strict=True))

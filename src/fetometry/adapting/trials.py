@@ -113,7 +113,7 @@ def _trace_pull(engine: Engine, scan: SiteScan, frame: Frame) -> float | None:
 
 
 def _is_measured_elsewhere(engine: Engine, scan: SiteScan, frame: Frame) -> bool:
-    rng = np.random.default_rng(scan.number)
+    rng = np.random.default_rng(scan.seed)
     foreign = on_another_scanner(rng, Example(frame, scan.plane, scan.shapes))
     return Attempt(scan, measured_unaided(engine, foreign.frame)).is_measured
 

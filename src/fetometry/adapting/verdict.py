@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fetometry.adapting.estimates import Estimate, mean_estimate
-from fetometry.adapting.figures import ALL, Figures, Statistic, figures_of
+from fetometry.adapting.figures import ALL, Figures, Statistic, figures_of, sample_of
 from fetometry.adapting.inputs import ADAPTED_MEASURES, InputUse
 from fetometry.adapting.trials import Attempt, ModelTrial
 from fetometry.model.notices import Notice, NoticeKind
@@ -16,6 +16,7 @@ LEAST_TELLING_SCANS = 3
 """One or two scans that lie near a limit fall either way by chance."""
 LEAST_COVERAGE_PERCENT = 92
 MOST_TRACE_PULL_PERCENT = 10
+MOST_HABIT_PERCENT = 15
 
 SMALLER_ERROR = NoticeKind("smaller-error", "its mean error is {points:.1f} points smaller")
 MORE_MEASURED = NoticeKind("more-measured", "it measures {points:.0f} more views in a hundred")
@@ -31,6 +32,11 @@ MORE_WRONG = NoticeKind(
 NARROW_INTERVALS = NoticeKind("narrow-intervals", "its intervals hold the calipers too seldom")
 FOLLOWS_TRACES = NoticeKind(
     "follows-traces", "its outlines follow the traces of erased calipers, by {percent:.0f}%"
+)
+NO_HABIT = NoticeKind(
+    "no-habit",
+    "the labels of {name} are {percent:.0f}% from the first model's lengths, which is too far for "
+    "a habit, so look at the worst cases",
 )
 _Value = Callable[[Attempt], float | None]
 
@@ -109,6 +115,9 @@ def _harms(before: ModelTrial, after: ModelTrial, figures: Figures) -> Iterator[
             ModelTrial(trial.kind, [each for each in trial.attempts if each.scan.plane == plane])
             for trial in (before, after)
         )
+        bias = mean_estimate(sample_of(old.attempts, lambda each: each.error_percent))
+        if bias and abs(bias.value) > MOST_HABIT_PERCENT:
+            yield NO_HABIT(name=name, percent=abs(bias.value))
         rise = _rise(old, new, _error_size)
         if rise and rise.value > MOST_ADDED_ERROR_POINTS:
             yield LARGER_ERROR(name=name, points=rise.value)

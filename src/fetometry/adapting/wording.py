@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from fetometry.adapting.estimates import Estimate
 from fetometry.adapting.figures import ALL, REFERENCE_WEEKS, WEIGHT, Statistic
 from fetometry.adapting.inputs import ADAPTED_MEASURES, PLAINLY_OFF, InputUse
-from fetometry.adapting.procedure import LEAST_PATIENTS, SiteStudy
+from fetometry.adapting.procedure import SiteStudy
 from fetometry.adapting.trials import Attempt, ModelKind
 from fetometry.adapting.verdict import Candidacy
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
 from fetometry.model.anatomy import Plane
 from fetometry.model.notices import Notice, NoticeKind, Reader
+from fetometry.model.vocabulary import Status
 from fetometry.reports.sheets import markdown_table, printable
 
 _WORST_LISTED, _OFF_LISTED = 6, 20
+_LARGE_BIAS_PERCENT = 10
+_SUBJECTS = (*ADAPTED_MEASURES.values(), WEIGHT)
 _TITLES = {
     Statistic.MEASURED: "{subject}: measured, %",
     Statistic.BIAS: "{subject}: bias, %",
@@ -28,7 +31,7 @@ _TITLES = {
     Statistic.TENTH_CENTILE: "A fetus on the 10th centile is put on",
     Statistic.COMPLETE: "Women with all three views measured, %",
     Statistic.GROSS: "Numbers far from the calipers, %",
-    Statistic.UNLABELLED_MEASURED: "Standard views with no calipers measured, %",
+    Statistic.UNLABELLED_MEASURED: "Standard views with no calipers found: measured, %",
     Statistic.UNCERTAIN_MEASURED: "Uncertain views measured, %",
     Statistic.OTHERS_MEASURED: "Other views measured, %",
     Statistic.MEASURED_ELSEWHERE: "Measured on simulated other scanners, %",
@@ -40,7 +43,7 @@ USES = {
     InputUse.CALIPERS: "Labelled by the operator's calipers",
     InputUse.CORRECTED: "Labelled by a correction in review",
     InputUse.TABLE: "Labelled by the folder's tables",
-    InputUse.STANDARD_VIEW: "Standard views with no label",
+    InputUse.STANDARD_VIEW: "Standard views on which no calipers were found",
     InputUse.OTHER_VIEW: "Other views",
     InputUse.UNCERTAIN_VIEW: "Refused scans with no label, which are only tested on",
     InputUse.DISPUTED: "Left out: the label is far from the anatomy that the model sees",
@@ -54,28 +57,28 @@ USES = {
     InputUse.NOT_NEEDED: "Left out: more scans than are needed",
 }
 METHOD = (
-    "Scans are measured with their calipers and text erased, by a model that has not seen that "
-    "patient. Errors are the model's length less the calipers', as a share of the calipers'. "
-    "Each figure is followed by its 95% interval. For weights, each woman's errors are put on an "
-    f"average fetus of {REFERENCE_WEEKS} weeks, on INTERGROWTH-21st's chart."
+    "Scans are measured with their calipers and text erased. A model that is made here is tested "
+    "on women whom it has not seen. Errors are the model's length less the calipers', as a share "
+    "of the calipers'. Each figure is followed by its 95% interval. For weights, each woman's "
+    f"errors are put on an average fetus of {REFERENCE_WEEKS} weeks, on INTERGROWTH-21st's chart."
 )
 
 ONE_PATIENT = NoticeKind(
     "one-patient",
     "All labelled scans count as one woman's, so the figures have no intervals.",
-    command="Give each woman a folder of her own, or give --patient-pattern or --visits.",
+    command="If several women share one ID, give --patient-pattern.",
 )
-FEW_PATIENTS = NoticeKind(
-    "few-patients",
-    "A woman is known by her ID or, without one, by the first folder under the export.",
-    command="If there are really more women, give --patient-pattern or --visits.",
+LARGE_BIAS = NoticeKind(
+    "large-bias",
+    "The first model's bias in {name} is {percent:+.0f}%, which is a lot for a habit. Look at the "
+    "worst cases to see which of the two is right.",
 )
 FEW_LABELS = NoticeKind("few-labels", "{name} has too few labels to be adapted: {count}.")
 UNNAMED_CALIPERS = NoticeKind(
     "unnamed-calipers",
-    "Scans with calipers, but with neither a name nor a view that is recognised: {count:,}. If "
-    "they are standard views, the shares measured are too high.",
-    command="Correct them in `fetometry review`.",
+    "Scans with unnamed calipers that were taken for other views: {count:,}. That is as it should "
+    "be, unless they are heads, abdomens or femurs. Then the shares measured are too high.",
+    command="--csv lists them as unnamed-calipers.",
 )
 ALREADY_ADAPTED = NoticeKind(
     "already-adapted",
@@ -118,20 +121,22 @@ def _cell(statistic: Statistic, estimate: Estimate | None) -> str:
 class FigureRow:
     subject: str
     title: str
-    count: int
-    """Of the scans or the women behind the first column that has the figure."""
+    counts: str
+    """Of the scans or the women behind the figure: for each model, if they differ."""
     cells: list[str]
 
 
 def figure_rows(study: SiteStudy) -> Iterator[FigureRow]:
-    for subject in (*ADAPTED_MEASURES.values(), WEIGHT, ALL):
+    for subject in (*_SUBJECTS, ALL):
         for statistic, title in _TITLES.items():
             estimates = [column.figures.get((subject, statistic)) for column in study.columns]
             known = [estimate for estimate in estimates if estimate]
             if known:
                 shown = title.format(subject="Weight" if subject == WEIGHT else subject)
                 cells = [_cell(statistic, estimate) for estimate in estimates]
-                yield FigureRow(subject, shown, known[0].count, cells)
+                counts = [str(estimate.count if estimate else 0) for estimate in estimates]
+                counted = counts[0] if len(set(counts)) == 1 else ", ".join(counts)
+                yield FigureRow(subject, shown, counted, cells)
 
 
 def _listed(notices: tuple[Notice, ...]) -> str:
@@ -151,15 +156,29 @@ def verdicts(study: SiteStudy) -> Iterator[str]:
             yield f"{name} is better too, but by less: {_listed(candidate.gains)}."
 
 
+def summaries(study: SiteStudy) -> Iterator[str]:
+    """What matters most, of the first model and of the one that was chosen."""
+    for column in filter(None, (study.shipped, study.chosen)):
+        biases = {name: column.figures.get((name, Statistic.BIAS)) for name in _SUBJECTS}
+        listed = ", ".join(f"{name} {bias.value:+z.1f}%" for name, bias in biases.items() if bias)
+        words = f"{column_title(study, column)}: against your calipers, the bias is {listed}."
+        if centile := column.figures.get((WEIGHT, Statistic.FIFTIETH_CENTILE)):
+            words += f" A weight on centile 50 is put on centile {centile.value:.0f}, on average."
+        if listed:
+            yield words
+
+
 def cautions(study: SiteStudy) -> Iterator[Notice]:
     site = study.site
     yield from study.notices
     if site.patient_count == 1:
         yield ONE_PATIENT()
-    elif site.patient_count < LEAST_PATIENTS:
-        yield FEW_PATIENTS()
+    yield from site.notices
     labels = Counter(scan.plane for scan in site.labelled)
     for plane, name in ADAPTED_MEASURES.items():
+        bias = study.shipped.figures.get((name, Statistic.BIAS))
+        if bias and abs(bias.value) > _LARGE_BIAS_PERCENT:
+            yield LARGE_BIAS(name=name, percent=bias.value)
         if study.candidates and plane not in site.adapted_planes:
             yield FEW_LABELS(name=name, count=labels[plane])
     if unnamed := sum(each.use == InputUse.UNNAMED for each in site.inputs):
@@ -224,17 +243,26 @@ def _plainly_off_lines(study: SiteStudy) -> Iterator[str]:
         yield f"  There are {len(off):,} in all, and --csv lists every one."
 
 
+def _unread_lines(study: SiteStudy) -> Iterator[str]:
+    unread = [each.result for each in study.site.inputs if each.result.status == Status.ERROR]
+    if unread:
+        yield f"Files that could not be read: {len(unread):,}."
+    for result in unread[:_OFF_LISTED]:
+        yield f"  {printable(result.source)}: {result.message}"
+
+
 def study_text(study: SiteStudy) -> str:
     titles = [column_title(study, column) for column in study.columns]
-    rows = [(row.title, row.count, *row.cells) for row in figure_rows(study)]
+    rows = [(row.title, row.counts, *row.cells) for row in figure_rows(study)]
     paragraphs = [
         markdown_table(("What became of the inputs", "Count"), use_counts(study)),
+        "\n".join(_unread_lines(study)),
         "\n".join(_plainly_off_lines(study)),
         headline(study),
         markdown_table(("", "n", *titles), rows),
         METHOD,
         _worst_table(study, titles),
         "\n".join(notice.text(Reader.COMMAND) for notice in cautions(study)),
-        "\n".join(verdicts(study)),
+        "\n".join((*summaries(study), *verdicts(study))),
     ]
     return "\n\n".join(filter(None, paragraphs))

@@ -46,7 +46,7 @@ class TaskProgress:
     def _time_left(self, done: int, total: int, now_s: float) -> str:
         if done and self._first_step is None:
             self._first_step = done, now_s
-        if self._first_step is None or done == self._first_step[0]:
+        if self._first_step is None or done in (self._first_step[0], total):
             return ""
         first_done, first_s = self._first_step
         left_s = (now_s - first_s) / (done - first_done) * (total - done)
@@ -59,9 +59,9 @@ class TaskProgress:
             self._task, self._first_step = task, None
         line = f"{task}: {done:,} of {total:,}{self._time_left(done, total, now_s)}"
         is_due = now_s - self._shown_s > (_REDRAW_EVERY_S if is_terminal else _LOG_EVERY_S)
-        if is_terminal and done == total:
-            print(f"\r{task}: done".ljust(_LINE_CHARACTERS), file=sys.stderr, flush=True)
-        elif is_new or is_due:
-            shown = f"\r{line}".ljust(_LINE_CHARACTERS) if is_terminal else f"{line}\n"
-            print(shown, end="", file=sys.stderr, flush=True)
-            self._shown_s = now_s
+        if not (is_new or is_due or done == total):
+            return
+        self._shown_s = now_s
+        end = "" if is_terminal and done < total else "\n"
+        shown = f"\r{line}".ljust(_LINE_CHARACTERS) if is_terminal else line
+        print(shown, end=end, file=sys.stderr, flush=True)

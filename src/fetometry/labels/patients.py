@@ -16,7 +16,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from fetometry.cohorts.folders import named_folders
 from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
-from fetometry.scans.header import Header, hashed
+from fetometry.scans.header import Header, hashed, key_of_id
 from fetometry.tables import path_parts
 
 Mark = tuple[str, str]
@@ -31,8 +31,6 @@ class ScanOwner:
     header: Header | None = None
     stated_patient: str = ""
     """From a sheet of visits, or a table of labels."""
-    fingerprint: int | None = None
-    """Of a picture that only one woman can have. A copy of it joins two folders."""
 
     @property
     def folder(self) -> str:
@@ -84,8 +82,8 @@ def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Ma
 
 def _marks(scan: ScanOwner, below_root: PurePath, ids_in_folder: set[str]) -> list[Mark]:
     marks = []
-    if scan.stated_patient:
-        marks.append(("stated", scan.stated_patient.casefold()))
+    if stated_key := key_of_id(scan.stated_patient):
+        marks.append(("stated", stated_key))
     if scan.id_key:
         marks.append(("id", scan.id_key))
     if marks:
@@ -120,8 +118,6 @@ def patients_of(
             marks = _marks_by_pattern(below_root, pattern)
         else:
             marks = _marks(scan, below_root, ids_by_folder[scan.folder])
-        if scan.fingerprint is not None:
-            marks.append(("the same picture", str(scan.fingerprint)))
         for mark in marks:
             joined.add(mark)
             joined.merge(marks[0], mark)

@@ -1,7 +1,8 @@
 """Checking a model at a site, adapting it, and writing what was asked for."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from fetometry.adapting import tables, wording
 from fetometry.adapting.collecting import site_of, table_labels
 from fetometry.adapting.procedure import Adapter, SiteStudy, checked
 from fetometry.adapting.site import Progress, watched
+from fetometry.cohorts.cohort import Cohort
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
 from fetometry.engines.net.engine import NetEngine
@@ -77,7 +79,9 @@ def _starting_engine(options: Options, is_adapting: bool) -> NetEngine:
 
 
 def _checked_ledgers(request: AdaptRequest, inputs: Iterable[object]) -> dict[Path, Ledger]:
-    """A model is never entered in its ledger, so it is never replaced unasked."""
+    out = request.out
+    if out and out.is_file() and not request.overwrite:
+        raise UsageError(f"{out} exists. Choose another name, or add --overwrite.")
     if any(map(is_stdout, request.outputs)):
         raise UsageError("Name a file for each output. The figures are printed anyway.")
     outputs = (
@@ -113,31 +117,47 @@ def _write(study: SiteStudy, request: AdaptRequest, ledgers: dict[Path, Ledger])
     return lines
 
 
+@contextmanager
+def _work_folder(request: AdaptRequest) -> Iterator[Path | None]:
+    """A stopped run goes on from it. It holds paths, so it goes once the run is over."""
+    if not request.outputs:
+        yield None
+        return
+    first = request.outputs[0]
+    folder = first.with_name(f".{first.name}.unfinished")
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _account(cohort: Cohort, request: AdaptRequest, options: Options) -> list[str]:
+    lines = [notice.text() for notice in cohort.account]
+    if skipped := options.batch([request.export], request.outputs).walk.skipped:
+        lines.append(f"Skipped by their names, as no scans: {skipped:,} files or folders.")
+    return lines
+
+
 def site_report(request: AdaptRequest, options: Options, progress: Progress) -> SiteReport:
-    """A stopped run goes on from the journal and the checkpoints beside its first output."""
     out, start = request.out, options.settings.model or SHIPPED / "net.onnx"
     pattern = checked_pattern(request.patient_pattern)
     ledgers = _checked_ledgers(request, (request.visits, options.scales, start))
     engine = _starting_engine(options, is_adapting=out is not None)
     export = study_of(request.export, request.visits, options)
     labels = table_labels(request.export)
-    cohort = measured_cohort(
-        export,
-        options,
-        journal_place=next(iter(request.outputs), None),
-        leave_out=request.outputs,
-        watch=lambda files, total: watched(files, total, "Reading the screens", progress),
-    )
-    site = site_of(cohort, labels, pattern, progress)
-    if out:
-        work = out.with_name(f".{out.name}.checkpoints")
-        study = Adapter(site, start, engine, work, progress).adapted(request.fine_tune)
-    else:
-        study = checked(site, engine, progress)
-    written = _write(study, request, ledgers)
-    if out:
-        shutil.rmtree(work, ignore_errors=True)
-    account = [notice.text() for notice in cohort.account]
+    with _work_folder(request) as work:
+        cohort = measured_cohort(
+            export,
+            options,
+            journal_place=work / "screens" if work else None,
+            leave_out=request.outputs,
+            watch=lambda files, total: watched(files, total, "Reading the screens", progress),
+        )
+        site = site_of(cohort, labels, pattern, progress)
+        if out and work:
+            study = Adapter(site, start, engine, work, progress).adapted(request.fine_tune)
+        else:
+            study = checked(site, engine, progress)
+        written = _write(study, request, ledgers)
+    account = _account(cohort, request, options)
     paragraphs = "\n".join(account), wording.study_text(study), "\n".join(written)
     return SiteReport(
         model=out if study.model_file else None,
