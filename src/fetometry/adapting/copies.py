@@ -11,7 +11,10 @@ from fetometry.model.geometry import Floats, Frame, Shape, affine, chained
 _SIDE_PX, _RADIUS_PX = 48, 22
 _COARSE_SIGMA_PX = 1.5
 """What is coarser than this is alike in all scans of one view."""
-_LEAST_LIKENESS = 0.93
+_MOST_LEVELS = 4
+"""Bone is bright in every scan, and must not outweigh the speckle."""
+_LEAST_LIKENESS = 0.8
+"""Copies come to over 0.9, and different scans stay under 0.6."""
 
 
 def texture_at(frame: Frame, shape: Shape) -> Floats:
@@ -21,6 +24,7 @@ def texture_at(frame: Frame, shape: Shape) -> Floats:
     to_view = chained(affine(1, 1, -cx, -cy), affine(zoom, zoom, _SIDE_PX / 2, _SIDE_PX / 2))
     view = Pyramid(frame).view(to_view, (_SIDE_PX, _SIDE_PX)).astype(np.float32)
     detail = (view - cv2.GaussianBlur(view, (0, 0), _COARSE_SIGMA_PX)).ravel()
+    detail = detail.clip(-_MOST_LEVELS, _MOST_LEVELS)
     return np.asarray(detail / max(float(np.linalg.norm(detail)), 1), np.float32)
 
 
