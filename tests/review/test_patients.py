@@ -11,7 +11,7 @@ import pytest
 from fetometry import assess_all, measure
 from tests.review.scenes import other_twins_frame, twins_clip
 from tests.review.serving import DECISIONS, Served, served
-from tests.review.support import call, edit, edit_exam, stored, undo, write_patients
+from tests.review.support import call, edit, edit_exam, reviews, stored, undo, write_patients
 from tests.support import phantom, save_png
 
 DATES = {"dated_by": "age", "when": "24w0d", "scan_date": ""}
@@ -102,6 +102,18 @@ def test_deciding_on_a_stray_copy_leaves_its_true_patient_alone(kind, fields, he
     )
     assert stray.review or stray.part
     assert (true.review, true.part) == (None, None)
+
+
+def test_a_stray_copy_that_is_rejected_in_a_review_of_its_own_folder_is_rejected_there_alone():
+    with_stray_copy()
+    save_png(Path("export/berta/visit/abdomen.png"), phantom("abdomen").frame)
+    edit(served("export/anna"), "femur", "Reject")
+    Path("export/anna").rename("export/renamed")
+    link = served("export/berta")
+    assert reviews(link) == [None, None]
+    edit(link, "femur", "Accept")
+    assert reviews(served("export/berta")) == [None, "accepted"]
+    assert reviews(served("export/renamed")) == [None, "rejected"]
 
 
 def test_measuring_another_frame_asks_before_it_replaces_a_head():

@@ -72,6 +72,14 @@ class GivenPatient:
 
 
 @dataclass(frozen=True, slots=True)
+class Whereabouts:
+    """Where a file lay, without any name."""
+
+    path_marks: tuple[str, ...]
+    neighbour_sizes: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Review:
     """All that has been decided on one file."""
 
@@ -83,6 +91,8 @@ class Review:
     patient: GivenPatient | None = None
     """Of that part."""
     scales: tuple[MarkedScale, ...] = ()
+    whereabouts: Whereabouts | None = field(default=None, compare=False)
+    """Of the copy that was rejected or split off."""
 
     def __bool__(self) -> bool:
         return bool(self.decisions or self.mm_per_pixel or self.scales or self.part)

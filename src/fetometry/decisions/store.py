@@ -2,16 +2,16 @@
 
 import hashlib
 import json
-import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BufferedReader
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import NamedTuple, cast
 
+from fetometry.decisions.copies import copy_key, copy_keys, is_another_copy
 from fetometry.decisions.decision import Decision, Review, SavedDates
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
@@ -19,7 +19,6 @@ from fetometry.model.vocabulary import Verdict
 from fetometry.results import Result
 from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
-from fetometry.scans.header import hashed
 from fetometry.serialising import from_plain, to_plain
 
 STORE_FORMAT = 3
@@ -77,19 +76,6 @@ class StaleRevision(Exception):
 def content_key(path: str) -> str:
     with opener_of(path)() as file, decoding("file"):
         return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
-
-
-def _copy_keys(content: str, path: str) -> list[str]:
-    """By its name, then by its folder and name, and so on up to its whole path."""
-    parts = PurePath(os.path.abspath(path)).parts
-    return [f"{content}@{hashed(*parts[-count:])}" for count in range(1, len(parts) + 1)]
-
-
-def copy_key(content: str, path: str, other_paths: Iterable[str]) -> str:
-    """The key of one copy of a file, by as little of its path as tells it from the others."""
-    taken = {key for other in other_paths for key in _copy_keys(content, other)}
-    keys = _copy_keys(content, path)
-    return next((key for key in keys if key not in taken), keys[-1])
 
 
 def _now() -> str:
@@ -176,9 +162,14 @@ class DecisionStore:
             stored = {key for (key,) in database.execute(query, (content, last_possible))}
         if not stored:
             return StoredReview(content, 0, Review())
-        own = [key for key in _copy_keys(content, path) if key in stored]
-        key = own[-1] if own else content
-        return StoredReview(key, *self.load(key))
+        own = [key for key in copy_keys(content, path) if key in stored]
+        if own:
+            return StoredReview(own[-1], *self.load(own[-1]))
+        revision, review = self.load(content)
+        decided_at = review.whereabouts
+        if decided_at and is_another_copy(path, decided_at):
+            return StoredReview(copy_key(content, path, decided_at.path_marks), 0, Review())
+        return StoredReview(content, revision, review)
 
     def load(self, key: str, revision: int | None = None) -> tuple[int, Review]:
         """The latest revision under a key, or the one asked for. Revision 0 is empty."""

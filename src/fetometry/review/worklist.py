@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from fetometry.batch.journal import file_stamp
+from fetometry.decisions.copies import copy_key, path_marks, with_whereabouts
 from fetometry.decisions.decision import Review, SavedDates
-from fetometry.decisions.store import Change, DecisionStore, StoredReview, content_key, copy_key
+from fetometry.decisions.store import Change, DecisionStore, StoredReview, content_key
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group, Grouper
 from fetometry.exams.saved_dates import identity_of, load_saved_dates
@@ -187,8 +188,10 @@ class Worklist:
             copy.stored.key == item.stored.key for copy in others
         )
         if not (others and is_shared):
+            review = with_whereabouts(review, item.source)
             return Change(item.stored.key, item.stored.revision, review, item.automatic)
-        key = copy_key(item.content, item.source, [copy.source for copy in others])
+        others_marks = {mark for copy in others for mark in path_marks(copy.source)}
+        key = copy_key(item.content, item.source, others_marks)
         revision, _ = self.store.load(key)
         return Change(key, revision, review, item.automatic)
 
