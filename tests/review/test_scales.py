@@ -9,7 +9,7 @@ from fetometry import measure
 from tests.review.scenes import split_screen
 from tests.review.serving import DECISIONS, Served, served
 from tests.review.support import edit, stored
-from tests.screens.test_screens import PLAIN, with_ruler
+from tests.screens.ruled import PLAIN, with_ruler
 from tests.support import dicom, phantom, save_dicom, save_png
 
 HEAD, ABDOMEN, FEMUR = (phantom(plane).frame for plane in ("head", "abdomen", "femur"))

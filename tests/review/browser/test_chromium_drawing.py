@@ -15,7 +15,7 @@ from fetometry.model.vocabulary import Reason
 from tests.review.scenes import BLANK, split_screen
 from tests.review.serving import reviewed_records, served
 from tests.review.support import lines_of, reviews, stored
-from tests.screens.test_screens import with_ruler
+from tests.screens.ruled import with_ruler
 from tests.support import dicom, phantom, save_dicom, save_png
 
 
