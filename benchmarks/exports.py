@@ -1,6 +1,6 @@
 """An open export's tables and pages, in CPU seconds. One exam is measured, and stands for all.
 
-Run it as `python -m benchmarks.start FILES`.
+Run it as `python -m benchmarks.exports FILES`.
 """
 
 import copy
