@@ -92,7 +92,7 @@ def test_a_guess_has_no_millimetres_where_two_scales_disagree():
 
 
 def test_a_clip_with_no_steady_view_has_a_guess_and_a_blank_image_has_none():
-    frames = [phantom(plane).frame for plane in ("head", "femur", "abdomen")]
+    frames = [phantom(plane).frame for plane in ("head", "head", "femur")]
     (result,) = fetometry.measure(frames, force=True)
     assert (result.reason, result.measurements) == ("no-steady-view", {})
     assert result.forced.plane == "head"
@@ -102,7 +102,9 @@ def test_a_clip_with_no_steady_view_has_a_guess_and_a_blank_image_has_none():
 
 def test_hc18s_row_is_in_millimetres_and_radians_clockwise():
     submission = Submission()
-    measured = Result(source="", shapes={"head": HEAD}, mm_per_pixel=Scale(0.1, 0.1))
+    measured = Result(
+        source="", image_size=SIZE, shapes={"head": HEAD}, mm_per_pixel=Scale(0.1, 0.1)
+    )
     submission.add("000_HC.png", [measured])
     submission.add("000_HC.png", [measured])
     submission.add("001_HC.png", [replace(measured, mm_per_pixel=None)])
@@ -146,6 +148,18 @@ def test_our_masks_and_coco_read_back_as_model_labelled_and_without_guesses():
     save_png(Path("masks/a/1_head.png"), filled(HEAD.grown(3)))
     with pytest.raises(UsageError, match="--overwrite"):
         write_shapes(results)
+
+
+def test_namesakes_read_back_as_they_were_written():
+    heads = {"set/a.jpg": HEAD, "set/a.png": HEAD.grown(-20), "set/v/a.png": HEAD.grown(-40)}
+    for source in heads:
+        scan(Path(source))
+    write_shapes(Result(source=at, shapes={"head": h}, image_size=SIZE) for at, h in heads.items())
+    Path("set/coco.json").rename("coco.json")
+    for path in ("masks", "coco.json"):
+        labels = read_label_set(Path(path), None, "test", LabelOptions(images=Path("set"))).labels
+        found = {label.image.as_posix(): round(label.shapes["head"].a) for label in labels}
+        assert found == {source: head.a for source, head in heads.items()}
 
 
 def test_measure_marks_a_guess_in_every_output_and_its_journal_forgets_it():
@@ -210,4 +224,5 @@ def test_guesses_and_scans_that_were_learned_from_are_scored_apart(monkeypatch):
         _, fair = scored.overlap_summaries()
         assert (fair.group, fair.scans) == ("x, not learned from", 1)
         assert fair.refused_share == refused_share
+    assert forced.agreements()[0].inside_interval_share is None
     assert [each.is_forced for each in forced.overlaps] == [False, False, True]

@@ -113,7 +113,7 @@ def painted_on_clear_layer(mask):
         lambda mask: Image.fromarray(np.dstack([mask, mask // 2, 0 * mask])),
         lambda mask: Image.fromarray(cv2.GaussianBlur(mask, (5, 5), 0)),
         lambda mask: Image.fromarray(cv2.circle(mask, (20, 20), 4, 255, -1)),
-        lambda mask: Image.fromarray(mask - filled(HEAD.grown(-15))),
+        lambda mask: Image.fromarray(mask * (np.arange(800) < 510).astype(np.uint8)),
         lambda mask: Image.fromarray(outlined(HEAD, 1)),
         painted_on_clear_layer,
     ],
@@ -129,6 +129,17 @@ def test_a_head_that_the_image_cuts_off_keeps_its_size():
     scan(Path("set/a.png"))
     save_png(Path("set/a_head.png"), filled(cut_off))
     assert_same(only_label("set").shapes["head"], cut_off)
+
+
+def test_binary_masks_need_not_be_saved_alike():
+    mask = filled(HEAD)
+    saved = {"a.png": mask // 255, "b.jpg": mask, "c.png": np.dstack([mask, 0 * mask, 0 * mask])}
+    Path("set/masks").mkdir(parents=True)
+    for name, pixels in saved.items():
+        scan(Path("set/images", name))
+        Image.fromarray(pixels).save(f"set/masks/{name}", quality=100)
+    labels = read("set", classes="head").labels
+    assert [each.shapes["head"].a for each in labels] == pytest.approx([200] * 3, abs=0.3)
 
 
 def test_the_values_of_masks_are_never_guessed():
@@ -185,7 +196,8 @@ def test_namesakes_in_two_splits_keep_their_own_masks():
     [
         (filled(HEAD)[::2, ::2], "another size"),
         (filled(HEAD) * 0, "Nothing that fetometry knows"),
-        (255 - filled(HEAD), "under 6 points"),
+        (255 - filled(HEAD), "inverted"),
+        (outlined(HEAD, 14), "thick ring"),
         (filled(Ellipse(150, 150, 90, 80)) | filled(HEART), "several separate pieces"),
         (filled(HEAD) - filled(Ellipse(480, 300, 130, 110)) & filled(HEAD), "far from being"),
         (outlined(HEAD) * (np.arange(800) < 350).astype(np.uint8), "far from being"),
@@ -231,7 +243,7 @@ def test_cocos_bones_boxes_splits_and_strays():
         "ends.png": [{"category_id": 2, "keypoints": [x1, y1, 2, 0, 0, 0, x2, y2, 1]}],
         "bar.png": [{"category_id": "2", "segmentation": [bar]}],
         "box.png": [{"bbox": [1, 2, 30, 40], "segmentation": []}],
-        "twins.png": [{"segmentation": [polygon(HEAD)]}] * 2,
+        "twins.png": [{"segmentation": [polygon(each)]} for each in (HEAD, HEART)],
         "shares.png": [{"category_id": 2, "keypoints": [0.2, 0.3, 2, 0.7, 0.4, 2]}],
         "cavum.png": [{"category_id": 3, "segmentation": [polygon(HEART)]}],
     }
@@ -252,6 +264,7 @@ def test_cocos_bones_boxes_splits_and_strays():
     )
     assert [name for name, _ in label_set.unused] == ["twins.png", "shares.png", "cavum.png", "x"]
     assert "left aside: 'CSP' (1)" in account_of(label_set)
+    assert "only their view is used: 1" in account_of(label_set)
 
 
 def test_shapes_drawn_on_a_resized_copy_are_refused():
@@ -280,6 +293,10 @@ def cvat_points(shape, count):
         (cvat_mask(HEAD), HEAD),
         (f'<polyline label="femur" points="{cvat_points(FEMUR, 3)}"/>', FEMUR),
         (f'<points label="FL" points="{cvat_points(FEMUR, 2)}"/><tag label="femur"/>', FEMUR),
+        (
+            "".join(f'<points label="FL" points="{x + 0.5},{y + 0.5}"/>' for x, y in FEMUR.ends),
+            FEMUR,
+        ),
     ],
 )
 def test_cvats_shapes(shape, true):

@@ -54,6 +54,7 @@ def test_each_result_comes_before_the_next_frame_is_asked_for():
     [
         ([], "no frames"),
         (["a.png", "b.png"], "measure_many"),
+        ([(True, np.zeros((99, 99)))] * 3, "gives a pair"),
         ([np.zeros((99, 99))] * 3 + [np.zeros((99, 98))], "one size"),
         ([np.zeros((9, 99, 99))] * 3, "An array should hold"),
     ],
@@ -80,3 +81,18 @@ def test_a_change_of_depth_is_seen_though_the_grabber_has_one_buffer():
     results = list(LiveClip(ruler_mm=5).follow(through_one_buffer(frames)))
     scales = [result.mm_per_pixel.x for result in results]
     assert scales == pytest.approx([0.15, 0.15, 0.125], rel=0.01)
+
+
+@pytest.mark.parametrize("given_as", [np.stack, iter])
+def test_different_heads_of_one_size_are_no_clip(given_as):
+    head = phantom("head").frame
+    heads = [np.roll(head, shift, axis=(0, 1)) for shift in (0, 30, -20, 15)]
+    (result,) = fetometry.measure(given_as(heads))
+    assert (result.reason, result.cause.code) == ("no-steady-view", "separate-scans")
+
+
+def test_normalised_floats_are_measured_and_frames_must_come_first():
+    frame = phantom("head").frame
+    assert fetometry.measure(frame / 127.5 - 1)[0].plane == "head"
+    with pytest.raises(UsageError, match="frames first"):
+        fetometry.measure(np.dstack([frame] * 8))

@@ -1,7 +1,8 @@
 """A run's shapes in other programs' formats: masks, COCO and HC18's submission."""
 
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Protocol
@@ -22,6 +23,10 @@ def _mark(source: str) -> str:
     return mark_of(os.path.abspath(source))
 
 
+def _folded_stem(name: PurePath) -> tuple[PurePath, str]:
+    return name.parent, name.stem.casefold()
+
+
 def forced_list_beside(submission: Path) -> Path:
     return submission.with_suffix(_FORCED_LIST_SUFFIX)
 
@@ -40,19 +45,20 @@ class _ShapeOutput(Protocol):
 class _MaskFolder:
     """It has the folders of the scans, so that namesakes stay apart."""
 
-    def __init__(self, folder: Path, marks: set[str], overwrite: bool) -> None:
+    def __init__(
+        self, folder: Path, names: Iterable[PurePath], marks: set[str], overwrite: bool
+    ) -> None:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"--masks needs a folder, but {folder} is a file.")
         self._folder, self._marks, self._overwrite = folder, marks, overwrite
+        self._stem_counts = Counter(map(_folded_stem, names))
         self._ledgers: dict[Path, Ledger] = {}
         self._written: dict[Path, set[Path]] = {}
 
-    def _free_path(self, name: PurePath, ending: str) -> Path:
-        """a.jpg keeps its suffix in the mask's name if a.bmp has already taken the plain one."""
-        folder = self._folder / name.parent
-        has_suffix = not name.suffix[1:].isdigit()  # A DICOM file may be named by its UID.
-        path = folder / f"{name.stem if has_suffix else name.name}{ending}"
-        return folder / f"{name.name}{ending}" if path in self._written[folder] else path
+    def _start_of(self, name: PurePath) -> str:
+        """a.jpg and a.png both keep their suffixes, and so does a DICOM file named by its UID."""
+        is_shared = self._stem_counts[_folded_stem(name)] > 1
+        return name.name if is_shared or name.suffix[1:].isdigit() else name.stem
 
     def _write(self, path: Path, content: bytes, source: str) -> None:
         ledger, subjects = self._ledgers[path.parent], [[_mark(source)]]
@@ -75,7 +81,7 @@ class _MaskFolder:
             standing = f"_{FORCED_WORD}" if result.forced else ""
             for structure, shape in result.best_shapes.items():
                 assert result.image_size
-                path = self._free_path(name, f"{place}_{structure}{standing}.png")
+                path = folder / f"{self._start_of(name)}{place}_{structure}{standing}.png"
                 self._write(path, mask_png(shape, result.image_size), result.source)
 
     def finish(self) -> list[str]:
@@ -164,18 +170,25 @@ class ShapeFiles:
                 "--masks needs a folder of its own, so that no mask is taken for a scan."
             )
         marks = set(map(_mark, walk.sources()))
-        kinds = (_MaskFolder, masks), (_CocoOutput, coco), (_Hc18Output, hc18)
-        self._outputs: list[_ShapeOutput] = [
-            kind(path, marks, overwrite) for kind, path in kinds if path
-        ]
+        self._outputs: list[_ShapeOutput] = []
+        if masks:
+            names = map(self._name_of, walk.sources())
+            self._outputs.append(_MaskFolder(masks, names, marks, overwrite))
+        if coco:
+            self._outputs.append(_CocoOutput(coco, marks, overwrite))
+        if hc18:
+            self._outputs.append(_Hc18Output(hc18, marks, overwrite))
+
+    def _name_of(self, source: str) -> PurePath:
+        """A DICOMDIR or a link may lead out of the folder, but a mask must stay inside its own."""
+        parts = PurePath(os.path.relpath(source, self._folder)).parts
+        return PurePath(*(part for part in parts if part != os.pardir))
 
     def add(self, results: list[Result]) -> None:
         """The results of one file."""
         if results[0].engine == EngineName.INVARIANT:
             raise UsageError("The invariant engine gives no outlines to write. Use another engine.")
-        # A DICOMDIR or a link may lead out of the folder, but a mask must stay inside its own.
-        parts = PurePath(os.path.relpath(results[0].source, self._folder)).parts
-        name = PurePath(*(part for part in parts if part != os.pardir))
+        name = self._name_of(results[0].source)
         for output in self._outputs:
             output.add(name, results)
 

@@ -134,7 +134,7 @@ def forced_text(forced: Evaluation) -> str:
         return "No forced guess was needed, or none could be made."
     agreements = forced.agreements()
     parts = [
-        f"WITH FORCED GUESSES for the scans that were refused ({count:,}). For benchmarks only:",
+        f"WITH FORCED GUESSES for {count:,} of the refused scans. For benchmarks only:",
         _percent_table(agreements),
         _mm_table(agreements),
         overlap_table(forced.overlap_summaries()),

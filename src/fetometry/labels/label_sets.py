@@ -13,6 +13,7 @@ from fetometry.model.errors import UsageError
 from fetometry.reports.sheets import printable, table_bytes
 
 EVERY_SPLIT = "all"
+_NO_SPLIT = f"It is in no split. To use every scan, give --split {EVERY_SPLIT}."
 _HC18_TABLE_MARK = "pixel_size"
 
 
@@ -75,7 +76,7 @@ def _narrowed(whole: LabelSet, split: str) -> LabelSet:
     unsplit = [label for label in whole.labels if not label.split]
     return LabelSet(
         [label for label in whole.labels if label.split == split],
-        whole.unused + [UnusedScan(str(label.image), "It is in no split.") for label in unsplit],
+        whole.unused + [UnusedScan(str(label.image), _NO_SPLIT) for label in unsplit],
         whole.remarks,
     )
 

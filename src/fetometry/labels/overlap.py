@@ -93,7 +93,7 @@ def overlaps_of(pair: tuple[Label, Result], structures: Iterable[str]) -> list[O
 @dataclass(frozen=True, slots=True)
 class Spread:
     mean: float
-    sd: float
+    sd: float | None
     median: float
     worst: float
 
@@ -102,7 +102,7 @@ class Spread:
         known = np.array([value for value in values if value is not None])
         if not len(known):
             return None
-        sd = float(known.std(ddof=1)) if len(known) > 1 else 0.0
+        sd = float(known.std(ddof=1)) if len(known) > 1 else None
         worst = known.min() if is_more_better else known.max()
         return cls(float(known.mean()), sd, float(np.median(known)), float(worst))
 

@@ -7,7 +7,8 @@ from fetometry.reports.sheets import markdown_table, table_bytes
 def _mean_and_worst(spread: Spread | None, digits: int) -> tuple[str, str]:
     if spread is None:
         return "", ""
-    return f"{spread.mean:.{digits}f} ±{spread.sd:.{digits}f}", f"{spread.worst:.{digits}f}"
+    sd = "" if spread.sd is None else f" ±{spread.sd:.{digits}f}"
+    return f"{spread.mean:.{digits}f}{sd}", f"{spread.worst:.{digits}f}"
 
 
 def overlap_table(summaries: list[OverlapSummary]) -> str:

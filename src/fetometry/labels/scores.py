@@ -106,6 +106,7 @@ class Recognition:
 def agreement(measure: str, group: str, cases: list[Case]) -> LabelAgreement:
     errors = [case.error_percent for case in cases if case.found]
     inside = [case.is_inside_interval for case in cases if case.is_inside_interval is not None]
+    has_guesses = any(case.result.forced for case in cases)  # Those have no interval.
     return LabelAgreement(
         measure,
         group,
@@ -114,5 +115,5 @@ def agreement(measure: str, group: str, cases: list[Case]) -> LabelAgreement:
         percent=Errors.of(errors),
         mm=Errors.of([case.error_percent / 100 * case.truth_mm for case in cases]),
         worst_percent=max(map(abs, errors), default=None),
-        inside_interval_share=float(np.mean(inside)) if inside else None,
+        inside_interval_share=float(np.mean(inside)) if inside and not has_guesses else None,
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fetometry.measuring.clips import ClipSummary
+from fetometry.measuring.likeness import FrameLikeness
 from fetometry.measuring.runs import MeasuredFrame, measure_frame, run_length
 from fetometry.measuring.scaling import GivenScale
 from fetometry.measuring.sources import engine_for
@@ -27,6 +28,7 @@ class FrameFeed:
         self._name, self._settings, self._given = name, settings, given
         self._engine = engine_for(settings)
         self._summary = ClipSummary(STEADY_FRAMES, settings.force)
+        self._likeness = FrameLikeness()
         self._scan: Scan | None = None
         self._frame_shape: FrameShape | None = None
         self._last: MeasuredFrame | None = None
@@ -60,6 +62,7 @@ class FrameFeed:
             results = [replace(result, frame=index) for result in results]
         else:
             results = self._measured(index, picture)
+            self._likeness.add(picture.grey)
             _keep_pixels(results, picture)
         self.frame_count += 1
         for result in results:
@@ -68,6 +71,8 @@ class FrameFeed:
 
     def findings(self) -> list[Result]:
         """Summing up ends the runs of frames that are still going on, so a copy does it."""
+        if refusal := self._likeness.refusal():
+            return [Result.of_failure(self._name, refusal, self._engine.model_id)]
         return deepcopy(self._summary).findings()
 
 

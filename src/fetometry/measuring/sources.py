@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fetometry.engines.loading import load_engine
 from fetometry.engines.protocol import Engine
+from fetometry.measuring.likeness import check_is_one_clip
 from fetometry.measuring.runs import OnScreen, measure_scan
 from fetometry.measuring.scaling import GivenScale
 from fetometry.model.errors import NoMeasurement, not_an_image
@@ -13,6 +14,7 @@ from fetometry.results import Result
 from fetometry.scans.origin import FrameInFile, Origin, Snapshot
 from fetometry.scans.reading import Source, name_of, read_scan_or_report
 from fetometry.scans.scan import Scan
+from fetometry.scans.stacks import is_stack
 from fetometry.settings import Settings
 
 if TYPE_CHECKING:
@@ -51,6 +53,8 @@ class Measurer:
                 origin = Origin(folder, scan.header)
                 return [Result.of_failure(name, not_an_image(), engine.model_id, origin)]
             scan = given.applied(scan).loaded()
+            if is_stack(source) and not self.settings.every_frame:
+                check_is_one_clip(scan.frames())
             results = measure_scan(scan, engine, self.settings, on_screen)
             if self.decisions and path:
                 from fetometry.measuring.reviewing import reviewed

@@ -73,6 +73,11 @@ NO_STEADY_VIEW = _kind(
     command="To see each frame, use --every-frame.",
     page="Choose a frame, and then its plane.",
 )
+SEPARATE_SCANS = _kind(
+    "separate-scans",
+    "These look like separate scans, and not like the frames of one clip.",
+    command="Measure them one at a time.",
+)
 ONLY_DRAWN_LENGTHS = _kind(
     "only-drawn-lengths", "Only the lengths that were drawn in review are measured here."
 )

@@ -24,6 +24,7 @@ class _NoRow(StrEnum):
     """Why a scan has no row, and the remedy."""
 
     NO_HEAD = "no head was measured. For a row each, give --plane head --force"
+    NO_IMAGE = "it is blank, or cannot be read"
     NO_SCALE = "there is no scale. Give --scales test_set_pixel_size.csv"
     SCALE_CONFLICT = "the screen's ruler is at odds with the scale. Give --ignore-ruler"
     SEVERAL_HEADS = "it shows several heads"
@@ -43,9 +44,11 @@ class Submission:
         self.forced: list[tuple[str, str | None, str | None]] = []
         """The name, reason and message of each scan whose row is a forced guess."""
 
-    def _objection(self, name: str, heads: list[Result]) -> _NoRow | None:
+    def _objection(self, name: str, results: list[Result], heads: list[Result]) -> _NoRow | None:
         if name in self._rows:
             return _NoRow.SAME_NAME
+        if all(each.image_size is None or each.reason == Reason.BLANK for each in results):
+            return _NoRow.NO_IMAGE
         if len(heads) != 1:
             return _NoRow.SEVERAL_HEADS if heads else _NoRow.NO_HEAD
         if heads[0].mm_per_pixel is None:
@@ -58,7 +61,7 @@ class Submission:
 
     def add(self, name: str, results: list[Result]) -> None:
         heads = [result for result in results if "head" in result.best_shapes]
-        if why := self._objection(name, heads):
+        if why := self._objection(name, results, heads):
             self._without_row[why].append(name)
             return
         (result,) = heads

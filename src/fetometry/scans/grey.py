@@ -29,9 +29,13 @@ def to_8_bits(pixels: np.ndarray, bits: int | None = None) -> Frame:
     if pixels.dtype == np.uint8 and bits in (None, 8):
         return pixels
     values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
-    values -= min(0.0, float(values.min()))
+    darkest = min(0.0, float(values.min()))
+    values -= darkest
     is_float_or_boolean = pixels.dtype.kind in "fb"
     white = _white_level(float(values.max()), bits, may_be_a_share=is_float_or_boolean)
+    is_normalised = is_float_or_boolean and darkest < 0 and values.any()
+    if is_normalised:  # As from -1 to 1, or to a mean of 0.
+        white = float(values.max())
     greys: Frame = np.rint(values * (WHITE / white)).astype(np.uint8)
     return greys
 

@@ -11,6 +11,7 @@ from fetometry.scans.scan import Pane, Pictures, Scan, check_limits
 
 FrameShape = tuple[int, int]
 """Rows and columns."""
+_LEAST_COLUMNS = 48
 
 
 def _is_one_frame(shape: tuple[int, ...]) -> bool:
@@ -18,8 +19,10 @@ def _is_one_frame(shape: tuple[int, ...]) -> bool:
     return len(shape) == GREY_AXES or has_channels
 
 
-def is_stack(pixels: np.ndarray) -> bool:
-    return not _is_one_frame(pixels.shape) and _is_one_frame(pixels.shape[1:])
+def is_stack(source: object) -> bool:
+    if not isinstance(source, np.ndarray):
+        return isinstance(source, list | tuple)
+    return not _is_one_frame(source.shape) and _is_one_frame(source.shape[1:])
 
 
 def checked_frame(frame: object, shape_so_far: FrameShape | None = None) -> np.ndarray:
@@ -28,7 +31,10 @@ def checked_frame(frame: object, shape_so_far: FrameShape | None = None) -> np.n
         raise UsageError("A clip's frames should be arrays. For many files, use measure_many.")
     if getattr(frame, "mode", None) == "P":  # A PIL image that holds only indices into a palette.
         frame = frame.convert("RGB")  # type: ignore[attr-defined]
-    pixels = np.asarray(frame)
+    try:
+        pixels = np.asarray(frame)
+    except ValueError:
+        raise UsageError("A frame should be one array. OpenCV's read() gives a pair.") from None
     holds_numbers = pixels.size > 0 and pixels.dtype.kind in "buif"
     if not (_is_one_frame(pixels.shape) and holds_numbers):
         raise UsageError(
@@ -49,6 +55,8 @@ def read_stack(name: str, stack: np.ndarray | Sequence[object]) -> Scan:
         raise UsageError("This clip has no frames.")
     first = checked_frame(stack[0])
     rows, columns = first.shape[:GREY_AXES]
+    if columns < _LEAST_COLUMNS <= min(rows, len(stack)):
+        raise UsageError("A stack should have its frames first. Use np.moveaxis(stack, -1, 0).")
     check_limits(columns, rows, len(stack))
     frames = [checked_frame(frame, (rows, columns)) for frame in stack]
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -105,16 +106,14 @@ def _marked_ends(keypoints: list[float]) -> Polyline | None:
     """Keypoints come as x, y and a flag that is 0 for one that was not marked."""
     triples = zip(keypoints[::3], keypoints[1::3], keypoints[2::3], strict=False)
     marked = [(x, y) for x, y, is_marked in triples if is_marked]
-    if len(set(marked)) <= 1:
-        return None
-    return Polyline(points_of([*marked[0], *marked[-1]]))
+    return Polyline(points_of(chain(*marked))) if marked else None
 
 
 def _figure(annotation: _Annotation, structure: str, size: ImageSize) -> Figure | None:
-    ends = _marked_ends(annotation.keypoints or [])
-    if ends and structure in LINES:
-        return ends
     segmentation = annotation.segmentation
+    ends = _marked_ends(annotation.keypoints or []) if structure in LINES else None
+    if ends and (len(ends.points) > 1 or not segmentation):
+        return ends
     if isinstance(segmentation, _RunLengths):
         return _painted(segmentation, size)
     polygons = [each for each in segmentation or () if isinstance(each, list)]
@@ -157,6 +156,9 @@ def read_coco(path: Path, folder: LabelFolder) -> Iterator[AnnotatedImage]:
         category_id = str(annotation.category_id)
         if structure := folder.structure(class_names.get(category_id, category_id)):
             known[str(annotation.image_id)].append((structure, annotation))
+    listed = {str(image.id) for image in coco.images}
+    if strays := sum(str(each.image_id) not in listed for each in coco.annotations):
+        folder.remarks.append(f"Annotations in {path} whose image_id is no image's: {strays:,}.")
     index = ImageIndex(folder.images)
     # instances_val2017.json goes with the folder val2017, and instances_default.json with default.
     hints = [path.stem.casefold().rpartition("_")[2], *words_of(path.stem)]

@@ -1,22 +1,26 @@
 """What any format says of one image, and the label that it comes to."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from fetometry.labels.format import MODEL_LABELLED, Label
+from fetometry.labels.importing.image_files import NotFound
 from fetometry.labels.importing.names import VIEW_OF
 from fetometry.labels.importing.tracing import (
     ImageSize,
     Mask,
     UnusableLabel,
+    check_is_filled,
     edge_of,
     ellipse_through,
     main_piece,
     pen_line,
     segment_along,
+    without_straight_cuts,
 )
 from fetometry.model.anatomy import LINES, Plane
 from fetometry.model.errors import NoMeasurement
@@ -25,6 +29,7 @@ from fetometry.reports.masks import CORNER_TO_CENTRE_PX
 from fetometry.scans.reading import read
 
 _LEAST_RADIUS_PX = 3
+_ENDS_OF_A_BONE = 2
 _FURTHEST_PX = 1e6
 
 
@@ -59,8 +64,7 @@ class Drawing:
 class AnnotatedImage:
     name: str
     """As the annotations have it."""
-    path: Path | None
-    """None if the file was not found."""
+    path: Path | NotFound
     drawings: Callable[[ImageSize], Iterable[Drawing]]
     """Given the image's true size. They are made on demand, since masks are large."""
     split: str = ""
@@ -75,6 +79,8 @@ def points_of(numbers: Iterable[float]) -> Floats:
         or not len(coordinates)
     ):
         raise UnusableLabel("A shape's points are not pairs of numbers.")
+    if coordinates.max() <= 1:
+        raise UnusableLabel("Its coordinates run from 0 to 1. Give them in pixels.")
     points: Floats = coordinates.reshape(-1, 2) - CORNER_TO_CENTRE_PX
     return points
 
@@ -115,7 +121,8 @@ def _traced(figure: Figure, size: ImageSize, structure: str) -> tuple[Shape, Flo
             if line is not None:
                 return ellipse_through(line, size, structure), None
             edge = edge_of(mask, structure)
-    return ellipse_through(edge, size, structure), edge
+            check_is_filled(mask, edge, structure)
+    return ellipse_through(without_straight_cuts(edge), size, structure), edge
 
 
 def _check_place(shape: Shape, size: ImageSize, structure: str) -> None:
@@ -148,12 +155,29 @@ def _plane_of(drawings: list[Drawing]) -> Plane:
     return planes.pop() if planes else Plane.OTHER
 
 
+def _with_ends_joined(drawings: list[Drawing]) -> list[Drawing]:
+    """A bone's two ends may each be a shape of its own."""
+    joined, ends = [], defaultdict(list)
+    for drawing in drawings:
+        figure = drawing.figure
+        if drawing.structure in LINES and isinstance(figure, Polyline) and len(figure.points) == 1:
+            ends[drawing.structure].append((drawing, figure.points))
+        else:
+            joined.append(drawing)
+    for structure, marks in ends.items():
+        if len(marks) != _ENDS_OF_A_BONE:
+            raise UnusableLabel(f"The {structure} should be marked at each of its two ends.")
+        (first, start), (_, end) = marks
+        joined.append(replace(first, figure=Polyline(np.concatenate([start, end]))))
+    return joined
+
+
 def label_of(annotated: AnnotatedImage, source: str) -> Label:
     """Raises `UnusableLabel` where a doubtful reading would give a wrong reference."""
-    if annotated.path is None:
-        raise UnusableLabel("No image, or more than one, has this name. Give --images DIR.")
+    if isinstance(annotated.path, NotFound):
+        raise UnusableLabel(annotated.path)
     size, scale = _size_and_scale(annotated.path)
-    drawings = list(annotated.drawings(size))
+    drawings = _with_ends_joined(list(annotated.drawings(size)))
     if not drawings:
         raise UnusableLabel("Nothing that fetometry knows is labelled on it.")
     if any(drawing.is_forced for drawing in drawings):
@@ -165,10 +189,10 @@ def label_of(annotated: AnnotatedImage, source: str) -> Label:
         name = drawing.structure
         if drawing.figure is None or name == Plane.OTHER:
             continue
-        if name in shapes:
+        shape, edge = _traced(drawing.figure, size, name)
+        if shapes.setdefault(name, shape) != shape:
             raise UnusableLabel(f"It has more than one {name}.")
-        shapes[name], edge = _traced(drawing.figure, size, name)
-        _check_place(shapes[name], size, name)
+        _check_place(shape, size, name)
         if edge is not None:
             edges[name] = edge.astype(np.float32)
     if any(drawing.is_by_model for drawing in drawings):

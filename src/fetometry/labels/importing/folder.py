@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from fetometry.labels.importing.image_files import NotFound
 from fetometry.labels.importing.names import Classes, split_named_by
 
 
@@ -15,6 +16,7 @@ class LabelFolder:
     classes: Classes
     unknown_classes: Counter[str] = field(default_factory=Counter)
     """How often each class was met that stands for no structure."""
+    remarks: list[str] = field(default_factory=list)
 
     def structure(self, class_name: str) -> str | None:
         structure = self.classes.structure(class_name)
@@ -26,6 +28,6 @@ class LabelFolder:
         """Folders above the root are the user's own, and say nothing of the labels."""
         return path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
 
-    def split_of(self, image: Path | None, annotations: Path) -> str:
-        image_folders = self.below_root(image)[:-1] if image else ()
+    def split_of(self, image: Path | NotFound, annotations: Path) -> str:
+        image_folders = self.below_root(image)[:-1] if isinstance(image, Path) else ()
         return split_named_by([*image_folders, *self.below_root(annotations)])

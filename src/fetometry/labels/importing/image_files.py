@@ -3,6 +3,8 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from itertools import takewhile
 from pathlib import Path
 
 from fetometry.tables import path_parts
@@ -10,6 +12,11 @@ from fetometry.tables import path_parts
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".dcm")
 _NOT_THE_USERS = (".", "__MACOSX")
 _Folders = tuple[str, ...]
+
+
+class NotFound(StrEnum):
+    NO_IMAGE = "No image has this name. If the scans are elsewhere, give --images DIR."
+    SEVERAL = "Several images have this name, and nothing tells which is meant."
 
 
 def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
@@ -43,21 +50,28 @@ def _ends(folders: _Folders) -> list[_Folders]:
     return [folders[start:] for start in range(len(folders) + 1)]
 
 
+def _shared_start(paths: Iterable[_Folders]) -> _Folders:
+    shared = takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
+    return tuple(names[0] for names in shared)
+
+
 class ImageIndex:
     """Images by name. Tools store a name with folders of their own, or with another suffix."""
 
     def __init__(self, images: Iterable[Path]) -> None:
         self._by_end: dict[tuple[str, _Folders], set[Path]] = defaultdict(set)
         self._by_start: dict[tuple[str, _Folders], set[Path]] = defaultdict(set)
-        for image in images:
-            stem, folders = stem_of(image.name), _folders_of(image)
+        folders_of = {image: _folders_of(image) for image in images}
+        self._root = _shared_start(folders_of.values())
+        for image, folders in folders_of.items():
+            stem = stem_of(image.name)
             for end in _ends(folders):
                 self._by_end[stem, end].add(image)
             for start in _starts(folders):
                 self._by_start[stem, start].add(image)
 
-    def __contains__(self, stem: str) -> bool:
-        return (stem, ()) in self._by_end
+    def __contains__(self, name: str) -> bool:
+        return (stem_of(name), ()) in self._by_end
 
     def _namesakes(self, name: str, near: Path) -> set[Path]:
         """Those with most of the name's folders and, of them, the nearest to `near`."""
@@ -67,16 +81,20 @@ class ImageIndex:
         nearby = (self._by_start.get((stem, start), set()) for start in _starts(_folders_of(near)))
         return next(filter(None, (alike & each for each in nearby)), alike)
 
-    def find(self, name: str, near: Path, hints: Sequence[str] = ()) -> Path | None:
-        """The one best match, if there is one.
+    def find(self, name: str, near: Path, hints: Sequence[str] = ()) -> Path | NotFound:
+        """The one best match.
 
         `near` is the file that names it. `hints` are likely names of its folders.
         """
 
-        def fit(image: Path) -> tuple[int, bool]:
+        def fit(image: Path) -> tuple[int, bool, bool]:
             has_same_suffix = path_parts(name)[-1:] == path_parts(image.name)
-            return len(set(hints) & set(_folders_of(image))), has_same_suffix
+            folders = _folders_of(image)
+            is_just_there = folders == (*self._root, *path_parts(name)[:-1])
+            return len(set(hints) & set(folders)), is_just_there, has_same_suffix
 
         ranked = sorted(self._namesakes(name, near), key=fit, reverse=True)
+        if not ranked:
+            return NotFound.NO_IMAGE
         is_tied = len(ranked) > 1 and fit(ranked[0]) == fit(ranked[1])
-        return ranked[0] if ranked and not is_tied else None
+        return NotFound.SEVERAL if is_tied else ranked[0]

@@ -16,6 +16,7 @@ from fetometry.labels.importing.image_files import IMAGE_SUFFIXES, files_under
 from fetometry.labels.importing.masks import find_masks, read_masks
 from fetometry.labels.importing.names import Classes
 from fetometry.labels.importing.tracing import UnusableLabel
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 
 _ANNOTATIONS_FOLDER = "annotations"
@@ -40,6 +41,16 @@ class LabelSet:
     """For the user, on how the labels were read."""
 
 
+def _cautions(labels: list[Label]) -> list[str]:
+    shapeless = [each.image for each in labels if each.plane != Plane.OTHER and not each.shapes]
+    if not shapeless:
+        return []
+    return [
+        "Scans with a view but no shape, as a box or a tag gives, so that only their view is used: "
+        f"{len(shapeless):,}, such as {shapeless[0]}."
+    ]
+
+
 def _labelled(annotated: Iterable[AnnotatedImage], source: str) -> LabelSet:
     by_image: dict[Path, list[Label]] = {}
     unused = []
@@ -59,7 +70,7 @@ def _labelled(annotated: Iterable[AnnotatedImage], source: str) -> LabelSet:
             unused.append(UnusedScan(str(image), "It is labelled twice. Give one file of labels."))
         else:
             labels.append(label)
-    return LabelSet(labels, unused)
+    return LabelSet(labels, unused, _cautions(labels))
 
 
 def _annotations_in(files: list[Path], folder: LabelFolder) -> Iterator[AnnotatedImage]:
@@ -70,7 +81,7 @@ def _annotations_in(files: list[Path], folder: LabelFolder) -> Iterator[Annotate
 def _from_annotations(files: list[Path], folder: LabelFolder) -> LabelSet:
     source = "coco" if files[0].suffix.lower() == ".json" else "cvat"
     imported = _labelled(_annotations_in(files, folder), source)
-    imported.remarks.append(f"Read as {source.upper()}: {', '.join(map(str, files))}.")
+    imported.remarks.insert(0, f"Read as {source.upper()}: {', '.join(map(str, files))}.")
     return imported
 
 
@@ -101,7 +112,7 @@ def _from_masks(folder: LabelFolder) -> LabelSet:
     if not masks:
         raise UsageError(f"No labels were found in {folder.root}. Give {_FORMATS}.")
     imported = _labelled(read_masks(masks, scans, folder), "masks")
-    imported.remarks.append(f"Read as masks, such as {masks[0].path}.")
+    imported.remarks.insert(0, f"Read as masks, such as {masks[0].path}.")
     return imported
 
 
@@ -130,7 +141,7 @@ def _unknown_classes_remark(folder: LabelFolder) -> str:
     listed = ", ".join(f"{name!r} ({count:,})" for name, count in commonest)
     return (
         f"Classes that were left aside: {listed}. "
-        f"To use one, say what it is, as in --classes '{commonest[0][0]}=head'."
+        f"If one is a whole structure, say which, as in --classes '{commonest[0][0]}=NAME'."
     )
 
 
@@ -161,6 +172,7 @@ def import_labels(
     if path.is_dir():
         files = list(filter(_is_annotations, files_under(path, (".json", ".xml"))))
     imported = _from_annotations(files, folder) if files else _from_masks(folder)
+    imported.remarks.extend(folder.remarks)
     if folder.unknown_classes:
         imported.remarks.append(_unknown_classes_remark(folder))
     return _with_scales(imported, scales)

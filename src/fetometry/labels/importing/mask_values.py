@@ -14,7 +14,7 @@ from fetometry.reports.masks import is_our_mask
 from fetometry.scans.grey import WHITE
 
 _MOST_CLASSES = 16
-"""More values than this come from smoothing or from JPEG, and are all of one region."""
+"""More values than this come from smoothing, as a JPEG's do, and are all of one region."""
 _LABEL_MAP = "labelmap.txt"
 _LABEL_MAP_LINE = re.compile(r"^([^#:\n][^:\n]*):(\d+),(\d+),(\d+)", re.MULTILINE)
 _PLACE_VALUES = np.array([1 << 16, 1 << 8, 1], np.uint32)
@@ -73,7 +73,7 @@ def _levels(image: Image.Image) -> tuple[np.ndarray, bool]:
 def _regions_of(image: Image.Image) -> Regions:
     levels, is_colour = _levels(image)
     values = np.unique(levels[levels != 0]).tolist()
-    if len(values) > _MOST_CLASSES:
+    if len(values) > _MOST_CLASSES or (image.format == "JPEG" and values):
         is_indexed = is_colour or image.mode == "P"
         brightness = np.asarray(image.convert("L")) if is_indexed else levels
         levels, values, is_colour = (brightness > brightness.max() / 2) * WHITE, [WHITE], False

@@ -25,7 +25,7 @@ _MASKS_OF_INSTANCES = "SegmentationObject"
 """CVAT and Pascal VOC put a second set of masks here, whose values are not classes."""
 _MASK_SUFFIXES = (".png", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".jpg", ".jpeg")
 _SEPARATOR = re.compile(r"[-_. ]")
-_USUAL_FOREGROUNDS = {"1", "255"}
+_USUAL_FOREGROUNDS = {"1", "255", "65535"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,10 +122,13 @@ class _MaskReader:
         if mask.structure is None:
             self._unnamed_values |= values
             seen = self._unnamed_values
-        if len(values) > 1 or (len(seen) > 1 and not seen <= _USUAL_FOREGROUNDS):
+        colours = {value for value in seen if value.startswith("#")}
+        levels = {"on" if value in _USUAL_FOREGROUNDS else value for value in seen - colours}
+        if max(len(values), len(colours), len(levels)) > 1:
+            listed = sorted(seen, key=lambda value: (len(value), value))
             raise UsageError(
-                f"The masks have several values ({', '.join(sorted(seen))}), as {mask.path} shows. "
-                f"Say what each stands for, as in --classes '{min(seen)}=head,{max(seen)}=abdomen'."
+                f"The masks have several values ({', '.join(listed)}), as {mask.path} shows. "
+                f"Say what each stands for, as in --classes '{listed[0]}=NAME,{listed[1]}=NAME'."
             )
 
     def _structures(self, mask: MaskFile, regions: Regions) -> dict[str, str | None]:
@@ -159,10 +162,12 @@ def read_masks(
     for mask in masks:
         hints = [name.casefold() for name in folder.below_root(mask.path)[:-1]]
         hints += [re.sub("masks?|labels?", "images", hint) for hint in hints]
-        if scan := index.find(str(mask.path.with_name(mask.image_stem)), mask.path, hints):
-            by_scan[scan].append(mask)
+        name = "/".join([*folder.below_root(mask.path)[:-1], mask.image_stem])
+        found = index.find(name, mask.path, hints)
+        if isinstance(found, Path):
+            by_scan[found].append(mask)
         else:
-            yield AnnotatedImage(str(mask.path), None, partial(reader.drawings, [mask]))
+            yield AnnotatedImage(str(mask.path), found, partial(reader.drawings, [mask]))
     for scan in scans:
         of_scan = by_scan[scan]
         folders = [folder.below_root(path)[:-1] for path in (scan, *(m.path for m in of_scan))]

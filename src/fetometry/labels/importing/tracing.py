@@ -27,6 +27,11 @@ _EDGE_INSET_PX = 0.45
 """How far inside a region's edge the centres of its outermost pixels lie, on average."""
 _TANGENT_REACH_POINTS = 3
 _AT_BORDER_PX = 0.6
+_STRAIGHT_PX = 1.5
+_CUT_OVER_USUAL_SIDE = 3
+_LEAST_CUT_SHARE = 0.3
+"""Of the outline's greatest width. A straight side that long, in a curved outline, is a cut."""
+_LEAST_FILLED_SHARE = 0.4
 
 
 class UnusableLabel(Exception):
@@ -78,12 +83,39 @@ def _share_drawn(ellipse: Ellipse, points: Floats) -> float:
     return 1 - float(np.diff(turns, append=turns[0] + 1).max())
 
 
+def check_is_filled(mask: Mask, edge: Floats, structure: str) -> None:
+    """A broad brush runs along the edge, but a mask of the bone ends at it."""
+    if np.count_nonzero(mask) < _LEAST_FILLED_SHARE * _area(edge):
+        raise UnusableLabel(
+            f"The {structure} is a thick ring, so its edge is unclear. Fill it, or use a thin line."
+        )
+
+
+def without_straight_cuts(edge: Floats) -> Floats:
+    """Where a shadow or the fan's edge cuts a mask short, that side is no part of the outline."""
+    corners = cv2.approxPolyDP(edge.astype(np.float32), _STRAIGHT_PX, closed=True)[:, 0]
+    ends = np.roll(corners, -1, axis=0)
+    lengths = np.hypot(*(ends - corners).T)
+    least_cut_px = max(
+        _CUT_OVER_USUAL_SIDE * np.median(lengths), _LEAST_CUT_SHARE * np.ptp(edge, axis=0).max()
+    )
+    for start, end in zip(
+        corners[lengths > least_cut_px], ends[lengths > least_cut_px], strict=True
+    ):
+        cut = Segment(*start.tolist(), *end.tolist())
+        is_at_its_end = np.hypot(*(edge - cut.centre).T) > cut.radius - _STRAIGHT_PX
+        edge = edge[is_at_its_end | (cut.signed_distance(*edge.T) > _STRAIGHT_PX)]
+    return edge
+
+
 def ellipse_through(points: Floats, size: ImageSize, structure: str) -> Ellipse:
     """The best fit. Where the image cuts a structure off, its border is no part of the outline."""
+    if len(points) < _LEAST_POINTS:
+        raise UnusableLabel(f"The {structure} has under {_LEAST_POINTS} points, as a box would.")
     is_inside = (points > _AT_BORDER_PX) & (points < np.subtract(size, 1 + _AT_BORDER_PX))
     points = points[is_inside.all(axis=1)]
     if len(points) < _LEAST_POINTS:
-        raise UnusableLabel(f"The {structure} has under {_LEAST_POINTS} points inside the image.")
+        raise UnusableLabel(f"The {structure} lies along the image's border. Is its mask inverted?")
     no_ellipse = UnusableLabel(f"The {structure} is far from being a whole ellipse.")
     (cx, cy), (width, height), angle_deg = cv2.fitEllipseDirect(points.astype(np.float32))
     try:
