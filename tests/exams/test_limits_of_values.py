@@ -4,8 +4,9 @@ import json
 from datetime import date
 
 import pytest
+from msgspec.structs import replace
 
-from fetometry import Reason, Result, assess
+from fetometry import Measurement, Reason, Result, assess
 from fetometry.exams.assessing import assess_each
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Growth, Redating
@@ -346,6 +347,36 @@ def test_a_size_far_from_its_dates_is_read_as_growth_unless_no_growth_explains_i
 def test_a_small_fetus_is_flagged_though_an_unconfirmed_one_decides_no_restriction():
     exam = exam_of([candidate("AC", 230)], ("UA_PI", 1, SR))
     assert "AC:below-3rd" in named(exam.flags) and exam.restriction.verdict == "unknown"
+    assert "size-below-3rd" in exam.restriction.not_judged
     assert exam_of([finding("AC", 230)]).restriction.verdict == "late"
     assert exam_of(GOOD).restriction.verdict == "no"
     assert exam_of([ABDOMEN]).restriction.verdict == "unknown"  # Its weight may be small.
+
+
+def test_a_size_that_cannot_be_judged_never_denies_a_restriction():
+    doppler = {"UA_PI": 1, "UtA_PI": 0.8}
+    assert assess(ac_mm=235, values=doppler, age="28w").restriction.verdict == "unknown"
+    whole = assess(hc_mm=262, ac_mm=235, fl_mm=52, values=doppler, age="28w")
+    assert whole.restriction.verdict == "no"
+
+
+@pytest.mark.parametrize(("percent", "is_met"), [(24.9, False), (25, True)])
+def test_twins_are_discordant_for_restriction_from_25_percent(percent, is_met):
+    twin = replace(exam_of(GOOD), is_multiple=True, is_lightest=True, discordance_percent=percent)
+    assert ("discordant-25" in twin.restriction.met) == is_met
+
+
+def test_each_view_that_gives_no_value_says_why():
+    unscaled = Result(source="a", plane=Plane.FEMUR, measurements={"FL": Measurement(px=600)})
+    heart = Result(source="b", plane=Plane.THORAX, measurements={"CC": Measurement(900, 90)})
+    views = exam_of([HEAD, unscaled, heart]).views
+    assert [view.left_out and view.left_out.code for view in views] == [
+        None,
+        "unscaled",
+        "no-value",
+    ]
+
+
+def test_of_candidates_that_disagree_the_first_is_shown_and_those_that_agree_are_averaged():
+    assert values(exam_of([candidate("AC", 285), candidate("AC", 230)])) == {"AC": 285}
+    assert values(exam_of([candidate("AC", 285), candidate("AC", 281)])) == {"AC": 283}

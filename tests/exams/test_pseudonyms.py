@@ -1,32 +1,21 @@
-"""An exam's ID, which is passed on with its reports."""
+"""The key that keeps an exam's ID from being traced."""
 
-from pathlib import Path
+import pytest
 
-import fetometry
-from fetometry.exams.grouping import key_of
-from fetometry.exams.pseudonyms import KEY_VARIABLE
-from fetometry.reports.exam_files import ExamFiles
-from fetometry.reports.files import Ledger
-from tests.exams.made_up import study
-
-RELEASED_ID = "352542ebdf"
-"""What version 0.2.0 called `study()`."""
+from fetometry import UsageError
+from fetometry.exams import pseudonyms
 
 
-def test_it_is_the_same_on_every_run_and_cannot_be_made_without_the_key(monkeypatch):
-    (first,), (again,) = fetometry.assess_all(study()), fetometry.assess_all(study())
-    assert first.id == again.id != RELEASED_ID
-    monkeypatch.setenv(KEY_VARIABLE, "somebody else's key")
-    assert fetometry.assess_all(study())[0].id != first.id
+def test_a_key_is_made_once_in_a_new_folder_and_is_the_same_in_every_run(tmp_path):
+    folder = tmp_path / "config" / "fetometry"
+    first = pseudonyms._key(None, str(folder))
+    pseudonyms._key.cache_clear()
+    assert pseudonyms._key(None, str(folder)) == first
+    assert [path.name for path in folder.iterdir()] == ["pseudonym.key"]
+    assert len(pseudonyms.pseudonym(first, "exam")) == 10
 
 
-def test_dates_are_still_saved_under_the_released_id():
-    assert key_of(study()[0]).unkeyed_id == RELEASED_ID
-
-
-def test_a_file_of_the_release_is_written_over_and_its_ledger_then_gives_nothing_away():
-    table = Path("exams.csv")
-    Ledger(table, overwrite=False).deliver(table, b"old", [[RELEASED_ID]])
-    ExamFiles({"csv": table}, overwrite=False).write(fetometry.assess_all(study()))
-    assert "exam_id" in table.read_text()
-    assert RELEASED_ID not in table.read_text() + Path(".exams.csv.written").read_text()
+def test_a_key_that_could_be_guessed_is_refused():
+    assert pseudonyms._key("x" * 16, "config")
+    with pytest.raises(UsageError, match="16 characters"):
+        pseudonyms._key("x" * 15, "config")

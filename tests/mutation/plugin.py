@@ -26,7 +26,8 @@ from tests.mutation.mutants import loaded_functions, mutants_of
 
 SURVIVED, ENDLESS = "survived", "endless"
 _QUICK_CPU_S = 0.03
-"""A slower test is tried only on the mutants of its own package."""
+"""A slower test is tried only on the mutants of its own package, or as follows."""
+_ALSO_TESTED_IN = {"reports": "exams", "services": "sources", "exams": "sources"}
 _MOST_TIMES_AS_LONG = 3
 """A mutant whose tests take longer than this is in an endless loop."""
 _WALL_LIMIT_S = 300
@@ -118,7 +119,9 @@ class MutationRun:
             return {test for n in lines for test in self.tests_by_line[str(mutant.path), n]}
 
         def is_own(test):
-            return test.path.parent.name in mutant.path.relative_to(test.config.rootpath).parts
+            package = mutant.path.relative_to(test.config.rootpath / "src/fetometry").parts[0]
+            folder = test.path.relative_to(test.config.rootpath / "tests").parts[0]
+            return folder in (package, _ALSO_TESTED_IN.get(package))
 
         tests = reaching(mutant.lines) or reaching(mutant.statement_lines)
         quick = [test for test in tests if is_own(test) or self.cpu_s_by_test[test] < _QUICK_CPU_S]

@@ -9,11 +9,12 @@ import pytest
 from msgspec.structs import replace
 
 from fetometry import Result, UsageError, assess, assess_all
+from fetometry.model.quantity import Section
 from fetometry.reports import identity, sr_content
 from fetometry.reports.sr import structured_report
 from fetometry.reports.sr_findings import findings
 from tests.exams.made_up import SMALL, image, study
-from tests.exams.test_edges_of_choosing import SHEET, exam_of
+from tests.exams.test_edges_of_choosing import ABDOMEN, HEAD, SHEET, candidate, exam_of
 from tests.sources.reports import report, section
 from tests.support import finding
 
@@ -159,3 +160,15 @@ def test_a_growth_restriction_is_told_of_in_a_comment_too():
     (exam,) = assess_all(study(LastMenstrualDate=SMALL))
     assert any("restriction" in text for text in texts(sr_content.comments([exam])))
     assert "FGR-UNKNOWN" not in coded_values(sr_content.fetus_summary(assess(fl_mm=31)))
+
+
+def test_a_candidate_has_no_number_but_a_view_that_is_only_out_of_proportion_has():
+    assert sr_content.coded_names(exam_of([HEAD, candidate("AC", 285)]), Section.BIOMETRY) == ["HC"]
+    misfit = exam_of([HEAD, ABDOMEN, finding("FL", 40)])
+    assert misfit.unconfirmed == ("FL",)
+    assert "FL" in sr_content.coded_names(misfit, Section.BIOMETRY)
+
+
+def test_the_cephalic_index_is_in_percent_and_the_other_ratios_are_not():
+    items = sr_content.ratios(assess(hc_mm=262, bpd_mm=73, ofd_mm=92, ac_mm=235))
+    assert [unit_of(item) for item in items] == ["{ratio}", "%"]

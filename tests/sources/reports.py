@@ -3,7 +3,10 @@
 from pydicom import uid
 from pydicom.dataset import Dataset
 
-from fetometry import measure
+from fetometry import Result
+from fetometry.model.errors import not_an_image
+from fetometry.scans.origin import Origin
+from fetometry.scans.reading import read_scan_or_report
 from tests.exams.made_up import dataset
 
 CODES = {"HC": "11984-2", "BPD": "11820-8", "AC": "11979-2", "FL": "11963-6", "CRL": "11957-8"}
@@ -53,5 +56,7 @@ def report_dataset(*content, name="sr", amends=None, **tags):
 
 
 def report(*content, name="sr", **tags):
-    (result,) = measure(report_dataset(*content, name=name, **tags), name=f"study/{name}.dcm")
-    return result
+    """As `measure` gives it, but without loading a model."""
+    source = f"study/{name}.dcm"
+    header = read_scan_or_report(report_dataset(*content, name=name, **tags), source).header
+    return Result.of_failure(source, not_an_image(), "net-none", Origin("study", header))

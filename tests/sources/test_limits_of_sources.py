@@ -16,9 +16,9 @@ from fetometry.scans.header import Header, Report, ReportDates
 from fetometry.services.exam import assess_groups
 from fetometry.services.options import Options
 from fetometry.sources import dicom
-from fetometry.sources.records import file_numbers
+from fetometry.sources.records import file_numbers, observations_of
 from fetometry.sources.typed import Stated
-from tests.exams.made_up import FITS, study
+from tests.exams.made_up import FITS, image, study
 from tests.exams.test_edges_of_choosing import codes
 from tests.exams.test_limits_of_grouping import file_of
 from tests.support import finding
@@ -79,6 +79,24 @@ def test_a_date_from_size_stays_so_in_a_report_that_is_amended_or_of_another_day
     amended = sr(dates=by_size, uid="1"), sr(uid="2", predecessors=("1",))
     assert claims(*amended)[0][2] == Objection.FROM_SIZE
     assert claims(sr(dates=by_size, days_later=40))[0][2] == Objection.FROM_SIZE
+
+
+def test_an_amended_report_gives_no_values_and_that_is_noted():
+    old = sr(Observation("FL", 30, Source.SR), uid="1")
+    new = sr(Observation("FL", 33, Source.SR), uid="2", predecessors=("1",))
+    assert [each.value for each in dicom.reported_values([old, new])] == [33]
+    assert codes(dicom.report_notices([old, new], "robinson")) == ["amended-report"]
+
+
+def test_a_reports_crl_is_a_claim():
+    assert claims(sr(Observation("CRL", 60, Source.SR))) == [("crl", 87, None)]
+
+
+def test_of_an_images_values_only_the_bpd_has_calipers_and_a_missing_one_hides_no_other():
+    head = image("HC", 182)
+    assert [each.calipers for each in observations_of(head, 0)] == [None, "outer-outer", None]
+    del head.measurements["BPD"]
+    assert [each.quantity for each in observations_of(head, 0)] == ["HC", "OFD"]
 
 
 def test_a_report_that_names_itself_as_its_predecessor_still_counts():
@@ -201,7 +219,8 @@ def test_the_mothers_value_goes_to_both_twins_and_a_crl_dates_them_but_is_neithe
     earlier = {"crl_mm": 60, "crl_date": DAY - timedelta(57)}
     for exam in assess_all(TWINS, values={"cervix": 30}, **earlier):
         assert exam.measurements["cervix"].value == 30 and exam.dating.method == "crl"
-    assert all("CRL" not in exam.measurements for exam in assess_all(TWINS, crl_mm=60))
+    first_trimester = [*study(75, 60, 9, "study/fetus A"), *study(74, 59, 9, "study/fetus B")]
+    assert all("CRL" not in exam.measurements for exam in assess_all(first_trimester, crl_mm=60))
 
 
 def test_a_stated_number_of_fetuses_is_noted_only_where_the_scans_show_another():
@@ -209,6 +228,7 @@ def test_a_stated_number_of_fetuses_is_noted_only_where_the_scans_show_another()
         return "fetus-count" in codes(assess_all(results, fetuses=count)[0].notices)
 
     assert [noted(TWINS, count) for count in (1, 2, 3)] == [True, False, True]
+    assert "One fetus was stated" in assess_all(TWINS, fetuses=1)[0].notes[0]
     assert not noted(study(), 1) and not noted(study(), 2)
 
 
@@ -233,6 +253,7 @@ def test_a_shifted_header_takes_an_age_and_takes_a_date_only_with_a_scan_date():
 
     assert (age_days(lmp=LMP), age_days(lmp=LMP, scan_date=DAY)) == (None, 140)
     assert age_days(age="20w") == 140
+    assert assess_all(study(75, 60, 9, **SHIFTED), crl_mm=60)[0].dating.age_days == 87
     assert age_days(crl_mm=60, crl_date=DAY - timedelta(53)) is None
     assert with_saved(SavedDates(DAY, LMP), study(**SHIFTED)).dating.age_days == 140
     assert assess_all(study(LastMenstrualDate=FITS, **SHIFTED))[0].dating.age_days == 144
@@ -256,3 +277,12 @@ def test_dates_saved_for_a_study_follow_its_files_into_the_exam_that_they_join()
     assert load_saved_dates(joined, store) == (0, SavedDates(lmp=LMP))
     store.save_dates(identity_of(joined), SavedDates(age_days=140))
     assert load_saved_dates(joined, store) == (1, SavedDates(age_days=140))
+
+
+def test_dates_saved_for_any_one_of_the_joined_files_are_found():
+    for day in (1, None):
+        store = DecisionStore(Path(f"decisions-{day}.sqlite"), create=True)
+        (part,), _ = grouped([file_of("P", day=day)])
+        (joined,), _ = grouped([file_of("P"), file_of("P", day=1), file_of("P", day=None)])
+        store.save_dates(identity_of(part), SavedDates(lmp=LMP))
+        assert load_saved_dates(joined, store) == (0, SavedDates(lmp=LMP))
