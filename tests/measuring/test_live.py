@@ -9,7 +9,7 @@ import fetometry
 from fetometry import LiveClip, UsageError
 from fetometry.measuring import screens
 from fetometry.reports.html import html_report
-from tests.screens.test_screens import with_ruler
+from tests.screens.ruled import with_ruler
 from tests.support import phantom
 
 
