@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,8 +11,8 @@ import pytest
 
 from fetometry import assess_all, measure
 from fetometry.demo.phantom_dicom import region
-from fetometry.model.geometry import Box, Scale
-from fetometry.model.markings import PrintedValue
+from fetometry.model.geometry import Box, Scale, Segment
+from fetometry.model.markings import OperatorCaliper, PrintedValue
 from fetometry.reports.html import html_report
 from fetometry.review.drawables import DRAWN_LENGTHS
 from tests.review.scenes import BLANK, ellipse, line, printing, with_operators_femur
@@ -226,3 +227,17 @@ def test_without_calipers_one_printed_value_is_taken_and_two_are_not():
     link = served("scan.dcm", altered=printing(one))
     edit(link, "scan", "TakeOperators")
     assert lines_of(stored(link)) == [{"FL": "31.5 mm"}]
+
+
+@pytest.mark.parametrize(("regions", "shown"), [(None, "3.0 mm"), ([], "2.9 mm")])
+def test_a_bare_distance_is_taken_as_what_the_reviewer_says_it_is(regions, shown):
+    def with_distance(result):
+        caliper = OperatorCaliper(Segment(**line(20)), px=20)
+        return replace(result, calipers=(caliper,), printed=(PrintedValue(None, 2.9, "mm"),))
+
+    path = save_dicom(Path("scan.dcm"), dicom(phantom("other").frame, regions))
+    link = served(path, altered=with_distance)
+    assert only_finding(link)["values"][0]["operators"] == "2.9 mm"
+    answers = edit(link, "scan", "TakeOperators")[1]["question"]["answers"]
+    edit(link, "scan", "TakeOperators", **answers["Nuchal translucency"])
+    assert lines_of(stored(link)) == [{"NT": shown}]

@@ -108,7 +108,7 @@ class TypedValue:
 
 @dataclass(frozen=True, slots=True)
 class SavedDates:
-    """What was typed in review for a whole exam."""
+    """What was typed in review for a whole exam: its dates, and its values too."""
 
     scan_date: date | None = None
     lmp: date | None = None

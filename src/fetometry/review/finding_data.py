@@ -141,7 +141,6 @@ def _finding(item: Item, index: int, use: _Use) -> Record:
     finding, view = item.findings[index], use.view
     result = as_shown(finding.result)
     is_counted_view = view is not None and not view.left_out and not result.candidate
-    to_take = value_to_take(result)
     return {
         "file": item.number,
         "finding": index,
@@ -164,7 +163,7 @@ def _finding(item: Item, index: int, use: _Use) -> Record:
             {"label": caliper.quantity or "", "shape": _square(caliper.shape, result)}
             for caliper in result.calipers
         ],
-        "can_take": to_take and to_take.quantity,
+        "can_take": value_to_take(result) is not None,
         "values": values(result),
         "is_measured": bool(result.measurements),
         "summary": _summary(result),

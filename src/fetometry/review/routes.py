@@ -179,7 +179,6 @@ class Api:
         first = max(0, int(query.get("first", 0)))
         open_id = query.get("open")
         place = next((place for place, listed in enumerate(found) if listed.id == open_id), None)
-        not_done = [listed.outstanding for listed in everyone if not listed.outstanding.is_done]
         return {
             "run": worklist.run,
             "exams": list(map(page_data.row, found[first : first + _LISTED_EXAMS])),
@@ -187,8 +186,7 @@ class Api:
             "found": len(found),
             "open": None if place is None else {"id": open_id, "place": place},
             "count": len(everyone),
-            "exams_left": len(not_done),
-            "views_left": sum(outstanding.views for outstanding in not_done),
+            "exams_left": sum(not listed.outstanding.is_done for listed in everyone),
             "files": len(worklist.items),
             "total": worklist.total,
             "is_done": is_done,

@@ -27,7 +27,7 @@ from tests.support import dicom, phantom, run, save_dicom, save_png
 def test_an_exam_is_corrected_dated_and_reported_as_by_the_command(reader):
     with reviewing(write_patients("Anna", "Berta")) as link:
         reader.open(link, "abdomen", "Berta")
-        reader.sees("#progress", "2 of 2 exams left, with 8 views")
+        reader.sees("#progress", "2 of 2 exams left")
         before, weight = reader.value("AC"), reader.page.inner_text(".headlines")
         start = reader.handle(0)
         reader.drag(start, np.subtract(start, reader.handle(4)) * 0.2)

@@ -1,5 +1,6 @@
 """Clips, twins and mixed folders: nothing of one fetus or patient goes to another."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,11 @@ def test_the_other_twins_frame_is_added_beside_the_corrected_head(reader):
     reader.sees("#discordance", "there is no weight for fetus A or B")
     first, second = lines_of(stored(link))
     assert first["HC"] == f"{size} mm" != second["HC"]
+    reader.page.select_option("#quantity", "UA_EDF")
+    reader.page.select_option("#value-fetus", "B")
+    reader.page.fill("#value", "reversed")
+    reader.press("Enter")
+    reader.sees("#fetuses > :first-child", re.compile("^B: .*reversed"))
 
 
 def test_work_on_another_frame_never_costs_a_clip_its_finding(reader):

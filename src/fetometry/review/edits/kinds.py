@@ -65,6 +65,8 @@ class Assign(ScanEdit, frozen=True):
 class TakeOperators(ScanEdit, frozen=True):
     fetus: str | None = None
     """Whose a printed value is."""
+    quantity: str | None = None
+    """For a bare distance."""
 
 
 class FiledPatient(StrEnum):

@@ -5,6 +5,7 @@
 const SHORTEST_PX = 4;
 /** The short axis of an ellipse that was just drawn, as a share of its long one. */
 const USUAL_ROUNDNESS = 0.85;
+const BETWEEN_AXES_DEGREES = 45;
 const OUTLINE_POINTS = 96;
 /** Where each of an ellipse's four handles lies, from the direction of its first axis. */
 const HANDLE_DEGREES = [0, 180, 90, 270];
@@ -72,6 +73,16 @@ export function outline(shape) {
 /** @type {(shape: Shape) => Point} */
 export function highestPoint(shape) {
   return outline(shape).reduce((highest, point) => (point[1] < highest[1] ? point : highest));
+}
+
+/**
+ * A point on it that is clear of its handles, and so of the other calipers that share those.
+ * @type {(shape: Shape) => Point}
+ */
+export function sidePoint(shape) {
+  if (!isSegment(shape)) return pointOn(shape, BETWEEN_AXES_DEGREES);
+  const [start, , centre] = handles(shape);
+  return middle(start, centre);
 }
 
 /** @type {(shape: Shape, centre: Point) => Shape} */

@@ -44,7 +44,6 @@ export type ExamList = {
   open: { id: string; place: number } | null;
   count: number;
   exams_left: number;
-  views_left: number;
   files: number;
   total: number;
   is_done: boolean;
@@ -77,7 +76,7 @@ export type Finding = Place & {
   counts_for: string | null;
   shapes: Record<string, Shape>;
   calipers: { label: string; shape: Shape }[];
-  can_take: string | null;
+  can_take: boolean;
   values: Value[];
   is_measured: boolean;
   summary: string;

@@ -3,7 +3,7 @@
 /** @import { Box, Point, Screen, Shape, Viewport } from "./types.js" */
 
 import { byId, setAttributes, svgElement } from "./dom.js";
-import { handles, highestPoint, isSegment, outline } from "./geometry.js";
+import { handles, highestPoint, isSegment, outline, sidePoint } from "./geometry.js";
 import { findingInSight, opened, shownShapes, state } from "./state.js";
 import { fitted, inViewer, onImage, panned, panToReveal, zoomed } from "./viewport.js";
 import { drawableOf, SCALE } from "./vocabulary.js";
@@ -107,7 +107,7 @@ function gripNodes(name, shape) {
 function operatorsNode({ label: name, shape }) {
   const group = svgElement("g", { class: "operators" });
   const text = `operator ${name}`.trim();
-  group.append(path(outline(shape)), label(text, highestPoint(shape), 2 * LABEL_RISE_PX));
+  group.append(path(outline(shape)), label(text, sidePoint(shape), -2 * LABEL_RISE_PX));
   return group;
 }
 

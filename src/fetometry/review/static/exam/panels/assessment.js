@@ -48,10 +48,8 @@ function headingNode(fetus) {
 function fetusNode(assessed, isAlone) {
   const node = element("div", "", "fetus");
   if (!isAlone) node.append(headingNode(assessed.fetus));
-  const possibleFlags = assessed.possible_flags.map((text) => `Possible flag. ${text}`);
   node.append(
-    ...paragraphs(assessed.flags, "flag"),
-    ...paragraphs([...possibleFlags, ...assessed.conflicts], "conflict"),
+    ...paragraphs(assessed.conflicts, "conflict"),
     headlinesNode(assessed.headlines),
     tableNode(assessed.lines),
     ...paragraphs(assessed.notes, "note"),
@@ -59,10 +57,38 @@ function fetusNode(assessed, isAlone) {
   return node;
 }
 
+/**
+ * Each text once, and with its fetus's letter unless it holds for them all.
+ * @type {(fetuses: Fetus[], textsOf: (fetus: Fetus) => string[]) => string[]}
+ */
+function ofAllFetuses(fetuses, textsOf) {
+  /** @param {string} text */
+  const isOfAll = (text) => fetuses.every((fetus) => textsOf(fetus).includes(text));
+  const texts = fetuses.flatMap((each) =>
+    textsOf(each).map((text) => (isOfAll(text) ? text : joined([each.fetus, text], ": "))),
+  );
+  return [...new Set(texts)];
+}
+
+/**
+ * Every fetus's flags come first, so that the second twin's are not out of sight.
+ * @param {Fetus[]} fetuses
+ */
+function flagNodes(fetuses) {
+  const flags = ofAllFetuses(fetuses, (fetus) => fetus.flags);
+  const possible = ofAllFetuses(fetuses, (fetus) => fetus.possible_flags);
+  const possibleFlags = possible.map((text) => `Possible flag. ${text}`);
+  return [...paragraphs(flags, "flag"), ...paragraphs(possibleFlags, "conflict")];
+}
+
 /** @type {(fetuses: Fetus[], problem: string | null) => void} */
 const drawFetuses = whenChanged((fetuses, problem) => {
   const nodes = fetuses.map((fetus) => fetusNode(fetus, fetuses.length === 1));
-  byId("fetuses").replaceChildren(...nodes, ...paragraphs(problem ? [problem] : [], "conflict"));
+  byId("fetuses").replaceChildren(
+    ...flagNodes(fetuses),
+    ...nodes,
+    ...paragraphs(problem ? [problem] : [], "conflict"),
+  );
   byId("report").hidden = fetuses.length !== 1;
 });
 

@@ -44,7 +44,7 @@ function isLit({ action, plane, fetus }) {
     case "measureAs":
       return plane === (toolsPlane ?? state.chosenPlane ?? finding?.plane);
     case "assign":
-      return fetus === (finding?.fetus ?? "");
+      return fetus === (finding?.fetus ?? finding?.counts_for ?? "");
     case "choose":
       return finding?.chosen ?? false;
     case "draw":

@@ -24,12 +24,11 @@ export function firstRowWanted() {
 }
 
 /** @param {ExamList} list */
-function progress({ is_done, files, total, count, exams_left, views_left }) {
+function progress({ is_done, files, total, count, exams_left }) {
   if (!is_done) return `Measuring ${counted(files)} of ${counted(total)} files`;
   if (count === 0) return "There are no scans";
   if (exams_left === 0) return "All done";
-  const views = views_left > 0 ? `, with ${counted(views_left)} views to check` : "";
-  return `${counted(exams_left)} of ${counted(count)} exams left${views}`;
+  return `${counted(exams_left)} of ${counted(count)} exams left`;
 }
 
 /** @param {Row} row */
