@@ -102,3 +102,35 @@ def test_an_exams_stamp_stays_as_its_decided_files_arrive_after_a_restart(scans)
     review.finish()
     assert stored(review.link)["stamp"] == stamp
     assert edit(review.link, "head", "Reject", stamp=old_stamp)[0] == 409
+
+
+def test_dates_typed_at_two_visits_say_where_each_was_typed():
+    for visit in ("first", "second"):
+        save_png(Path("export", visit, "other.png"), phantom("other", len(visit)).frame)
+    Path("visits.csv").write_text(
+        "folder,patient_id,scan_date,lmp\nfirst,1,2026-06-15,2025-12-26\nsecond,1,2026-07-15,\n"
+    )
+    link = served("export", visits="visits.csv")
+
+    def notes_after(visit, lmp):
+        edit_exam(link, "SetDates", visit, dated_by="lmp", when=lmp, scan_date="")
+        return " ".join(stored(link, "second")["fetuses"][0]["notes"])
+
+    assert "typed in review, at the visit of 15 Jun 2026" in notes_after("first", "2026-01-01")
+    contradicted = notes_after("second", "2026-01-29")
+    assert "typed at the visit of 15 Jun 2026" in contradicted
+    assert "none of those stands" in contradicted
+
+
+def test_an_age_is_read_under_lmp_and_a_typed_scan_date_is_listed(scans):
+    review = Served(scans / "femur.png").start()
+    edit_exam(review.link, "SetDates", dated_by="lmp", when="20w3d", scan_date="3 Feb 2026")
+    assert stored(review.link)["dates"]["dated_by"] == "age"
+    assert review.rows()[0]["detail"].startswith("2026-02-03")
+
+
+def test_a_bug_in_assessing_an_exam_strands_neither_the_list_nor_its_page(scans, monkeypatch):
+    monkeypatch.setattr("fetometry.review.assessor.assess_groups", lambda *_: 1 / 0)
+    link = served(scans / "femur.png")
+    assert "bug in fetometry" in stored(link)["problem"]
+    assert undo(link, edit(link, "femur", "Reject"))[0] == 200

@@ -60,6 +60,13 @@ _LOST = {
     objection: NoticeKind(f"date-{objection}", finding, *_REMEDIES.get(objection, ()))
     for objection, finding in _WHY_LOST.items()
 }
+_TO_A_WINNER = (Objection.REPLACED, Objection.OUTRANKED, Objection.LMP_FITS, Objection.CRL_DIFFERS)
+LOST_TO_NONE = NoticeKind(
+    "date-replaced", f"{_NOT_USED}: other dates come before it, though none of those stands."
+)
+TYPED_AT_OTHER_VISIT = NoticeKind(
+    "dated-at-other-visit", "The {method} was typed in review, at the visit of {day}."
+)
 IMPOSSIBLE_DATES = NoticeKind(
     "impossible-dates",
     "By the {source}, the scan is on day {age_days} of the pregnancy, which cannot be. "
@@ -92,6 +99,15 @@ ALL_FAR_OUT = NoticeKind(
 )
 
 
+def _day_text(day: date) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def _other_visit_of(claim: DatingClaim, scan_date: date | None) -> date | None:
+    """A date that was typed in review can only be changed at the visit where it was typed."""
+    return claim.visit if claim.source == Source.REVIEW and claim.visit != scan_date else None
+
+
 def _name_of(claim: DatingClaim) -> str:
     if claim.source in (Source.SR, Source.HEADER):
         return f"{_WHOSE[claim.source]} {claim.method_label}"
@@ -103,9 +119,11 @@ def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) ->
     is_apart = lost.objection == Objection.OTHER_CALENDAR
     age_days = claim.age_on(claim.visit if is_apart else scan_date)
     day = claim.stated_day
-    details = [f"{day.day} {day:%b %Y}"] if day else []
+    details = [_day_text(day)] if day else []
     if age_days and age_days > 0:
         details.append(weeks_and_days(age_days))
+    if visit := _other_visit_of(claim, scan_date):
+        details.append(f"typed at the visit of {_day_text(visit)}")
     facts: dict[str, object] = {
         "loser": _name_of(claim),
         "origin": SOURCE_NAMES[claim.source],
@@ -120,6 +138,8 @@ def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) ->
         else:
             gap_days = abs((winner.age_days or 0) - (claim.age_days or 0))
         facts["gap"] = "1 day" if gap_days == 1 else f"{gap_days} days"
+    elif lost.objection in _TO_A_WINNER:
+        return LOST_TO_NONE(**facts)
     return _LOST[lost.objection](**facts)
 
 
@@ -137,6 +157,9 @@ def _why_undated(exam: Exam) -> Iterator[Notice]:
 def claim_notices(exam: Exam) -> Iterator[Notice]:
     for lost in exam.dates.losers:
         yield lost_notice(lost, exam.dates, exam.scan_date)
+    winner = exam.dates.winner
+    if winner and (visit := _other_visit_of(winner, exam.scan_date)):
+        yield TYPED_AT_OTHER_VISIT(method=winner.method_label, day=_day_text(visit))
     if exam.dating is None:
         yield from _why_undated(exam)
     elif exam.dating.is_from_this_scan:

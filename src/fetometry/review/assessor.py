@@ -106,7 +106,7 @@ class Assessor:
         assessed: list[list[Exam]] = []
         for group in groups:
             exams: list[Exam] = []
-            with suppress(UsageError):
+            with suppress(Exception):  # Its page tells why, and the measuring goes on.
                 exams, _ = self.assessed(group, self.options.chart)
             assessed.append(exams)
         return assessed

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
+from fetometry.decisions.decision import SavedDates
 from fetometry.exams.exam import Exam
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group
@@ -21,7 +22,9 @@ _UPDATE_EVERY_S = 0.3
 _ABOVE_ANY_CONFIDENCE = 2
 
 
-def names_of(key: ExamKey, results: list[Result]) -> tuple[str, str]:
+def names_of(
+    key: ExamKey, results: list[Result], saved: SavedDates | None = None
+) -> tuple[str, str]:
     """What the page calls an exam, and what tells it from others of that name."""
     header = next(filter(None, (result.origin.header for result in results)), None)
     elements = header.elements if header and key != UNREAD else {}
@@ -30,14 +33,14 @@ def names_of(key: ExamKey, results: list[Result]) -> tuple[str, str]:
     if not results or key == UNREAD:
         return printable(key.name), ""
     above, folder = os.path.split(above_fetus(folder_of(results[0])))
-    day = str(key.scan_date or "")
+    day = str((saved and saved.scan_date) or key.scan_date or "")
     if key.part:
         title = name or patient_id or "No name"
         details = [name and patient_id, day, f"part {key.part} of {folder}"]
     elif header:
         title, details = name or patient_id or folder, [name and patient_id, day, folder]
     else:
-        title, details = folder, [os.path.basename(above)]
+        title, details = folder, [day, os.path.basename(above)]
     return printable(title), printable(" · ".join(filter(None, details)))
 
 
@@ -122,7 +125,7 @@ class ExamIndex:
         # Decisions move nothing, so that the list stays as the reader knows it.
         if before and before.files >= len(items):
             rank = before.rank
-        name, detail = names_of(key, group.results)
+        name, detail = names_of(key, group.results, group.saved)
         text = searchable(f"{name} {detail}")
         listed = Listed(key.id, name, detail, urgency, outstanding, rank, len(items), text)
         self._listed[key.id] = listed

@@ -71,7 +71,7 @@ def left_to_do(outstanding: Outstanding) -> Record:
     }
 
 
-def assessment(exam: Exam) -> Record:
+def _fetus(exam: Exam) -> Record:
     notes = exam_text.notes(exam, Reader.PAGE) + exam_text.values_not_used(exam)
     flags = exam_text.flags(exam, Reader.PAGE)
     restriction = restriction_text(exam)
@@ -101,7 +101,7 @@ def _why_not_compared(fetuses: Sequence[Exam]) -> str:
     return "no one formula weighs them all"
 
 
-def discordance(exams: Sequence[Exam]) -> str | None:
+def _discordance(exams: Sequence[Exam]) -> str | None:
     """For more than one fetus: how far their weights differ, or why that is not known."""
     if len(exams) <= 1 and not any(exam.is_multiple for exam in exams):
         return None
@@ -114,7 +114,7 @@ def discordance(exams: Sequence[Exam]) -> str | None:
     return f"{text} Fetus {lightest} weighs least." if lightest else text
 
 
-def chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
+def _chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
     """The weight's chart or, failing that, the first that there is. The open exam's come first."""
     names = [
         name
@@ -127,6 +127,18 @@ def chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
     (plot,) = growth_plots(history, names[:1], current=exams)
     draw = vars(templates().get_template("charts.html").module)["growth"]
     return {"title": plot.title, "svg": str(draw(plot))}
+
+
+def assessment(
+    exams: Sequence[Exam], history: Sequence[Exam], problem: str | None = None
+) -> Record:
+    """`history` is all of the pregnancy's exams, and `problem` why there are none."""
+    return {
+        "fetuses": list(map(_fetus, exams)),
+        "discordance": _discordance(exams),
+        "chart": _chart(history, exams),
+        "problem": problem,
+    }
 
 
 def typed_dates(saved: SavedDates) -> Record:

@@ -11,8 +11,9 @@ from starlette.responses import Response
 from fetometry.cohorts.study import Study
 from fetometry.decisions.store import StaleRevision
 from fetometry.exams.exam import Exam
-from fetometry.exams.grouping import ExamKey
+from fetometry.exams.grouping import ExamKey, Group
 from fetometry.model.arguments import choice_of
+from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Reader
 from fetometry.model.vocabulary import ChartName
@@ -130,35 +131,37 @@ class Api:
         free = next((part for part in PARTS if part not in parts), None)
         return {"part": key.part, "other_parts": others, "free_part": free}
 
+    def _assessment(self, group: Group, chart: Chart) -> tuple[list[Exam], Record]:
+        """The scans and the forms show even without it, so that its cause can be undone."""
+        try:
+            exams, history = self._assessor.assessed(group, chart)
+            return exams, page_data.assessment(exams, history)
+        except UsageError as error:
+            problem = printable(error.text(Reader.PAGE))
+        except Exception as error:
+            problem = describe_bug(error)
+        return [], page_data.assessment([], [], problem)
+
     def _state(self, key: ExamKey, request: Request) -> Record:
         with self._worklist.lock:
             opened = self._opened(key)
             group = opened.group
-            try:
-                exams, history = self._assessor.assessed(group, self.chart_named(request))
-                problem = None
-            except UsageError as error:
-                exams, history, problem = [], [], printable(error.text(Reader.PAGE))
-            outstanding = self._index.relist(group, exams)
-            name, detail = names_of(key, group.results)
-            state = self._parts(key) | {
+            exams, assessment = self._assessment(group, self.chart_named(request))
+            name, detail = names_of(key, group.results, group.saved)
+            return {
                 "id": key.id,
                 "name": name,
                 "detail": detail,
                 "stamp": self._worklist.stamp_of(group),
+                "left": page_data.left_to_do(self._index.relist(group, exams)),
                 "findings": finding_data.findings(opened.items, exams),
                 "patient": page_data.given_patient(opened.items),
+                "dates": page_data.typed_dates(opened.saved),
+                "typed": page_data.typed_values(opened.saved),
+                "header_date": str(key.scan_date or ""),
+                **self._parts(key),
+                **assessment,
             }
-        return state | {
-            "left": page_data.left_to_do(outstanding),
-            "fetuses": list(map(page_data.assessment, exams)),
-            "discordance": page_data.discordance(exams),
-            "chart": page_data.chart(history, exams),
-            "dates": page_data.typed_dates(opened.saved),
-            "typed": page_data.typed_values(opened.saved),
-            "header_date": str(key.scan_date or ""),
-            "problem": problem,
-        }
 
     def _state_after_save(self, key: ExamKey, request: Request) -> Record:
         """A save can change other exams too, as when a scan moves to one."""

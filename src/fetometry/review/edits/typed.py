@@ -1,5 +1,6 @@
 """What is typed for a whole exam: its dates, its values, and that it has no answer."""
 
+import re
 from dataclasses import replace
 
 from fetometry.decisions.decision import TypedValue
@@ -14,10 +15,13 @@ from fetometry.sources.typed import Stated, read_word, saved_claims
 from fetometry.tables.cells import number_of
 
 _LONGEST_LABEL = 16
+_WEEKS_AND_DAYS = re.compile(r"\s*\d\d?\s*[w+]", re.IGNORECASE)
+"""No date begins like this, so it is an age whatever the field is set to."""
 
 
 def set_dates(exam: OpenExam, edit: SetDates) -> Changes:
-    when = {edit.dated_by: edit.when}
+    is_an_age = _WEEKS_AND_DAYS.match(edit.when) is not None
+    when = {"age" if is_an_age else edit.dated_by: edit.when}
     stated = Stated.of(
         scan_date=edit.scan_date, lmp=when.get("lmp"), edd=when.get("edd"), age=when.get("age")
     )

@@ -24,7 +24,8 @@ export function firstRowWanted() {
 }
 
 /** @param {ExamList} list */
-function progress({ is_done, files, total, count, exams_left }) {
+function progress({ is_done, failure, files, total, count, exams_left }) {
+  if (failure) return `Stopped after ${counted(files)} of ${counted(total)} files`;
   if (!is_done) return `Measuring ${counted(files)} of ${counted(total)} files`;
   if (count === 0) return "There are no scans";
   if (exams_left === 0) return "All done";
