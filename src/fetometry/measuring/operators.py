@@ -111,10 +111,12 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     square = [shape.transformed(to_square) for shape in shapes]
 
     pairs = pairs_without_scale(values, square, transformed(ours, to_square))
+    # Two lines that both end at speckle can agree by chance.
+    do_agree = len(pairs) > 1 and any(found[pair.caliper].is_firm for pair in pairs)
     scale_givers = [
         pair
         for pair in pairs
-        if len(pairs) > 1
+        if do_agree
         or _stands_alone(
             found[pair.caliper], values[pair.value].printed.quantity, ours, pane.aspect
         )

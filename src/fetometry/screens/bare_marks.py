@@ -74,13 +74,12 @@ def bare_lines(marks: Marks, lengths_mm: Sequence[float]) -> list[Segment]:
 
 def plainest_pair(marks: Marks) -> Segment | None:
     """The only two marks that are probable, though they are not beyond doubt."""
-    probable = marks.points[marks.are_probable & ~marks.spots.are_rings]
+    probable = marks.points[marks.are_probable]
     return Segment(*probable.ravel().tolist()) if len(probable) == _LINE_MARKS else None
 
 
 def close_pair(marks: Marks) -> Segment | None:
     """Marks shrink as they near each other, as across a nuchal translucency, and grow faint."""
-    marks = marks[~marks.spots.are_rings]
     best = marks.points[np.argsort(-marks.support)[:_CROSSING_MARKS]].tolist()
     pairs = (Segment(*first, *second) for first, second in combinations(best, 2))
     close = [line for line in pairs if line.length <= _SHORT_PX]

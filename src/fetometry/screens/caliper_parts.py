@@ -1,6 +1,6 @@
 """Gathering the dots and marks on a screen, before anything is made of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 
@@ -35,6 +35,11 @@ class NoCalipers:
     """Rulers, traces, results, and the text around the scan."""
     likely: list[Box]
     """Text within the scan. A row of dots, or a mark with its number, can pass for that."""
+    beside: list[Box] = field(default_factory=list)
+    """The scan's sides, where a ruler's tick or a trace can pass for a mark that nothing joins."""
+
+    def bare_marks(self, marks: Marks) -> Marks:
+        return marks[~marks.spots.are_rings & ~_is_in_any(self.beside, marks.points)]
 
 
 def may_have_calipers(edges: SharpEdges, scanned: Box, text: list[Box]) -> bool:

@@ -85,6 +85,7 @@ class _CaliperSearch:
 
     dots: Floats
     plain_marks: Marks
+    no_calipers: NoCalipers
     outlines: list[DrawnOutline] = field(default_factory=list)
     lines: list[Segment] = field(default_factory=list)
 
@@ -127,8 +128,7 @@ class _CaliperSearch:
 
     def take_undotted_lines(self, lengths_mm: Sequence[float]) -> None:
         """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
-        has_dotted_lines, marks = bool(self.lines), self.plain_marks
-        marks = marks[~marks.spots.are_rings]
+        has_dotted_lines, marks = bool(self.lines), self.no_calipers.bare_marks(self.plain_marks)
         for outline in self.outlines:
             marks = _without_handles(marks, outline)
         for line in bare_lines(marks, lengths_mm):
@@ -158,16 +158,18 @@ class _CaliperSearch:
                 self.take(line)
 
     def take_last_resorts(
-        self, marks: Marks, layers: list[Frame], no_calipers: NoCalipers, shortest_mm: float
+        self, marks: Marks, layers: list[Frame], lengths_mm: Sequence[float]
     ) -> None:
         """A length is printed, and yet no line is found."""
         paths = [outline.path for outline in self.outlines]
-        for line in unmarked_lines(layers, no_calipers.certain, paths):
+        for line in unmarked_lines(layers, self.no_calipers.certain, paths):
             if all(_spans(line, outline.guide) for outline in self.outlines):
                 self.take(line)
         if self.lines or self.outlines:
             return
-        pair = close_pair(marks) if shortest_mm <= _SHORT_MM else plainest_pair(marks)
+        marks = self.no_calipers.bare_marks(marks)
+        is_one_short = len(lengths_mm) == 1 and lengths_mm[0] <= _SHORT_MM
+        pair = close_pair(marks) if is_one_short else plainest_pair(marks)
         if pair:
             self.take(pair)
 
@@ -183,7 +185,7 @@ def find_calipers(
     dots, marks = dots_and_marks(layers, no_calipers)
     boldest_levels = marks.arm_levels[marks.are_sure].max(initial=0)
     is_plain = marks.are_sure & (marks.arm_levels >= _PLAIN_SHARE * boldest_levels)
-    search = _CaliperSearch(dots, marks[is_plain])
+    search = _CaliperSearch(dots, marks[is_plain], no_calipers)
     search.take_dotted_outlines()
     if not search.outlines and (solid := solid_outline(layers, no_calipers.certain)):
         search.take_outline(solid)
@@ -196,7 +198,7 @@ def find_calipers(
     search.take_undotted_lines(lengths_mm)
     search.take_faint_lines(marks, layers)
     if lengths_mm and not search.lines:
-        search.take_last_resorts(marks, layers, no_calipers, min(lengths_mm))
+        search.take_last_resorts(marks, layers, lengths_mm)
     sure_points = marks.points[marks.are_sure]
     return [FoundCaliper(outline.ellipse) for outline in search.outlines] + [
         FoundCaliper(line, is_firm=bool(is_near(line.ends, sure_points).all()))

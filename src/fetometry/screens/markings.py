@@ -27,6 +27,7 @@ _WORD_HEIGHTS = (1.4, 9)
 """The least and greatest width of a name."""
 _LEAST_LABEL_HEIGHT_PX = 7
 _LEGEND_HEIGHTS = _NUMBERED_MARK_HEIGHTS = 3
+_EDGE_SHARE = 0.02
 _RIM_SHARE = 0.1
 """Settings may be printed this far into a scan."""
 _CHANGED_LEVELS = 60
@@ -137,12 +138,15 @@ def _no_calipers(lines: list[TextLine], scanned: Box, taken: list[Box]) -> NoCal
     middle = Box(scanned.left + across, scanned.top + down, scanned.right - across, scanned.bottom)
     text = [line.box for line in lines if line.text >= _SURELY_TEXT]
     results = [_with_legend(line, lines) for line in lines if line.looks_like_a_value]
+    inset = round(_EDGE_SHARE * scanned.width)
+    beside = [replace(scanned, left=0, right=scanned.left + inset)]
+    beside.append(replace(scanned, left=scanned.right - inset, right=_MOST_COLUMNS))
     unsure = [
         box
         for box in text
         if box & middle == box or box.width < _NUMBERED_MARK_HEIGHTS * box.height
     ]
-    return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure)
+    return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure, beside)
 
 
 def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Markings:

@@ -20,6 +20,7 @@ _HEADING_HEIGHTS = 3
 """A vessel's name lies at most this many text heights above its first value."""
 _NAME_COLUMN_HEIGHTS = 14
 _NEXT_ROW_HEIGHTS, _INDENT_HEIGHTS = 1.5, 4
+_LIKE_A_VALUE = re.compile(r"\d ?[a-z(]|\d[.,] ?\d|[:=] ?\d|[(\[] ?[cmg]")
 _BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
 _MAY_BE_AN_AGE, _CERTAIN_AGE = 0.5, 0.8
 
@@ -40,7 +41,7 @@ class ResultLine:
         read = self._with_its_number(stretch)
         if stretch == NARROW:
             is_only_an_age = age_in(read) is not None and not numbers_in(read)
-            return any(map(str.isdigit, read.text)) and not is_only_an_age
+            return bool(_LIKE_A_VALUE.search(read.text)) and not is_only_an_age
         # In a narrow font, the two letters of `mm` run together.
         return bool(_BROKEN_UNIT.search(read.text))
 
