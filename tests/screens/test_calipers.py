@@ -1,7 +1,6 @@
 """The operator's calipers: finding them, naming them, and what they do for our own measuring."""
 
 import json
-import math
 from random import Random
 
 import cv2
@@ -77,12 +76,12 @@ def test_the_tiny_marks_of_a_nuchal_translucency_are_found():
     assert line.length == pytest.approx(14, abs=1)
 
 
-def test_a_mark_of_the_tissues_own_grey_is_found_by_the_other():
-    frame = cv2.GaussianBlur(FEMUR.frame, (3, 1), 0)
-    grey = int(np.median(frame[50:70, 490:510]))
-    pen = CaliperPen(grey, arm_px=5, stroke_px=3)
-    (line,) = with_marks(np.rint(BONE.centre), (500, 60), pen=pen, frame=frame)
-    assert line.length == pytest.approx(math.dist(BONE.centre, (500, 60)), abs=1.5)
+def test_a_mark_of_the_tissues_own_grey_is_found_where_dots_lead_to_it():
+    frame, true = cv2.GaussianBlur(FEMUR.frame, (3, 1), 0), Segment(*BONE.centre, 500, 60)
+    pen = CaliperPen(int(np.median(frame[50:70, 490:510])), arm_px=5, stroke_px=3, dot_pitch_px=20)
+    pen.draw_dots(frame, true)
+    (line,) = with_marks(*true.ends, pen=pen, frame=frame)
+    assert line.length == pytest.approx(true.length, abs=1.5)
 
 
 @pytest.mark.parametrize("style", ["dots", "dashes", "solid"])

@@ -9,7 +9,6 @@ import numpy as np
 
 from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.edges import SharpEdges
-from fetometry.screens.flat_marks import flat_marks
 from fetometry.screens.marks import Marks
 from fetometry.screens.spots import SpotKind, Spots, sharpest_places, spots_at, thin_places
 
@@ -20,7 +19,7 @@ _LONG_WORD_HEIGHTS, _BETWEEN_LINES_PX = 4, 3
 _LEAST_GLANCED_DOTS = 2
 _SIDE_SHARE = 0.07
 """Rulers and their markers lie within this share of the scan's width from its sides."""
-_MOST_DOTS, _MOST_MARKS, _FLAT_SAMPLES = 400, 16, 4
+_MOST_DOTS, _MOST_MARKS = 400, 16
 _MOST_SMALL_MARKS = 6
 _LEAST_CHROMA_LEVELS, _LEAST_SPECK_LEVELS = 60, 35
 _WIDEST_DOT_PX, _WIDEST_MARK_PX = 9, 36
@@ -104,19 +103,14 @@ def _coloured_specks(chroma: Frame) -> tuple[Floats, Floats]:
     return centres[is_dot], centres[~is_dot & (widths_px <= _WIDEST_MARK_PX)]
 
 
-def _true_marks(marks: Marks, layers: list[Frame], no_calipers: NoCalipers) -> Marks:
+def _true_marks(marks: Marks, no_calipers: NoCalipers) -> Marks:
     # Two lines of text can make a + between them.
     is_text = _is_in_any(no_calipers.certain, marks.points, _BETWEEN_LINES_PX)
     may_be_text = _is_in_any(no_calipers.likely, marks.points, _BETWEEN_LINES_PX)
     are_rings = marks.spots.are_rings
     is_doubtful = (may_be_text & are_rings) | ((may_be_text | are_rings) & ~marks.are_sure)
     marks = marks[~is_text & ~is_doubtful]
-    marks = marks[_distinct(marks.points, marks.support, SAME_MARK_PX, _MOST_MARKS)]
-    if len(layers) > 1:
-        return marks
-    flat = flat_marks(layers[0], marks.points[:_FLAT_SAMPLES])
-    flat = flat[~_is_in_any(no_calipers.certain, flat)]
-    return Marks.known(flat, marks.arm_levels.max(initial=0)) + marks[~is_near(marks.points, flat)]
+    return marks[_distinct(marks.points, marks.support, SAME_MARK_PX, _MOST_MARKS)]
 
 
 def dots_and_marks(layers: list[Frame], no_calipers: NoCalipers) -> tuple[Floats, Marks]:
@@ -132,7 +126,7 @@ def dots_and_marks(layers: list[Frame], no_calipers: NoCalipers) -> tuple[Floats
     # A large round dot is much like a small +, but no screen has many of those.
     if is_near(coloured_dots, marks.points, _SAME_DOT_PX).sum() > _MOST_SMALL_MARKS:
         marks = marks[~is_near(marks.points, coloured_dots, _SAME_DOT_PX)]
-    marks = _true_marks(marks, layers, no_calipers)
+    marks = _true_marks(marks, no_calipers)
     spots = Spots.known(coloured_dots, SpotKind.DOT) + reduce(add, in_layers)
     words = [box for box in no_calipers.likely if box.height > _WIDEST_DOT_PX]
     is_text = _is_in_any(no_calipers.certain + words, spots.points, _BETWEEN_LINES_PX)

@@ -150,10 +150,10 @@ class _CaliperSearch:
             has_many_dots = dots_between(line, self.dots).sum() >= _MANY_DOTS
             return bool(has_plain_end or has_many_dots or not has_bold_marks)
 
-        for line in lines_between_marks(marks, self.dots, must_be_even=True):
+        for line in lines_with_faint_marks(layers, self.dots, marks[marks.are_sure]):
             if may_be_drawn(line):
                 self.take(line)
-        for line in lines_with_faint_marks(layers, self.dots, marks[marks.are_sure]):
+        for line in lines_between_marks(marks, self.dots, must_be_even=True):
             if may_be_drawn(line):
                 self.take(line)
 

@@ -9,7 +9,8 @@ from operator import add
 import numpy as np
 
 from fetometry.model.geometry import Floats, Frame, Segment
-from fetometry.screens.marks import Marks, white_mark_among
+from fetometry.screens.hidden_marks import hidden_mark_among
+from fetometry.screens.marks import Marks
 from fetometry.screens.spots import spots_at
 
 ON_LINE_PX = 2.0
@@ -136,10 +137,10 @@ def _mark_beyond(
     marks = reduce(add, found)
     aside = outward[::-1] * (1, -1)
     marks = marks[np.abs((marks.points - end) @ aside) <= ON_LINE_PX + 1]
-    if not marks.are_probable.any():
+    if not marks.are_sure.any():
         steps_px = np.arange(reach_px)[:, None]
-        near = np.vstack([end + steps_px * outward + side * aside for side in (-1, 0, 1)])
-        marks = white_mark_among(near, layers[0], plain) or marks
+        near = np.vstack([end + steps_px * outward + side * aside for side in range(-2, 3)])
+        marks = hidden_mark_among(near, layers[0], plain) or marks
     merits = marks.support - np.linalg.norm(marks.points - end, axis=1) / _PX_A_MISSING_DOT
     return marks[np.argsort(-merits)[:1]]
 

@@ -15,7 +15,6 @@ from fetometry.screens.spots import PATCH_PX, SpotKind, Spots, patches_at, spots
 _WORTH_A_SECOND_LOOK, _LIKELY, _PROBABLE, _SURE = 0.1, 0.4, 0.8, 0.96
 _PLAIN_ARM_LEVELS = 25
 _SUREST = 0.999
-_WHITE_LEVELS, _MOST_MISS_LEVELS, _MOST_SPREAD_PX = 215, 10, 6
 _ON_ARM = 2
 _LEVELS_A_DOT = 8
 """Arms that stand out by this much more are worth as much as one more dot."""
@@ -100,23 +99,8 @@ class Marks:
         return np.asarray(np.log(chances / (1 - chances)) + self.arm_levels / _LEVELS_A_DOT)
 
 
-def _inner_arms(frame: Frame, centres: Floats, is_cross: bool) -> np.ndarray:
+def inner_arms(frame: Frame, centres: Floats, is_cross: bool) -> np.ndarray:
+    """The greys along the arms that a mark would have at each centre."""
     patches = patches_at(frame, np.rint(centres).astype(int))[0].reshape(-1, PATCH_PX**2)
     arms = _CROSS_ARMS if is_cross else _PLUS_ARMS
     return np.asarray(patches[:, arms[:, 0, _ON_ARM].ravel()].astype(int))
-
-
-def white_mark_among(places: Floats, frame: Frame, others: Marks) -> Marks:
-    """A white mark on white bone hardly shows. But it leaves no darker grain along its arms.
-
-    `others` are the screen's plain marks, which tell how white a mark is.
-    """
-    if not len(others):
-        return others
-    is_cross = bool(others.spots.are_crosses[0])
-    ink_levels = np.median(_inner_arms(frame, others.points[:1], is_cross))
-    misses = np.abs(_inner_arms(frame, places, is_cross) - ink_levels).mean(1)
-    best = places[misses <= min(misses.min() + 1, _MOST_MISS_LEVELS)]
-    if ink_levels < _WHITE_LEVELS or not len(best) or np.ptp(best, axis=0).max() > _MOST_SPREAD_PX:
-        return Marks.known(np.empty((0, 2)), 0)
-    return Marks.known(best.mean(0, keepdims=True), 0)
