@@ -110,7 +110,9 @@ def _true_marks(marks: Marks, no_calipers: NoCalipers) -> Marks:
     are_rings = marks.spots.are_rings
     is_doubtful = (may_be_text & are_rings) | ((may_be_text | are_rings) & ~marks.are_sure)
     marks = marks[~is_text & ~is_doubtful]
-    return marks[_distinct(marks.points, marks.support, SAME_MARK_PX, _MOST_MARKS)]
+    # Bone can make the arms of a doubtful place bolder than those of the true mark beside it.
+    merits = marks.support + np.where(marks.are_sure, marks.support.max(initial=0), 0)
+    return marks[_distinct(marks.points, merits, SAME_MARK_PX, _MOST_MARKS)]
 
 
 def dots_and_marks(layers: list[Frame], no_calipers: NoCalipers) -> tuple[Floats, Marks]:
