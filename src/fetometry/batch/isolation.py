@@ -87,7 +87,10 @@ class Worker:
         if self._model_id is None:
             reply = self._receive(_START_TIMEOUT_S)
             if not isinstance(reply, str):
-                raise UsageError("A worker process could not start. Reinstall fetometry.")
+                raise UsageError(
+                    "A worker process ended as it started, perhaps for lack of memory. "
+                    "Read the scans again and, if that does not help, reinstall fetometry."
+                )
             self._model_id = reply
         return self._model_id
 
