@@ -172,3 +172,12 @@ def test_a_candidate_has_no_number_but_a_view_that_is_only_out_of_proportion_has
 def test_the_cephalic_index_is_in_percent_and_the_other_ratios_are_not():
     items = sr_content.ratios(assess(hc_mm=262, bpd_mm=73, ofd_mm=92, ac_mm=235))
     assert [unit_of(item) for item in items] == ["{ratio}", "%"]
+
+
+def test_each_twin_keeps_all_its_vessels():
+    values = {"MCA_PI": 2, "UA_PI": 1, "UtA_left_PI": 1.1, "UtA_right_PI": 1.2}
+    twins = [replace(assess(values=values, age="28w"), fetus=fetus) for fetus in "AB"]
+    numbers = [item for item in every_item(findings(twins)) if item.ValueType == "NUM"]
+    written = [float(item.MeasuredValueSequence[0].NumericValue) for item in numbers]
+    counts = {value: written.count(value) for value in (2, 1, 1.1, 1.2, 1.15)}
+    assert counts == {2: 4, 1: 2, 1.1: 1, 1.2: 1, 1.15: 1}  # The ratio is 2 as well.

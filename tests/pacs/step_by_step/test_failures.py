@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import pytest
 
 from fetometry import Reason, UsageError
-from fetometry.pacs import sending
+from fetometry.pacs import reporting, sending
 from fetometry.pacs.assessing import StudyExam
 from fetometry.pacs.documents import facts_of, study_key
+from tests.pacs.peers import OUR_CLASSES
 from tests.pacs.step_by_step.steps import STUDY, with_pictures
 from tests.pacs.studies import lengths_mm
 
@@ -183,3 +184,33 @@ def test_an_archive_that_makes_no_association_is_unreachable_and_costs_no_try(
         patch.setattr(archive, "associate", refuse)
         steps.sent()
     assert len(steps.sent()) == 1
+
+
+@with_pictures
+def test_a_later_report_that_had_no_room_for_its_picture_is_listed(steps, monkeypatch, said):
+    steps.receive()
+    steps.sent()
+    steps.receive(fl_mm=34)
+    steps.sent()
+    assert steps.troubles == "" and "no room" not in said()
+    monkeypatch.setattr(reporting, "_TRIES_WITH_PICTURE", 0)
+    steps.receive(fl_mm=35)
+    assert [each.Modality for each in steps.sent()] == ["SR"]
+    assert "an earlier one may stand" in steps.troubles and "no room for a picture" in said()
+
+
+def test_a_report_that_is_recalled_leaves_no_file(steps):
+    steps.receive(image=1, patient="1")
+    steps.receive(image=2, patient="2")
+    steps.report()
+    recalled = steps.spool.outbox.new_deliveries()
+    steps.spool.outbox.recall_unoffered(study_key(STUDY))
+    assert [delivery.path.exists() for delivery in recalled] == [False, False]
+
+
+def test_the_archive_is_asked_to_take_only_the_kinds_that_are_sent(steps, monkeypatch):
+    asked = []
+    monkeypatch.setattr(steps.archive, "add_requested_context", lambda kind, _: asked.append(kind))
+    steps.receive()
+    steps.sent()
+    assert asked == list(OUR_CLASSES)
