@@ -61,6 +61,18 @@ def test_a_split_off_part_has_no_dates_and_no_identity_until_it_is_given_them():
     assert sorted(bool(exam.dating) for exam in exams) == [False, True]
 
 
+def test_a_split_off_part_takes_no_row_of_the_sheet_but_that_of_the_id_it_is_given():
+    rows = "id-Anna,2026-06-15,2025-12-26\n77,2026-06-15,2026-01-05\n"
+    Path("visits.csv").write_text("patient_id,scan_date,lmp\n" + rows)
+    review = Served(write_patients("Anna"), visits="visits.csv").start()
+    edit(review.link, "femur", "Split", part="2", filed_patient="others")
+    assert age_by_dates(stored(review.link, "No name")) == "not given"
+    assert age_by_dates(stored(review.start().link, "No name")) == "not given"
+    edit_exam(review.link, "NamePatient", "No name", name="Berg", patient_id="77")
+    ages = [age_by_dates(stored(review.link, name)) for name in ("id-Anna", "Berg")]
+    assert ages == ["24w3d", "23w0d"]
+
+
 @pytest.mark.parametrize("whose", ["this", "others"])
 def test_a_folders_typed_dates_and_name_stay_with_the_scans_whose_they_are(scans, whose):
     link = served(scans.rename("Anna"), mm_per_pixel=0.15)

@@ -25,7 +25,7 @@ from fetometry.review.assessor import Assessor
 from fetometry.review.edits.applying import changes_of
 from fetometry.review.edits.changes import OpenExam, Question
 from fetometry.review.edits.history import History
-from fetometry.review.edits.kinds import AnyEdit, Draw, DrawLength
+from fetometry.review.edits.kinds import AnyEdit, Draw, DrawLength, NamePatient
 from fetometry.review.index import ExamIndex, Listed, names_of
 from fetometry.review.worklist import PARTS, Item, Worklist
 from fetometry.serialising import Record, from_plain
@@ -212,6 +212,8 @@ class Api:
                 step = self._history.save(opened, changes_of(opened, asked.edit))
             except Question as question:
                 return {"question": {"text": question.text, "answers": question.answers}}
+            if isinstance(asked.edit, NamePatient):  # The sheet may have a row for that ID.
+                self._assessor.link_now_and_then()
             if opened.items and not self._worklist.members(key):  # Its last file has moved.
                 key = self._worklist.exam_of(opened.items[0])
             return {"exam": self._state_after_save(key, request), "step": step}
