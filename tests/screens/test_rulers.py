@@ -16,7 +16,7 @@ from fetometry.demo.phantom_dicom import region
 from fetometry.labels.format import read_labels
 from fetometry.measuring.screens import Screen
 from fetometry.model.geometry import Box, Scale
-from fetometry.screens.training.pens import TextPen
+from fetometry.screens.training.pens import TextPen, worn
 from fetometry.settings import Settings
 from tests.screens.drawn import SANS
 from tests.screens.ruled import (
@@ -146,6 +146,13 @@ def test_the_printed_depth_checks_a_doubtful_pattern(pitch_px, lengths, depth, p
 def test_rulers_that_tissue_disguises_give_the_right_unit(name, mm):
     (result,) = measure(SHARED / "scans/train/barcelona" / f"{name}.webp")
     assert result.measurements["HC"].mm == pytest.approx(mm, rel=0.04)
+
+
+@needs_shared
+def test_ticks_that_were_missed_are_not_taken_for_half_centimetres():
+    frame = read(SHARED / "scans/train/barcelona/Patient00686_Plane3_1_of_1.webp").frame()
+    scale = panes(worn(frame, 0.5, 75))[0].scale
+    assert scale is None or scale.x == pytest.approx(2 * panes(frame)[0].scale.x, rel=0.02)
 
 
 def test_the_depth_does_not_settle_a_zoomed_ruler_whose_pattern_is_worn():

@@ -21,7 +21,7 @@ _FIFTH = 5
 _PLAINLY_MANY_TICKS = 9
 _MIDWAY, _OFF_MIDWAY = 0.5, (0.2, 0.3, 0.4, 0.6, 0.7, 0.8)
 _DOT_ROWS, _DOT_COLUMNS, _DOT_SIDE_PX = np.arange(-1, 2), np.arange(-5, 6), 3
-_HALVES_RATIO, _HALVES_LEVELS = 2, 5
+_HALVES_RATIO, _HALVES_LEVELS, _FAINTER_SHARE = 2, 5, 0.6
 _DEEPEST_MM = 310
 
 
@@ -81,19 +81,20 @@ def _longest_apart(numbers: np.ndarray, sizes: Floats, least_ratio: float) -> in
     return abs(int(numbers[first] - numbers[second])) if stand_out else None
 
 
-def _has_faint_halves(row: TickRow, frame: Frame) -> bool:
-    """Whether dots lie midway between its ticks, too faint to be followed one by one."""
+def _strength_of_halves(row: TickRow, frame: Frame) -> float:
+    """That of any dots midway between its ticks which were not followed, as a share of theirs."""
     starts = row.points[:-1][np.diff(row.numbers) == 1]
     if row.step[0] or len(starts) < _LEAST_SHORT_TICKS:
-        return False
-    sites = starts + np.array([_MIDWAY, *_OFF_MIDWAY])[:, None, None] * row.step
+        return 0
+    sites = starts + np.array([0, _MIDWAY, *_OFF_MIDWAY])[:, None, None] * row.step
     x, y = np.rint(sites).astype(int).T[..., None, None]
     rows = (y + _DOT_ROWS[:, None]).clip(0, len(frame) - 1)
     greys = frame[rows, (x + _DOT_COLUMNS).clip(0, frame.shape[1] - 1)].astype(int)
     beside = (greys[..., : -2 * _DOT_SIDE_PX] + greys[..., 2 * _DOT_SIDE_PX :]) / 2
     dot_levels = (greys[..., _DOT_SIDE_PX:-_DOT_SIDE_PX] - beside).max((2, 3))
-    midway, *elsewhere = np.median(dot_levels, axis=0)
-    return bool(midway >= _HALVES_RATIO * max(elsewhere) + _HALVES_LEVELS)
+    own, midway, *elsewhere = np.median(dot_levels, axis=0)
+    has_halves = midway >= _HALVES_RATIO * max(elsewhere) + _HALVES_LEVELS
+    return float(midway / max(own, 1)) if has_halves else 0
 
 
 def are_all_alike(row: TickRow) -> bool:
@@ -121,8 +122,12 @@ def has_few_ticks(tick_count: int) -> bool:
 
 def pitch_mm_of(row: TickRow, frame: Frame) -> float | None:
     pitch_mm = _pitch_by_pattern(row)
-    if (pitch_mm is None or has_few_ticks(len(row.numbers))) and _has_faint_halves(row, frame):
-        pitch_mm = None if pitch_mm == HALF_CM_MM else WHOLE_CM_MM
+    is_doubtful = pitch_mm is None or has_few_ticks(len(row.numbers))
+    halves = _strength_of_halves(row, frame) if is_doubtful else 0
+    if halves:
+        # Dots as strong as the ticks are ticks that were missed, and say nothing of the unit.
+        are_half_cm = halves < _FAINTER_SHARE and pitch_mm != HALF_CM_MM
+        pitch_mm = WHOLE_CM_MM if are_half_cm else None
     if pitch_mm is None:
         return None
     # Finer ticks, as a probe for shallow work has, would make for a depth that none reaches.
