@@ -116,3 +116,40 @@ def test_a_visit_that_gives_her_lmp_and_fits_neither_it_nor_her_other_visits_is_
 def test_an_early_scan_that_the_next_cannot_follow_is_of_another_pregnancy(first):
     rows = of_sheet("MRN,Date,GA,LMP,CRL", f"h7,{first}", "h7,2026-01-19,11+0,,43")
     assert rows[1]["dated_age_days"] == 77 and rows[0]["pregnancy"] != rows[1]["pregnancy"]
+
+
+@pytest.mark.parametrize(("id_", "is_linked"), [("999999", False), ("no MRN", False), ("h7", True)])
+def test_a_placeholder_lends_no_woman_anothers_lmp(id_, is_linked):
+    visits = f"2026-03-02,2025-10-13,{AT_20}", f"2026-04-27,,{AT_28}"
+    rows = of_sheet(f"MRN,Date,LMP,{LENGTHS}", *(f"{id_},{visit}" for visit in visits))
+    assert (rows[1]["dated_age_days"] == 196) == is_linked
+
+
+def test_growth_that_is_too_fast_keeps_the_earlier_flags_in_sight():
+    visits = "2026-04-27,236,203,46", "2026-05-08,270,248,54"
+    rows = of_sheet(f"MRN,LMP,Date,{LENGTHS}", *(f"h7,2025-10-13,{visit}" for visit in visits))
+    assert "AC:below-3rd" in rows[1]["possible_flags"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "later", "early_lengths", "age_days"),
+    [
+        ("EDD", "2026-07-20", "2026-08-03", AT_20, 210),
+        ("GA", "20+0", "28+0", AT_20, 210),
+        ("EDD", "2026-07-20", "2026-08-03", "150,128,27", 196),
+    ],
+)
+def test_a_due_date_by_lmp_that_an_early_scan_bore_out_is_not_changed_late(
+    heading, first, later, early_lengths, age_days
+):
+    visits = f"2026-03-02,{first},{early_lengths}", f"2026-05-11,{later},{AT_28}"
+    rows = of_sheet(f"MRN,LMP,Date,{heading},{LENGTHS}", *(f"h7,2025-10-13,{v}" for v in visits))
+    assert rows[1]["dated_age_days"] == age_days
+
+
+@pytest.mark.parametrize(("fetuses", "verdict"), [(1, "early"), (2, "unknown")])
+def test_doppler_in_a_row_of_its_own_goes_with_that_days_lengths(fetuses, verdict):
+    cells = "270,238,54,", ",,,1.6"
+    header = f"MRN,LMP,Date,Fetuses,{LENGTHS},UA PI"
+    rows = of_sheet(header, *(f"h7,2025-10-13,2026-05-11,{fetuses},{each}" for each in cells))
+    assert rows[0]["fgr"] == verdict

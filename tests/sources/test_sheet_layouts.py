@@ -80,8 +80,9 @@ def test_repeats_are_averaged_or_outvoted_or_withheld(headings):
     assert all("HC:below-3rd" in row["possible_flags"] for row in rows[1:])
 
 
-def test_numbered_columns_of_twins_are_not_averaged():
-    (row,) = of_sheet("GA,Chorionicity,HC1,HC2", "20+0,di/di,170,176")
+@pytest.mark.parametrize("heading", ["Chorionicity", "Notes"])
+def test_numbered_columns_of_twins_are_not_averaged(heading):
+    (row,) = of_sheet(f"GA,{heading},HC1,HC2", "20+0,DCDA twins,170,176")
     assert row["HC_mm"] is None and "repeats or twins" in row["warnings"]
 
 
@@ -124,6 +125,14 @@ def test_the_fluid_index_is_the_sum_of_four_quadrants(headings, cells, index_mm)
         ("EDF", "Absent EDF", "UA_EDF:absent-flow", ""),
         ("EDF", "abs/rev?", "", "UA_EDF:absent-flow"),
         ("EDF", "no", "", "UA_EDF:absent-flow"),
+        ("EDF", "ARED", "UA_EDF:absent-flow", ""),
+        ("EDF", "not seen", "", "UA_EDF:absent-flow"),
+        ("EDF", "absnet", "", "UA_EDF:absent-flow"),
+        ("EDF", "not done", "", ""),
+        ("AFI", "reduced", "", "AFI:oligohydramnios"),
+        ("Comments", "REDF on repeat", "", "UA_EDF:absent-flow"),
+        ("Liquor", "oligo", "", "AFI:oligohydramnios"),
+        ("Comments", "no AEDF or REDF", "", ""),
         ("REDF", "Yes", "UA_EDF:reversed-flow", ""),
         ("UA reversed flow", "1", "UA_EDF:reversed-flow", ""),
         ("Absent end-diastolic flow", "Y", "UA_EDF:absent-flow", ""),

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_REDATING_DAYS
+from fetometry.exams.dating import LATEST_DATING_BY_SIZE_DAYS, allowed_gap_days
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice
@@ -56,6 +57,7 @@ def pregnancy_claims(
     notices: list[Notice] = []
     claims += _crl_claims(rows, claims, formula, notices)
     claims = _without_a_mistyped_first(claims, usable)
+    claims = _without_late_changes(claims, usable)
     for match in matches:
         if match.fault:
             claims += _withheld_claims(match, formula)
@@ -87,6 +89,59 @@ def _without_a_mistyped_first(
         outvoted = replace(first, objection=Objection.OUTVOTED)
         return [outvoted if claim == first else claim for claim in claims]
     return claims
+
+
+def _without_late_changes(claims: list[DatingClaim], matches: Sequence[Match]) -> list[DatingClaim]:
+    """A due date by the LMP is agreed once an early scan bears it out. Then no later one stands.
+
+    A later one that fits the early scan better is a re-dating by that scan, and is left alone.
+    """
+    running = [claim for claim in claims if claim.start and not claim.objection]
+    lmps = {claim.start for claim in running if claim.method == DatingMethod.LMP}
+    others = [
+        claim
+        for claim in running
+        if claim.method in AGREED and claim.start not in lmps and claim.source != Source.REVIEW
+    ]
+    if len(lmps) != 1 or not others:
+        return claims
+    (lmp,) = lmps
+    early = _first_early_size(running, matches)
+    if lmp is None or early is None or early.start is None or early.visit is None:
+        return claims
+    gap_days = abs((early.start - lmp).days)
+    agreed_on = [match.scan_date for match in matches if _restates(match, lmp, running)]
+    first_day = min(filter(None, agreed_on), default=date.max)
+    if gap_days > allowed_gap_days((early.visit - lmp).days):
+        return claims
+    late = [
+        claim
+        for claim in others
+        if claim.visit and claim.visit > max(first_day, early.visit)
+        if claim.start and abs((early.start - claim.start).days) > gap_days
+    ]
+    return [replace(c, objection=Objection.AGREED_LATER) if c in late else c for c in claims]
+
+
+def _first_early_size(
+    running: Sequence[DatingClaim], matches: Sequence[Match]
+) -> DatingClaim | None:
+    sizes = [claim for claim in running if claim.method == DatingMethod.CRL]
+    for match in matches:
+        if match.scan_date and match.size_days and match.size_days < LATEST_DATING_BY_SIZE_DAYS:
+            method, days = DatingMethod.SIZE, match.size_days
+            sizes.append(DatingClaim.of_age(method, days, Source.ENGINE, match.scan_date))
+    return min(sizes, key=lambda claim: claim.visit or date.max, default=None)
+
+
+def _restates(match: Match, lmp: date, running: Sequence[DatingClaim]) -> bool:
+    """Whether a visit gives the due date or the age that follows from the LMP."""
+    claims = [claim for claim in running if claim.visit == match.scan_date]
+    if visit := match.visit:
+        if visit.has_due_date_by_lmp:
+            return True
+        claims += [claim_of(said, visit, match.scan_date) for said in visit.dates]
+    return any(claim.method in AGREED and claim.start == lmp for claim in claims)
 
 
 def _withheld_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:

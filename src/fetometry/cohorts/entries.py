@@ -12,6 +12,7 @@ from fetometry.cohorts.doubts import settle_with_doubts
 from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
+from fetometry.cohorts.same_day import with_rows_joined
 from fetometry.cohorts.study import Study
 from fetometry.exams.assessing import assess_each, size_claims
 from fetometry.exams.dates import SettledDates
@@ -56,7 +57,7 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
     cases = [
         case
         for pregnancy, own in zip(pregnancies, drafts, strict=True)
-        for case in _dated_evidence(pregnancy, own, study)
+        for case in with_rows_joined(list(_dated_evidence(pregnancy, own, study)))
     ]
     assessed = zip(cases, assess_in_chunks(cases, study.growth_chart), strict=True)
     return [

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from fetometry.cohorts.pregnancy import Entry
+from fetometry.cohorts.same_day import JOINED_TO_OTHER
 from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
 from fetometry.exams.fetuses import with_discordance
 from fetometry.model.notices import NoticeKind
@@ -17,6 +18,14 @@ SAME_DAY = NoticeKind(
     "Another row has this pregnancy and day, and nothing tells the two apart. If they are twins, "
     "say which is which in a column called fetus.",
 )
+TOO_FAST = NoticeKind(
+    "grew-too-fast",
+    "Since {day} the fetus has grown {days:.0f} days more than have passed. Check both scan dates "
+    "and their lengths.",
+)
+MAY_STILL_BE = NoticeKind("possible-flag", "This visit's date is in doubt, and on {day}: {flag}")
+_MAX_GAINED_DAYS = 14
+_SMALL = (FlagCode.BELOW_3RD, FlagCode.BELOW_10TH)
 FALL_CENTILES = 50
 FALL_FROM_WEEKS = 32
 """The Delphi consensus counts a fall across two quartiles for late restriction only."""
@@ -39,7 +48,12 @@ def compare(entries: Sequence[Entry]) -> None:
     _compare_with_earlier(entries)
 
 
+def _is_joined_to_other(entry: Entry) -> bool:
+    return any(notice.kind is JOINED_TO_OTHER for notice in entry.evidence.notices)
+
+
 def _compare_twins(entries: Sequence[Entry]) -> None:
+    entries = [entry for entry in entries if not _is_joined_to_other(entry)]
     fetuses = [entry.evidence.fetus for entry in entries if entry.exam.measurements]
     if len(set(fetuses)) < len(fetuses):
         for entry in entries:
@@ -68,6 +82,30 @@ def _compare_with_earlier(entries: Sequence[Entry]) -> None:
             compared = tuple(n for n in _JUDGED if any(n in each.growth for each in earlier))
             flags = (*exam.flags, *_falls(exam, earlier))
             entry.exam = replace(exam, flags=flags, compared_with_earlier=compared)
+            if _days_gained(exam, entry.previous) > _MAX_GAINED_DAYS:
+                entry.exam = _with_doubt_of_its_day(entry.exam, entry.previous)
+
+
+def _days_gained(exam: Exam, previous: Exam) -> float:
+    """By how much more the fetus has grown than the time between the two scans."""
+    if not (exam.age and previous.age and exam.scan_date and previous.scan_date):
+        return 0
+    return exam.age.days - previous.age.days - (exam.scan_date - previous.scan_date).days
+
+
+def _with_doubt_of_its_day(exam: Exam, previous: Exam) -> Exam:
+    """If this visit's date is the wrong one, a fetus that was small may be so still."""
+    too_fast = TOO_FAST(days=_days_gained(exam, previous), day=previous.scan_date)
+    known = {(flag.measure, flag.code) for flag in (*exam.flags, *exam.possible_flags)}
+    small = [flag for flag in previous.flags if flag.measure in _JUDGED and flag.code in _SMALL]
+    possible = [
+        replace(flag, notice=MAY_STILL_BE(day=previous.scan_date, flag=flag.notice))
+        for flag in small
+        if (flag.measure, flag.code) not in known
+    ]
+    return replace(
+        exam, notices=(*exam.notices, too_fast), possible_flags=(*exam.possible_flags, *possible)
+    )
 
 
 def _centile(growth: Growth) -> float:

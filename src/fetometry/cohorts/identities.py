@@ -32,6 +32,11 @@ _PLACEHOLDER_NAME_KEYS = {
 _WORD = r"[^\W\d_]{2}\D*"
 _NAME = re.compile(rf"{_WORD} \D*[^\W\d_]{{2}}|{_WORD}[,^] ?{_WORD}")
 """As in "Jane M Roe" and "Roe, Jane M". A last lone letter, as in "North site B", may be an ID."""
+_NO_ID = re.compile(
+    r"9{4,}|(no|without|missing) (mrn|id|number)"
+    r"|temp|temporary|new|new patient|pending|private|test|dummy|default|emergency|tba|walk.?in"
+)
+"""Unlike 12345 or ANON7, which may be one woman's."""
 _LONGEST_NAME = 64
 _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 
@@ -129,3 +134,11 @@ def has_sure_id(group: Sequence[Match]) -> bool:
     if label := _plain(label_in_sheet(match)):
         return not (_SHORT_LABEL.fullmatch(label) or _PLACEHOLDER.fullmatch(label))
     return any(header.name_key not in _PLACEHOLDER_NAME_KEYS for header in match.headers[:1])
+
+
+def is_nobodys_id(group: Sequence[Match]) -> bool:
+    """Whether it is what is typed for anyone who has no ID, and so is nobody's number."""
+    visit = group[0].visit
+    if visit is None or visit.pregnancy:
+        return False
+    return bool(_NO_ID.fullmatch(_plain(visit.patient_id)))

@@ -11,6 +11,7 @@ from fetometry.cohorts.identities import (
     day_or_last,
     has_sure_id,
     identity_alone,
+    is_nobodys_id,
     label_in_sheet,
 )
 from fetometry.cohorts.match import Match
@@ -28,7 +29,7 @@ NOT_LINKED = NoticeKind(
 )
 SHARED_ID = NoticeKind(
     "shared-id",
-    "Its ID or label is shared by visits that cannot be of one woman, so it links none of them.",
+    "Its ID or label is a placeholder, or is shared by several women, so it links none of them.",
 )
 _MOST_CLASHES = 1
 """One clash may be a slip in one visit. More show an ID that is given to many."""
@@ -62,7 +63,8 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
     clusters, clashes = _clustered(timings, has_sure_id(group))
     if clashes:
         clusters, clashes = _clustered(timings, is_sure_id=False)
-    if clashes > _MOST_CLASHES or any(map(_is_of_many_women, clusters)):
+    is_unproven = is_nobodys_id(group) and not all(map(_has_one_date, clusters))
+    if is_unproven or clashes > _MOST_CLASHES or any(map(_is_of_many_women, clusters)):
         yield from _each_alone(study, identity, timings)
         return
     pregnancies: list[Pregnancy] = []
@@ -171,6 +173,11 @@ def _is_outvoted(timing: VisitTiming, cluster: Cluster) -> bool:
     starts = {start for _, start in said}
     has_other_date = bool(timing.starts) and starts.isdisjoint(timing.starts)
     return has_other_date and bool(timing.start_by_size) and len(starts) < len(said)
+
+
+def _has_one_date(cluster: Cluster) -> bool:
+    """Whether its visits are linked by a date that they all give, and not just by their ID."""
+    return len(cluster) == 1 or bool(set.intersection(*(set(each.starts) for each in cluster)))
 
 
 def _is_of_many_women(cluster: Cluster) -> bool:

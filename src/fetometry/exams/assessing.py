@@ -183,7 +183,8 @@ def _apply_limits(
             possible[row] = list(limits.possible_limit_flags(choice, weeks, dated_weeks))
         if ranges := cases[row].ranges:
             for flag, is_sure in limits.range_flags(ranges, weeks, dated_weeks):
-                (choice.flags if is_sure else possible[row]).append(flag)
+                if not any(each.code == flag.code for each in choice.flags):
+                    (choice.flags if is_sure else possible[row]).append(flag)
     return possible
 
 

@@ -1,10 +1,12 @@
 """The flow of counts from files to centiles, and the methods, ready for a paper."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.exclusions import Excluded, has_weight_centile, shortfall
 from fetometry.cohorts.growth import FALL_CENTILES, FALL_FROM_WEEKS
+from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION, CrlFormula, Status
 from fetometry.reports import restriction_text
@@ -58,9 +60,16 @@ def _sheet_steps(cohort: Cohort) -> list[Step]:
     ]
 
 
+def _how_dated(entries: Sequence[Entry]) -> str:
+    """An age that is stated with no scan date holds for its own visit alone."""
+    for dates in (entries[0].pregnancy.dates, *(entry.exam.dates for entry in entries)):
+        if dates.winner:
+            return f"dated by {dates.winner.label}"
+    return "undated"
+
+
 def flow_steps(cohort: Cohort) -> list[Step]:
-    winners = (entries[0].pregnancy.dates.winner for entries in cohort.pregnancies)
-    dated = Counter(f"dated by {winner.label}" if winner else "undated" for winner in winners)
+    dated = Counter(map(_how_dated, cohort.pregnancies))
     unweighed = [entry for entry in cohort.entries if not has_weight_centile(entry.exam)]
     codes = Counter(why.code for why in map(shortfall, unweighed) if why)
     for_dating = len(unweighed) - codes.total()

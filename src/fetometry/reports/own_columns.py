@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from fetometry.model.quantities import QUANTITIES
+from fetometry.obstetrics.proportions import CHARTED
 from fetometry.sources.sheets.header import Column
 from fetometry.sources.sheets.roles import NAMING, Role
 from fetometry.sources.sheets.sheet import Sheet
@@ -49,6 +51,8 @@ class OwnColumns:
             cell = written[index] if index < len(written) else ""
             if is_numeric and isinstance(cell, str):
                 cells[place] = float(cell) if cell.strip() else None
+            elif isinstance(cell, float) and cell.is_integer():
+                cells[place] = int(cell)  # A workbook holds the ID 7 as 7.0.
             elif cell != "":
                 cells[place] = cell
         return cells
@@ -59,6 +63,9 @@ def _is_repeated_in_table(table: Table, column: Column) -> bool:
     if column.role != Role.VALUE:
         return bool(column.heading) or any(table.texts[column.index])
     assert column.meaning
+    has_words = column.meaning.quantity not in CHARTED and not _looks_numeric(table, column)
+    if has_words and column.heading.casefold() != QUANTITIES[column.meaning.name].column.casefold():
+        return True
     if column.meaning.series or column.meaning.quadrant:
         return True  # Only their mean or their sum comes out otherwise.
     return column.meaning.quantity == "CRL" or column.meaning.stated.unit == "cm"

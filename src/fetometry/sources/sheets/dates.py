@@ -89,11 +89,13 @@ def _typed_rows(
 def _without_copies_of_lmp(pairs: DatedRows, lmps: Mapping[int, date | None]) -> DatedRows:
     """A due date that is its row's LMP plus 280 days says nothing more."""
     term = timedelta(TERM_DAYS)
-    return [
-        (visit, said)
-        for visit, said in pairs
-        if not (said.role == Role.EDD and said.day and said.day - term == lmps.get(visit.row))
-    ]
+    kept = []
+    for visit, said in pairs:
+        if said.role == Role.EDD and said.day and said.day - term == lmps.get(visit.row):
+            visit.has_due_date_by_lmp = True
+        else:
+            kept.append((visit, said))
+    return kept
 
 
 def _most_trusted(column: Column) -> int:

@@ -14,20 +14,31 @@ _NO = ("no", "n", "false", "0", "none", "nil", "-", "neg", "negative")
 _YES = ("yes", "y", "true", "1", "x", "+", "pos", "positive")
 FLOW_MAY_BE_ABSENT = StatedRange("UA_EDF", Flow.ABSENT, Flow.ABSENT, "an unclear word", False)
 _OF_FLOW = r"(?: (?:end[ -]diastolic flow|edf|edv|flow))?"
-_ABSENT, _REVERSED = rf"(?:absent{_OF_FLOW}|aed[fv])", rf"(?:reversed?{_OF_FLOW}|rev|red[fv])"
+_ABSENT, _REVERSED = (
+    rf"(?:absent{_OF_FLOW}|aed[fv])",
+    rf"(?:reversed?{_OF_FLOW}|rev|red[fv]|retrograde)",
+)
 _PRESENT = r"(?:present|positive|pos|forward|normal|\+|\+ve)"
 _AT_TIMES = r"(?:intermittent(?:ly)? |persistent(?:ly)? )?"
 _FLOWS = {
     Flow.ABSENT: re.compile(
-        rf"{_AT_TIMES}(?:{_ABSENT}(?: ?(?:/|or) ?{_REVERSED})?|i?a/?red[fv]|iaedf)"
+        rf"{_AT_TIMES}(?:{_ABSENT}(?: ?(?:/|or) ?{_REVERSED})?|i?a/?red[fv]?|iaedf|no edf)"
     ),
     Flow.REVERSED: re.compile(rf"{_AT_TIMES}{_REVERSED}"),
     Flow.PRESENT: re.compile(rf"(?:edf )?{_PRESENT}{_OF_FLOW}"),
 }
-_MAY_MEAN_NO_FLOW = re.compile(r"no|n|none|nil|0|-|-ve|neg(ative)?|a|abs|.*\b(abs|rev|a?r?edf).*\?")
+_DENIED = r"(?<!\bno )(?<!\bnot )(?<!\bwithout )(?<!\bor )"
+_REMARKS = (
+    (re.compile(rf"{_DENIED}\b(?:a/?red[fv]?|[ar]ed[fv]|(?:absent|reversed) edf)\b"), "UA_EDF"),
+    (re.compile(rf"{_DENIED}\b(?:anhydramnios|oligo(?:hydramnios)?)\b"), "AFI"),
+)
 _NUMBER_AND_WORDS = re.compile(r"(?P<number>\d+(?:[.,]\d+)?)?[ ,;(]*(?P<words>[a-z][a-z/ -]*)\)?")
 _NO_FLUID = re.compile(r"anhydramnios|anhydramnion|anhydro?|no (?:measurable )?(?:fluid|liquor)")
-_MAY_MEAN_NO_FLUID = re.compile(r"none|nil|absent|no pocket")
+_MAY_MEAN_NO_FLUID = re.compile(
+    r"none(?: seen)?|nil|absent|no pocket|not seen|unmeasurable|low|reduced|decreased|scanty"
+    r"|< ?5th(?: centile)?"
+)
+_MAY_MEAN_MUCH_FLUID = re.compile(r"high|raised|increased|> ?95th(?: centile)?")
 _DEGREE = r"(?:(?:mild|moderate|severe) )?"
 _LITTLE_FLUID = re.compile(rf"{_DEGREE}oligo(?:hydramnios)?")
 _MUCH_FLUID = re.compile(rf"{_DEGREE}poly(?:hydramnios)?")
@@ -90,16 +101,29 @@ def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
     """Of a cell that gives no value, and may yet give a flag."""
     words = plain(text).replace("≤", "<=").replace("≥", ">=")
     least, most = quantity.plausible
-    if quantity.name == "UA_EDF" and _MAY_MEAN_NO_FLOW.fullmatch(words):
+    if quantity.name == "UA_EDF":
         return FLOW_MAY_BE_ABSENT
     if quantity.name in FLUID and _MAY_MEAN_NO_FLUID.fullmatch(words):
         return StatedRange(quantity.name, least, least, text, is_sure=False)
+    if quantity.name in FLUID and _MAY_MEAN_MUCH_FLUID.fullmatch(words):
+        return StatedRange(quantity.name, most, most, text, is_sure=False)
     if quantity.name in FLUID and _LITTLE_FLUID.fullmatch(words):
         return StatedRange(quantity.name, least, least, text)
     if quantity.name in FLUID and _MUCH_FLUID.fullmatch(words):
         return StatedRange(quantity.name, most, most, text)
     bound = _BOUND.fullmatch(words)
     return _bounded(bound, quantity, bound["unit"] or unit) if bound else None
+
+
+def ranges_in_remark(text: str) -> tuple[StatedRange, ...]:
+    """Of a cell in a column that is not read, such as "REDF on repeat"."""
+    found = []
+    for pattern, name in _REMARKS:
+        if said := pattern.search(plain(text)):
+            value = Flow.ABSENT if name == "UA_EDF" else 0
+            words = f"{said[0]} in a column that is not read"
+            found.append(StatedRange(name, value, value, words, is_sure=False))
+    return tuple(found)
 
 
 def _bounded(bound: re.Match[str], quantity: Quantity, unit: str) -> StatedRange | None:

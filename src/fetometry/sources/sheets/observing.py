@@ -11,7 +11,7 @@ from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.units import Flow
 from fetometry.sources.sheets import findings, values
-from fetometry.sources.sheets.header import Column
+from fetometry.sources.sheets.header import Column, Unread
 from fetometry.sources.sheets.headings import HeadingMeaning
 from fetometry.sources.sheets.repeats import Repeats, add_repeats
 from fetometry.sources.sheets.table import QUADRANTS, Table
@@ -51,6 +51,16 @@ def add_observations(table: Table, visits: Sequence[Visit], columns: Sequence[Co
         add_repeats(visits[row], own)
     _add_denied_flows(table, visits, [each for each in columns if _meaning(each).asked_flows])
     _add_quadrants(table, visits, quadrants)
+
+
+def add_remarks(table: Table, visits: Sequence[Visit]) -> None:
+    """A column that is not read may still speak of absent flow, or of too little fluid."""
+    for column in table.columns:
+        if column.unread == Unread.UNKNOWN:
+            texts = table.texts[column.index]
+            said = {text: findings.ranges_in_remark(text) for text in set(texts)}
+            for visit, text in zip(visits, texts, strict=True):
+                visit.ranges += said[text]
 
 
 def _observed(table: Table, column: Column, text: str) -> tuple[Observation, ...]:

@@ -7,6 +7,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from fetometry.model.notices import NoticeKind
 from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.fetus_names import chorionicity_in, label_of, named_fetus
 from fetometry.sources.rough_ages import rough_ages_days
@@ -14,7 +15,7 @@ from fetometry.sources.sheets import values
 from fetometry.sources.sheets.dates import DatesRead, add_dates
 from fetometry.sources.sheets.day_order import Witness
 from fetometry.sources.sheets.header import Column
-from fetometry.sources.sheets.observing import add_observations
+from fetometry.sources.sheets.observing import add_observations, add_remarks
 from fetometry.sources.sheets.roles import NAMING, Role
 from fetometry.sources.sheets.table import Table
 from fetometry.sources.sheets.visit import SHIFTED_ROW, Visit
@@ -25,6 +26,11 @@ _SIMPLE_READERS = {
     Role.EMBRYO_DAYS: values.read_embryo_days,
     Role.BPD_CALIPERS: values.read_calipers,
 }
+WHICH_VISIT = NoticeKind(
+    "which-visit",
+    "{place}: these values have no visit's number in their headings, so they go with no other.",
+    command='Number them, as in --column "UA PI=UA PI 3".',
+)
 _TWINS = 2
 _COUNT_BY_DUMMY = {"0": 1, "1": 2}
 
@@ -45,6 +51,7 @@ def read_visits(
     _add_fetuses(table, rows)
     by_fetus = _columns_by_fetus(table)
     _add_values(table, rows, by_fetus.pop(None))
+    add_remarks(table, rows)
     twins = {fetus: _twin_rows(table, rows, fetus, own) for fetus, own in by_fetus.items()}
 
     # Of twins side by side, the larger speaks for the dates.
@@ -52,6 +59,10 @@ def read_visits(
     for visit, ages in zip(rows, zip(*ages_days, strict=True), strict=True):
         visit.size_days = max(filter(None, ages), default=None)
     dates_read = add_dates(table, rows, witnesses)
+
+    for visit in rows if table.visit_labels else ():
+        if not (visit.label or visit.scan_date or visit.crl_date) and visit.observations:
+            visit.notices += (WHICH_VISIT(place=visit.place),)
 
     visits = list(_one_for_each_fetus(rows, twins)) if twins else rows
     for number, visit in enumerate(visits, first_number):

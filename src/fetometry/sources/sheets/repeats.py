@@ -1,5 +1,6 @@
 """One row's numbered values, such as HC1 and HC2. They are repeats, unless they may be twins'."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
@@ -21,6 +22,7 @@ REPEATS_OR_TWINS = NoticeKind(
     "{place}: the numbered columns may be repeats or twins, so they are not used.",
     command='For twins, head them "HC twin A" and so on. For repeats, give their mean alone.',
 )
+_TWINS = re.compile(r"\b(twins?|triplets?|[dm]c[dm]a)\b", re.IGNORECASE)
 _SIZES = ("HC", "AC", "FL")
 _LEAST_TWIN_GAP = 0.025
 """One fetus's repeats hardly ever differ by this much in every length, all to one side."""
@@ -32,7 +34,8 @@ def add_repeats(visit: Visit, repeats: Repeats) -> None:
     for values in repeats.values():
         for name, observation in values.items():
             by_quantity[name].append(observation)
-    has_unnamed_twins = (visit.fetuses or 1) > 1 and visit.fetus is None
+    is_in_remarks = any(isinstance(cell, str) and _TWINS.search(cell) for cell in visit.cells)
+    has_unnamed_twins = ((visit.fetuses or 1) > 1 or is_in_remarks) and visit.fetus is None
     has_two_sizes = any(_is_larger(*pair) for pair in permutations(repeats.values(), 2))
     if len(repeats) > 1 and (has_unnamed_twins or (has_two_sizes and visit.fetus is None)):
         notice = REPEATS_OR_TWINS(place=visit.place)

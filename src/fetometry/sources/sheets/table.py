@@ -28,6 +28,7 @@ SECOND_HEADER = NoticeKind(
 )
 _NO_VALUE_YET = "Its formula has no value yet. Open the workbook in a spreadsheet, and save it."
 QUADRANTS = 4
+_FLOW_AND_FLUID = ("UA_EDF", "DVP", "AFI")
 _DIGIT = re.compile(r"\d")
 _SUMMARY = re.compile(
     r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
@@ -141,7 +142,7 @@ class Table(Struct, frozen=True):
                     faults[text] = _NO_VALUE_YET
                 elif is_error(text):
                     faults[text] = f"It holds the error {text}."
-                elif says_unknown(text):
+                elif says_unknown(text) and not _may_be_a_finding(column, text):
                     faults[text] = None
                 else:
                     values[text] = reader(text)
@@ -161,11 +162,17 @@ def _by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]
     return list(zip(*rows, strict=True)) or [() for _ in range(width)]
 
 
+def _may_be_a_finding(column: Column, text: str) -> bool:
+    is_flow_or_fluid = column.meaning is not None and column.meaning.quantity in _FLOW_AND_FLUID
+    is_a_question = column.meaning is not None and bool(column.meaning.asked_flows)
+    return is_flow_or_fluid and not is_a_question and text.lower() == "not seen"
+
+
 def _blanks(column: Column, texts: Sequence[str]) -> frozenset[str]:
     """Of flow or fluid, "none" may be the finding itself. So may a minus, beside a plus."""
-    if column.meaning is None or column.meaning.quantity not in ("UA_EDF", "DVP", "AFI"):
+    if column.meaning is None or column.meaning.quantity not in _FLOW_AND_FLUID:
         return BLANKS
-    return BLANKS - ({"none", "-"} if "+" in texts else {"none"})
+    return BLANKS - ({"none", "-"} if "+" in texts or "+ve" in texts else {"none"})
 
 
 def _with_shown_unit(column: Column, texts: Sequence[str]) -> Column:

@@ -81,6 +81,8 @@ class Visit(Struct, gc=False):
     embryo_days: int | None = None
     bpd_calipers: BpdConvention | None = None
     dates: tuple[StatedDate, ...] = ()
+    has_due_date_by_lmp: bool = False
+    """Whether its due date is just its LMP plus 280 days, and so is not among its dates."""
     observations: tuple[Observation, ...] = ()
     unassigned: tuple[tuple[Observation, ...], ...] = ()
     """Sets of values that may each be of another fetus. They are only tried for flags."""
