@@ -94,7 +94,8 @@ class Steps:
     def results_of(self, objects):
         return [self.results[held.file] for held in objects]
 
-    def receive(self, image=1, fl_mm=33, patient="1", reason=None, study=STUDY):
+    def receive(self, image=1, fl_mm=33, patient="1", reason=None, study=STUDY, **hashes):
+        """`hashes` may give the arrival a `content` or `marks`. Otherwise it is like no other."""
         instance = f"{study}.{image}"
         dataset = dicom(np.zeros((60, 60), np.uint8), study=study, PatientID=patient)
         dataset.SOPInstanceUID, dataset.SeriesInstanceUID = instance, f"{study}.0"
@@ -107,8 +108,9 @@ class Steps:
             result = Result(**known).failed(NoMeasurement(reason, "No."))
         incoming = self.spool.folder.new_incoming()
         incoming.write_bytes(b"pixels")
-        content = str(next(self.serials))
+        content = f"{next(self.serials):012d}"
         arrival = Arrival(key, study_key(study), instance, content, patient, ImageMarks())
+        arrival = arrival._replace(**hashes)
         self.results[self.spool.inbox.add(incoming, arrival).file] = result
 
     def report(self):
