@@ -65,7 +65,8 @@ def lines_by_printed_lengths(marks: Floats, lengths_mm: Sequence[float]) -> list
 
 def bare_lines(marks: Marks, lengths_mm: Sequence[float]) -> list[Segment]:
     """A letter or a logo may pass for one mark more, but is seldom as plain as the true ones."""
-    for some in (marks, marks[marks.spots.mark_chances > _BEYOND_DOUBT]):
+    plainest = marks[marks.spots.mark_chances > _BEYOND_DOUBT]
+    for some in (marks, plainest) if len(plainest) == len(marks) - 1 else (marks,):
         lines = lines_by_printed_lengths(some.points, lengths_mm) or list(_lines_by_place(some))
         if lines:
             return lines

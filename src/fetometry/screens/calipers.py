@@ -116,7 +116,7 @@ class _CaliperSearch:
         self.plain_marks = self.plain_marks[~is_used]
 
     def take_solid_lines(self, layers: list[Frame]) -> None:
-        for line in solid_lines(layers, self.plain_marks.points):
+        for line in solid_lines(layers, self.no_calipers.bare_marks(self.plain_marks).points):
             if is_near(line.ends, self.plain_marks.points).all():
                 self.take(line)
 
