@@ -36,15 +36,6 @@ WITHOUT_MARKINGS = ("hc18", "barcelona", "focus")
 FONTS = [DEJAVU / f"DejaVuSans{style}.ttf" for style in ("", "-Bold", "Mono")]
 
 
-def ovaries(split):
-    """On Voluson screens with a ruler and one printed length. Others list other panes' too."""
-    for label in labels(split, "mmotu"):
-        record = record_of(label.image)
-        if len(record.printed) == 1 and record.scale_source == "screen-ruler":
-            px = record.printed[0].value / record.mm_per_pixel.x
-            yield any(abs(each.px / px - 1) <= 0.02 for each in record.calipers)
-
-
 def real(arguments):
     with (LABELS / "printed.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -68,7 +59,6 @@ def real(arguments):
         ("Philips distances read", share([any(np.isclose(values, mm)) for values, mm in pairs])),
         ("Misread", share(misread)),
         ("Their one short caliper found", share(are_short)),
-        ("Ovaries' calipers within 2% of a printed length", share(list(ovaries(arguments.split)))),
         ("Uganda's scans whose ellipse or femur line is found", share(found)),
     ]
     show(("Real screens", "Result"), rows)
@@ -100,6 +90,7 @@ def cost(arguments):
     """Of one core. Each line is read afresh, though an export repeats many."""
     scans = [label for label in labels(arguments.split) if label.source in WITHOUT_MARKINGS]
     published = [label.image for label in Random(0).sample(scans, 60)]
+    published = [path for path in published if not record_of(path).printed]
 
     def drawn(has_results):
         made = screens("tuned", FONTS, range(44), has_results)

@@ -13,7 +13,7 @@ from fetometry.screens.parsing import (
     name_certainty,
     numbers_in,
 )
-from fetometry.screens.text_lines import TextLine, word_after, words_before
+from fetometry.screens.text_lines import BANNER_SHARE, TextLine, word_after, words_before
 from fetometry.screens.vessels import vessel_named
 
 _HEADING_HEIGHTS = 3
@@ -39,7 +39,8 @@ class ResultLine:
     def may_hide_a_value(self, stretch: float) -> bool:
         """Whether a line in which no value was read is worth reading wider."""
         read = self._with_its_number(stretch)
-        if stretch == NARROW:
+        is_in_banner = self.line.box.bottom <= BANNER_SHARE * len(self.frame)
+        if stretch == NARROW and not is_in_banner:
             is_only_an_age = age_in(read) is not None and not numbers_in(read)
             return bool(_LIKE_A_VALUE.search(read.text)) and not is_only_an_age
         # In a narrow font, the two letters of `mm` run together.
