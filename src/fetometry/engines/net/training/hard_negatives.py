@@ -24,6 +24,8 @@ _TRUNK = Ellipse(CROP_CENTRE, CROP_CENTRE, _TRUNK_RADIUS_PX, _TRUNK_RADIUS_PX)
 _TRUNK_CORE_PX = 39
 _IS_CORE = _RADIUS < _TRUNK_CORE_PX
 _KIDNEY_OFFSET_PX = 27
+_SPINE_OFFSETS_PX = (20, 38)
+_MAY_BE_SPINE = (_SPINE_OFFSETS_PX[0] < _RADIUS) & (_SPINE_OFFSETS_PX[1] > _RADIUS)
 
 Edit = Callable[[Rng, Frame], Frame | None]
 """Gives None where this crop does not lend itself."""
@@ -46,13 +48,32 @@ def _with_cavity(rng: Rng, image: Frame, distance: Floats) -> Frame:
     return as_frame(image * fluid + rim * (1 + 0.4 * smooth_noise(rng, image, 20)))
 
 
+def _bearing_of_spine(trunk: Frame) -> float:
+    """The spine is the brightest spot that lies well inside the ribs."""
+    greys = trunk.astype(np.float32)
+    spots = cv2.GaussianBlur(greys, (0, 0), 2) - cv2.GaussianBlur(greys, (0, 0), 7)
+    brightest = np.argmax(spots * _MAY_BE_SPINE)
+    return math.atan2(_Y.flat[brightest], _X.flat[brightest])
+
+
+def _seen_from_behind(rng: Rng, trunk: Frame, back: float) -> Frame:
+    """As the kidneys are scanned: the spine uppermost, and its shadow between them."""
+    turn = back + math.pi / 2 + rng.normal(0, 0.25)
+    cos, sin = math.cos(turn), math.sin(turn)
+    upright = _moved(trunk, _X * cos - _Y * sin, _X * sin + _Y * cos)
+    sideways_px = np.abs(_X + 2 * smooth_noise(rng, trunk, 6))
+    shadow = np.clip((rng.uniform(5, 14) - sideways_px) / 4, 0, 1) * np.clip((_Y + 26) / 10, 0, 1)
+    return as_frame(upright * (1 - rng.uniform(0.2, 0.85) * shadow))
+
+
 def kidneys(rng: Rng, abdomen: Frame) -> Frame | None:
-    """No stomach or vein, and two kidneys, each with a small pelvis."""
+    """No stomach or vein, and a kidney with a small pelvis on each side of the spine."""
     trunk = without_stomach(rng, abdomen, _TRUNK)
     if trunk is None:
         return None
-    back = rng.uniform(0, 2 * math.pi)
+    back = _bearing_of_spine(abdomen)
     apart = rng.uniform(0.6, 0.95)
+    clarity = rng.uniform(0.1, 1)  # Real kidneys are often hard to make out.
     for bearing in (back - apart, back + apart):
         cx = _KIDNEY_OFFSET_PX * math.cos(bearing)
         cy = _KIDNEY_OFFSET_PX * math.sin(bearing)
@@ -60,10 +81,11 @@ def kidneys(rng: Rng, abdomen: Frame) -> Frame | None:
         distance = kidney.signed_distance(_X, _Y)
         cortex = np.where(distance < 0, rng.uniform(0.05, 0.35), 0)
         capsule = rng.uniform(0.1, 0.5) * np.exp(-(distance**2) / 2)
-        trunk = as_frame(trunk * (1 - cortex + capsule))
+        trunk = as_frame(trunk * (1 + clarity * (capsule - cortex)))
         pelvis = Ellipse(cx, cy, rng.uniform(2.5, 6), rng.uniform(1, 3), rng.uniform(0, 180))
-        trunk = _with_cavity(rng, trunk, pelvis.signed_distance(_X, _Y))
-    return trunk
+        if chance(rng, 0.3 + 0.7 * clarity):
+            trunk = _with_cavity(rng, trunk, pelvis.signed_distance(_X, _Y))
+    return _seen_from_behind(rng, trunk, back) if chance(rng, 0.5) else trunk
 
 
 def great_vessels(rng: Rng, abdomen: Frame) -> Frame | None:
@@ -187,7 +209,7 @@ def harmlessly_edited(rng: Rng, image: Frame, is_bone: bool) -> Frame:
 EDITS: dict[str, dict[tuple[str, Edit], int]] = {
     "head": {("head", stirred): 1, ("abdomen", kidneys): 1},
     "abdomen": {
-        ("abdomen", kidneys): 2,
+        ("abdomen", kidneys): 4,
         ("abdomen", great_vessels): 1,
         ("abdomen", lengthwise): 1,
         ("heart", lengthwise): 1,

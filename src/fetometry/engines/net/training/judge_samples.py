@@ -13,6 +13,7 @@ from fetometry.engines.net.layout import JUDGED
 from fetometry.engines.net.training import (
     anomalies,
     bones,
+    cavities,
     clutter,
     distractors,
     hard_negatives,
@@ -35,7 +36,7 @@ from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, Shapes, cha
 _STRUCTURE_ODDS = dict.fromkeys(JUDGED.values(), 1.0) | {"head": 1.3, "abdomen": 1.25}
 _FALSE_PLANE_SHARES = dict.fromkeys(Plane, 1.0) | {Plane.OTHER: 4.0}
 _KIND_ODDS = {"true": 0.5, "false finding": 0.3, "hard negative": 0.16, "wrong size": 0.04}
-_KIND_ODDS_FOR_HEADS = _KIND_ODDS | {"true": 0.58, "hard negative": 0.07}
+_KIND_ODDS_FOR_HEADS = _KIND_ODDS | {"true": 0.55, "false finding": 0.35, "hard negative": 0.06}
 _KIND_ODDS_FOR_BONES = _KIND_ODDS | {"wrong size": 0.09}
 _KIND_ODDS_BY_STRUCTURE = {"head": _KIND_ODDS_FOR_HEADS, "femur": _KIND_ODDS_FOR_BONES}
 _PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.25
@@ -70,6 +71,8 @@ def _false_shape(rng: Rng, structure: str, scan: TrainingScan) -> Shape:
     own = scan.main_shape
     if isinstance(own, Ellipse) and chance(rng, 0.4):
         return misplacing.along_the_wall(rng, own) if is_bone else own
+    if scan.cavities and not is_bone and chance(rng, 0.75):
+        return cavities.around_one(rng, scan.cavities, structure)
     if structure in scan.decoys and chance(rng, 0.7):
         return scan.decoys[structure]
     return misplacing.anywhere(rng, scan, is_bone)
@@ -193,7 +196,7 @@ class JudgeSampler:
             return self._hard_negative(rng, structure)
         if kind == "wrong size":
             return _wrongly_sized(rng, self._true[structure].draw(rng), structure)
-        is_mistaken = structure in self._mistaken and chance(rng, 0.45)
+        is_mistaken = structure in self._mistaken and chance(rng, 0.25)
         scan = (self._mistaken if is_mistaken else self._false)[structure].draw(rng)
         if chance(rng, 2 * _PHANTOM_SHARE):
             others = [each for each in self._phantoms if structure not in each.example.shapes]

@@ -7,6 +7,7 @@ import numpy as np
 from fetometry.engines.net.findings import softmax
 from fetometry.engines.net.layout import CLASSES, JUDGED
 from fetometry.engines.net.passes import Forward, Viewer
+from fetometry.engines.net.training.cavities import cavities_in
 from fetometry.engines.net.training.scans import TrainingScan
 from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.geometry import Shapes
@@ -55,7 +56,7 @@ def with_decoys(scan: TrainingScan, forward: Forward) -> TrainingScan:
 
 
 def with_false_findings(scan: TrainingScan, forward: Forward) -> TrainingScan:
-    """Its decoys, and what the engine's own search would take for another view."""
+    """Its decoys and cavities, and what the engine's own search would take for another view."""
     viewer = Viewer(scan.example.frame, forward)
     found: Shapes = {}
     for first in (viewer.whole, viewer.closer()):
@@ -66,4 +67,5 @@ def with_false_findings(scan: TrainingScan, forward: Forward) -> TrainingScan:
                 sighting = viewer.zoom(plane, first)
                 if sighting:
                     found[structure] = sighting.outlines[structure].shape
-    return replace(scan, decoys=_decoys(scan, viewer), false_findings=found)
+    cavities = cavities_in(scan.example.frame)
+    return replace(scan, decoys=_decoys(scan, viewer), false_findings=found, cavities=cavities)

@@ -12,7 +12,7 @@ from fetometry.engines.net.layout import SUBPLANES
 from fetometry.engines.protocol import Example
 from fetometry.engines.resampling import Pyramid, rescaled
 from fetometry.model.anatomy import STRUCTURES, Plane
-from fetometry.model.geometry import Box, Shape, Shapes, moved_landmarks, transformed
+from fetometry.model.geometry import Box, Ellipse, Shape, Shapes, moved_landmarks, transformed
 from fetometry.model.vocabulary import OFF_PLANE
 from fetometry.scans.phantoms import simulate
 from fetometry.screens.layout import scan_box
@@ -39,6 +39,7 @@ class TrainingScan:
     """What the outliner comes nearest to drawing on it, for the views that it is not."""
     false_findings: Shapes = field(default_factory=dict)
     """Those wrong shapes that it still draws when it zooms in, which the judge will really meet."""
+    cavities: tuple[Ellipse, ...] = ()
 
     @classmethod
     def of(cls, example: Example) -> "TrainingScan":
