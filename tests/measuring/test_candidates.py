@@ -1,9 +1,18 @@
 import json
 
 import numpy as np
+import pytest
 
 from fetometry import Result, measure
+from fetometry.engines.net.outlines import Outline
+from fetometry.measuring.sources import engine_for
+from fetometry.settings import Settings
 from tests.support import as_candidates, phantom
+
+
+def as_unclear(monkeypatch, share_of_limit):
+    most_doubt = engine_for(Settings()).model.limits("femur").most_doubt
+    monkeypatch.setattr(Outline, "doubt", share_of_limit * most_doubt)
 
 
 def test_a_good_outline_with_too_little_evidence_is_refused_with_its_numbers(monkeypatch):
@@ -37,3 +46,21 @@ def test_a_candidate_must_pass_the_checks_that_a_measurement_does(monkeypatch):
     coloured[y - 25 : y + 25, x - 25 : x + 25, 0] = 255
     (result,) = measure(coloured)
     assert (result.status, result.candidate) == ("refused", None)
+
+
+@pytest.mark.parametrize("plane", [None, "femur"])
+@pytest.mark.parametrize(("share_of_limit", "is_offered"), [(1.2, True), (1.4, False)])
+def test_an_outline_that_is_a_little_unclear_is_refused_but_not_hidden(
+    monkeypatch, plane, share_of_limit, is_offered
+):
+    frame = phantom("femur").frame
+    as_unclear(monkeypatch, share_of_limit)
+    (result,) = measure(frame, plane=plane)
+    assert (result.reason, result.measurements) == ("poor-fit", {})
+    assert (result.candidate is not None) == is_offered
+
+
+def test_a_clip_of_unclear_outlines_is_refused_as_such(monkeypatch):
+    as_unclear(monkeypatch, 1.2)
+    (result,) = measure(np.stack([phantom("femur").frame] * 8))
+    assert (result.reason, result.candidate) == ("poor-fit", None)

@@ -27,6 +27,8 @@ class Detection:
     """The criteria that only the engine can judge."""
     is_candidate: bool = False
     """The outline is good, but the evidence for its view is too little to measure it unasked."""
+    is_unclear: bool = False
+    """The outline is a little too unclear to measure, so only a person's eye can confirm it."""
 
 
 @dataclass(frozen=True, slots=True)

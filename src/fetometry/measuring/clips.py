@@ -135,6 +135,8 @@ class ClipSummary:
         self._first_with_reason: dict[Reason | None, Result] = {}
 
     def add(self, result: Result) -> None:
+        if result.reason == Reason.POOR_FIT:  # A clip's sizes come from clear outlines alone.
+            result = replace(result, candidate=None)
         self._reasons[result.reason] += 1
         self._first_with_reason.setdefault(result.reason, result)
         if result.status == Status.MEASURED or result.candidate:

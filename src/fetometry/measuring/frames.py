@@ -12,7 +12,7 @@ from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
+from fetometry.model.errors import NoMeasurement, UsageError, poor_fit, uncertain_view
 from fetometry.model.geometry import Ellipse, inverse, transformed
 from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
@@ -30,6 +30,18 @@ def _detected(
     return replace(found, shapes=transformed(found.shapes, inverse(to_view)))
 
 
+def _is_confirmed(screen: Screen, index: int, found: Detection) -> bool:
+    """Named calipers settle the view, but make no outline clearer."""
+    return not found.is_unclear and is_confirmed(screen.showing(index, found.shapes), found.shapes)
+
+
+def _reservation(found: Detection) -> NoMeasurement | None:
+    """Why the engine offers a finding only as a candidate, if it does."""
+    if found.is_unclear:
+        return poor_fit(found.plane)
+    return uncertain_view(found.plane) if found.is_candidate else None
+
+
 def _at_named_calipers(
     screen: Screen, index: int, engine: Engine, plane: Plane | None
 ) -> Detection | None:
@@ -43,7 +55,7 @@ def _at_named_calipers(
         with suppress(NoMeasurement, UsageError):
             engine.check(named.plane)
             found = _detected(screen, index, engine, named.plane, near)
-            if is_confirmed(screen.showing(index, found.shapes), found.shapes):
+            if _is_confirmed(screen, index, found):
                 return found
     return None
 
@@ -63,7 +75,7 @@ def _found(
         raise
     if not screen.markings.calipers:
         return found
-    if is_confirmed(screen.showing(index, found.shapes), found.shapes):
+    if _is_confirmed(screen, index, found):
         return replace(found, is_candidate=False)
     return _at_named_calipers(screen, index, engine, plane) or found
 
@@ -112,10 +124,9 @@ def measure_pane(
     try:
         result = with_values(seen, _checked(shown, index, found), shown.panes[index])
     except NoMeasurement as refusal:
-        return refused(shown, seen, uncertain_view(found.plane) if found.is_candidate else refusal)
-    if refusal_by_calipers := disagreement(shown, found.shapes):
-        return result.as_candidate(refusal_by_calipers)
-    return result.as_candidate(uncertain_view(found.plane)) if found.is_candidate else result
+        return refused(shown, seen, _reservation(found) or refusal)
+    reservation = disagreement(shown, found.shapes) or _reservation(found)
+    return result.as_candidate(reservation) if reservation else result
 
 
 def _is_inset(result: Result, results: list[Result], screen: Screen) -> bool:

@@ -16,7 +16,7 @@ from fetometry.measuring.screens import Screen
 from fetometry.measuring.values import with_values
 from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement, uncertain_view
+from fetometry.model.errors import NoMeasurement, poor_fit, uncertain_view
 from fetometry.model.geometry import Shapes, affine
 from fetometry.model.markings import DrawnLength
 from fetometry.model.scan_notices import StoredNotice
@@ -241,7 +241,8 @@ class _ReviewedScan:
             return automatic
         rescaled = decided_result(decision, screen, automatic)
         if automatic.candidate and rescaled.measurements:  # A scale confirms no view.
-            return rescaled.as_candidate(uncertain_view(automatic.candidate.plane))
+            refusal = poor_fit if automatic.reason == Reason.POOR_FIT else uncertain_view
+            return rescaled.as_candidate(refusal(automatic.candidate.plane))
         return rescaled
 
     def finding_of(self, decision: Decision, undecided: list[Result]) -> Reviewed | None:

@@ -61,6 +61,10 @@ def not_an_image() -> NoMeasurement:
     return NoMeasurement(Reason.DICOM_REPORT, message)
 
 
+def poor_fit(plane: Plane) -> NoMeasurement:
+    return NoMeasurement(Reason.POOR_FIT, scan_notices.POOR_FIT(), plane)
+
+
 def uncertain_view(plane: Plane) -> NoMeasurement:
     return NoMeasurement(Reason.UNCERTAIN_VIEW, scan_notices.UNCERTAIN_VIEW(plane=plane), plane)
 

@@ -12,12 +12,14 @@ from fetometry.engines.net.search import ViewSearch
 from fetometry.engines.protocol import Detection
 from fetometry.model import scan_notices
 from fetometry.model.anatomy import STRUCTURES, Plane
-from fetometry.model.errors import NoMeasurement, UsageError, uncertain_view
+from fetometry.model.errors import NoMeasurement, UsageError, poor_fit, uncertain_view
 from fetometry.model.geometry import Frame, Shapes, enlarged
 from fetometry.model.vocabulary import Criterion, EngineName, Reason
 
 _DOUBTFUL_SHARE = 0.85
 """Of the most doubt that is measured."""
+_SHOWN_SHARE = 1.3
+"""Up to this share a refusal has a candidate, since abnormal anatomy is outlined less clearly."""
 _NO_CONFIDENCE_SURPLUS = -40
 """Keeps the confidence's exponential in range."""
 
@@ -134,18 +136,20 @@ class NetEngine:
         is_candidate = plane is None and self.surplus(found) < 0
         if is_candidate and self.surplus(found) < -tuning.candidate_reach:
             raise _other_view()
-        if not self.is_clear(found):
-            if is_candidate:
-                raise uncertain_view(found.plane)
-            raise NoMeasurement(Reason.POOR_FIT, scan_notices.POOR_FIT(), found.plane)
+        is_unclear = not self.is_clear(found)
+        if is_unclear and is_candidate:
+            raise uncertain_view(found.plane)
+        if found.doubt > _SHOWN_SHARE * self.model.limits(found.plane).most_doubt:
+            raise poor_fit(found.plane)
         return Detection(
             found.plane,
             self.shapes(found),
             confidence=self._confidence(found),
             subplane=found.subplane(tuning.thresholds.get(Criterion.NO_CEREBELLUM)),
             margins=tuning.margins(found.doubt),
-            is_doubtful=not (is_candidate or self._is_sure(found)),
+            is_doubtful=not (is_candidate or is_unclear or self._is_sure(found)),
             is_candidate=is_candidate,
+            is_unclear=is_unclear,
             quality={
                 criterion: score >= tuning.thresholds[criterion]
                 for criterion, score in found.scores.items()
