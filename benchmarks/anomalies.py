@@ -47,7 +47,8 @@ def warped(frame, shape, from_u, from_v):
     return cv2.remap(frame, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
 
 
-def no_stomach(frame, shape):
+def filled_in(frame, shape):
+    """Whatever is dark within the wall becomes plain tissue."""
     u, v = unit_coordinates(frame, shape)
     core = np.hypot(u, v) < 0.78
     smooth = cv2.GaussianBlur(frame, (0, 0), 0.025 * shape.b)
@@ -73,6 +74,13 @@ def short(frame, shape):
     return warped(frame, shape, u + 0.4 * np.clip(u / 0.1, -1, 1), v), 0.6
 
 
+def broken(frame, shape):
+    """A dark gap across the thigh, as from a fracture or a shadow."""
+    u, v = unit_coordinates(frame, shape)
+    gap = ((np.abs(u - 0.2) < 0.08) & (np.abs(v) < 0.5)).astype(np.float32)
+    return (frame * (1 - 0.9 * cv2.GaussianBlur(gap, (0, 0), 2))).astype(np.uint8), 1
+
+
 def large_heart(frame, shape):
     u, v = unit_coordinates(frame, shape)
     radius = np.hypot(u, v) + 1e-6
@@ -93,15 +101,16 @@ ANOMALIES = {
         "Hydrocephalus": fluid(lambda u, v: (np.hypot(u, v) < 0.85) & (np.abs(v) > 0.04)),
         "Two large ventricles": fluid(_lobes),
         "One hemisphere missing": fluid(lambda u, v: (np.hypot(u, v) < 0.88) & (v > 0.03)),
+        "Solid throughout": filled_in,
     },
     "abdomen": {
         "Ascites, as a ring": fluid(lambda u, v: np.abs(np.hypot(u, v) - 0.775) < 0.095),
         "Ascites, on one side": fluid(lambda u, v: (np.hypot(u, v) < 0.88) & (u + v > 0.1)),
         "A large cyst": fluid(lambda u, v: np.hypot(u - 0.15, v) < 0.5),
         "A double bubble": fluid(_bubbles),
-        "No stomach": no_stomach,
+        "No stomach": filled_in,
     },
-    "femur": {"Bowed": bowed, "Short": short},
+    "femur": {"Bowed": bowed, "Short": short, "Broken": broken},
     "heart": {"Large": large_heart},
 }
 
