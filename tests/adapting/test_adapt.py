@@ -12,6 +12,8 @@ from PIL import Image
 import fetometry
 from fetometry import Plane, UsageError
 from fetometry.adapting import procedure, trials
+from fetometry.adapting.inputs import InputUse, input_of
+from fetometry.adapting.page import _picture
 from fetometry.decisions.decision import Decision, Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.engines.net.model import Model
@@ -101,6 +103,11 @@ def test_neither_the_model_nor_the_page_holds_a_name_or_a_path(report):
     assert Model(report.model).tuning.adaptation.patients == WOMEN
 
 
+def test_a_case_that_a_model_refuses_is_shown_with_its_label(export):
+    (result,) = fetometry.measure(export / "Woman 5" / "femur.png")
+    assert _picture(input_of(result), ours={}).startswith(b"\xff\xd8")
+
+
 def test_an_audit_says_what_an_adapted_model_cannot_see(report, export):
     def is_warned(model):
         notes = fetometry.audit(export / "Woman 5", model=model, workers=1).notes
@@ -166,7 +173,5 @@ def test_with_no_label_at_all_it_says_what_is_needed(scans):
 
 
 def test_the_manual_explains_every_use():
-    from fetometry.adapting.inputs import InputUse
-
     page = (ROOT / "docs/adapting.md").read_text()
     assert [use for use in InputUse if f"`{use}`" not in page] == []

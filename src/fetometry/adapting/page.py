@@ -8,11 +8,14 @@ from fetometry.adapting.figures import Statistic
 from fetometry.adapting.inputs import ADAPTED_MEASURES, PLAINLY_OFF, SiteInput
 from fetometry.adapting.procedure import SiteStudy
 from fetometry.adapting.trials import Attempt
-from fetometry.model.geometry import Shapes, inverse, transformed
+from fetometry.model.geometry import Box, Shapes, inverse, transformed
 from fetometry.model.markings import OperatorCaliper
 from fetometry.model.notices import Reader
-from fetometry.reports.html import picture_base64, templates
+from fetometry.reports.html import templates
+from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.scatter import Scatter, scatter
+from fetometry.results import Result
+from fetometry.scans.scan import Pane
 
 _WORST_SHOWN, _OFF_SHOWN = 6, 12
 _ERROR_RANGE_PERCENT = (-20, 20)
@@ -21,15 +24,21 @@ _LIMITS_SDS = 1.96
 
 @dataclass(frozen=True, slots=True)
 class _Illustration:
-    jpeg_base64: str | None
+    jpeg: bytes | None
     caption: str
 
 
-def _picture(source: SiteInput, ours: Shapes) -> str | None:
+def _picture(source: SiteInput, ours: Shapes) -> bytes | None:
     """The screen as it was left, with its text blacked out, the label and our outline."""
     labels = tuple(OperatorCaliper(shape, px=0) for shape in source.shapes.values())
     shown = replace(source.result, shapes=ours, calipers=labels, candidate=None, measurements={})
-    return picture_base64(shown, shows_operator=True)
+    both = {f"label of the {name}": shape for name, shape in source.shapes.items()} | ours
+
+    def framing(result: Result, pane: Pane) -> Box:
+        return surroundings(replace(result, shapes=both), pane)
+
+    overlay = overlay_of(shown, None, framing, hides_text=True, shows_operator=True)
+    return None if overlay is None else bytes(as_jpeg(overlay))
 
 
 def _case(attempt: Attempt, title: str) -> _Illustration:
