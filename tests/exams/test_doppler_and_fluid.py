@@ -192,3 +192,8 @@ def test_no_unit_is_guessed_for_a_column_that_may_mix_them():
     lines = (f"{n},2026-05-01,30+0,{afi}" for n, afi in enumerate((12, 14, 9, 45, 110), 1))
     rows = of_sheet("id,scan date,GA,AFI", *lines)
     assert column(rows, "AFI_mm") == [None, None, None, None, 110]
+
+
+def test_a_typed_ratio_says_what_its_parts_would_give():
+    exam = fetometry.assess(ac_mm=254, age="30w", values={"UA_PI": 1, "MCA_PI": 0.9, "CPR": 2})
+    assert "CPR would be 0.90 by the other values, but 2.00 was typed." in exam.notes

@@ -46,6 +46,9 @@ REPORTED_AS_ASKED = NoticeKind("reported-values", "{names}: as reported in {orig
 REPORTED_DIFFERS = NoticeKind(
     "reported-differs", "{name} is {reported} in {origin}, but {used} is used."
 )
+CALCULATED_DIFFERS = NoticeKind(
+    "reported-differs", "{name} would be {reported} by the other values, but {used} was typed."
+)
 OPEN_CALIPERS = NoticeKind(
     "bpd-calipers-unknown",
     "BPD {mm:.1f} mm in {origin} is not used, as its calipers are not stated.",
@@ -126,7 +129,10 @@ def _unused_value_notices(exam: Exam) -> Iterator[Notice]:
         if has_open_calipers(unused) and used is None and name not in exam.withheld:
             yield OPEN_CALIPERS(mm=unused.value, origin=origin)
         elif used and _is_far_from(used.value, unused):
-            yield REPORTED_DIFFERS(
+            # Nothing is typed twice, so a typed value that lost to another was calculated.
+            is_calculated = unused.source == used.source == Source.TYPED and not used.is_derived
+            kind = CALCULATED_DIFFERS if is_calculated else REPORTED_DIFFERS
+            yield kind(
                 name=QUANTITIES[name].label,
                 reported=QUANTITIES[name].unit.text(unused.value),
                 origin=origin,

@@ -159,7 +159,8 @@ def read_value(text: str, quantity: Quantity, unit: str, has_decimal_commas: boo
     except UsageError as error:
         raise UsageError(f"It {error}") from error
     if number < 0 or (number == 0 and not quantity.may_be_zero):
-        raise UsageError("It should be above zero. Leave it empty if unknown.")
+        least = "zero or more" if quantity.may_be_zero else "above zero"
+        raise UsageError(f"It should be {least}. Leave it empty if unknown.")
     if not unit and quantity.needs_unit(number):
         raise UsageError(f"{text} may be in either unit. Add (cm) or (mm) to the heading.")
     return round(number * quantity.unit.factors.get(unit, 1), 6)
