@@ -32,9 +32,11 @@ MUTATED = [
 ]
 TESTS = [
     "cohorts/test_cohort.py",
+    "cohorts/test_doubts.py",
     "cohorts/test_edges_*.py",
     "cohorts/test_limits_*.py",
     "cohorts/test_linking.py",
+    "cohorts/test_shared_studies.py",
     "exams",
     "obstetrics/test_obstetrics.py",
     "pacs/step_by_step",
