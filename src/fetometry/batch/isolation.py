@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeAlias
 
 from fetometry.batch.job import HEARTBEAT, Job, Task
 from fetometry.batch.launching import worker_process
+from fetometry.batch.starving import StarvationClock
 from fetometry.model import scan_notices
 from fetometry.model.bugs import InternalError, describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
@@ -23,6 +24,7 @@ Outcome: TypeAlias = "list[Result] | NoMeasurement"
 
 _START_TIMEOUT_S = 600
 _EXIT_TIMEOUT_S = 5
+_NEGLIGIBLE_STARVATION_S = 0.05
 _ENDED = object()
 """Follows a worker's last reply."""
 _STOPPING_SIGNALS = {signal.SIGTERM, getattr(signal, "SIGKILL", signal.SIGTERM)}
@@ -49,18 +51,19 @@ def _cause_of_exit(status: int) -> NoMeasurement:
 
 
 class Worker:
-    """Serves one thread at a time. It starts loading its model as soon as it is made."""
+    """Measures for one thread at a time. It starts loading its model as soon as it is made."""
 
     def __init__(self, job: Job, threads: int) -> None:
         self._job = job
         self._threads = threads
         self._is_closed = False
+        self._model_id: str | None = None
         self._start()
 
     def _start(self) -> None:
         self._process = worker_process()
         self._replies: SimpleQueue[object] = SimpleQueue()
-        self._model_id: str | None = None
+        self._is_loaded = False
         pipe = self._process.stdout
         threading.Thread(target=_relay, args=(pipe, self._replies), daemon=True).start()
         self._send((self._job, self._threads))
@@ -71,27 +74,66 @@ class Worker:
             pickle.dump(message, self._process.stdin)
             self._process.stdin.flush()
 
+    def _next_message(self, timeout_s: float) -> object:
+        """The time that other programs keep it from the processor is given back to it."""
+        starvation, left_s = StarvationClock(self._process.pid), timeout_s
+        while True:
+            try:
+                return self._replies.get(timeout=left_s)
+            except Empty:
+                left_s = starvation.lap_s()
+                if left_s < _NEGLIGIBLE_STARVATION_S:
+                    raise
+
     def _receive(self, timeout_s: float) -> Any:
         """The next reply. Raises `Empty` after a silence, or the error that stopped the worker."""
-        reply = self._replies.get(timeout=timeout_s)
+        reply = self._next_message(timeout_s)
         while reply is HEARTBEAT:
-            reply = self._replies.get(timeout=timeout_s)
+            reply = self._next_message(timeout_s)
         if isinstance(reply, Exception) and not isinstance(reply, NoMeasurement):
             self._replies.put(reply)  # It has stopped, and would say the same again.
             raise reply
         return reply
 
+    def _exit_status(self) -> int:
+        with suppress(TimeoutExpired):
+            self._process.wait(_EXIT_TIMEOUT_S)
+        return self._process.returncode or 0
+
+    def _loads_model(self) -> bool:
+        """Waits for its first reply. False if it was killed or closed, which is no fault of its."""
+        if self._is_loaded:
+            return True
+        try:
+            reply = self._receive(_START_TIMEOUT_S)
+        except Empty:
+            raise UsageError(
+                f"A worker process did not start in {_START_TIMEOUT_S} s. Try again."
+            ) from None
+        if isinstance(reply, str):
+            self._model_id, self._is_loaded = reply, True
+            return True
+        self._replies.put(_ENDED)  # For whoever asks next.
+        status = self._exit_status()
+        if self._is_closed or -status in _STOPPING_SIGNALS:
+            return False
+        raise UsageError(
+            f"A worker process failed as it started, with status {status}. "
+            "Try again and, if that does not help, reinstall fetometry."
+        )
+
     @property
     def model_id(self) -> str:
-        """Waits until the model is loaded. Raises `UsageError` if it cannot be."""
+        """Waits until the model is first loaded. Raises `UsageError` if it cannot be.
+
+        From then on any thread may ask, even during a restart, as no reply is read for it.
+        """
         if self._model_id is None:
-            reply = self._receive(_START_TIMEOUT_S)
-            if not isinstance(reply, str):
-                raise UsageError(
-                    "A worker process ended as it started, perhaps for lack of memory. "
-                    "Read the scans again and, if that does not help, reinstall fetometry."
-                )
-            self._model_id = reply
+            self._loads_model()
+        if self._model_id is None:
+            raise UsageError(
+                "A worker process was stopped as it started, perhaps for lack of memory. Try again."
+            )
         return self._model_id
 
     def _next_outcome(self) -> tuple[Outcome, bool]:
@@ -103,13 +145,12 @@ class Worker:
             return NoMeasurement(Reason.TIMED_OUT, notice), False
         if reply is not _ENDED:
             return reply, True
-        with suppress(TimeoutExpired):
-            self._process.wait(_EXIT_TIMEOUT_S)
-        return _cause_of_exit(self._process.returncode or 0), False
+        return _cause_of_exit(self._exit_status()), False
 
     def _measure_until_lost(self, tasks: list[Task]) -> list[Outcome]:
         """All are sent at once, so that it never waits. A crash costs the one that it was at."""
-        _ = self.model_id  # Its first reply must be out of the way.
+        if not self._loads_model():
+            return [NoMeasurement(Reason.CRASHED, scan_notices.WORKER_KILLED())]
         self._send(tasks)
         outcomes = []
         for _task in tasks:

@@ -28,7 +28,7 @@ from fetometry.scans.origin import Origin
 
 _HEARTBEAT_S = 0.25
 _BACKGROUND_NICENESS = 10
-_LOWEST_GROUP_PRIORITY = b"19"
+"""About a tenth of a share of the processor. At 19, a busy computer would hardly measure at all."""
 _TRIES_TO_YIELD, _PAUSE_BETWEEN_TRIES_S = 20, 0.1
 """Linux takes one change of a group's priority from users in that time."""
 _STDOUT, _STDERR = 1, 2
@@ -84,7 +84,7 @@ def _yield_the_processor() -> None:
     # Linux shares the processor among sessions first, and this is a session of its own.
     with suppress(OSError), open("/proc/self/autogroup", "r+b", buffering=0) as group:
         for _ in range(_TRIES_TO_YIELD):
-            if group.write(_LOWEST_GROUP_PRIORITY):
+            if group.write(b"%d" % _BACKGROUND_NICENESS):
                 return
             time.sleep(_PAUSE_BETWEEN_TRIES_S)
 
@@ -110,7 +110,7 @@ def _serve(parent: _Parent) -> None:
     while True:
         for task in parent.request():
             _answer(parent, measurer, job, task)
-            # Not before the first file, which loads code and would time out on a busy computer.
+            # Not before the first file, which loads code and which the user is waiting for.
             if must_yield:
                 _yield_the_processor()
                 must_yield = False
