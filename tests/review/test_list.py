@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry.review.searching import searchable, words_in
-from tests.review.scenes import line
+from tests.review.scenes import BLANK, line
 from tests.review.serving import Served, served
 from tests.review.support import call, edit, edit_exam, stored, undo, write_patients
-from tests.support import phantom, save_png
+from tests.support import dicom, phantom, save_dicom, save_png
 
 
 def accept_all(link):
@@ -111,6 +111,9 @@ def test_dates_typed_at_two_visits_say_where_each_was_typed():
         "folder,patient_id,scan_date,lmp\nfirst,1,2026-06-15,2025-12-26\nsecond,1,2026-07-15,\n"
     )
     link = served("export", visits="visits.csv")
+    second = stored(link, "2026-07-15")
+    assert second["detail"].endswith("sheet line 3, 1, 2026-07-15")
+    assert second["lmp_in_force"] == "2025-12-26"
 
     def notes_after(visit, lmp):
         edit_exam(link, "SetDates", visit, dated_by="lmp", when=lmp, scan_date="")
@@ -120,6 +123,16 @@ def test_dates_typed_at_two_visits_say_where_each_was_typed():
     contradicted = notes_after("second", "2026-01-29")
     assert "typed at the visit of 15 Jun 2026" in contradicted
     assert "none of those stands" in contradicted
+
+
+def test_without_a_sheet_an_exam_tells_of_a_date_that_was_typed_at_her_other_visit():
+    for study, patient, day in (("1", "7", "0515"), ("2", "7", "0615"), ("3", "8", "0715")):
+        scan = dicom(BLANK, study=study, PatientID=patient, StudyDate=f"2026{day}")
+        save_dicom(Path("export", study), scan)
+    link = served("export")
+    edit_exam(link, "SetDates", "2026-05", dated_by="lmp", when="2026-01-01", scan_date="")
+    notes = [stored(link, month)["other_dates"] for month in ("2026-05", "2026-06", "2026-07")]
+    assert ["her visit of 15 May 2026" in note for note in notes] == [False, True, False]
 
 
 def test_an_age_is_read_under_lmp_and_a_typed_scan_date_is_listed(scans):

@@ -53,8 +53,14 @@ def test_a_scale_far_off_the_ruler_is_queried_noted_and_removable_after_a_restar
     _, reply = edit(review.link, "head", "SetScale", line=ALONG_RULER, mm=66.6)
     assert "33% longer" in reply["question"]["text"]
     assert scales(path) == before
-    edit(review.link, "head", "SetScale", line=ALONG_RULER, mm=66.6, overrules_screen=True)
+    edit(review.link, "head", "SetScale", line=ALONG_RULER, mm=66.6, is_insisted_on=True)
     assert "33% longer" in str(stored(review.start().link)["findings"][0]["notes"])
     assert scales(path) == {"head": 0.222}
     edit(review.link, "head", "RemoveScale")
     assert scales(path) == before
+
+
+def test_centimetres_that_are_typed_as_millimetres_are_queried():
+    link = served(save_png(Path("head.png"), HEAD))
+    _, reply = edit(link, "head", "SetScale", line=ALONG_RULER, mm=5)
+    assert "9 mm high" in reply["question"]["text"]

@@ -50,7 +50,7 @@ _WHY_LOST = {
 _REMEDIES = {
     Objection.OTHER_CALENDAR: (
         "Give --scan-date and the date of the pregnancy from one source.",
-        "Type both the scan date and the date of the pregnancy.",
+        "If the exam has no age, type both the scan date and the date of the pregnancy.",
     ),
     Objection.NOT_OF_VISIT: ("Give the day on which it was measured.", ""),
     Objection.NO_SCAN_DATE: ("Give --scan-date.", "Type it under Scan date."),
@@ -65,7 +65,7 @@ LOST_TO_NONE = NoticeKind(
     "date-replaced", f"{_NOT_USED}: other dates come before it, though none of those stands."
 )
 TYPED_AT_OTHER_VISIT = NoticeKind(
-    "dated-at-other-visit", "The {method} was typed in review, at the visit of {day}."
+    "dated-at-other-visit", "The {method}{stated} was typed in review, at the visit of {day}."
 )
 IMPOSSIBLE_DATES = NoticeKind(
     "impossible-dates",
@@ -159,7 +159,8 @@ def claim_notices(exam: Exam) -> Iterator[Notice]:
         yield lost_notice(lost, exam.dates, exam.scan_date)
     winner = exam.dates.winner
     if winner and (visit := _other_visit_of(winner, exam.scan_date)):
-        yield TYPED_AT_OTHER_VISIT(method=winner.method_label, day=_day_text(visit))
+        stated = f" ({_day_text(winner.stated_day)})" if winner.stated_day else ""
+        yield TYPED_AT_OTHER_VISIT(method=winner.method_label, stated=stated, day=_day_text(visit))
     if exam.dating is None:
         yield from _why_undated(exam)
     elif exam.dating.is_from_this_scan:

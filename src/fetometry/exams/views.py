@@ -27,7 +27,7 @@ ODD = NoticeKind("odd-view", "it lies {gap:.0%} from the other views")
 ODD_VIEWS = NoticeKind(
     "odd-views", "{name} {values} is not used, as most views agree on {agreed:.4g}."
 )
-_SORT_ON_PAGE = "Use Fetus or Exam on each scan, or choose the view that counts."
+_SORT_ON_PAGE = "Use Fetus or Other patient on each scan, or choose the view that counts."
 UNASSIGNED = NoticeKind(
     ConflictCode.UNASSIGNED_SCANS,
     "There is more than one fetus, and nothing says which these scans show.",

@@ -16,6 +16,7 @@ from fetometry.obstetrics.chart_file import Chart
 from fetometry.review.worklist import UNREAD, Worklist
 from fetometry.services.exam import assess_groups, holds_for_all
 from fetometry.services.options import Options
+from fetometry.sources.sheets.visit import Visit
 from fetometry.sources.typed import Stated
 
 MAX_EXAM_SCANS = 500
@@ -37,12 +38,18 @@ def _check_is_an_exam(group: Group) -> None:
         raise UsageError("All of this exam's scans have moved to other exams.")
 
 
+def _row_text(visit: Visit) -> str:
+    cells = [f"sheet line {visit.line}", visit.patient_id, str(visit.scan_date or "")]
+    return ", ".join(filter(None, cells))
+
+
 class Assessor:
     def __init__(
         self, worklist: Worklist, options: Options, stated: Stated, study: Study | None
     ) -> None:
         self._worklist, self.options, self._stated, self._study = worklist, options, stated, study
         self._pregnancies: dict[ExamKey, tuple[Study, set[ExamKey]]] = {}
+        self._rows: dict[ExamKey, str] = {}
         self._next_linking_at = 0.0
 
     def link_now_and_then(self) -> dict[ExamKey, list[Exam]]:
@@ -61,11 +68,22 @@ class Assessor:
             pregnancies |= dict.fromkeys(keys, (cohort.study_of(entries[0].pregnancy), keys))
         self._pregnancies = pregnancies
         self._next_linking_at = started + max(1, _IDLE_SHARE * (time.monotonic() - started))
-        exams = defaultdict(list)
+        exams, rows = defaultdict(list), {}
         for entry in (entry for entry in cohort.entries if not entry.match.fault):
             for group in entry.match.groups:
                 exams[group.key].append(entry.exam)
+                if entry.match.visit:
+                    rows[group.key] = _row_text(entry.match.visit)
+        self._rows = rows
         return exams
+
+    @property
+    def has_sheet(self) -> bool:
+        return self._study is not None
+
+    def row_of(self, key: ExamKey) -> str:
+        """Which row of the sheet an exam has taken, in words. Empty if none."""
+        return self._rows.get(key, "")
 
     def _by_sheet(self, group: Group, chart: Chart) -> tuple[list[Exam], list[Exam]] | None:
         if self._study is None or (linked := self._pregnancies.get(group.key)) is None:

@@ -13,6 +13,7 @@ from fetometry.exams.grouping import ExamKey, Group
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
 from fetometry.review.assessor import Assessor
+from fetometry.review.dated_visits import DatedVisits
 from fetometry.review.outstanding import Outstanding, outstanding_in
 from fetometry.review.searching import searchable, words_in
 from fetometry.review.worklist import UNREAD, Worklist
@@ -82,8 +83,10 @@ class Listed:
 
     @property
     def concern(self) -> str:
-        if self.urgency == Urgency.NONE or self.outstanding.is_done:
+        if self.outstanding.is_done:
             return ""
+        if self.urgency == Urgency.NONE:
+            return self.outstanding.lack or ""
         return self.urgency.name.lower().replace("_", " ")
 
 
@@ -94,6 +97,7 @@ class ExamIndex:
         self._listed: dict[str, Listed] = {}
         self._in_order: list[Listed] | None = None
         self.keys: dict[str, ExamKey] = {}
+        self.dated_visits = DatedVisits()
         self._updated_at = 0.0
 
     def update_now_and_then(self) -> None:
@@ -116,6 +120,7 @@ class ExamIndex:
         outstanding = outstanding_in(items, exams, group.saved)
         before = self._listed.pop(key.id, None)
         self.keys[key.id] = key
+        self.dated_visits.take_up(group)
         if not items:
             self._in_order = None
             return outstanding
@@ -126,6 +131,7 @@ class ExamIndex:
         if before and before.files >= len(items):
             rank = before.rank
         name, detail = names_of(key, group.results, group.saved)
+        detail = " · ".join(filter(None, [detail, printable(self._assessor.row_of(key))]))
         text = searchable(f"{name} {detail}")
         listed = Listed(key.id, name, detail, urgency, outstanding, rank, len(items), text)
         self._listed[key.id] = listed

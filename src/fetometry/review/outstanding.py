@@ -25,12 +25,12 @@ class Lack(StrEnum):
 
 
 ADVICE = {
-    Lack.CONFLICT: "A conflict withholds values. Choose the view that counts, sort the scans by "
-    "fetus or exam, or type the value.",
+    Lack.CONFLICT: "A conflict withholds values. Its cause and its remedy stand below, in red.",
     Lack.UNCONFIRMED: "A value is unconfirmed. Confirm, correct or reject its view, or type it.",
     Lack.NO_SCALE: "Some scans have no scale. Use Set scale on each, or type their values.",
-    Lack.UNREAD_FILES: "Some files could not be read. Export them again, or type their values.",
-    Lack.NO_WEIGHT: "There is no weight, and no CRL. Look through all the scans for the missing "
+    Lack.UNREAD_FILES: "Some files could not be read, and each says why. Have them read again, "
+    "export them anew, or type their values.",
+    Lack.NO_WEIGHT: "A fetus has no weight and no CRL. Look through all the scans for its missing "
     "views, or type their values.",
 }
 

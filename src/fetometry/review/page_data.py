@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fetometry.decisions.decision import GivenPatient, SavedDates
 from fetometry.exams.exam import Exam
 from fetometry.model.anatomy import Plane
+from fetometry.model.claims import DatingMethod
 from fetometry.model.notices import Reader
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Quantity
@@ -129,6 +130,11 @@ def _chart(history: Sequence[Exam], exams: Sequence[Exam]) -> Record | None:
     return {"title": plot.title, "svg": str(draw(plot))}
 
 
+def _lmp_in_force(exams: Sequence[Exam]) -> str:
+    winner = exams[0].dates.winner if exams else None
+    return str(winner.stated_day or "") if winner and winner.method == DatingMethod.LMP else ""
+
+
 def assessment(
     exams: Sequence[Exam], history: Sequence[Exam], problem: str | None = None
 ) -> Record:
@@ -137,6 +143,7 @@ def assessment(
         "fetuses": list(map(_fetus, exams)),
         "discordance": _discordance(exams),
         "chart": _chart(history, exams),
+        "lmp_in_force": _lmp_in_force(exams),
         "problem": problem,
     }
 

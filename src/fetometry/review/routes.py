@@ -26,7 +26,7 @@ from fetometry.review.edits.applying import changes_of
 from fetometry.review.edits.changes import OpenExam, Question
 from fetometry.review.edits.history import History
 from fetometry.review.edits.kinds import AnyEdit, Draw, DrawLength, NamePatient
-from fetometry.review.index import ExamIndex, Listed, names_of
+from fetometry.review.index import ExamIndex, Listed
 from fetometry.review.worklist import PARTS, Item, Worklist
 from fetometry.serialising import Record, from_plain
 from fetometry.services.options import Options
@@ -147,18 +147,23 @@ class Api:
             opened = self._opened(key)
             group = opened.group
             exams, assessment = self._assessment(group, self.chart_named(request))
-            name, detail = names_of(key, group.results, group.saved)
+            outstanding = self._index.relist(group, exams)
+            listed = self._index.listed(key)
+            other_dates = (
+                "" if self._assessor.has_sheet else self._index.dated_visits.note_for(group)
+            )
             return {
                 "id": key.id,
-                "name": name,
-                "detail": detail,
+                "name": listed.name if listed else "",
+                "detail": listed.detail if listed else "",
                 "stamp": self._worklist.stamp_of(group),
-                "left": page_data.left_to_do(self._index.relist(group, exams)),
+                "left": page_data.left_to_do(outstanding),
                 "findings": finding_data.findings(opened.items, exams),
                 "patient": page_data.given_patient(opened.items),
                 "dates": page_data.typed_dates(opened.saved),
                 "typed": page_data.typed_values(opened.saved),
                 "header_date": str(key.scan_date or ""),
+                "other_dates": other_dates,
                 **self._parts(key),
                 **assessment,
             }

@@ -37,6 +37,7 @@ def test_draw_draws_the_plane_that_was_asked_for_and_never_the_models_guess(read
     reader.click("[data-plane=abdomen]")
     reader.press("Escape")
     reader.click("[data-action=draw]")
+    reader.press("2", "d")
     reader.sees("#tool", "Drawing the abdomen")
     reader.draw(250)
     reader.sees("#calipers", "abdomen")
@@ -103,13 +104,12 @@ def test_a_refused_shape_is_neither_accepted_nor_hidden_by_a_hurried_key(reader,
 def test_a_tool_is_cancelled_by_touch_and_the_next_drag_pans(reader):
     link = served(grey_scan())
     reader.open(link)
-    for cancelling in ("[data-action=cancel]", "[data-action=draw]"):
-        reader.page.tap("[data-plane=femur]")
-        reader.sees("#tool", "Drawing the femur")
-        reader.page.tap(cancelling)
-        left, _ = reader.on_image(0, 0)
-        reader.draw(60)
-        assert reader.on_image(0, 0)[0] == pytest.approx(left + 60, abs=1)
+    reader.page.tap("[data-plane=femur]")
+    reader.sees("#tool", "Drawing the femur")
+    reader.page.tap("[data-action=cancel]")
+    left, _ = reader.on_image(0, 0)
+    reader.draw(60)
+    assert reader.on_image(0, 0)[0] == pytest.approx(left + 60, abs=1)
     assert reviews(link) == [None]
 
 

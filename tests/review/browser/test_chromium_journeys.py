@@ -51,8 +51,9 @@ def test_an_exam_is_corrected_dated_and_reported_as_by_the_command(reader):
         assert reader.download("[data-report=sr]")[1].startswith(b"\0" * 128 + b"DICM")
         reader.page.fill("#search", "ann")
         expect(reader.page.locator(".row")).to_have_count(1)
-        reader.go(exam="Anna")
-        reader.press("a", "a", "a", "a")
+        reader.press("Enter")
+        reader.sees("#name", "Anna")
+        reader.press("Escape", "a", "a", "a", "a")
         reader.sees("#progress", "All done")
 
 
@@ -66,7 +67,10 @@ def test_the_pdf_buttons_give_the_exam_and_the_pregnancy_with_its_own_comment(re
     reader.page.click("#comment")
     reader.page.keyboard.type("Rescan at 5 x 2 weeks.")
     assert reviews(link, "Anna") == [None] * 4
+    may_reload = "dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    assert not reader.page.evaluate(may_reload)
     unnamed = text_of("pdf")
+    assert reader.page.evaluate(may_reload)
     assert ("Rescan at 5 x 2 weeks." in unnamed, "Anna" in unnamed) == (True, False)
     reader.go(exam="Berta")
     assert "Rescan" not in text_of("pdf")

@@ -112,7 +112,7 @@ class DrawLength(PlaceEdit, frozen=True):
 class SetScale(PlaceEdit, frozen=True):
     line: Segment
     mm: float
-    overrules_screen: bool = False
+    is_insisted_on: bool = False
 
 
 class RemoveScale(PlaceEdit, frozen=True): ...

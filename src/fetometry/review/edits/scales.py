@@ -14,8 +14,11 @@ from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Segment, Shapes
 from fetometry.review.edits.changes import Changes, OpenScan, Question, check_pane, decision_on
 from fetometry.review.edits.kinds import PlaceEdit, RemoveScale, SetScale
+from fetometry.scans.scan import Pane
 
 _POSSIBLE_MM_PER_PIXEL = (1e-3, 10)
+_USUAL_DEPTH_MM = (30, 400)
+"""From a close-up of the neck to a whole screen. Centimetres typed as millimetres fall below."""
 _SHORTEST_LINE_PX = 20
 """On a shorter line, a slip of one pixel is over 5%."""
 
@@ -46,6 +49,17 @@ def _mm_per_pixel(edit: SetScale) -> float:
     return edit.mm / length_px
 
 
+def _doubt_about(mm_per_pixel: float, pane: Pane) -> str | None:
+    gap = gap_from_screen(mm_per_pixel, pane)
+    if abs(gap) > MOST_MISFIT:
+        return gap_notice(gap).text()
+    depth_mm = pane.box.height * pane.aspect * mm_per_pixel
+    least_mm, most_mm = _USUAL_DEPTH_MM
+    if not least_mm <= depth_mm <= most_mm:
+        return f"That makes the picture {depth_mm:.0f} mm high. Is the distance in millimetres?"
+    return None
+
+
 def set_scale(scan: OpenScan, edit: SetScale) -> Changes:
     """For the open pane, wherever the line lies: two panes may share one ruler."""
     shapes = _shapes_at(scan, edit)
@@ -55,10 +69,9 @@ def set_scale(scan: OpenScan, edit: SetScale) -> Changes:
     if not can_be_scaled(pane):
         raise UsageError("This scan has its scale already.")
     mm_per_pixel = _mm_per_pixel(edit)
-    gap = gap_from_screen(mm_per_pixel, pane)
-    if abs(gap) > MOST_MISFIT and not edit.overrules_screen:
-        answers = {"Use my scale all the same": {"overrules_screen": True}}
-        raise Question(gap_notice(gap).text(), answers)
+    doubt = _doubt_about(mm_per_pixel, pane)
+    if doubt and not edit.is_insisted_on:
+        raise Question(doubt, {"Use my scale all the same": {"is_insisted_on": True}})
 
     line = scan.stored({"line": edit.line})["line"]
     assert isinstance(line, Segment)

@@ -1,6 +1,7 @@
 // The exam page starts here: it wires the controls to their actions, and follows the server.
 
 import { act, brightenBy } from "./exam/actions.js";
+import { hasUnissuedComment } from "./exam/comments.js";
 import { byId, input, select } from "./exam/dom.js";
 import { fetchList, follow } from "./exam/following.js";
 import { unsavedForms, watchForms } from "./exam/forms.js";
@@ -39,6 +40,11 @@ function watchList() {
   const onlyLeft = input("only-left");
   search.addEventListener("input", () => filterList({ search: search.value }));
   onlyLeft.addEventListener("change", () => filterList({ onlyLeft: onlyLeft.checked }));
+  search.addEventListener("keydown", async ({ key }) => {
+    if (key !== "Enter") return;
+    await fetchList();
+    if (state.list?.found === 1) act("openExam", { exam: state.list.exams[0].id });
+  });
   let firstAskedFor = 0;
   byId("list").addEventListener("scroll", () => {
     if (firstRowWanted() !== firstAskedFor) fetchList();
@@ -77,7 +83,7 @@ function watchChart() {
 function warnOfLoss(event) {
   saveNudges();
   const isSaving = state.saving.length > 0 || state.status === "Saving…";
-  if (state.exam && (isSaving || unsavedForms())) event.preventDefault();
+  if (state.exam && (isSaving || unsavedForms() || hasUnissuedComment())) event.preventDefault();
 }
 
 let listedFor = "";

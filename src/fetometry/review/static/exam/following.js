@@ -15,12 +15,21 @@ const FIRST_POLL_MS = 40;
 /** A small folder is measured within this time, so its most doubtful exam is the first shown. */
 const FIRST_EXAM_WAIT_MS = 600;
 const OTHER_TAB = "This exam was changed in another tab. It is now shown as it is saved.";
+const STARTED_ANEW = "The review has started anew. Load this page again to go on.";
 const AWAITED = "The exam of this link is not measured yet. It opens as soon as it is.";
 const UNKNOWN = "The exam of this link is not among these scans.";
 
 let listRequests = 0;
+let wasReloadAsked = false;
 /** What the address names, until that is open or the reader has opened something else. */
 let linked = { id: "", file: 0, finding: 0, visit: 0 };
+
+/** The reader may refuse, to copy what is not saved, and must not be asked at every poll. */
+function reloadOnce() {
+  update({ outage: STARTED_ANEW });
+  if (!wasReloadAsked) location.reload();
+  wasReloadAsked = true;
+}
 
 export async function fetchList() {
   listRequests += 1;
@@ -29,7 +38,7 @@ export async function fetchList() {
   try {
     /** @type {ExamList} */
     const list = await json(`exams?${new URLSearchParams({ ...listQuery(), ...place })}`);
-    if (state.list && list.run !== state.list.run) location.reload();
+    if (state.list && list.run !== state.list.run) reloadOnce();
     else if (request === listRequests) update({ list, outage: "" });
   } catch (error) {
     update({ outage: textOf(error) });
@@ -45,7 +54,7 @@ function isIdleOn(shown) {
 /** New scans of the open exam, and what another tab has saved. It never holds up the reader. */
 async function catchUp() {
   const shown = state.exam;
-  if (!shown || !isIdleOn(shown)) return;
+  if (!shown || !isIdleOn(shown) || state.outage === STARTED_ANEW) return;
   /** @type {Exam | null} */
   const exam = await json(examPath()).catch(() => null);
   if (!exam || !isIdleOn(shown)) return;

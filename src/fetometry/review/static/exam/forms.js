@@ -4,7 +4,7 @@
 
 import { NO_REPLY, REFUSED, statusOf, textOf } from "./api.js";
 import { ask } from "./asking.js";
-import { byId, input, select } from "./dom.js";
+import { byId, input, select, showText } from "./dom.js";
 import { save } from "./saving.js";
 import { opened, state, update } from "./state.js";
 import { onExam } from "./turns.js";
@@ -14,8 +14,6 @@ import { vocabulary } from "./vocabulary.js";
 const TITLES = { dates: "the dates", typing: "the typed value", patient: "the patient's name" };
 const FORM_NAMES = /** @type {FormName[]} */ (Object.keys(TITLES));
 
-/** The comments of the exams that were open before. Each is about one patient. */
-const comments = new Map();
 let shownExamId = "";
 /** How many saves of each form are under way. */
 const sending = { dates: 0, typing: 0, patient: 0 };
@@ -138,9 +136,6 @@ function drawTyping(exam) {
 export function drawForms(exam) {
   const isOtherExam = exam.id !== shownExamId;
   if (isOtherExam) {
-    const comment = byId("comment", HTMLTextAreaElement);
-    comments.set(shownExamId, comment.value);
-    comment.value = comments.get(exam.id) ?? "";
     form("typing").reset();
     shownExamId = exam.id;
   }
@@ -148,6 +143,9 @@ export function drawForms(exam) {
   fill("patient", exam.patient, isOtherExam);
   form("patient").hidden = !exam.part;
   input("scan-date").placeholder = exam.header_date || "YYYY-MM-DD";
+  const isLmp = select("dated-by").value === "lmp";
+  input("when").placeholder = (isLmp && exam.lmp_in_force) || "YYYY-MM-DD or 20w3d";
+  showText("other-dates", exam.other_dates);
   drawTyping(exam);
   for (const name of FORM_NAMES) byId(`${name}-refusal`).textContent = state.refusals[name] ?? "";
 }

@@ -2,6 +2,7 @@
 
 /** @import { Exam } from "./types.js" */
 
+import { showCommentOf } from "./comments.js";
 import { byId, showText } from "./dom.js";
 import { drawForms, unsavedForms } from "./forms.js";
 import { drawAssessment } from "./panels/assessment.js";
@@ -52,6 +53,7 @@ export function render() {
     return;
   }
   drawForms(exam);
+  showCommentOf(exam.id);
   drawHeader(exam);
   drawViews();
   drawFinding();

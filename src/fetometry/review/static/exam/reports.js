@@ -2,7 +2,8 @@
 
 import { download } from "../start/downloading.js";
 import { textOf } from "./api.js";
-import { byId, input } from "./dom.js";
+import { commentForReport } from "./comments.js";
+import { input } from "./dom.js";
 import { unsavedForms } from "./forms.js";
 import { reload } from "./showing.js";
 import { examPath, opened, state, update } from "./state.js";
@@ -12,7 +13,7 @@ import { inTurn, onExam } from "./turns.js";
 function reportPath(kind, fetus) {
   return examPath(`/report/${kind}`, {
     fetus,
-    comment: byId("comment", HTMLTextAreaElement).value,
+    comment: commentForReport(),
     ...(input("identify").checked && { identify: "1" }),
     stamp: opened().exam.stamp,
   });

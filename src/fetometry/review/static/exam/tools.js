@@ -19,28 +19,28 @@ const MM_PER_UNIT = { mm: 1, cm: 10 };
 export const cancel = () => update({ ...EMPTY_HANDED, message: "" });
 
 /**
- * Asking for the tool in hand puts it down again.
+ * A plane that finds nothing has taken up its tool already, so asking again must not put it down.
  * @param {string} name
  */
-function toggle(name) {
-  update({ ...EMPTY_HANDED, message: "", tool: state.tool === name ? null : name });
+function takeUp(name) {
+  if (state.tool !== name) update({ ...EMPTY_HANDED, message: "", tool: name });
 }
 
 async function askWhatToDraw() {
   const answers = vocabulary.drawables.map(({ title, name }) => [capitalised(title), name]);
   const name = await ask("What do you want to draw?", Object.fromEntries(answers));
-  if (name) update({ ...EMPTY_HANDED, message: "", tool: name });
+  if (name) takeUp(name);
 }
 
 export const drawAnything = () => onScan(askWhatToDraw);
 
 /** @param {string} name */
-export const drawNamed = (name) => checkEditable() && toggle(name);
+export const drawNamed = (name) => checkEditable() && takeUp(name);
 
 export function drawUsual() {
   onScan(() => {
     const drawable = usualDrawable();
-    return drawable ? toggle(drawable.name) : askWhatToDraw();
+    return drawable ? takeUp(drawable.name) : askWhatToDraw();
   });
 }
 

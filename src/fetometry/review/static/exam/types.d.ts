@@ -124,6 +124,8 @@ export type Exam = {
   dates: { dated_by: string; when: string; scan_date: string };
   typed: { quantity: string; fetus: string | null; text: string }[];
   header_date: string;
+  lmp_in_force: string;
+  other_dates: string;
   problem: string | null;
 };
 
