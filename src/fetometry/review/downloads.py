@@ -136,7 +136,8 @@ class Downloads:
         options, content = _render_options(request), io.BytesIO()
         with ZipFile(content, "w") as archive:
             for exam in self._all_exams(request):
-                stem = _file_name(exam.name, exam.id or "none", options)
+                day = exam.fetuses[0].scan_date if exam.fetuses else None
+                stem = _file_name(f"{exam.name} {day or ''}", exam.id or "none", options)
                 if exam.problem:
                     archive.writestr(f"{stem}.txt", encoded(exam.problem))
                 else:

@@ -76,6 +76,7 @@ class OpenExport:
             "measured": len(self.worklist.items),
             "total": self.worklist.total,
             "skipped": self.inputs.run.batch.walk.skipped,
+            "unread": self.worklist.unread_count,
             "is_done": self.api.is_done,
             "failure": self.worklist.failure,
         }

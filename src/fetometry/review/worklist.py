@@ -21,7 +21,7 @@ from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
 from fetometry.model.bugs import describe_bug
 from fetometry.model.errors import NoMeasurement, UsageError
-from fetometry.model.vocabulary import Reason
+from fetometry.model.vocabulary import Reason, Status
 from fetometry.results import Result
 from fetometry.scans.header import hashed
 from fetometry.scans.reading import read
@@ -70,6 +70,7 @@ class Worklist:
     ) -> None:
         self.total, self.store, self.scales, self.settings = total, store, scales, settings
         self.items: list[Item] = []
+        self.unread_count = 0
         self.is_done = False
         self.failure: str | None = None
         self.lock = threading.RLock()
@@ -109,6 +110,8 @@ class Worklist:
                 item.findings = [Reviewed(item.automatic[0].failed(failure))]
         with self.lock:
             self.items.append(item)
+            if item.results[0].status == Status.ERROR:
+                self.unread_count += 1
             self._copies[item.content].append(item)
             self._place(item)
             if item.content and len(self._copies[item.content]) > 1:

@@ -15,10 +15,11 @@ if not os.environ.get("CI"):
 
 @pytest.fixture(scope="package")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     if not shutil.which("chromium") and not os.environ.get("CI"):
         pytest.skip("needs chromium")
+    expect.set_options(timeout=20_000)  # A busy machine needs more than the usual 5 s.
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

@@ -103,7 +103,7 @@ class Reader:
         return float(shown.inner_text().split()[0])
 
     def sees(self, selector, text):
-        expect(self.page.locator(selector)).to_contain_text(text, timeout=15_000)
+        expect(self.page.locator(selector)).to_contain_text(text)
 
     def download(self, selector="#report"):
         with self.page.expect_download() as download:

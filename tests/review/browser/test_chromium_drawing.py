@@ -241,6 +241,7 @@ def test_a_refused_distance_is_retyped_and_no_digit_chooses_a_plane(reader, scan
     reader.settle()
     reader.page.keyboard.type("50\n")
     reader.sees("#values", " mm")
+    reader.page.wait_for_function("() => document.activeElement === document.body")
     reader.press("5")
     reader.sees("#hint", "No field has the focus")
     assert reviews(link) == [None]

@@ -60,9 +60,9 @@ def test_every_exam_of_a_long_list_stays_within_reach_of_scrolling(reader):
     (last,) = review.rows("search=visit-329")
     reader.open(f"{review.link}#{last['id']}")
     reader.sees("#name", "visit-329")
-    expect(reader.page.locator(".row[aria-current=true]")).to_be_in_viewport(timeout=15_000)
+    expect(reader.page.locator(".row[aria-current=true]")).to_be_in_viewport()
     reader.page.evaluate("document.getElementById('list').scrollTop = 0")
-    expect(reader.page.locator(".row:has-text('visit-000')")).to_be_in_viewport(timeout=15_000)
+    expect(reader.page.locator(".row:has-text('visit-000')")).to_be_in_viewport()
 
 
 def test_a_restart_is_no_other_tab_and_a_download_waits_for_it(reader, scans):
@@ -88,4 +88,4 @@ def test_a_stopped_server_shows_with_nothing_pressed_until_it_answers_again(read
     reader.sees("#outage", "has stopped")
     reader.sees("#saved", "Stopped")
     reader.page.unroute_all()
-    expect(reader.page.locator("#outage")).to_be_hidden(timeout=15_000)
+    expect(reader.page.locator("#outage")).to_be_hidden()

@@ -9,6 +9,7 @@ const MEASURING = {
   measured: 1200,
   total: 50_000,
   skipped: 0,
+  unread: 0,
   is_done: false,
   failure: null,
 };
@@ -17,6 +18,7 @@ test("progress tells how far the measuring is, or why it stopped", () => {
   assert.equal(progressText(MEASURING), "Measuring: 1,200 of 50,000 files");
   assert.equal(progressText({ ...MEASURING, total: 1, is_done: true }), "1 file");
   assert.match(progressText({ ...MEASURING, skipped: 2, is_done: true }), /2 documents passed/);
+  assert.match(progressText({ ...MEASURING, unread: 2, is_done: true }), /2 could not be read/);
   assert.equal(progressText({ ...MEASURING, failure: "Stopped." }), "Stopped.");
 });
 

@@ -49,7 +49,7 @@ def test_a_patient_is_named_only_when_that_is_asked_for(session):
         path = f"api/exams/{exam_id}/report/{kind}"
         assert file_name(link, path) == f"exam-{exam_id}{ending}"
         assert file_name(link, f"{path}?identify=1") == f"Müller-Ann-{exam_id}{ending}"
-    for query, name in (("", "exam"), ("?identify=1", "Müller-Ann")):
+    for query, name in (("", "exam"), ("?identify=1", "Müller-Ann-2026-03-02")):
         archive = zipfile.ZipFile(io.BytesIO(call(link, f"api/exam-reports{query}")[1]))
         assert archive.namelist() == [f"{name}-{exam_id}.pdf"]
     assert "ller" not in str(rows_at(link, "api/exam-table.csv"))

@@ -90,8 +90,25 @@ def test_of_a_folder_that_is_open_only_new_files_are_measured(session):
     assert call(session.open(folder), "api/exams")[1]["count"] == 2
     assert [Path(path).parent.name for path in session.measured] == ["Anna", "Berta"]
     assert session.state()["open"][0]["sheet"] == "visits.csv"
+    assert call(first, "api/exams")[1]["count"] == 2
+    session.post(f"exports/{session.state()['open'][0]['token']}/close")
     assert call(first, "api/exams")[0] == 410
     assert fetch(first, "")[0].headers["Location"] == urlsplit(session.link).path
+
+
+def test_a_drops_failed_files_are_read_again_and_its_sheet_can_be_taken_off(session):
+    femur = (write_femur_exams("Anna") / "Anna/femur.dcm").read_bytes()
+    files = {"Anna/femur.dcm": femur, "Anna/cut.dcm": femur[:2000], "v.csv": SHEET.encode()}
+    _, opened = dropped(session, files)
+    link, export = session.finished(opened), f"exports/{opened['token']}"
+    assert session.state()["open"][0]["unread"] == 1
+    assert session.finished(session.post(f"{export}/again")[1]) == link
+    assert [Path(path).name for path in session.measured] == ["cut.dcm", "femur.dcm", "cut.dcm"]
+    assert stored(link)["lmp_in_force"] == "2025-09-15"
+    session.finished(session.post(f"{export}/sheet")[1])
+    assert (session.state()["open"][0]["sheet"], stored(link)["lmp_in_force"]) == ("", "")
+    session.post(f"{export}/close")
+    assert session.copied_files() == []
 
 
 def test_the_recent_list_is_private_keeps_the_sheet_and_forgets(session):

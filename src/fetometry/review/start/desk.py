@@ -9,7 +9,6 @@ from pathlib import Path
 from fetometry.batch.batch import Batch
 from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
-from fetometry.model.vocabulary import Status
 from fetometry.review.application import application, closed_application
 from fetometry.review.background import BackgroundRun
 from fetometry.review.export import ExportInputs, OpenExport
@@ -44,8 +43,7 @@ class DeskEntry:
     @property
     def has_failures(self) -> bool:
         worklist = self.export.worklist
-        has_errors = any(item.automatic[0].status == Status.ERROR for item in worklist.items)
-        return has_errors or worklist.failure is not None
+        return worklist.unread_count > 0 or worklist.failure is not None
 
     @property
     def is_large(self) -> bool:
@@ -100,6 +98,9 @@ class Desk:
     def _open_in_place(self, path: Path) -> DeskEntry | None:
         return next((each for each in self.entries() if each.remembered.path == str(path)), None)
 
+    def _open_scans_at(self, scans: Path) -> DeskEntry | None:
+        return next((each for each in self.entries() if each.scans == scans), None)
+
     def open_sheet(self, sheet: Path, is_copy: bool = False) -> DeskEntry:
         """On its own, as a cohort with no scans."""
         study = self.read_sheet(sheet)
@@ -121,7 +122,7 @@ class Desk:
         """
         name, decisions = scans.name or str(scans), decisions or self._decisions
         stamp = contents.stamp_of_scans(scans, name)
-        earlier = self._open_in_place(scans)
+        earlier = self._open_scans_at(scans)
         if earlier and earlier.stamp == stamp and not earlier.has_failures:
             return self._list(earlier)
         last_sheets = [Path(r.sheet) for r in self._recent.listed() if r.sheet and r.is_of(scans)]
@@ -138,12 +139,13 @@ class Desk:
         except Exception:
             run.close()
             raise
-        remembered = RecentExport(None if copied_to else str(scans))
-        if replaced := self._open_in_place(scans):
-            remembered = replaced.remembered
-            self.close(replaced.token)
+        token, remembered = new_token(), RecentExport(None if copied_to else str(scans))
+        if replaced := self._open_scans_at(scans):  # Its link, and a dropped copy, go on.
+            token, remembered = replaced.token, replaced.remembered
+            replaced.export.close()
+            replaced.inputs.run.close()
         entry = DeskEntry(
-            token=new_token(),
+            token=token,
             export=export,
             remembered=remembered,
             scans=scans,
@@ -152,8 +154,15 @@ class Desk:
         )
         return self._list(entry)
 
-    def use_sheet(self, token: str, study: Study, name: str, path: str | None) -> DeskEntry:
-        """In place of any other sheet. The link stays the same, and nothing is measured again."""
+    def read_again(self, token: str) -> DeskEntry:
+        """For dropped scans too, whose failed files get another try."""
+        entry = self.entry(token)
+        if entry.scans is None:
+            raise UsageError("This sheet has no scans to read again.")
+        return self.open_scans(entry.scans, entry.inputs.copied_to, entry.inputs.decisions)
+
+    def use_sheet(self, token: str, study: Study | None, name: str, path: str | None) -> DeskEntry:
+        """In place of any other, or None for no sheet. The link stays, and nothing is measured."""
         with self._lock:
             old = self.entry(token)
             export = OpenExport(_with_sheet(old.inputs, old.scans, study, name), self._options)
@@ -192,6 +201,8 @@ class Desk:
             self.close(entry.token)
 
 
-def _with_sheet(inputs: ExportInputs, scans: Path | None, study: Study, name: str) -> ExportInputs:
-    whole = replace(study, root=scans, decisions=inputs.decisions)
+def _with_sheet(
+    inputs: ExportInputs, scans: Path | None, study: Study | None, name: str
+) -> ExportInputs:
+    whole = replace(study, root=scans, decisions=inputs.decisions) if study else None
     return replace(inputs, study=whole, sheet_name=name)

@@ -39,7 +39,7 @@ class OpenRequest(Struct):
 
 
 class SheetRequest(Struct):
-    """One of the two is given."""
+    """One of the two is given. With neither, the sheet is taken off."""
 
     path: str = ""
     export: str = ""
@@ -139,6 +139,8 @@ class StartApi:
 
     def sheet(self, request: Request, body: object) -> Record:
         asked, entry = from_plain(body, SheetRequest), self.desk.entry(request.path_params["token"])
+        if entry.scans and not (asked.path or asked.export):
+            return _described(self.desk.use_sheet(entry.token, None, "", None))
         if not asked.export:
             is_offered = Path(asked.path) in entry.offered_sheets
             sheet = Path(asked.path) if is_offered else _sheet_at(asked.path)
@@ -150,6 +152,9 @@ class StartApi:
         entry = self.desk.use_sheet(entry.token, study, alone.inputs.sheet_name, path)
         self.desk.close(alone.token)
         return _described(entry)
+
+    def read_again(self, request: Request, _: object) -> Record:
+        return _described(self.desk.read_again(request.path_params["token"]))
 
     def close(self, request: Request, _: object) -> Record:
         self.desk.close(request.path_params["token"])
@@ -215,6 +220,7 @@ def start_application(api: StartApi) -> Starlette:
             route("POST", "/api/open", api.open),
             route("POST", "/api/demo", api.demo),
             route("POST", export + "/sheet", api.sheet),
+            route("POST", export + "/again", api.read_again),
             route("POST", export + "/close", api.close),
             route("POST", "/api/forget", api.forget),
             route("POST", "/api/drops", api.begin_drop),

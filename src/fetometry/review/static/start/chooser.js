@@ -94,7 +94,11 @@ byId("path-form", HTMLFormElement).onsubmit = (event) => {
 byId("up", HTMLButtonElement).onclick = () => shown?.parent && show(shown.parent);
 byId("close-chooser", HTMLButtonElement).onclick = () => dialog.close();
 wantedField.oninput = () => shown && show(shown.path, wantedField.value);
-folderButton.onclick = () => take(pathField.value);
+folderButton.onclick = async () => {
+  // A typed path is tried first, so that a slip can be mended in place.
+  if (pathField.value !== shown?.path) await show(pathField.value);
+  if (dialog.open && shown && pathField.value === shown.path) take(shown.path);
+};
 
 /**
  * @param {"export" | "sheet"} what

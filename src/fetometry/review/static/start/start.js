@@ -73,9 +73,10 @@ async function addSheet(scans) {
   const offers = await offeredSheets(scans);
   const question = `Which sheet of visits is for ${scans.name}?`;
   const fromChooser = { path: "" };
-  let sheet = offers.length
-    ? await ask(question, [...offers, ["Choose another…", fromChooser]])
-    : fromChooser;
+  const answers = [...offers];
+  answers.push(["Choose another…", fromChooser]);
+  if (scans.sheet) answers.push(["Go on without a sheet", { path: "" }]);
+  let sheet = answers.length > 1 ? await ask(question, answers) : fromChooser;
   if (sheet === fromChooser) {
     const path = await choose("sheet");
     sheet = path ? { path } : null;
@@ -116,6 +117,9 @@ function openRow(opened) {
   }
   if (path) {
     actions.append(button("Read again", () => open(path, has_scans ? opened.sheet_path : null)));
+  } else if (has_scans) {
+    const readAgain = () => attempt("Reading…", () => post(`exports/${token}/again`));
+    actions.append(button("Read again", readAgain));
   }
   actions.append(button("Close", () => attempt("Closing…", () => post(`exports/${token}/close`))));
   return element("li", {}, about, actions);

@@ -9,6 +9,8 @@ export interface ExportSummary {
   total: number;
   /** Files that are plainly not scans. It is final once `is_done`. */
   skipped: number;
+  /** Files that gave an error. */
+  unread: number;
   is_done: boolean;
   failure: string | null;
 }

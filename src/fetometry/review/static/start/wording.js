@@ -9,14 +9,14 @@ export function counted(count, noun) {
 }
 
 /** @param {ExportSummary} summary */
-export function progressText({ measured, total, skipped, is_done, failure }) {
+export function progressText({ measured, total, skipped, unread, is_done, failure }) {
   if (failure) return failure;
   if (total === 0) return "A sheet with no scans";
-  if (is_done && skipped) {
-    return `${counted(total, "file")}, and ${counted(skipped, "document")} passed over`;
-  }
-  if (is_done) return counted(total, "file");
-  return `Measuring: ${measured.toLocaleString("en")} of ${counted(total, "file")}`;
+  const files = counted(total, "file");
+  if (!is_done) return `Measuring: ${measured.toLocaleString("en")} of ${files}`;
+  const failed = unread ? `, of which ${unread.toLocaleString("en")} could not be read` : "";
+  const passedOver = skipped ? `, and ${counted(skipped, "document")} passed over` : "";
+  return files + failed + passedOver;
 }
 
 /**
