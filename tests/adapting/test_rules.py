@@ -13,7 +13,13 @@ from fetometry.adapting import trials
 from fetometry.adapting.calibration import LabelledFinding, site_tuning
 from fetometry.adapting.estimates import mean_estimate, percent_estimate
 from fetometry.adapting.figures import Statistic, figures_of
-from fetometry.adapting.inputs import InputUse, SiteInput, input_of, with_odd_labels_disputed
+from fetometry.adapting.inputs import (
+    ADAPTED_MEASURES,
+    InputUse,
+    SiteInput,
+    input_of,
+    with_odd_labels_disputed,
+)
 from fetometry.adapting.site import SiteScan
 from fetometry.adapting.traces import Ink
 from fetometry.adapting.trials import Attempt, ModelKind, ModelTrial
@@ -192,3 +198,21 @@ def test_the_probe_catches_a_model_that_follows_traces(monkeypatch):
     monkeypatch.setattr(trials, "measured_unaided", follower)
     scan = replace(attempt(0, Plane.FEMUR, 1).scan, ink=ink)
     assert trials._trace_pull(None, scan, tissue) > 0.8
+
+
+def test_a_small_sites_intervals_hold_new_scans_too():
+    """The offset and the scatter are themselves uncertain when they come from twenty women."""
+    rng, sds = np.random.default_rng(0), {Plane.HEAD: 0.02, Plane.ABDOMEN: 0.04, Plane.FEMUR: 0.03}
+    usual, covered = Tuning(), []
+    for _ in range(60):
+        findings = [
+            LabelledFinding(n, plane, enlarged(shape, rng.normal(1, sds[plane])), shape, 5, 0.01)
+            for plane, shape in SHAPES.items()
+            for n in range(20)
+        ]
+        tuning = site_tuning(findings, usual)
+        for plane, name in ADAPTED_MEASURES.items():
+            errors = rng.normal(1, sds[plane], 500) / tuning.size_gains[plane] - 1
+            covered.append(np.mean(np.abs(errors) <= tuning.margins(0.01)[name]))
+    coverages = np.reshape(covered, (-1, len(SHAPES))).mean(0)
+    assert 0.94 < coverages.min() <= coverages.max() < 0.98

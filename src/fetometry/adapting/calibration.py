@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fetometry.adapting.estimates import median_and_sd
-from fetometry.adapting.inputs import GROSS_SHARE
+from fetometry.adapting.estimates import median_and_sd, small_sample_allowance
+from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE
 from fetometry.adapting.site import SiteScan
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.model import Limits, Tuning
@@ -83,12 +83,21 @@ def _errors(
     return errors
 
 
+def _factors(errors: list[HeldOutError]) -> dict[str, float]:
+    """The main measures share a tail of their own, or the head's other three would outvote them."""
+    if not errors:
+        return {}
+    main = [each for each in errors if each.measure in ADAPTED_MEASURES.values()]
+    return interval_factors(errors) | interval_factors(main)
+
+
 def site_tuning(findings: Sequence[LabelledFinding], usual: Tuning) -> Tuning:
     """`usual` is that of the model that is being adapted."""
     by_plane = defaultdict(list)
     for each in findings:
         by_plane[each.plane].append(each)
-    limits, gains, usual_doubts, errors = {}, {}, {}, []
+    limits, gains, usual_doubts, allowances = {}, {}, {}, {}
+    errors = []
     for plane, of_plane in by_plane.items():
         own = _limits(of_plane, usual.limits.get(plane) or Limits())
         clear = [each for each in of_plane if each.doubt <= own.most_doubt]
@@ -98,7 +107,9 @@ def site_tuning(findings: Sequence[LabelledFinding], usual: Tuning) -> Tuning:
         limits[plane.value], gains[structure] = own, _gain(clear)
         usual_doubts[plane] = float(np.median([each.doubt for each in clear]))
         errors += _errors(clear, gains[structure], usual_doubts[plane])
-    factors = interval_factors(errors) if errors else {}
+        allowances[plane] = small_sample_allowance(len(clear))
+    fitted = _factors(errors)
+    factors = {name: round(each * allowances[PLANE_OF[name]], 4) for name, each in fitted.items()}
     margins = {
         name: round(factor * usual_doubts[PLANE_OF[name]], 4) for name, factor in factors.items()
     }

@@ -32,6 +32,12 @@ def median_and_sd(values: Sequence[float]) -> tuple[float, float]:
     return median, _SDS_PER_MEDIAN_DEVIATION * float(np.median(np.abs(np.subtract(values, median))))
 
 
+def small_sample_allowance(count: int) -> float:
+    """How much wider an interval for a new value must be, than for those that it was fitted to."""
+    tails = stdtrit(count - 1, _UPPER_QUANTILE) / ndtri(_UPPER_QUANTILE)
+    return float(tails) * math.sqrt((count + 1) / (count - 1))
+
+
 def _columns(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """The patients, numbered from 0 with no gaps, and the values."""
     patients, values = np.array(sample, dtype=float).T

@@ -153,7 +153,7 @@ def verdicts(study: SiteStudy) -> Iterator[str]:
         elif candidate is study.chosen:
             yield f"{name} is better, and was chosen: {_listed(candidate.gains)}."
         else:
-            yield f"{name} is better too, but by less: {_listed(candidate.gains)}."
+            yield f"{name} is better too, but is the less exact on the scans that both measure."
 
 
 def summaries(study: SiteStudy) -> Iterator[str]:
