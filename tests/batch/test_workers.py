@@ -11,7 +11,7 @@ from contextlib import closing
 
 import pytest
 
-from fetometry.batch import isolation
+from fetometry.batch import isolation, starving
 from fetometry.batch.isolation import Worker
 from fetometry.batch.job import Job, Task
 from fetometry.batch.starving import StarvationClock
@@ -83,6 +83,20 @@ def test_a_process_that_shares_its_core_is_starved_and_one_that_is_stopped_is_no
             spinner.kill()
             spinner.wait()
     assert clock.lap_s() == 0
+
+
+def test_a_wait_that_is_not_over_counts_too(monkeypatch):
+    waiting = {"1": starving._ThreadTimes(ran_s=2, waited_s=5, is_ready=True)}
+    monkeypatch.setattr(starving, "_times_by_thread", lambda _: waiting)
+    clock = StarvationClock(1)
+    time.sleep(0.1)
+    assert clock.lap_s() >= 0.1
+
+
+def test_a_worker_that_spins_still_times_out(stand_in):
+    stand_in(work="while True: pass")
+    with new_worker(timeout_s=0.2) as worker:
+        assert worker.measure([TASK])[0].reason == "timed-out"
 
 
 def test_asking_for_the_model_during_a_restart_takes_no_files_results(stand_in):
