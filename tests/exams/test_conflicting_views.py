@@ -175,7 +175,7 @@ def test_every_output_says_what_a_losing_value_would_flag():
         *(write(exam) for write in (terminal_report, html_report, sr_text)),
         exam.to_json(),
         csv_text([exam]),
-        json.dumps(page_data.assessment(exam)),
+        json.dumps(page_data.assessment([exam], [exam])),
         " ".join(cells[0] for cells, _ in capture._summary(exam)),
     )
     assert [words in output for output in outputs] == [True] * len(outputs)
