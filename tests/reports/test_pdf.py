@@ -141,7 +141,7 @@ def test_a_cohorts_pages_and_pdfs():
     index = index_page(cohort)
     order = [index.index(part) for part in (">worrying<", "Late growth", ">calm<", "Overview")]
     assert order == sorted(order)
-    assert "no-scans" not in index
+    assert "no-scans" not in index and "centile: no scans" not in index
     calm, worrying = (page_of(contents_of(entries, [])) for entries in cohort.pregnancies)
     assert "60.0 mm" in calm and "No weight centile" not in calm
     assert "<small>Hadlock 1985 (AC, FL)</small>" in worrying.partition("<table")[2]

@@ -1,7 +1,7 @@
 """A cohort as pages: one for each pregnancy, and an index with an overview of them all."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean, stdev
 
@@ -105,8 +105,11 @@ def _last_centiles(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
 
 
 def _listed(flags: Iterable[Flag]) -> str:
-    words = (f"{flag.measure} {flag.code}" for flag in flags)
-    return ", ".join(dict.fromkeys(re.sub("[_-]", " ", each) for each in words))
+    return _as_words(f"{flag.measure} {flag.code}" for flag in flags)
+
+
+def _as_words(codes: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(re.sub("[_-]", " ", code) for code in codes))
 
 
 def _is_far_out(exam: Exam) -> bool:
@@ -144,18 +147,21 @@ def _index_row(entries: Sequence[Entry]) -> IndexRow:
         is_far_out=any(map(_is_far_out, exams)),
         lacks_flow=any(flag.measure == "UA_EDF" for flag in last_flags),
         lowest_z=min(weights, default=0),
-        excluded=", ".join(dict.fromkeys(why.code for why in map(shortfall, entries) if why)),
+        excluded=_as_words(why.code for why in map(shortfall, entries) if why),
         exam_id=next((exam.id for exam in reversed(exams) if _has_scans(exam)), ""),
     )
 
 
-def index_page(cohort: Cohort, review_link: str = "") -> str:
+def index_page(
+    cohort: Cohort, review_link: str = "", names_by_exam_id: Mapping[str, str] | None = None
+) -> str:
     page = templates().get_template("cohort.html")
     return page.render(
         overview=list(_overview([entry.exam for entry in cohort.entries])),
         chart=cohort.study.growth_chart.title,
         rows=sorted(map(_index_row, cohort.pregnancies), key=lambda row: row.place),
         review_link=review_link,
+        names=names_by_exam_id or {},
         steps=flow_steps(cohort),
         account=_worded(cohort.account),
         methods=methods(cohort),

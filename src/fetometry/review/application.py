@@ -92,7 +92,7 @@ def application(export: OpenExport, start_path: str | None = None) -> Starlette:
 
 
 def closed_application(start_path: str, message: str) -> Starlette:
-    """What a tab that is still open gets. Reloading it leads to the start page."""
+    """What a tab that is still open gets. Reloading it leads to the start page, which says why."""
 
     def refuse(*_: object) -> Response:
         return PlainTextResponse(message, 410)
@@ -101,6 +101,6 @@ def closed_application(start_path: str, message: str) -> Starlette:
         routes=[
             route("GET", "/api/{rest:path}", refuse),
             route("POST", "/api/{rest:path}", refuse),
-            route("GET", "/{rest:path}", lambda _: RedirectResponse(start_path)),
+            route("GET", "/{rest:path}", lambda _: RedirectResponse(f"{start_path}#closed")),
         ]
     )

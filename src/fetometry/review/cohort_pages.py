@@ -13,6 +13,7 @@ from fetometry.cohorts.audit import Audit
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.study import Study
 from fetometry.model.errors import UsageError
+from fetometry.model.notices import Reader
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.reports.audit_table import AUDIT_COLUMNS, audit_cells
 from fetometry.reports.cohort_flow import methods
@@ -22,6 +23,7 @@ from fetometry.reports.html import page_of
 from fetometry.reports.sheets import encoded
 from fetometry.review.attachments import attachment, table_attachment, table_suffix
 from fetometry.review.export import OpenExport
+from fetometry.review.index import names_of
 from fetometry.services.studies import study_of, without_collecting
 from fetometry.sources.typed import Stated
 
@@ -83,14 +85,21 @@ class CohortPages:
     def table(self, request: Request) -> Response:
         suffix = table_suffix(request)
         columns, rows = cohort_table(self._cohort(request), is_text=suffix == ".csv")
-        shown_text = self._export.shown_text
-        shown = ([shown_text(c) if isinstance(c, str) else c for c in row] for row in rows)
-        return table_attachment(f"cohort{suffix}", columns, shown)
+        return table_attachment(f"cohort{suffix}", columns, map(self._export.shown_cells, rows))
+
+    def _names_by_exam_id(self) -> dict[str, str]:
+        """As in the list of exams."""
+        names = {}
+        for key in self._export.api.exam_keys():
+            items = self._export.worklist.members(key)
+            names[key.id], _ = names_of(key, [result for item in items for result in item.results])
+        return names
 
     def index(self, request: Request) -> Response:
         from fetometry.reports.cohort_html import index_page
 
-        return _report(index_page(self._cohort(request), _EXAM_PAGE))
+        names = self._names_by_exam_id() if "identify" in request.query_params else None
+        return _report(index_page(self._cohort(request), _EXAM_PAGE, names))
 
     def _pregnancy_contents(self, request: Request) -> Contents:
         from fetometry.reports.cohort_html import contents_of
@@ -124,5 +133,8 @@ class CohortPages:
 
     def audit_table(self, request: Request) -> Response:
         name = f"audit{table_suffix(request)}"
-        rows = map(audit_cells, Audit.of(self._cohort(request)).rows)
-        return table_attachment(name, AUDIT_COLUMNS, rows)
+        audit = Audit.of(self._cohort(request))
+        if not audit.rows:
+            reasons = " ".join(notice.text(Reader.PAGE) for notice in audit.notices)
+            raise UsageError(f"There is nothing to audit. {reasons}")
+        return table_attachment(name, AUDIT_COLUMNS, map(audit_cells, audit.rows))

@@ -112,17 +112,17 @@ class Downloads:
         name = f"exams{table_suffix(request)}"
         columns = tables.exam_columns(_render_options(request).identify)
         rows = (
-            list(map(row.get, columns))
+            self._export.shown_cells(map(row.get, columns))
             for exam in self._all_exams(request)
-            for row in tables.exam_rows(exam, self._export.shown_text)
+            for row in tables.exam_rows(exam)
         )
         return table_attachment(name, columns, rows)
 
     def scan_table(self, request: Request) -> Response:
         rows = (
-            list(map(row.get, tables.SCAN_COLUMNS))
+            self._export.shown_cells(map(row.get, tables.SCAN_COLUMNS))
             for exam in self._all_exams(request)
-            for row in tables.scan_rows(exam, self._export.shown_text)
+            for row in tables.scan_rows(exam)
         )
         return table_attachment("scans.csv", tables.SCAN_COLUMNS, rows)
 
@@ -142,7 +142,8 @@ class Downloads:
                     archive.writestr(f"{stem}.txt", encoded(exam.problem))
                 else:
                     archive.writestr(f"{stem}.pdf", FORMATS["pdf"].render(exam.fetuses, options))
-        return attachment(content.getvalue(), "exam-reports.zip", "application/zip")
+        name = "named-exam-reports.zip" if options.identify else "exam-reports.zip"
+        return attachment(content.getvalue(), name, "application/zip")
 
     def labels(self, _: Request) -> Response:
         worklist = self._worklist

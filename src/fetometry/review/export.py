@@ -1,7 +1,9 @@
 """An export that is open for review: its scans, its sheet of visits, or both."""
 
 import os
+import re
 import threading
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +21,7 @@ from fetometry.services.options import Options
 from fetometry.sources.typed import Stated
 
 _SHEET_NOTES_SHOWN = 50
+_START_OF_PATH, _END_OF_NAME = r"(?<![\w/\\])", r"(?![\w-])"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,9 +39,18 @@ class ExportInputs:
 
 def without_folder(text: str, folder: Path | None) -> str:
     """With the paths in it told from that folder."""
-    if folder is None:
+    if folder is None or folder == folder.parent or str(folder) not in text:
         return text
-    return text.replace(f"{folder}{os.sep}", "").replace(str(folder), folder.name)
+    start = _START_OF_PATH + re.escape(str(folder))
+    below = re.sub(start + re.escape(os.sep), "", text)
+    return re.sub(start + _END_OF_NAME, lambda _: folder.name, below)
+
+
+def _folder_above(roots: Sequence[str]) -> Path | None:
+    try:
+        return Path(os.path.commonpath([Path(os.path.abspath(root)).parent for root in roots]))
+    except ValueError:  # There are none, or they are on several drives.
+        return None
 
 
 class OpenExport:
@@ -48,6 +60,7 @@ class OpenExport:
         store = DecisionStore(inputs.decisions, create=True)
         store.check()
         batch = inputs.run.batch
+        self._folder_above = inputs.copied_to or _folder_above(batch.walk.roots)
         self.worklist = Worklist(batch.total, store, batch.scales, options.settings)
         self.api = Api(self.worklist, options, inputs.stated, inputs.study)
         self._is_closed = threading.Event()
@@ -65,8 +78,11 @@ class OpenExport:
         return not self.api.is_done
 
     def shown_text(self, text: str) -> str:
-        """A path or a message, as the user knows the files."""
-        return without_folder(text, self.inputs.copied_to)
+        """A path or a message, without the folders above the export, which may name its user."""
+        return without_folder(text, self._folder_above)
+
+    def shown_cells(self, row: Iterable[object]) -> list[object]:
+        return [self.shown_text(cell) if isinstance(cell, str) else cell for cell in row]
 
     def summary(self) -> Record:
         return {

@@ -1,7 +1,8 @@
 """The rows of the two tables of a whole export: one of its exams, and one of its scans."""
 
+import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from fetometry.exams.exam import Exam, View
@@ -33,14 +34,14 @@ def exam_columns(identify: bool) -> list[str]:
     return [*exam_table.EXAM_COLUMNS, "patient"] if identify else list(exam_table.EXAM_COLUMNS)
 
 
-def exam_rows(exam: AssessedExam, shown_text: Callable[[str], str]) -> Iterator[Row]:
+def exam_rows(exam: AssessedExam) -> Iterator[Row]:
     """One for each fetus. An exam that could not be assessed has a row that says why."""
     if exam.problem:
         scans = len({result.source for result in exam.results})
         yield {"exam_id": exam.id, "scans": scans, "warnings": exam.problem}
     for fetus in exam.fetuses:
         row: Row = dict(zip(exam_table.EXAM_COLUMNS, *exam_table.exam_rows([fetus]), strict=True))
-        yield row | {"exam": shown_text(fetus.name), "patient": ", ".join(patient_of(fetus))}
+        yield row | {"exam": fetus.name, "patient": ", ".join(patient_of(fetus))}
 
 
 def _why_not_counted(view: View, fetus: Exam, used_for: Sequence[str]) -> str:
@@ -74,7 +75,7 @@ def _uses(result: Result, places: Sequence[tuple[Exam, int]]) -> list[Row]:
     return sorted(uses, key=lambda use: ("counted" not in use, "view" not in use))
 
 
-def scan_rows(exam: AssessedExam, shown_text: Callable[[str], str]) -> Iterator[Row]:
+def scan_rows(exam: AssessedExam) -> Iterator[Row]:
     """One for each finding, with the columns of `measure` and what its exam makes of it."""
     places: dict[str, list[tuple[Exam, int]]] = defaultdict(list)
     for fetus in exam.fetuses:
@@ -82,7 +83,7 @@ def scan_rows(exam: AssessedExam, shown_text: Callable[[str], str]) -> Iterator[
             places[result.source].append((fetus, index))
     for result in exam.results:
         row = csv_cells(result)
-        row |= {"source": shown_text(result.source), "exam_id": exam.id, "counted": False}
+        row |= {"source": os.path.abspath(result.source), "exam_id": exam.id, "counted": False}
         row["not_counted_because"] = exam.problem
         uses = _uses(result, places[result.source])
         yield row | (uses[0] if uses else {})

@@ -32,6 +32,9 @@ def test_from_choosing_a_folder_to_its_cohort_and_back_to_quit(reader, session):
     session.may_measure.clear()
     page.goto(session.link)
     click(page, "Choose…")
+    page.fill("#path", str(folder.parent / "exprot"))
+    click(page, "Open this folder")
+    expect(page.locator("#chooser-problem")).to_contain_text("There is no")
     page.fill("#path", str(folder.parent))
     page.keyboard.press("Enter")
     click(page, "<b>export")
@@ -47,9 +50,12 @@ def test_from_choosing_a_folder_to_its_cohort_and_back_to_quit(reader, session):
     assert table.value.suggested_filename == "cohort.csv"
     assert "id-Anna" in table.value.path().read_text()
 
+    results = page.url
+    page.check("#name-in-index")
     with page.expect_popup() as opened:
         click(page, "Open the pregnancies")
     cohort = opened.value
+    expect(cohort.locator("table.index")).to_contain_text("Berta")
     for place, patient in enumerate(("Anna", "Berta")):
         cohort.get_by_role("link", name="Review").nth(place).click()
         expect(cohort.locator("#name")).to_contain_text(patient)
@@ -60,6 +66,8 @@ def test_from_choosing_a_folder_to_its_cohort_and_back_to_quit(reader, session):
     expect(page.locator("#open")).to_contain_text("<b>export, with visits.csv")
     click(page, "Close")
     expect(page.locator("#recent")).to_contain_text("<b>export, with visits.csv")
+    page.goto(results)
+    expect(page.locator("#problem")).to_contain_text("That export was closed")
     click(page, "Quit")
     expect(page.locator("#farewell")).to_be_visible()
     session.thread.join(20)

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin
 
 import fetometry
 from fetometry.review.attachments import attachment, name_part
+from fetometry.review.export import without_folder
 from tests.review.start.support import SHEET, fetch, rows_at, write_femur_exams
 from tests.review.support import call, edit, stored
 from tests.support import phantom, save_png
@@ -52,6 +53,10 @@ def test_a_patient_is_named_only_when_that_is_asked_for(session):
     for query, name in (("", "exam"), ("?identify=1", "Müller-Ann-2026-03-02")):
         archive = zipfile.ZipFile(io.BytesIO(call(link, f"api/exam-reports{query}")[1]))
         assert archive.namelist() == [f"{name}-{exam_id}.pdf"]
+    assert file_name(link, "api/exam-reports") == "exam-reports.zip"
+    assert file_name(link, "api/exam-reports?identify=1") == "named-exam-reports.zip"
+    assert "ller" not in call(link, "cohort/who/index.html")[1].decode()
+    assert "Müller Ann" in call(link, "cohort/who/index.html?identify=1")[1].decode()
     assert "ller" not in str(rows_at(link, "api/exam-table.csv"))
     assert "Müller Ann" in rows_at(link, "api/exam-table.csv?identify=1")[0]["patient"]
 
@@ -73,7 +78,7 @@ def test_the_tables_say_which_exam_fetus_and_counted_view_each_scan_is(session):
     assert edit(link, "2.png", "Reject", "twins")[0] == 200
     anna, twins = stored(link, "Anna")["id"], stored(link, "twins")["id"]
 
-    scans = {row["source"].split("export/")[1]: row for row in rows_at(link, "api/table")}
+    scans = {row["source"].removeprefix("export/"): row for row in rows_at(link, "api/table")}
     uses = {name: (r["exam_id"], r["exam_fetus"], r["counted_for"]) for name, r in scans.items()}
     assert uses == {
         "Anna/femur.dcm": (anna, "", "FL"),
@@ -86,6 +91,30 @@ def test_the_tables_say_which_exam_fetus_and_counted_view_each_scan_is(session):
     assert "scale" in scans["twins/fetus B/1.png"]["not_counted_because"]
     exams = [(row["exam_id"], row["fetus"]) for row in rows_at(link, "api/exam-table.csv")]
     assert exams == [(anna, ""), ("", ""), (twins, "A"), (twins, "B")]
+
+
+def test_no_table_holds_the_folders_above_the_export(session):
+    folder = write_femur_exams("Anna", folder="dr-secret/export")
+    save_png(folder / "bare/femur.png", phantom("femur").frame)
+    (folder / "bare/cut.png").write_bytes(b"\x89PNG cut short")
+    link = session.open(folder)
+    sources = {row["source"] for row in rows_at(link, "api/table")}
+    assert sources == {"export/Anna/femur.dcm", "export/bare/femur.png", "export/bare/cut.png"}
+    for table in ("table", "exam-table.csv", "cohort-table.csv"):
+        assert "dr-secret" not in str(rows_at(link, f"api/{table}"))
+
+
+def test_only_the_start_of_a_path_is_taken_off():
+    assert without_folder("See /data/x/data/a.png.", Path("/data")) == "See x/data/a.png."
+    assert without_folder("/my/data, /my/data2", Path("/my/data")) == "data, /my/data2"
+    assert without_folder("/export/a.png", Path("/")) == "/export/a.png"
+
+
+def test_what_a_cohort_or_an_audit_lacks_is_said_in_words(session):
+    link = session.open(write_femur_exams("Anna"))
+    status, message = call(link, "api/audit-table.csv")
+    assert status == 400 and b"No exam has both a reported and an automatic value" in message
+    assert b"no weight centile: missing views." in call(link, "cohort/who/index.html")[1]
 
 
 def test_the_cohort_and_the_audit_are_the_commands_and_follow_each_decision(session):

@@ -93,7 +93,7 @@ def test_of_a_folder_that_is_open_only_new_files_are_measured(session):
     assert call(first, "api/exams")[1]["count"] == 2
     session.post(f"exports/{session.state()['open'][0]['token']}/close")
     assert call(first, "api/exams")[0] == 410
-    assert fetch(first, "")[0].headers["Location"] == urlsplit(session.link).path
+    assert fetch(first, "")[0].headers["Location"] == f"{urlsplit(session.link).path}#closed"
 
 
 def test_a_drops_failed_files_are_read_again_and_its_sheet_can_be_taken_off(session):
@@ -109,6 +109,14 @@ def test_a_drops_failed_files_are_read_again_and_its_sheet_can_be_taken_off(sess
     assert (session.state()["open"][0]["sheet"], stored(link)["lmp_in_force"]) == ("", "")
     session.post(f"{export}/close")
     assert session.copied_files() == []
+
+
+def test_a_sheet_that_is_read_again_keeps_its_link(session):
+    Path("visits.txt").write_text(SHEET)
+    link = session.open("visits.txt")
+    Path("visits.txt").write_text(SHEET.replace("Anna", "Berta"))
+    assert session.open("visits.txt") == link
+    assert "id-Berta" in str(rows_at(link, "api/cohort-table.csv"))
 
 
 def test_the_recent_list_is_private_keeps_the_sheet_and_forgets(session):
@@ -191,11 +199,11 @@ def test_the_chooser_lists_a_large_folder_in_part_and_finds_the_rest(monkeypatch
     monkeypatch.setattr(chooser, "MOST_LISTED", 3)
     for name in ("week 10", "Week 9", "week 11", ".hidden"):
         Path("top", name).mkdir(parents=True)
-    for name in ("z.XLSX", "~$z.xlsx", "a.png"):
+    for name in ("z.XLSX", "~$z.xlsx", "a.png", "out.txt"):
         Path("top", name).touch()
     found = chooser.listing(Path("top"))
     assert [choice.name for choice in found.choices] == ["z.XLSX", "Week 9", "week 10"]
-    assert (found.unlisted, found.other_files) == (1, 1)
+    assert (found.unlisted, found.other_files) == (1, 2)
     assert [choice.name for choice in chooser.listing(Path("top"), "K 11").choices] == ["week 11"]
 
 

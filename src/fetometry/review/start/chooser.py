@@ -18,6 +18,8 @@ from fetometry.services.studies import SHEET_SUFFIXES
 MOST_LISTED = 300
 _HIDDEN_STARTS = (".", "~$", "$")
 """Hidden files, Excel's marks of an open workbook, and the folders that Windows keeps."""
+RARELY_A_SHEET = ".txt"
+"""Such a file is read as a sheet if its path is given, and is never offered as one."""
 PathKind = Literal["folder", "zip", "sheet"]
 
 
@@ -60,7 +62,7 @@ def _kind_of(entry: os.DirEntry[str]) -> PathKind | None:
         return "folder"
     if suffix == ".zip":
         return "zip"
-    return "sheet" if suffix in SHEET_SUFFIXES else None
+    return "sheet" if suffix in SHEET_SUFFIXES and suffix != RARELY_A_SHEET else None
 
 
 def _place_in_list(choice: ListedPath) -> tuple[bool, list[str | int]]:

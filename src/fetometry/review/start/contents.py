@@ -7,12 +7,11 @@ from pathlib import Path
 from fetometry.batch.journal import file_stamp
 from fetometry.batch.walking import Walk
 from fetometry.model.errors import UsageError
-from fetometry.review.start.chooser import is_sheet, listing
+from fetometry.review.start.chooser import RARELY_A_SHEET, is_sheet, listing
 from fetometry.scans.zips import MAX_MEMBERS, documents_in_zip
 
 MOST_SCANS = MAX_MEMBERS
 _MOST_SHEETS_OFFERED = 5
-_RARELY_A_SHEET = ".txt"
 
 
 def stamp_of_scans(scans: Path, name: str) -> str:
@@ -36,7 +35,7 @@ def sheets_within(scans: Path) -> list[Path]:
         paths = [Path(choice.path) for choice in listing(scans).choices]
     else:
         paths = [Path(scans, *member) for member in documents_in_zip(str(scans))]
-    sheets = [path for path in paths if is_sheet(path) and path.suffix.lower() != _RARELY_A_SHEET]
+    sheets = [path for path in paths if is_sheet(path) and path.suffix.lower() != RARELY_A_SHEET]
     return sheets[:_MOST_SHEETS_OFFERED]
 
 
@@ -49,7 +48,7 @@ def dropped_inputs(folder: Path) -> tuple[Path | None, Path | None]:
         raise UsageError("Drop a folder, a zip, some scans or one sheet.")
     if not others:
         return None, sheets[0]
-    tables = [path for path in sheets if path.suffix.lower() != _RARELY_A_SHEET]
+    tables = [path for path in sheets if path.suffix.lower() != RARELY_A_SHEET]
     sheet = tables[0] if len(tables) == 1 else None
     holds_all = len(others) == 1 and len(tables) <= 1
     is_whole_export = others[0].is_dir() or others[0].suffix.lower() == ".zip"

@@ -108,10 +108,12 @@ class Desk:
         run.start()
         inputs = ExportInputs(name=sheet.name, run=run, decisions=self._decisions)
         export = OpenExport(_with_sheet(inputs, None, study, sheet.name), self._options)
+        token = new_token()
         if earlier := self._open_in_place(sheet):
             self.close(earlier.token)
+            token = earlier.token
         remembered = RecentExport(sheet=None if is_copy else str(sheet))
-        return self._list(DeskEntry(token=new_token(), export=export, remembered=remembered))
+        return self._list(DeskEntry(token=token, export=export, remembered=remembered))
 
     def open_scans(
         self, scans: Path, copied_to: Path | None = None, decisions: Path | None = None

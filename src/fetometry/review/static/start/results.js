@@ -13,6 +13,7 @@ const POLL_MS = 1000;
 
 const chartField = byId("chart", HTMLSelectElement);
 const identifyField = byId("identify", HTMLInputElement);
+const nameInIndexField = byId("name-in-index", HTMLInputElement);
 let shownNotes = "";
 
 function chosenOptions() {
@@ -22,7 +23,8 @@ function chosenOptions() {
 function updateLinks() {
   // The cohort's pages link to each other with no query, so their chart is in their path.
   const chart = encodeURIComponent(chartField.value);
-  byId("cohort", HTMLAnchorElement).href = `cohort/${chart}/index.html`;
+  const query = nameInIndexField.checked ? "?identify=1" : "";
+  byId("cohort", HTMLAnchorElement).href = `cohort/${chart}/index.html${query}`;
   byId("audit", HTMLAnchorElement).href = `audit?${chosenOptions()}`;
 }
 
@@ -56,6 +58,7 @@ for (const offer of document.querySelectorAll("button[data-download]")) {
   });
 }
 chartField.onchange = updateLinks;
+nameInIndexField.onchange = updateLinks;
 
 for (;;) {
   try {

@@ -217,6 +217,11 @@ addEventListener("drop", (event) => {
   openDropped(droppedFiles(event.dataTransfer));
 });
 
+if (location.hash === "#closed") {
+  showText("problem", "That export was closed. Open it again here.");
+  history.replaceState(null, "", location.pathname);
+}
+
 while (!hasQuit) {
   await refresh();
   await pause(POLL_MS);
