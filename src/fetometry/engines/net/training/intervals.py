@@ -17,7 +17,7 @@ That may only widen its interval: a ratio is truly less exact than a head's circ
 _UNBIASED_SCANS = 50
 """A gain leans towards 1, as if by this many scans with no error."""
 _LARGEST_BIAS = 0.03
-_SITE_SDS = {Plane.HEAD: 0.02, Plane.ABDOMEN: 0.04, Plane.FEMUR: 0.04, Plane.THORAX: 0.03}
+_SITE_SDS = {Plane.HEAD: 0.025, Plane.ABDOMEN: 0.05, Plane.FEMUR: 0.05, Plane.THORAX: 0.04}
 """How much sites differ in where they put their calipers. docs/engine-net.md gives the evidence."""
 
 
