@@ -27,9 +27,8 @@ def markings(drawn):
 
 
 def counted(values):
-    return [
-        (each.printed.quantity, each.printed.value) for each in values if not each.needs_witness
-    ]
+    sure = [each.printed for each in values if not (each.needs_witness or each.is_unclear)]
+    return [(each.quantity, each.value) for each in sure]
 
 
 @pytest.fixture
@@ -94,6 +93,9 @@ def as_read(monkeypatch):
         ("EFW 1250g+/-187g", "EFW", 1250),
         ("A. Ut G IP 1,17", "UtA_left_PI", 1.17),
         ("Mid Cereb A PSV 0.42 m/s", "MCA_PS", 42),
+        ("FL 27.6 mm (44.1-56.3 mm)", "FL", 27.6),
+        ("FL 2.76cm [2.41cm - 3.63cm]", "FL", 27.6),
+        ("1 D 3.00cm", None, 30),
         ("Umb A S/D 2.9", "UA_SD", 2.9),
     ],
 )
@@ -109,7 +111,7 @@ def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, val
         *("25Hz/15.6cm", "GA 33w1d 0.42 SD", "EDD 03.04.2026", "MI 0.85", "PI 0.98", "HC/AC 1.12"),
         *("Lt Ut-HR 82bpm", "HM PI 11.80 - 2.50", "75 mm/s", "Area 12.40cm2"),
         *("FL 2 in", "FL (mm) 23w1d", "FL (mm) 41.6%", "Umb V PI 0.98", "AC 1 59.0mm", "Z 2.8"),
-        *("Ut Art PI 0.98", "P 85mm"),
+        *("Ut Art PI 0.98", "P 85mm", "D 12.00 cm", "(44.1-56.3 mm)"),
     ],
 )
 def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text):

@@ -24,6 +24,8 @@ from fetometry.model.geometry import (
     transformed,
 )
 from fetometry.model.markings import Naming, OperatorCaliper, PrintedValue
+from fetometry.model.notices import Notice
+from fetometry.model.scan_notices import PRINTED_UNCLEAR
 from fetometry.scans.scan import Pane
 from fetometry.screens.calipers import FoundCaliper
 from fetometry.screens.markings import Markings
@@ -42,6 +44,13 @@ class OperatorWork:
     scale: CaliperPair | None = None
     """The printed length and caliper that fix the scale best, if the screen settles that."""
     aspect: float = 1.0
+    unclear: tuple[PrintedValue, ...] = ()
+    """Values that were read, and are not used because nothing settles whose they are."""
+
+    @property
+    def notices(self) -> list[Notice]:
+        values = tuple(value.in_words for value in self.unclear)
+        return [PRINTED_UNCLEAR(values=values)] if values else []
 
     @property
     def named_on_screen(self) -> list[OperatorCaliper]:
@@ -97,8 +106,14 @@ def _counted(
     return tuple(
         value.printed
         for index, value in enumerate(values)
-        if index in with_calipers or (have_witnesses[index] and is_of_one_fetus)
+        if index in with_calipers
+        or (have_witnesses[index] and is_of_one_fetus and not value.is_unclear)
     )
+
+
+def _unclear(markings: Markings, counted: tuple[PrintedValue, ...]) -> tuple[PrintedValue, ...]:
+    sure = (value.printed for value in markings.values if not value.needs_witness)
+    return tuple(dict.fromkeys(value for value in sure if value not in counted))
 
 
 def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
@@ -106,7 +121,8 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
     values = markings.values
     found = [each for each in markings.calipers if pane.box.holds(np.array(each.shape.centre))]
     if not found:
-        return OperatorWork(printed=_counted(markings, [], pane, ours))
+        printed = _counted(markings, [], pane, ours)
+        return OperatorWork(printed=printed, unclear=_unclear(markings, printed))
     shapes, to_square = [each.shape for each in found], affine(1, pane.aspect)
     square = [shape.transformed(to_square) for shape in shapes]
 
@@ -140,4 +156,5 @@ def operator_work(markings: Markings, pane: Pane, ours: Shapes) -> OperatorWork:
         calipers.append(_named(shape, length_px(square[index]), names))
 
     scale = min(scale_givers, key=lambda pair: pair.margin, default=None)
-    return OperatorWork(tuple(calipers), _counted(markings, pairs, pane, ours), scale, pane.aspect)
+    printed = _counted(markings, pairs, pane, ours)
+    return OperatorWork(tuple(calipers), printed, scale, pane.aspect, _unclear(markings, printed))

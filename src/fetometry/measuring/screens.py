@@ -168,7 +168,7 @@ class Screen:
             printed=self.operator.printed,
             banner_age_days=self.markings.banner_age_days,
             printed_fetus="/".join(self.markings.fetus_letters) or None,
-            notices=scan.notices,
+            notices=(*scan.notices, *self.operator.notices),
             study_uid=scan.study_uid,
             image_uid=scan.image_uid,
             origin=Origin(None, scan.header, pane, fingerprint(self.picture.grey)),

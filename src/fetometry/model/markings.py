@@ -22,6 +22,11 @@ class PrintedValue:
     unit: str
     """`mm`, `g`, `bpm`, `cm/s`, or empty for an index."""
 
+    @property
+    def in_words(self) -> str:
+        """Such as `UA PI 0.98`."""
+        return f"{self.quantity or ''} {self.value:g} {self.unit}".replace("_", " ").strip()
+
 
 class Naming(StrEnum):
     """How a caliper's quantity is known."""

@@ -61,6 +61,11 @@ UNCERTAIN_VIEW = _kind(
 OTHER_BONE = _kind(
     "other-bone", "The screen names this bone as the {name}, so it is not measured as a femur."
 )
+PRINTED_UNCLEAR = _kind(
+    "printed-unclear",
+    "A screen prints {values}. Such a value is not used, since it may be another vessel's or "
+    "fetus's, the mother's, or one try of several.",
+)
 NAMED_OTHERWISE = _kind(
     "named-otherwise",
     "This looks like the {plane} view, but the operator's calipers on it are named {name}.",

@@ -1,7 +1,7 @@
 """The names that scanners print for what was measured, and the values that a fetus can have."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fetometry.model.quantities import QUANTITIES
 from fetometry.screens.vessels import MATERNAL_VESSELS, vessel_named
@@ -126,10 +126,25 @@ def is_doppler_value(key: str) -> bool:
     return key in _DOPPLER_NAMES
 
 
+def is_anyones_pulse(key: str) -> bool:
+    """Whether this names a heart rate, and does not say that it is the fetus's."""
+    return key in ("HR", "HEARTRATE")
+
+
+def has_vessel(key: str) -> bool:
+    """Whether this names both a vessel and one of its values."""
+    endings = (ending for ending in _DOPPLER_NAMES if key.endswith(ending))
+    return any(vessel_named(key.removesuffix(ending)) for ending in endings)
+
+
+def ownerless_name(key: str) -> PrintedName | None:
+    """What an index, a velocity or a pulse is called when it is nobody's for sure."""
+    return replace(HEART_RATE, quantity="HR") if is_anyones_pulse(key) else _DOPPLER_NAMES.get(key)
+
+
 def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:
     """What a key stands for. A Doppler value's vessel is in its key, or in a heading above it."""
-    is_maternal_pulse = vessel_above in MATERNAL_VESSELS and _NAMES.get(key) == HEART_RATE
-    if key in _NAMES and not is_maternal_pulse:
+    if key in _NAMES:
         return _NAMES[key]
     for ending, name in _DOPPLER_NAMES.items():
         if not key.endswith(ending):

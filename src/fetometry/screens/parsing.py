@@ -41,6 +41,8 @@ _AGE = re.compile(
     re.I,
 )
 _DEPTH = re.compile(r"(?<![\d.,])(?P<number>\d{1,2}(?:[.,]\d)?) ?cm(?!/s)", re.IGNORECASE)
+_STARTS_A_RANGE = re.compile(r"(?:\d[.,]\d+ ?[-\u2013~]|±|\+/-) ?$")
+_OPEN_BRACKET = re.compile(r"[(\[][^)\]A-Z]*$")
 _THOUSANDS_DIGITS = 3
 _DEPTH_RANGE_MM = (20, 400)
 
@@ -59,6 +61,8 @@ class PrintedNumber:
     name_certainty: float
     may_start_with_name: bool = False
     """Its first digit touches a name, and may belong to it, as in `D1 3.20`."""
+    span: tuple[int, int] = (0, 0)
+    """Where in its line its name starts, and where it ends."""
 
     @property
     def step(self) -> float:
@@ -85,10 +89,20 @@ def _least_certainty(line: ReadText, start: int, stop: int, counted: str = r"\S"
     return min((chance for each, chance in pairs if re.match(counted, each)), default=1.0)
 
 
+def _is_a_range(before: str, follows_a_value: bool) -> bool:
+    """Whether a number is the limit of a normal range, as in `FL 27.6 mm (44.1-56.3 mm)`."""
+    return bool(
+        _STARTS_A_RANGE.search(before) or (follows_a_value and _OPEN_BRACKET.search(before))
+    )
+
+
 def numbers_in(line: ReadText) -> list[PrintedNumber]:
     """Each number that has a unit or, like an index, decimals and no unit."""
     text, numbers, name_start = _plain(line), [], 0
     for match in _NUMBER.finditer(text):
+        if _is_a_range(text[: match.start()], follows_a_value=bool(numbers)):
+            name_start = match.end()
+            continue
         spelled = (match["unit"] or match["leading_unit"] or "").lower().replace(" ", "")
         printed_unit = _UNIT_SPELLINGS.get(spelled, spelled)
         # No fetus weighs 1.250 g, so that point only sets off the thousands.
@@ -106,6 +120,7 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
                 certainty=_least_certainty(line, *match.span(), counted=r"[\w-]"),
                 name_certainty=name_certainty(line, name_start, match.start()),
                 may_start_with_name=bool(_RUN_TOGETHER.match(text, max(0, match.start() - 1))),
+                span=(match.end() - len(text[name_start : match.end()].lstrip()), match.end()),
             )
         )
         name_start = match.end()

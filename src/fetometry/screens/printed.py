@@ -7,6 +7,7 @@ from fetometry.model.geometry import Box, Frame
 from fetometry.model.markings import PrintedValue
 from fetometry.screens import names
 from fetometry.screens.ocr import NARROW, WIDE, WIDEST
+from fetometry.screens.owners import OwnedNumber, owned_numbers
 from fetometry.screens.parsing import PrintedNumber
 from fetometry.screens.surroundings import ResultLine
 from fetometry.screens.text_lines import TextLine
@@ -18,6 +19,7 @@ needs a witness as well, since no witness is exact enough to vouch for a last di
 _SMALL_TEXT_PX, _SMALL_TEXT_DOUBT = 8, 2.5
 """The recogniser is too sure of digits this small, in which a 6 and a 5 differ by one pixel."""
 _INDEX_TOLERANCE = 0.011
+_DEPTH_STEP_MM = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,8 @@ class ScreenValue:
     fetus_letter: str | None = None
     age_by_size_days: int | None = None
     """The age that is printed with it. That is read only for a value that needs a witness."""
+    is_unclear: bool = False
+    """The screen does not settle whose it is, so it counts only beside its own caliper."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,13 +50,17 @@ def _is_cut_off(box: Box, frame: Frame) -> bool:
 def _may_be_a_setting(number: PrintedNumber) -> bool:
     """A depth or a gate has one decimal or none, and no caliper's mark before it."""
     key = names.key_of(number.name)
-    is_fine = number.decimals > 1
+    is_round_depth = number.name.strip(" :=") == "D" and not number.value % _DEPTH_STEP_MM
+    is_fine = number.decimals > 1 and not is_round_depth
     return not key or not (is_fine or names.has_legend(number.name) or key.startswith("DIST"))
 
 
-def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None:
+def _understood(owned: OwnedNumber) -> ScreenValue | None:
+    number = owned.number
     key = names.key_of(number.name)
-    name = names.name_for(key, vessel)
+    name = names.name_for(key, owned.vessel)
+    if owned.is_unclear:
+        name = names.ownerless_name(key) or name
     has_known_name = name is not None
     # A depth or a focus is printed in whole millimetres, and a distance hardly ever.
     if name is None and number.unit == "mm" and number.decimals and not names.is_setting(key):
@@ -72,15 +80,15 @@ def _understood(number: PrintedNumber, vessel: str | None) -> ScreenValue | None
         needs_witness,
         has_known_name,
         names.fetus_beside(number.name),
+        is_unclear=owned.is_unclear,
     )
 
 
 def _readings(line: ResultLine, stretch: float) -> list[_ValueReading]:
     doubt_factor = _SMALL_TEXT_DOUBT if line.line.box.height <= _SMALL_TEXT_PX else 1
     readings = []
-    for number in line.numbers(stretch):
-        has_heading = names.is_doppler_value(names.key_of(number.name))
-        value = _understood(number, line.vessel_above() if has_heading else None)
+    for owned in owned_numbers(line, stretch):
+        number, value = owned.number, _understood(owned)
         if value is None:
             continue
         certainty = min(1 - doubt_factor * (1 - number.certainty), number.name_certainty)
@@ -156,7 +164,7 @@ def read_values(frame: Frame, lines: list[TextLine]) -> list[ScreenValue]:
     ]
     result_lines = [ResultLine(frame, line, lines) for line in worth_reading[:_MOST_LINES]]
     values = [value for line in result_lines for value in _values_of(line)]
-    witnessed = _doppler_witnesses(values)
+    witnessed = _doppler_witnesses([value for value in values if not value.is_unclear])
     return [
         replace(value, needs_witness=False) if value.printed.quantity in witnessed else value
         for value in values

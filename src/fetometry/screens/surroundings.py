@@ -1,11 +1,11 @@
-"""What is printed around a value: its name, its vessel and the age that follows from it."""
+"""What is printed around a value: its name, and the age that follows from it."""
 
 import re
 from dataclasses import dataclass, replace
 
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens import names
-from fetometry.screens.ocr import NARROW, WIDE, ReadText, read_line
+from fetometry.screens.ocr import NARROW, ReadText, read_line
 from fetometry.screens.parsing import (
     PrintedNumber,
     age_in,
@@ -13,16 +13,34 @@ from fetometry.screens.parsing import (
     name_certainty,
     numbers_in,
 )
-from fetometry.screens.text_lines import BANNER_SHARE, TextLine, word_after, words_before
-from fetometry.screens.vessels import vessel_named
+from fetometry.screens.text_lines import BANNER_SHARE, TextLine, row_of, word_after, words_before
 
-_HEADING_HEIGHTS = 3
-"""A vessel's name lies at most this many text heights above its first value."""
-_NAME_COLUMN_HEIGHTS = 14
+NAME_COLUMN_HEIGHTS = 14
 _NEXT_ROW_HEIGHTS, _INDENT_HEIGHTS = 1.5, 4
 _LIKE_A_VALUE = re.compile(r"\d ?[a-z(]|\d[.,] ?\d|[:=] ?\d|[(\[] ?[cmg]")
 _BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
+_BARE_NUMBER = re.compile(r"\d+[.,]\d+(?: |$)(?!%|SD)")
 _MAY_BE_AN_AGE, _CERTAIN_AGE = 0.5, 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """A number, and roughly the columns of pixels that it and its name take."""
+
+    number: PrintedNumber
+    left: float
+    right: float
+
+    @property
+    def key(self) -> str:
+        return names.key_of(self.number.name)
+
+    def is_under(self, box: Box) -> bool:
+        return min(self.right, box.right) - max(self.left, box.left) > box.height / 2
+
+
+def _column_of(character_index: int, read: ReadText, box: Box) -> float:
+    return box.left + box.width * character_index / len(read.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +51,7 @@ class ResultLine:
     line: TextLine
     lines: list[TextLine]
 
-    def _read(self, boxes: list[Box], stretch: float) -> ReadText:
+    def read(self, boxes: list[Box], stretch: float) -> ReadText:
         return read_line(self.frame, boxes, stretch)
 
     def may_hide_a_value(self, stretch: float) -> bool:
@@ -48,76 +66,85 @@ class ResultLine:
 
     def _with_its_number(self, stretch: float) -> ReadText:
         """In a table, `FL (mm)` has its number in the next column."""
-        read = self._read([self.line.box], stretch)
+        read = self.read([self.line.box], stretch)
         after = word_after(self.line, self.lines) if ends_with_unit(read) else None
-        return read + self._read([after], stretch) if after else read
+        if after is None:
+            return read
+        read += self.read([after], stretch)
+        # With further numbers after it, the first is no longer taken for the result.
+        for other in row_of(self.line, self.lines):
+            if other.box.left >= after.right:
+                further = self.read([other.box], stretch)
+                return read + further if _BARE_NUMBER.match(further.text) else read
+        return read
 
-    def _word_above(self) -> list[Box]:
+    def _words_above(self) -> list[Box]:
         box = self.line.box
         return [
             other.box
             for other in self.lines
             if 0 <= box.top - other.box.bottom <= _NEXT_ROW_HEIGHTS * box.height
-            and abs(other.box.left - box.left) <= _INDENT_HEIGHTS * box.height
             and not other.looks_like_a_value
             and other.age < _MAY_BE_AN_AGE
-        ][-1:]
+        ]
 
-    def _named(self, number: PrintedNumber, stretch: float) -> PrintedNumber:
+    def _named_by(self, cell: Cell, words: list[Box], stretch: float) -> Cell:
+        """In `0.95 PI`, only what follows the earlier value is this one's name."""
+        read = self.read(words, stretch)
+        earlier = numbers_in(read)
+        start = earlier[-1].span[1] if earlier else 0
+        name = read.text[start:].strip()
+        if not name:
+            return cell
+        certainty = min(cell.number.name_certainty, name_certainty(read, start))
+        number = replace(cell.number, name=f"{name} {cell.number.name}", name_certainty=certainty)
+        left = _column_of(read.text.rindex(name), read, words[0] | words[-1])
+        return Cell(number, min(left, cell.left), cell.right)
+
+    def _named_from_above(self, cell: Cell, words: list[Box], stretch: float) -> Cell:
+        if len(words) != 1:
+            return cell
+        named = self._named_by(cell, words, stretch)
+        return named if names.name_for(named.key) else cell
+
+    def _named(self, cells: list[Cell], stretch: float) -> list[Cell]:
         """Some makes set the names in a column of their own, and some above the values."""
+        first, *others = cells
+        if names.name_for(first.key) or names.is_setting(first.key):
+            return cells
+        if before := words_before(self.line, self.lines, is_near_only=bool(first.key)):
+            first = self._named_by(first, before, stretch)
+        if first.key:
+            return [first, *others]
+        box, above = self.line.box, self._words_above()
+        indent_px = _INDENT_HEIGHTS * box.height
+        at_start = [word for word in above if abs(word.left - box.left) <= indent_px]
+        over_first = [word for word in above if first.is_under(word)] if before else at_start[-1:]
+        named = [self._named_from_above(first, over_first, stretch)]
+        for cell in others:
+            words = [word for word in above if cell.is_under(word) and not cell.key]
+            named.append(self._named_from_above(cell, words, stretch))
+        return named
 
-        def named_by(words: list[Box]) -> PrintedNumber:
-            read = self._read(words, stretch)
-            certainty = min(number.name_certainty, name_certainty(read))
-            return replace(number, name=f"{read.text} {number.name}", name_certainty=certainty)
-
-        key = names.key_of(number.name)
-        if names.name_for(key) or names.is_setting(key):
-            return number
-        if before := words_before(self.line, self.lines, is_near_only=bool(key)):
-            return named_by(before)
-        if not key and (above := self._word_above()):
-            named = named_by(above)
-            return named if names.name_for(names.key_of(named.name)) else number
-        return number
-
-    def numbers(self, stretch: float) -> list[PrintedNumber]:
-        numbers = numbers_in(self._with_its_number(stretch))
-        if numbers:
-            numbers[0] = self._named(numbers[0], stretch)
-        return numbers
-
-    def _vessel_in(self, box: Box, stretch: float) -> str | None:
-        return vessel_named(names.key_of(self._read([box], stretch).text))
-
-    def vessel_above(self) -> str | None:
-        """Climb a block of values, past the names in its first column, to its heading."""
-        box = self.line.box
-        top, left = box.top, box.left - _NAME_COLUMN_HEIGHTS * box.height
-        for above in reversed(self.lines):
-            is_in_column = above.box.left < box.right and above.box.right > left
-            is_next = 0 <= top - above.box.bottom <= _HEADING_HEIGHTS * box.height
-            if not is_in_column or not is_next:
-                continue
-            if above.looks_like_a_value or self._is_no_heading(above.box):
-                top = above.box.top
-            else:
-                return self._vessel_in(above.box, NARROW) or self._vessel_in(above.box, WIDE)
-        return None
-
-    def _is_no_heading(self, box: Box) -> bool:
-        """It is a value's name, or a value that did not look like one."""
-        read = self._read([box], NARROW)
-        return bool(numbers_in(read)) or names.is_doppler_value(names.key_of(read.text))
+    def cells(self, stretch: float) -> list[Cell]:
+        """Its numbers, from the left."""
+        read, box = self._with_its_number(stretch), self.line.box
+        cells = [
+            Cell(
+                number, _column_of(number.span[0], read, box), _column_of(number.span[1], read, box)
+            )
+            for number in numbers_in(read)
+        ]
+        return self._named(cells, stretch) if cells else []
 
     def age_by_size_days(self) -> int | None:
         """The age that is printed after the value, or under it."""
         box = self.line.box
-        reach = _NAME_COLUMN_HEIGHTS * box.height
+        reach = NAME_COLUMN_HEIGHTS * box.height
         below = round(box.bottom + _NEXT_ROW_HEIGHTS * box.height)
         near = Box(box.left - box.height, box.top, box.right + reach, below)
         for other in self.lines:
             if other.age >= _MAY_BE_AN_AGE and (other.box & near).area:
-                age = age_in(self._read([other.box], NARROW))
+                age = age_in(self.read([other.box], NARROW))
                 return age.days if age and age.certainty >= _CERTAIN_AGE else None
         return None

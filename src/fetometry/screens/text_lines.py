@@ -27,7 +27,7 @@ _VALLEY_SHARE = 0.3
 """Between two lines of text, a row has under this share of either line's edges."""
 _LEAST_EDGE_SHARE = 0.07
 _MOST_LINES = 150
-_WORD_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 18
+_WORD_GAP_HEIGHTS, _CELL_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 12, 18
 _MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
@@ -172,14 +172,29 @@ def find_text_lines(edges: SharpEdges) -> list[TextLine]:
     ]
 
 
-def _on_row(box: Box, lines: list[TextLine]) -> list[Box]:
+def lines_on_row(box: Box, lines: list[TextLine]) -> list[TextLine]:
     return [
-        other.box
+        other
         for other in lines
         if abs(other.box.top + other.box.bottom - box.top - box.bottom)
         <= _SAME_ROW_HEIGHTS * box.height
         and other.box.height <= _MOST_HEIGHT_RATIO * box.height
     ]
+
+
+def _on_row(box: Box, lines: list[TextLine]) -> list[Box]:
+    return [other.box for other in lines_on_row(box, lines)]
+
+
+def row_of(line: TextLine, lines: list[TextLine]) -> list[TextLine]:
+    """A line and those beside it in the same table, from the left."""
+    runs: list[list[TextLine]] = []
+    for other in sorted(lines_on_row(line.box, lines), key=lambda other: other.box.left):
+        if runs and other.box.left - runs[-1][-1].box.right <= _CELL_GAP_HEIGHTS * line.box.height:
+            runs[-1].append(other)
+        else:
+            runs.append([other])
+    return next(run for run in runs if line in run)
 
 
 def word_after(line: TextLine, lines: list[TextLine]) -> Box | None:

@@ -15,6 +15,19 @@ _SPELLINGS = {
     "DV": "DV|DUCT(?:US)?V(?:EN|ENOSUS|ENOSO)?",
 }
 MATERNAL_VESSELS = ("UtA_left", "UtA_right")
+_OF_THE_MOTHER = re.compile(
+    rf"(?<![A-Z])(?:{_LEFT}|{_RIGHT})?{_ARTERY}UT(?:ER[A-Z]*|{_ARTERY}(?:[PR][IL])?)(?![A-Z])"
+    r"|(?<![A-Z])(?:MAT|MATERNAL|MOTHER)\W*(?:HR|HEART|PULSE|$)"
+)
+
+
+def speaks_of_the_mother(words: str) -> bool:
+    """Whether some words name a uterine artery, of either side or none, or the mother's pulse.
+
+    >>> speaks_of_the_mother("Uterine A"), speaks_of_the_mother("Maternal Fetal Unit")
+    (True, False)
+    """
+    return bool(_OF_THE_MOTHER.search(words.upper()))
 
 
 def vessel_named(key: str) -> str | None:

@@ -12,6 +12,7 @@ from fetometry.model.markings import Naming, PrintedValue
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.scan_notices import PRINTED_UNCLEAR
 from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention, CrlFormula, Verdict
 from fetometry.results import Result
@@ -107,11 +108,13 @@ def screen_claims(
 def screen_notices(results: Sequence[Result], is_unassigned: bool) -> list[Notice]:
     """What the screens hold that is not used."""
     unused = tuple(
-        f"{value.quantity} {value.value:g} {value.unit}".replace("_", " ").rstrip()
+        value.in_words
         for value in _printed(results)
         if is_unassigned or value.quantity not in QUANTITIES
     )
-    notices = []
+    on_scans = (notice for result in _passed(results) for notice in result.notices)
+    unclear = {str(each): each for each in on_scans if each.code == PRINTED_UNCLEAR.code}
+    notices = list(unclear.values())
     if unused:
         kind = WHOSE_SCREENS if is_unassigned else NOT_ASSESSED
         notices.append(kind(values=unused))

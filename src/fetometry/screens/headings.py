@@ -1,0 +1,93 @@
+"""What stands over a block of values: its vessel, or the names of its columns."""
+
+import re
+from collections.abc import Iterator
+
+from fetometry.screens import names
+from fetometry.screens.ocr import NARROW, WIDE
+from fetometry.screens.parsing import numbers_in
+from fetometry.screens.surroundings import NAME_COLUMN_HEIGHTS, Cell, ResultLine
+from fetometry.screens.text_lines import BANNER_SHARE, TextLine, lines_on_row, row_of
+from fetometry.screens.vessels import speaks_of_the_mother, vessel_named
+
+_HEADING_HEIGHTS = 3
+"""A heading lies at most this many text heights above its first value."""
+_MAY_BE_TEXT = 0.5
+_MOST_LINES = 40
+_RESULT_COLUMN = re.compile(r"avg|average|mean|moy|moyenne|media|mittel|mw|value|result", re.I)
+
+
+def _rows_above(result: ResultLine) -> Iterator[list[TextLine]]:
+    """The rows of a value's block, upwards, until there is a gap."""
+    box = result.line.box
+    top, reach_px = box.top, NAME_COLUMN_HEIGHTS * box.height
+    near = [
+        line
+        for line in result.lines
+        if line.box.right > box.left - reach_px and line.box.left < box.right + reach_px
+    ]
+    for line in reversed(near):
+        is_next = 0 <= top - line.box.bottom <= _HEADING_HEIGHTS * box.height
+        if is_next and line.box.left < box.right:
+            yield [other for other in lines_on_row(line.box, near) if other.box.bottom <= top]
+            top = line.box.top
+
+
+def _is_heading(result: ResultLine, line: TextLine) -> bool:
+    """It is neither a value nor a value's name."""
+    if line.looks_like_a_value:
+        return False
+    read = result.read([line.box], NARROW)
+    return not numbers_in(read) and not names.is_doppler_value(names.key_of(read.text))
+
+
+def _names_its_own_vessel(result: ResultLine, line: TextLine) -> bool:
+    """As `MCA PI 1.88` does, which ends the block of any heading above it."""
+    numbers = numbers_in(result.read([line.box], NARROW))
+    return any(names.has_vessel(names.key_of(number.name)) for number in numbers)
+
+
+def vessel_over(result: ResultLine, cell: Cell, row: list[Cell]) -> str | None:
+    """The vessel in a value's heading, if just one heading can be its own."""
+    before = row[: row.index(cell)]
+    if any(names.has_vessel(other.key) for other in before):
+        return None
+    has_neighbour = not cell.key or [other.key for other in row].count(cell.key) > 1
+    for lines in _rows_above(result):
+        over = [line for line in lines if cell.is_under(line.box)]
+        if any(_names_its_own_vessel(result, line) for line in over or lines):
+            return None
+        headings = [line for line in over or lines if _is_heading(result, line)]
+        if not headings:
+            continue
+        headings = [line for line in headings if line.text >= _MAY_BE_TEXT] or headings
+        if len(headings) > 1 or (has_neighbour and not over):
+            return None
+        for stretch in (NARROW, WIDE):
+            if vessel := vessel_named(names.key_of(result.read([headings[0].box], stretch).text)):
+                return vessel
+        return None
+    return None
+
+
+def result_column(result: ResultLine, column_count: int) -> int | None:
+    """Which of a table's columns is headed `Avg` or the like, if each has a heading."""
+    for lines in _rows_above(result):
+        reads = [result.read([line.box], NARROW) for line in row_of(lines[0], result.lines)]
+        if any(map(numbers_in, reads)):
+            continue
+        words = [word for read in reads for word in re.findall(r"\w+", read.text)]
+        columns = [index for index, word in enumerate(words) if _RESULT_COLUMN.fullmatch(word)]
+        return columns[0] if len(words) == column_count and len(columns) == 1 else None
+    return None
+
+
+def is_mother_named(result: ResultLine) -> bool:
+    """Whether her pulse or a uterine artery is named. A hospital's name in the banner is not."""
+    box = result.line.box
+    top = min(BANNER_SHARE * len(result.frame), box.top - 2 * _HEADING_HEIGHTS * box.height)
+    lines = [line for line in result.lines if line.text >= _MAY_BE_TEXT and line.box.bottom > top]
+    lines.sort(key=lambda line: abs(line.box.top - box.top))
+    return any(
+        speaks_of_the_mother(result.read([line.box], NARROW).text) for line in lines[:_MOST_LINES]
+    )
