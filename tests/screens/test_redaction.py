@@ -34,6 +34,17 @@ def test_a_name_on_the_anatomy_is_blacked_out_and_the_tissue_is_left(size_px, gr
     assert (redacted != frame).sum() < 30 * size_px**2
 
 
+@pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+def test_a_name_on_its_side_or_upside_down_is_blacked_out(quarter_turns):
+    scan = phantom("abdomen").frame
+    turned = np.rot90(scan, quarter_turns).copy()
+    TextPen(SANS, 18).draw(turned, "OKONKWO Maria", turned.shape[1] // 2 - 90, len(turned) // 2)
+    frame = np.rot90(turned, -quarter_turns).copy()
+    redacted = without_text(frame)
+    assert not redacted[frame != scan].any()
+    assert (redacted == frame).mean() > 0.95
+
+
 def test_text_that_shows_only_in_colour_is_blacked_out_too():
     rgb = np.dstack([phantom("abdomen").frame] * 3)
     x, y = map(round, phantom("abdomen").shapes["abdomen"].centre)

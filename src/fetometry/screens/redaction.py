@@ -1,11 +1,11 @@
 """Blacking out a screen's text, which may name the patient."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Frame, moved
+from fetometry.model.geometry import Box, Floats, Frame, moved
 from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import working_size
@@ -16,6 +16,9 @@ _MAY_BE_TEXT = 0.5
 _SEARCHES = ((1, 36), (1, 14), (1, 64), (1, 110), (2, 36), (2, 80))
 """How much the frame is shrunk, and the least step of an edge. Dim text shows only at a small
 step, text on coarse speckle only at a large one, and large or blurred text only when shrunk."""
+_TURNED_SEARCHES = ((1, 36), (1, 80), (2, 80))
+_LEAST_TURNED_CHARACTERS, _SURELY_TEXT = 3, 0.9
+"""Turned on its side, tissue is full of sharp upright edges, so turned text must be plainer."""
 _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
 _PLAIN_LEVELS, _LEAST_PLAIN_SHARE = 10, 0.6
@@ -23,8 +26,10 @@ _COVERED_SHARE = 0.9
 _LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
 
 
-def _possible_lines(frame: Frame) -> Iterator[Box]:
-    for shrink, least_levels in _SEARCHES:
+def _possible_lines(
+    frame: Frame, searches: Sequence[tuple[int, int]], least_chance: float
+) -> Iterator[Box]:
+    for shrink, least_levels in searches:
         rows, columns = (side // shrink for side in frame.shape)
         if min(rows, columns) < _LEAST_SIDE_PX:
             continue
@@ -33,7 +38,7 @@ def _possible_lines(frame: Frame) -> Iterator[Box]:
             cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8
         )
         for line in find_text_lines(SharpEdges.above(small, least_levels)):
-            if line.text >= _MAY_BE_TEXT:
+            if line.text >= least_chance:
                 box = line.box
                 yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
 
@@ -47,26 +52,49 @@ def _is_on_plain_ground(box: Box, frame: Frame) -> bool:
     return bool((np.abs(greys - np.median(greys)) <= levels).mean() >= _LEAST_PLAIN_SHARE)
 
 
-def _is_legible(box: Box, frame: Frame) -> bool:
+def _is_legible(box: Box, frame: Frame, least_characters: int) -> bool:
     if box.height < LEAST_READABLE_PX:
         return False
     line = read_line(frame, [box], NARROW)
     pairs = zip(line.text, line.certainties, strict=True)
-    return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= _LEAST_CHARACTERS
+    return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= least_characters
+
+
+def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
+    if is_upright:
+        return _is_on_plain_ground(box, frame) or _is_legible(box, frame, _LEAST_CHARACTERS)
+    return _is_legible(box, frame, _LEAST_TURNED_CHARACTERS)
+
+
+def _turned_back(corners: Floats, turned: Frame, quarter_turns: int) -> Floats:
+    """Where points of a frame that `np.rot90` turned lie in the frame itself."""
+    rows, columns = turned.shape
+    for _ in range(quarter_turns):
+        corners = np.column_stack([rows - corners[:, 1], corners[:, 0]])
+        rows, columns = columns, rows
+    return corners
 
 
 def _text_boxes(frame: Frame, shown: Box) -> Iterator[Box]:
     working, to_screen = working_size(frame)
     is_hidden = np.zeros_like(working)
-    for box in _possible_lines(working):
-        margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
-        corners = np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin])
-        on_screen = Box.around(moved(corners, to_screen)) & shown
-        if not on_screen.area or box.crop(is_hidden).mean() >= _COVERED_SHARE:
-            continue
-        if _is_on_plain_ground(box, working) or _is_legible(box, working):
-            (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
-            yield on_screen
+    for quarter_turns in range(4):
+        turned = np.ascontiguousarray(np.rot90(working, quarter_turns))
+        if quarter_turns:
+            boxes = _possible_lines(turned, _TURNED_SEARCHES, _SURELY_TEXT)
+        else:
+            boxes = _possible_lines(turned, _SEARCHES, _MAY_BE_TEXT)
+        for box in boxes:
+            margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
+            corners = np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin])
+            corners = _turned_back(corners, turned, quarter_turns)
+            on_screen = Box.around(moved(corners, to_screen)) & shown
+            hidden_share = box.crop(np.rot90(is_hidden, quarter_turns)).mean()
+            if not on_screen.area or hidden_share >= _COVERED_SHARE:
+                continue
+            if _is_text(box, turned, is_upright=not quarter_turns):
+                (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
+                yield on_screen
 
 
 def without_text(frame: Frame, shown: Box | None = None, rgb: np.ndarray | None = None) -> Frame:
@@ -74,7 +102,8 @@ def without_text(frame: Frame, shown: Box | None = None, rgb: np.ndarray | None 
 
     What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
     too, so there it goes only if something can be read in it. `rgb` is the frame in colour: red
-    text on tissue is faint in grey, and yet legible.
+    text on tissue is faint in grey, and yet legible. Text on its side or upside down goes if it can
+    be read.
     """
     redacted = frame.copy()
     for layer in grey_and_colour(frame, rgb):
