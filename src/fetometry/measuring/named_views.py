@@ -1,5 +1,7 @@
 """What the operator's names say of a view: they confirm it, point to it, or rule it out."""
 
+import numpy as np
+
 from fetometry.engines.protocol import Detection
 from fetometry.measuring.pairing import coincide, quantity_at
 from fetometry.measuring.screens import Screen
@@ -61,12 +63,15 @@ def _other_bone(screen: Screen, shapes: Shapes) -> str | None:
         return None
     bone, work, lettering = shapes["femur"], screen.operator, screen.markings.lettering
     names = [each.quantity for each in work.named_on_screen if coincide(each.shape, bone)]
-    printed = [value.quantity for value in work.printed]
+    printed = [value.quantity for value in (*work.printed, *work.unclear)]
     if "FL" not in printed:
         names += printed
     if lettering:
         near = lettering.names_near(bone.outline(9), _WORD_REACH_RADII * bone.radius)
         names += [name for name, _ in near]
+        for pane in screen.panes:
+            if pane.box.holds(np.array(bone.centre)):
+                names += lettering.bones_typed_in(pane.box)
     return next(
         (OTHER_LONG_BONES[name] for name in names if name and name in OTHER_LONG_BONES), None
     )

@@ -5,26 +5,56 @@ import re
 from fetometry.model.geometry import Frame
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.printed import ScreenValue
-from fetometry.screens.text_lines import TextLine, word_after
+from fetometry.screens.text_lines import TextLine, are_stacked, word_after
+from fetometry.screens.typed_words import typed_lines
 
-_WORD = r"(?:f[oœ]?etus|feto|twin|baby)\W*"
-_FETUS = re.compile(_WORD + r"(?P<letter>[A-D1-4])(?![a-z\d])", re.I)
+_WORD = (
+    r"(?:f[oœöé]?e?tus|feto|twin|triplet|baby|b[eé]b[eé]|jumeau|jumelle|gemell?[oa]|g[eê]meo"
+    r"|zwilling|drilling|tweeling)\W*"
+)
+# A logo may run into the letter, as in `B8`, but `C5` is a probe. An I is often read as an l.
+_LETTER = r"B(?![a-z])|[ACD1-4](?![a-z\d])|(?!11)[Il1]{2,3}(?![a-z\d])|I(?![a-z\d])"
+_FETUS = re.compile(f"{_WORD}(?P<letter>{_LETTER})", re.I)
 _WAITS_FOR_LETTER = re.compile(_WORD + "$", re.I)
-_LETTER_OF_NUMBER = dict(zip("1234", "ABCD", strict=True))
-_LOOKS_LIKE_A_FETUS, _MOST_LINES = 0.6, 3
+_LETTERS = "ABCD"
+_LOOKS_LIKE_A_FETUS, _MOST_LINES = 0.4, 6
 
 
-def _letter_in(frame: Frame, line: TextLine, lines: list[TextLine]) -> str | None:
+def letter_in(words: str) -> str | None:
+    """The letter of the fetus that some words name, by a letter, a number or a Roman numeral.
+
+    >>> letter_in("Jumeau B"), letter_in("Zwilling II"), letter_in("Baby Brown")
+    ('B', 'B', None)
+    """
+    match = _FETUS.search(words)
+    if match is None:
+        return None
+    mark = match["letter"].upper()
+    if mark in _LETTERS:
+        return mark
+    number = int(mark) if mark.isdigit() else len(mark)
+    return _LETTERS[number - 1]
+
+
+def _letter_on(frame: Frame, line: TextLine, lines: list[TextLine]) -> str | None:
     text = read_line(frame, [line.box], NARROW).text
     if _WAITS_FOR_LETTER.search(text) and (after := word_after(line, lines)):
         text = read_line(frame, [line.box, after], NARROW).text
-    match = _FETUS.search(text)
-    return _LETTER_OF_NUMBER.get(match["letter"], match["letter"].upper()) if match else None
+    return letter_in(text)
+
+
+def _over_results(lines: list[TextLine]) -> list[TextLine]:
+    """The lines just above the first result, which head its box."""
+    first = next((line.box for line in lines if line.looks_like_a_value), None)
+    if first is None:
+        return []
+    return [line for line in lines if line.box.bottom <= first.top and are_stacked(first, line.box)]
 
 
 def fetus_letters(frame: Frame, lines: list[TextLine], values: list[ScreenValue]) -> list[str]:
     """Those in words such as `Fetus B`, wherever they stand, and those beside a value's name."""
     likely = [line for line in lines if line.fetus >= _LOOKS_LIKE_A_FETUS]
-    letters = {_letter_in(frame, line, lines) for line in likely[:_MOST_LINES]}
+    worth_reading = list(dict.fromkeys(likely + _over_results(lines) + typed_lines(frame, lines)))
+    letters = {_letter_on(frame, line, lines) for line in worth_reading[:_MOST_LINES]}
     letters |= {value.fetus_letter for value in values}
     return sorted(filter(None, letters))

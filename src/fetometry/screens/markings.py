@@ -18,6 +18,7 @@ from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
 from fetometry.screens.text_lines import TextLine, find_text_lines, words_before
+from fetometry.screens.typed_words import typed_lines
 
 _LEAST_SIDE_PX = 96
 _MOST_ROWS, _MOST_COLUMNS = 1250, 2600
@@ -31,7 +32,8 @@ _EDGE_SHARE = 0.02
 _RIM_SHARE = 0.1
 """Settings may be printed this far into a scan."""
 _CHANGED_LEVELS = 60
-_MOST_LABELS, _MOST_DEPTHS = 4, 3
+_SAME_LINE_SHARE = 0.7
+_MOST_LABELS, _MOST_TYPED, _MOST_DEPTHS = 4, 6, 3
 _CERTAIN_NAME, _CERTAIN_DEPTH = 0.8, 0.95
 
 
@@ -43,6 +45,8 @@ class Lettering:
     """Shrunk, if the screen is very large."""
     lines: list[TextLine]
     to_screen: Floats
+    in_colour: "Lettering | None" = None
+    """Coloured words on bright tissue hardly show in grey. Sought on screens with calipers."""
 
     def corners(self, box: Box) -> Floats:
         """A line's top left and bottom right, on the screen."""
@@ -69,6 +73,14 @@ class Lettering:
             if name and name.quantity and name_certainty(word) >= _CERTAIN_NAME:
                 found.append((name.quantity, self.corners(box).mean(0)))
         return found
+
+    def bones_typed_in(self, pane: Box) -> list[str]:
+        """The quantities of the bones, other than a femur, that are named anywhere in a pane."""
+        typed = [line.box for line in typed_lines(self.frame, self.lines)]
+        inside = [box for box in typed if pane.holds(self.corners(box).mean(0))]
+        read = (read_line(self.frame, [box], NARROW) for box in inside[:_MOST_TYPED])
+        bones = [bone for line in read for bone in names.bones_in(line.text)]
+        return bones + (self.in_colour.bones_typed_in(pane) if self.in_colour else [])
 
     def depths_mm(self) -> set[float]:
         """The depth setting, which some makes print twice."""
@@ -149,6 +161,14 @@ def _no_calipers(lines: list[TextLine], scanned: Box, taken: list[Box]) -> NoCal
     return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure, beside)
 
 
+def _only_in_colour(colour: Frame, in_grey: list[Box]) -> list[TextLine]:
+    return [
+        line
+        for line in find_text_lines(SharpEdges.of(colour))
+        if all((line.box & box).area < _SAME_LINE_SHARE * line.box.area for box in in_grey)
+    ]
+
+
 def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Markings:
     """`scanned` is around all the screen's scans, and `no_calipers` are its rulers and traces."""
     if min(picture.grey.shape) < _LEAST_SIDE_PX * max(1, max(picture.grey.shape) / _MOST_ROWS):
@@ -161,18 +181,21 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
     scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
     text = [line.box for line in lines if line.text >= _SURELY_TEXT]
     lengths = [value.printed for value in values if value.printed.unit == "mm"]
-    calipers = []
+    letters = set(fetus_letters(frame, lines, values))
+    calipers, in_colour = [], None
     if lengths or may_have_calipers(edges, scanned, taken + text):
         rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
         straight_mm = [each.value for each in lengths if each.quantity not in names.CIRCUMFERENCES]
-        found = find_calipers(
-            grey_and_colour(frame, rgb), _no_calipers(lines, scanned, taken), straight_mm
-        )
+        layers = grey_and_colour(frame, rgb)
+        for colour in layers[1:]:
+            in_colour = Lettering(colour, _only_in_colour(colour, text), to_screen)
+            letters.update(fetus_letters(colour, in_colour.lines, []))
+        found = find_calipers(layers, _no_calipers(lines, scanned, taken), straight_mm)
         calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
     return Markings(
         calipers,
         values,
         banner_age_days(frame, lines),
-        Lettering(frame, lines, to_screen),
-        fetus_letters(frame, lines, values),
+        Lettering(frame, lines, to_screen, in_colour),
+        sorted(letters),
     )

@@ -25,7 +25,7 @@ def _length(quantity: str | None, least_mm: float, most_mm: float) -> PrintedNam
 DISTANCE = _length(None, 0.3, 500)
 CIRCUMFERENCES = ("HC", "AC")
 OTHER_LONG_BONES = {"HL": "humerus"} | {
-    name: name for name in ("tibia", "fibula", "radius", "ulna")
+    name: name for name in ("tibia", "fibula", "radius", "ulna", "clavicle", "foot")
 }
 """Each one's quantity, and its name in words."""
 HEART_RATE = _known("FHR")
@@ -45,6 +45,9 @@ _SPELLINGS = {
     _length("fibula", 3, 90): "FIBULA FIB",
     _length("radius", 3, 80): "RADIUS RAD",
     _length("ulna", 3, 85): "ULNA",
+    _length("clavicle", 3, 60): "CLAV CLAVICLE",
+    _length("foot", 3, 110): "FOOT FOOTLENGTH",
+    _length("kidney", 3, 90): "KIDNEY KIDNEYL KIDNEYLENGTH RENALL RENALLENGTH",
     _length("TAD", 8, 150): "TAD ATD TTD DAT",
     _length("APAD", 8, 150): "APAD ASD APTD",
     _known("TCD"): "TCD CEREB CEREBELLUM CER DTC CEREBD",
@@ -56,7 +59,9 @@ _SPELLINGS = {
     _known("AFI"): "AFI ILA FWI",
     _known("DVP"): "DVP MVP SDP MAXVP AFPOCKET POCKET",
     **{_length(f"Q{number}", 0, 250): f"Q{number} AFIQ{number}" for number in (1, 2, 3, 4)},
-    PrintedName("EFW", "g", (20, 7000)): "EFW EFW1 EFW2 EFBW FW PFE EPF SFG PFS EFWC WEIGHT",
+    PrintedName("EFW", "g", (20, 7000)): (
+        "EFW EFW1 EFW2 EFBW FW PFE EPF SFG PFS EFWC WEIGHT GEWICHT POIDS PESO"
+    ),
     HEART_RATE: "FHR HR FETALHR HEARTRATE FCF FHF RCF BCF",
     _known("CPR"): "CPR",
     DISTANCE: "D DIST DISTANCE C CIRC",
@@ -81,7 +86,13 @@ _REPEAT = re.compile(r"(?<=[A-Za-z])(?:[1-5]| [1-5](?= ?[:=]))\W*$")
 """As in `FL2`. A digit that stands apart may have come off the front of the value."""
 _FETUS = re.compile(r"(?<=[A-Za-z\d)])(?: ?[(\[]([AB])[)\]]|[ -]([AB])\W*$)")
 """As in `FL (B)`. `(c)` means calculated, so a third fetus's letter is not looked for."""
-_SIDE = re.compile(r"^(?:LT|RT|LEFT|RIGHT)(?=FL$|FEM|HL$|HUM|LATV|VP$)")
+_FETUS_BEFORE = re.compile(r"^[^A-Za-z]*?[(\[]([AB])[)\]]")
+"""As in `[B] FL`."""
+_SIDE = re.compile(
+    r"^(?:LT|RT|LEFT|RIGHT|L|R)(?=FL$|FEM|HL$|HUM|TIB|FIB|RAD|ULNA|CLAV|FOOT|KIDNEY|RENAL|LATV|VP$)"
+)
+_NO_BONE_ALONE = ("LH", "RAD", "FIB", "FOOT")
+"""Typed, these may be a left hand, a radiologist, a fibroid, or the way that a leg points."""
 
 
 def has_legend(words: str) -> bool:
@@ -103,7 +114,7 @@ def key_of(words: str) -> str:
     >>> key_of("+ OFD (HC) ")
     'OFD'
     """
-    words = _LEGEND.sub("", _ascii(words), count=1)
+    words = _LEGEND.sub("", _FETUS_BEFORE.sub("", _ascii(words)), count=1)
     words = re.sub(r"\(.*?(\)|$)|\[.*?(\]|$)", "", words)
     words = re.sub(r"(?<=\w) +(avg|mean)\W*$", "", words, flags=re.IGNORECASE)
     key, bare_key = _joined(words), _joined(_REPEAT.sub("", _FETUS.sub("", words)))
@@ -112,8 +123,21 @@ def key_of(words: str) -> str:
 
 def fetus_beside(words: str) -> str | None:
     """The fetus's letter after a name. After `Dist` or a vessel, a letter means something else."""
-    name, match = _NAMES.get(key_of(words)), _FETUS.search(words)
-    return (match[1] or match[2]) if match and name and name.quantity else None
+    name, match = _NAMES.get(key_of(words)), _FETUS.search(words) or _FETUS_BEFORE.match(words)
+    if match is None or name is None or name.quantity is None:
+        return None
+    return next(filter(None, match.groups()))
+
+
+def bones_in(words: str) -> list[str]:
+    """The quantities of the bones, other than a femur, that are named among some typed words.
+
+    >>> bones_in("E6 RT HUMERUS"), bones_in("LtTibia/Fibula")
+    (['HL'], ['tibia', 'fibula'])
+    """
+    keys = map(_joined, re.findall("[A-Z]+", words.upper().replace("É", "E").replace("Ú", "U")))
+    known = (_NAMES[key].quantity for key in keys if key in _NAMES and key not in _NO_BONE_ALONE)
+    return [name for name in known if name and name in OTHER_LONG_BONES]
 
 
 def is_setting(key: str) -> bool:
