@@ -6,7 +6,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from fetometry import Measurement, Plane, Result, Scale, measure
@@ -228,6 +228,7 @@ def test_doubtful_frames_that_swell_do_not_overrule_a_head_that_was_held():
 
 
 @given(st.integers(0, 999), st.floats(0.002, 0.012), st.integers(40, 300))
+@example(497, 0.012, 40)
 def test_jitter_is_no_sweep_and_does_not_enlarge_a_head(seed, jitter, count):
     sizes = np.random.default_rng(seed).normal(1, jitter, count)
     (finding,) = summarise(heads(sizes), count)

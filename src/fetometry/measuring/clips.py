@@ -66,8 +66,9 @@ class _Track:
         for rank, sizes in sorted(self._good_frames.items()):
             while sizes := _apart_from(taken, sizes):
                 commonest = sizes.commonest()
-                alike = joined(sizes.near(commonest, SAME_SIZE_BINS).values())
-                typical = joined(sizes.near(commonest).values())
+                same_size = sizes.near(commonest, SAME_SIZE_BINS)
+                alike = joined(same_size.values())
+                typical = sizes[same_size.median()]
                 if not taken or alike.count >= self._steady_frames:
                     yield _as_ranked(alike.shown_by(typical.surest).finding(), rank)
                 taken.append(commonest)

@@ -105,6 +105,15 @@ class SizeHistogram(dict[int, FrameGroup]):
         squares = sum((number - mean) ** 2 * group.count for number, group in self.items())
         return math.sqrt(squares / frames)
 
+    def median(self) -> int:
+        """The bin of its middle frame, by size."""
+        frames_below = 0
+        for number in sorted(self):
+            frames_below += self[number].count
+            if 2 * frames_below > self.frame_count:
+                break
+        return number
+
     def commonest(self) -> int:
         """The bin with the most frames in and beside it. Of equals, the largest size."""
         return max(self, key=lambda number: (self.near(number).frame_count, number))
