@@ -126,7 +126,7 @@ def test_pandas_and_numpy_values_are_taken_for_what_they_are():
     [
         lambda: measure(3),
         lambda: measure(None),
-        lambda: measure([HEAD]),
+        lambda: measure(["head.png", "femur.png"]),
         lambda: measure(io.StringIO("text")),
         lambda: measure(HEAD, mm_per_pixel="wide"),
         lambda: measure(HEAD, mm_per_pixel=(1, 2, 3)),
