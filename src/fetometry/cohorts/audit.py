@@ -50,7 +50,7 @@ VISITS_LEFT_OUT = NoticeKind(
     "visits-left-out", "Rows that are left out as {code}: {count:,}. The first: {first}"
 )
 UNPAIRED = NoticeKind(
-    "unpaired", "Visits with reported values, and no scans to compare them with: {count:,}."
+    "unpaired", "Visits with reported values, and no scan measured in mm to compare: {count:,}."
 )
 ADAPTED_MODEL = NoticeKind(
     "adapted-model",
