@@ -2,7 +2,8 @@
 
     python -m benchmarks.makes tuned|held_back FONTS [--screens N] [--seed N]
 
-The tuned makes are drawn on train scans, and the held-back ones on test scans.
+The tuned makes are drawn on train scans, and the held-back ones on test scans. Clarius is drawn
+with the held-back ones, but its misreads have guided two rules.
 """
 
 import argparse

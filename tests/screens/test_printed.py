@@ -195,6 +195,24 @@ def test_values_are_read_on_a_screen_that_is_refused(make):
     assert {each.quantity: each.value for each in result.printed} == drawn.printed
 
 
+def test_a_coloured_digit_on_tissue_of_its_own_grey_is_not_lost():
+    rgb = np.dstack([OTHER] * 3)
+    text = TextPen(SANS, 24, (255, 170, 60))
+    start = 300 + sum(text.widths_px("Umb-PS "))
+    rgb[240:290, start - 2 : start + sum(text.widths_px("8"))] = 183
+    text.draw(rgb, "Umb-PS 81.67 cm/s", 300, 250)
+    assert [(each.quantity, each.value) for each in measure(rgb)[0].printed] == [("UA_PS", 81.67)]
+
+
+def test_a_digit_that_may_be_two_alike_is_never_beyond_doubt(monkeypatch):
+    answers = [ocr._characters().index(each) for each in "55.18"]
+    chances = np.eye(len(ocr._characters()))[answers]
+    monkeypatch.setattr(ocr, "run_network", lambda *_: [chances])
+    line = ocr._recognised.__wrapped__(bytes(48 * 48))
+    assert line.text == "5.18"
+    assert line.certainties[0] < printed._BEYOND_DOUBT <= line.certainties[-1]
+
+
 def test_a_screen_of_doppler_alone_is_refused_and_read():
     frame = DrawnScreen(OTHER).with_lines("Umb-PI 0.98").rgb()[..., 1]
     trace = region(Box.of(frame), Scale(1, 1))

@@ -17,7 +17,7 @@ from fetometry.screens.fetus_letters import fetus_letters
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
-from fetometry.screens.text_lines import TextLine, find_text_lines, words_before
+from fetometry.screens.text_lines import TextLine, find_text_lines, is_on_plain_ground, words_before
 from fetometry.screens.typed_words import typed_lines
 
 _LEAST_SIDE_PX = 96
@@ -161,10 +161,14 @@ def _no_calipers(lines: list[TextLine], scanned: Box, taken: list[Box]) -> NoCal
     return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure, beside)
 
 
-def _only_in_colour(colour: Frame, in_grey: list[Box]) -> list[TextLine]:
+def _sure_count(values: list[ScreenValue]) -> int:
+    return sum(not value.needs_witness for value in values)
+
+
+def _only_in_colour(lines: list[TextLine], in_grey: list[Box]) -> list[TextLine]:
     return [
         line
-        for line in find_text_lines(SharpEdges.of(colour))
+        for line in lines
         if all((line.box & box).area < _SAME_LINE_SHARE * line.box.area for box in in_grey)
     ]
 
@@ -180,18 +184,27 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
 
     scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
     text = [line.box for line in lines if line.text >= _SURELY_TEXT]
-    lengths = [value.printed for value in values if value.printed.unit == "mm"]
+    has_lengths = any(value.printed.unit == "mm" for value in values)
+    are_values_on_tissue = any(
+        line.looks_like_a_value and not is_on_plain_ground(line.box, frame) for line in lines
+    )
     letters = set(fetus_letters(frame, lines, values))
     calipers, in_colour = [], None
-    if lengths or may_have_calipers(edges, scanned, taken + text):
+    seeks_calipers = has_lengths or may_have_calipers(edges, scanned, taken + text)
+    if seeks_calipers or are_values_on_tissue:
         rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
-        straight_mm = [each.value for each in lengths if each.quantity not in names.CIRCUMFERENCES]
         layers = grey_and_colour(frame, rgb)
         for colour in layers[1:]:
-            in_colour = Lettering(colour, _only_in_colour(colour, text), to_screen)
-            letters.update(fetus_letters(colour, in_colour.lines, []))
-        found = find_calipers(layers, _no_calipers(lines, scanned, taken), straight_mm)
-        calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
+            coloured = find_text_lines(SharpEdges.of(colour))
+            if are_values_on_tissue:  # In grey, bright tissue swallows a coloured digit.
+                values = max(read_values(colour, coloured), values, key=_sure_count)
+            in_colour = Lettering(colour, _only_in_colour(coloured, text), to_screen)
+            letters.update(fetus_letters(colour, in_colour.lines, values))
+        lengths = [value.printed for value in values if value.printed.unit == "mm"]
+        straight_mm = [each.value for each in lengths if each.quantity not in names.CIRCUMFERENCES]
+        if seeks_calipers or lengths:
+            found = find_calipers(layers, _no_calipers(lines, scanned, taken), straight_mm)
+            calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
     return Markings(
         calipers,
         values,

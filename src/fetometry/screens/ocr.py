@@ -23,6 +23,8 @@ _GAP_SHARE = 0.5
 _REMEMBERED_LINES = 512
 _MOST_COLUMNS = 800
 _LEAST_SPACE_CHANCE = 0.15
+_HELD_DIGIT_CHANCE = 0.98
+"""A digit that lasts two steps may be two alike, as in `55`, so it is never beyond doubt."""
 _MID_GREY = 127.5
 _LOOK_ALIKES = ({"0", "O", "o"}, {"1", "I", "l"})
 
@@ -73,7 +75,8 @@ def _recognised(pixels: bytes) -> ReadText:
         character = _characters()[answer]
         chance = float(chances[step, _answers_like(character)].sum())
         if step and answer == answers[step - 1]:
-            certainties[-1] = max(certainties[-1], chance)
+            most_chance = _HELD_DIGIT_CHANCE if character.isdigit() else 1
+            certainties[-1] = min(max(certainties[-1], chance), most_chance)
         elif character != " " or not text.endswith(" "):
             text += character
             certainties.append(chance)

@@ -98,7 +98,8 @@ def _is_a_range(before: str, follows_a_value: bool) -> bool:
 
 def numbers_in(line: ReadText) -> list[PrintedNumber]:
     """Each number that has a unit or, like an index, decimals and no unit."""
-    text, numbers, name_start = _plain(line), [], 0
+    text, name_start = _plain(line), 0
+    numbers: list[PrintedNumber] = []
     for match in _NUMBER.finditer(text):
         if _is_a_range(text[: match.start()], follows_a_value=bool(numbers)):
             name_start = match.end()

@@ -10,7 +10,7 @@ from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.markings import working_size
 from fetometry.screens.ocr import NARROW, read_line
-from fetometry.screens.text_lines import LEAST_READABLE_PX, find_text_lines
+from fetometry.screens.text_lines import LEAST_READABLE_PX, find_text_lines, is_on_plain_ground
 
 _MAY_BE_TEXT = 0.5
 _SEARCHES = ((1, 36), (1, 14), (1, 64), (1, 110), (2, 36), (2, 80))
@@ -21,7 +21,6 @@ _LEAST_TURNED_CHARACTERS, _SURELY_TEXT = 3, 0.9
 """Turned on its side, tissue is full of sharp upright edges, so turned text must be plainer."""
 _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
-_PLAIN_LEVELS, _LEAST_PLAIN_SHARE = 10, 0.6
 _COVERED_SHARE = 0.9
 _LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
 
@@ -43,15 +42,6 @@ def _possible_lines(
                 yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
 
 
-def _is_on_plain_ground(box: Box, frame: Frame) -> bool:
-    """Whether the rows just above and below are of one grey, as on a banner and not in tissue."""
-    rows = [max(0, box.top - 2), min(len(frame) - 1, box.bottom + 1)]
-    greys = frame[rows, box.left : box.right].astype(int)
-    # A strip of dark tissue is nearly of one grey too, and is lower than nearly any text.
-    levels = _PLAIN_LEVELS if box.height >= LEAST_READABLE_PX else _PLAIN_LEVELS / 2
-    return bool((np.abs(greys - np.median(greys)) <= levels).mean() >= _LEAST_PLAIN_SHARE)
-
-
 def _is_legible(box: Box, frame: Frame, least_characters: int) -> bool:
     if box.height < LEAST_READABLE_PX:
         return False
@@ -62,7 +52,7 @@ def _is_legible(box: Box, frame: Frame, least_characters: int) -> bool:
 
 def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
     if is_upright:
-        return _is_on_plain_ground(box, frame) or _is_legible(box, frame, _LEAST_CHARACTERS)
+        return is_on_plain_ground(box, frame) or _is_legible(box, frame, _LEAST_CHARACTERS)
     return _is_legible(box, frame, _LEAST_TURNED_CHARACTERS)
 
 

@@ -37,6 +37,7 @@ _MAY_BE_A_DEPTH = 0.5
 LEAST_READABLE_PX = 6
 _BLOCK_GAP_HEIGHTS = 3
 BANNER_SHARE = 0.14
+_PLAIN_LEVELS, _LEAST_PLAIN_SHARE = 10, 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +129,15 @@ def strip_of(frame: Frame, boxes: list[Box]) -> tuple[Frame, list[slice]]:
         line = cv2.resize(crop, (place.stop - place.start, STRIP_ROWS))
         cv2.normalize(line, strip[:, place], 0, 255, cv2.NORM_MINMAX)
     return strip, places
+
+
+def is_on_plain_ground(box: Box, frame: Frame) -> bool:
+    """Whether the rows just above and below are of one grey, as on a banner and not in tissue."""
+    rows = [max(0, box.top - 2), min(len(frame) - 1, box.bottom + 1)]
+    greys = frame[rows, box.left : box.right].astype(int)
+    # A strip of dark tissue is nearly of one grey too, and is lower than nearly any text.
+    levels = _PLAIN_LEVELS if box.height >= LEAST_READABLE_PX else _PLAIN_LEVELS / 2
+    return bool((np.abs(greys - np.median(greys)) <= levels).mean() >= _LEAST_PLAIN_SHARE)
 
 
 def are_stacked(box: Box, other: Box) -> bool:
