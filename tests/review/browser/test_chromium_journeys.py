@@ -11,9 +11,11 @@ from playwright.sync_api import expect
 from pypdfium2 import PdfDocument
 
 from fetometry import measure
+from fetometry.demo.simulated_cohort import write_simulated_cohort
 from tests.review.scenes import with_operators_femur
 from tests.review.serving import DECISIONS, as_candidate, reviewed_records, served
 from tests.review.support import (
+    call,
     finding_in,
     lines_of,
     reviewing,
@@ -200,3 +202,15 @@ def test_a_phone_shows_whole_numbers_and_an_upright_tablet_a_wide_scan(reader):
     }"""
     assert page.evaluate(broken) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
+def test_with_a_sheet_the_only_weight_centile_is_the_open_visits(reader):
+    Path("visits.csv").write_bytes(write_simulated_cohort(Path("cohort")))
+    link = served(Path("cohort"), visits=Path("visits.csv"))
+    for week, is_small in (("28", False), ("34", True)):
+        (row,) = call(link, f"api/exams?search=falling+week-{week}")[1]["exams"]
+        reader.page.goto("about:blank")
+        reader.open(f"{link}#{row['id']}")
+        weight = reader.page.inner_text("#fetuses tr:has-text('EFW')")
+        assert ("<1" in weight) == is_small
+        assert reader.page.inner_text("#growth-title") == "Estimated weight, g"
