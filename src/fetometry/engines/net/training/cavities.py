@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, drawn
+from fetometry.engines.net.training.scenes import BLACK
 from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import Ellipse, Frame, inverse
 
 _SEARCHED_SIDE_PX = 200
 _GREY_CENTILES = (8, 20, 35, 50)
-_BLACK = 4
 _LEAST_RADIUS_PX, _LEAST_WIDTH_OF_LENGTH = 9, 0.5
 _LEAST_FILL = 0.8
 """Of its ellipse, a round patch fills at least this share."""
@@ -39,7 +39,7 @@ def cavities_in(frame: Frame) -> tuple[Ellipse, ...]:
     shrink = _SEARCHED_SIDE_PX / max(frame.shape)
     small, to_small = rescaled(frame, shrink, shrink)
     smooth = cv2.GaussianBlur(small, (0, 0), 1.5)
-    lit = smooth[smooth >= _BLACK]
+    lit = smooth[smooth >= BLACK]
     if not lit.size:
         return ()
     found = []

@@ -10,6 +10,9 @@ import numpy as np
 from fetometry.engines.augmenting import Rng, smooth_noise
 from fetometry.model.geometry import Floats, Frame, Shape, Shapes
 
+BLACK = 4
+"""Greys under this are the screen around a scan."""
+
 
 @dataclass(frozen=True, slots=True)
 class Scene:

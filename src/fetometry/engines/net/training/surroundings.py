@@ -5,6 +5,7 @@ import numpy as np
 
 from fetometry.engines.augmenting import Rng, chance
 from fetometry.engines.net.training.scenes import (
+    BLACK,
     along_and_across,
     as_frame,
     blended,
@@ -13,9 +14,6 @@ from fetometry.engines.net.training.scenes import (
     wobble,
 )
 from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape
-
-_BLACK = 4
-"""Greys under this are the screen around a scan."""
 
 
 def _body_around(rng: Rng, shape: Shape) -> Ellipse:
@@ -40,7 +38,7 @@ def _nearness(rng: Rng, image: Frame, body: Ellipse, margin: float) -> Floats:
 def covered(rng: Rng, image: Frame, shape: Shape, tissue: Frame) -> Frame:
     """A scan whose anatomy is replaced by other tissue, within its own fan."""
     share = _nearness(rng, image, _body_around(rng, shape), margin=0.12)
-    return blended(image, tissue, share * (image >= _BLACK))
+    return blended(image, tissue, share * (image >= BLACK))
 
 
 def _with_pool(rng: Rng, host: Frame, body: Ellipse) -> Frame:
@@ -59,7 +57,7 @@ def transplanted(rng: Rng, guest: Frame, shape: Shape, host: Frame) -> Frame:
     if chance(rng, 0.45):
         host = _with_pool(rng, host, body)
     share = _nearness(rng, guest, body, margin=rng.uniform(0.06, 0.6))
-    host_grey = cv2.mean(host, (host >= _BLACK).view(np.uint8))[0]
+    host_grey = cv2.mean(host, (host >= BLACK).view(np.uint8))[0]
     guest_grey = cv2.mean(guest, (share == 1).view(np.uint8))[0]
     gain = np.clip((host_grey + 10) / (guest_grey + 10), 0.5, 2) ** rng.uniform(0.4, 1)
     levelled = np.asarray(cv2.convertScaleAbs(guest, alpha=gain), np.uint8)
