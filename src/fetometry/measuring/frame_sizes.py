@@ -107,10 +107,11 @@ class SizeHistogram(dict[int, FrameGroup]):
 
     def median(self) -> int:
         """The bin of its middle frame, by size."""
+        half_of_frames = self.frame_count / 2
         frames_below = 0
         for number in sorted(self):
             frames_below += self[number].count
-            if 2 * frames_below > self.frame_count:
+            if frames_below > half_of_frames:
                 break
         return number
 

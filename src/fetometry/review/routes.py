@@ -88,7 +88,8 @@ class Api:
         with self._worklist.lock:
             self._index.update()
             members = {key: self._worklist.members(key) for key in self._index.keys.values()}
-        return sorted(filter(members.get, members), key=lambda key: members[key][0].number)
+        first_numbers = {key: items[0].number for key, items in members.items() if items}
+        return sorted(first_numbers, key=first_numbers.__getitem__)
 
     def key_of(self, request: Request) -> ExamKey:
         key = self._index.keys.get(request.path_params["exam"])

@@ -122,7 +122,8 @@ def _straightest_row(dots: Floats) -> np.ndarray:
 def _through(dots: Floats) -> Segment:
     """The best line through some dots, from the first of them to the last."""
     centre = dots.mean(0)
-    direction = np.linalg.svd(dots - centre, full_matrices=False)[2][0]
+    _, _, principal_axes = np.linalg.svd(dots - centre, full_matrices=False)
+    direction = principal_axes[0]
     along_px = (dots - centre) @ direction
     return Segment(*(centre + along_px.min() * direction), *(centre + along_px.max() * direction))
 

@@ -67,7 +67,8 @@ class PrintedNumber:
     @property
     def step(self) -> float:
         """What its last digit is worth."""
-        return _UNITS[self.printed_unit][1] / 10.0**self.decimals
+        _, factor = _UNITS[self.printed_unit]
+        return factor / 10.0**self.decimals
 
 
 @dataclass(frozen=True, slots=True)

@@ -139,9 +139,10 @@ def _is_annotations(path: Path) -> bool:
 def _unknown_classes_remark(folder: LabelFolder) -> str:
     commonest = folder.unknown_classes.most_common(_CLASSES_SHOWN)
     listed = ", ".join(f"{name!r} ({count:,})" for name, count in commonest)
+    example, _ = commonest[0]
     return (
         f"Classes that were left aside: {listed}. "
-        f"If one is a whole structure, say which, as in --classes '{commonest[0][0]}=NAME'."
+        f"If one is a whole structure, say which, as in --classes '{example}=NAME'."
     )
 
 

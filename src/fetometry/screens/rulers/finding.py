@@ -48,7 +48,9 @@ class Ruler:
     @property
     def strips(self) -> list[Box]:
         """Boxes that cover its ticks, and little else."""
-        is_upright = abs(self.ticks[0][0] - self.ticks[-1][0]) < 1
+        first_x, _ = self.ticks[0]
+        last_x, _ = self.ticks[-1]
+        is_upright = abs(first_x - last_x) < 1
         spans = (
             [(self.ticks[0], self.ticks[-1])]
             if is_upright
