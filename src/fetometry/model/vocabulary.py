@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 MANUFACTURER = "fetometry"
 """Marks the DICOM objects that we write, so that they are never taken for a scanner's."""
 RESEARCH_NOTICE = "Research software, not a medical device. Not for clinical decisions."
