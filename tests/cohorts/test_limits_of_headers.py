@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.decisions.store import DecisionStore
-from fetometry.exams.saved_dates import identity_of
+from fetometry.exams.exam_reviews import identity_of
 from tests.cohorts.support import cohort_of, column, rows_of
 from tests.cohorts.test_linking import study
 
@@ -34,7 +34,7 @@ def codes(notices):
 
 def with_saved(dates, results, *lines):
     (match,) = cohort_of(results, *lines).matches
-    DecisionStore(Path("d.sqlite"), create=True).save_dates(identity_of(match.groups[0]), dates)
+    DecisionStore(Path("d.sqlite"), create=True).save_exam(identity_of(match.groups[0]), dates)
     return cohort_of(results, *lines, decisions=Path("d.sqlite"))
 
 
@@ -98,14 +98,14 @@ def test_comparing_with_the_headers_does_not_clear_a_rows_earlier_fault():
 def test_a_scan_date_saved_in_review_settles_a_contradiction():
     lines = "folder,scan_date,lmp", "a,2026-06-01,2026-01-26"
     assert withheld(cohort_of(study("a"), *lines)) == [0]
-    settled = with_saved(SavedDates(scan_date=date(2026, 6, 15)), study("a"), *lines)
+    settled = with_saved(ExamReview(scan_date=date(2026, 6, 15)), study("a"), *lines)
     assert column(rows_of(settled), "dated_age_days") == [140]
 
 
 def test_a_date_saved_in_review_settles_two_lmps_that_may_be_of_two_calendars():
     results, lines = study("a", LastMenstrualDate=OTHER_LMP), ("folder,lmp", "a,2026-01-26")
     assert withheld(cohort_of(results, *lines)) == [0]
-    settled = with_saved(SavedDates(age_days=141), results, *lines)
+    settled = with_saved(ExamReview(age_days=141), results, *lines)
     assert column(rows_of(settled), "dated_age_days") == [141]
 
 

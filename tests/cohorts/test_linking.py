@@ -10,10 +10,10 @@ import pytest
 from pydicom import Dataset
 
 from fetometry.cohorts.audit import Audit
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.decisions.store import DecisionStore
+from fetometry.exams.exam_reviews import identity_of
 from fetometry.exams.pseudonyms import KEY_VARIABLE
-from fetometry.exams.saved_dates import identity_of
 from fetometry.reports.cohort_html import contents_of, index_page
 from fetometry.reports.html import page_of
 from fetometry.scans.dicom_header import header_of
@@ -128,7 +128,7 @@ def test_a_date_corrected_in_review_holds_for_the_whole_pregnancy():
     lines = "patient_id,folder,lmp", "A111,1,2026-01-22", "A111,2,2026-01-22"
     later = cohort_of(results, *lines).matches[1].groups[0]
     store = DecisionStore(Path("decisions.sqlite"), create=True)
-    store.save_dates(identity_of(later), SavedDates(lmp=date(2025, 12, 29)))
+    store.save_exam(identity_of(later), ExamReview(lmp=date(2025, 12, 29)))
     rows = rows_of(cohort_of(results, *lines, decisions=Path("decisions.sqlite")))
     assert column(rows, "dated_age_days", "below_3rd") == [(168, True), (224, True)]
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry import UsageError, assess, assess_all
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.dating import needs_sizes, settle
 from fetometry.exams.grouping import grouped
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
@@ -126,7 +126,7 @@ def test_a_typed_lmp_or_crl_meets_the_files_other_one_but_a_reviewed_lmp_stands(
 
 def test_an_lmp_saved_in_review_replaces_the_option_and_what_that_would_flag_shows():
     (group,), _ = grouped(study())
-    group.saved = SavedDates(lmp=date(2026, 1, 22))
+    group.saved = ExamReview(lmp=date(2026, 1, 22))
     (exam,) = assess_groups([group], Stated.of(lmp="2025-12-29"), Options())
     assert (exam.dating.age_days, exam.flags) == (144, ())
     assert "The reviewer's LMP replaces the LMP (29 Dec 2025, 24w0d)." in exam.notes

@@ -6,8 +6,8 @@ import pytest
 
 from fetometry import Reason, Result, UsageError, assess, assess_all
 from fetometry.exams.dating import needs_sizes, settle
+from fetometry.exams.exam_reviews import identity_of
 from fetometry.exams.grouping import Grouper, grouped
-from fetometry.exams.saved_dates import identity_of
 from fetometry.model.claims import Objection
 from fetometry.model.observations import Source
 from fetometry.scans.header import Header

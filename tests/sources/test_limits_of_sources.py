@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from fetometry import Result, UsageError, assess, assess_all
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.decisions.store import DecisionStore
+from fetometry.exams.exam_reviews import identity_of, load_exam_review
 from fetometry.exams.grouping import grouped
-from fetometry.exams.saved_dates import identity_of, load_saved_dates
 from fetometry.model.claims import Objection
 from fetometry.model.observations import Observation, Source
 from fetometry.scans.header import Header, Report, ReportDates
@@ -240,7 +240,7 @@ def with_saved(saved, results, **stated):
 
 
 def test_each_scan_date_that_is_replaced_is_listed():
-    exam = with_saved(SavedDates(scan_date=DAY + timedelta(2)), study(), scan_date="2026-06-16")
+    exam = with_saved(ExamReview(scan_date=DAY + timedelta(2)), study(), scan_date="2026-06-16")
     assert exam.scan_date == DAY + timedelta(2)
     assert [note[-11:] for note in exam.notes[:2]] == ["2026-06-16.", "2026-06-15."]
     assert "scan-date-replaced" not in codes(assess_all(study(), scan_date=DAY)[0].notices)
@@ -255,7 +255,7 @@ def test_a_shifted_header_takes_an_age_and_takes_a_date_only_with_a_scan_date():
     assert age_days(age="20w") == 140
     assert assess_all(study(75, 60, 9, **SHIFTED), crl_mm=60)[0].dating.age_days == 87
     assert age_days(crl_mm=60, crl_date=DAY - timedelta(53)) is None
-    assert with_saved(SavedDates(DAY, LMP), study(**SHIFTED)).dating.age_days == 140
+    assert with_saved(ExamReview(DAY, LMP), study(**SHIFTED)).dating.age_days == 140
     assert assess_all(study(LastMenstrualDate=FITS, **SHIFTED))[0].dating.age_days == 144
 
 
@@ -264,7 +264,7 @@ def test_a_typed_date_needs_the_day_of_the_scan_and_a_saved_one_waits_for_it():
         assess(fl_mm=33, lmp=LMP)
     with pytest.raises(UsageError, match="cannot be"):
         assess(fl_mm=33, lmp=DAY, scan_date=DAY)
-    exam = with_saved(SavedDates(lmp=LMP), [finding("FL", 33)])
+    exam = with_saved(ExamReview(lmp=LMP), [finding("FL", 33)])
     assert [lost.objection for lost in exam.dates.losers] == [Objection.NO_SCAN_DATE]
 
 
@@ -272,11 +272,11 @@ def test_dates_saved_for_a_study_follow_its_files_into_the_exam_that_they_join()
     store = DecisionStore(Path("decisions.sqlite"), create=True)
     (late,), _ = grouped([file_of("P", day=1)])
     (joined,), _ = grouped([file_of("P"), file_of("P", day=1), file_of("P", day=None)])
-    assert load_saved_dates(joined, store) == (0, None)
-    store.save_dates(identity_of(late), SavedDates(lmp=LMP))
-    assert load_saved_dates(joined, store) == (0, SavedDates(lmp=LMP))
-    store.save_dates(identity_of(joined), SavedDates(age_days=140))
-    assert load_saved_dates(joined, store) == (1, SavedDates(age_days=140))
+    assert load_exam_review(joined, store) == (0, None)
+    store.save_exam(identity_of(late), ExamReview(lmp=LMP))
+    assert load_exam_review(joined, store) == (0, ExamReview(lmp=LMP))
+    store.save_exam(identity_of(joined), ExamReview(age_days=140))
+    assert load_exam_review(joined, store) == (1, ExamReview(age_days=140))
 
 
 def test_dates_saved_for_any_one_of_the_joined_files_are_found():
@@ -284,5 +284,5 @@ def test_dates_saved_for_any_one_of_the_joined_files_are_found():
         store = DecisionStore(Path(f"decisions-{day}.sqlite"), create=True)
         (part,), _ = grouped([file_of("P", day=day)])
         (joined,), _ = grouped([file_of("P"), file_of("P", day=1), file_of("P", day=None)])
-        store.save_dates(identity_of(part), SavedDates(lmp=LMP))
-        assert load_saved_dates(joined, store) == (0, SavedDates(lmp=LMP))
+        store.save_exam(identity_of(part), ExamReview(lmp=LMP))
+        assert load_exam_review(joined, store) == (0, ExamReview(lmp=LMP))

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.grouping import Group
 from fetometry.model.notices import Notice
 from fetometry.results import Result
@@ -34,7 +34,7 @@ class Match(Struct, gc=False):
     headers: Sequence[Header] = ()
     header_date: date | None = None
     scan_date: date | None = None
-    saved: SavedDates | None = None
+    saved: ExamReview | None = None
     size_days: int | None = None
     """A rough age by its lengths."""
 

@@ -10,9 +10,9 @@ from statistics import median
 from fetometry.cohorts.folders import Parts, named_folders
 from fetometry.cohorts.match import Match, MatchedBy
 from fetometry.cohorts.study import Study
+from fetometry.exams.exam_reviews import add_exam_reviews
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group, grouped
-from fetometry.exams.saved_dates import add_saved_dates
 from fetometry.model.notices import NoticeKind
 from fetometry.results import Result
 from fetometry.scans.header import key_of_id
@@ -162,7 +162,7 @@ def _deepest(folder: str, named: set[Parts]) -> Parts:
 def _groups(results: list[Result], decisions: Path | None) -> list[Group]:
     """Files that cannot be read, where no exam is, stand for their folder."""
     groups, strays = grouped(results)
-    add_saved_dates(groups, decisions)
+    add_exam_reviews(groups, decisions)
     by_key = {group.key: group for group in groups}
     for result in strays:
         key = ExamKey(folder_of(result))

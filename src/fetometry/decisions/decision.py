@@ -107,7 +107,7 @@ class TypedValue:
 
 
 @dataclass(frozen=True, slots=True)
-class SavedDates:
+class ExamReview:
     """What was typed in review for a whole exam: its dates, and its values too."""
 
     scan_date: date | None = None

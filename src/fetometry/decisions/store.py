@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from fetometry.decisions.copies import copy_key, copy_keys, is_another_copy
-from fetometry.decisions.decision import Decision, Review, SavedDates
+from fetometry.decisions.decision import Decision, ExamReview, Review
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import Verdict
@@ -193,32 +193,32 @@ class DecisionStore:
         with self._connection() as database:
             database.executemany("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", rows)
 
-    def has_dates(self) -> bool:
+    def has_exams(self) -> bool:
         with self._connection() as database:
             if self._format == _FORMAT_WITHOUT_DATES:
                 return False
             return database.execute("SELECT 1 FROM dates").fetchone() is not None
 
-    def dates_revisions(self) -> dict[str, int]:
+    def exam_revisions(self) -> dict[str, int]:
         """The latest revision of each exam that has any, by its identity's key."""
         with self._connection() as database:
             return dict(database.execute("SELECT exam, max(revision) FROM dates GROUP BY exam"))
 
-    def load_dates(self, exam: ExamIdentity) -> tuple[int, SavedDates | None]:
+    def load_exam(self, exam: ExamIdentity) -> tuple[int, ExamReview | None]:
         query = "SELECT revision, images, dates FROM dates WHERE exam = ? ORDER BY revision DESC"
         with self._connection() as database:
             for revision, images, dates in database.execute(query, (exam.key,)):
                 if not exam.images or exam.images.intersection(json.loads(images)):
-                    saved = from_plain(json.loads(dates), SavedDates)
-                    return revision, None if saved == SavedDates() else saved
+                    saved = from_plain(json.loads(dates), ExamReview)
+                    return revision, None if saved == ExamReview() else saved
         return 0, None
 
-    def save_dates(self, exam: ExamIdentity, dates: SavedDates) -> None:
+    def save_exam(self, exam: ExamIdentity, review: ExamReview) -> None:
         row = {
             "exam": exam.key,
             "now": _now(),
             "images": json.dumps(sorted(exam.images)),
-            "dates": json.dumps(to_plain(dates)),
+            "dates": json.dumps(to_plain(review)),
         }
         statement = (
             "INSERT INTO dates SELECT :exam, coalesce(max(revision), 0) + 1, :now, :images, :dates "

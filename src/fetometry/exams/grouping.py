@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.pseudonyms import pseudonym, users_key
 from fetometry.model.notices import Notice, NoticeKind
@@ -69,7 +69,7 @@ class Group:
     key: ExamKey
     results: list[Result] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
-    saved: SavedDates | None = None
+    saved: ExamReview | None = None
 
     @property
     def person_key(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.exam import Exam
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group
@@ -24,7 +24,7 @@ _ABOVE_ANY_CONFIDENCE = 2
 
 
 def names_of(
-    key: ExamKey, results: list[Result], saved: SavedDates | None = None
+    key: ExamKey, results: list[Result], saved: ExamReview | None = None
 ) -> tuple[str, str]:
     """What the page calls an exam, and what tells it from others of that name."""
     header = next(filter(None, (result.origin.header for result in results)), None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.exam import Exam
 from fetometry.model.anatomy import STRUCTURES
 from fetometry.model.vocabulary import Status
@@ -90,7 +90,7 @@ def _lack(exams: Sequence[Exam], results: Sequence[Result]) -> Lack | None:
 
 
 def outstanding_in(
-    items: Sequence[Item], exams: Sequence[Exam], saved: SavedDates | None
+    items: Sequence[Item], exams: Sequence[Exam], saved: ExamReview | None
 ) -> Outstanding:
     results = [result for item in items for result in item.results]
     closed_files = saved.closed_files if saved else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fetometry.decisions.decision import GivenPatient, SavedDates
+from fetometry.decisions.decision import ExamReview, GivenPatient
 from fetometry.exams.exam import Exam
 from fetometry.model.anatomy import Plane
 from fetometry.model.claims import DatingMethod
@@ -148,7 +148,7 @@ def assessment(
     }
 
 
-def typed_dates(saved: SavedDates) -> Record:
+def typed_dates(saved: ExamReview) -> Record:
     if saved.edd:
         dated_by, when = "edd", str(saved.edd)
     elif saved.age_days:
@@ -158,7 +158,7 @@ def typed_dates(saved: SavedDates) -> Record:
     return {"dated_by": dated_by, "when": when, "scan_date": str(saved.scan_date or "")}
 
 
-def typed_values(saved: SavedDates) -> list[Record]:
+def typed_values(saved: ExamReview) -> list[Record]:
     records = []
     for typed in saved.values:
         quantity = QUANTITIES[typed.quantity]

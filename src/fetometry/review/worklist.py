@@ -11,11 +11,11 @@ from functools import lru_cache
 
 from fetometry.batch.journal import file_stamp
 from fetometry.decisions.copies import copy_key, path_marks, with_whereabouts
-from fetometry.decisions.decision import Review, SavedDates
+from fetometry.decisions.decision import ExamReview, Review
 from fetometry.decisions.store import Change, DecisionStore, StoredReview, content_key
+from fetometry.exams.exam_reviews import identity_of, load_exam_review
 from fetometry.exams.fetuses import above_fetus
 from fetometry.exams.grouping import ExamKey, Group, Grouper
-from fetometry.exams.saved_dates import identity_of, load_saved_dates
 from fetometry.measuring.reviewing import Reviewed, reviewed
 from fetometry.measuring.scaling import Scales
 from fetometry.measuring.sources import with_pixels
@@ -78,7 +78,7 @@ class Worklist:
         """Exams whose files have changed since somebody last took them from here."""
         self.run = secrets.token_hex(8)
         """Files are numbered anew in each run, so a page of another run must be loaded again."""
-        self._dates_at_start = store.dates_revisions()
+        self._exams_at_start = store.exam_revisions()
         self._grouper = Grouper()
         self._folders_with_unread: set[str] = set()
         self._copies: dict[str, list[Item]] = defaultdict(list)
@@ -203,10 +203,10 @@ class Worklist:
             self.store.save([self._change(item, review) for item, review in reviews])
             self.refresh(item for item, _ in reviews)
 
-    def save_dates(self, key: ExamKey, saved: SavedDates) -> None:
+    def save_exam(self, key: ExamKey, saved: ExamReview) -> None:
         group = self.group(key)
-        if saved != (group.saved or SavedDates()):
-            self.store.save_dates(identity_of(group), saved)
+        if saved != (group.saved or ExamReview()):
+            self.store.save_exam(identity_of(group), saved)
 
     def members(self, key: ExamKey) -> list[Item]:
         with self.lock:
@@ -239,13 +239,13 @@ class Worklist:
         with self.lock:
             results = [result for item in self.members(key) for result in item.results]
             group = Group(key, results, self._grouper.notices(key))
-        _, group.saved = load_saved_dates(group, self.store)
+        _, group.saved = load_exam_review(group, self.store)
         return group
 
     def stamp_of(self, group: Group) -> str:
         """It changes with each save on an exam in this run, but not as its files are measured."""
         identity = identity_of(group)
-        revision, _ = self.store.load_dates(identity)
-        new_revision = revision if revision > self._dates_at_start.get(identity.key, 0) else 0
+        revision, _ = self.store.load_exam(identity)
+        new_revision = revision if revision > self._exams_at_start.get(identity.key, 0) else 0
         saves = [(item.number, item.saves) for item in self.members(group.key) if item.saves]
         return hashed(self.run, repr(saves), str(new_revision))

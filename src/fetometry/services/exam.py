@@ -5,9 +5,9 @@ from itertools import islice
 
 from fetometry.exams.assessing import assess_each
 from fetometry.exams.exam import Exam
+from fetometry.exams.exam_reviews import add_exam_reviews
 from fetometry.exams.fetuses import with_discordance
 from fetometry.exams.grouping import ExamKey, Group, grouped, key_of
-from fetometry.exams.saved_dates import add_saved_dates
 from fetometry.model.errors import UsageError
 from fetometry.results import Result
 from fetometry.services.gathering import evidence_of
@@ -56,7 +56,7 @@ def exams_of(
 ) -> tuple[list[Exam], list[Result]]:
     """Group, date and assess. Also gives the unread files that belong to no exam."""
     groups, strays = grouped(results, stated.is_multiple)
-    add_saved_dates(groups, options.decisions)
+    add_exam_reviews(groups, options.decisions)
     if not groups and not strays and stated.values:
         groups = [Group(ExamKey(""))]
     return assess_groups(groups, stated, options), strays

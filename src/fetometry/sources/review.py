@@ -6,7 +6,7 @@ from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
-from fetometry.decisions.decision import SavedDates, TypedValue
+from fetometry.decisions.decision import ExamReview, TypedValue
 from fetometry.model.claims import DatingClaim
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
@@ -55,7 +55,7 @@ def _in_words(value: Observation | TypedValue) -> str:
 
 
 def reviewed_values(
-    saved: SavedDates | None,
+    saved: ExamReview | None,
     of_visit: Sequence[Result],
     of_fetus: Sequence[Result],
     fetus: str | None,
@@ -100,7 +100,7 @@ def _drawn_crls_mm(results: Sequence[Result]) -> list[float]:
 
 
 def crl_claims(
-    saved: SavedDates | None, results: Sequence[Result], visit: date | None, formula: CrlFormula
+    saved: ExamReview | None, results: Sequence[Result], visit: date | None, formula: CrlFormula
 ) -> list[DatingClaim]:
     """A typed CRL ranks as the command's does, and a drawn one as any other from the scans."""
     typed = saved.values if saved else ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Self
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.model.arguments import is_missing, positive_number
 from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
@@ -40,7 +40,7 @@ def _claims(
     return claims
 
 
-def saved_claims(saved: SavedDates | None, scan_date: date | None) -> list[DatingClaim]:
+def saved_claims(saved: ExamReview | None, scan_date: date | None) -> list[DatingClaim]:
     if saved is None:
         return []
     return _claims(Source.REVIEW, scan_date, saved.lmp, saved.edd, saved.age_days)

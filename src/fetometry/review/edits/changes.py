@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fetometry.decisions.decision import Decision, Review, SavedDates
+from fetometry.decisions.decision import Decision, ExamReview, Review
 from fetometry.exams.grouping import Group
 from fetometry.measuring.reviewing import Reviewed, as_decision, screen_of
 from fetometry.measuring.screens import Screen
@@ -35,7 +35,7 @@ class Question(Exception):
 @dataclass(frozen=True, slots=True)
 class Changes:
     reviews: Sequence[tuple[Item, Review]] = ()
-    saved: SavedDates | None = None
+    saved: ExamReview | None = None
     """None if what was typed for the exam stays as it is."""
 
 
@@ -46,8 +46,8 @@ class OpenExam:
     group: Group
 
     @property
-    def saved(self) -> SavedDates:
-        return self.group.saved or SavedDates()
+    def saved(self) -> ExamReview:
+        return self.group.saved or ExamReview()
 
 
 @dataclass(frozen=True, slots=True)

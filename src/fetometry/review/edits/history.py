@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.exams.grouping import ExamKey
 from fetometry.model.errors import UsageError
 from fetometry.review.edits.applying import is_same_review
@@ -33,7 +33,7 @@ class History:
         worklist.save(changes.reviews)
         # A folder's dates are found by its images, so they are saved anew if those have changed.
         if saved and worklist.members(key):
-            worklist.save_dates(key, saved)
+            worklist.save_exam(key, saved)
 
     def save(self, exam: OpenExam, changes: Changes) -> int | None:
         """Gives the step's number, or None if nothing changes."""
@@ -46,7 +46,7 @@ class History:
         self._write(key, changes)
         for part, new_key in worklist.parts_beside(key).items():
             if part and part not in parts_before:  # An earlier part of this number was another's.
-                worklist.save_dates(new_key, SavedDates())
+                worklist.save_exam(new_key, ExamReview())
         self._steps.append(_Step(key, changes, undoing))
         return len(self._steps) - 1
 
@@ -55,7 +55,7 @@ class History:
         self._worklist.refresh(item for item, _ in done.reviews)
         if not all(is_same_review(item.review, review) for item, review in done.reviews):
             return False
-        return done.saved in (None, self._worklist.group(step.key).saved or SavedDates())
+        return done.saved in (None, self._worklist.group(step.key).saved or ExamReview())
 
     def undo(self, number: int) -> ExamKey:
         """Only while all is as that step left it, so that no other tab's work is undone."""

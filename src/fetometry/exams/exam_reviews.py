@@ -1,10 +1,10 @@
-"""Finding the dates that were typed in review for an exam, wherever its scans have moved."""
+"""Finding what was typed in review for an exam, wherever its scans have moved."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from fetometry.decisions.decision import SavedDates
+from fetometry.decisions.decision import ExamReview
 from fetometry.decisions.store import DecisionStore, ExamIdentity
 from fetometry.exams.grouping import Group, key_of
 from fetometry.scans.header import hashed
@@ -20,23 +20,23 @@ def identity_of(group: Group) -> ExamIdentity:
     return ExamIdentity(hashed(by_name.unkeyed_id), marks)
 
 
-def load_saved_dates(group: Group, store: DecisionStore) -> tuple[int, SavedDates | None]:
-    """With their revision. They may have been saved when some of its files were an exam apart."""
-    revision, saved = store.load_dates(identity_of(group))
+def load_exam_review(group: Group, store: DecisionStore) -> tuple[int, ExamReview | None]:
+    """With its revision. It may have been saved when some of its files were an exam apart."""
+    revision, saved = store.load_exam(identity_of(group))
     if revision:
         return revision, saved
     other_keys = {key_of(result) for result in group.results if result.study_uid} - {group.key}
     for exam_id in sorted(key.unkeyed_id for key in other_keys):
-        _, saved = store.load_dates(ExamIdentity(exam_id, frozenset()))
+        _, saved = store.load_exam(ExamIdentity(exam_id, frozenset()))
         if saved:
             break
     return 0, saved
 
 
-def add_saved_dates(groups: Iterable[Group], decisions: Path | None) -> None:
+def add_exam_reviews(groups: Iterable[Group], decisions: Path | None) -> None:
     if decisions is None:
         return
     store = DecisionStore(decisions)
-    if store.has_dates():
+    if store.has_exams():
         for group in groups:
-            _, group.saved = load_saved_dates(group, store)
+            _, group.saved = load_exam_review(group, store)
