@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fetometry.engines.net.crops import CROP_SIZE, crop_view
 from fetometry.engines.net.decoding import FAINT_LOGIT, Fit, decode
 from fetometry.engines.net.layout import MIRROR, VIEW_SIZE, whole_view, zoomed_view
 from fetometry.engines.net.outlines import AGREED_GAP, Outline, gap, is_alike
 from fetometry.engines.resampling import Pyramid
-from fetometry.model.anatomy import STRUCTURES, Plane
-from fetometry.model.geometry import Box, Floats, Frame, Shape, Shapes, chained, inverse
+from fetometry.model.anatomy import LINES, STRUCTURES, Plane
+from fetometry.model.geometry import Box, Floats, Frame, Shape, Shapes, chained, enlarged, inverse
 from fetometry.screens.layout import box_of_all_echoes, scan_box
 
 Forward = Callable[[Frame], tuple[dict[str, Floats], Floats, Floats]]
@@ -24,6 +26,9 @@ _SMALL_BOX_SHARE, _MUCH_WIDER = 0.15, 3
 """A scan's box under this share of the frame may be just one bright patch of a dark scan."""
 _CLOSER_SIDE, _CLOSER_TOP = 0.62, 0.03
 """A closer look shows this share of the scan's width and height, from this far below its top."""
+_STEP_BACK = 2.0
+"""A bone is checked from this many times as far away, where one of twice its length would fit."""
+_MUCH_LONGER, _IN_LINE_RADII, _LEAST_END_SHARPNESS = 1.25, 0.15, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +76,13 @@ def _has_settled(fits: list[Fit]) -> bool:
     """The last two looks agree, and the one before framed them well."""
     framing, first, second = (fit.shape for fit in fits[-3:])
     return gap(framing, first) < 2 * _SETTLED_GAP and gap(first, second) < _SETTLED_GAP
+
+
+def _is_piece_of(piece: Shape, bone: Fit) -> bool:
+    off_line_px = float(bone.shape.signed_distance(*np.array(piece.centre)))
+    is_in_line = off_line_px < _IN_LINE_RADII * piece.radius
+    is_much_longer = bone.shape.radius > _MUCH_LONGER * piece.radius
+    return is_in_line and is_much_longer and bone.sharpness > _LEAST_END_SHARPNESS
 
 
 class Viewer:
@@ -149,7 +161,21 @@ class Viewer:
             fits.append(fit)
             if _has_settled(fits) if count else _first_look_will_do(first, fits, main):
                 break
+        if main in LINES and (further_looks := self._looks_at_rest_of_bone(main, fit.shape)):
+            return _sighting({}, [main], further_looks)
         return _sighting({main: Outline.of_two(*fits[-2:])}, inner, looks[-2:])
+
+    def _looks_at_rest_of_bone(self, structure: str, outlined: Shape) -> list[Look]:
+        """Two looks from further away, if what was outlined is only a piece of a bone.
+
+        From close up, a shadow or a fracture across the shaft passes for the bone's end.
+        """
+        to_view = zoomed_view(enlarged(outlined, _STEP_BACK))
+        look = self.look(to_view)
+        bone = look.fit(structure)
+        if bone is None or not _is_piece_of(outlined, bone):
+            return []
+        return [look, self.look(chained(to_view, MIRROR))]
 
     def follow(self, before: Shapes) -> Sighting | None:
         """Zoom where some shapes were, and outline them if they have hardly moved.
