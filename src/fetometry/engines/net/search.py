@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fetometry.engines.net.findings import Finding, class_shares, finding_of
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.passes import Look, Viewer
+from fetometry.engines.net.short_bones import short_bone_finding
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement
 from fetometry.model.geometry import Frame, Shapes
@@ -22,6 +23,7 @@ class ViewSearch:
 
     def __init__(self, model: Model, frame: Frame, given: Plane | None) -> None:
         self._model = model
+        self._frame = frame
         self._viewer = Viewer(frame, model.outline, model.meaning.crops_screen)
         self._given = given
 
@@ -49,12 +51,20 @@ class ViewSearch:
             if sighting:
                 yield finding_of(self._model, self._viewer, plane, sighting, list(overviews))
 
+    def _short_bone_findings(self) -> Iterator[Finding]:
+        whole = self._viewer.whole
+        proposals = self._proposals([whole])
+        if proposals and proposals[0] == Plane.FEMUR:
+            finding = short_bone_finding(self._model, self._frame, proposals[0], whole)
+            if finding:
+                yield finding
+
     def first_findings(self) -> Iterator[Finding]:
         """From the whole frame, the likeliest view first."""
         return self._findings_from(self._viewer.whole)
 
     def second_findings(self) -> Iterator[Finding]:
-        """From a wider look if one shows more, a closer look, and then the mirror image.
+        """From a wider look if any, a closer look, the mirror image, and a short bone.
 
         The whole frame keeps its say, since from close up a piece of a skull looks like a femur.
         """
@@ -67,6 +77,7 @@ class ViewSearch:
         if self._given or may_be_a_view:
             yield from self._findings_from(self._viewer.whole, self._viewer.closer())
             yield from self._findings_from(self._viewer.whole, self._viewer.mirrored())
+            yield from self._short_bone_findings()
 
     def followed(self, plane: Plane, before: Shapes) -> Finding | None:
         """The view of the frame before, if its anatomy is still where it was."""
