@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 
+from fetometry.measuring.named_views import is_confirmed
 from fetometry.measuring.scan_edges import is_cut_off, share_in_scan
 from fetometry.measuring.screens import Screen
 from fetometry.model import scan_notices
@@ -54,9 +55,11 @@ def _has_usual_shape(rows_a_column: float, pixel_aspect: float) -> bool:
     return has_usual_pixels and 1 / _MAX_ELONGATION < rows_a_column * pixel_aspect < _MAX_ELONGATION
 
 
-def _is_in_view(shape: Shape, screen: Screen, pane: Pane) -> bool:
+def _is_in_view(name: str, shape: Shape, screen: Screen, pane: Pane) -> bool:
     if isinstance(shape, Segment):
-        return not is_cut_off(shape, screen, pane)
+        # Black tissue or a caliper's mark can pass for the scan's edge, but the operator saw ends.
+        has_marked_ends = is_confirmed(screen, {name: shape})
+        return not is_cut_off(shape, screen, pane, has_marked_ends)
     return share_in_scan(shape, screen, pane) >= MIN_SHARE_IN_VIEW
 
 
@@ -66,7 +69,7 @@ def shapes_in_view(shapes: Shapes, screen: Screen, pane: Pane, are_outlines: boo
     for name, shape in shapes.items():
         if shape.radius < _MIN_RADIUS_PX:
             raise NoMeasurement(Reason.TOO_SMALL, scan_notices.STRUCTURE_TOO_SMALL(structure=name))
-        if not are_outlines or _is_in_view(shape, screen, pane):
+        if not are_outlines or _is_in_view(name, shape, screen, pane):
             kept[name] = shape
         elif name in innermost:  # A close-up that cuts the chest still shows the heart.
             raise NoMeasurement(Reason.OUT_OF_FRAME, scan_notices.OUT_OF_FRAME(structure=name))

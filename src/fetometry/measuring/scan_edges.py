@@ -59,14 +59,14 @@ def _drops_to_an_even_grey(frame: Frame, bone: Segment, end: Floats) -> bool:
     return bool(steepest_drop > _ABRUPT_SHARE * (brightest.max() - surround[0]))
 
 
-def is_cut_off(bone: Segment, screen: Screen, pane: Pane) -> bool:
+def is_cut_off(bone: Segment, screen: Screen, pane: Pane, has_marked_ends: bool) -> bool:
     """A bone that ends at the scan's edge may run on beyond it, whatever is shown there."""
     longer_radius = (1 + _PAST_END_RADII) * bone.radius + _EDGE_PX
     past_ends = Segment.around(*bone.centre, longer_radius, bone.angle_deg).ends
     if not _are_scanned(past_ends, _AROUND_END_RADII * bone.radius, screen, pane).all():
         return True
     frame = screen.picture.grey
-    if any(_drops_to_an_even_grey(frame, bone, end) for end in bone.ends):
+    if not has_marked_ends and any(_drops_to_an_even_grey(frame, bone, end) for end in bone.ends):
         return True
     span = Box.around(past_ends)
     nearby = Box.around(past_ends, _NEARBY_RADII * bone.radius) & pane.box
