@@ -39,7 +39,7 @@ def short_bone_finding(model: Model, frame: Frame, plane: Plane, whole: Look) ->
     if rough is None:
         return None
     to_squeezed = _squeezing(rough.shape)
-    squeezed = np.asarray(cv2.warpAffine(frame, to_squeezed, frame.shape[::-1]))
+    squeezed = np.asarray(cv2.warpAffine(frame, to_squeezed, frame.shape[::-1]), np.uint8)
     viewer = Viewer(squeezed, model.outline)
     sighting = viewer.zoom(plane, viewer.look(zoomed_view(rough.shape)))
     if sighting is None:
