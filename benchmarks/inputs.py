@@ -99,7 +99,9 @@ class Inputs:
         ]
         frames = (np.roll(views[n // 50 % 3], n % 50 // 2, 1) for n in range(count))
         if as_dicom:
-            return save_dicom(self.folder / f"clip-{count}.dcm", dicom(np.stack(list(frames))))
+            # A made-up scale would conflict with the scans' rulers, and time only refusals.
+            unscaled = dicom(np.stack(list(frames)), regions=[])
+            return save_dicom(self.folder / f"clip-{count}.dcm", unscaled)
         return save_video(self.folder / f"clip-{count}.mp4", frames)
 
     def exam(self, count):
