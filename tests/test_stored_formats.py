@@ -54,6 +54,11 @@ def test_a_record_of_format_1():
     assert json.loads(Result.from_json(RECORD_1).to_json()) == json.loads(RECORD_1) | added
 
 
+def test_a_record_keeps_a_name_that_is_not_valid_unicode():
+    result = Result(source=b"caf\xe9.png".decode(errors="surrogateescape"))
+    assert Result.from_json(result.to_json()) == result
+
+
 def test_a_record_may_lack_a_key_or_have_one_more():
     result = Result.from_json('{"format": 1, "source": "a.png", "plane": "head", "later": 1}')
     assert (result.plane, result.notes, result.review) == ("head", (), None)

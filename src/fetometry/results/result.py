@@ -25,10 +25,10 @@ from fetometry.model.vocabulary import (
 from fetometry.results.measurement import Measurement
 from fetometry.results.record import (
     caliper_record,
-    cause_in,
     measurement_records,
     notice_record,
-    notices_in,
+    parsed_record,
+    restore_fields,
 )
 from fetometry.scans.origin import Origin
 from fetometry.serialising import Record, from_plain, to_plain
@@ -244,27 +244,30 @@ class Result:
 
     def to_dict(self) -> Record:
         """Its record, in plain values."""
-        record: Record = to_plain(self, enc_hook=lambda origin: None)
-        del record["origin"]
-        return (
-            {"source": self.source, "frame": self.frame, "pane": self.pane, "status": self.status}
-            | record
-            | {
-                "message": self.message,
-                "cause": notice_record(self.cause) if self.cause else None,
-                "notes": self.notes,
-                "notices": [notice_record(notice) for notice in self.notices],
-                "measurements": measurement_records(self.measurements),
-                "candidate": self.candidate.to_dict() if self.candidate else None,
-                "forced": self.forced.to_dict() if self.forced else None,
-                "image_size": list(self.image_size) if self.image_size else None,
-                "calipers": [caliper_record(caliper) for caliper in self.calipers],
-                "printed": list(record["printed"]),
-                "drawn": list(record["drawn"]),
-                "corrected": self.review == Verdict.CORRECTED,
-                "format": RECORD_FORMAT,
-            }
-        )
+        fields: Record = to_plain(self, enc_hook=lambda origin: None)
+        del fields["origin"]
+        first_keys = {
+            "source": self.source,
+            "frame": self.frame,
+            "pane": self.pane,
+            "status": self.status,
+        }
+        stored_otherwise = {
+            "message": self.message,
+            "cause": notice_record(self.cause) if self.cause else None,
+            "notes": self.notes,
+            "notices": [notice_record(notice) for notice in self.notices],
+            "measurements": measurement_records(self.measurements),
+            "candidate": self.candidate.to_dict() if self.candidate else None,
+            "forced": self.forced.to_dict() if self.forced else None,
+            "image_size": list(self.image_size) if self.image_size else None,
+            "calipers": [caliper_record(caliper) for caliper in self.calipers],
+            "printed": list(fields["printed"]),
+            "drawn": list(fields["drawn"]),
+            "corrected": self.review == Verdict.CORRECTED,
+            "format": RECORD_FORMAT,
+        }
+        return first_keys | fields | stored_otherwise
 
     def to_json(self) -> str:
         """Its record on one line, as `fetometry measure --jsonl` writes it."""
@@ -275,7 +278,8 @@ class Result:
         cls, source: str, failure: NoMeasurement, model_id: str, origin: Origin | None = None
     ) -> Self:
         """The result of a file that never reached its engine."""
-        engine = EngineName(model_id.partition("-")[0])
+        engine_name, _, _weights_hash = model_id.partition("-")
+        engine = EngineName(engine_name)
         blank = cls(source=source, engine=engine, model=model_id, origin=origin or Origin())
         return blank.failed(failure)
 
@@ -286,14 +290,10 @@ class Result:
         The result has no origin, so a report of it has no picture and joins no study.
         """
         try:
-            record = json.loads(line)
+            record = parsed_record(line)
             if record["format"] == RECORD_FORMAT:
-                calipers = [each | {"shape": each} for each in record.get("calipers", ())]
-                wordless = record | {"calipers": calipers, "cause": None, "notices": ()}
-                result = from_plain(wordless, cls)
-                if not (record.get("message") or record.get("notes")):
-                    return result
-                return replace(result, cause=cause_in(record), notices=notices_in(record))
+                restore_fields(record)
+                return from_plain(record, cls)
         except (ValueError, TypeError, KeyError) as error:
             raise UsageError(f"This is not one of fetometry's records ({error}).") from error
         raise UsageError(f"This is not a record of format {RECORD_FORMAT}. Update fetometry.")
