@@ -17,43 +17,54 @@ _MOST_COVERED_SHARE = 0.03
 _BEYOND_ENDS = 1.25
 """Colour just past a bone's end may be hiding the rest of it."""
 _MOST_TINT_STRENGTH = 1.6
-"""A tint fades towards white, so anything from none of it to this much more is tissue."""
-_PATCH = np.ones((3, 3), np.uint8)
+"""A tint fades towards white, so tissue may have from none to this many times the usual tint."""
+_NEUTRAL_CHROMA = 128
+_TINY = 1e-9
+"""Keeps a grey scan, which has no tint, from dividing by zero."""
+_OUTLINE_POINTS = 100
+_SMALLEST_PATCH = np.ones((3, 3), np.uint8)
 _MAY_HOLD_COLOUR = ("heart",)
 
 
-def _flow(rgb: np.ndarray, step: int) -> np.ndarray | None:
+def _colour_mask(rgb: np.ndarray, step_px: int) -> np.ndarray | None:
     """Where there are patches of colour, on a coarse grid. None on a grey screen."""
-    sample = cv2.cvtColor(np.ascontiguousarray(rgb[::step, ::step]), cv2.COLOR_RGB2YCrCb)
+    coarse = np.ascontiguousarray(rgb[::step_px, ::step_px])
+    sample = cv2.cvtColor(coarse, cv2.COLOR_RGB2YCrCb)
     luma = sample[..., 0].astype(np.float32)
-    chroma = sample[..., 1:].astype(np.float32) - 128
+    chroma = sample[..., 1:].astype(np.float32) - _NEUTRAL_CHROMA
     is_lit = luma > _BLACK_LUMA
     if np.abs(chroma).max() < _LEAST_CHROMA or not is_lit.any():
         return None
-    tint = np.median(chroma[is_lit] / luma[is_lit, None], 0)
-    along = np.clip(chroma @ tint / (tint @ tint + 1e-9), 0, _MOST_TINT_STRENGTH * luma)
-    is_off = np.linalg.norm(chroma - along[..., None] * tint, axis=2) > _LEAST_CHROMA
-    return np.asarray(cv2.morphologyEx(is_off.view(np.uint8), cv2.MORPH_OPEN, _PATCH))
+
+    # A tint adds chroma in step with the brightness. Colour is the chroma that it cannot explain.
+    tint = np.median(chroma[is_lit] / luma[is_lit, None], axis=0)
+    tint_amounts = chroma @ tint / (tint @ tint + _TINY)
+    tint_amounts = np.clip(tint_amounts, 0, _MOST_TINT_STRENGTH * luma)
+    unexplained = chroma - tint_amounts[..., None] * tint
+    is_coloured = np.linalg.norm(unexplained, axis=2) > _LEAST_CHROMA
+    patches = cv2.morphologyEx(is_coloured.view(np.uint8), cv2.MORPH_OPEN, _SMALLEST_PATCH)
+    return np.asarray(patches)
 
 
-def _is_covered(shape: Shape, flow: np.ndarray, step: int) -> bool:
+def _is_covered(shape: Shape, colour_mask: np.ndarray, step_px: int) -> bool:
     if isinstance(shape, Segment):
         shape = Segment.around(*shape.centre, _BEYOND_ENDS * shape.radius, shape.angle_deg)
-    points = shape.outline(100) / step
-    x, y = np.rint(points[Box.of(flow).holds(points)]).astype(int).T
-    return bool(flow[y, x].sum() >= _MOST_COVERED_SHARE * len(points))
+    points = shape.outline(_OUTLINE_POINTS) / step_px
+    on_screen = points[Box.of(colour_mask).holds(points)]
+    x, y = np.rint(on_screen).astype(int).T
+    return bool(colour_mask[y, x].sum() >= _MOST_COVERED_SHARE * len(points))
 
 
 def shapes_without_colour(shapes: Shapes, picture: Picture) -> Shapes:
-    """Those that may be measured. A chest under colour still leaves its heart."""
-    step = max(1, round(max(picture.grey.shape) / _SAMPLES_ACROSS))
-    flow = _flow(picture.rgb(), step) if picture.rgb else None
-    if flow is None:
+    """The shapes that colour does not cover. A heart may be measured with colour in it."""
+    step_px = max(1, round(max(picture.grey.shape) / _SAMPLES_ACROSS))
+    colour_mask = _colour_mask(picture.rgb(), step_px) if picture.rgb else None
+    if colour_mask is None:
         return shapes
     kept = {
         name: shape
         for name, shape in shapes.items()
-        if name in _MAY_HOLD_COLOUR or not _is_covered(shape, flow, step)
+        if name in _MAY_HOLD_COLOUR or not _is_covered(shape, colour_mask, step_px)
     }
     if not kept:
         raise NoMeasurement(

@@ -10,7 +10,7 @@ from fetometry.results import Result
 BIN_WIDTH = 0.01
 """Sizes are gathered in bins of this step in their logarithm, so one bin is 1% wide."""
 TYPICAL_BINS = 1
-"""Frames this near to a size show that very size."""
+"""Frames within this many bins of a size count as showing that size."""
 SAME_SIZE_BINS = 6
 """Sizes that are further apart than this are two findings."""
 
@@ -30,6 +30,8 @@ def _sureness(result: Result) -> tuple[int, float, int]:
 
 
 class _Sums(NamedTuple):
+    """Enough of some values to give their standard deviation, without keeping them."""
+
     values: int = 0
     total: float = 0.0
     squares: float = 0.0

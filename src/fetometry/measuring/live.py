@@ -25,7 +25,9 @@ class FrameFeed:
     """It gives what the same frames would give from a file, and keeps only the last of them."""
 
     def __init__(self, name: str, settings: Settings, given: GivenScale) -> None:
-        self._name, self._settings, self._given = name, settings, given
+        self._name = name
+        self._settings = settings
+        self._given = given
         self._engine = engine_for(settings)
         self._summary = ClipSummary(STEADY_FRAMES, settings.force)
         self._likeness = FrameLikeness()
@@ -58,8 +60,8 @@ class FrameFeed:
         try:
             picture = self._picture_of(frame)
         except NoMeasurement as failure:
-            results = [Result.of_failure(self._name, failure, self._engine.model_id)]
-            results = [replace(result, frame=index) for result in results]
+            failed = Result.of_failure(self._name, failure, self._engine.model_id)
+            results = [replace(failed, frame=index)]
         else:
             results = self._measured(index, picture)
             self._likeness.add(picture.grey)
@@ -70,7 +72,7 @@ class FrameFeed:
         return results
 
     def findings(self) -> list[Result]:
-        """Summing up ends the runs of frames that are still going on, so a copy does it."""
+        """The findings so far. Summing up would end the open runs, so it is done on a copy."""
         if refusal := self._likeness.refusal():
             return [Result.of_failure(self._name, refusal, self._engine.model_id)]
         return deepcopy(self._summary).findings()

@@ -28,7 +28,8 @@ def _shows_same_marks(line: Segment, marked_frame: Frame, frame: Frame) -> bool:
     strip = Box.around(line.ends, _BESIDE_LINE_PX) & Box.of(frame)
     if not strip.area:
         return False
-    before, now = strip.crop(marked_frame), strip.crop(frame)
+    before = strip.crop(marked_frame)
+    now = strip.crop(frame)
     has_marks = int(before.max()) - int(before.min()) > _NOISE_LEVELS
     return has_marks and cv2.norm(before, now, cv2.NORM_INF) < _NOISE_LEVELS
 
@@ -59,8 +60,10 @@ def _holds_on(marked: MarkedScale, screen: Screen) -> bool:
 def nearest_marked(screen: Screen, pane: int, review: Review) -> MarkedScale | None:
     """Of the scales that hold for a pane, the one that was marked on the nearest frame."""
     of_pane = [marked for marked in review.scales if marked.pane == pane]
-    of_pane.sort(key=lambda marked: abs(marked.frame - screen.index))
-    return next((marked for marked in of_pane if _holds_on(marked, screen)), None)
+    for marked in sorted(of_pane, key=lambda marked: abs(marked.frame - screen.index)):
+        if _holds_on(marked, screen):
+            return marked
+    return None
 
 
 def marked_scale_on(screen: Screen, pane: int, review: Review) -> float | None:

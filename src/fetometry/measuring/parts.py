@@ -17,8 +17,8 @@ _UTF_8 = b"ISO_IR 192"
 
 def _header_for(patient: GivenPatient, filed: Header, part: str) -> Header:
     elements = {key: text for key, text in filed.elements.items() if key in _OF_THE_IMAGE}
-    given = {"PatientName": patient.name, "PatientID": patient.patient_id}
-    given = {key: text for key, text in given.items() if text}
+    typed = {"PatientName": patient.name, "PatientID": patient.patient_id}
+    given = {key: text for key, text in typed.items() if text}
     to_copy = {key: text.encode() for key, text in given.items()}
     to_copy["SpecificCharacterSet"] = _UTF_8
     if study_uid := elements.get("StudyInstanceUID"):
@@ -37,7 +37,7 @@ def _header_for(patient: GivenPatient, filed: Header, part: str) -> Header:
 
 
 def split_off(result: Result, review: Review) -> Result:
-    """Without the filed patient's identity and dates, and with those that review has given."""
+    """The result with the patient that review has given, in place of the one in its file."""
     assert review.part
     filed = result.origin
     header = None

@@ -13,11 +13,11 @@ from fetometry.measuring.parts import split_off
 from fetometry.measuring.placement import check_scale
 from fetometry.measuring.quality import geometric_quality
 from fetometry.measuring.screens import Screen
-from fetometry.measuring.values import with_values
+from fetometry.measuring.values import MM_DECIMALS, PX_DECIMALS, with_values
 from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import NoMeasurement, poor_fit, uncertain_view
-from fetometry.model.geometry import Shapes, affine
+from fetometry.model.geometry import Segment, Shapes, affine
 from fetometry.model.markings import DrawnLength
 from fetometry.model.scan_notices import StoredNotice
 from fetometry.model.vocabulary import Reason, Verdict
@@ -38,7 +38,7 @@ class Reviewed:
 
 
 def _outline_margin(measurement: Measurement, scale_margin: float) -> float:
-    """Without what its scale adds to it, since review may change the scale."""
+    """A measurement's margin without its scale's part, since review may change the scale."""
     assert measurement.margin
     if measurement.px is None:
         return measurement.margin
@@ -53,14 +53,14 @@ def opinion_of(result: Result) -> Opinion:
         if measurement.margin
     }
     return Opinion(
-        result.subplane,
-        result.confidence,
-        result.doubtful,
-        result.quality,
-        margins,
-        result.reason,
-        result.message,
-        StoredNotice.of(result.cause) if result.cause else None,
+        subplane=result.subplane,
+        confidence=result.confidence,
+        doubtful=result.doubtful,
+        quality=result.quality,
+        margins=margins,
+        reason=result.reason,
+        message=result.message,
+        cause=StoredNotice.of(result.cause) if result.cause else None,
     )
 
 
@@ -93,7 +93,7 @@ def pane_holding(shapes: Shapes, screen: Screen, stated: int = 0) -> int:
 
 
 def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: Settings) -> Screen:
-    """With its marked scales, and as one pane if the shapes show that a dark band parts nothing."""
+    """A frame's screen with its marked scales. Shapes that span two panes show that it is one."""
     screen = Screen.of(scan, frame, scan.picture(frame), settings)
     box = screen.panes[pane_holding(shapes, screen)].box
     fit_their_pane = all(box.holds(shape.outline()).all() for shape in shapes.values())
@@ -103,7 +103,10 @@ def screen_of(scan: Scan, frame: int, shapes: Shapes, review: Review, settings: 
 
 
 def _opinion_for(decision: Decision, automatic: Result | None) -> Opinion:
-    """Format 1 stored none, so there today's model speaks for a finding that is still its own."""
+    """The model's opinion as it was stored with the decision.
+
+    Format 1 stored none. There today's model gives it, if it still makes the same finding.
+    """
     if decision.opinion is not None:
         return decision.opinion
     if automatic is None:
@@ -116,7 +119,7 @@ def _opinion_for(decision: Decision, automatic: Result | None) -> Opinion:
     return Opinion(automatic.subplane)
 
 
-def _check_leaves_shapes(decision: Decision, opinion: Opinion) -> None:
+def _check_has_shapes(decision: Decision, opinion: Opinion) -> None:
     if decision.verdict == Verdict.REJECTED:
         raise NoMeasurement(Reason.REJECTED, scan_notices.REJECTED())
     if decision.shapes:
@@ -165,7 +168,7 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
         blank = replace(blank, engine=automatic.engine, model=automatic.model)
     opinion = _opinion_for(decision, automatic)
     try:
-        _check_leaves_shapes(decision, opinion)
+        _check_has_shapes(decision, opinion)
         check_scale(decision.shapes, screen.panes, pane)
     except NoMeasurement as failure:
         return blank.failed(failure)
@@ -176,24 +179,31 @@ def decided_result(decision: Decision, screen: Screen, automatic: Result | None 
     return result
 
 
+def _drawn_length(quantity: str, line: Segment, decision: Decision, screen: Screen) -> DrawnLength:
+    index = pane_holding({quantity: line}, screen, decision.pane)
+    panes = list(screen.showing(index, decision.shapes).panes)
+    pane = with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
+    panes[index] = pane
+    px = line.transformed(affine(1, pane.aspect)).length
+    mm = None
+    with suppress(NoMeasurement):  # Where its scale is in doubt, it stays in pixels.
+        check_scale({quantity: line}, panes, pane)
+        if pane.scale:
+            mm = round(px * pane.scale.x, MM_DECIMALS)
+    return DrawnLength(quantity, line, round(px, PX_DECIMALS), mm)
+
+
 def _drawn_lengths(decision: Decision, screen: Screen) -> tuple[DrawnLength, ...]:
     if decision.verdict == Verdict.REJECTED:
         return ()
-    lengths = []
-    for quantity, line in decision.lengths.items():
-        index = pane_holding({quantity: line}, screen, decision.pane)
-        panes = list(screen.showing(index, decision.shapes).panes)
-        pane = panes[index] = with_marked_scale(panes[index], decision.ruler_mm_per_pixel)
-        px, mm = line.transformed(affine(1, pane.aspect)).length, None
-        with suppress(NoMeasurement):  # Where its scale is in doubt, it stays in pixels.
-            check_scale({quantity: line}, panes, pane)
-            mm = round(px * pane.scale.x, 3) if pane.scale else None
-        lengths.append(DrawnLength(quantity, line, round(px, 2), mm))
-    return tuple(lengths)
+    return tuple(
+        _drawn_length(quantity, line, decision, screen)
+        for quantity, line in decision.lengths.items()
+    )
 
 
 def _holder_of_lengths(screen: Screen, pane: int) -> Result:
-    """For a frame on which nothing else is measured."""
+    """A refusal to carry the drawn lengths of a frame on which nothing else is measured."""
     blank = screen.showing(pane, {}).blank_result(pane)
     return blank.failed(
         NoMeasurement(Reason.OTHER_VIEW, scan_notices.ONLY_DRAWN_LENGTHS(), Plane.OTHER)
@@ -209,7 +219,9 @@ def _clip_finding_for(decision: Decision, findings: list[Result]) -> Result | No
         return refuses_whole_clip or finding.plane in (decision.plane, decision.replaces)
 
     def unlikeness(finding: Result) -> tuple[bool, int]:
-        return finding.plane != decision.replaces, abs(finding.frame - frame)
+        is_other_plane = finding.plane != decision.replaces
+        frames_apart = abs(finding.frame - frame)
+        return is_other_plane, frames_apart
 
     return min(filter(may_be_meant, findings), key=unlikeness, default=None)
 
@@ -246,7 +258,7 @@ class _ReviewedScan:
         return rescaled
 
     def finding_of(self, decision: Decision, undecided: list[Result]) -> Reviewed | None:
-        """None if it only assigned a finding that the model no longer makes."""
+        """None if the decision has no verdict, and the model no longer makes its finding."""
         screen = self.screen_for(decision)
         pane = pane_holding(decision.shapes, screen, decision.pane)
         automatic = self.result_under(decision, pane, undecided)
@@ -254,7 +266,8 @@ class _ReviewedScan:
         if decision.verdict:
             result = decided_result(decision, screen, automatic)
         elif decision.lengths and not is_on_models_frame:
-            result, automatic = _holder_of_lengths(screen, pane), None
+            result = _holder_of_lengths(screen, pane)
+            automatic = None
         elif automatic:
             result = self.with_marked_scale(automatic)
         else:

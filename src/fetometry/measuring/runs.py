@@ -18,9 +18,12 @@ from fetometry.results import Result
 from fetometry.scans.scan import Picture, Scan
 from fetometry.settings import Settings
 
-_RUN_FRAMES, _RUN_PIXELS = 16, 8_000_000
+_RUN_FRAMES = 16
+_RUN_PIXELS = 8_000_000
+"""A run's frames are in memory together, so large frames make shorter runs."""
 OnScreen = Callable[[Screen, list[Result]], None]
 _Run = list[tuple[int, Picture]]
+"""Frames that follow one another, each with its index in the clip."""
 
 
 class MeasuredFrame(NamedTuple):
@@ -29,7 +32,7 @@ class MeasuredFrame(NamedTuple):
 
 
 def run_length(scan: Scan) -> int:
-    """It depends on the frames' size alone, so threads change no result."""
+    """In frames. It depends on their size alone, so the number of threads changes no result."""
     area = max(1, *(pane.box.area for pane in scan.panes))
     return max(1, min(_RUN_FRAMES, _RUN_PIXELS // area))
 
@@ -44,9 +47,10 @@ def measure_frame(
 ) -> MeasuredFrame:
     """The frame before, if it is of the same run, guides this one."""
     if before:
-        screen, previous = before.screen.followed_by(index, picture), before.results
+        screen = before.screen.followed_by(index, picture)
     else:
-        screen, previous = Screen.of(scan, index, picture, settings), []
+        screen = Screen.of(scan, index, picture, settings)
+    previous = before.results if before else []
     results = measure_screen(screen, engine, previous)
     if settings.force:
         results = with_guesses(screen, engine, results)
@@ -68,7 +72,8 @@ class _Runs:
                 self.damaged_count += 1
 
     def _runs(self) -> Iterator[_Run]:
-        pictures, length = self._pictures(), run_length(self.scan)
+        pictures = self._pictures()
+        length = run_length(self.scan)
         while run := list(islice(pictures, length)):
             yield run
 
@@ -100,7 +105,8 @@ def measure_scan(
     else:
         results = list(runs.results(on_screen))
     damaged = runs.damaged_count
-    if not results or (damaged and is_summary and results[0].reason == Reason.NO_STEADY_VIEW):
+    lacks_steady_view = is_summary and bool(results) and results[0].reason == Reason.NO_STEADY_VIEW
+    if not results or (damaged and lacks_steady_view):
         message = "Too few of its frames can be decoded. Copy or export it again."
         raise NoMeasurement(Reason.CORRUPT, message)
     if not damaged:

@@ -9,22 +9,32 @@ from fetometry.screens.seams import seam_between
 
 # Lengths in radii are shares of a bone's half-length, or of an ellipse's short semi-axis.
 _INSIDE_OUTLINE_RADII = 0.03
-_PAST_END_RADII, _AROUND_END_RADII = 0.08, 0.04
-_SURROUND_RADII, _SURROUND_PX, _SURROUND_PATCH_RADII = 0.14, 10, 0.05
-"""JPEG ruffles the surround next to a scan's edge, so it is looked at this far out."""
+_PAST_END_RADII = 0.08
+_AROUND_END_RADII = 0.04
+_SURROUND_RADII, _SURROUND_PX = 0.14, 10
+"""JPEG ruffles the surround next to a scan's edge, so it is looked at this far out, in all."""
+_SURROUND_PATCH_RADII = 0.05
 _PROFILE_RADII = 0.12
+"""A profile of the greys runs along a bone, this far to each side of its end."""
 _PROFILE_OFFSETS_RADII = np.linspace(-0.06, 0.06, 5)
+"""Several profiles lie side by side, since the line may be a little off the bone."""
 _NEARBY_RADII = 0.6
 _STEEP_SLOPE = 0.4
+"""A bone that is steeper may also cross a level seam."""
 _EVEN_LEVELS = 1
-_EDGE_PX, _ABRUPT_SHARE = 3, 0.4
-"""A bone's own end fades over more pixels than a scan's edge does."""
+"""Greys that differ by no more are the screen's surround. Tissue always has speckle."""
+_EDGE_PX = 3
+_ABRUPT_SHARE = 0.4
+"""At a scan's edge the grey drops by this share within two pixels. A bone's own end fades."""
 _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+"""The nine offsets of a patch of three by three."""
 
 
 def _greys(frame: Frame, points: Floats) -> np.ndarray:
-    last = np.subtract(frame.shape[::-1], 1)
-    x, y = np.minimum(np.maximum(points.round().astype(int), 0), last).T
+    """The grey at each point. A point outside the frame takes that of the nearest pixel."""
+    rows, columns = frame.shape
+    pixels = np.maximum(points.round().astype(int), 0)
+    x, y = np.minimum(pixels, (columns - 1, rows - 1)).T
     return np.asarray(frame[y, x].T, int)
 
 
@@ -39,24 +49,52 @@ def _are_scanned(points: Floats, reach_px: float, screen: Screen, pane: Pane) ->
 
 def share_in_scan(outline: Ellipse, screen: Screen, pane: Pane) -> float:
     inset_px = _INSIDE_OUTLINE_RADII * outline.b
-    return float(_are_scanned(outline.grown(-inset_px).outline(), inset_px, screen, pane).mean())
+    just_inside = outline.grown(-inset_px).outline()
+    return float(_are_scanned(just_inside, inset_px, screen, pane).mean())
 
 
-def _drops_to_an_even_grey(frame: Frame, bone: Segment, end: Floats) -> bool:
-    """A fan's edge, at any angle."""
+def _surround_beyond(frame: Frame, bone: Segment, end: Floats) -> int | None:
+    """The screen's even grey past one end of a bone, or None if there is tissue."""
     outward = end - bone.centre
     beyond = end + outward * (_SURROUND_RADII + _SURROUND_PX / bone.radius)
     patch = _greys(frame, beyond + _SURROUND_PATCH_RADII * bone.radius * _NEIGHBOURS)
-    surround = np.sort(patch)[1:-1]
-    if np.ptp(surround) > _EVEN_LEVELS + 1:
-        return False
+    darkest, *_, brightest = np.sort(patch)[1:-1]  # The two extremes may be a mark or noise.
+    is_even = brightest - darkest <= _EVEN_LEVELS + 1
+    return int(darkest) if is_even else None
+
+
+def _brightest_profile(frame: Frame, bone: Segment, end: Floats) -> np.ndarray:
+    """The greys along a bone and out through its end, a pixel apart."""
+    outward = end - bone.centre
+    outward_x, outward_y = outward
+    sideways = np.array([-outward_y, outward_x])
     reach_px = _PROFILE_RADII * bone.radius
     along_radii = np.arange(-reach_px, reach_px + _EDGE_PX) / bone.radius
-    sideways = _PROFILE_OFFSETS_RADII[:, None, None] * outward[::-1] * (-1, 1)
-    profiles = _greys(frame, end + along_radii[:, None] * outward + sideways)
-    brightest = profiles[profiles.max(1).argmax()]
-    steepest_drop = (brightest[:-2] - brightest[2:]).max()
-    return bool(steepest_drop > _ABRUPT_SHARE * (brightest.max() - surround[0]))
+    line = end + along_radii[:, None] * outward
+    profiles = _greys(frame, line + _PROFILE_OFFSETS_RADII[:, None, None] * sideways)
+    return np.asarray(profiles[profiles.max(axis=1).argmax()])
+
+
+def _ends_at_fans_edge(frame: Frame, bone: Segment, end: Floats) -> bool:
+    """Whether the bone drops abruptly to an even grey. The edge may lie at any angle."""
+    surround_grey = _surround_beyond(frame, bone, end)
+    if surround_grey is None:
+        return False
+    profile = _brightest_profile(frame, bone, end)
+    drops_over_two_px = profile[:-2] - profile[2:]
+    return bool(drops_over_two_px.max() > _ABRUPT_SHARE * (profile.max() - surround_grey))
+
+
+def _crosses_a_seam(frame: Frame, bone: Segment, ends: Floats, pane: Pane) -> bool:
+    """Whether the straight border between two pictures runs between the ends."""
+    span = Box.around(ends)
+    nearby = Box.around(ends, _NEARBY_RADII * bone.radius) & pane.box
+    for box in (pane.box, nearby):
+        if seam_between(frame[box.top : box.bottom], span.left, span.right):
+            return True
+    if span.height <= _STEEP_SLOPE * span.width:
+        return False
+    return bool(seam_between(frame.T[nearby.left : nearby.right], span.top, span.bottom))
 
 
 def is_cut_off(bone: Segment, screen: Screen, pane: Pane, has_marked_ends: bool) -> bool:
@@ -66,13 +104,6 @@ def is_cut_off(bone: Segment, screen: Screen, pane: Pane, has_marked_ends: bool)
     if not _are_scanned(past_ends, _AROUND_END_RADII * bone.radius, screen, pane).all():
         return True
     frame = screen.picture.grey
-    if not has_marked_ends and any(_drops_to_an_even_grey(frame, bone, end) for end in bone.ends):
+    if not has_marked_ends and any(_ends_at_fans_edge(frame, bone, end) for end in bone.ends):
         return True
-    span = Box.around(past_ends)
-    nearby = Box.around(past_ends, _NEARBY_RADII * bone.radius) & pane.box
-    for box in (pane.box, nearby):
-        if seam_between(frame[box.top : box.bottom], span.left, span.right):
-            return True
-    if span.height <= _STEEP_SLOPE * span.width:
-        return False
-    return bool(seam_between(frame.T[nearby.left : nearby.right], span.top, span.bottom))
+    return _crosses_a_seam(frame, bone, past_ends, pane)

@@ -67,17 +67,23 @@ class Measurer:
         return with_pixels(results, scan, folder, path, self.keeps_snapshots)
 
 
+def _snapshots(scan: Scan, frames: set[int]) -> dict[int, Snapshot]:
+    """By frame. A video is decoded in order, so the frames between them are passed over."""
+    snapshots = {}
+    first, last = min(frames), max(frames)
+    for index, picture in zip(range(first, last + 1), scan.pictures_from(first), strict=False):
+        if picture and index in frames:
+            snapshots[index] = Snapshot.of(picture)
+    return snapshots
+
+
 def with_pixels(
     results: list[Result], scan: Scan, folder: str, path: str | None, as_snapshots: bool = False
 ) -> list[Result]:
-    """Complete the origins of results that have just been made."""
-    drawn = {result.frame for result in results if result.best_shapes or result.candidate}
-    snapshots = {}
-    if drawn and (not path or (as_snapshots and scan.frame_count == 1)):
-        numbers = range(min(drawn), max(drawn) + 1)
-        for number, picture in zip(numbers, scan.pictures_from(numbers[0]), strict=False):
-            if picture and number in drawn:
-                snapshots[number] = Snapshot.of(picture)
+    """Give new results their folder and a way to their pixels: a snapshot, or else their file."""
+    drawn_frames = {result.frame for result in results if result.best_shapes or result.candidate}
+    needs_snapshots = not path or (as_snapshots and scan.frame_count == 1)
+    snapshots = _snapshots(scan, drawn_frames) if drawn_frames and needs_snapshots else {}
     for result in results:
         origin = result.origin
         origin.folder = folder

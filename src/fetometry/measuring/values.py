@@ -14,14 +14,29 @@ from fetometry.model.vocabulary import OFF_PLANE
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
 
+PX_DECIMALS = 2
+MM_DECIMALS = 3
+_RATIO_DECIMALS = 4
+_MARGIN_DECIMALS = 5
+_CONFIDENCE_DECIMALS = 4
+
+
+def _ratio(ratio: float, margin: float | None) -> Measurement:
+    if margin:
+        margin = round(margin, _MARGIN_DECIMALS)
+    return Measurement(value=round(ratio, _RATIO_DECIMALS), margin=margin)
+
+
+def _length(px: float, margin: float | None, pane: Pane) -> Measurement:
+    """Its margin is that of its outline and that of its scale together."""
+    mm = round(px * pane.scale.x, MM_DECIMALS) if pane.scale else None
+    if margin:
+        margin = round(math.hypot(margin, pane.scale_margin), _MARGIN_DECIMALS)
+    return Measurement(px=round(px, PX_DECIMALS), mm=mm, margin=margin)
+
 
 def _measurement(name: str, amount: float, margin: float | None, pane: Pane) -> Measurement:
-    if name in RATIOS:
-        return Measurement(value=round(amount, 4), margin=round(margin, 5) if margin else margin)
-    mm = round(amount * pane.scale.x, 3) if pane.scale else None
-    if margin:
-        margin = round(math.hypot(margin, pane.scale_margin), 5)
-    return Measurement(px=round(amount, 2), mm=mm, margin=margin)
+    return _ratio(amount, margin) if name in RATIOS else _length(amount, margin, pane)
 
 
 def _notices(
@@ -60,7 +75,7 @@ def with_values(blank: Result, detection: Detection, pane: Pane) -> Result:
         subplane=detection.subplane,
         shapes=shapes,
         measurements=measurements,
-        confidence=round(detection.confidence, 4),
+        confidence=round(detection.confidence, _CONFIDENCE_DECIMALS),
         doubtful=detection.is_doubtful,
         quality=detection.quality,
         notices=(*blank.notices, *_notices(detection, measurements, pane)),
