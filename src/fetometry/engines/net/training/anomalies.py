@@ -2,6 +2,8 @@
 
 Heads and abdomens get the same kinds of fluid, so that its shape cannot decide between them.
 Lengths in this file are shares of the outline's radius, unless their names say otherwise.
+`u` and `v` are each pixel's coordinates along and across the outline, which is their unit circle.
+A region is given as its `depth`: how far inside it each pixel is, and negative outside.
 """
 
 import math
@@ -19,6 +21,7 @@ from fetometry.engines.net.training.scenes import (
     as_frame,
     blended,
     pixel_axes,
+    ramp,
     resampled,
     wobble,
 )
@@ -26,21 +29,35 @@ from fetometry.model.geometry import Ellipse, Floats, Frame, Segment
 
 _INSIDE_THE_WALL = 0.74
 """Ribs, skin and skull lie beyond this."""
+_OVAL_REACH = 0.86
+"""An oval stays about this near to the centre."""
 _FLUID_OF_TISSUE = 0.62
 """Fluid is darker than this share of the tissue around it."""
 _LEAST_STOMACH_SHARE, _MOST_STOMACH_SHARE = 0.012, 1 / 3
+"""Of the area inside the wall."""
+_TISSUE_CENTILE = 70
+_GRAFTS_TRIED = 5
+_MOST_HEART_OF_CHEST = 0.9
 
 
 def _unit_coordinates(image: Frame, outline: Ellipse) -> tuple[Floats, Floats]:
-    """Coordinates in which the outline is the unit circle."""
     along, across = along_and_across(image, outline)
     return along / outline.a, across / outline.b
+
+
+def _is_inside_the_wall(u: Floats, v: Floats) -> np.ndarray:
+    return np.asarray(u * u + v * v < _INSIDE_THE_WALL**2)
+
+
+def _kept_within(radius: float, depth: Floats, u: Floats, v: Floats) -> Floats:
+    """The part of a region that is no further than that from the centre."""
+    return np.asarray(np.minimum(depth, radius - np.sqrt(u * u + v * v)))
 
 
 def _oval(rng: Rng, u: Floats, v: Floats, radius: float) -> Floats:
     """How far each point is inside an oval that lies at random within the wall."""
     bearing, turn = rng.uniform(0, 2 * math.pi, 2).tolist()
-    offset = max(0.0, 0.86 - radius) * math.sqrt(rng.random())
+    offset = max(0.0, _OVAL_REACH - radius) * math.sqrt(rng.random())
     u = u - offset * math.cos(bearing)
     v = v - offset * math.sin(bearing)
     elongation = math.exp(rng.normal(0, 0.2))
@@ -91,57 +108,78 @@ def with_fluid(
     """Fluid of some shape within an outline. `spared` is an organ that stays as it is."""
     u, v = _unit_coordinates(image, outline)
     odds = _FLUID_ODDS_IN_A_HEAD if is_head else _FLUID_ODDS_IN_A_TRUNK
-    depth = _FLUID_KINDS[rng.choice(len(_FLUID_KINDS), p=odds)](rng, u, v)
-    depth = depth + rng.uniform(0, 0.07) * wobble(rng, image, 0.4 * outline.b)
-    depth = np.minimum(depth, rng.uniform(0.8, 0.93) - np.sqrt(u * u + v * v))
+    fluid_kind = _FLUID_KINDS[rng.choice(len(_FLUID_KINDS), p=odds)]
+    depth = fluid_kind(rng, u, v)
+    waviness = rng.uniform(0, 0.07)
+    depth = depth + waviness * wobble(rng, image, period_px=0.4 * outline.b)
+    depth = _kept_within(rng.uniform(0.8, 0.93), depth, u, v)
     if spared:
-        depth = np.minimum(depth, spared.signed_distance(*pixel_axes(image)) / outline.b)
+        outside_spared = spared.signed_distance(*pixel_axes(image)) / outline.b
+        depth = np.minimum(depth, outside_spared)
+
     edge_width = rng.uniform(0.02, 0.08)
-    fluid = np.clip(0.5 + depth / edge_width, 0, 1)
-    gain = 1 - rng.uniform(0.7, 1) * fluid
+    darkness = rng.uniform(0.7, 1)
+    gain = 1 - darkness * ramp(depth, edge_width)
     if chance(rng, 0.4):  # An interface with fluid echoes brightly.
-        gain += rng.uniform(0.1, 0.7) * np.clip(1 - np.abs(depth / edge_width + 1), 0, 1)
+        rim = np.clip(1 - np.abs(depth / edge_width + 1), 0, 1)
+        gain += rng.uniform(0.1, 0.7) * rim
     return as_frame(image * gain)
 
 
 def _with_bright_mass(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
     """Echogenic bowel, a bleed or a tumour."""
-    depth = _oval(rng, *_unit_coordinates(image, outline), rng.uniform(0.2, 0.5))
-    depth += 0.08 * wobble(rng, image, 0.25 * outline.b)
-    return as_frame(image * (1 + rng.uniform(0.4, 1.2) * np.clip(0.5 + depth / 0.1, 0, 1)))
+    u, v = _unit_coordinates(image, outline)
+    depth = _oval(rng, u, v, radius=rng.uniform(0.2, 0.5))
+    depth += 0.08 * wobble(rng, image, period_px=0.25 * outline.b)
+    brightening = rng.uniform(0.4, 1.2)
+    return as_frame(image * (1 + brightening * ramp(depth, width=0.1)))
 
 
 def _with_solid_mass(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
     """Plain tissue in place of the organs, so that only the wall tells a head from an abdomen."""
     u, v = _unit_coordinates(image, outline)
-    depth = _oval(rng, u, v, rng.uniform(0.45, 0.95)) + 0.06 * wobble(rng, image, 0.4 * outline.b)
-    depth = np.minimum(depth, rng.uniform(0.75, 0.9) - np.sqrt(u * u + v * v))
-    core = image[u * u + v * v < _INSIDE_THE_WALL**2]
-    if not core.size:
+    depth = _oval(rng, u, v, radius=rng.uniform(0.45, 0.95))
+    depth = depth + 0.06 * wobble(rng, image, period_px=0.4 * outline.b)
+    depth = _kept_within(rng.uniform(0.75, 0.9), depth, u, v)
+    organs = image[_is_inside_the_wall(u, v)]
+    if not organs.size:
         return image
-    grey = float(np.percentile(core, rng.uniform(50, 90)))
+
+    grey = float(np.percentile(organs, rng.uniform(50, 90)))
     beam_px = max(0.6, rng.uniform(0.01, 0.03) * outline.b)
-    speckle = speckle_for(rng, image, beam_px, beam_px * rng.uniform(0.5, 1))
-    tissue = as_frame(grey * (1 + rng.uniform(0.08, 0.3) * speckle))
-    return blended(image, tissue, 0.5 + depth / rng.uniform(0.04, 0.15))
+    pulse_px = beam_px * rng.uniform(0.5, 1)
+    speckle = speckle_for(rng, image, beam_px, pulse_px)
+    speckle_contrast = rng.uniform(0.08, 0.3)
+    tissue = as_frame(grey * (1 + speckle_contrast * speckle))
+    return blended(image, tissue, ramp(depth, width=rng.uniform(0.04, 0.15)))
 
 
 def grafted(rng: Rng, image: Frame, outline: Ellipse, area: np.ndarray) -> Frame:
-    """Cover an area with the most ordinary tissue that a turn of the outline brings there."""
+    """Cover an area with other tissue of the same image.
+
+    The image is turned about the outline's centre a few times, and the turn that brings the most
+    ordinary grey to the area is taken.
+    """
     u, v = _unit_coordinates(image, outline)
-    usual_grey = 1.1 * np.median(image[u * u + v * v < _INSIDE_THE_WALL**2])
-    donors = []
-    for turn_deg in rng.uniform(60, 300, 5):
-        turn = cv2.getRotationMatrix2D(outline.centre, turn_deg, rng.uniform(1, 1.4))
-        donors.append(np.asarray(cv2.warpAffine(image, turn, image.shape[::-1]), np.uint8))
-    donor = min(donors, key=lambda donor: float(np.abs(donor[area] - usual_grey).mean()))
+    usual_grey = 1.1 * np.median(image[_is_inside_the_wall(u, v)])
+
+    def oddness(turned: Frame) -> float:
+        return float(np.abs(turned[area] - usual_grey).mean())
+
+    turned_images = []
+    for turn_deg in rng.uniform(60, 300, _GRAFTS_TRIED):
+        zoom = rng.uniform(1, 1.4)
+        turn = cv2.getRotationMatrix2D(outline.centre, turn_deg, zoom)
+        turned_images.append(np.asarray(cv2.warpAffine(image, turn, image.shape[::-1]), np.uint8))
     feathered = cv2.GaussianBlur(area.astype(np.float32), (0, 0), 0.05 * outline.b)
-    return blended(image, donor, 3 * np.asarray(feathered, np.float32))
+    cover = 3 * np.asarray(feathered, np.float32)  # So that the area's own edge is covered too.
+    return blended(image, min(turned_images, key=oddness), cover)
 
 
 def _largest_part(area: np.ndarray) -> np.ndarray:
-    _, parts = cv2.connectedComponents(area.view(np.uint8))
-    return np.asarray(parts == np.bincount(parts[area]).argmax())
+    _, part_numbers = cv2.connectedComponents(area.view(np.uint8))
+    largest = np.bincount(part_numbers[area]).argmax()
+    return np.asarray(part_numbers == largest)
 
 
 def without_stomach(
@@ -149,13 +187,14 @@ def without_stomach(
 ) -> Frame | None:
     """The trunk with its fluid filled in, or None if it shows none."""
     u, v = _unit_coordinates(image, outline)
-    core = u * u + v * v < _INSIDE_THE_WALL**2
+    core = _is_inside_the_wall(u, v)
     if not core.any():
         return None
     smooth = cv2.GaussianBlur(image, (0, 0), 0.03 * outline.b)
     reach_px = 2 * round(0.3 * outline.b) + 1
+    # Closing fills each dark patch with the grey of the tissue around it.
     around = cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((reach_px, reach_px), np.uint8))
-    tissue = np.minimum(around, np.percentile(smooth[core], 70))
+    tissue = np.minimum(around, np.percentile(smooth[core], _TISSUE_CENTILE))
     fluid = core & (smooth < _FLUID_OF_TISSUE * tissue)
     if not _LEAST_STOMACH_SHARE < fluid.sum() / core.sum() < _MOST_STOMACH_SHARE:
         return None
@@ -164,13 +203,16 @@ def without_stomach(
 
 def _with_large_heart(rng: Rng, scene: Scene, chest: Ellipse, heart: Ellipse) -> Scene:
     """The heart swells towards the middle of the chest, and squeezes the lungs."""
-    growth = min(rng.uniform(1.1, 1.45), 0.9 * chest.b / heart.a)
-    pull = min(1, 2.2 * (growth - 1))
+    growth = min(rng.uniform(1.1, 1.45), _MOST_HEART_OF_CHEST * chest.b / heart.a)
+    pull = min(1, 2.2 * (growth - 1))  # The share of the way to the chest's centre.
     cx = heart.cx + pull * (chest.cx - heart.cx)
     cy = heart.cy + pull * (chest.cy - heart.cy)
     large = Ellipse(cx, cy, growth * heart.a, growth * heart.b, heart.angle_deg)
-    if growth <= 1 or (chest.signed_distance(*large.outline(16).T) > 0).any():
+    leaves_the_chest = (chest.signed_distance(*large.outline(16).T) > 0).any()
+    if growth <= 1 or leaves_the_chest:
         return scene
+
+    # Pixels move with the heart where they are near it, and not at all at the chest's wall.
     x, y = pixel_axes(scene.image)
     to_wall_px = np.maximum(-chest.signed_distance(x, y), 0)
     to_heart_px = np.maximum(large.signed_distance(x, y), 0)

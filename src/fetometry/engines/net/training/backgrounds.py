@@ -8,6 +8,7 @@ from fetometry.engines.net import layout
 from fetometry.engines.net.layout import VIEW_SIZE
 from fetometry.engines.net.training import clutter, distractors, surroundings
 from fetometry.engines.net.training.scans import ScanSampler, TrainingScan
+from fetometry.engines.net.training.scenes import either_sign
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Box, Frame, affine, chained, transformed
 
@@ -24,7 +25,10 @@ _HOST_SHARES = {
 
 
 class Backgrounds:
+    """Scans and close-ups into which anatomy can be set. The scans are called its hosts."""
+
     def __init__(self, rng: Rng, scans: list[TrainingScan]) -> None:
+        # Anatomy can be left out or covered only where its place is known.
         known = [scan for scan in scans if scan.main_shape or scan.example.plane == Plane.OTHER]
         self._hosts = ScanSampler(known, dict.fromkeys(Plane, 0.1) | _HOST_SHARES)
         count = min(_MOST_FRAGMENTS, _FRAGMENTS_PER_SCAN * len(known))
@@ -46,14 +50,15 @@ class Backgrounds:
     def fragment(self, rng: Rng) -> Frame:
         """A close-up of a real scan that leaves out most of its anatomy."""
         fragment = self._fragments[rng.integers(len(self._fragments))]
-        return fragment[:, :: rng.choice([-1, 1])].copy()
+        return fragment[:, :: either_sign(rng)].copy()  # Half of them are mirrored.
 
     def _tissue(self, rng: Rng) -> Frame:
         """A fragment, shrunk to the grain of an unzoomed scan and mirrored to fill the view."""
         zoom = rng.uniform(0.35, 0.9)
         shrink = affine(zoom, zoom, *(rng.random(2) * VIEW_SIZE))
         fragment = self.fragment(rng)
-        return np.asarray(cv2.warpAffine(fragment, shrink, VIEW_SIZE, None, 1, cv2.BORDER_REFLECT))
+        tiled = cv2.warpAffine(fragment, shrink, VIEW_SIZE, borderMode=cv2.BORDER_REFLECT)
+        return np.asarray(tiled)
 
     def whole_scan(self, rng: Rng) -> Frame:
         """A real fan, with its wall and its shadows. Any standard view in it is covered."""

@@ -9,6 +9,7 @@ from fetometry.engines.net.training.scenes import (
     along_and_across,
     as_frame,
     pixel_axes,
+    ramp,
     resampled_about,
 )
 from fetometry.model.geometry import Frame, Segment
@@ -31,7 +32,7 @@ def stubby(rng: Rng, image: Frame, bone: Segment) -> Frame:
     """A short bone, enlarged to its old length. Its shaft shrinks more than its ends do."""
     shortness = rng.uniform(0.5, 0.85)
     end_length = (1 - _SHAFT) / shortness
-    far = 10
+    far = 10  # In half lengths: beyond the edge of any view.
     along, across = along_and_across(image, bone)
     from_middle = np.interp(
         np.abs(along) / bone.radius,
@@ -48,15 +49,17 @@ def _shadowed_at(rng: Rng, image: Frame, x_px: float, half_width_px: float) -> F
     lean = rng.normal(0, 0.08) * (y - len(image) / 2)
     inside_px = half_width_px - np.abs(x - x_px - lean)
     edge_px = rng.uniform(0.2, 1) * half_width_px
-    shadow = np.clip(0.5 + inside_px / edge_px, 0, 1)
-    return as_frame(image * (1 - min(1, rng.uniform(0.6, 1.2)) * shadow))
+    darkness = min(1, rng.uniform(0.6, 1.2))
+    return as_frame(image * (1 - darkness * ramp(inside_px, edge_px)))
 
 
 def crossed_by_a_shadow(rng: Rng, image: Frame, bone: Segment) -> Frame:
     """The shaft is broken in the picture, but the bone is still measured from end to end."""
     half_span_px = abs(bone.x2 - bone.x1) / 2
-    x_px = bone.centre[0] + rng.uniform(-0.6, 0.6) * half_span_px
-    return _shadowed_at(rng, image, x_px, rng.uniform(0.04, 0.2) * half_span_px + 0.5)
+    middle_x, _ = bone.centre
+    x_px = middle_x + rng.uniform(-0.6, 0.6) * half_span_px
+    half_width_px = rng.uniform(0.04, 0.2) * half_span_px + 0.5
+    return _shadowed_at(rng, image, x_px, half_width_px)
 
 
 def shadowed_at_its_end(rng: Rng, image: Frame, bone: Segment) -> Frame:

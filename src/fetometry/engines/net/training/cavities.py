@@ -29,7 +29,9 @@ def _ellipse_of(contour: np.ndarray) -> Ellipse | None:
     if area < math.pi * _LEAST_RADIUS_PX**2:
         return None
     spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
-    ellipse = Ellipse.from_moments(moments["m10"] / area, moments["m01"] / area, 4 * spread / area)
+    cx, cy = moments["m10"] / area, moments["m01"] / area
+    # A filled ellipse's variance along an axis is a quarter of that semi-axis squared.
+    ellipse = Ellipse.from_moments(cx, cy, 4 * spread / area)
     is_round = ellipse.b > _LEAST_WIDTH_OF_LENGTH * ellipse.a
     is_filled = area > _LEAST_FILL * math.pi * ellipse.a * ellipse.b
     return ellipse if is_round and is_filled else None

@@ -10,80 +10,135 @@ from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, resizing
 
 _LETTERS = list(string.ascii_letters + string.digits * 3 + " " * 10 + ".:/%")
+"""Digits and spaces are repeated, since a screen has more of them."""
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_LINE_PX = 36
+"""From one line of text to the next, at a font scale of 1."""
 
 
 def keep_fan(rng: Rng, image: Frame) -> None:
+    """Black out, in place, all that lies outside a curved probe's fan."""
     rows, columns = image.shape
-    apex = int(columns * rng.uniform(0.45, 0.55)), -int(rows * rng.uniform(0.3, 1.2))
-    reach = int(rows * rng.uniform(0.95, 1.1)) - apex[1]
-    half_angle = rng.uniform(24, 42)
+    apex_x = int(columns * rng.uniform(0.45, 0.55))
+    apex_y = -int(rows * rng.uniform(0.3, 1.2))
+    reach_px = int(rows * rng.uniform(0.95, 1.1)) - apex_y
+    half_angle_deg = rng.uniform(24, 42)
     fan = np.zeros_like(image)
-    cv2.ellipse(fan, apex, (reach, reach), 90, -half_angle, half_angle, 255, -1)
+    cv2.ellipse(
+        fan,
+        center=(apex_x, apex_y),
+        axes=(reach_px, reach_px),
+        angle=90,
+        startAngle=-half_angle_deg,
+        endAngle=half_angle_deg,
+        color=255,
+        thickness=cv2.FILLED,
+    )
     image &= fan
 
 
 def write_text(rng: Rng, image: Frame, at: tuple[int, int], lines: int, grey: int) -> None:
-    size = rng.uniform(0.22, 0.6)
+    left, top = at
+    font_scale = rng.uniform(0.22, 0.6)
     for line in range(lines):
         words = "".join(rng.choice(_LETTERS, rng.integers(3, 22)))
-        origin = at[0], at[1] + int(line * size * 36)
-        cv2.putText(image, words, origin, cv2.FONT_HERSHEY_SIMPLEX, size, grey, 1, cv2.LINE_AA)
+        origin = left, top + int(line * font_scale * _LINE_PX)
+        cv2.putText(image, words, origin, _FONT, font_scale, grey, 1, cv2.LINE_AA)
+
+
+def _add_banner(rng: Rng, image: Frame) -> None:
+    grey = rng.integers(0, 120)
+    height_px = rng.integers(8, len(image) // 9)
+    image[:height_px] = grey
+
+
+def _add_ruler(rng: Rng, image: Frame, ink: int) -> None:
+    _, columns = image.shape
+    left = int(columns * rng.choice([0.03, 0.1, 0.88, 0.95]))
+    pitch_px = rng.integers(8, 40)
+    tick_px = rng.integers(2, 9)
+    image[::pitch_px, left : left + tick_px] = ink
+
+
+def _add_grey_bar(rng: Rng, image: Frame) -> None:
+    rows, columns = image.shape
+    left = int(columns * rng.choice([0.01, 0.95]))
+    top = int(rng.integers(rows // 2))
+    width_px, height_px = 10, rows // 3
+    image[top : top + height_px, left : left + width_px] = np.linspace(255, 0, height_px)[:, None]
 
 
 def add_screen(rng: Rng, image: Frame) -> None:
     """Draw a scanner's banner, read-outs, depth ruler and grey bar."""
-    rows, columns = image.shape
     ink = int(rng.integers(150, 256))
     if chance(rng, 0.3):
-        image[: rng.integers(8, rows // 9)] = rng.integers(0, 120)
+        _add_banner(rng, image)
     for _ in range(rng.integers(1, 5)):
-        write_text(rng, image, point(rng, image), int(rng.integers(1, 5)), ink)
+        write_text(rng, image, at=point(rng, image), lines=int(rng.integers(1, 5)), grey=ink)
     if chance(rng, 0.5):
-        x = int(columns * rng.choice([0.03, 0.1, 0.88, 0.95]))
-        image[:: rng.integers(8, 40), x : x + rng.integers(2, 9)] = ink
+        _add_ruler(rng, image, ink)
     if chance(rng, 0.3):
-        x, y = int(columns * rng.choice([0.01, 0.95])), int(rng.integers(rows // 2))
-        image[y : y + rows // 3, x : x + 10] = np.linspace(255, 0, rows // 3)[:, None]
+        _add_grey_bar(rng, image)
+
+
+def _misplaced_oval(rng: Rng, image: Frame, near: Shape | None) -> Ellipse:
+    centre = near.centre if near else point(rng, image)
+    radius = near.radius if near else rng.uniform(40, 160)
+    short_radius = near.b if isinstance(near, Ellipse) else 0.85 * radius
+    error_share = rng.choice([0.06, 0.12, 0.2])
+    cx, cy = rng.normal(centre, 0.5 * error_share * radius).tolist()
+    stretches = np.exp(rng.normal(0, error_share, 2))
+    a, b = (stretches * (radius, short_radius)).tolist()
+    angle_deg = near.angle_deg + rng.normal(0, 30 * error_share) if near else rng.uniform(0, 180)
+    return Ellipse(cx, cy, a, b, angle_deg)
+
+
+def _add_trace(rng: Rng, image: Frame, trace: Shape, ink: int, width_px: int) -> None:
+    point_count = int(rng.integers(20, 120))
+    points = trace.outline(point_count).round().astype(np.int32)
+    style = rng.choice(("solid", "dotted", "none"), p=(0.2, 0.65, 0.15))
+    if style == "solid":
+        cv2.polylines(image, [points], True, ink, width_px, cv2.LINE_AA)
+    elif style == "dotted":  # Each point is a line of its own.
+        cv2.polylines(image, list(points[:, None]), True, ink, width_px + 1)
+
+
+def _add_end_marks(rng: Rng, image: Frame, axes: list[Segment], ink: int, width_px: int) -> None:
+    marker = (cv2.MARKER_CROSS, cv2.MARKER_TILTED_CROSS)[rng.integers(2)]
+    size_px = int(rng.integers(6, 30))
+    is_labelled = chance(rng, 0.3)
+    ends = np.concatenate([axis.ends for axis in axes])
+    for x, y in ends.round().astype(int).tolist():
+        cv2.drawMarker(image, (x, y), ink, marker, size_px, width_px)
+        if is_labelled:
+            label = "".join(rng.choice(_LETTERS, rng.integers(1, 4)))
+            beside = x + size_px // 2, y + size_px // 2
+            cv2.putText(image, label, beside, _FONT, size_px / _LINE_PX, ink, width_px)
 
 
 def add_calipers(rng: Rng, image: Frame, near: Shape | None) -> None:
     """Draw calipers that are usually misplaced, so that the network learns to ignore them."""
-    centre = near.centre if near else point(rng, image)
-    radius = near.radius if near else rng.uniform(40, 160)
-    slip = rng.choice([0.06, 0.12, 0.2])
-    cx, cy = rng.normal(centre, 0.5 * slip * radius).tolist()
-    radii = radius, near.b if isinstance(near, Ellipse) else 0.85 * radius
-    a, b = (np.exp(rng.normal(0, slip, 2)) * radii).tolist()
-    angle_deg = near.angle_deg + rng.normal(0, 30 * slip) if near else rng.uniform(0, 180)
-    oval = Ellipse(cx, cy, a, b, angle_deg)
+    oval = _misplaced_oval(rng, image, near)
     is_line = isinstance(near, Segment) or chance(rng, 0.2)
+    ink = int(rng.integers(170, 256))
+    width_px = int(rng.integers(1, 3))
+    shows_short_axis = rng.integers(3) > 1
+    _add_trace(rng, image, oval.major_axis if is_line else oval, ink, width_px)
+    if shows_short_axis and not is_line:
+        _add_trace(rng, image, oval.minor_axis, ink, width_px)
     axes = [oval.major_axis] if is_line else [oval.major_axis, oval.minor_axis]
-    ink, width = int(rng.integers(170, 256)), int(rng.integers(1, 3))
-    for trace in [axes[0] if is_line else oval, *axes[1 : rng.integers(3)]]:
-        points = trace.outline(int(rng.integers(20, 120))).round().astype(np.int32)
-        style = rng.choice(("solid", "dotted", "none"), p=(0.2, 0.65, 0.15))
-        if style == "solid":
-            cv2.polylines(image, [points], True, ink, width, cv2.LINE_AA)
-        elif style == "dotted":
-            cv2.polylines(image, list(points[:, None]), True, ink, width + 1)
-    marker, size = int(rng.integers(2)), int(rng.integers(6, 30))
-    is_labelled = chance(rng, 0.3)
-    for x, y in np.concatenate([axis.ends for axis in axes]).round().astype(int).tolist():
-        cv2.drawMarker(image, (x, y), ink, marker, size, width)
-        if is_labelled:
-            label = "".join(rng.choice(_LETTERS, rng.integers(1, 4)))
-            font = cv2.FONT_HERSHEY_SIMPLEX
-            cv2.putText(image, label, (x + size // 2, y + size // 2), font, size / 36, ink, width)
+    _add_end_marks(rng, image, axes, ink, width_px)
 
 
 def blank_overlay(view: Frame) -> Frame:
     """Marks are drawn at twice a view's size, since a screen's are finer than its pixels."""
-    return np.zeros((2 * view.shape[0], 2 * view.shape[1]), np.uint8)
+    rows, columns = view.shape
+    return np.zeros((2 * rows, 2 * columns), np.uint8)
 
 
 def overlaid(rng: Rng, view: Frame, overlay: Frame) -> Frame:
     """Marks are bright, or on some scanners dark wherever the tissue is bright."""
-    marks = rescaled(overlay, 0.5, 0.5)[0]
+    marks, _ = rescaled(overlay, 0.5, 0.5)
     if chance(rng, 0.7):
         return np.asarray(cv2.addWeighted(view, 1, marks, 0.85, 0))
     is_dark_tissue = view < rng.uniform(70, 140)
@@ -102,5 +157,6 @@ def cluttered(rng: Rng, view: Frame, near: Shape | None, screen_share: float) ->
     if has_screen:
         add_screen(rng, overlay)
     if has_calipers:
-        add_calipers(rng, overlay, near and near.transformed(resizing(2, 2)))
+        near_on_overlay = near.transformed(resizing(2, 2)) if near else None
+        add_calipers(rng, overlay, near_on_overlay)
     return overlaid(rng, view, overlay)

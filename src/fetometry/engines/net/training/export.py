@@ -36,10 +36,9 @@ _MAP_LOGIT_REACH = 9.0
 def _branch(model: onnx.ModelProto, name: str, outer_input: str) -> onnx.GraphProto:
     """A branch has no inputs of its own. It reads one of the graph around it."""
     graph: onnx.GraphProto = compose.add_prefix_graph(model.graph, f"{name}/")
+    own_input = f"{name}/{IMAGE_INPUT}"
     for node in graph.node:
-        node.input[:] = [
-            outer_input if each == f"{name}/{IMAGE_INPUT}" else each for each in node.input
-        ]
+        node.input[:] = [outer_input if each == own_input else each for each in node.input]
     graph.name = name
     del graph.input[:]
     del graph.value_info[:]
@@ -54,7 +53,8 @@ def _training_weights(network: torch.nn.Module, prefix: str) -> Iterator[TensorP
 
 
 def _image_input(name: str, size: tuple[int, int]) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, 1, *size[::-1]))
+    columns, rows = size
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, 1, rows, columns))
 
 
 def to_onnx(

@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,8 @@ from fetometry.model.errors import UsageError
 
 _CHECKPOINT_STEPS = 500
 _WARM_UP_STEPS = 200
+_MOST_WARM_UP_SHARE = 0.1
+_WEIGHT_DECAY = 0.05
 _MOST_GRADIENT_NORM = 5.0
 _LEAST_NEWEST_SHARE = 0.001
 """The averaged weights take at least this share from each step."""
@@ -34,7 +36,7 @@ class Run:
 
 
 def _run_depthwise_in_float32(network: nn.Module) -> None:
-    """On a CPU the bfloat16 gradients of strided or wide ones take a very slow path."""
+    """On a CPU, bfloat16 gradients are very slow for strided or wide depthwise convolutions."""
     for module in network.modules():
         if not isinstance(module, nn.Conv2d) or module.groups == 1:
             continue
@@ -45,21 +47,25 @@ def _run_depthwise_in_float32(network: nn.Module) -> None:
 
 
 def _optimiser(network: nn.Module, learning_rate: float) -> torch.optim.AdamW:
+    kernels = [each for each in network.parameters() if each.ndim > 1]
+    biases_and_gains = [each for each in network.parameters() if each.ndim <= 1]
     groups = [
-        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": 0.05},
-        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": kernels, "weight_decay": _WEIGHT_DECAY},
+        {"params": biases_and_gains, "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, learning_rate, betas=(0.9, 0.99), fused=True)
 
 
 def _learning_rate(run: Run, step: int) -> float:
     """A short warm-up, then a cosine down to a hundredth."""
-    warm_up = min(1, (step + 1) / min(_WARM_UP_STEPS, 0.1 * run.steps))
+    warm_up_steps = min(_WARM_UP_STEPS, _MOST_WARM_UP_SHARE * run.steps)
+    warm_up = min(1, (step + 1) / warm_up_steps)
     cosine = 0.505 + 0.495 * math.cos(math.pi * step / run.steps)
     return run.learning_rate * warm_up * cosine
 
 
 def _facts(run: Run) -> dict[str, float]:
+    """What must be the same for a run to go on from a checkpoint."""
     return {"steps": run.steps, "seed": run.seed, "scans": run.scans, "rate": run.learning_rate}
 
 
@@ -85,6 +91,22 @@ def _save_checkpoint(run: Run, parts: dict[str, Any], steps_done: int) -> None:
 
 def _weights(network: nn.Module) -> list[Tensor]:
     return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+
+
+def _newest_share(step: int) -> float:
+    """Of the averaged weights. It starts at 1, so that the untrained weights are soon forgotten."""
+    return max(_LEAST_NEWEST_SHARE, 10 / (step + 10))
+
+
+def _log_progress(run: Run, steps_done: int, losses: list[Tensor], step_s: float) -> None:
+    minutes_left = step_s * (run.steps - steps_done) / 60
+    mean_loss = torch.stack(losses).mean()
+    run.log(f"Step {steps_done}/{run.steps}: loss {mean_loss:.3f}, {minutes_left:.0f} min left")
+
+
+def stacked(samples: Sequence[tuple[Any, ...]]) -> list[np.ndarray]:
+    """A batch: one array for each field of the samples."""
+    return [np.stack(field) for field in zip(*samples, strict=True)]
 
 
 def fit(
@@ -122,17 +144,14 @@ def fit(
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), _MOST_GRADIENT_NORM, foreach=True)
         optimiser.step()
-        newest_share = max(_LEAST_NEWEST_SHARE, 10 / (step + 10))
-        torch._foreach_lerp_(averaged_weights, live_weights, newest_share)
+        torch._foreach_lerp_(averaged_weights, live_weights, _newest_share(step))
         losses.append(loss.detach())
 
         done = step + 1
         if done % _CHECKPOINT_STEPS == 0 or done == run.steps:
             _save_checkpoint(run, parts, done)
             step_s = (time.monotonic() - started_s) / (done - first_step)
-            minutes_left = step_s * (run.steps - done) / 60
-            mean_loss = torch.stack(losses).mean()
-            run.log(f"Step {done}/{run.steps}: loss {mean_loss:.3f}, {minutes_left:.0f} min left")
+            _log_progress(run, done, losses, step_s)
             losses.clear()
     average.cpu()
     return average

@@ -12,10 +12,12 @@ from fetometry.model.geometry import Floats
 
 _BACKBONE, _WIDTH = "mobilenetv4_conv_small.e2400_r224_in1k", 960
 _PROTOTYPES = 32
+"""Clusters of the features of each view's true crops. An outlier is far from all of them."""
+_CROPS_AT_ONCE = 64
 
 
 class Judge(nn.Module):
-    """Crops to each view's log odds, sub-plane logits, and each view's outlier_distance."""
+    """Crops to each view's log odds, sub-plane logits, and each view's outlier distance."""
 
     prototypes: Tensor
     usual_distances: Tensor
@@ -37,8 +39,10 @@ class Judge(nn.Module):
         return pooled
 
     def _distances(self, features: Tensor) -> Tensor:
-        likeness = functional.normalize(features) @ self.prototypes
-        distances: Tensor = 1.0001 - likeness.unflatten(1, (len(JUDGED), _PROTOTYPES)).amax(2)
+        """The cosine distance to each view's nearest prototype, kept above 0 for its logarithm."""
+        cosines = functional.normalize(features) @ self.prototypes
+        nearest = cosines.unflatten(1, (len(JUDGED), _PROTOTYPES)).amax(2)
+        distances: Tensor = 1.0001 - nearest
         return distances
 
     def forward(self, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -53,11 +57,10 @@ class Judge(nn.Module):
         """Learn what the features of one view's true crops are like."""
         from sklearn.cluster import KMeans
 
-        batches = torch.from_numpy(crops)[:, None].float().split(64)
+        batches = torch.from_numpy(crops)[:, None].float().split(_CROPS_AT_ONCE)
         features = functional.normalize(torch.cat([self.features(batch) for batch in batches]))
-        centres: Floats = (
-            KMeans(_PROTOTYPES, random_state=seed).fit(features.numpy()).cluster_centers_
-        )
+        clusters = KMeans(_PROTOTYPES, random_state=seed).fit(features.numpy())
+        centres: Floats = clusters.cluster_centers_
         columns = slice(index * _PROTOTYPES, (index + 1) * _PROTOTYPES)
         self.prototypes[:, columns] = functional.normalize(torch.from_numpy(centres)).T
         self.usual_distances[index] = self._distances(features)[:, index].median()

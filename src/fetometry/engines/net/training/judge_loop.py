@@ -4,7 +4,7 @@ import numpy as np
 
 from fetometry.engines.net.layout import JUDGED
 from fetometry.engines.net.passes import Forward
-from fetometry.engines.net.training.fitting import Run, fit
+from fetometry.engines.net.training.fitting import Run, fit, stacked
 from fetometry.engines.net.training.judge import Judge
 from fetometry.engines.net.training.judge_samples import JudgeSampler
 from fetometry.engines.net.training.labelling import with_false_findings, with_model_labels
@@ -29,8 +29,7 @@ def train_judge(judge: Judge, scans: list[TrainingScan], forward: Forward, run: 
 
     def batch_at(step: int, _: Judge) -> list[np.ndarray]:
         step_rng = np.random.default_rng([run.seed, step])
-        samples = [sampler.sample(step_rng) for _ in range(_BATCH)]
-        return [np.stack(column) for column in zip(*samples, strict=True)]
+        return stacked([sampler.sample(step_rng) for _ in range(_BATCH)])
 
     judge = fit(judge, run, batch_at, lambda _, outputs, batch: judge_losses(outputs, batch).sum())
     for index, structure in enumerate(JUDGED.values()):

@@ -29,7 +29,7 @@ from fetometry.engines.net.training.scans import (
     TrainingScan,
     phantom_scans,
 )
-from fetometry.engines.net.training.scenes import Scene
+from fetometry.engines.net.training.scenes import Scene, either_sign
 from fetometry.model.anatomy import LINES, Plane
 from fetometry.model.geometry import Ellipse, Frame, Segment, Shape, Shapes, chained, transformed
 
@@ -41,11 +41,14 @@ _KIND_ODDS_FOR_BONES = _KIND_ODDS | {"wrong size": 0.09}
 _KIND_ODDS_BY_STRUCTURE = {"head": _KIND_ODDS_FOR_HEADS, "femur": _KIND_ODDS_FOR_BONES}
 _PHANTOM_SHARE, _ANOMALY_SHARE = 0.025, 0.25
 _FAN_RADIUS_PX = 300
+_CROPS_TRIED_FOR_AN_EDIT = 4
+_INDEX_OF = {structure: index for index, structure in enumerate(JUDGED.values())}
 
 
 class JudgeSample(NamedTuple):
     crop: Frame
     asked_index: int
+    """Which of the judge's views it is asked about."""
     is_that_view: float
     subplane_index: int
 
@@ -57,7 +60,8 @@ def _cropped(rng: Rng, scan: TrainingScan, structure: str, shapes: Shapes) -> Sc
     zoom = math.exp(rng.normal(0, 0.05))
     jitter = np.asarray(cv2.getRotationMatrix2D((CROP_CENTRE, CROP_CENTRE), turn_deg, zoom), float)
     jitter[:, 2] += rng.normal(0, 1.8, 2)
-    stretch = math.exp(rng.normal(0, 0.05)) * rng.choice([-1, 1])
+    stretch = math.exp(rng.normal(0, 0.05)) * either_sign(rng)
+    # Stretch or mirror it sideways, about the crop's centre.
     jitter[0] *= stretch
     jitter[0, 2] += CROP_CENTRE * (1 - stretch)
     to_crop = chained(crop_view(structure, shapes[structure]), jitter)
@@ -65,6 +69,7 @@ def _cropped(rng: Rng, scan: TrainingScan, structure: str, shapes: Shapes) -> Sc
 
 
 def _false_shape(rng: Rng, structure: str, scan: TrainingScan) -> Shape:
+    """Where a scan of another view might be taken for the structure, the likeliest places first."""
     if structure in scan.false_findings and chance(rng, 0.9):
         return scan.false_findings[structure]
     is_bone = structure in LINES
@@ -114,6 +119,7 @@ class JudgeSampler:
     def __init__(self, rng: Rng, scans: list[TrainingScan]) -> None:
         self._phantoms = phantom_scans()
         self._backgrounds = Backgrounds(rng, scans)
+        # For each structure: scans that show it, that do not, and in which it is wrongly found.
         self._true: dict[str, ScanSampler] = {}
         self._false: dict[str, ScanSampler] = {}
         self._mistaken: dict[str, ScanSampler] = {}
@@ -129,7 +135,7 @@ class JudgeSampler:
     def _phantoms_of(self, structure: str) -> list[TrainingScan]:
         return [scan for scan in self._phantoms if structure in scan.example.shapes]
 
-    def _on_any_screen(self, rng: Rng, scene: Scene, structure: str) -> Frame:
+    def _in_other_surroundings(self, rng: Rng, scene: Scene, structure: str) -> Scene:
         image, shape = scene.image, scene.shapes[structure]
         is_bone = isinstance(shape, Segment)
         if isinstance(shape, Segment) and chance(rng, 0.25):
@@ -148,10 +154,14 @@ class JudgeSampler:
             image = bones.cut_beyond_its_end(rng, image, shape)
         if isinstance(shape, Ellipse) and structure != "heart":
             image = walls.with_hard_wall(rng, image, shape, is_abdomen=structure == "abdomen")
-        image = on_any_scanner(rng, replace(scene, image=image), blur_px=2, strength=0.7).image
+        return replace(scene, image=image)
+
+    def _on_any_screen(self, rng: Rng, scene: Scene, structure: str) -> Frame:
+        scene = self._in_other_surroundings(rng, scene, structure)
+        image = on_any_scanner(rng, scene, blur_px=2, strength=0.7).image
         if chance(rng, 0.12):
             image = _at_the_scans_edge(rng, image)
-        return clutter.cluttered(rng, image, shape, screen_share=0.06)
+        return clutter.cluttered(rng, image, scene.shapes[structure], screen_share=0.06)
 
     def _normal(self, rng: Rng, structure: str) -> Scene:
         scan = self._true[structure].draw(rng)
@@ -163,9 +173,8 @@ class JudgeSampler:
             return _with_anomaly(rng, scene, structure), scan.subplane_target(is_edited=True)
         is_bone = structure in LINES
         if chance(rng, 0.12 if is_bone else 0.35):
-            scene = replace(
-                scene, image=hard_negatives.harmlessly_edited(rng, scene.image, is_bone)
-            )
+            edited = hard_negatives.harmlessly_edited(rng, scene.image, is_bone)
+            scene = replace(scene, image=edited)
         return scene, scan.subplane_target()
 
     def _false_finding(self, rng: Rng, structure: str, scan: TrainingScan) -> Scene:
@@ -184,7 +193,7 @@ class JudgeSampler:
         edits = hard_negatives.EDITS.get(structure)
         if edits and chance(rng, 0.85):
             source, edit = drawn(rng, edits)
-            for _ in range(4):
+            for _ in range(_CROPS_TRIED_FOR_AN_EDIT):
                 edited = edit(rng, self._normal(rng, source).image)
                 if edited is not None:
                     return replace(scene, image=edited)
@@ -197,7 +206,8 @@ class JudgeSampler:
         if kind == "wrong size":
             return _wrongly_sized(rng, self._true[structure].draw(rng), structure)
         is_mistaken = structure in self._mistaken and chance(rng, 0.25)
-        scan = (self._mistaken if is_mistaken else self._false)[structure].draw(rng)
+        sampler = self._mistaken[structure] if is_mistaken else self._false[structure]
+        scan = sampler.draw(rng)
         if chance(rng, 2 * _PHANTOM_SHARE):
             others = [each for each in self._phantoms if structure not in each.example.shapes]
             scan = others[rng.integers(len(others))]
@@ -210,7 +220,7 @@ class JudgeSampler:
             scan = phantoms[rng.integers(len(phantoms))]
         scene, subplane = self._true_scene(rng, structure, scan)
         crop = self._on_any_screen(rng, scene, structure)
-        return JudgeSample(crop, list(JUDGED.values()).index(structure), 1.0, subplane)
+        return JudgeSample(crop, _INDEX_OF[structure], 1.0, subplane)
 
     def sample(self, rng: Rng) -> JudgeSample:
         structure = drawn(rng, _STRUCTURE_ODDS)
@@ -218,4 +228,4 @@ class JudgeSampler:
         if kind == "true":
             return self.true_sample(rng, structure)
         crop = self._on_any_screen(rng, self._false_scene(rng, structure, kind), structure)
-        return JudgeSample(crop, list(JUDGED.values()).index(structure), 0.0, UNKNOWN_SUBPLANE)
+        return JudgeSample(crop, _INDEX_OF[structure], 0.0, UNKNOWN_SUBPLANE)

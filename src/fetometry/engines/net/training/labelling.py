@@ -1,4 +1,7 @@
-"""Labels that the outliner draws for its own training: shapes for bare scans, and decoys."""
+"""Labels that the outliner draws for its own training: missing shapes, and decoys.
+
+A decoy is the outliner's best guess at a structure, on a scan that does not show it.
+"""
 
 from dataclasses import replace
 

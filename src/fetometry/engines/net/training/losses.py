@@ -1,6 +1,7 @@
 """What training minimises."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -9,11 +10,23 @@ from torch.nn import functional
 from fetometry.engines.net.layout import CELL_X, CELL_Y, ELLIPSES
 from fetometry.engines.net.training.scans import EITHER_BIOMETRY_PLANE, UNKNOWN_SUBPLANE
 
-WEIGHTS = (1.0, 3.0, 2.0, 60.0)
+
+class LossWeights(NamedTuple):
+    """In the order of `outliner_losses`."""
+
+    maps: float
+    planes: float
+    subplanes: float
+    sizes: float
+
+
+WEIGHTS = LossWeights(maps=1.0, planes=3.0, subplanes=2.0, sizes=60.0)
 _EDGE_CELLS = 80
 """About how many cells lie along an outline: the map loss is per edge cell, not per pixel."""
 _ELLIPSES = len(ELLIPSES)
 _DIRECTIONS = 4
+_BIOMETRY_SUBPLANES = slice(0, 2)
+"""The trans-thalamic and the trans-ventricular, which come first."""
 _SOLID_MASK, _FAINTEST_MASK = 0.99, 1e-4
 _LEAST_SIZE_WEIGHT = 0.2
 """A map that weighs less is a look-alike's or an empty one, and has no size to learn."""
@@ -25,7 +38,8 @@ def _log_widths(masks: Tensor) -> Tensor:
     turns = (math.pi * n / _DIRECTIONS for n in range(_DIRECTIONS))
     along = torch.stack([(x * math.cos(turn) + y * math.sin(turn)).ravel() for turn in turns], 1)
     shares = masks.flatten(1) / (masks.sum((1, 2))[:, None] + 1e-3)
-    return 0.5 * (shares @ along**2 - (shares @ along) ** 2).clamp(min=1).log()
+    variances = shares @ along**2 - (shares @ along) ** 2
+    return 0.5 * variances.clamp(min=1).log()
 
 
 def _size_loss(map_logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
@@ -39,13 +53,14 @@ def _size_loss(map_logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
 
 
 def _subplane_loss(logits: Tensor, subplanes: Tensor) -> Tensor:
-    log_odds = logits.log_softmax(1)
-    either_biometry_plane = log_odds[:, :2].logsumexp(1, keepdim=True)
-    choices = torch.cat([0.95 * log_odds + 0.05 * log_odds.mean(1, True), either_biometry_plane], 1)
+    """Cross-entropy with smoothed labels, and one more class: either of the biometry planes."""
+    log_shares = logits.log_softmax(1)
+    either_biometry_plane = log_shares[:, _BIOMETRY_SUBPLANES].logsumexp(1, keepdim=True)
+    smoothed = 0.95 * log_shares + 0.05 * log_shares.mean(1, keepdim=True)
+    choices = torch.cat([smoothed, either_biometry_plane], 1)
     assert choices.shape[1] == EITHER_BIOMETRY_PLANE + 1
-    return functional.nll_loss(
-        choices, subplanes, ignore_index=UNKNOWN_SUBPLANE, reduction="sum"
-    ) / len(logits)
+    total = functional.nll_loss(choices, subplanes, ignore_index=UNKNOWN_SUBPLANE, reduction="sum")
+    return total / len(logits)
 
 
 def outliner_losses(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) -> Tensor:
@@ -68,5 +83,6 @@ def judge_losses(outputs: tuple[Tensor, Tensor, Tensor], batch: list[Tensor]) ->
     view_logits, subplane_logits, _ = outputs
     _, asked, is_true, subplanes = batch
     answers = view_logits.gather(1, asked[:, None])[:, 0]
-    views = functional.binary_cross_entropy_with_logits(answers, 0.005 + 0.99 * is_true.float())
+    smoothed_truths = 0.005 + 0.99 * is_true.float()
+    views = functional.binary_cross_entropy_with_logits(answers, smoothed_truths)
     return torch.stack([views, _subplane_loss(subplane_logits, subplanes)])

@@ -13,10 +13,12 @@ _SIDE_OF_LINE = 0.12
 
 
 def _contrast(frame: Frame, line: Segment) -> float:
+    """How much brighter a line is than the brighter of its two sides."""
     step = np.array([0, _SIDE_OF_LINE * line.radius])
     points = line.outline(16)
     places = np.stack([points, points - step, points + step])
-    x, y = np.clip(places, 0, np.subtract(frame.shape[::-1], 1)).astype(int).T
+    rows, columns = frame.shape
+    x, y = np.clip(places, 0, (columns - 1, rows - 1)).astype(int).T
     on, above, below = frame[y, x].mean(0).tolist()
     return float(on - max(above, below))
 
@@ -38,7 +40,8 @@ def along_the_wall(rng: Rng, outline: Ellipse) -> Segment:
     """A chord of the near or the far wall, where a skull or a rib is as bright as a femur."""
     points = outline.outline(_WALL_POINTS)
     is_near = chance(rng, 0.6)
-    middle = int(points[:, 1].argmin() if is_near else points[:, 1].argmax())
+    _, depths = points.T
+    middle = int(depths.argmin() if is_near else depths.argmax())
     middle += int(rng.integers(-3, 4))
     reach = int(rng.integers(3, 9))
     ends = points.take([middle - reach, middle + reach], axis=0, mode="wrap")

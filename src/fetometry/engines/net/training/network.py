@@ -21,6 +21,7 @@ _DIMMEST_LEVEL = 16.0
 
 def levelled(views: Tensor) -> Tensor:
     """Grey views at one brightness, whatever their gain and however much of them is black."""
+    # The mean grey, with each pixel weighted by its own grey, so that black counts for nothing.
     level = (views * views).mean((2, 3), keepdim=True) / (views.mean((2, 3), keepdim=True) + 0.01)
     return views * (1.5 / level.clamp(min=_DIMMEST_LEVEL)) - 1
 
@@ -34,8 +35,9 @@ class _Block(nn.Module):
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         layers = [layer for _ in range(depth) for layer in _conv(width, width, 3)]
-        self.branch = nn.Sequential(*layers[:-1])
-        nn.init.constant_(layers[-2].get_parameter("weight"), 0.2)
+        *earlier, last_norm, _last_relu = layers  # That comes after the sum.
+        self.branch = nn.Sequential(*earlier, last_norm)
+        nn.init.constant_(last_norm.get_parameter("weight"), 0.2)  # A new block changes little.
 
     def forward(self, features: Tensor) -> Tensor:
         return functional.relu(features + self.branch(features), inplace=True)
@@ -54,18 +56,23 @@ class _Up(nn.Module):
         return mixed
 
 
+def _stage(level: int) -> nn.Sequential:
+    """The first shrinks a view to a quarter, and each later one halves it."""
+    width = _WIDTHS[level]
+    if level == 0:
+        shrinking = _conv(1, width, kernel=6, stride=4)
+    else:
+        shrinking = _conv(_WIDTHS[level - 1], width, kernel=3, stride=2)
+    blocks = [_Block(width, depth) for depth in _BLOCK_DEPTHS[level]]
+    return nn.Sequential(shrinking, *blocks)
+
+
 class Outliner(nn.Module):
     """Grey views (0 to 255) to map logits, class logits and sub-plane logits."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.stages = nn.ModuleList(
-            nn.Sequential(
-                _conv(_WIDTHS[level - 1], width, 3, 2) if level else _conv(1, width, 6, 4),
-                *(_Block(width, depth) for depth in _BLOCK_DEPTHS[level]),
-            )
-            for level, width in enumerate(_WIDTHS)
-        )
+        self.stages = nn.ModuleList(_stage(level) for level in range(len(_WIDTHS)))
         self.wide = _conv(_WIDTHS[-1], _TOP_WIDTH, 1)
         self.top = _conv(_WIDTHS[-1], _DECODER_WIDTHS[-1], 3)
         self.context = nn.Linear(_TOP_WIDTH, _DECODER_WIDTHS[-1])

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from fetometry.engines.net.layout import MAPS
 from fetometry.engines.net.passes import Forward
-from fetometry.engines.net.training.fitting import Run, fit
+from fetometry.engines.net.training.fitting import Run, fit, stacked
 from fetometry.engines.net.training.labelling import with_decoys, with_model_labels
 from fetometry.engines.net.training.losses import WEIGHTS, outliner_losses
 from fetometry.engines.net.training.network import Outliner
@@ -58,14 +58,13 @@ def train_outliner(network: Outliner, scans: list[TrainingScan], run: Run) -> Ou
             if count := sum(scan.is_model_labelled for scan in labelled):
                 run.log(f"Model-labelled {count} scans that had no shapes")
         is_gentle = step >= _GENTLE_FROM * run.steps
-        samples = [sampler.sample(rng, is_gentle) for _ in range(_BATCH)]
-        return [np.stack(column) for column in zip(*samples, strict=True)]
+        return stacked([sampler.sample(rng, is_gentle) for _ in range(_BATCH)])
 
     def loss_at(step: int, outputs: Any, batch: list[Tensor]) -> Tensor:
         losses = outliner_losses(outputs, batch)
-        weights = losses.new_tensor(WEIGHTS)
+        weights = WEIGHTS
         if step < _SIZE_LOSS_FROM * run.steps:
-            weights[-1] = 0  # Sizes mean nothing until the masks are roughly right.
-        return losses @ weights
+            weights = weights._replace(sizes=0.0)  # They mean nothing until the masks are near.
+        return losses @ losses.new_tensor(weights)
 
     return fit(network, run, batch_at, loss_at)

@@ -54,10 +54,20 @@ _FRAMING_SHARES = {
     Framing.DISTANT: 0.06,
     Framing.UNZOOMED: 0.17,
 }
-_NOT_ULTRASOUND_SHARE, _NO_VIEW_SHARE, _DECOY_SHARE, _PHANTOM_SHARE = 0.012, 0.05, 0.04, 0.025
+_NOT_ULTRASOUND_SHARE = 0.012
+_NO_VIEW_SHARE = 0.05
+_DECOY_SHARE = 0.04
+_PHANTOM_SHARE = 0.025
+_NO_VIEW_KIND_SHARES = {
+    "empty scan": 0.42,
+    "fragment": 0.28,
+    "scrambled": 0.1,
+    "trace": 0.14,
+    "rendering": 0.06,
+}
 _ANOMALY_SHARES = {Plane.HEAD: 0.12, Plane.ABDOMEN: 0.22, Plane.FEMUR: 0.2, Plane.THORAX: 0.14}
 _MODEL_LABEL_WEIGHT = 0.5
-_DOUBLE_SIZE = (VIEW_SIZE[0] * 2, VIEW_SIZE[1] * 2)
+_COLUMNS, _ROWS = VIEW_SIZE
 
 
 class OutlinerSample(NamedTuple):
@@ -77,7 +87,9 @@ def _on_any_screen(rng: Rng, scene: Scene, is_zoomed: bool) -> Scene:
         scene = on_any_scanner(rng, scene, blur_px=1.3, strength=1.1)
     if chance(rng, 0.06):  # An anonymiser's black box.
         x, y = point(rng, scene.image)
-        scene.image[y : y + rng.integers(15, 60), x : x + rng.integers(15, 80)] = 0
+        height_px = rng.integers(15, 60)
+        width_px = rng.integers(15, 80)
+        scene.image[y : y + height_px, x : x + width_px] = 0
     near = scene.main_shape if scene.shapes else None
     screen_share = 0.2 if is_zoomed else 0.4
     return replace(scene, image=clutter.cluttered(rng, scene.image, near, screen_share))
@@ -85,13 +97,13 @@ def _on_any_screen(rng: Rng, scene: Scene, is_zoomed: bool) -> Scene:
 
 def _unlabelled(rng: Rng, image: Frame, plane: Plane | None) -> OutlinerSample:
     view = _on_any_screen(rng, Scene(image, {}), is_zoomed=False).image
-    maps, weights = target_maps(plane, {}, {}, 1)
+    maps, weights = target_maps(plane, shapes={}, landmarks={}, label_weight=1)
     return OutlinerSample(view, maps, weights, CLASSES.index(plane), UNKNOWN_SUBPLANE)
 
 
 def _on_part_of_the_screen(rng: Rng, image: Frame) -> Frame:
     shrink_x, shrink_y = rng.choice([1, 1, rng.uniform(0.5, 1)], 2).tolist()
-    margins = (1 - shrink_x) * VIEW_SIZE[0] / 2, (1 - shrink_y) * VIEW_SIZE[1] / 2
+    margins = (1 - shrink_x) * _COLUMNS / 2, (1 - shrink_y) * _ROWS / 2
     return np.asarray(cv2.warpAffine(image, affine(shrink_x, shrink_y, *margins), VIEW_SIZE))
 
 
@@ -125,8 +137,7 @@ class OutlinerSampler:
         return surroundings.transplanted(rng, guest, decoy.transformed(to_view), host)
 
     def _no_view(self, rng: Rng) -> Frame:
-        kinds = "empty scan", "fragment", "scrambled", "trace", "rendering"
-        kind = rng.choice(kinds, p=(0.42, 0.28, 0.1, 0.14, 0.06))
+        kind = drawn(rng, _NO_VIEW_KIND_SHARES)
         if kind == "empty scan":
             return self._empty_scan(rng)
         if kind == "rendering":
@@ -154,7 +165,7 @@ class OutlinerSampler:
         if isinstance(decoy, Ellipse):
             view = walls.with_hard_wall(rng, view, decoy, is_abdomen=chance(rng, 0.6))
         view = _on_any_screen(rng, Scene(view, {"decoy": decoy}), is_zoomed=True).image
-        maps, weights = target_maps(Plane.OTHER, {}, {}, 1)
+        maps, weights = target_maps(Plane.OTHER, shapes={}, landmarks={}, label_weight=1)
         other = CLASSES.index(Plane.OTHER)
         return OutlinerSample(view, maps, np.zeros_like(weights), other, UNKNOWN_SUBPLANE)
 
@@ -212,7 +223,8 @@ class OutlinerSampler:
 
     def sample(self, rng: Rng, is_gentle: bool) -> OutlinerSample:
         if chance(rng, _NOT_ULTRASOUND_SHARE):
-            image = rescaled(distractors.not_ultrasound(rng, _DOUBLE_SIZE), 0.5, 0.5)[0]
+            double_size = distractors.not_ultrasound(rng, (2 * _COLUMNS, 2 * _ROWS))
+            image, _ = rescaled(double_size, 0.5, 0.5)
             return _unlabelled(rng, _on_part_of_the_screen(rng, image), None)
         if chance(rng, _NO_VIEW_SHARE):
             return _unlabelled(rng, self._no_view(rng), Plane.OTHER)

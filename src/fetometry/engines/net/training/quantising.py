@@ -65,9 +65,10 @@ def quantised(
     Weights get 7 bits, since a CPU without VNNI adds pairs of products in 16 bits.
     """
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    ranges = {convolutions[0].input[0]: _LEVELLED_RANGE}
+    levelled_image, last_logits = convolutions[0].input[0], convolutions[-1].output[0]
+    ranges = {levelled_image: _LEVELLED_RANGE}
     if last_reach is not None:
-        ranges[convolutions[-1].output[0]] = -last_reach, last_reach
+        ranges[last_logits] = -last_reach, last_reach
     overrides = {
         tensor: [{"rmin": np.float32(low), "rmax": np.float32(high)}]
         for tensor, (low, high) in ranges.items()

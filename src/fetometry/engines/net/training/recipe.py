@@ -28,9 +28,17 @@ from fetometry.model.biometry import biometry
 from fetometry.model.errors import UsageError
 
 _FOLDS = 8
-_LEAST_HELD_OUT, _LEAST_FOR_JUDGE = 20, 10
-_SCRATCH_STEPS, _SCRATCH_RATE, _JUDGE_RATE = 108_000, 3e-3, 1e-3
-_TUNING_STEPS_PER_SCAN, _TUNING_STEP_RANGE, _TUNING_RATE = 2, (50, 2000), 2e-4
+"""The patients of one fold in so many are set aside."""
+_LEAST_HELD_OUT = 20
+_LEAST_FOR_JUDGE = 10
+"""Scans of each plane."""
+_SCRATCH_STEPS = 108_000
+_TUNING_STEPS_PER_SCAN = 2
+_TUNING_STEP_RANGE = (50, 2000)
+# Learning rates.
+_SCRATCH_RATE = 3e-3
+_JUDGE_RATE = 1e-3
+_TUNING_RATE = 2e-4
 _JUDGE_STEP_SHARE = 1 / 9
 _RANGE_SAMPLES = 200
 """So many training images set the 8-bit range of each tensor."""
@@ -45,8 +53,10 @@ def split(examples: Iterable[Example], log: Log) -> tuple[list[TrainingScan], li
     scans: list[TrainingScan] = []
     held_out: list[TrainingScan] = []
     for example in examples:
-        is_held_out = fold_of(example.patient, _FOLDS) == 0
-        (held_out if is_held_out else scans).append(TrainingScan.of(example))
+        if fold_of(example.patient, _FOLDS) == 0:
+            held_out.append(TrainingScan.of(example))
+        else:
+            scans.append(TrainingScan.of(example))
     if _count_with_shapes(held_out) < _LEAST_HELD_OUT:
         log("Too few patients to set some aside, so limits and intervals are not set anew")
         scans, held_out = scans + held_out, []

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, chance, retuned, shadowed, weakened
-from fetometry.engines.net.training.scenes import Scene, as_frame
+from fetometry.engines.net.training.scenes import Scene, as_frame, brightness_centile
 from fetometry.model.geometry import Floats, Frame, Segment, Shapes
 
 _SPECKLE_SIDE_PX = 768
@@ -28,6 +28,7 @@ def _speckle() -> Floats:
 
 
 def speckle_for(rng: Rng, image: Frame, beam_px: float, pulse_px: float) -> Floats:
+    """Speckle of the image's size, whose grain is as wide as the beam and as deep as the pulse."""
     rows, columns = image.shape
     width = min(_SPECKLE_SIDE_PX, round(columns * _SPECKLE_GRAIN_PX / beam_px))
     height = min(_SPECKLE_SIDE_PX, round(rows * _SPECKLE_GRAIN_PX / pulse_px))
@@ -65,7 +66,7 @@ def _through_a_wide_beam(rng: Rng, scene: Scene, widest_beam_px: float) -> Scene
 
 def _with_other_contrast(rng: Rng, image: Frame) -> Frame:
     """A narrow dynamic range with burnt-out whites, or a wide one with grey fluid."""
-    brightest = max(30.0, float(np.percentile(image[::4, ::4], 99.5)))
+    brightest = max(30.0, brightness_centile(image, 99.5))
     levels = np.arange(256) / brightest
     if chance(rng, 0.5):
         levels = (levels - rng.uniform(0, 0.15)) * rng.uniform(1, 1.8)

@@ -91,6 +91,7 @@ class ScanSampler:
         self._scans = scans
         groups = [(scan.example.plane, scan.example.source) for scan in scans]
         sizes = Counter(groups)
+        # Each scan's odds are those of its source, over the number of scans that share them.
         odds = np.array([sizes[group] ** (_SOURCE_SIZE_POWER - 1) for group in groups])
         odds *= [1 if scan.has_own_labels else _ODDS_WITHOUT_LABELS for scan in scans]
         planes = np.array([plane for plane, _ in groups])

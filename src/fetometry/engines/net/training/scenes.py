@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from fetometry.engines.augmenting import Rng, smooth_noise
-from fetometry.model.geometry import Floats, Frame, Shape, Shapes
+from fetometry.model.geometry import Ellipse, Floats, Frame, Shape, Shapes
 
 BLACK = 4
 """Greys under this are the screen around a scan."""
@@ -49,6 +49,26 @@ def along_and_across(image: Frame, shape: Shape) -> tuple[Floats, Floats]:
     return (x - cx) * cos + (y - cy) * sin, (y - cy) * cos - (x - cx) * sin
 
 
+def radii_from_centre(image: Frame, outline: Ellipse) -> Floats:
+    """Each pixel's distance from an outline's centre, where the outline itself is at 1."""
+    along, across = along_and_across(image, outline)
+    return np.asarray(np.sqrt((along / outline.a) ** 2 + (across / outline.b) ** 2))
+
+
+def ramp(inside: Floats, width: float) -> Floats:
+    """A soft edge of that width: 1 well inside it, a half where `inside` is 0, and 0 outside."""
+    return np.asarray(np.clip(0.5 + inside / width, 0, 1))
+
+
+def brightness_centile(image: Frame, centile: float) -> float:
+    """Of every fourth row and column, which is near enough."""
+    return float(np.percentile(image[::4, ::4], centile))
+
+
+def either_sign(rng: Rng) -> int:
+    return int(rng.choice([-1, 1]))
+
+
 def resampled(image: Frame, from_x: Floats, from_y: Floats) -> Frame:
     """Each pixel taken from another place."""
     x = np.asarray(from_x, np.float32)
@@ -64,14 +84,17 @@ def resampled_about(image: Frame, shape: Shape, along: Floats, across: Floats) -
 
 
 def blended(base: Frame, patch: Frame, patch_share: Floats) -> Frame:
+    """A share under 0 leaves the base as it is, and one over 1 gives only the patch."""
     weight = np.clip(patch_share, 0, 1).astype(np.float32, copy=False)
     return np.asarray(cv2.blendLinear(patch, base, weight, 1 - weight))
 
 
 def wobble(rng: Rng, image: Frame, period_px: float) -> Floats:
     """Smooth noise of about unit size, which changes over the given distance."""
-    return smooth_noise(rng, image, max(2, min(len(image), round(len(image) / period_px))))
+    rows = len(image)
+    cells = min(rows, round(rows / period_px))
+    return smooth_noise(rng, image, max(2, cells))
 
 
-def as_frame(greys: Floats) -> Frame:
+def as_frame(greys: np.ndarray) -> Frame:
     return np.asarray(np.clip(greys, 0, 255), np.uint8)

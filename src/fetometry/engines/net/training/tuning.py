@@ -26,6 +26,7 @@ _DOUBTFUL_SHARE = 0.05
 _DOUBTFUL_EVIDENCE = 2.0
 """How far under that a view is still measured. A site left out of training scores so much less."""
 _MOST_OF_USUAL_DOUBT = 2.1
+"""An outline with more than this many times the median doubt is too unclear to measure."""
 _VIEWS_APART = 0.5
 """A view may have few scans, so its limits stay this close to those of all views together."""
 _CANDIDATE_SHARE, _CANDIDATE_REACHES = 0.03, (2.0, 4.0)
@@ -34,6 +35,7 @@ _COSTS_OF_PASSING = {Criterion.NO_CEREBELLUM: 2}
 """A cerebellar head that passes gives a wrong number. A good one that fails only ranks lower."""
 _BLUNT_ENDS_SHARE = 0.1
 _LEAST_SCANS = 20
+_THRESHOLDS_TRIED = 400
 _OTHER_SCANNER_ROWS, _OTHER_SCANNER_BLUR_PX = 256, 2.0
 
 
@@ -72,12 +74,16 @@ def _limits(found: list[_Found]) -> dict[str, Limits]:
             most = _MOST_OF_USUAL_DOUBT * float(np.median([each.doubt for each in findings]))
             most_doubts[plane] = round(most, 4)
             clear_evidence[plane] = [each.evidence for each in findings if each.doubt <= most]
+    if not clear_evidence:
+        return {}
+
+    usual = np.quantile(np.concatenate(list(clear_evidence.values())), _DOUBTFUL_SHARE)
     limits = {}
     for plane, evidence in clear_evidence.items():
-        usual = np.quantile(np.concatenate(list(clear_evidence.values())), _DOUBTFUL_SHARE)
         own = np.quantile(evidence, _DOUBTFUL_SHARE)
         sure = round(float(np.clip(own, usual - _VIEWS_APART, usual + _VIEWS_APART)), 3)
-        limits[plane.value] = Limits(round(sure - _DOUBTFUL_EVIDENCE, 3), sure, most_doubts[plane])
+        least = round(sure - _DOUBTFUL_EVIDENCE, 3)
+        limits[plane.value] = Limits(least, sure, most_doubts[plane])
     return limits
 
 
@@ -95,7 +101,7 @@ def _candidate_reach(engine: NetEngine, others: list[Example]) -> float:
 
 def _balanced_threshold(met: list[float], unmet: list[float], cost_of_passing: float) -> float:
     """The score at which the errors on either side cost as much."""
-    scores = np.linspace(min(unmet), max(met), 400)
+    scores = np.linspace(min(unmet), max(met), _THRESHOLDS_TRIED)
     missed = (np.array(met) < scores[:, None]).mean(1)
     passed = (np.array(unmet) >= scores[:, None]).mean(1)
     gaps = np.abs(missed - cost_of_passing * passed)

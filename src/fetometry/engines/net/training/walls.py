@@ -11,6 +11,7 @@ from fetometry.engines.net.training.scenes import (
     as_frame,
     blended,
     pixel_axes,
+    radii_from_centre,
     resampled_about,
     wobble,
 )
@@ -28,7 +29,7 @@ def _either_or_both_sides(rng: Rng) -> tuple[int, ...]:
 def with_thick_skin(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
     """The fat of a late or large fetus, or oedema. The ribs move in, and the skin line stays."""
     along, across = along_and_across(image, outline)
-    radii = np.sqrt((along / outline.a) ** 2 + (across / outline.b) ** 2) + 1e-3
+    radii = radii_from_centre(image, outline) + 1e-3  # Never 0, since it divides.
     ribs = _OVER_THE_RIBS - rng.uniform(0.03, 0.13)
     inwards = np.interp(radii, (0, ribs, 1), (0, _OVER_THE_RIBS - ribs, 0))
     stretch = 1 + inwards / radii
@@ -57,14 +58,15 @@ def overflowing_the_fan(rng: Rng, image: Frame, outline: Ellipse) -> Frame:
     slope = math.radians(rng.uniform(20, 42) if chance(rng, 0.85) else 0)
     for side in _either_or_both_sides(rng):
         outwards = np.array([side * math.cos(slope), -math.sin(slope)])
+        outward_x, outward_y = outwards
         reach_px = math.sqrt(outwards @ outline.moments @ outwards)
-        outwards_px = (x - outline.cx) * outwards[0] + (y - outline.cy) * outwards[1]
+        outwards_px = (x - outline.cx) * outward_x + (y - outline.cy) * outward_y
         is_seen &= outwards_px < rng.uniform(0.78, 1.03) * reach_px
     return np.asarray(image * is_seen, np.uint8)
 
 
 def with_hard_wall(rng: Rng, image: Frame, outline: Ellipse, is_abdomen: bool) -> Frame:
-    """Each of these now and then, and most often to an abdomen."""
+    """A wall that is hard to outline. Each edit is made now and then, most often to an abdomen."""
     if is_abdomen and chance(rng, 0.25):
         image = with_thick_skin(rng, image, outline)
     if chance(rng, 0.2 if is_abdomen else 0.05):
