@@ -74,7 +74,7 @@ def _texts(header: Dataset, *keywords: str) -> list[str]:
 
 
 def _reason_to_drop(header: Dataset, sop_class: uid.UID) -> str | None:
-    """What would be measured or read from a file is kept."""
+    """None for an object that is kept: one that would be measured or read if it were a file."""
     if header.get("Manufacturer") == MANUFACTURER:
         return _OURS
     if sop_class == uid.KeyObjectSelectionDocumentStorage:
@@ -91,6 +91,7 @@ def _reason_to_drop(header: Dataset, sop_class: uid.UID) -> str | None:
 
 
 def _marks_of(header: Dataset, digest: str, keeps_copies: bool) -> ImageMarks:
+    """The hashes by which the same image is known again under other UIDs or another patient."""
     patient_id, instance_uid = _texts(header, "PatientID", "SOPInstanceUID")
     names_an_anonymiser = any(header.get(keyword) for keyword in _ANONYMISER_KEYWORDS)
     is_anonymised = names_an_anonymiser or header.get("PatientIdentityRemoved") == "YES"

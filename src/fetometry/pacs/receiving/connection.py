@@ -13,7 +13,7 @@ from pynetdicom.transport import AssociationSocket
 from fetometry.pacs.logs import cause_of
 
 LARGEST_PACKET_BYTES = 1 << 20
-"""What callers are told."""
+"""The limit that callers are told. Some send more, so a larger one is enforced."""
 _TOLERATED_PACKET_BYTES = 16 * LARGEST_PACKET_BYTES
 _IDLE_AFTER_S = 1.0
 _BUSY_POLL_S = 0.01
@@ -34,7 +34,7 @@ class Connection:
 
     @property
     def silent_s(self) -> float:
-        """The time that it waits for our answer does not count."""
+        """Since the caller was last heard. It is 0 while the caller waits for our answer."""
         return time.monotonic() - self._heard_at if self.has_answer.is_set() else 0.0
 
     def note_activity(self) -> None:
@@ -49,7 +49,9 @@ class Connection:
 
     def start_tls(self, context: ssl.SSLContext) -> bool:
         try:
-            secured = context.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+            secured = context.wrap_socket(
+                self.socket, server_side=True, do_handshake_on_connect=False
+            )
             self.socket = secured
             secured.do_handshake()
         except OSError as error:
@@ -58,7 +60,7 @@ class Connection:
         return True
 
     def read(self, size: int) -> bytearray:
-        """Fewer bytes than that mean that the connection has ended."""
+        """Read `size` bytes. If it gives fewer, the connection has ended."""
         received = bytearray()
         if size > _TOLERATED_PACKET_BYTES:
             self.cut_off(f"it sent a packet of {size:,} bytes")
@@ -95,6 +97,7 @@ class Wire(AssociationSocket):
 
     @property
     def ready(self) -> bool:
+        """Whether there is something to read. It waits a little, so that polling is cheap."""
         if self._unread or super().ready:
             return True
         connection = self._connection
@@ -129,7 +132,7 @@ class Places:
             self._taken.remove(quietest)
 
     def take(self, connection: Connection) -> bool:
-        """False if all stay busy for longer than a silent one would keep its place."""
+        """Wait for a place. False if all the other connections stay busy."""
         deadline = time.monotonic() + 2 * self._evict_after_s
         with self._freed:
             while True:

@@ -50,7 +50,10 @@ class Intake:
         self._backlog = backlog
         self._keeps_copies = keeps_copies
         self._refused_bytes: int | None = _TYPICAL_OBJECT_BYTES
-        """The size of the last object, if it was refused. Before a start, one may have been."""
+        """The size of the last object if it was refused, or else None.
+
+        The node may have been refusing objects when it last stopped, so it starts as if it were.
+        """
 
     def begin(self) -> Transfer:
         return Transfer(self._spool.folder.new_incoming(), self._spool.inbox.has_disk_for)

@@ -68,7 +68,8 @@ class Listener(socketserver.ThreadingTCPServer):
 
     def finish_request(self, request: Any, client_address: Any) -> None:
         """Runs in the connection's own thread."""
-        connection = Connection(request, client_address[0])
+        host, *_ = client_address
+        connection = Connection(request, host)
         try:
             association_request = self._await_request(connection)
             if association_request is not None and self._admit(connection, association_request):

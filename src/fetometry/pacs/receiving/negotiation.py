@@ -23,6 +23,7 @@ _CALLED_TITLE = slice(10, 26)
 _CALLING_TITLE = slice(26, 42)
 _TITLE_BYTES = 16
 _NOT_IN_A_TITLE = re.compile(rb"[^ -\[\]-~]")
+"""A title is printable ASCII, without the backslash."""
 _BLANK_TITLE = "(blank)"
 _VERIFICATION = "1.2.840.10008.1.1"
 _STORAGE_SERVICE = UID("1.2.840.10008.4.2")
@@ -54,12 +55,12 @@ class AssociationRequest(NamedTuple):
 
 def _plain_title(field: bytes | bytearray) -> str:
     """Some devices end a title as a C string does, and leave anything after that."""
-    text = field.partition(b"\0")[0].strip()
-    return _NOT_IN_A_TITLE.sub(b"?", text).decode() or _BLANK_TITLE
+    text, _, _leftovers = field.partition(b"\0")
+    return _NOT_IN_A_TITLE.sub(b"?", text.strip()).decode() or _BLANK_TITLE
 
 
 def read_request(connection: Connection) -> AssociationRequest | None:
-    """None if none comes, and the connection then knows why."""
+    """None if no request comes. The connection is then cut off, with the cause."""
     packet = connection.read(_PACKET_HEADER.size)
     if len(packet) < _PACKET_HEADER.size:
         connection.cut_off("it left without a request, as a port check does")
@@ -89,18 +90,20 @@ def _is_storage(sop_class: UID) -> bool:
     return not sop_class.keyword or "Storage" in sop_class.keyword
 
 
+def _readable(syntaxes: list[UID]) -> list[UID]:
+    return [syntax for syntax in syntaxes if syntax in ENCODINGS]
+
+
 def _accepted_for(sop_class: UID, offers: list[PresentationContext]) -> PresentationContext:
     """Narrow each offer to the sender's first choice that we can read, so that it need not convert.
 
     If we can read none of any offer, its very first is taken, or the sender would stop there.
     """
-    readable = []
     for offer in offers:
-        choices = [syntax for syntax in offer.transfer_syntax if syntax in ENCODINGS]
-        offer.transfer_syntax = [*(choices or offer.transfer_syntax)[:1]]
-        readable += choices[:1]
+        choices = _readable(offer.transfer_syntax) or offer.transfer_syntax
+        offer.transfer_syntax = list(choices[:1])
     first_choices = [syntax for offer in offers for syntax in offer.transfer_syntax]
-    return build_context(sop_class, list(readable or first_choices))
+    return build_context(sop_class, list(_readable(first_choices) or first_choices))
 
 
 def accept_contexts(event: Event, connection: Connection) -> None:

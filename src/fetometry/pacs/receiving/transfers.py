@@ -56,6 +56,15 @@ class Transfer:
         self.refusal = cause
         self.discard()
 
+    def _has_room_for(self, new_bytes: int) -> bool:
+        """Asking the disk is slow, so room is asked for some way ahead."""
+        if self.size_bytes <= self._allowed_bytes:
+            return True
+        if not self._has_disk_for(new_bytes + _CHECK_ROOM_EVERY_BYTES):
+            return False
+        self._allowed_bytes = self.size_bytes + _CHECK_ROOM_EVERY_BYTES
+        return True
+
     def write(self, content: bytes, is_last: bool = False) -> None:
         if self.size_bytes < _START_BYTES:
             self.start += content[: _START_BYTES - self.size_bytes]
@@ -63,11 +72,9 @@ class Transfer:
         if self.refusal is not None:
             return
         try:
-            if self.size_bytes > self._allowed_bytes:
-                if not self._has_disk_for(len(content) + _CHECK_ROOM_EVERY_BYTES):
-                    self._refuse(DISK_SHORT)
-                    return
-                self._allowed_bytes = self.size_bytes + _CHECK_ROOM_EVERY_BYTES
+            if not self._has_room_for(len(content)):
+                self._refuse(DISK_SHORT)
+                return
             if self._file is None:
                 self._file = self.path.open("wb")
             self._file.write(content)
@@ -114,14 +121,18 @@ class Receiver(DIMSEServiceProvider):
     def receive_primitive(self, primitive: P_DATA) -> None:
         for context_id, fragment in primitive.presentation_data_value_list:
             flags = fragment[0]
-            is_command, is_last = bool(flags & _IS_COMMAND), bool(flags & _IS_LAST)
-            if not is_command:
-                self._write(context_id, fragment[1:], is_last)
-            if is_command or is_last:
-                passed_on = P_DATA()
-                kept = fragment if is_command else fragment[:1]
-                passed_on.presentation_data_value_list.append((context_id, kept))
-                super().receive_primitive(passed_on)
+            if flags & _IS_COMMAND:
+                self._pass_on(context_id, fragment)
+                continue
+            is_last = bool(flags & _IS_LAST)
+            self._write(context_id, fragment[1:], is_last)
+            if is_last:
+                self._pass_on(context_id, bytes([flags]))
+
+    def _pass_on(self, context_id: int, fragment: bytes) -> None:
+        primitive = P_DATA()
+        primitive.presentation_data_value_list.append((context_id, fragment))
+        super().receive_primitive(primitive)
 
     def get_msg(self, block: bool = False) -> Any:
         self._connection.has_answer.set()  # An invalid request never gets one.
