@@ -47,6 +47,12 @@ def test_a_woman_is_known_by_her_id_or_her_folder(scans, expected):
     assert groups(scans) == expected
 
 
+def test_a_pattern_may_have_a_group_for_each_way_of_naming_her():
+    owners = [ScanOwner(f"/export/{name}.png") for name in ("P12_a", "case-12_b", "case-13_a")]
+    first, second, third = patients_of(owners, "/export", checked_pattern(r"P(\d+)|case-(\d+)"))
+    assert first == second != third
+
+
 def test_a_pattern_finds_her_in_a_flat_folder_and_must_fit_every_scan():
     scans = [("P1_head.png",), ("p1_femur.png",), ("P12_head.png",)]
     assert groups(scans, r"p\d+") == [0, 0, 1]

@@ -30,6 +30,7 @@ from fetometry.results import Result
 from fetometry.settings import Settings
 
 HIT_RADII = 1 / 3
+"""A centre that is found within this share of the true radius is a hit."""
 # Sizes in mm at about 14 and 28 weeks.
 _TRIMESTER_ENDS_MM = {"HC": (98, 260), "AC": (81, 233), "FL": (13, 51)}
 NOT_LEARNED = "not learned from"
@@ -66,7 +67,7 @@ class Evaluation:
 
     @property
     def drawn_by_people(self) -> list[Pair]:
-        """A model's own shapes are no truth: against them it would seem to have no error."""
+        """Model-labelled scans are not scored: against its own shapes a model has no error."""
         return [(label, result) for label, result in self.pairs if not label.is_model_labelled]
 
     def _values(self, shapes: Shapes) -> dict[str, float]:
@@ -76,8 +77,11 @@ class Evaluation:
             name: value for name, value in biometry(shapes).items() if name in HEADLINE_MEASURES
         }
 
-    def _is_told_apart(self, label: Label) -> bool:
-        """Among scans that the model learned from, those that it did not get rows of their own."""
+    def _is_unseen_of_learned_source(self, label: Label) -> bool:
+        """Whether the model never saw this scan, but did learn from others of its source.
+
+        Such scans get rows of their own, since only they give a fair figure.
+        """
         if self.is_own_model:
             return False
         return label.source in self._learned_sources and label.image not in self.learned
@@ -98,7 +102,7 @@ class Evaluation:
         for overlap in self.overlaps:
             source = overlap.label.source or "all"
             groups[overlap.structure, source].append(overlap)
-            if self._is_told_apart(overlap.label):
+            if self._is_unseen_of_learned_source(overlap.label):
                 groups[overlap.structure, f"{source}, {NOT_LEARNED}"].append(overlap)
         return [OverlapSummary.of(*key, groups[key]) for key in sorted(groups)]
 
@@ -124,7 +128,7 @@ class Evaluation:
                 groups[case.measure, f"{source}, as labelled"].append(unmoved)
                 source += ", outer skull"
             groups[case.measure, source].append(case)
-            if self._is_told_apart(case.label):
+            if self._is_unseen_of_learned_source(case.label):
                 groups[case.measure, f"{source}, {NOT_LEARNED}"].append(case)
             if trimester := _trimester(case):
                 groups[case.measure, f"{source}, trimester {trimester}"].append(case)
@@ -134,7 +138,8 @@ class Evaluation:
         groups = defaultdict(list)
         for label, result in self.drawn_by_people:
             for name in label.shapes.keys() & self.located:
-                truth, found = label.shapes[name], result.shapes.get(name)
+                truth = label.shapes[name]
+                found = result.shapes.get(name)
                 gap = math.dist(found.centre, truth.centre) / truth.radius if found else math.nan
                 groups[name, label.source or "all"].append(gap)
         for (structure, group), listed in groups.items():
@@ -190,13 +195,14 @@ def evaluate(labels: list[Label], settings: Settings) -> Evaluation:
     learned_patients = set()
 
     def run(label: Label) -> Pair:
-        def recognise(screen: Screen, _: object) -> None:
+        def note_if_learned(screen: Screen, _: object) -> None:
             if may_stem_from_shipped and was_trained_on(screen.picture.grey):
                 learned_patients.add((label.source, label.patient))
 
         measurer = Measurer(replace(settings, plane=label.plane if engine.needs_plane else None))
         # Lengths are compared in pixels, so a label's scale cannot be at odds with a ruler.
-        return label, measurer.results(label.image, GivenScale(), on_screen=recognise)[0]
+        first, *_ = measurer.results(label.image, GivenScale(), on_screen=note_if_learned)
+        return label, first
 
     pairs = list(thread_map(run, labels))
     learned = (each.image for each in labels if (each.source, each.patient) in learned_patients)

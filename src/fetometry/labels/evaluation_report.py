@@ -12,7 +12,7 @@ from fetometry.labels.evaluation_figures import (
     worst_cases_png,
 )
 from fetometry.labels.overlap_report import overlap_table, overlaps_csv
-from fetometry.labels.scores import Errors, LabelAgreement
+from fetometry.labels.scores import Case, Errors, LabelAgreement
 from fetometry.reports.sheets import markdown_table, table_bytes
 
 _SUMMARY_NAME, _CASES_NAME, _OVERLAPS_NAME = "summary.json", "cases.csv", "overlaps.csv"
@@ -179,19 +179,31 @@ def _summary_json(evaluation: Evaluation) -> bytes:
     return json.dumps(summary, indent=1).encode()
 
 
+def _case_cells(case: Case, is_learned: bool) -> dict[str, object]:
+    cells: dict[str, object] = {
+        "image": case.result.source,
+        "measure": case.measure,
+        "labelled": case.truth,
+        "found": case.found,
+        "reason": case.result.reason,
+        "forced": case.result.forced is not None,
+        "learned": is_learned,
+    }
+    is_scaled = not math.isnan(case.truth_mm)
+    if is_scaled:
+        cells["labelled_mm"] = case.truth_mm
+    if case.found:
+        cells["error_percent"] = case.error_percent
+    if case.found and is_scaled:
+        cells["found_mm"] = case.found * case.truth_mm / case.truth
+    return cells
+
+
 def _cases_csv(evaluation: Evaluation) -> bytes:
     rows = []
     for case in evaluation.cases():
-        result, is_scaled = case.result, not math.isnan(case.truth_mm)
-        error_percent = case.error_percent if case.found else None
-        found_mm = case.found * case.truth_mm / case.truth if case.found and is_scaled else None
-        rows.append(
-            (
-                *(result.source, case.measure, case.truth, case.found, error_percent),
-                *(result.reason, case.truth_mm if is_scaled else None, found_mm),
-                *(result.forced is not None, case.label.image in evaluation.learned),
-            )
-        )
+        cells = _case_cells(case, is_learned=case.label.image in evaluation.learned)
+        rows.append([cells.get(column) for column in _CASE_COLUMNS])
     return table_bytes(_CASE_COLUMNS, rows)
 
 
@@ -209,9 +221,9 @@ def forced_files(forced: Evaluation) -> dict[str, bytes]:
 
 def report_files(evaluation: Evaluation) -> dict[str, bytes]:
     """By name. With nothing measured there are no pictures."""
-    cases, files = evaluation.cases(), _tables(evaluation)
+    files = _tables(evaluation)
     measured = defaultdict(list)
-    for case in cases:
+    for case in evaluation.cases():
         if case.found:
             measured[case.measure].append(case)
     if measured:

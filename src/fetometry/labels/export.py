@@ -82,11 +82,11 @@ def _label(screen: Screen, decision: Decision, image: Path, identify: bool) -> L
         mm_per_pixel = result.mm_per_pixel.x / float(to_view[0, 0])
         scale = Scale(mm_per_pixel, mm_per_pixel)
     # A shape that nobody has moved is the model's own, and the label says so.
-    is_own = decision.is_redrawn or (decision.is_changed and not decision.shapes)
+    is_by_reviewer = decision.is_redrawn or (decision.is_changed and not decision.shapes)
     return Label(
         image,
         split="",
-        source="review-corrected" if is_own else MODEL_LABELLED,
+        source="review-corrected" if is_by_reviewer else MODEL_LABELLED,
         patient="",
         plane=decision.plane,
         subplane=None,
@@ -128,13 +128,17 @@ def _exported(
 
 
 def _tested(patients: set[str], corrected: set[str]) -> set[str]:
-    """A woman stays on her side from one export to the next, unless a side has no correction."""
+    """The patients of the test split.
+
+    A woman's split follows from her key, so it is the same in every export. One is moved only if
+    a split would otherwise have no corrected scan.
+    """
     tested = {patient for patient in patients if fold_of(patient, _TESTED_ONE_IN) == 0}
-    needed = sorted(corrected or patients)
+    needed = corrected or patients
     if tested.issuperset(needed):
-        tested.remove(needed[0])
+        tested.remove(min(needed))
     elif tested.isdisjoint(needed) and len(needed) > 1:
-        tested.add(needed[0])
+        tested.add(min(needed))
     return tested
 
 
@@ -182,7 +186,8 @@ def export_labels(
         raise UsageError(f"{folder} exists. Export to a new folder.")
     if key.exists():
         raise UsageError(f"{key} exists, and is another export's key. Export to a new folder.")
-    listed, pattern = list(paths), checked_pattern(patient_pattern)
+    listed = list(paths)
+    pattern = checked_pattern(patient_pattern)
     try:
         exported = list(_exported(listed, store, scales, settings, folder, identify))
         if not exported:

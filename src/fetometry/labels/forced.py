@@ -21,11 +21,11 @@ def with_forced_guesses(evaluation: Evaluation, settings: Settings) -> Evaluatio
             return pair
         plane = label.plane if label.plane in STRUCTURES else None
         measurer = Measurer(replace(settings, plane=plane, force=True))
-        second = measurer.results(label.image, GivenScale())[0]
-        guess = as_guess(second) if second.shapes else second.forced
+        retried, *_ = measurer.results(label.image, GivenScale())
+        guess = as_guess(retried) if retried.shapes else retried.forced
         if guess is None:
             return pair
         scored = replace(result, shapes=guess.shapes, measurements=guess.measurements)
-        return label, replace(scored, forced=guess, image_size=second.image_size)
+        return label, replace(scored, forced=guess, image_size=retried.image_size)
 
     return replace(evaluation, pairs=list(thread_map(guessed, evaluation.pairs)))

@@ -22,7 +22,8 @@ _SUBPIXEL_BITS = 4
 def dice(one: Floats, other: Floats) -> float:
     """Twice the area that two polygons share, over the sum of their areas."""
     both = np.concatenate([one, other])
-    corner, cells_per_px = both.min(axis=0), (_GRID_CELLS - 1) / np.ptp(both, axis=0).max()
+    corner = both.min(axis=0)
+    cells_per_px = (_GRID_CELLS - 1) / np.ptp(both, axis=0).max()
 
     def filled(polygon: Floats) -> np.ndarray:
         fixed = np.rint((polygon - corner) * cells_per_px * 2**_SUBPIXEL_BITS).astype(np.int32)
@@ -36,7 +37,8 @@ def dice(one: Floats, other: Floats) -> float:
 
 def _evenly_along(polygon: Floats) -> Floats:
     closed = np.concatenate([polygon, polygon[:1]])
-    travelled = np.concatenate([[0], np.hypot(*np.diff(closed, axis=0).T).cumsum()])
+    side_lengths = np.hypot(*np.diff(closed, axis=0).T)
+    travelled = np.concatenate([[0], side_lengths.cumsum()])
     steps = np.linspace(0, travelled[-1], _SAMPLES_ALONG)
     evenly = np.stack([np.interp(steps, travelled, axis) for axis in closed.T], axis=1)
     return np.concatenate([evenly, polygon])
@@ -80,7 +82,8 @@ def _overlap(label: Label, structure: str, result: Result) -> Overlap:
     if structure in label.edges and not label.is_mid_bone and result.image_size:
         # A mask ends where its image does, so our outline must too.
         corners = -CORNER_TO_CENTRE_PX, np.subtract(result.image_size, CORNER_TO_CENTRE_PX)
-        labelled, outlined = np.clip(label.edges[structure], *corners), np.clip(outlined, *corners)
+        labelled = np.clip(label.edges[structure], *corners)
+        outlined = np.clip(outlined, *corners)
     shared = None if isinstance(truth, Segment) else dice(labelled, outlined)
     return Overlap(label, structure, shared, hausdorff(labelled, outlined), bool(result.forced))
 

@@ -7,7 +7,7 @@ wherever there is doubt, scans are joined.
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
@@ -58,10 +58,17 @@ def named_by_sheet(scans: Sequence[ScanOwner], study: Study) -> list[ScanOwner]:
     }
     named = []
     for scan in scans:
-        parts = path_parts(scan.folder)
-        upwards = (patients.get(parts[:depth]) for depth in range(len(parts), 0, -1))
-        named.append(replace(scan, stated_patient=next(filter(None, upwards), "")))
+        named.append(replace(scan, stated_patient=_patient_of_folder(scan.folder, patients)))
     return named
+
+
+def _patient_of_folder(folder: str, patients: Mapping[tuple[str, ...], str]) -> str:
+    """That of the folder itself or, failing that, of the nearest one above it."""
+    parts = path_parts(folder)
+    for depth in range(len(parts), 0, -1):
+        if patient := patients.get(parts[:depth]):
+            return patient
+    return ""
 
 
 def checked_pattern(text: str | None) -> re.Pattern[str] | None:
@@ -75,9 +82,12 @@ def checked_pattern(text: str | None) -> re.Pattern[str] | None:
 
 def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Mark]:
     found = pattern.search(below_root.as_posix())
-    if not (found and found[0]):
+    if not (found and found.group()):
         raise UsageError(f"The patient's pattern, {pattern.pattern}, is not in {below_root}.")
-    return [("pattern", found[1 if pattern.groups else 0].casefold())]
+    # With alternatives, as in `P(\d+)|Q(\d+)`, only some of the groups take part in a match.
+    groups = [group for group in found.groups() if group is not None]
+    patient = groups[0] if groups else found.group()
+    return [("pattern", patient.casefold())]
 
 
 def _marks(scan: ScanOwner, below_root: PurePath, ids_in_folder: set[str]) -> list[Mark]:
@@ -111,7 +121,8 @@ def patients_of(
     for scan in scans:
         if scan.id_key:
             ids_by_folder[scan.folder].add(scan.id_key)
-    joined, first_marks = DisjointSet(), []
+    joined = DisjointSet()
+    first_marks = []
     for scan in scans:
         below_root = PurePath(os.path.relpath(scan.path, root))
         if pattern:

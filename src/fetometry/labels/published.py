@@ -25,11 +25,11 @@ class PublishedScan:
     split: str
     has_shapes: bool
     look: str
-    """See `look_of`."""
+    """Its perceptual hash, from `look_of`."""
 
 
 def look_of(frame: Frame) -> str:
-    """A short hash that stays nearly the same when an image is resized or compressed."""
+    """A perceptual hash: it stays nearly the same when an image is resized or compressed."""
     size = _THUMBNAIL_PX, _THUMBNAIL_PX
     thumbnail = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
     coarse = cv2.dct(thumbnail.astype(np.float32))[:_FREQUENCIES, :_FREQUENCIES]

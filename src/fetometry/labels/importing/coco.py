@@ -118,8 +118,8 @@ def _figure(annotation: _Annotation, structure: str, size: ImageSize) -> Figure 
         return _painted(segmentation, size)
     polygons = [each for each in segmentation or () if isinstance(each, list)]
     # Some tools leave out the outer list of a single polygon.
-    polygons.append([each for each in segmentation or () if not isinstance(each, list)])
-    pieces = [points_of(polygon) for polygon in polygons if polygon]
+    bare_polygon = [each for each in segmentation or () if not isinstance(each, list)]
+    pieces = [points_of(polygon) for polygon in (*polygons, bare_polygon) if polygon]
     return Polygons(pieces) if pieces else None
 
 
@@ -161,7 +161,8 @@ def read_coco(path: Path, folder: LabelFolder) -> Iterator[AnnotatedImage]:
         folder.remarks.append(f"Annotations in {path} whose image_id is no image's: {strays:,}.")
     index = ImageIndex(folder.images)
     # instances_val2017.json goes with the folder val2017, and instances_default.json with default.
-    hints = [path.stem.casefold().rpartition("_")[2], *words_of(path.stem)]
+    *_, subset = path.stem.casefold().split("_")
+    hints = [subset, *words_of(path.stem)]
     for image in coco.images:
         file = index.find(image.file_name, path, hints)
         drawings = partial(_drawings, image, known[str(image.id)])

@@ -73,11 +73,9 @@ class AnnotatedImage:
 def points_of(numbers: Iterable[float]) -> Floats:
     """From x and y by turns, as COCO and CVAT count them."""
     coordinates = np.array(list(numbers), float)
-    if (
-        len(coordinates) % 2
-        or not (np.abs(coordinates) < _FURTHEST_PX).all()
-        or not len(coordinates)
-    ):
+    are_pairs = len(coordinates) > 0 and len(coordinates) % 2 == 0
+    are_possible = (np.abs(coordinates) < _FURTHEST_PX).all()
+    if not (are_pairs and are_possible):
         raise UnusableLabel("A shape's points are not pairs of numbers.")
     if coordinates.max() <= 1:
         raise UnusableLabel("Its coordinates run from 0 to 1. Give them in pixels.")
@@ -142,7 +140,8 @@ def _size_and_scale(image: Path) -> tuple[ImageSize, Scale | None]:
         raise UnusableLabel("It is a clip. Label its frames as separate images.")
     if any(pane.aspect != 1 for pane in scan.panes):
         raise UnusableLabel("Its pixels are not square.")
-    return (columns, rows), scan.panes[0].scale if len(scan.panes) == 1 else None
+    scale = scan.panes[0].scale if len(scan.panes) == 1 else None
+    return (columns, rows), scale
 
 
 def _plane_of(drawings: list[Drawing]) -> Plane:
@@ -157,7 +156,8 @@ def _plane_of(drawings: list[Drawing]) -> Plane:
 
 def _with_ends_joined(drawings: list[Drawing]) -> list[Drawing]:
     """A bone's two ends may each be a shape of its own."""
-    joined, ends = [], defaultdict(list)
+    joined = []
+    ends = defaultdict(list)
     for drawing in drawings:
         figure = drawing.figure
         if drawing.structure in LINES and isinstance(figure, Polyline) and len(figure.points) == 1:
@@ -197,7 +197,14 @@ def label_of(annotated: AnnotatedImage, source: str) -> Label:
             edges[name] = edge.astype(np.float32)
     if any(drawing.is_by_model for drawing in drawings):
         source = MODEL_LABELLED
-    patient = str(annotated.path)
     return Label(
-        annotated.path, annotated.split, source, patient, plane, None, scale, shapes, edges=edges
+        image=annotated.path,
+        split=annotated.split,
+        source=source,
+        patient=str(annotated.path),
+        plane=plane,
+        subplane=None,
+        scale=scale,
+        shapes=shapes,
+        edges=edges,
     )

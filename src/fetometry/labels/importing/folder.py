@@ -28,6 +28,10 @@ class LabelFolder:
         """Folders above the root are the user's own, and say nothing of the labels."""
         return path.relative_to(self.root).parts if path.is_relative_to(self.root) else ()
 
+    def folders_of(self, file: Path) -> tuple[str, ...]:
+        """Those between the root and the file."""
+        return self.below_root(file)[:-1]
+
     def split_of(self, image: Path | NotFound, annotations: Path) -> str:
-        image_folders = self.below_root(image)[:-1] if isinstance(image, Path) else ()
+        image_folders = self.folders_of(image) if isinstance(image, Path) else ()
         return split_named_by([*image_folders, *self.below_root(annotations)])

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from itertools import takewhile
 from pathlib import Path
 
 from fetometry.tables import path_parts
@@ -32,8 +31,10 @@ def files_under(folder: Path, suffixes: Sequence[str]) -> list[Path]:
 
 def stem_of(name: str) -> str:
     """Without its folders and an image's suffix, as file systems compare it."""
-    base = path_parts(name)[-1] if path_parts(name) else ""
-    return base.rpartition(".")[0] if base.endswith(IMAGE_SUFFIXES) else base
+    parts = path_parts(name)
+    base = parts[-1] if parts else ""
+    stem, _, _suffix = base.rpartition(".")
+    return stem if base.endswith(IMAGE_SUFFIXES) else base
 
 
 def _folders_of(path: Path) -> _Folders:
@@ -51,8 +52,13 @@ def _ends(folders: _Folders) -> list[_Folders]:
 
 
 def _shared_start(paths: Iterable[_Folders]) -> _Folders:
-    shared = takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))
-    return tuple(names[0] for names in shared)
+    """The folders with which all the paths start."""
+    shared = []
+    for first, *others in zip(*paths, strict=False):
+        if any(other != first for other in others):
+            break
+        shared.append(first)
+    return tuple(shared)
 
 
 class ImageIndex:
@@ -73,13 +79,22 @@ class ImageIndex:
     def __contains__(self, name: str) -> bool:
         return (stem_of(name), ()) in self._by_end
 
+    def _with_most_folders_of(self, name: str) -> set[Path]:
+        """The images of that name whose paths end in the most of the name's own folders."""
+        stem = stem_of(name)
+        for end in _ends(path_parts(name)[:-1]):
+            if images := self._by_end.get((stem, end)):
+                return images
+        return set()
+
     def _namesakes(self, name: str, near: Path) -> set[Path]:
         """Those with most of the name's folders and, of them, the nearest to `near`."""
         stem = stem_of(name)
-        by_end = (self._by_end.get((stem, end)) for end in _ends(path_parts(name)[:-1]))
-        alike = next(filter(None, by_end), set())
-        nearby = (self._by_start.get((stem, start), set()) for start in _starts(_folders_of(near)))
-        return next(filter(None, (alike & each for each in nearby)), alike)
+        alike = self._with_most_folders_of(name)
+        for start in _starts(_folders_of(near)):
+            if nearby := alike & self._by_start.get((stem, start), set()):
+                return nearby
+        return alike
 
     def find(self, name: str, near: Path, hints: Sequence[str] = ()) -> Path | NotFound:
         """The one best match.
@@ -91,10 +106,12 @@ class ImageIndex:
             has_same_suffix = path_parts(name)[-1:] == path_parts(image.name)
             folders = _folders_of(image)
             is_just_there = folders == (*self._root, *path_parts(name)[:-1])
-            return len(set(hints) & set(folders)), is_just_there, has_same_suffix
+            hinted_folders = len(set(hints) & set(folders))
+            return hinted_folders, is_just_there, has_same_suffix
 
         ranked = sorted(self._namesakes(name, near), key=fit, reverse=True)
         if not ranked:
             return NotFound.NO_IMAGE
-        is_tied = len(ranked) > 1 and fit(ranked[0]) == fit(ranked[1])
-        return NotFound.SEVERAL if is_tied else ranked[0]
+        best, *others = ranked
+        is_tied = bool(others) and fit(others[0]) == fit(best)
+        return NotFound.SEVERAL if is_tied else best

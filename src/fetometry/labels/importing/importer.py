@@ -73,13 +73,18 @@ def _labelled(annotated: Iterable[AnnotatedImage], source: str) -> LabelSet:
     return LabelSet(labels, unused, _cautions(labels))
 
 
+def _is_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json"
+
+
 def _annotations_in(files: list[Path], folder: LabelFolder) -> Iterator[AnnotatedImage]:
     for file in files:
-        yield from (read_coco if file.suffix.lower() == ".json" else read_cvat)(file, folder)
+        read = read_coco if _is_json(file) else read_cvat
+        yield from read(file, folder)
 
 
 def _from_annotations(files: list[Path], folder: LabelFolder) -> LabelSet:
-    source = "coco" if files[0].suffix.lower() == ".json" else "cvat"
+    source = "coco" if _is_json(files[0]) else "cvat"
     imported = _labelled(_annotations_in(files, folder), source)
     imported.remarks.insert(0, f"Read as {source.upper()}: {', '.join(map(str, files))}.")
     return imported
@@ -89,8 +94,11 @@ def _from_hc18(folder: LabelFolder, outlines: list[Path], table: Path | None) ->
     """Only the folders with outlines count, since the test set's scans have the same names."""
     outlined_folders = {outline.parent for outline in outlines}
     images = [image for image in folder.images if image.parent in outlined_folders]
-    folder = replace(folder, images=images or folder.images, classes=Classes({}, "head"))
-    imported = _labelled(read_masks(*find_masks(folder), folder), hc18.SOURCE)
+    folder = replace(
+        folder, images=images or folder.images, classes=Classes(of_unnamed_masks="head")
+    )
+    masks, scans = find_masks(folder)
+    imported = _labelled(read_masks(masks, scans, folder), hc18.SOURCE)
     table = table or hc18.find_table(folder.root)
     labels = hc18.with_exams_and_scales(imported.labels, table)
     unscaled = [label.image.name for label in labels if label.scale is None]
@@ -133,7 +141,7 @@ def _with_scales(imported: LabelSet, table: Path | None) -> LabelSet:
 
 
 def _is_annotations(path: Path) -> bool:
-    return is_coco(path) if path.suffix.lower() == ".json" else is_cvat(path)
+    return is_coco(path) if _is_json(path) else is_cvat(path)
 
 
 def _unknown_classes_remark(folder: LabelFolder) -> str:

@@ -18,7 +18,9 @@ _MOST_CLASSES = 16
 _LABEL_MAP = "labelmap.txt"
 _LABEL_MAP_LINE = re.compile(r"^([^#:\n][^:\n]*):(\d+),(\d+),(\d+)", re.MULTILINE)
 _PLACE_VALUES = np.array([1 << 16, 1 << 8, 1], np.uint32)
+"""They pack red, green and blue into one number, as in 0xRRGGBB."""
 _GREY_STEP = 0x010101
+"""A packed colour is grey if it is a multiple of this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ def _levels(image: Image.Image) -> tuple[np.ndarray, bool]:
     packed = rgba[..., :3] @ _PLACE_VALUES
     is_opaque = rgba[..., 3] > WHITE // 2
     if not packed.any() and not is_opaque.all():  # It was painted in black on a clear layer.
-        return is_opaque * WHITE, False
+        return np.where(is_opaque, WHITE, 0), False
     packed[~is_opaque] = 0
     if (packed % _GREY_STEP).any():
         return packed, True
@@ -76,7 +78,9 @@ def _regions_of(image: Image.Image) -> Regions:
     if len(values) > _MOST_CLASSES or (image.format == "JPEG" and values):
         is_indexed = is_colour or image.mode == "P"
         brightness = np.asarray(image.convert("L")) if is_indexed else levels
-        levels, values, is_colour = (brightness > brightness.max() / 2) * WHITE, [WHITE], False
+        levels = np.where(brightness > brightness.max() / 2, WHITE, 0)
+        values = [WHITE]
+        is_colour = False
     palette = image.getpalette() or []
     masks, colours = {}, {}
     for value in values:

@@ -69,26 +69,35 @@ def _mask_named(path: Path, folder: LabelFolder, scans: ImageIndex) -> MaskFile 
     return None
 
 
+def _parted_by_folder(files: list[Path], folder: LabelFolder) -> tuple[set[Path], list[Path]]:
+    """The files whose place says that they are masks, and the images that may be scans."""
+    if set(folder.images).isdisjoint(files):  # The scans were given apart, so these are all masks.
+        in_mask_folders = set(files)
+    else:
+        in_mask_folders = {
+            path for path in files if any(map(_is_mask_folder, folder.folders_of(path)))
+        }
+    others = [path for path in folder.images if path not in in_mask_folders]
+    if not others:  # One folder, perhaps called "labels", holds both.
+        return set(), folder.images
+    return in_mask_folders, others
+
+
 def find_masks(folder: LabelFolder) -> tuple[list[MaskFile], list[Path]]:
     """The masks under a folder, and the scans among its images."""
     files = files_under(folder.root, _MASK_SUFFIXES)
-    in_mask_folders = {
-        path for path in files if any(map(_is_mask_folder, folder.below_root(path)[:-1]))
-    }
-    if set(folder.images).isdisjoint(files):  # The scans were given apart, so these are all masks.
-        in_mask_folders = set(files)
-    others = [path for path in folder.images if path not in in_mask_folders]
-    if not others:  # One folder, perhaps called "labels", holds both.
-        others, in_mask_folders = folder.images, set()
+    in_mask_folders, others = _parted_by_folder(files, folder)
     others = [path for path in others if _MASKS_OF_INSTANCES not in path.parts]
     index = ImageIndex(others)
     masks = []
     for path in files:
+        if _MASKS_OF_INSTANCES in path.parts:
+            continue
         stem = stem_of(path.name)
         mask = _mask_named(path, folder, index)
         if path in in_mask_folders and (mask is None or stem in index):
-            mask = MaskFile(path, stem, None, is_forced=False)
-        if mask and _MASKS_OF_INSTANCES not in path.parts:
+            mask = MaskFile(path, stem, structure=None, is_forced=False)
+        if mask:
             masks.append(mask)
     mask_paths = {mask.path for mask in masks}
     return masks, [path for path in others if path not in mask_paths]
@@ -103,10 +112,14 @@ class _MaskReader:
         self._unnamed_values: set[str] = set()
 
     def _named_structure(self, mask: MaskFile) -> str | None:
-        folders = reversed(self._folder.below_root(mask.path)[:-1])
-        names = (" ".join(set(words_of(name)) - _MASK_WORDS) for name in folders)
-        by_folder = next(filter(None, map(structure_called, names)), None)
-        return mask.structure or self._folder.classes.of_unnamed_masks or by_folder
+        """What the mask's own name, the user, or else its nearest folder says that it shows."""
+        if stated := mask.structure or self._folder.classes.of_unnamed_masks:
+            return stated
+        for name in reversed(self._folder.folders_of(mask.path)):
+            other_words = set(words_of(name)) - _MASK_WORDS
+            if structure := structure_called(" ".join(other_words)):
+                return structure
+        return None
 
     def _class_of(self, value: str, regions: Regions) -> str | None:
         """The class that the user or the export's own table gives a value."""
@@ -117,7 +130,7 @@ class _MaskReader:
         return self._colour_names.get(colour)
 
     def _check_is_one_class(self, mask: MaskFile, values: set[str]) -> None:
-        """Masks that name no structure show one and the same only if they have one value."""
+        """Several values are several structures, in one mask or across masks that name none."""
         seen = values
         if mask.structure is None:
             self._unnamed_values |= values
@@ -160,9 +173,9 @@ def read_masks(
     index, reader = ImageIndex(scans), _MaskReader(folder)
     by_scan: dict[Path, list[MaskFile]] = defaultdict(list)
     for mask in masks:
-        hints = [name.casefold() for name in folder.below_root(mask.path)[:-1]]
+        hints = [name.casefold() for name in folder.folders_of(mask.path)]
         hints += [re.sub("masks?|labels?", "images", hint) for hint in hints]
-        name = "/".join([*folder.below_root(mask.path)[:-1], mask.image_stem])
+        name = "/".join([*folder.folders_of(mask.path), mask.image_stem])
         found = index.find(name, mask.path, hints)
         if isinstance(found, Path):
             by_scan[found].append(mask)
@@ -170,6 +183,8 @@ def read_masks(
             yield AnnotatedImage(str(mask.path), found, partial(reader.drawings, [mask]))
     for scan in scans:
         of_scan = by_scan[scan]
-        folders = [folder.below_root(path)[:-1] for path in (scan, *(m.path for m in of_scan))]
-        split = split_named_by(name for names in folders for name in names)
+        folders = list(folder.folders_of(scan))
+        for mask in of_scan:
+            folders += folder.folders_of(mask.path)
+        split = split_named_by(folders)
         yield AnnotatedImage(str(scan), scan, partial(reader.drawings, of_scan), split)

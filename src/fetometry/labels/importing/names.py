@@ -57,12 +57,14 @@ class Classes:
     @classmethod
     def parse(cls, text: str | None) -> Self:
         """Read "head", or "1=head,2=abdomen", or "Schaedel=head"."""
-        stated, bare = {}, []
+        stated = {}
+        bare = []
         for entry in filter(str.strip, (text or "").split(",")):
             theirs, equals_sign, ours = (part.strip().casefold() for part in entry.rpartition("="))
             structure = structure_called(ours)
-            is_own_structure = theirs == ours != ""
-            if not (structure or is_own_structure) or (equals_sign and not theirs):
+            is_own_structure = bool(ours) and theirs == ours  # As in kidney=kidney.
+            lacks_their_name = bool(equals_sign) and not theirs
+            if lacks_their_name or not (structure or is_own_structure):
                 raise UsageError(
                     f"--classes cannot use {entry.strip()!r}. Write one of {', '.join(VIEW_OF)}, "
                     "or pairs such as 1=head,2=abdomen."

@@ -80,7 +80,8 @@ def _share_drawn(ellipse: Ellipse, points: Floats) -> float:
     """All but the widest gap between the points, as a share of the way around."""
     x, y = ((points - ellipse.centre) @ np.linalg.inv(ellipse.semi_axes)).T
     turns = np.sort(np.arctan2(y, x)) / math.tau
-    return 1 - float(np.diff(turns, append=turns[0] + 1).max())
+    gaps = np.diff(turns, append=turns[0] + 1)
+    return 1 - float(gaps.max())
 
 
 def check_is_filled(mask: Mask, edge: Floats, structure: str) -> None:
@@ -99,12 +100,12 @@ def without_straight_cuts(edge: Floats) -> Floats:
     least_cut_px = max(
         _CUT_OVER_USUAL_SIDE * np.median(lengths), _LEAST_CUT_SHARE * np.ptp(edge, axis=0).max()
     )
-    for start, end in zip(
-        corners[lengths > least_cut_px], ends[lengths > least_cut_px], strict=True
-    ):
+    is_cut = lengths > least_cut_px
+    for start, end in zip(corners[is_cut], ends[is_cut], strict=True):
         cut = Segment(*start.tolist(), *end.tolist())
         is_at_its_end = np.hypot(*(edge - cut.centre).T) > cut.radius - _STRAIGHT_PX
-        edge = edge[is_at_its_end | (cut.signed_distance(*edge.T) > _STRAIGHT_PX)]
+        is_off_the_cut = cut.signed_distance(*edge.T) > _STRAIGHT_PX
+        edge = edge[is_at_its_end | is_off_the_cut]
     return edge
 
 
