@@ -40,6 +40,7 @@ _HADLOCK: dict[tuple[str, ...], Callable[..., Floats]] = {
 }
 DATING_MEASURES = ("BPD", "HC", "AC", "FL")
 _BITS = {name: 1 << place for place, name in enumerate(DATING_MEASURES)}
+# Hadlock's two SD, before the first of these weeks and then from each of them on.
 _PERIOD_STARTS_WEEKS = (18, 24, 30, 36)
 _TWO_SD_WEEKS: dict[tuple[str, ...], tuple[float, ...]] = {
     ("BPD",): (1.19, 1.73, 2.18, 3.08, 3.20),
@@ -98,10 +99,11 @@ def hadlock_age_weeks(
     """
     given = [np.asarray(mm, float) for mm in (bpd_outer_inner_mm, hc_mm, ac_mm, fl_mm)]
     lengths_mm = dict(zip(DATING_MEASURES, np.broadcast_arrays(*given), strict=True))
-    # Each set of lengths is a number, with a bit for each length.
-    sets = sum(_BITS[name] * ~np.isnan(mm) for name, mm in lengths_mm.items())
+    # The set of lengths that a row has is a number, with a bit for each length.
+    sets = sum(np.where(np.isnan(mm), 0, _BITS[name]) for name, mm in lengths_mm.items())
+    sets_present = np.flatnonzero(np.bincount(np.ravel(sets)))
     weeks = np.full(np.shape(sets), np.nan)
-    for its_set in np.flatnonzero(np.bincount(np.ravel(sets))):
+    for its_set in sets_present:
         names = tuple(name for name, bit in _BITS.items() if its_set & bit)
         if not names:
             continue

@@ -34,6 +34,7 @@ _CALIPERS = {BpdConvention.OUTER_OUTER: OUTER_OUTER, BpdConvention.OUTER_INNER: 
 _HEAD_KEYS = ("title", "source", "based_on", "bpd_calipers", "weight_formula")
 _MEDIAN_WEIGHTS_G = (5, 6000)
 _MAX_KILOBYTES = 256
+_BYTES_PER_KILOBYTE = 1024
 _MOST_TIMES_USUAL = 2
 """No population's median is this many times another's. A wrong unit or age is."""
 _MOST_TIMES_USUAL_SPREAD = 4
@@ -78,6 +79,7 @@ def _most_times_apart(first: Floats, second: Floats) -> float:
 
 
 def _check_against(usual: Curve, curve: Curve) -> None:
+    """Compare a user's curve with INTERGROWTH-21st's, over the weeks that both cover."""
     first_week, last_week = usual.weeks
     weeks = np.linspace(*curve.weeks)
     weeks = weeks[(weeks >= first_week) & (weeks <= last_week)]
@@ -93,10 +95,34 @@ def _lower_keys(table: dict[str, Any]) -> dict[str, Any]:
     return {key.lower(): value for key, value in table.items()}
 
 
+def _next_match(pattern: str, lines: list[str], start: int, stays_in_section: bool) -> int:
+    """The index of the first line from `start` on that matches, or `start` if none does."""
+    for index in range(start, len(lines)):
+        if re.match(pattern, lines[index], re.IGNORECASE):
+            return index
+        starts_next_section = index > start and lines[index].startswith("[")
+        if stays_in_section and starts_next_section:
+            break
+    return start
+
+
+def _check_head(head: dict[str, Any]) -> None:
+    """The head is the keys above a file's first section."""
+    if unknown := head.keys() - _HEAD_KEYS:
+        problem = f"Above the sections, a key is one of {', '.join(_HEAD_KEYS)}."
+        raise ChartFault(min(unknown), problem)
+    for key in ("title", "source"):
+        if not (isinstance(head.get(key), str) and head[key].strip()):
+            raise ChartFault(key, f'A chart needs its {key}, as in {key} = "Smith 2020".')
+
+
 class _ChartReader:
     def __init__(self, name: str, text: str, is_built_in: bool) -> None:
-        self._name, self._text, self._is_built_in = name, text, is_built_in
+        self._name = name
+        self._text = text
+        self._is_built_in = is_built_in
         self._section = ""
+        """The heading of the section that is being read, for finding a fault's line."""
         self._curves: dict[str, Curve] = {}
         self._weight_by_sex: dict[str, Curve] = {}
         self._sources: dict[str, str] = {}
@@ -110,17 +136,14 @@ class _ChartReader:
             patterns.append(rf"\s*[\"']?{re.escape(fault.key)}[\"']?\s*[=.]")
         if fault.row:
             patterns.append(rf"\s*{re.escape(fault.row.strip())}\s*(\"\"\")?$")
-        lines, found = self._text.splitlines(), 0
-        for pattern in patterns:
-            for number in range(found, len(lines)):
-                if re.match(pattern, lines[number], re.IGNORECASE):
-                    found = number
-                    break
-                if number > found and lines[number].startswith("[") and pattern != patterns[0]:
-                    break
-        return found + 1
+        lines = self._text.splitlines()
+        index = 0
+        for step, pattern in enumerate(patterns):
+            index = _next_match(pattern, lines, index, stays_in_section=step > 0)
+        return index + 1
 
     def _inherit(self, based_on: object) -> Chart | None:
+        """Start from the curves that all charts share, and those of the chart that is named."""
         if self._name != _COMMON or not self._is_built_in:
             self._curves |= _built_in(_COMMON).curves
             self._sources |= _built_in(_COMMON).sources
@@ -145,6 +168,7 @@ class _ChartReader:
         return curve
 
     def _add(self, heading: str, section: dict[str, Any]) -> str:
+        """Read one section, and give the name of its quantity."""
         self._section = heading
         names = {name.lower(): name for name in ("EFW", *QUANTITIES)}
         if heading.lower() not in names:
@@ -172,12 +196,7 @@ class _ChartReader:
         document = tomllib.loads(self._text)
         sections = {key: value for key, value in document.items() if isinstance(value, dict)}
         head = _lower_keys({key: document[key] for key in document.keys() - sections.keys()})
-        if unknown := head.keys() - _HEAD_KEYS:
-            problem = f"Above the sections, a key is one of {', '.join(_HEAD_KEYS)}."
-            raise ChartFault(min(unknown), problem)
-        for key in ("title", "source"):
-            if not (isinstance(head.get(key), str) and head[key].strip()):
-                raise ChartFault(key, f'A chart needs its {key}, as in {key} = "Smith 2020".')
+        _check_head(head)
         if not sections:
             raise ChartFault("", "A chart needs a section, such as [EFW].")
         base = self._inherit(head.get("based_on"))
@@ -214,7 +233,7 @@ def _formulas(stated: object) -> tuple[str, ...]:
 
 def _read(path: Path, name: str, is_built_in: bool = False) -> Chart:
     try:
-        if path.stat().st_size > _MAX_KILOBYTES << 10:
+        if path.stat().st_size > _MAX_KILOBYTES * _BYTES_PER_KILOBYTE:
             raise UsageError(f"{path} is over {_MAX_KILOBYTES} kB, so it is no chart.")
         reader = _ChartReader(name, path.read_text("utf-8-sig"), is_built_in)
     except (OSError, UnicodeError) as error:

@@ -28,6 +28,7 @@ _CENTILE_KEY = re.compile(r"p(0?[1-9](\.\d+)?|[1-9]\d(\.\d+)?)")
 _WEEKS_AND_DAYS = re.compile(r"(\d\d?)(?:\+|w)([0-6])d?")
 _PERCENTAGE = re.compile(r"(\d+(?:\.\d+)?) ?%")
 _AGE_HEADINGS = {"weeks": 1, "days": DAYS_PER_WEEK}
+"""How many of each make a week."""
 _POSSIBLE_WEEKS = (5, 45)
 _NEEDED_CENTILES = (10, 90)
 _NEEDED_WITHOUT_Z_SCORES = (1, 99)
@@ -41,13 +42,15 @@ class ChartFault(Exception):
 
     def __init__(self, key: str, problem: str, row: str = "") -> None:
         super().__init__(problem)
-        self.key, self.row = key, row
+        self.key = key
+        self.row = row
 
 
 def _weeks_of(age: object) -> float:
     """From 20, 20.5 or "20+3"."""
-    if both := _WEEKS_AND_DAYS.fullmatch(str(age)):
-        return (DAYS_PER_WEEK * int(both[1]) + int(both[2])) / DAYS_PER_WEEK
+    if match := _WEEKS_AND_DAYS.fullmatch(str(age)):
+        weeks, days = map(int, match.groups())
+        return (DAYS_PER_WEEK * weeks + days) / DAYS_PER_WEEK
     return number_of(str(age))
 
 
@@ -81,33 +84,45 @@ def _cells(row: str) -> list[str]:
     return cells if len(cells) > 1 else row.strip().split(",")
 
 
+def _centile_of(key: str) -> float:
+    """From a key such as p2.5."""
+    return float(key.removeprefix("p"))
+
+
+def _check_centiles_rise(keys: list[str], sizes: list[float], row: str) -> None:
+    by_centile = sorted(zip(map(_centile_of, keys), sizes, strict=True))
+    if any(upper <= lower for (_, lower), (_, upper) in pairwise(by_centile)):
+        raise ChartFault("table", "Each centile should be above the one before.", row)
+
+
 def _table_columns(table: object, weeks: Weeks) -> dict[str, OfAge]:
     filled_rows = [row for row in str(table).splitlines() if row.strip(" \t,;")]
     heading_row, *rows = filled_rows or [""]
     headings = _cells(heading_row.lower())
-    if headings[0] not in _AGE_HEADINGS or len(set(headings)) < len(headings) or not rows:
+    age_heading, *keys = headings
+    has_repeats = len(set(headings)) < len(headings)
+    if age_heading not in _AGE_HEADINGS or has_repeats or not rows:
         problem = "A table starts with headings such as: weeks p3 p10 p50 p90 p97."
         raise ChartFault("table", problem, heading_row)
+
     numbers = [_row_numbers(row, headings) for row in rows]
     ages, *columns = zip(*numbers, strict=True)
     for row, (earlier, later) in zip(rows[1:], pairwise(ages), strict=True):
         if later <= earlier:
             raise ChartFault("table", "The ages should rise from row to row.", row)
-    if all(map(_CENTILE_KEY.fullmatch, headings[1:])):
-        centiles = [float(heading[1:]) for heading in headings[1:]]
+    if all(map(_CENTILE_KEY.fullmatch, keys)):
         for row, (_, *sizes) in zip(rows, numbers, strict=True):
-            in_order = [size for _, size in sorted(zip(centiles, sizes, strict=True))]
-            if np.any(np.diff(in_order) <= 0):
-                raise ChartFault("table", "Each centile should be above the one before.", row)
-    if weeks[0] < ages[0] or weeks[1] > ages[-1]:
+            _check_centiles_rise(keys, sizes, row)
+    first_week, last_week = weeks
+    if first_week < ages[0] or last_week > ages[-1]:
         raise ChartFault("weeks", f"The table covers only weeks {ages[0]:g} to {ages[-1]:g}.")
-    named = zip(headings[1:], columns, strict=True)
-    return {heading: TableColumn(ages, column) for heading, column in named}
+    return {key: TableColumn(ages, column) for key, column in zip(keys, columns, strict=True)}
 
 
 def _terms(section: Mapping[str, object], weeks: Weeks) -> dict[str, OfAge]:
     """Each term, such as the mean or the 10th centile, from its equation or its column."""
     terms = _table_columns(section["table"], weeks) if "table" in section else {}
+    # The SD comes last, since it may be a percentage of the mean.
     for key in sorted(section.keys() - _SETTINGS, key=lambda key: key == "sd"):
         text = str(section[key])
         percentage = _PERCENTAGE.fullmatch(text)
@@ -130,7 +145,7 @@ def _of_centiles(
 ) -> Curve:
     if not isinstance(has_z_scores, bool):
         raise ChartFault("z_scores", "It should be true or false.")
-    by_centile = {float(key[1:]): line for key, line in terms.items()}
+    by_centile = {_centile_of(key): line for key, line in terms.items()}
     centiles = sorted(by_centile)
     lowest, highest = _NEEDED_CENTILES if has_z_scores else _NEEDED_WITHOUT_Z_SCORES
     if centiles[0] > lowest or centiles[-1] < highest:

@@ -29,7 +29,7 @@ def sex_of(text: object) -> Sex | None:
 def _curve(
     chart: ChartLike, measure: str, age_weeks: ArrayLike, sex: str | None = None
 ) -> tuple[Curve, Floats]:
-    """With the ages that it covers, and NaN for the others."""
+    """A measure's curve, and the ages with NaN for any that it does not cover."""
     named = chart_of(chart)
     curves = named.curves
     known_sex = sex_of(sex)
@@ -119,7 +119,7 @@ def centile(
 def centile_and_z_score(
     measure: str, size: Floats, age_weeks: Floats, chart: ChartLike, sex: str | None
 ) -> tuple[Floats, Floats]:
-    """Both for the cost of one."""
+    """As `centile` and `z_score` give them, with the curve evaluated only once."""
     curve, weeks = _curve(chart, measure, age_weeks, sex)
     size = within(size, _LEAST_SIZE, np.inf)
     z_scores = curve.z_score(size, weeks)

@@ -74,9 +74,9 @@ class Normal:
 
     def z_score(self, size: Floats, t: Floats) -> Floats:
         z = (self.scale.of_size(size) - self.mean(t)) / self.sd(t)
-        return (
-            z if self.skew is None else as_numbers(z * transforms.relative_growth(self.skew(t) * z))
-        )
+        if self.skew is None:
+            return z
+        return as_numbers(z * transforms.relative_growth(self.skew(t) * z))
 
     def centile(self, size: Floats, t: Floats) -> Floats:
         return normal_centile(self.z_score(size, t))
@@ -120,7 +120,9 @@ class CentileLines:
     lines: Sequence[OfAge]
 
     def z_score(self, size: Floats, t: Floats) -> Floats:
-        scaled, last_gap = self.scale.of_size(size), len(self.lines) - 2
+        """Each gap between two lines adds as much of its z as the size has climbed through."""
+        scaled = self.scale.of_size(size)
+        last_gap = len(self.lines) - 2
         z: Floats = np.asarray(_z_of(self.centiles[0]))
         for gap, step in enumerate(np.diff([_z_of(each) for each in self.centiles])):
             lower, upper = self.lines[gap](t), self.lines[gap + 1](t)
@@ -133,7 +135,8 @@ class CentileLines:
         return normal_centile(self.z_score(size, t))
 
     def size_at(self, centile: float, t: Floats) -> Floats:
-        z_scores, z = [_z_of(each) for each in self.centiles], _z_of(centile)
+        z = _z_of(centile)
+        z_scores = [_z_of(each) for each in self.centiles]
         gap = int(np.searchsorted(z_scores[1:-1], z))
         share = (z - z_scores[gap]) / (z_scores[gap + 1] - z_scores[gap])
         lower, upper = self.lines[gap](t), self.lines[gap + 1](t)
@@ -150,6 +153,7 @@ class Quantiles:
     lines: Sequence[OfAge]
 
     def z_score(self, size: Floats, t: Floats) -> Floats:
+        """NaN for each size and age."""
         return size * t * np.nan
 
     def centile(self, size: Floats, t: Floats) -> Floats:

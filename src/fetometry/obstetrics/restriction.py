@@ -36,7 +36,7 @@ class Delphi(StrEnum):
     AC_BELOW_10TH = "monochorionic-ac-below-10th"
     DISCORDANT = "discordant-25"
     AGE = "age"
-    """No criterion, but none can be judged without it."""
+    """This is not a criterion. It is listed when the age is unknown, so that none is judged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ def is_late(met: Collection[Delphi]) -> bool:
 
 
 def is_selective(met: Collection[Delphi]) -> bool:
-    """Of a twin, all of whose other criteria are contributory."""
+    """A twin's restriction: a weight below the 3rd centile, or any two other criteria."""
     return Delphi.WEIGHT_BELOW_3RD in met or len(met) >= _CONTRIBUTORY_NEEDED
 
 
@@ -77,7 +77,6 @@ def judged(rule: Rule, answers: Answers, onset: RestrictionVerdict) -> Restricti
     unknown = tuple(criterion for criterion, answer in answers if answer is None)
     if rule(met):
         return Restriction(onset, met, unknown)
-    may_be = rule(met + unknown)
-    return Restriction(
-        RestrictionVerdict.UNKNOWN if may_be else RestrictionVerdict.NO, met, unknown
-    )
+    if rule(met + unknown):
+        return Restriction(RestrictionVerdict.UNKNOWN, met, unknown)
+    return Restriction(RestrictionVerdict.NO, met, unknown)
