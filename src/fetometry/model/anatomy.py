@@ -32,13 +32,14 @@ class Measure:
     title: str
     reading: Reading
     over: Reading | None = None
-    """Makes it a ratio."""
+    """For a ratio, what the reading is divided by."""
     is_percent: bool = False
     is_headline: bool = True
 
     @property
     def structure(self) -> str:
-        return self.reading[0]
+        structure, _ = self.reading
+        return structure
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,7 +135,8 @@ STRUCTURES = {
     if plane.structures
 }
 """The shapes drawn on each measurable plane."""
-LINES = tuple(s.name for plane in Plane for s in plane.structures if s.is_line)
+LINES = tuple(each.name for plane in Plane for each in plane.structures if each.is_line)
+"""The structures that are drawn as lines: the long bones."""
 MEASURES = {measure.name: measure for plane in Plane for measure in plane.measures}
 PLANE_OF = {measure.name: plane for plane in Plane for measure in plane.measures}
 LENGTHS = tuple(name for name, measure in MEASURES.items() if not measure.over)

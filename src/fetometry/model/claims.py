@@ -7,9 +7,10 @@ from typing import Self
 from msgspec import Struct
 
 from fetometry.model.observations import Source
+from fetometry.model.units import DAYS_PER_WEEK
 
 TERM_DAYS = 280
-PREGNANCY_DAYS = range(28, 45 * 7)
+PREGNANCY_DAYS = range(4 * DAYS_PER_WEEK, 45 * DAYS_PER_WEEK)
 """The ages at which there can be a scan."""
 CONCEPTION_DAY = 14
 """Age is counted from the LMP, which is by convention this long before conception."""
@@ -122,9 +123,11 @@ class DatingClaim(Struct, frozen=True, gc=False):
     @property
     def stated_day(self) -> date | None:
         """The date as someone would have written it, if the claim is one."""
-        if self.start is None or self.method not in (DatingMethod.LMP, DatingMethod.DUE_DATE):
-            return None
-        return self.start if self.method == DatingMethod.LMP else self.start + timedelta(TERM_DAYS)
+        if self.method == DatingMethod.LMP:
+            return self.start
+        if self.method == DatingMethod.DUE_DATE and self.start:
+            return self.start + timedelta(TERM_DAYS)
+        return None
 
     def age_on(self, scan_date: date | None) -> int | None:
         if scan_date is None:

@@ -66,7 +66,8 @@ class Notice:
 
     def text(self, reader: Reader = Reader.COMMAND) -> str:
         facts = self.facts
-        if not _PLAIN.issuperset(map(type, facts.values())):
+        are_all_plain = _PLAIN.issuperset(map(type, facts.values()))
+        if not are_all_plain:
             facts = {name: _worded(fact, reader) for name, fact in facts.items()}
         return self.kind.template(reader).format_map(facts)
 

@@ -61,15 +61,18 @@ class Quantity:
     usual_mm: float | None = None
     """Of a length that is as often written in centimetres, so that a bare number may be either."""
     other_option: str = ""
+    """A second name for it on the command line."""
 
     def needs_unit(self, bare_number: float) -> bool:
         """Whether it could be this length in millimetres and in centimetres alike."""
         in_mm = bare_number * MILLIMETRES.factors["cm"]
-        return self.usual_mm is not None and 0 < in_mm <= self.plausible[1]
+        _, most_mm = self.plausible
+        return self.usual_mm is not None and 0 < in_mm <= most_mm
 
     @property
     def may_be_zero(self) -> bool:
-        return self.plausible[0] == 0
+        least, _ = self.plausible
+        return least == 0
 
     @property
     def label(self) -> str:

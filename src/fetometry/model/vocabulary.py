@@ -122,7 +122,7 @@ class Reason(StrEnum):
     NO_PIXELS = "no-pixels"
     NO_STEADY_VIEW = "no-steady-view"
     REJECTED = "rejected"
-    # Errors: it was not.
+    # Errors: it was not. These are listed in `_ERRORS` too.
     MISSING = "missing"
     UNREADABLE = "unreadable"
     UNKNOWN_FORMAT = "unknown-format"
@@ -139,7 +139,17 @@ class Reason(StrEnum):
         return Status.ERROR if self in _ERRORS else Status.REFUSED
 
 
-_ERRORS = frozenset(list(Reason)[list(Reason).index(Reason.MISSING) :])
+_ERRORS = {
+    Reason.MISSING,
+    Reason.UNREADABLE,
+    Reason.UNKNOWN_FORMAT,
+    Reason.CORRUPT,
+    Reason.UNSUPPORTED_ENCODING,
+    Reason.LINK_LOOP,
+    Reason.CRASHED,
+    Reason.TIMED_OUT,
+    Reason.INTERNAL_ERROR,
+}
 NOT_A_SCAN = (Reason.DICOM_DIRECTORY, Reason.DICOM_REPORT, Reason.OTHER_MODALITY, Reason.NO_PIXELS)
 
 

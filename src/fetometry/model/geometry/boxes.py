@@ -20,7 +20,8 @@ class Box:
 
     @classmethod
     def of(cls, frame: Frame) -> Self:
-        return cls(0, 0, frame.shape[1], frame.shape[0])
+        rows, columns = frame.shape[:2]
+        return cls(0, 0, columns, rows)
 
     @classmethod
     def around(cls, points: Floats, margin: float = 0) -> Self:
@@ -57,7 +58,7 @@ class Box:
         return frame[self.top : self.bottom, self.left : self.right]
 
     def holds(self, points: Floats) -> NDArray[np.bool_]:
-        x, y = points.T + 0.5
+        x, y = points.T + 0.5  # A pixel reaches half a pixel to each side of its centre.
         inside: NDArray[np.bool_] = (self.left <= x) & (x < self.right)
         inside &= (self.top <= y) & (y < self.bottom)
         return inside

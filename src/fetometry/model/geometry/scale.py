@@ -40,4 +40,6 @@ class Scale(msgspec.Struct, frozen=True, array_like=True):
 
     def agrees_with(self, other: "Scale") -> bool:
         """Equal but for the rounding of a typed value."""
-        return max(abs(self.x / other.x - 1), abs(self.y / other.y - 1)) <= _TYPED_SCALE_TOLERANCE
+        gap_across = abs(self.x / other.x - 1)
+        gap_down = abs(self.y / other.y - 1)
+        return max(gap_across, gap_down) <= _TYPED_SCALE_TOLERANCE
