@@ -21,6 +21,7 @@ from fetometry.labels.forced import with_forced_guesses
 from fetometry.labels.format import Label
 from fetometry.labels.label_sets import LabelOptions, read_label_set
 from fetometry.labels.overlap import dice, hausdorff, overlaps_of
+from fetometry.reports.coco import CocoDocument
 from fetometry.reports.hc18 import Submission
 from fetometry.reports.html import html_report
 from fetometry.results import Candidate
@@ -122,6 +123,17 @@ def write_shapes(results, overwrite=False):
         files.add([result])
     files.finish()
     files.close()
+
+
+def test_coco_takes_a_structure_of_the_users_own():
+    document = CocoDocument()
+    for name in ("kidney", "head", "kidney"):
+        document.add_image("a.png", [Result(source="a.png", image_size=SIZE, shapes={name: HEAD})])
+    coco = json.loads(document.encoded())
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    assert list(names.values()) == ["head", "abdomen", "femur", "thorax", "heart", "kidney"]
+    found = [names[each["category_id"]] for each in coco["annotations"]]
+    assert found == ["kidney", "head", "kidney"]
 
 
 def test_our_masks_and_coco_read_back_as_model_labelled_and_without_guesses():

@@ -1,5 +1,6 @@
 """An audit as one self-contained page."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -19,14 +20,19 @@ from fetometry.model.vocabulary import Criterion
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.reports.audit_table import SHOWN_COLUMNS, shown_cells
 from fetometry.reports.cohort_flow import measuring_methods
-from fetometry.reports.cohort_html import Z_LEVELS, z_equivalent
 from fetometry.reports.html import picture_base64, templates
 from fetometry.reports.scatter import Scatter, padded, scatter
+from fetometry.reports.z_plots import Z_LEVELS, z_points
 from fetometry.results import Result
 
 _PLACED = ("HC", "AC", "FL")
 _PLANES = tuple(PLANE_OF[name] for name in _PLACED)
-_WORST_SHOWN, _GAP_RANGE, _Z_RANGE = 12, (-15, 15), (-4, 4)
+_WORST_SHOWN = 12
+_GAP_RANGE_PERCENT = (-15, 15)
+_Z_RANGE = (-4, 4)
+_DATE_TICKS_AT = (0.1, 0.5, 0.9)
+"""As shares of the axis."""
+_MONTHS_PER_QUARTER = 3
 _GROSS_Z = 6
 _CRITERIA = {
     (Plane.HEAD, Criterion.MAGNIFIED): "Head magnified",
@@ -46,7 +52,8 @@ def _day(pair: Pair) -> date | None:
 def _bland_altman_point(pair: Pair) -> tuple[float, float]:
     """A gross error would stretch the axis, so it is placed at the automatic value."""
     mean_mm = (pair.reported_mm + pair.automatic_mm) / 2
-    return pair.automatic_mm if pair.is_gross else mean_mm, pair.gap_percent
+    size_mm = pair.automatic_mm if pair.is_gross else mean_mm
+    return size_mm, pair.gap_percent
 
 
 def _agreement_plots(pairs: Sequence[Pair]) -> Iterator[Scatter]:
@@ -58,13 +65,15 @@ def _agreement_plots(pairs: Sequence[Pair]) -> Iterator[Scatter]:
         levels = [level for level in (whole.bias, *whole.limits) if level is not None]
         points = [_bland_altman_point(pair) for pair in own]
         title = f"{name}: reported less measured here, %"
-        yield scatter(title, "Mean of the two, mm", points, _GAP_RANGE, levels)
+        yield scatter(title, "Mean of the two, mm", points, _GAP_RANGE_PERCENT, levels)
         dated = [(day.toordinal(), pair.gap_percent) for pair in own if (day := _day(pair))]
         if dated:
             first, last = padded([day for day, _ in dated])
-            days = [round(first + (last - first) * share) for share in (0.1, 0.5, 0.9)]
+            days = [round(first + (last - first) * share) for share in _DATE_TICKS_AT]
             ticks = [(day, str(date.fromordinal(day))) for day in days]
-            yield scatter(f"{name}: the same, over time", "", dated, _GAP_RANGE, levels[:1], ticks)
+            yield scatter(
+                f"{name}: the same, over time", "", dated, _GAP_RANGE_PERCENT, levels[:1], ticks
+            )
 
 
 def _mean_and_count(gaps_percent: Sequence[float]) -> str:
@@ -76,7 +85,8 @@ def _quarters(pairs: Sequence[Pair]) -> list[tuple[str, list[str]]]:
     for pair in pairs:
         day = _day(pair)
         if day and not pair.is_gross:
-            gaps[f"{day.year} Q{(day.month + 2) // 3}"][pair.measure].append(pair.gap_percent)
+            quarter = f"{day.year} Q{math.ceil(day.month / _MONTHS_PER_QUARTER)}"
+            gaps[quarter][pair.measure].append(pair.gap_percent)
     return [
         (quarter, [_mean_and_count(by_measure[name]) for name in AUDITED])
         for quarter, by_measure in sorted(gaps.items())
@@ -92,16 +102,8 @@ def _reported_exams(entries: Sequence[Entry], chart: Chart) -> list[Exam]:
     return assess_each(cases, chart)
 
 
-def _z_points(exams: Sequence[Exam], name: str) -> list[tuple[float, float]]:
-    return [
-        (exam.dating.age_days / 7, z_equivalent(exam.growth[name]))
-        for exam in exams
-        if exam.dating and name in exam.growth
-    ]
-
-
 def _z_summary(exams: Sequence[Exam], name: str) -> str:
-    z_scores = [z for _, z in _z_points(exams, name) if abs(z) < _GROSS_Z]
+    z_scores = [z for _, z in z_points(exams, name) if abs(z) < _GROSS_Z]
     if len(z_scores) <= 1:
         return ""
     return f"{fmean(z_scores):+.2f} ±{stdev(z_scores):.2f} ({len(z_scores):,})"
@@ -139,7 +141,7 @@ def _operator(
     z_plots = (
         scatter(f"Reported {measure}, z", "Weeks", points, _Z_RANGE, Z_LEVELS)
         for measure in _PLACED
-        if (points := _z_points(reported, measure))
+        if (points := z_points(reported, measure))
     )
     return {
         "name": name,
@@ -170,7 +172,8 @@ def _disagreement(pair: Pair) -> dict[str, object]:
 
 
 def audit_page(audit: Audit) -> str:
-    cohort, chart = audit.cohort, audit.cohort.study.growth_chart
+    cohort = audit.cohort
+    chart = cohort.study.growth_chart
     operator_of = operator_naming(cohort.entries)
     entries, own_pairs = defaultdict(list), defaultdict(list)
     for entry in cohort.entries:

@@ -12,15 +12,14 @@ from fetometry.reports.masks import CORNER_TO_CENTRE_PX, polygon_of
 from fetometry.results import Result
 from fetometry.serialising import Record
 
-_NAMES = [name for names in STRUCTURES.values() for name in names]
-_CATEGORY_IDS = {name: number for number, name in enumerate(_NAMES, start=1)}
+_USUAL_STRUCTURES = [name for names in STRUCTURES.values() for name in names]
 _VISIBLE = 2
 """The flag of a keypoint that is marked and can be seen."""
 _DECIMALS = 2
 
 
-def _category(name: str) -> Record:
-    category = {"id": _CATEGORY_IDS[name], "name": name, "supercategory": "fetus"}
+def _category(number: int, name: str) -> Record:
+    category = {"id": number, "name": name, "supercategory": "fetus"}
     if name in LINES:
         return category | {"keypoints": ["end1", "end2"], "skeleton": [[1, 2]]}
     return category
@@ -48,11 +47,19 @@ class CocoDocument:
     def __init__(self) -> None:
         self._images: list[str] = []
         self._annotations: list[str] = []
+        self._structures = list(_USUAL_STRUCTURES)
         self._model: str | None = None
+
+    def _category_id(self, structure: str) -> int:
+        """A structure that only the user's own model finds comes after the usual ones."""
+        if structure not in self._structures:
+            self._structures.append(structure)
+        return self._structures.index(structure) + 1
 
     def add_image(self, file_name: str, results: list[Result]) -> None:
         """The results of one frame. An image that was refused is listed with no annotation."""
-        first, image_id = results[0], len(self._images) + 1
+        first = results[0]
+        image_id = len(self._images) + 1
         assert first.image_size
         width, height = first.image_size
         image = {"id": image_id, "file_name": file_name, "width": width, "height": height}
@@ -64,7 +71,7 @@ class CocoDocument:
                 annotation = {
                     "id": len(self._annotations) + 1,
                     "image_id": image_id,
-                    "category_id": _CATEGORY_IDS[name],
+                    "category_id": self._category_id(name),
                     **_geometry(shape, first.image_size),
                     **_standing(result),
                 }
@@ -72,14 +79,19 @@ class CocoDocument:
 
     def encoded(self) -> bytes:
         info = {"description": RESEARCH_NOTICE, "version": VERSION, "model": self._model}
+        categories = [_category(self._category_id(name), name) for name in self._structures]
         lists = {
             "licenses": [],
-            "categories": [json.dumps(_category(name)) for name in _NAMES],
+            "categories": [json.dumps(category) for category in categories],
             "images": self._images,
             "annotations": self._annotations,
         }
-        parts = [f'"{key}": [\n' + ",\n".join(lines) + "\n]" for key, lines in lists.items()]
-        return ("{" + ",\n".join([f'"info": {json.dumps(info)}', *parts]) + "}\n").encode()
+        members = [f'"info": {json.dumps(info)}']
+        for key, lines in lists.items():
+            entries = ",\n".join(lines)
+            members.append(f'"{key}": [\n{entries}\n]')
+        text = "{" + ",\n".join(members) + "}\n"
+        return text.encode()
 
 
 def _standing(result: Result) -> Record:

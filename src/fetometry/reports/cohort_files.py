@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.pregnancy import Entry
@@ -11,11 +12,21 @@ from fetometry.model.errors import UsageError
 from fetometry.reports.cohort_flow import methods
 from fetometry.reports.cohort_table import cohort_table, report_name
 from fetometry.reports.exam_files import subject_of, unkeyed_marks
-from fetometry.reports.files import Ledger, Subject, checked_ledgers, is_stdout, mark_of
+from fetometry.reports.files import (
+    MARK_DIGITS,
+    Ledger,
+    Subject,
+    checked_ledgers,
+    is_stdout,
+    mark_of,
+)
 from fetometry.reports.sheets import encoded, table_bytes
 
+if TYPE_CHECKING:
+    from fetometry.reports.contents import Contents
+
 INDEX = "index.html"
-_MARK_DIGITS = 14
+
 _REVIEW_LINK = re.compile(r"http://(127\.0\.0\.1|localhost):\d+/[\w-]+/")
 
 
@@ -30,7 +41,7 @@ class Subjects:
         if entry.exam.results:
             return subject_of(entry.exam)
         key = self._cohort.study.key
-        return [pseudonym(key, text, _MARK_DIGITS) for text in _descriptions(entry)]
+        return [pseudonym(key, text, MARK_DIGITS) for text in _descriptions(entry)]
 
     def check(self, ledger: Ledger, paths: Sequence[Path]) -> set[str]:
         """Raises if one of these files is about other visits. Gives the marks of this cohort."""
@@ -44,7 +55,7 @@ class Subjects:
 
 
 def _descriptions(entry: Entry) -> tuple[str, ...]:
-    """A visit with no scans is known again after any one of its cells is corrected."""
+    """Two ways to know a visit with no scans, so that one holds after a cell is corrected."""
     visit = entry.match.visit
     if visit is None:
         return ()
@@ -52,6 +63,47 @@ def _descriptions(entry: Entry) -> tuple[str, ...]:
     by_day = f"{who} {visit.scan_date}"
     without_day = f"{who} {visit.line}" if who else str(visit.values())
     return by_day, without_day
+
+
+class _ReportFolder:
+    """A report for each pregnancy: PDFs, or pages with their index. Making one checks its files."""
+
+    def __init__(
+        self, folder: Path, suffix: str, ledger: Ledger, cohort: Cohort, subjects: Subjects
+    ) -> None:
+        self._ledger = ledger
+        self._cohort = cohort
+        self._subjects = subjects
+        self._reports = {
+            (folder / report_name(entries[0].pregnancy)).with_suffix(suffix): entries
+            for entries in cohort.pregnancies
+        }
+        self.index = folder / INDEX if suffix == ".html" else None
+        self._paths = [self.index, *self._reports] if self.index else list(self._reports)
+        self._marks = subjects.check(ledger, self._paths)
+
+    def write(self, comment: str, review_link: str = "") -> list[Path]:
+        """Gives the earlier reports of other pregnancies, which are left as they are."""
+        from fetometry.reports.cohort_html import contents_of, index_page
+
+        its_methods = methods(self._cohort)
+        with self._ledger.saving() as ledger:
+            for path, entries in self._reports.items():
+                content = _rendered(contents_of(entries, its_methods), path.suffix, comment)
+                ledger.write(path, content, map(self._subjects.of, entries))
+            if self.index:
+                ledger.write(self.index, encoded(index_page(self._cohort, review_link)))
+            return ledger.clear_stale(self._paths, self._marks)
+
+
+def _rendered(contents: "Contents", suffix: str, comment: str) -> bytes:
+    if suffix == ".pdf":
+        from fetometry.reports.pdf import pdf_of
+
+        return pdf_of([contents], comment)
+    from fetometry.reports.html import page_of
+
+    return encoded(page_of(contents, comment, INDEX))
 
 
 class CohortFiles:
@@ -67,8 +119,12 @@ class CohortFiles:
         review_link: str = "",
     ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
-        self._table, self._pages, self._flow, self._overwrite = table, pages, flow, overwrite
-        self._pdfs, self._review_link = pdfs, review_link.partition("#")[0]
+        self._table = table
+        self._pages = pages
+        self._flow = flow
+        self._pdfs = pdfs
+        self._overwrite = overwrite
+        self._review_link, _, _fragment = review_link.partition("#")
         for option, folder in (("--html", pages), ("--pdf", pdfs)):
             if folder and (folder.is_file() or folder.suffix.lower() in (".html", ".htm", ".pdf")):
                 raise UsageError(f"{option} takes a folder, since each pregnancy gets a report.")
@@ -89,65 +145,34 @@ class CohortFiles:
 
     def write(self, cohort: Cohort, flow_text: str, comment: str = "") -> list[str]:
         """Checks every file before it writes any. Gives what to tell the user."""
-        table, folder, subjects = self._table, self._pages, Subjects(cohort)
-        if comment and (len(cohort.pregnancies) > 1 or not (folder or self._pdfs)):
+        if comment and (len(cohort.pregnancies) > 1 or not (self._pages or self._pdfs)):
             raise UsageError("--comment goes with --pdf or --html, and holds for one pregnancy.")
-        pdfs: dict[Path, list[Entry]] = {}
+        subjects = Subjects(cohort)
+        pdfs = pages = None
         if self._pdfs:
-            pdf_ledger = Ledger(self._pdfs / "pdfs", self._overwrite)
-            for own in cohort.pregnancies:
-                pdfs[(self._pdfs / report_name(own[0].pregnancy)).with_suffix(".pdf")] = own
-            pdf_marks = subjects.check(pdf_ledger, list(pdfs))
-        pages: dict[Path, list[Entry]] = {}
-        marks: set[str] = set()
-        if table and table.is_file() and not self._overwrite:
-            subjects.check(self._ledgers[table], [table])
-        if folder:
-            pages = {folder / report_name(own[0].pregnancy): own for own in cohort.pregnancies}
-            marks = subjects.check(self._ledgers[folder], [folder / INDEX, *pages])
-        if table:
-            suffix = table.suffix.lower()
-            columns, rows = cohort_table(cohort, has_reports=bool(pages), is_text=suffix != ".xlsx")
-            self._ledgers[table].deliver(table, table_bytes(columns, rows, suffix), subjects.each)
+            ledger = Ledger(self._pdfs / "pdfs", self._overwrite)
+            pdfs = _ReportFolder(self._pdfs, ".pdf", ledger, cohort, subjects)
+        if self._table and self._table.is_file() and not self._overwrite:
+            subjects.check(self._ledgers[self._table], [self._table])
+        if self._pages:
+            ledger = self._ledgers[self._pages]
+            pages = _ReportFolder(self._pages, ".html", ledger, cohort, subjects)
+
+        if self._table:
+            self._write_table(self._table, cohort, subjects)
         if self._flow:
             self._ledgers[self._flow].deliver(self._flow, encoded(flow_text))
-        written = table, self._flow, folder and folder / INDEX
+        written = self._table, self._flow, pages.index if pages else None
         said = [f"Wrote {path}" for path in written if path and not is_stdout(path)]
-        if folder:
-            with self._ledgers[folder].saving() as ledger:
-                _write_pages(ledger, cohort, pages, subjects, comment)
-                ledger.write(folder / INDEX, _index(cohort, self._review_link))
-                stale = ledger.clear_stale([folder / INDEX, *pages], marks)
-            if stale:
-                said.append(f"{len(stale):,} earlier pages in {folder} are of other pregnancies.")
-        if self._pdfs:
-            with pdf_ledger.saving():
-                _write_pages(pdf_ledger, cohort, pdfs, subjects, comment)
-                pdf_ledger.clear_stale(pdfs, pdf_marks)
+        if pages and (stale := pages.write(comment, self._review_link)):
+            said.append(f"{len(stale):,} earlier pages in {self._pages} are of other pregnancies.")
+        if pdfs:
+            pdfs.write(comment)
             said.append(f"Wrote a PDF for each pregnancy in {self._pdfs}")
         return said
 
-
-def _write_pages(
-    ledger: Ledger, cohort: Cohort, pages: dict[Path, list[Entry]], subjects: Subjects, comment: str
-) -> None:
-    """Each in the format of its name."""
-    from fetometry.reports.cohort_html import contents_of
-    from fetometry.reports.html import page_of
-
-    its_methods = methods(cohort)
-    for path, entries in pages.items():
-        contents = contents_of(entries, its_methods)
-        if path.suffix == ".pdf":
-            from fetometry.reports.pdf import pdf_of
-
-            content = pdf_of([contents], comment)
-        else:
-            content = encoded(page_of(contents, comment, INDEX))
-        ledger.write(path, content, map(subjects.of, entries))
-
-
-def _index(cohort: Cohort, review_link: str) -> bytes:
-    from fetometry.reports.cohort_html import index_page
-
-    return encoded(index_page(cohort, review_link))
+    def _write_table(self, path: Path, cohort: Cohort, subjects: Subjects) -> None:
+        suffix = path.suffix.lower()
+        has_reports = self._pages is not None
+        columns, rows = cohort_table(cohort, has_reports, is_text=suffix != ".xlsx")
+        self._ledgers[path].deliver(path, table_bytes(columns, rows, suffix), subjects.each)

@@ -3,29 +3,35 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, stdev
+from statistics import fmean, stdev
 
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.exclusions import shortfall
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.dating_notices import ALL_FAR_OUT
-from fetometry.exams.exam import Exam, Flag, Growth
+from fetometry.exams.exam import Exam, Flag
 from fetometry.exams.flagging import DOPPLER_TAILS
 from fetometry.model.notices import Notice, Reader
 from fetometry.reports.cohort_flow import flow_steps, methods
 from fetometry.reports.cohort_table import report_name
 from fetometry.reports.contents import Contents
 from fetometry.reports.exam_text import TITLES, day_text
+from fetometry.reports.growth_plots import last_scan_date
 from fetometry.reports.html import templates
-from fetometry.reports.pregnancy_contents import last_visit, pregnancy_contents, visit_name
+from fetometry.reports.pregnancy_contents import (
+    earlier_visits,
+    last_visit,
+    pregnancy_contents,
+    visit_name,
+)
 from fetometry.reports.restriction_text import VERDICTS, is_restricted
 from fetometry.reports.result_tables import headline_values
 from fetometry.reports.scatter import Scatter, scatter
+from fetometry.reports.z_plots import Z_LEVELS, z_equivalent, z_points
 
-Z_LEVELS = (0, -1.88, 1.88)
-"""The median, and the 3rd and 97th centiles."""
 _SHOWN = ("EFW", "HC", "AC", "FL")
-_Z_LIMIT, _FAR_OUT_Z, _OFF_THE_PLOT_Z = 6, 4, 9
+_Z_LIMIT = 6
+_FAR_OUT_Z = 4
 _LEAST_FOR_A_SUMMARY = 3
 
 
@@ -51,28 +57,21 @@ class IndexRow:
 
     @property
     def place(self) -> tuple[object, ...]:
-        """The most worrying first."""
-        worries = self.lacks_flow, self.is_far_out, self.restriction, self.flags
-        lesser = self.earlier_flags, self.possible_flags
-        return *(not worry for worry in (*worries, *lesser)), self.lowest_z
-
-
-def z_equivalent(growth: Growth) -> float:
-    """WHO has no z-scores, so its centiles stand in. What is beyond them goes off the plot."""
-    if growth.z_score is not None:
-        return growth.z_score
-    if growth.centile:
-        return NormalDist().inv_cdf(growth.centile / 100)
-    return -_OFF_THE_PLOT_Z if growth.beyond == "below" else _OFF_THE_PLOT_Z
+        """A key that sorts the most worrying pregnancies first."""
+        return (
+            not self.lacks_flow,
+            not self.is_far_out,
+            not self.restriction,
+            not self.flags,
+            not self.earlier_flags,
+            not self.possible_flags,
+            self.lowest_z,
+        )
 
 
 def _overview(exams: Sequence[Exam]) -> Iterator[Scatter]:
     for name in _SHOWN:
-        points = [
-            (exam.dating.age_days / 7, z_equivalent(exam.growth[name]))
-            for exam in exams
-            if exam.dating and name in exam.growth
-        ]
+        points = z_points(exams, name)
         within = [z for _, z in points if abs(z) <= _Z_LIMIT]
         title = f"{TITLES[name]}, z"
         if len(within) >= _LEAST_FOR_A_SUMMARY:
@@ -84,7 +83,7 @@ def _overview(exams: Sequence[Exam]) -> Iterator[Scatter]:
 def _last_centiles(entries: Sequence[Entry]) -> Iterator[tuple[str, str]]:
     """A figure from another visit carries its date, and never stands in."""
     exams = [entry.exam for entry in entries]
-    last_day = max(filter(None, (exam.scan_date for exam in exams)), default=None)
+    last_day = last_scan_date(exams)
     fetuses: list[str | None] = [None]
     if entries[0].pregnancy.is_multiple:
         fetuses = [*sorted({exam.fetus for exam in exams if exam.fetus})] or fetuses
@@ -124,15 +123,24 @@ def _has_scans(exam: Exam) -> bool:
     return any(result.was_examined for result in exam.results)
 
 
-def _index_row(entries: Sequence[Entry]) -> IndexRow:
-    pregnancy, exams = entries[0].pregnancy, [entry.exam for entry in entries]
-    last = last_visit(exams)
-    earlier = [exam for exam in exams if all(exam is not each for each in last)]
-    last_flags = [flag for exam in last for flag in exam.flags]
+def _latest_restriction(exams: Sequence[Exam]) -> str:
+    """With its date, unless the last visit shows one too."""
     restricted = [exam for exam in exams if is_restricted(exam)]
-    restriction = VERDICTS[restricted[-1].restriction.verdict] if restricted else ""
-    if restricted and not any(map(is_restricted, last)):
-        restriction += f" on {day_text(restricted[-1].scan_date)}"
+    if not restricted:
+        return ""
+    latest = restricted[-1]
+    verdict = VERDICTS[latest.restriction.verdict]
+    if any(map(is_restricted, last_visit(exams))):
+        return verdict
+    return f"{verdict} on {day_text(latest.scan_date)}"
+
+
+def _index_row(entries: Sequence[Entry]) -> IndexRow:
+    pregnancy = entries[0].pregnancy
+    exams = [entry.exam for entry in entries]
+    last = last_visit(exams)
+    earlier = earlier_visits(exams)
+    last_flags = [flag for exam in last for flag in exam.flags]
     weights = (z_equivalent(exam.growth["EFW"]) for exam in last if "EFW" in exam.growth)
     return IndexRow(
         name=pregnancy.name,
@@ -140,7 +148,7 @@ def _index_row(entries: Sequence[Entry]) -> IndexRow:
         visits=len({exam.scan_date for exam in exams}),
         dated_by=pregnancy.dates.winner.label if pregnancy.dates.winner else "",
         centiles=list(_last_centiles(entries)),
-        restriction=restriction,
+        restriction=_latest_restriction(exams),
         flags=_listed(last_flags),
         earlier_flags=_listed(flag for exam in earlier for flag in exam.flags),
         possible_flags=_listed(flag for exam in exams for flag in exam.possible_flags),
@@ -173,7 +181,8 @@ def _worded(notices: Iterable[Notice]) -> list[str]:
 
 
 def _visit_note(entry: Entry) -> str:
-    exam, why = entry.exam, shortfall(entry)
+    exam = entry.exam
+    why = shortfall(entry)
     excluded = why.text(Reader.REPORT) if why else ""
     notices = _worded((*(conflict.notice for conflict in exam.conflicts), *exam.notices))
     of_pregnancy = set(_worded(entry.pregnancy.notices))

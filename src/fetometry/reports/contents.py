@@ -41,10 +41,13 @@ class ReportTable:
     """The headings of the columns that a phone has no room for."""
 
     def without_empty_columns(self) -> "ReportTable":
-        columns = zip(*self.rows, strict=True)
-        kept = [n for n, cells in enumerate(columns) if any(c.text or c.aside for c in cells)]
-        rows = [[row[n] for n in kept] for row in self.rows]
-        return ReportTable(self.title, [self.headings[n] for n in kept], rows, self.minor)
+        kept = []
+        for index, column in enumerate(zip(*self.rows, strict=True)):
+            if any(cell.text or cell.aside for cell in column):
+                kept.append(index)
+        headings = [self.headings[index] for index in kept]
+        rows = [[row[index] for index in kept] for row in self.rows]
+        return ReportTable(self.title, headings, rows, self.minor)
 
 
 @dataclass(frozen=True, slots=True)

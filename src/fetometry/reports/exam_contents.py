@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fetometry.exams.exam import Exam, View
@@ -23,7 +23,7 @@ from fetometry.reports.contents import (
     Tone,
     ViewFigure,
 )
-from fetometry.reports.exam_text import TITLES, Headline, Line
+from fetometry.reports.exam_text import TITLES, Caveat, Headline, Line
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.restriction_text import is_restricted, restriction_text
@@ -33,6 +33,7 @@ from fetometry.scans.scan import Pane
 from fetometry.sources.records import file_numbers
 
 _MINOR = ("z", "95% interval", "As an age", "From")
+"""The columns that a phone has no room for."""
 _TABLE_OF = {
     **dict.fromkeys((Section.FETAL_VESSELS, Section.PELVIC_VESSELS), "Doppler"),
     **dict.fromkeys(
@@ -58,19 +59,28 @@ def picture_jpeg(
     return None if overlay is None else bytes(as_jpeg(overlay))
 
 
+def _elements_of(exam: Exam) -> Mapping[str, str]:
+    """Those of its first DICOM header, if it has one."""
+    for result in exam.results:
+        if result.origin.header:
+            return result.origin.header.elements
+    return {}
+
+
 def patient_of(exam: Exam) -> list[str]:
-    header = next(filter(None, (result.origin.header for result in exam.results)), None)
-    elements = header.elements if header else {}
+    """Her name and her ID, as far as they are known."""
+    elements = _elements_of(exam)
     name = " ".join(elements.get("PatientName", "").replace("^", " ").replace("=", " ").split())
-    patient_id = elements.get("PatientID")
-    return list(filter(None, (name, patient_id and f"ID {patient_id}")))
+    parts = [name] if name else []
+    if patient_id := elements.get("PatientID"):
+        parts.append(f"ID {patient_id}")
+    return parts
 
 
 def _identity(exam: Exam, identify: bool) -> list[str]:
     parts = []
     if identify:
-        headers = filter(None, (result.origin.header for result in exam.results))
-        accession = next((header.elements.get("AccessionNumber") for header in headers), None)
+        accession = _elements_of(exam).get("AccessionNumber")
         parts = [*patient_of(exam), f"Accession {accession}" if accession else ""]
         if not any(result.study_uid or result.part for result in exam.results):
             parts.append(os.path.basename(exam.name))
@@ -79,11 +89,11 @@ def _identity(exam: Exam, identify: bool) -> list[str]:
 
 def alerts_of(exam: Exam, prefix: str = "") -> list[Alert]:
     """Growth restriction, and then the flags. Each kind shares a paragraph."""
-    possible = [f"Possible flag. {text}" for text in exam_text.possible_flags(exam)]
+
     paragraphs = [
         (Tone.FINDING, [restriction_text(exam)] if is_restricted(exam) else []),
         (Tone.FINDING, exam_text.flags(exam)),
-        (Tone.CONFLICT, possible),
+        (Tone.CONFLICT, exam_text.labelled_possible_flags(exam)),
         (Tone.CONFLICT, exam_text.conflicts(exam)),
     ]
     return [Alert(tone, prefix + "\n".join(texts)) for tone, texts in paragraphs if texts]
@@ -92,7 +102,8 @@ def alerts_of(exam: Exam, prefix: str = "") -> list[Alert]:
 def headlines_of(exam: Exam) -> list[Headline]:
     """A scan that was not for growth has no empty box for the weight."""
     headlines = exam_text.headlines(exam)
-    if not (exam.views or exam.withheld or exam.age) or exam.is_dating_scan:
+    has_biometry = bool(exam.views or exam.withheld or exam.age)
+    if exam.is_dating_scan or not has_biometry:
         headlines = [each for each in headlines if each.is_known]
     if crl := exam.measurements.get("CRL"):
         centile = f"Centile {exam.growth['CRL'].centile_text}." if "CRL" in exam.growth else ""
@@ -101,10 +112,11 @@ def headlines_of(exam: Exam) -> list[Headline]:
 
 
 def _row(line: Line) -> list[ReportCell]:
-    is_operators_anyway = line.mark == "reported" and line.name not in exam_text.BIOMETRY
+    # Only biometry can be measured here, so that anything else was reported goes without saying.
+    is_obvious = line.mark == Caveat.REPORTED and line.name not in exam_text.BIOMETRY
     return [
         ReportCell(TITLES[line.name]),
-        ReportCell(line.value, "" if is_operators_anyway else line.mark, line.is_flagged),
+        ReportCell(line.value, "" if is_obvious else line.mark, line.is_flagged),
         ReportCell(line.centile, is_flagged=line.is_flagged),
         ReportCell(aside=line.usual),
         ReportCell(line.z_score),
@@ -116,7 +128,8 @@ def _row(line: Line) -> list[ReportCell]:
 
 def _tables(exam: Exam) -> Iterator[ReportTable]:
     rows = defaultdict(list)
-    for line in sorted(exam_text.lines(exam), key=lambda line: line.name != "EFW"):
+    weight_first = sorted(exam_text.lines(exam), key=lambda line: line.name != "EFW")
+    for line in weight_first:
         section = QUANTITIES[line.name].section if line.name in QUANTITIES else Section.BIOMETRY
         rows[_TABLE_OF.get(section, _MEASUREMENTS)].append(_row(line))
     for title, its_rows in rows.items():
@@ -177,9 +190,8 @@ def _unmeasured(exam: Exam, names_files: bool) -> list[str]:
     numbers = file_numbers(exam.results)
     for index, result in exam.unmeasured.items():
         cause = result.cause.text(Reader.REPORT) if result.cause else result.reason
-        scans[_ONLY_PRINTED if result.printed else cause].append(
-            _label(numbers[index], result, names_files)
-        )
+        message = _ONLY_PRINTED if result.printed else cause
+        scans[message].append(_label(numbers[index], result, names_files))
     return [f"{', '.join(labels)}: {message}" for message, labels in scans.items()]
 
 
@@ -188,14 +200,16 @@ def made_by(models: Sequence[str] = ()) -> str:
     return f"Made by fetometry {VERSION}{with_models}. Not verified by a clinician."
 
 
+def _used_first_by_plane(view: View) -> tuple[bool, int]:
+    plane_order = list(Plane).index(view.result.plane or Plane.OTHER)
+    return bool(view.left_out), plane_order
+
+
 def exam_contents(
     exam: Exam, banner: str = "", identify: bool = False, names_files: bool = False
 ) -> Contents:
     """Only with `identify` does it name the patient, and show whole panes."""
-    views = sorted(
-        exam.views,
-        key=lambda view: (bool(view.left_out), list(Plane).index(view.result.plane or Plane.OTHER)),
-    )
+    views = sorted(exam.views, key=_used_first_by_plane)
     notes = [Alert(Tone.NOTE, text) for text in exam_text.notes(exam)]
     if restriction_text(exam) and not is_restricted(exam):
         notes.insert(0, Alert(Tone.PLAIN, restriction_text(exam)))

@@ -15,7 +15,7 @@ from fetometry.sources.records import fingerprints_of, telling_results
 
 
 def subject_of(exam: Exam) -> Subject:
-    """A folder may be moved, or refilled with another patient's images, so they identify it."""
+    """An exam without a DICOM study is known by its images: a folder may be moved or refilled."""
     outside_studies = [result for result in telling_results(exam.results) if not result.study_uid]
     marks = {f"{fingerprint:x}" for fingerprint in fingerprints_of(outside_studies) if fingerprint}
     return sorted(marks) or [exam.id]
@@ -47,7 +47,9 @@ class ExamFiles:
         self, targets: dict[str, Path], overwrite: bool, identify: bool = False, comment: str = ""
     ) -> None:
         """Fails now, before any scan is measured, on what can be told now."""
-        self._targets, self._identify, self._comment = targets, identify, comment
+        self._targets = targets
+        self._identify = identify
+        self._comment = comment
         if comment and targets.keys().isdisjoint(("pdf", "html")):
             raise UsageError("--comment goes with --pdf or --html.")
         check_distinct(targets.values())
@@ -58,7 +60,8 @@ class ExamFiles:
                 self._ledgers[kind].check(path)
 
     def _files(self, kind: str, exams: Sequence[Exam]) -> dict[Path, Sequence[Exam]]:
-        path, holds = self._targets[kind], FORMATS[kind].holds
+        path = self._targets[kind]
+        holds = FORMATS[kind].holds
         named: dict[str, list[Exam]] = defaultdict(list)
         for exam in exams:
             named[file_name_of(exam, holds == "fetus")].append(exam)
@@ -79,16 +82,21 @@ class ExamFiles:
                 if not is_stdout(path):
                     self._ledgers[kind].check(path, _marks(its_exams))
         for kind, its_files in files.items():
-            with self._ledgers[kind].saving() as ledger:
-                done = []
-                for path, its_exams in its_files.items():
-                    if self._write(kind, path, its_exams, outcome):
-                        done.append(path)
-                if done and not is_stdout(self._targets[kind]):
-                    marks = _marks([exam for path in done for exam in its_files[path]])
-                    outcome.stale += ledger.clear_stale(done, marks)
-                    outcome.written += done
+            with self._ledgers[kind].saving():
+                self._write_format(kind, its_files, outcome)
         return outcome
+
+    def _write_format(
+        self, kind: str, files: dict[Path, Sequence[Exam]], outcome: WrittenFiles
+    ) -> None:
+        done = []
+        for path, exams in files.items():
+            if self._write(kind, path, exams, outcome):
+                done.append(path)
+        if done and not is_stdout(self._targets[kind]):
+            marks = _marks([exam for path in done for exam in files[path]])
+            outcome.stale += self._ledgers[kind].clear_stale(done, marks)
+            outcome.written += done
 
     def _write(self, kind: str, path: Path, exams: Sequence[Exam], outcome: WrittenFiles) -> bool:
         try:

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
+from enum import StrEnum
 
 from fetometry.exams.exam import HADLOCK_AGE, INTERGROWTH_AGE, Age, Exam, Pooled, View
 from fetometry.exams.limits import ANAEMIC_MOM, LIMITS, PEAK_VELOCITY, PEAK_VELOCITY_MOM, holds_at
@@ -12,6 +13,7 @@ from fetometry.model.claims import TERM_DAYS, DatingMethod
 from fetometry.model.notices import Reader
 from fetometry.model.observations import SOURCE_NAMES, Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.obstetrics.chart_file import OUTER_INNER
 from fetometry.obstetrics.dating import weeks_and_days
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
@@ -39,8 +41,18 @@ class Headline:
     is_known: bool = True
 
 
+class Caveat(StrEnum):
+    """What must be shown beside a value, even where there is no room for its whole basis."""
+
+    NONE = ""
+    REPORTED = "reported"
+    UNCONFIRMED = "unconfirmed"
+
+
 @dataclass(frozen=True, slots=True)
 class Line:
+    """A row of an exam's table, as text."""
+
     name: str
     value: str
     interval: str = ""
@@ -49,8 +61,7 @@ class Line:
     age: str = ""
     basis: str = ""
     is_flagged: bool = False
-    mark: str = ""
-    """What of its basis must show even where there is no room for all of it."""
+    mark: Caveat = Caveat.NONE
     usual: str = ""
     """The values that raise no flag, where a limit stands in place of a chart."""
 
@@ -73,7 +84,8 @@ def _due_text(day: date | None) -> str:
 
 
 def _is_withheld(exam: Exam) -> bool:
-    return not exam.withheld.union(exam.unconfirmed).isdisjoint(BIOMETRY)
+    """Whether a length that the age and the weight need is there, but may not be used."""
+    return any(name in exam.withheld or name in exam.unconfirmed for name in BIOMETRY)
 
 
 def _size_headline(exam: Exam) -> Headline:
@@ -104,7 +116,9 @@ def weight_headline(exam: Exam) -> Headline:
 
 def headlines(exam: Exam) -> list[Headline]:
     """With a known age, growth is the news and comes first. Without one, the age by size is."""
-    by_size, weighed, dating = _size_headline(exam), weight_headline(exam), exam.dating
+    by_size = _size_headline(exam)
+    weighed = weight_headline(exam)
+    dating = exam.dating
     if dating is None:
         absent = "not settled" if exam.dates.losers else "not given"
         return [by_size, weighed, Headline("Age by dates", absent, "")]
@@ -121,7 +135,8 @@ def _centile_and_z_score(exam: Exam, name: str) -> tuple[str, str]:
         return f"{exam.ratios[PEAK_VELOCITY_MOM]:.2f} MoM", ""
     if growth is None:
         return "", ""
-    return growth.centile_text, "" if growth.z_score is None else f"{growth.z_score:+.2f}"
+    z_score = "" if growth.z_score is None else f"{growth.z_score:+.2f}"
+    return growth.centile_text, z_score
 
 
 def _basis(pooled: Pooled, is_unconfirmed: bool) -> str:
@@ -143,10 +158,10 @@ def _basis(pooled: Pooled, is_unconfirmed: bool) -> str:
     return ", ".join(parts)
 
 
-def _mark(pooled: Pooled, is_unconfirmed: bool) -> str:
+def _caveat(pooled: Pooled, is_unconfirmed: bool) -> Caveat:
     if is_unconfirmed:
-        return "unconfirmed"
-    return "reported" if pooled.is_reported else ""
+        return Caveat.UNCONFIRMED
+    return Caveat.REPORTED if pooled.is_reported else Caveat.NONE
 
 
 def _usual(exam: Exam, name: str) -> str:
@@ -157,7 +172,7 @@ def _usual(exam: Exam, name: str) -> str:
         age_days = exam.dating.age_days
     elif exam.age:
         age_days = exam.age.days
-    is_judged = name in LIMITS and holds_at(name, age_days / 7)
+    is_judged = name in LIMITS and holds_at(name, age_days / DAYS_PER_WEEK)
     return LIMITS[name].usual if is_judged else ""
 
 
@@ -178,14 +193,16 @@ def lines(exam: Exam) -> list[Line]:
                 age=ages.get(name, ""),
                 basis=_basis(pooled, name in exam.unconfirmed),
                 is_flagged=name in flagged,
-                mark=_mark(pooled, name in exam.unconfirmed),
+                mark=_caveat(pooled, name in exam.unconfirmed),
                 usual=_usual(exam, name),
             )
             rows.append(line)
         elif name in exam.withheld:
             rows.append(Line(name, "withheld", is_flagged=name in flagged))
     if weight := exam.weight:
-        value, interval = f"{weight.grams:.0f} g", "{:.0f} to {:.0f}".format(*weight.range_g)
+        low_g, high_g = weight.range_g
+        value = f"{weight.grams:.0f} g"
+        interval = f"{low_g:.0f} to {high_g:.0f}"
         centile, z_score = _centile_and_z_score(exam, "EFW")
         rows.append(Line("EFW", value, interval, centile, z_score, is_flagged="EFW" in flagged))
     return rows
@@ -241,6 +258,10 @@ def flags(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
 
 def possible_flags(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:
     return exam.possible_flag_texts(reader)
+
+
+def labelled_possible_flags(exam: Exam) -> list[str]:
+    return [f"Possible flag. {text}" for text in possible_flags(exam)]
 
 
 def conflicts(exam: Exam, reader: Reader = Reader.REPORT) -> list[str]:

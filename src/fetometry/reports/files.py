@@ -11,13 +11,14 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from fetometry.model.errors import UsageError
 
 Subject = Collection[str]
 """The marks by which a scan or an exam is known again. One in common is enough."""
 
+MARK_DIGITS = 14
 _KNOWN_SUFFIXES = {
     *(".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".html", ".htm", ".dcm", ".xml", ".pdf"),
     *(".xlsx", ".xls", ".ods", ".docx", ".doc", ".png", ".jpg", ".jpeg", ".zip", ".gz", ".parquet"),
@@ -25,7 +26,7 @@ _KNOWN_SUFFIXES = {
 
 
 def mark_of(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:14]
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:MARK_DIGITS]
 
 
 def is_stdout(path: Path) -> bool:
@@ -77,18 +78,28 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+class _LedgerEntry(NamedTuple):
+    digest: str | None
+    """None for a file that is still being streamed."""
+    subjects: list[str]
+    """Each one's marks, parted by spaces."""
+
+
 class Ledger:
     """For the files written under one name: that name itself, or others in its folder."""
 
     def __init__(self, target: Path, overwrite: bool) -> None:
         self._path = target.with_name(f".{target.name}.written")
         self._overwrite = overwrite
-        self._entries: dict[str, tuple[str | None, list[str]]] = {}
+        self._entries: dict[str, _LedgerEntry] = {}
         with suppress(OSError, ValueError, TypeError):  # Then no file counts as ours.
             listed = json.loads(self._path.read_bytes())
-            self._entries = {name: (digest, subjects) for name, digest, subjects in listed}
+            self._entries = {
+                name: _LedgerEntry(digest, subjects) for name, digest, subjects in listed
+            }
 
     def _objection(self, path: Path, marks: Set[str] | None, start: bytes | None) -> str | None:
+        """Why a file may not be replaced, or None if nothing would be lost."""
         if path.name not in self._entries:
             return "exists, and is not from this command"
         digest, subjects = self._entries[path.name]
@@ -99,7 +110,9 @@ class Ledger:
             is_unchanged = digest == _digest(path)
         if not is_unchanged:
             return "has been changed since it was written"
-        lost = 0 if marks is None else sum(marks.isdisjoint(each.split()) for each in subjects)
+        if marks is None:
+            return None
+        lost = sum(marks.isdisjoint(subject.split()) for subject in subjects)
         if not lost:
             return None
         return f"holds the results of other scans or exams ({lost:,}), which this run would lose"
@@ -114,12 +127,12 @@ class Ledger:
             raise UsageError(f"{path} {objection}. Choose another name, or add --overwrite.")
 
     def enter(self, path: Path, subjects: Iterable[Subject], is_whole: bool = True) -> None:
-        if not is_whole or path.is_file():
-            digest = _digest(path) if is_whole else None
-            self._entries[path.name] = (
-                digest,
-                [" ".join(subject) for subject in subjects if subject],
-            )
+        """Note that a file is ours. A device or a pipe that has been written is not noted."""
+        if is_whole and not path.is_file():
+            return
+        digest = _digest(path) if is_whole else None
+        listed = [" ".join(subject) for subject in subjects if subject]
+        self._entries[path.name] = _LedgerEntry(digest, listed)
 
     def write(self, path: Path, content: bytes, subjects: Iterable[Subject] = ()) -> None:
         with replacing(path) as scratch:
@@ -147,9 +160,11 @@ class Ledger:
         return sorted(staying)
 
     def save(self) -> None:
-        if self._entries:
-            with replacing(self._path) as scratch:
-                scratch.write_text(json.dumps([(name, *e) for name, e in self._entries.items()]))
+        if not self._entries:
+            return
+        listed = [(name, entry.digest, entry.subjects) for name, entry in self._entries.items()]
+        with replacing(self._path) as scratch:
+            scratch.write_text(json.dumps(listed))
 
     @contextmanager
     def saving(self) -> Iterator["Ledger"]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import lru_cache
 from itertools import chain
 
@@ -11,6 +12,7 @@ import numpy as np
 from fetometry.exams.exam import Exam
 from fetometry.exams.flagging import DOPPLER_TAILS
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.obstetrics.weight import WEIGHT_MARGIN
@@ -26,7 +28,8 @@ _MOST_SIZE_TICKS = 6
 _TICK_STEPS = (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 _CURVE_POINTS = 25
 _MEDIAN = 50
-_SIZE_BANDS, _DOPPLER_BANDS = ((3, 97), (10, 90)), ((5, 95),)
+_SIZE_BANDS = ((3, 97), (10, 90))
+_DOPPLER_BANDS = ((5, 95),)
 _STOOD_IN_FOR = {"BPD": "HC", "UA_RI": "UA_PI", "UA_SD": "UA_PI"}
 """Each gets a chart only where the other has none."""
 _NEVER_DRAWN = ("OFD",)
@@ -81,7 +84,8 @@ class _Axes:
         return round(LEFT + share * (RIGHT - LEFT), 1)
 
     def y(self, size: float) -> float:
-        return round(BOTTOM - (size - self.low) / (self.high - self.low) * (BOTTOM - TOP), 1)
+        share = (size - self.low) / (self.high - self.low)
+        return round(BOTTOM - share * (BOTTOM - TOP), 1)
 
     def dot(self, point: _Point) -> Dot:
         ends = self.y(point.size * (1 - point.margin)), self.y(point.size * (1 + point.margin))
@@ -110,7 +114,9 @@ def _centile_line(
 
 
 def _window(weeks: list[float], covered: tuple[float, float]) -> tuple[int, int]:
-    earliest, latest = math.floor(covered[0]), math.ceil(covered[1])
+    """The first and last week to show: around the visits, and within what the chart covers."""
+    first_covered, last_covered = covered
+    earliest, latest = math.floor(first_covered), math.ceil(last_covered)
     wanted = max(_LEAST_WEEKS_SHOWN, math.ceil(max(weeks) - min(weeks)) + _SPARE_WEEKS)
     span = min(wanted, latest - earliest)
     centred = round((min(weeks) + max(weeks) - span) / 2)
@@ -121,7 +127,8 @@ def _window(weeks: list[float], covered: tuple[float, float]) -> tuple[int, int]
 def _point(exam: Exam, name: str) -> _Point:
     assert exam.dating
     margin = WEIGHT_MARGIN if name == "EFW" else exam.measurements[name].margin
-    return _Point(exam, exam.dating.age_days / 7, exam.growth[name].size, margin or 0)
+    weeks = exam.dating.age_days / DAYS_PER_WEEK
+    return _Point(exam, weeks, exam.growth[name].size, margin or 0)
 
 
 def _caption(name: str, current: Exam | None, is_dated: bool) -> str:
@@ -142,18 +149,10 @@ def _title(name: str) -> str:
     return f"{TITLES[name]}, {unit}" if unit else TITLES[name]
 
 
-def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
-    points = [_point(exam, name) for exam in exams if name in exam.growth]
-    chart, sexes = exams[0].growth_chart, {point.exam.sex for point in points}
-    first, last = _window([point.weeks for point in points], chart.curves[name].weeks)
-    sex = sexes.pop() if len(sexes) == 1 else None
-    bands = _DOPPLER_BANDS if name in DOPPLER_TAILS else _SIZE_BANDS
-    lines = {each: _centile_line(chart, name, sex, first, last, each) for each in chain(*bands)}
-    sizes = [size for line in lines.values() for _, size in line]
-    lowest = (1 - _SPARE_SHARE) * min(point.size * (1 - point.margin) for point in points)
-    highest = (1 + _SPARE_SHARE) * max(point.size * (1 + point.margin) for point in points)
-    axes = _Axes(first, last, min(lowest, *sizes), max(highest, *sizes))
-
+def _series(
+    exams: Sequence[Exam], name: str, current: Sequence[Exam], points: list[_Point], axes: _Axes
+) -> list[Series]:
+    """One for each fetus that has a point."""
     fetuses: list[str | None] = [*sorted({exam.fetus for exam in exams if exam.fetus})] or [None]
     is_single = len(fetuses) == 1
     has_several_visits = len({exam.scan_date for exam in exams}) > 1
@@ -164,14 +163,33 @@ def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
         caption = _caption(name, own, has_several_visits)
         if dots:
             series.append(Series(caption if is_single else f"{fetus}: {caption}", colour, dots))
+    return series
+
+
+def _plot(exams: Sequence[Exam], name: str, current: Sequence[Exam]) -> Plot:
+    points = [_point(exam, name) for exam in exams if name in exam.growth]
+    chart = exams[0].growth_chart
+    sexes = {point.exam.sex for point in points}
+    first, last = _window([point.weeks for point in points], chart.curves[name].weeks)
+    sex = sexes.pop() if len(sexes) == 1 else None
+    bands = _DOPPLER_BANDS if name in DOPPLER_TAILS else _SIZE_BANDS
+    lines = {each: _centile_line(chart, name, sex, first, last, each) for each in chain(*bands)}
+    sizes = [size for line in lines.values() for _, size in line]
+    lowest = (1 - _SPARE_SHARE) * min(point.size * (1 - point.margin) for point in points)
+    highest = (1 + _SPARE_SHARE) * max(point.size * (1 + point.margin) for point in points)
+    axes = _Axes(first, last, min(lowest, *sizes), max(highest, *sizes))
     return Plot(
         title=_title(name),
         bands=[axes.line([*lines[low], *reversed(lines[high])]) for low, high in bands],
         median=axes.line(_centile_line(chart, name, sex, first, last, _MEDIAN)),
         week_ticks=axes.week_ticks(),
         size_ticks=axes.size_ticks(),
-        series=series,
+        series=_series(exams, name, current, points, axes),
     )
+
+
+def last_scan_date(exams: Sequence[Exam]) -> date | None:
+    return max((exam.scan_date for exam in exams if exam.scan_date), default=None)
 
 
 def growth_plots(
@@ -181,8 +199,8 @@ def growth_plots(
 ) -> list[Plot]:
     """One pregnancy's exams, in order of date. Captions are of the `current` visit, or the last."""
     if current is None:
-        days = [exam.scan_date for exam in exams if exam.scan_date]
-        current = [exam for exam in exams if exam.scan_date == max(days, default=None)]
+        last_day = last_scan_date(exams)
+        current = [exam for exam in exams if exam.scan_date == last_day]
     charted = [name for name in names if any(name in exam.growth for exam in exams)]
     return [
         _plot(exams, name, current)

@@ -51,13 +51,10 @@ class Submission:
             return _NoRow.NO_IMAGE
         if len(heads) != 1:
             return _NoRow.SEVERAL_HEADS if heads else _NoRow.NO_HEAD
-        if heads[0].mm_per_pixel is None:
-            return (
-                _NoRow.SCALE_CONFLICT
-                if heads[0].reason == Reason.SCALE_CONFLICT
-                else _NoRow.NO_SCALE
-            )
-        return None
+        (head,) = heads
+        if head.mm_per_pixel is not None:
+            return None
+        return _NoRow.SCALE_CONFLICT if head.reason == Reason.SCALE_CONFLICT else _NoRow.NO_SCALE
 
     def add(self, name: str, results: list[Result]) -> None:
         heads = [result for result in results if "head" in result.best_shapes]

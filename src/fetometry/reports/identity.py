@@ -139,7 +139,15 @@ def _copy_identity(image: Header, dataset: Dataset) -> None:
         _put(dataset, keyword, "")
     for keyword, value in received.items():
         if keyword in SEQUENCE_KEYWORDS:
-            dataset[keyword] = RawDataElement(Tag(keyword), "SQ", len(value), value, 0, True, True)
+            dataset[keyword] = RawDataElement(
+                Tag(keyword),
+                "SQ",
+                len(value),
+                value,
+                value_tell=0,
+                is_implicit_VR=True,
+                is_little_endian=True,
+            )
         else:
             _put(dataset, keyword, value)
     for keyword, is_valid in _IS_VALID.items():

@@ -1,6 +1,7 @@
 """Shapes as PNG masks: white where a structure is, and black elsewhere."""
 
 import io
+import zlib
 
 import numpy as np
 from PIL import Image
@@ -32,10 +33,13 @@ def polygon_of(shape: Shape) -> Floats:
 def _holds(shape: Shape, x: Floats, y: Floats) -> np.ndarray:
     if not isinstance(shape, Segment):
         return shape.signed_distance(x, y) <= 0
-    along_x, along_y = (shape.ends[1] - shape.ends[0]) / shape.length
-    x, y = x - shape.centre[0], y - shape.centre[1]
+    start, end = shape.ends
+    along_x, along_y = (end - start) / shape.length
+    cx, cy = shape.centre
+    x, y = x - cx, y - cy
     is_between_ends = np.abs(x * along_x + y * along_y) <= shape.radius
-    return np.asarray(is_between_ends & (np.abs(y * along_x - x * along_y) <= _BONE_WIDTH_PX / 2))
+    is_within_width = np.abs(y * along_x - x * along_y) <= _BONE_WIDTH_PX / 2
+    return np.asarray(is_between_ends & is_within_width)
 
 
 def mask_of(shape: Shape, image_size: tuple[int, int]) -> Frame:
@@ -52,9 +56,11 @@ def mask_of(shape: Shape, image_size: tuple[int, int]) -> Frame:
 
 def mask_png(shape: Shape, image_size: tuple[int, int]) -> bytes:
     """The file says that we made it, so that it is never scored as if a person had."""
-    maker, encoded = PngInfo(), io.BytesIO()
+    maker = PngInfo()
     maker.add_text(_SOFTWARE_KEY, MANUFACTURER)
-    Image.fromarray(mask_of(shape, image_size)).save(encoded, "PNG", pnginfo=maker, compress_type=3)
+    encoded = io.BytesIO()
+    image = Image.fromarray(mask_of(shape, image_size))
+    image.save(encoded, "PNG", pnginfo=maker, compress_type=zlib.Z_RLE)
     return encoded.getvalue()
 
 

@@ -17,13 +17,19 @@ from fetometry.results import Result
 from fetometry.scans.scan import Scan
 
 _BITS_PER_PIXEL = 0.5
+_FRAME_RATE_RANGE = (1, 200)
 
 
 def _masked(screen: Screen, results: list[Result]) -> Frame:
     """Black out all that a still overlay would crop away."""
-    frame, boxes = screen.picture.grey, [pane.box for pane in screen.panes if pane.is_scan_region]
+    boxes = [pane.box for pane in screen.panes if pane.is_scan_region]
+    if not boxes:
+        boxes = [
+            shown_box(result, screen.panes[result.pane]) for result in results if result.shapes
+        ]
+    frame = screen.picture.grey
     shown = np.zeros_like(frame)
-    for box in boxes or [shown_box(r, screen.panes[r.pane]) for r in results if r.shapes]:
+    for box in boxes:
         box.crop(shown)[:] = box.crop(frame)
     return shown
 
@@ -32,7 +38,7 @@ def _masked(screen: Screen, results: list[Result]) -> Frame:
 def overlay_video(path: Path, scan: Scan) -> Iterator[Callable[[Screen, list[Result]], None]]:
     """Yields a function that appends one frame with its results."""
     box = reduce(or_, (pane.box for pane in scan.panes))
-    rate = Fraction(round(np.clip(scan.frames_per_s, 1, 200)))
+    rate = Fraction(round(np.clip(scan.frames_per_s, *_FRAME_RATE_RANGE)))
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("mpeg4", rate)
         assert isinstance(stream, av.VideoStream)
@@ -42,8 +48,10 @@ def overlay_video(path: Path, scan: Scan) -> Iterator[Callable[[Screen, list[Res
             indices = draw_overlay(
                 shown, box, scan.panes[0].aspect, results, f"frame {screen.index}"
             )
-            even = indices[: len(indices) // 2 * 2, : indices.shape[1] // 2 * 2]
-            if not (encoder := stream.codec_context).is_open:
+            rows, columns = indices.shape
+            even = indices[: rows - rows % 2, : columns - columns % 2]  # The codec needs that.
+            encoder = stream.codec_context
+            if not encoder.is_open:
                 encoder.height, encoder.width = even.shape
                 encoder.bit_rate = int(_BITS_PER_PIXEL * even.size * rate)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(in_colour(even), "rgb24")))

@@ -1,6 +1,7 @@
 """A scan with its calipers and values drawn on it."""
 
 import io
+import zlib
 from collections.abc import Callable, Sequence
 
 import cv2
@@ -32,12 +33,18 @@ _INK_LEVELS = 16
 _GREY_LEVELS = 256 - 2 * _INK_LEVELS
 _TO_GREY_LEVEL = np.rint(np.linspace(0, _GREY_LEVELS - 1, 256)).astype(np.uint8)
 _RAMPS = ((_WHITE, _GREY_LEVELS), (_OUR_YELLOW, _INK_LEVELS), (_OPERATORS_BLUE, _INK_LEVELS))
-# One byte a pixel is several times faster to compress than RGB. An ink's dim end outlines it.
+# An overlay has one byte a pixel, which is several times faster to compress than RGB. Its palette
+# is three ramps from black: the greys, our ink, and the operator's. A line's dim edge outlines it.
 PALETTE = np.rint(np.vstack([np.linspace(_BLACK, *ramp) for ramp in _RAMPS])).astype(np.uint8)
 _LEAST_SIDE_PX, _MOST_SIDE_PX = 480, 1280
 _SUBPIXEL_BITS = 4
-_CAPTION_HEIGHT_PX, _CAPTION_MARGIN_PX, _CAPTION_SIZE = 28, 8, 0.6
-_DASH_PX, _OUTLINE_POINTS, _TICK_RING_PX = 7, 120, 5
+_CAPTION_HEIGHT_PX = 28
+_CAPTION_MARGIN_PX = 8
+_CAPTION_SIZE = 0.6
+_DASH_PX = 7
+_OUTLINE_POINTS = 120
+_TICK_RING_PX = 5
+_JPEG_QUALITY = 82
 _MARK_ARMS = np.array([(-7, 0), (7, 0), (0, -7), (0, 7)])
 _LEAST_HALF_SIDE_SHARE, _MARGIN_SHARE = 0.2, 0.08
 """Of the anatomy's size. A level bone is still shown with some tissue above and below it."""
@@ -48,8 +55,10 @@ def surroundings(result: Result, pane: Pane) -> Box:
     shapes = [*result.shapes.values(), *(each.shape for each in result.calipers if each.quantity)]
     outline = np.concatenate([shape.outline() for shape in shapes])
     size_px = float(np.ptp(outline, axis=0).max())
-    middle = outline.mean(0) + _LEAST_HALF_SIDE_SHARE * size_px * np.array([(-1, -1), (1, 1)])
-    return pane.box & Box.around(np.concatenate([outline, middle]), _MARGIN_SHARE * size_px)
+    centre = outline.mean(axis=0)
+    least_half_side_px = _LEAST_HALF_SIDE_SHARE * size_px
+    points = np.vstack([outline, centre - least_half_side_px, centre + least_half_side_px])
+    return pane.box & Box.around(points, _MARGIN_SHARE * size_px)
 
 
 def shown_box(result: Result, pane: Pane) -> Box:
@@ -71,13 +80,15 @@ def _strokes(ink: Frame, ends: Floats, width_px: int) -> None:
 def _draw(ink: Frame, shape: Shape, is_dashed: bool) -> None:
     if isinstance(shape, Segment):
         dash_count = max(1, round(shape.length / (2 * _DASH_PX)))
-        _strokes(ink, shape.outline(2 * dash_count), 1)
-        _strokes(ink, shape.ends[:, None] + _MARK_ARMS, 1 if is_dashed else 2)
+        _strokes(ink, shape.outline(2 * dash_count), width_px=1)
+        crosses = shape.ends[:, None] + _MARK_ARMS
+        _strokes(ink, crosses, width_px=1 if is_dashed else 2)
     elif is_dashed:
-        _strokes(ink, shape.outline(_OUTLINE_POINTS), 1)
+        _strokes(ink, shape.outline(_OUTLINE_POINTS), width_px=1)
     else:
         outline = shape.outline(_OUTLINE_POINTS)
-        _strokes(ink, np.stack([outline, np.roll(outline, 1, 0)], 1), 2)
+        sides = np.stack([outline, np.roll(outline, 1, axis=0)], axis=1)
+        _strokes(ink, sides, width_px=2)
 
 
 def caption(result: Result) -> str:
@@ -105,7 +116,19 @@ def _write_caption(ink: Frame, text: str) -> None:
     cv2.putText(ink, text, corner, font, size, 255, 1, cv2.LINE_AA)
 
 
+def _draw_result(ink: Frame, result: Result, to_view: Floats) -> None:
+    """Its calipers, and a ring on each tick of the ruler that gave its scale."""
+    is_dashed = bool(result.candidate or result.forced)
+    for shape in calipers(transformed(result.shapes, to_view)):
+        _draw(ink, shape, is_dashed)
+    ticks = result.origin.pane.ticks if result.origin.pane else ()
+    for tick in ticks:
+        x, y = moved(np.array(tick), to_view).round().astype(int).tolist()
+        cv2.circle(ink, (x, y), _TICK_RING_PX, 255, 1, cv2.LINE_AA)
+
+
 def _lay_on(picture: Frame, ink: Frame, first_level: int) -> None:
+    """Copy what is drawn in `ink`, as the levels of the ramp that starts at `first_level`."""
     np.copyto(picture, ink // (256 // _INK_LEVELS) + first_level, where=ink > 0)
 
 
@@ -119,7 +142,8 @@ def draw_overlay(
 ) -> Frame:
     """Indices into `PALETTE`, with square pixels and a caption below."""
     crop = box.crop(frame)
-    side_px = max(crop.shape[1], crop.shape[0] * aspect)
+    rows, columns = crop.shape
+    side_px = max(columns, rows * aspect)
     zoom = np.clip(side_px, _LEAST_SIDE_PX, _MOST_SIDE_PX) / side_px
     view, to_view = rescaled(crop, zoom, zoom * aspect)
     to_view = chained(affine(1, 1, -box.left, -box.top), to_view)
@@ -133,12 +157,7 @@ def draw_overlay(
         _lay_on(picture, theirs, _GREY_LEVELS + _INK_LEVELS)
     ours = np.zeros_like(picture)
     for result in results:
-        for shape in calipers(transformed(result.shapes, to_view)):
-            _draw(ours[: len(view)], shape, is_dashed=bool(result.candidate or result.forced))
-        ticks = result.origin.pane.ticks if result.origin.pane else ()
-        for tick in ticks:
-            x, y = moved(np.array(tick), to_view).round().astype(int).tolist()
-            cv2.circle(ours[: len(view)], (x, y), _TICK_RING_PX, 255, 1, cv2.LINE_AA)
+        _draw_result(ours[: len(view)], result, to_view)
     _write_caption(ours, "   ".join(filter(None, [note, *map(caption, results)])))
     _lay_on(picture, ours, _GREY_LEVELS)
     return picture
@@ -164,19 +183,15 @@ def overlay_of(
     shown = picture.grey
     if hides_text:
         shown = without_text(shown, box, picture.rgb() if picture.rgb else None)
-    return draw_overlay(
-        shown,
-        box,
-        pane.aspect,
-        [result],
-        operators=[each.shape for each in result.calipers if shows_operator],
-    )
+    operators = [each.shape for each in result.calipers] if shows_operator else []
+    return draw_overlay(shown, box, pane.aspect, [result], operators=operators)
 
 
 def as_png(overlay: Frame) -> bytes:
-    image, encoded = Image.fromarray(overlay), io.BytesIO()
+    image = Image.fromarray(overlay)
+    encoded = io.BytesIO()
     image.putpalette(PALETTE.tobytes())
-    image.save(encoded, "PNG", compress_level=1, compress_type=3)  # Run lengths only: the fastest.
+    image.save(encoded, "PNG", compress_level=1, compress_type=zlib.Z_RLE)  # The fastest.
     return encoded.getvalue()
 
 
@@ -186,5 +201,5 @@ def in_colour(overlay: Frame) -> Frame:
 
 def as_jpeg(overlay: Frame) -> bytes:
     encoded = io.BytesIO()
-    Image.fromarray(in_colour(overlay)).save(encoded, "JPEG", quality=82, subsampling=0)
+    Image.fromarray(in_colour(overlay)).save(encoded, "JPEG", quality=_JPEG_QUALITY, subsampling=0)
     return encoded.getvalue()

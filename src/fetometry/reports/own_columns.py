@@ -26,13 +26,13 @@ class OwnColumns:
     """Those of one heading in several sheets are one column."""
 
     def __init__(self, sheet: Sheet, keeps_text: bool) -> None:
-        places: dict[tuple[str, int], int] = {}
+        places: dict[tuple[str, int], int] = {}  # By heading, and which repeat of that it is.
         self._copied: dict[str, list[_CopiedColumn]] = {}
         for table in sheet.tables:
             repeats = Counter[str]()
             copied = self._copied[table.name] = []
             for column in table.columns:
-                if not _is_repeated_in_table(table, column):
+                if not _is_copied(table, column):
                     continue
                 heading = column.heading or f"column_{column.index + 1}"
                 repeats[heading] += 1
@@ -58,8 +58,8 @@ class OwnColumns:
         return cells
 
 
-def _is_repeated_in_table(table: Table, column: Column) -> bool:
-    """Reported values come out once, as numbers, under names that tell them from ours."""
+def _is_copied(table: Table, column: Column) -> bool:
+    """A column of reported values is copied only if our own `reported_` column loses some of it."""
     if column.role != Role.VALUE:
         return bool(column.heading) or any(table.texts[column.index])
     assert column.meaning

@@ -1,4 +1,8 @@
-"""Reports as PDF, with a comment and a line to sign. Lengths here are in millimetres."""
+"""Reports as PDF, with a comment and a line to sign. Lengths here are in millimetres.
+
+`pages.epw` is the width between the margins. A `room` is the height that must be left on the
+page, or else a new one is started.
+"""
 
 import io
 from collections.abc import Callable, Sequence
@@ -19,18 +23,26 @@ from fetometry.reports.contents import (
 from fetometry.reports.exam_contents import exam_contents
 from fetometry.reports.exam_text import Headline
 from fetometry.reports.growth_plots import Plot
-from fetometry.reports.pdf_pages import ACCENT, INK, MARGIN_MM, MM_PER_PT, SOFT, UNUSUAL, Pages
+from fetometry.reports.looks import ACCENT, ALERT, INK, SOFT, UNUSUAL
+from fetometry.reports.pdf_pages import MARGIN_MM, MM_PER_PT, Pages
 from fetometry.reports.plot_marks import Area, Disc, PlotText, Trace, marks_of
 
 Tile = TypeVar("Tile")
-_BODY_PT, _SMALL_PT = 8.5, 7
-_GAP, _PADDING = 3, 1.2
+_TITLE_PT = 16
+_HEADLINE_PT = 15
+_SUBTITLE_PT = 10
+_BODY_PT = 8.5
+_SMALL_PT = 7
+_GAP = 3
+_PADDING = 1.2
+_ROW_PADDING = 0.4
+_HEADLINE_HEIGHT = 20
 _TILES_ACROSS = 3
 _FIRST_COLUMN = 44
 _VIEW_ASPECT = 1.41
 _HEADLINE_FILL = "#f1f5f8"
 _TONES = {
-    Tone.FINDING: ("#b3261e", "#fdeeed"),
+    Tone.FINDING: (ALERT, "#fdeeed"),
     Tone.CONFLICT: (UNUSUAL, "#fff1e8"),
     Tone.NOTE: ("#c98a00", "#fff8e6"),
     Tone.PLAIN: (SOFT, _HEADLINE_FILL),
@@ -51,15 +63,18 @@ def _heading(pages: Pages, text: str, room_below: float = 12) -> None:
 
 
 def _header(pages: Pages, contents: Contents) -> None:
-    pages.put(contents.title, MARGIN_MM, pages.epw, 16, is_bold=True)
-    pages.put(" · ".join([contents.subtitle, *contents.identity]), MARGIN_MM, pages.epw, 10)
+    pages.put(contents.title, MARGIN_MM, pages.epw, _TITLE_PT, is_bold=True)
+    pages.put(
+        " · ".join([contents.subtitle, *contents.identity]), MARGIN_MM, pages.epw, _SUBTITLE_PT
+    )
     pages.ln(_PADDING)
     pages.rule(ACCENT, 0.5)
     pages.ln(_PADDING)
 
 
 def _alert(pages: Pages, alert: Alert) -> None:
-    is_bold, width = alert.tone == Tone.FINDING, pages.epw - 2 * _GAP
+    is_bold = alert.tone == Tone.FINDING
+    width = pages.epw - 2 * _GAP
     height = pages.height_of(alert.text, width, _BODY_PT, is_bold) + 2 * _PADDING
     pages.make_room(height)
     edge, ground = _TONES[alert.tone]
@@ -79,7 +94,7 @@ def _tiles(
         top = bottom = pages.y
         for place, tile in enumerate(tiles[first : first + _TILES_ACROSS]):
             pages.set_y(top)
-            draw(pages, tile, MARGIN_MM + place * (_tile_width(pages) + _GAP))
+            draw(pages, tile, _tile_left(pages, place))
             bottom = max(bottom, pages.y)
         pages.set_y(bottom + _PADDING)
 
@@ -88,30 +103,37 @@ def _tile_width(pages: Pages) -> float:
     return (pages.epw + _GAP) / _TILES_ACROSS - _GAP
 
 
+def _tile_left(pages: Pages, place: int) -> float:
+    return MARGIN_MM + place * (_tile_width(pages) + _GAP)
+
+
 def _headline(pages: Pages, headline: Headline, x: float) -> None:
-    top, height, inner = pages.y, 20, _tile_width(pages) - 2 * _GAP
-    _fill(pages, _HEADLINE_FILL, x, _tile_width(pages), height)
+    top = pages.y
+    inner = _tile_width(pages) - 2 * _GAP
+    _fill(pages, _HEADLINE_FILL, x, _tile_width(pages), _HEADLINE_HEIGHT)
     pages.ln(_PADDING)
     pages.put(headline.label, x + _GAP, inner, _SMALL_PT + 1, SOFT)
-    pages.put(headline.value, x + _GAP, inner, 15, is_bold=True)
+    pages.put(headline.value, x + _GAP, inner, _HEADLINE_PT, is_bold=True)
     pages.put(headline.detail, x + _GAP, inner, _SMALL_PT, SOFT)
-    pages.set_y(max(pages.y, top + height))
+    pages.set_y(max(pages.y, top + _HEADLINE_HEIGHT))
 
 
 def _table_row(pages: Pages, cells: Sequence[ReportCell]) -> None:
     width = (pages.epw - _FIRST_COLUMN) / max(len(cells) - 1, 1)
     pages.make_room(3 * pages.line_mm(_BODY_PT))
-    top = bottom = pages.y + 0.4
+    top = bottom = pages.y + _ROW_PADDING
     for place, cell in enumerate(cells):
-        x = MARGIN_MM + _FIRST_COLUMN + (place - 1) * width + _PADDING
-        left, room = (x, width - _PADDING) if place else (MARGIN_MM, _FIRST_COLUMN)
-        align = "R" if place else "L"
+        is_label = place == 0
+        value_left = MARGIN_MM + _FIRST_COLUMN + (place - 1) * width + _PADDING
+        left = MARGIN_MM if is_label else value_left
+        room = _FIRST_COLUMN if is_label else width - _PADDING
+        align = "L" if is_label else "R"
         colour = UNUSUAL if cell.is_flagged else INK
         pages.set_y(top)
         pages.put(cell.text, left, room, _BODY_PT, colour, is_bold=cell.is_flagged, align=align)
         pages.put(cell.aside, left, room, _SMALL_PT, SOFT, align=align)
         bottom = max(bottom, pages.y)
-    pages.set_y(bottom + 0.4)
+    pages.set_y(bottom + _ROW_PADDING)
     pages.rule()
 
 
@@ -124,10 +146,12 @@ def _table(pages: Pages, table: ReportTable) -> None:
 
 def _plot(pages: Pages, plot: Plot, left: float) -> None:
     pages.put(plot.title, left, _tile_width(pages), _SMALL_PT + 1)
-    top, zoom = pages.y, _tile_width(pages) / plot_marks.WIDTH
+    top = pages.y
+    zoom = _tile_width(pages) / plot_marks.WIDTH
 
     def at(spot: tuple[float, float]) -> tuple[float, float]:
-        return left + spot[0] * zoom, top + spot[1] * zoom
+        x, y = spot
+        return left + x * zoom, top + y * zoom
 
     for mark in marks_of(plot):
         pages.set_fill_color(mark.colour)
@@ -165,7 +189,7 @@ def _sign_off(pages: Pages, comment: str) -> None:
     pages.ln(10 if comment else 14)
     top = pages.y
     for place, label in enumerate(("Name", "Signature", "Date")):
-        x = MARGIN_MM + place * (_tile_width(pages) + _GAP)
+        x = _tile_left(pages, place)
         pages.set_y(top)
         _fill(pages, INK, x, _tile_width(pages), 0.2)
         pages.ln(_PADDING)
@@ -176,7 +200,7 @@ def _findings(pages: Pages, contents: Contents) -> None:
     _header(pages, contents)
     for alert in contents.alerts:
         _alert(pages, alert)
-    _tiles(pages, contents.headlines, 24, _headline)
+    _tiles(pages, contents.headlines, room=24, draw=_headline)
     for note in contents.notes:
         _alert(pages, note)
     for table in contents.tables:
@@ -189,11 +213,11 @@ def _findings(pages: Pages, contents: Contents) -> None:
 def _evidence(pages: Pages, contents: Contents) -> None:
     if contents.plots:
         _heading(pages, "Charts", room_below=50)
-        _tiles(pages, contents.plots, 46, _plot)
+        _tiles(pages, contents.plots, room=46, draw=_plot)
         pages.put(plot_marks.LEGEND, MARGIN_MM, pages.epw, _SMALL_PT, SOFT)
     if contents.views:
         _heading(pages, "Views", room_below=80)
-        _tiles(pages, contents.views, 76, _view)
+        _tiles(pages, contents.views, room=76, draw=_view)
     for heading, items in contents.lists:
         _heading(pages, heading)
         pages.put("\n".join(items), MARGIN_MM, pages.epw, _SMALL_PT, SOFT)

@@ -2,26 +2,21 @@
 
 from collections.abc import Iterator, Set
 from functools import cache
-from importlib.metadata import distribution
 from itertools import chain
 from pathlib import Path
 
 import uharfbuzz as hb
 
+from fetometry.reports.looks import general_font
+
 _OWN_FONTS = Path(__file__).with_name("fonts")
-_DEJAVU_SANS = "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
+
 _OUTLINE_TABLES = {"glyf", "CFF "}
 JOINERS = "\N{ZERO WIDTH NON-JOINER}\N{ZERO WIDTH JOINER}"
 _FOR_SHAPING = set(map(ord, f"{JOINERS} \N{DOTTED CIRCLE}"))
 """Shaping a script needs these in its font, even if the text has none."""
 _MOST_OF_ONE_SCRIPT = 2000
 """A font with no more characters is kept whole: shaping splits some vowels into other letters."""
-
-
-@cache
-def _general_font() -> Path:
-    """Matplotlib's. Importing that would only take time and memory."""
-    return Path(str(distribution("matplotlib").locate_file(_DEJAVU_SANS)))
 
 
 def _system_fonts() -> Iterator[Path]:
@@ -38,7 +33,8 @@ def _face(path: Path) -> hb.Face:
 @cache
 def _covered(path: Path) -> frozenset[int]:
     face = _face(path)
-    return frozenset(() if _OUTLINE_TABLES.isdisjoint(face.table_tags) else face.unicodes)
+    has_outlines = not _OUTLINE_TABLES.isdisjoint(face.table_tags)  # A PDF takes no bitmap font.
+    return frozenset(face.unicodes) if has_outlines else frozenset()
 
 
 def _subset(path: Path, code_points: Set[int]) -> bytes:
@@ -51,7 +47,7 @@ def _subset(path: Path, code_points: Set[int]) -> bytes:
 
 def _font_of_each(code_points: set[int]) -> dict[Path, set[int]]:
     """A script's own font is preferred, since letters from two fonts would not join up."""
-    general = _general_font()
+    general = general_font()
     found = {general: code_points & _FOR_SHAPING}
     missing = code_points - _FOR_SHAPING
     for path in chain(sorted(_OWN_FONTS.glob("*.?tf")), [general], _system_fonts()):
@@ -73,10 +69,11 @@ def fonts_for(text: str) -> tuple[list[bytes], set[str]]:
     found = _font_of_each(wanted)
     fonts = []
     for path, code_points in found.items():
-        if path == _general_font():
+        if path == general_font():
             fonts.append(_subset(path, code_points))
         elif len(_covered(path)) <= _MOST_OF_ONE_SCRIPT:
             fonts.append(_subset(path, _covered(path)))
         else:
             fonts.append(_subset(path, code_points | _FOR_SHAPING))
-    return fonts, set(map(chr, wanted.difference(*found.values())))
+    missing = wanted.difference(*found.values())
+    return fonts, set(map(chr, missing))

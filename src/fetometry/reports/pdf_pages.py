@@ -8,12 +8,15 @@ from pathlib import Path
 from fpdf import FPDF
 
 from fetometry.model.vocabulary import RESEARCH_NOTICE, VERSION
+from fetometry.reports.looks import INK, RULE, SOFT
 from fetometry.reports.pdf_fonts import JOINERS, fonts_for
 
-INK, SOFT, ACCENT, RULE, UNUSUAL = "#17212b", "#5b6672", "#14587a", "#d9dfe5", "#c2410c"
-MARGIN_MM, MM_PER_PT = 14, 25.4 / 72
+MARGIN_MM = 14
+MM_PER_PT = 25.4 / 72
 _LINE_HEIGHT = 1.3
 _FOOTER_MM = 10
+_FOOTER_PT = 7
+_FOOTER_GAP_MM = 4
 _CONTROL_CODES = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _BUILT_IN_FONT, _BUILT_IN_ENCODING = "helvetica", "cp1252"
 
@@ -36,6 +39,7 @@ class Pages(FPDF):
         self.alias_nb_pages("")  # Otherwise "{nb}" in a comment would become a number.
         self.footer_identity = ""
         self._families: dict[str, tuple[list[str], set[str]]] = {}
+        """For each text: the fonts that show it, and its characters that none has."""
         self._font_folder: tempfile.TemporaryDirectory[str] | None = None
         self._last_fallback: str | None = None
 
@@ -83,11 +87,15 @@ class Pages(FPDF):
         # A character that no font has is spelled out, so that no name is silently changed.
         return "".join(f"[U+{ord(each):04X}]" if each in missing else each for each in text)
 
+    def _is_one_line(self, text: str, width_mm: float) -> bool:
+        return "\n" not in text and self.get_string_width(text) < width_mm
+
     def height_of(self, text: str, width_mm: float, size_pt: float, is_bold: bool = False) -> float:
         if not text:
             return 0
-        text, line_mm = self.styled(text, size_pt, is_bold=is_bold), self.line_mm(size_pt)
-        if "\n" not in text and self.get_string_width(text) < width_mm:
+        text = self.styled(text, size_pt, is_bold=is_bold)
+        line_mm = self.line_mm(size_pt)
+        if self._is_one_line(text, width_mm):
             return line_mm
         lines = self.multi_cell(width_mm, line_mm, text, align="L", dry_run=True, output="LINES")
         assert isinstance(lines, list)
@@ -108,13 +116,12 @@ class Pages(FPDF):
         is_bold: bool = False,
         align: str = "L",
     ) -> None:
-        """At the present height, which it moves down."""
+        """Write text at the page's present height, and move that down past it."""
         if not text:
             return
         text = self.styled(text, size_pt, colour, is_bold)
         self.set_x(x_mm)
-        is_one_line = "\n" not in text and self.get_string_width(text) < width_mm
-        write = self.cell if is_one_line else self.multi_cell
+        write = self.cell if self._is_one_line(text, width_mm) else self.multi_cell
         write(width_mm, self.line_mm(size_pt), text, align=align, new_x="LMARGIN", new_y="NEXT")
 
     def make_room(self, height_mm: float) -> None:
@@ -131,7 +138,9 @@ class Pages(FPDF):
         with self.local_context():
             shaping, fallbacks = self.text_shaping, list(self._fallback_font_ids)
             self.set_y(-_FOOTER_MM)
-            self.put(f"{RESEARCH_NOTICE} Page {self.page}.", MARGIN_MM, self.epw, 7, SOFT)
+            self.put(f"{RESEARCH_NOTICE} Page {self.page}.", MARGIN_MM, self.epw, _FOOTER_PT, SOFT)
             self.set_y(-_FOOTER_MM)
-            self.put(self.footer_identity, self.w / 2 + 4, self.epw / 2 - 4, 7, SOFT, align="R")
+            left_mm = self.w / 2 + _FOOTER_GAP_MM
+            width_mm = self.epw / 2 - _FOOTER_GAP_MM
+            self.put(self.footer_identity, left_mm, width_mm, _FOOTER_PT, SOFT, align="R")
             self.text_shaping, self._fallback_font_ids = shaping, fallbacks

@@ -9,7 +9,7 @@ from fetometry.reports import exam_text
 from fetometry.reports.contents import Alert, Contents, ReportCell, ReportTable, Tone
 from fetometry.reports.exam_contents import alerts_of
 from fetometry.reports.exam_text import Headline, Line, day_text
-from fetometry.reports.growth_plots import growth_plots
+from fetometry.reports.growth_plots import growth_plots, last_scan_date
 from fetometry.reports.restriction_text import VERDICTS, is_restricted, restriction_text
 
 _MAIN_TABLES = {
@@ -25,10 +25,16 @@ _COLUMNS_ON_A_PHONE = 4
 
 def last_visit(exams: Sequence[Exam]) -> list[Exam]:
     """An exam for each of its fetuses."""
-    last_day = max(filter(None, (exam.scan_date for exam in exams)), default=None)
+    last_day = last_scan_date(exams)
     if last_day is None:
         return list({exam.fetus: exam for exam in exams}.values())
     return [exam for exam in exams if exam.scan_date == last_day]
+
+
+def earlier_visits(exams: Sequence[Exam]) -> list[Exam]:
+    """The exams that are not of the last visit."""
+    last = last_visit(exams)
+    return [exam for exam in exams if all(exam is not each for each in last)]
 
 
 def visit_name(exam: Exam) -> str:
@@ -70,11 +76,14 @@ def _value_cell(exam: Exam, line: Line | None, changed_formula: str) -> ReportCe
 
 def _heading(name: str) -> str:
     """Short enough for four across a phone."""
-    return "Weight" if name == "EFW" else name[0].upper() + QUANTITIES[name].label[1:]
+    if name == "EFW":
+        return "Weight"
+    label = QUANTITIES[name].label
+    return label[:1].upper() + label[1:]
 
 
-def _tables(exams: Sequence[Exam]) -> Iterator[ReportTable]:
-    lines = [{line.name: line for line in exam_text.lines(exam)} for exam in exams]
+def _table_columns(lines: list[dict[str, Line]]) -> list[tuple[str, tuple[str, ...]]]:
+    """Each table's title and quantities: the main tables, then what else any visit has."""
     shown = {
         name
         for own in lines
@@ -87,8 +96,13 @@ def _tables(exams: Sequence[Exam]) -> Iterator[ReportTable]:
     for first in range(0, len(further), _COLUMNS_ON_A_PHONE):
         title = "" if first else "Other findings"
         groups.append((title, further[first : first + _COLUMNS_ON_A_PHONE]))
+    return groups
+
+
+def _tables(exams: Sequence[Exam]) -> Iterator[ReportTable]:
+    lines = [{line.name: line for line in exam_text.lines(exam)} for exam in exams]
     visits = list(zip(exams, lines, _changed_formulas(exams), strict=True))
-    for title, names in groups:
+    for title, names in _table_columns(lines):
         rows = [
             [_visit_cell(exam), *(_value_cell(exam, own.get(name), formula) for name in names)]
             for exam, own, formula in visits
@@ -134,9 +148,8 @@ def pregnancy_contents(
         for exam in last
         if restriction_text(exam) and not is_restricted(exam)
     ]
-    for exam in reversed(exams):
-        is_earlier = all(exam is not each for each in last)
-        if is_earlier and (findings := _earlier_findings(exam)):
+    for exam in reversed(earlier_visits(exams)):
+        if findings := _earlier_findings(exam):
             notes.append(Alert(Tone.NOTE, f"{visit_name(exam)}: {findings}"))
     lists = [("Notes on the visits", visit_notes), ("Methods", methods)]
     return Contents(

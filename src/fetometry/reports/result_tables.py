@@ -38,6 +38,7 @@ _FORCED_LENGTH_COLUMNS = [f"forced_{name}_{unit}" for unit in ("mm", "px") for n
 FORCED_COLUMNS = ("forced_plane", *_FORCED_LENGTH_COLUMNS, *(f"forced_{name}" for name in RATIOS))
 """Only a run with guesses has these. A guess never stands in a measurement's own column."""
 _SOURCE_WIDTH = 34
+_PLANE_WIDTH = 8
 
 
 def csv_cells(result: Result) -> dict[str, object]:
@@ -87,7 +88,25 @@ def headline_values(result: Result | Candidate, interval: bool = True) -> list[s
     return [f"{name.replace('_', ' ')} {values[name].text(interval)}" for name in names]
 
 
-TERMINAL_HEADER = f"{'Scan':{_SOURCE_WIDTH}}  {'Plane':8} Result"
+TERMINAL_HEADER = f"{'Scan':{_SOURCE_WIDTH}}  {'Plane':{_PLANE_WIDTH}} Result"
+
+
+def _outcome_text(result: Result) -> str:
+    if result.reason:
+        refusal = f"{result.status} ({result.reason}): {result.message}"
+        if not result.forced:
+            return refusal
+        guess = "   ".join([result.forced.plane, *headline_values(result.forced)])
+        indent = f"{'':{_SOURCE_WIDTH}}  {'':{_PLANE_WIDTH}}"
+        return f"{refusal}\n{indent} forced guess, not to be trusted: {guess}"
+    values = "   ".join(headline_values(result))
+    if remark := result.review or WEAKNESSES.get(result.rank):
+        return f"{values}   ({remark})"
+    is_only_located = all(name.endswith("_radius") for name in result.measurements)
+    if is_only_located:
+        x, y = next(iter(result.shapes.values())).centre
+        return f"{values}   centre ({x:.0f}, {y:.0f})"
+    return values
 
 
 def terminal_row(result: Result) -> str:
@@ -98,16 +117,5 @@ def terminal_row(result: Result) -> str:
         source += f" pane {result.pane}"
     if len(source) > _SOURCE_WIDTH:
         source = f"{source}\n{'':{_SOURCE_WIDTH}}"
-    outcome = "   ".join(headline_values(result))
-    if result.reason:
-        outcome = f"{result.status} ({result.reason}): {result.message}"
-        if result.forced:
-            guess = "   ".join([result.forced.plane, *headline_values(result.forced)])
-            outcome += f"\n{'':{_SOURCE_WIDTH}}  {'':8} forced guess, not to be trusted: {guess}"
-    elif result.review:
-        outcome += f"   ({result.review})"
-    elif weakness := WEAKNESSES.get(result.rank):
-        outcome += f"   ({weakness})"
-    elif all(name.endswith("_radius") for name in result.measurements):
-        outcome += "   centre ({:.0f}, {:.0f})".format(*next(iter(result.shapes.values())).centre)
-    return f"{source:{_SOURCE_WIDTH}}  {result.plane or '-':8} {outcome}"
+    plane = result.plane or "-"
+    return f"{source:{_SOURCE_WIDTH}}  {plane:{_PLANE_WIDTH}} {_outcome_text(result)}"

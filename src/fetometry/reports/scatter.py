@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 36, 352, 8, 186
+_MOST_TICK_GAPS = 6
+_PADDING_SHARE = 0.06
 Range = tuple[float, float]
 
 
@@ -25,14 +27,15 @@ class Scatter:
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    rough = (high - low) / 6
+    """Round numbers within a range."""
+    rough = (high - low) / _MOST_TICK_GAPS
     decade = 10 ** math.floor(math.log10(rough))
     step = next(factor * decade for factor in (1, 2, 5, 10) if factor * decade >= rough)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
 
 
 def padded(values: Sequence[float], least: float = 1) -> Range:
-    room = max(least, 0.06 * (max(values) - min(values)))
+    room = max(least, _PADDING_SHARE * (max(values) - min(values)))
     return min(values) - room, max(values) + room
 
 
@@ -62,11 +65,11 @@ def scatter(
     is_within = (down >= lowest) & (down <= highest)
     x_ticks = x_ticks or [(tick, f"{tick:g}") for tick in _ticks(*x_range)]
     return Scatter(
-        title,
-        x_label,
-        path(is_within),
-        path(~is_within),
-        [(float(x(at)), text) for at, text in x_ticks],
-        [(float(y(tick)), f"{tick:g}") for tick in _ticks(*y_range)],
-        [(float(y(level)), place > 0) for place, level in enumerate(levels)],
+        title=title,
+        x_label=x_label,
+        dots=path(is_within),
+        strays=path(~is_within),
+        x_ticks=[(float(x(at)), text) for at, text in x_ticks],
+        y_ticks=[(float(y(tick)), f"{tick:g}") for tick in _ticks(*y_range)],
+        levels=[(float(y(level)), place > 0) for place, level in enumerate(levels)],
     )

@@ -12,6 +12,7 @@ import msgspec
 from fetometry.tables import as_text_cell
 
 _ROWS_AT_ONCE = 500
+_COLUMN_CHARACTERS = 13
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
@@ -39,7 +40,10 @@ def _field(cell: object) -> str:
     if cell is None:
         return ""
     text = as_text_cell(cell) if isinstance(cell, str) else str(cell)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    if not _NEEDS_QUOTES.search(text):
+        return text
+    escaped = text.replace('"', '""')
+    return f'"{escaped}"'
 
 
 def _fields(column: Sequence[object]) -> Iterable[str]:
@@ -49,9 +53,11 @@ def _fields(column: Sequence[object]) -> Iterable[str]:
         return repeat("", len(column))
     if kinds == {float}:
         # The JSON encoder writes the same digits as `repr`, many times faster.
-        return msgspec.json.encode(column).decode().strip("[]").replace("null", "").split(",")
+        numbers = msgspec.json.encode(column).decode().strip("[]")
+        return numbers.replace("null", "").split(",")
     if len(kinds) == 1 and issubclass(kinds.pop(), str | int | date):
-        return map({cell: _field(cell) for cell in set(column)}.__getitem__, column)
+        field_of = {cell: _field(cell) for cell in set(column)}
+        return map(field_of.__getitem__, column)
     return map(_field, column)
 
 
@@ -80,7 +86,7 @@ def _workbook(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes
         sheet = workbook.add_worksheet()
         as_day = workbook.add_format({"num_format": "yyyy-mm-dd"})
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(columns) - 1, 13)
+        sheet.set_column(0, len(columns) - 1, _COLUMN_CHARACTERS)
         for number, cells in enumerate(chain([columns], rows)):
             for column, cell in enumerate(cells):
                 if not isinstance(cell, int | float | date | None):
@@ -95,7 +101,8 @@ def table_bytes(
 ) -> bytes:
     if suffix.lower() == ".xlsx":
         return _workbook(columns, rows)
-    remaining, parts = iter(rows), [encoded(csv_header(columns))]
+    parts = [encoded(csv_header(columns))]
+    remaining = iter(rows)
     while lines := _csv_lines(islice(remaining, _ROWS_AT_ONCE)):
         parts.append(encoded(lines))
     return b"".join(parts)

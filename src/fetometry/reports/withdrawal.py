@@ -11,12 +11,12 @@ from pydicom.sr.codedict import codes
 
 from fetometry.reports import identity
 from fetometry.reports.dicom_objects import make_new_instance
+from fetometry.reports.looks import ALERT
 from fetometry.reports.sr_items import CONTAINS, container
 
 _PICTURE_PX = (1050, 180)
 _MARGIN_PX = 24
 _FONT_PX, _FONT_PT = 28, 14
-_ALERT = "#b3261e"
 
 
 def _lines(report: Dataset) -> list[str]:
@@ -54,7 +54,7 @@ def withdrawal_picture(earlier_report: bytes) -> np.ndarray:
     ImageDraw.Draw(picture).multiline_text(
         (_MARGIN_PX, _MARGIN_PX),
         "\n".join(_lines(dcmread(io.BytesIO(earlier_report)))),
-        _ALERT,
+        ALERT,
         ImageFont.load_default(_FONT_PX),
         spacing=_FONT_PX // 2,
     )
@@ -68,5 +68,5 @@ def withdrawal_pdf(earlier_report: bytes) -> bytes:
     pages = Pages("Withdrawn")
     pages.add_page()
     text = "\n".join(_lines(dcmread(io.BytesIO(earlier_report))))
-    pages.put(text, MARGIN_MM, pages.epw, _FONT_PT, _ALERT)
+    pages.put(text, MARGIN_MM, pages.epw, _FONT_PT, ALERT)
     return pages.finished()
