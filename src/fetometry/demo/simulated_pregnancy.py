@@ -7,22 +7,31 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
-import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from pydicom import uid
 
 from fetometry.demo.phantom_dicom import marked_as_simulated, phantom_dataset
 from fetometry.demo.simulated_cohort import SimulatedLength
 from fetometry.model.geometry import Frame
+from fetometry.model.units import DAYS_PER_WEEK
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.parallel import thread_map
+from fetometry.reports.looks import picture_font
 
 _NAME = "restricted"
 _LMP = date(2026, 1, 12)
 _SCREEN_PX = (800, 600)
-_TEXT_AT_PX, _TEXT_PX, _TEXT_GREY = (540, 90), 20, 255
-_BASELINE_PX, _PEAK_PX, _BEAT_PX = 540, 190, 150
+_TEXT_AT_PX = (540, 90)
+_TEXT_PX = 20
+_TEXT_GREY = 255
+# The Doppler trace.
+_BASELINE_PX = 540
+_PEAK_PX = 190
+_BEAT_PX = 150
+_TRACE_MARGIN_PX = 40
+_TRACE_GREY = 130
+_DIASTOLIC_SHARE = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,22 +66,28 @@ _VISITS = (
 )
 
 
+def _draw_trace(draw: ImageDraw.ImageDraw) -> None:
+    width_px, _ = _SCREEN_PX
+    for x in range(_TRACE_MARGIN_PX, width_px - _TRACE_MARGIN_PX):
+        phase = x % _BEAT_PX / _BEAT_PX
+        pulse = np.sin(np.pi * phase**0.6) ** 2  # The power makes it rise faster than it falls.
+        height_px = _PEAK_PX * (_DIASTOLIC_SHARE + (1 - _DIASTOLIC_SHARE) * pulse)
+        draw.line([(x, _BASELINE_PX), (x, _BASELINE_PX - height_px)], _TRACE_GREY)
+
+
 def _screen(lines: tuple[str, ...], has_trace: bool) -> Frame:
     picture = Image.new("L", _SCREEN_PX)
     draw = ImageDraw.Draw(picture)
     if has_trace:
-        for x in range(40, _SCREEN_PX[0] - 40):
-            height = _PEAK_PX * (0.3 + 0.7 * np.sin(np.pi * (x % _BEAT_PX / _BEAT_PX) ** 0.6) ** 2)
-            draw.line([(x, _BASELINE_PX), (x, _BASELINE_PX - height)], 130)
-    font_file = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
-    font = ImageFont.truetype(font_file, _TEXT_PX)
+        _draw_trace(draw)
+    font = picture_font(_TEXT_PX)
     draw.multiline_text(_TEXT_AT_PX, "\n".join(lines), _TEXT_GREY, font, spacing=_TEXT_PX // 2)
     return marked_as_simulated(np.asarray(picture))
 
 
 def _write_visit(folder: Path, visit: _SimulatedVisit) -> None:
     day = _LMP + timedelta(visit.age_days)
-    folder = folder / f"week-{visit.age_days // 7}"
+    folder = folder / f"week-{visit.age_days // DAYS_PER_WEEK}"
     folder.mkdir(parents=True, exist_ok=True)
     study_uid = uid.generate_uid(entropy_srcs=[_NAME, str(day)])
     for name, lines in visit.screens.items():
@@ -82,7 +97,7 @@ def _write_visit(folder: Path, visit: _SimulatedVisit) -> None:
         dataset.PatientID, dataset.LastMenstrualDate = f"PHANTOM-{_NAME}", _LMP
         dataset.save_as(folder / f"{name}.dcm", enforce_file_format=True)
     for name, centile in zip(("HC", "AC", "FL"), visit.centiles or (), strict=False):
-        mm = float(size_at_centile(name, centile, visit.age_days / 7))
+        mm = float(size_at_centile(name, centile, visit.age_days / DAYS_PER_WEEK))
         SimulatedLength(folder / f"{name}.dcm", name, mm, _NAME, day).write()
 
 
