@@ -42,7 +42,7 @@ def sabotage(tmp_path, monkeypatch):
     ("module", "function", "error"),
     [
         ("measuring.sources", "read_scan_or_report", "EOFError"),
-        ("scans.images", "to_picture", "KeyError"),
+        ("scans.plain_png", "to_picture", "KeyError"),
     ],
 )
 def test_a_bug_in_a_worker_costs_one_file_and_names_its_place(
@@ -59,7 +59,7 @@ def test_a_bug_in_a_worker_costs_one_file_and_names_its_place(
 
 def test_a_bug_as_a_worker_starts_is_ours_too(scans, sabotage):
     sabotage("measuring.sources", "engine_for")
-    with pytest.raises(InternalError, match=r"KeyError at fetometry/batch/worker\.py:\d+"):
+    with pytest.raises(InternalError, match=r"KeyError at fetometry/batch/answering\.py:\d+"):
         list(measure_many(scans, workers=1))
 
 

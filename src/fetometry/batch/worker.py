@@ -4,27 +4,21 @@ It reads a pickled Job with a thread count and then lists of Tasks from its pare
 a pickled reply for each.
 """
 
+import gc
 import os
 import pickle
 import sys
+import threading
 import time
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
-import cv2
-
-from fetometry.batch.job import HEARTBEAT, Job, Task
-from fetometry.measuring.sources import Measurer, engine_for
-from fetometry.model import scan_notices
+from fetometry.batch.job import HEARTBEAT, Job
 from fetometry.model.bugs import InternalError, describe_bug
-from fetometry.model.errors import NoMeasurement, UsageError
-from fetometry.model.vocabulary import Reason
-from fetometry.parallel import THREADS_VARIABLE
-from fetometry.results import Result
-from fetometry.scans.origin import Origin
+from fetometry.model.errors import UsageError
+from fetometry.model.vocabulary import EngineName
 
 _HEARTBEAT_S = 0.25
 _BACKGROUND_NICENESS = 10
@@ -32,6 +26,8 @@ _BACKGROUND_NICENESS = 10
 _TRIES_TO_YIELD, _PAUSE_BETWEEN_TRIES_S = 20, 0.1
 """Linux takes one change of a group's priority from users in that time."""
 _STDOUT, _STDERR = 1, 2
+_UNWANTED_LIBRARIES = ("requests", "tqdm")
+"""pydicom imports these if they are installed, slowly, and only to download its sample files."""
 
 
 class _Parent:
@@ -56,28 +52,6 @@ class _Parent:
             self.reply(HEARTBEAT)
 
 
-def _measurer(job: Job) -> Measurer:
-    if job.decisions is None:
-        return Measurer(job.settings)
-    from fetometry.decisions.store import DecisionStore
-
-    return Measurer(job.settings, DecisionStore(job.decisions))
-
-
-def _results(
-    measurer: Measurer, job: Job, task: Task, on_progress: Callable[[], None]
-) -> list[Result]:
-    if job.overlays:
-        from fetometry.batch.overlay_files import results_with_overlays
-
-        results = results_with_overlays(measurer, job, task, on_progress)
-    else:
-        results = measurer.results(task.path, task.scale, task.source, lambda *_: on_progress())
-    if job.keeps_origins:
-        return results
-    return [replace(result, origin=Origin()) for result in results]
-
-
 def _yield_the_processor() -> None:
     if hasattr(os, "nice"):
         os.nice(_BACKGROUND_NICENESS)
@@ -89,27 +63,47 @@ def _yield_the_processor() -> None:
             time.sleep(_PAUSE_BETWEEN_TRIES_S)
 
 
-def _answer(parent: _Parent, measurer: Measurer, job: Job, task: Task) -> None:
-    try:
-        parent.reply(_results(measurer, job, task, parent.heartbeat))
-    except (UsageError, OSError):
-        raise  # Such as a full disk, which every other file would meet too.
-    except MemoryError:
-        parent.reply(NoMeasurement(Reason.CRASHED, scan_notices.OUT_OF_MEMORY()))
-    except Exception as error:
-        parent.reply(NoMeasurement(Reason.INTERNAL_ERROR, describe_bug(error)))
+def _import_default_engine() -> None:
+    import cv2
+
+    cv2.setNumThreads(0)
+    import_module("fetometry.engines.net.engine")
+
+
+def _start_loading_model(job: Job) -> None:
+    """ONNX Runtime prepares a model without the interpreter lock, so imports can go on beside it.
+
+    Any other model's loading has imports of its own, which are not safe beside ours.
+    """
+    from fetometry.engines.loading import load_engine
+
+    settings = job.settings
+
+    def load() -> None:
+        with suppress(Exception):  # It is raised again when the engine is first asked for.
+            load_engine(settings.engine, settings.model, settings.radius_px)
+
+    if settings.engine in (None, EngineName.NET) and settings.model is None:
+        threading.Thread(target=load).start()
 
 
 def _serve(parent: _Parent) -> None:
+    _import_default_engine()  # The parent may still be reading its arguments.
     job, threads = parent.request()
+    _start_loading_model(job)
+    from fetometry.batch.answering import Answerer
+    from fetometry.parallel import THREADS_VARIABLE
+
     os.environ[THREADS_VARIABLE] = str(threads)
-    measurer = _measurer(job)
-    parent.reply(engine_for(job.settings).model_id)
+    answerer = Answerer(job, parent.heartbeat)
+    gc.freeze()  # All that is loaded by now stays for good.
+    gc.enable()
+    parent.reply(answerer.model_id)
     os.dup2(_STDOUT, _STDERR)  # From here on, a library's complaints could quote a header.
     must_yield = job.is_background
     while True:
         for task in parent.request():
-            _answer(parent, measurer, job, task)
+            answerer.answer(task, parent.reply)
             # Not before the first file, which loads code and which the user is waiting for.
             if must_yield:
                 _yield_the_processor()
@@ -119,7 +113,9 @@ def _serve(parent: _Parent) -> None:
 def main() -> None:
     # Libraries' warnings can quote a header, and with it a patient's name.
     warnings.simplefilter("ignore")
-    cv2.setNumThreads(0)
+    gc.disable()  # Until it has started, since imports leave next to no garbage.
+    for name in _UNWANTED_LIBRARIES:
+        sys.modules[name] = None  # type: ignore[assignment]
     parent = _Parent()
     try:
         _serve(parent)

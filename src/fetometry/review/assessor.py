@@ -116,7 +116,8 @@ class Assessor:
         _check_is_an_exam(group)
         if by_sheet := self._by_sheet(group, chart):
             return by_sheet
-        exams = assess_groups([group], self._stated_for(group), replace(self.options, chart=chart))
+        options = replace(self.options, chosen_chart=chart)
+        exams = assess_groups([group], self._stated_for(group), options)
         return exams, exams
 
     def assessed_each(self, groups: Sequence[Group]) -> list[list[Exam]]:

@@ -28,9 +28,6 @@ _SQUARE_TOLERANCE = 0.005
 """Resolutions that differ by less than this share were only rounded."""
 _TWELVE_BIT_FRAME = re.compile(rb"\xff[\xc1\xc2]\0[\x0b\x11]\x0c")
 _JPEG_HEADER_BYTES = 200_000
-_KORNIA_MODES = {"L": "mono", "RGB": "rgb", "RGBA": "rgba"}
-"""By the mode in which Pillow finds a PNG's pixels stored. These have 8 bits to a channel."""
-_KEYS_THAT_CHANGE_PIXELS = {"transparency", "exif", "Raw profile type exif", "XML:com.adobe.xmp"}
 
 
 def _open(file: BinaryIO, kind: FileFormat) -> Image.Image:
@@ -85,22 +82,6 @@ def _page(image: Image.Image, file: BinaryIO, page: int) -> Picture:
     if has_16_bits and image.mode in ("RGB", "RGBA"):
         return _deep_colour_page(file, page)
     return _upright_picture(image)
-
-
-def _plain_png(image: Image.Image, file: BinaryIO) -> Picture | None:
-    """The commonest export, which Kornia decodes twice as fast. None if Pillow is needed."""
-    tiles = getattr(image, "tile", ())
-    mode = _KORNIA_MODES.get(tiles[0].args) if tiles else None
-    if mode is None or image.info.keys() & _KEYS_THAT_CHANGE_PIXELS:
-        return None
-    file.seek(0)
-    content = file.read()
-    if b"eXIf" in content:  # It may follow the pixels, where Pillow has not looked yet.
-        return None
-    from kornia_rs import io as kornia
-
-    pixels = kornia.decode_image_png_u8(content, (image.height, image.width), mode)
-    return to_picture(pixels[..., 0] if image.mode == "L" else pixels)
 
 
 def _pixel_aspect(image: Image.Image, exif: Image.Exif) -> float:
@@ -171,9 +152,6 @@ def read_image(source: str, opener: Opener, kind: FileFormat) -> Scan:
             # The aspect comes first, since a TIFF forgets its orientation as it loads.
             aspect = _pixel_aspect(image, image.getexif())
             picture = _page(image, file, pages[0])
-        elif len(pages) == 1 and (plain := _plain_png(image, file)):
-            picture = plain
-            aspect = _pixel_aspect(image, Image.Exif())
         else:
             # The picture comes first, since asking a PNG for its EXIF loads it with 8 bits.
             picture = _page(image, file, pages[0])

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING, BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import Image
 
 from fetometry.model.errors import NoMeasurement, UsageError, not_an_image
 from fetometry.model.vocabulary import Reason
@@ -16,12 +15,12 @@ from fetometry.scans.damage import decoding
 from fetometry.scans.files import opener_of
 from fetometry.scans.formats import HEAD_BYTES, KRETZ_VOLUME, ZIP_START, FileFormat, format_of
 from fetometry.scans.grey import to_picture
-from fetometry.scans.images import read_image, read_open_image
 from fetometry.scans.scan import Scan, still
 from fetometry.scans.spooling import Opener, SpooledBytes, chunks_of
 from fetometry.scans.stacks import checked_frame, is_stack, read_stack
 
 if TYPE_CHECKING:
+    from PIL import Image
     from pydicom import Dataset
 
 Source: TypeAlias = (
@@ -50,7 +49,15 @@ def read_encoded(name: str, opener: Opener) -> Scan:
         return read_video(name, opener)
     if kind == FileFormat.KRETZ:
         raise NoMeasurement(Reason.UNSUPPORTED_ENCODING, KRETZ_VOLUME)
+    if kind == FileFormat.PNG:
+        from fetometry.scans.plain_png import plain_picture
+
+        with opener() as file, decoding("image"):
+            if picture := plain_picture(file):
+                return still(name, picture)
     if kind is not None:
+        from fetometry.scans.images import read_image
+
         return read_image(name, opener, kind)
     if not head:
         raise NoMeasurement(Reason.CORRUPT, "The file is empty. Copy or export it again.")
@@ -109,7 +116,10 @@ def read_scan_or_report(source: Source, name: str | None = None) -> Scan:
         return still(name, to_picture(checked_frame(source)))
     if isinstance(source, np.ndarray | list | tuple):
         return read_stack(name, source)
-    if isinstance(source, Image.Image):
+    # Only a caller who has imported one of these libraries can hold its objects.
+    if "PIL.Image" in sys.modules and isinstance(source, sys.modules["PIL.Image"].Image):
+        from fetometry.scans.images import read_open_image
+
         return read_open_image(name, source)
     if "pydicom" in sys.modules and isinstance(source, sys.modules["pydicom"].Dataset):
         from fetometry.scans.dicom import read_dataset

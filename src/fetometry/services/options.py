@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from fetometry.batch.batch import Batch
 from fetometry.batch.job import DEFAULT_TIMEOUT_S, Job
@@ -24,8 +24,16 @@ from fetometry.model.vocabulary import (
     EngineName,
     PreferredValues,
 )
-from fetometry.obstetrics.chart_file import Chart, ChartLike, chart_of
 from fetometry.settings import Settings
+
+if TYPE_CHECKING:
+    from fetometry.obstetrics.chart_file import Chart, ChartLike
+
+
+def _chart_of(chart: "ChartLike") -> "Chart":
+    from fetometry.obstetrics.chart_file import chart_of
+
+    return chart_of(chart)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -39,7 +47,8 @@ class Options:
     workers: int | None = None
     scheduler: str | None = None
     timeout_s: float = DEFAULT_TIMEOUT_S
-    chart: Chart = field(default_factory=lambda: chart_of(ChartName.INTERGROWTH))
+    chosen_chart: "Chart | None" = None
+    """None for the default, which is not read until it is needed: workers can then start sooner."""
     crl_formula: CrlFormula = CrlFormula.ROBINSON
     bpd_convention: BpdConvention | None = None
     """Of every BPD that was measured elsewhere, and whose source does not state its own."""
@@ -48,6 +57,10 @@ class Options:
     """What the headings of a sheet of visits mean, where they are not the usual ones."""
     trust_sheet: bool = False
     """Whether that sheet's IDs and dates stand where the headers contradict them."""
+
+    @property
+    def chart(self) -> "Chart":
+        return self.chosen_chart or _chart_of(ChartName.INTERGROWTH)
 
     @classmethod
     def of(
@@ -68,7 +81,7 @@ class Options:
         workers: int | None = None,
         scheduler: str | None = None,
         timeout_s: float = DEFAULT_TIMEOUT_S,
-        chart: ChartLike = ChartName.INTERGROWTH,
+        chart: "ChartLike" = ChartName.INTERGROWTH,
         crl_formula: CrlFormula | str | None = None,
         bpd_convention: BpdConvention | str | None = None,
         prefer: PreferredValues | str = PreferredValues.AUTOMATIC,
@@ -92,6 +105,7 @@ class Options:
             force=force,
         )
         decisions_path = optional_path(decisions, "The decisions")
+        is_default_chart = isinstance(chart, str) and chart == ChartName.INTERGROWTH
         return cls(
             settings=settings,
             mm_per_pixel=mm_per_pixel,
@@ -100,7 +114,7 @@ class Options:
             workers=workers,
             scheduler=scheduler,
             timeout_s=positive_number(timeout_s, "The timeout") or DEFAULT_TIMEOUT_S,
-            chart=chart_of(chart),
+            chosen_chart=None if is_default_chart else _chart_of(chart),
             crl_formula=choice_of(
                 crl_formula or CrlFormula.ROBINSON, CrlFormula, "The crown-rump formula"
             ),
