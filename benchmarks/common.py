@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from fetometry.labels.format import read_labels
 from fetometry.parallel import THREADS_VARIABLE
 from fetometry.reports.sheets import markdown_table
-from tests.support import SHARED
+from tests.support import COMMAND, SHARED
 
 LABELS = SHARED / "scans"
 MID_BONE = ["barcelona"]
@@ -70,6 +70,19 @@ def command_seconds(*command, repeats=9):
 
 def show(header, rows):
     print(markdown_table(header, rows), end="\n\n", flush=True)
+
+
+def command_row(name, *arguments):
+    """The name, seconds and peak MB of one run of the command."""
+    taken_s, peak_mb = watched(*COMMAND, *arguments)
+    return name, f"{taken_s:.1f}", f"{peak_mb:.0f}"
+
+
+def show_by_size(title, sizes, rows_of):
+    """`rows_of(size)` gives rows of a name, seconds and MB. Those of each size go side by side."""
+    headings = [heading for size in sizes for heading in (f"{size:,} files, s", "Peak MB")]
+    small_and_large = zip(*map(rows_of, sizes), strict=True)
+    show((title, *headings), [(*small, *large[1:]) for small, large in small_and_large])
 
 
 def share(verdicts):

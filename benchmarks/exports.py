@@ -1,6 +1,6 @@
 """An open export's tables and pages, in CPU seconds. One exam is measured, and stands for all.
 
-Run it as `python -m benchmarks.exports FILES`.
+Run it as `python -m benchmarks.exports FILES...`.
 """
 
 import copy
@@ -81,10 +81,14 @@ def _row(session, files):
     return row
 
 
-if __name__ == "__main__":
+def _row_in_a_new_folder(files):
     with tempfile.TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as monkeypatch:
         monkeypatch.chdir(scratch)
         monkeypatch.setenv("XDG_CONFIG_HOME", scratch)
         with patch.object(HeldPool, "submit", _instant_submit()), start_page(monkeypatch) as page:
-            rows = [_row(page, int(sys.argv[1]))]
+            return _row(page, files)
+
+
+if __name__ == "__main__":
+    rows = [_row_in_a_new_folder(int(files)) for files in sys.argv[1:]]
     show(("Open export", "Opening", "Listing", *_ADDRESSES), rows)

@@ -12,7 +12,10 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from benchmarks.common import labels
+from benchmarks.makes.sets import screens
+from benchmarks.markings import FONTS
 from fetometry import read
+from fetometry.parallel import thread_map
 from tests.support import dicom, save_dicom, save_video
 
 _BY_PILLOW = {
@@ -65,10 +68,12 @@ class Inputs:
 
     @cached_property
     def _pngs(self):
-        paths = [self.folder / f"{number}.png" for number in range(len(self.labels))]
-        for label, path in zip(self.labels, paths, strict=True):
-            Image.fromarray(read(label.image).frame()).save(path)
-        return paths
+        def saved(number):
+            path = self.folder / f"{number}.png"
+            Image.fromarray(read(self.labels[number].image).frame()).save(path)
+            return path
+
+        return list(thread_map(saved, range(len(self.labels))))
 
     def archive(self, count, in_a_folder=500, are_distinct=False):
         """The test split as PNG files, repeated."""
@@ -79,6 +84,14 @@ class Inputs:
                 (folder / f"{number}.png").write_bytes(png.read_bytes() + b"%d" % number)
             else:
                 os.link(png, folder / f"{number}.png")
+        return root
+
+    def screens(self, count):
+        """Whole screens with calipers and printed results, of held-back makes, four to a woman."""
+        root = self.folder / f"screens-{count}"
+        for number, (*_, rgb) in enumerate(screens("held_back", FONTS, range(count))):
+            (folder := root / f"Woman {number // 4}").mkdir(parents=True, exist_ok=True)
+            Image.fromarray(rgb).save(folder / f"{number}.png", compress_level=1)
         return root
 
     def still(self, columns=800, rows=540):

@@ -8,9 +8,8 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import LABELS, MID_BONE, show, watched
-from fetometry import cohort, obstetrics
-from tests.support import COMMAND
+from benchmarks.common import LABELS, MID_BONE, command_row, show, show_by_size
+from fetometry import audit, cohort, obstetrics
 
 _FILES_A_VISIT = 10
 
@@ -41,11 +40,6 @@ def write_sheet(path, visits, with_folders=False, with_doppler=False):
     return path
 
 
-def _row(name, *arguments):
-    taken_s, peak_mb = watched(*COMMAND, *arguments)
-    return name, f"{taken_s:.1f}", f"{peak_mb:.0f}"
-
-
 def _timed(function, *arguments):
     started = time.perf_counter()
     function(*arguments)
@@ -58,55 +52,57 @@ def sheets(inputs):
         sheet = write_sheet(inputs.folder / f"{visits}.csv", visits)
         table = f"table-{visits}.{suffix}"
         rows.append(
-            _row(f"{visits:,} visits to {suffix}", "cohort", sheet, "--csv", inputs.folder / table)
+            command_row(
+                f"{visits:,} visits to {suffix}", "cohort", sheet, "--csv", inputs.folder / table
+            )
         )
     sheet = write_sheet(inputs.folder / "doppler.csv", 100_000, with_doppler=True)
     table = inputs.folder / "table-doppler.csv"
-    rows.append(_row("100,000 visits with Doppler to csv", "cohort", sheet, "--csv", table))
+    rows.append(command_row("100,000 visits with Doppler to csv", "cohort", sheet, "--csv", table))
     sheet, pages = write_sheet(inputs.folder / "3000.csv", 3000), inputs.folder / "pages"
-    rows.append(_row("3,000 visits to 1,000 pages", "cohort", sheet, "--html", pages))
+    rows.append(command_row("3,000 visits to 1,000 pages", "cohort", sheet, "--html", pages))
     table = pd.read_csv(inputs.folder / "10000.csv")
     rows.append(("10,000 visits in a DataFrame, in Python", _timed(cohort, table), ""))
     show(("A sheet alone", "s", "Peak MB"), rows)
 
 
-def cohorts(inputs, files=50_000):
+def cohorts(inputs, files=20_000):
     export, folder = inputs.archive(files, _FILES_A_VISIT), inputs.folder
     sheet = write_sheet(folder / "visits.csv", files // _FILES_A_VISIT, with_folders=True)
     study = export, "--visits", sheet, "--csv", folder / "cohort.csv"
     rows = [
-        _row("cohort", "cohort", *study),
-        _row("Another chart", "cohort", *study, "--chart", "who"),
+        command_row("cohort", "cohort", *study),
+        command_row("Another chart", "cohort", *study, "--chart", "who"),
     ]
     for n, path in enumerate(sorted(export.glob("1?/*.png"))):
         (export / f"new-{n // _FILES_A_VISIT}").mkdir(exist_ok=True)
         shutil.copyfile(path, export / f"new-{n // _FILES_A_VISIT}" / path.name)
-    rows.append(_row("100 more files", "cohort", *study))
+    rows.append(command_row("100 more files", "cohort", *study))
     show((f"{files:,} files", "s", "Peak MB"), rows)
 
 
-def audits(inputs, sizes=(100, 5000)):
-    columns = []
-    for files in sizes:
+def audits(inputs, sizes=(100, 2000)):
+    def rows_of(files):
         export, out = inputs.archive(files, _FILES_A_VISIT), inputs.folder / f"out-{files}"
         sheet = write_sheet(out.with_suffix(".csv"), files // _FILES_A_VISIT, with_folders=True)
-        packed = shutil.make_archive(out, "zip", export)
-        rows = [
-            _row("measure", "measure", export, "--csv", out / "scans.csv"),
-            _row("measure, run again", "measure", export, "--csv", out / "scans.csv"),
-            _row("measure, in a zip", "measure", packed, "--csv", out / "packed.csv"),
-            _row("cohort", "cohort", export, "--visits", sheet, "--csv", out / "visits.csv"),
+        packed, study = shutil.make_archive(out, "zip", export), (export, "--visits", sheet)
+        return [
+            command_row("measure", "measure", export, "--csv", out / "scans.csv"),
+            command_row("measure, run again", "measure", export, "--csv", out / "scans.csv"),
+            command_row("measure, in a zip", "measure", packed, "--csv", out / "packed.csv"),
+            command_row("cohort", "cohort", *study, "--csv", out / "visits.csv"),
+            command_row("audit to HTML", "audit", *study, "--html", out / "audit.html"),
             ("cohort, in Python", _timed(cohort, export, sheet), ""),
-            _row("audit to HTML", "audit", export, "--visits", sheet, "--html", out / "audit.html"),
+            ("audit, in Python after cohort", _timed(audit, export, sheet), ""),
         ]
-        columns.append(rows)
-    headings = [heading for files in sizes for heading in (f"{files:,} files, s", "Peak MB")]
-    show(("", *headings), [(*small, *large[1:]) for small, large in zip(*columns, strict=True)])
+
+    show_by_size("An export", sizes, rows_of)
 
 
 def training(inputs):
     command = "train", LABELS, "--mid-bone", *MID_BONE, "--engine"
     rows = [
-        _row(e, *command, e, "--out", inputs.folder / f"{e}.npz") for e in ("cpbt", "invariant")
+        command_row(e, *command, e, "--out", inputs.folder / f"{e}.npz")
+        for e in ("cpbt", "invariant")
     ]
     show(("Training", "s", "Peak MB"), rows)

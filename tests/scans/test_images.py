@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from fetometry import NoMeasurement, UsageError, measure, read
+from fetometry.scans.plain_png import plain_picture
 from tests.support import phantom
 
 
@@ -105,3 +106,29 @@ def test_no_engine_measures_an_empty_image(engine, frame, reason):
 def test_an_array_of_the_wrong_shape_is_a_wrong_call():
     with pytest.raises(UsageError, match="rows, columns"):
         measure(np.zeros((2, 10, 64, 64)))
+
+
+def with_chunk_at_the_end(png, kind, data):
+    chunk = struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+    return png[:-12] + chunk + png[-12:]
+
+
+def test_a_png_is_turned_by_an_orientation_that_follows_its_pixels():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    png = encoded(Image.new("L", (30, 20)), "PNG")
+    xmp = b'XML:com.adobe.xmp\0\0\0\0\0<x tiff:Orientation="6"/>'
+    for kind, data in ((b"eXIf", exif.tobytes()[6:]), (b"iTXt", xmp)):
+        assert read(with_chunk_at_the_end(png, kind, data)).frame().shape == (30, 20)
+
+
+def test_a_grey_that_a_png_calls_transparent_is_black():
+    assert not read(encoded(Image.new("L", (30, 20), 200), "PNG", transparency=200)).frame().any()
+
+
+@given(st.sampled_from(["L", "RGB", "RGBA"]), st.integers(1, 40), st.integers(1, 40))
+def test_a_plain_png_is_decoded_as_pillow_would(mode, rows, columns):
+    pixels = np.random.default_rng(rows).integers(0, 256, (rows, columns, 4), np.uint8)
+    image = Image.fromarray(pixels).convert(mode)
+    picture = plain_picture(io.BytesIO(encoded(image, "PNG", dpi=(96, 96))))
+    assert np.array_equal(picture.grey, read(image).frame())

@@ -63,6 +63,9 @@ def cohort(
 ) -> Rows:
     """The analysis table of an export, a sheet of visits, or both.
 
+    The results of the last export stay in memory. So a later `cohort` or `audit` of it, perhaps
+    with another sheet or chart, measures only the files that are new or have changed.
+
     Args:
         folder: The export, as a folder or a zip. A sheet may stand here alone.
         visits: A row for each visit: the path of a CSV file or a workbook, or a DataFrame.
@@ -114,7 +117,7 @@ def cohort(
         scheduler=scheduler,
         timeout_s=timeout_s,
     )
-    whole = measured_cohort(study_of(folder, visits, options), options)
+    whole = measured_cohort(study_of(folder, visits, options), options, remembers=True)
     with without_collecting():
         return Rows(*cohort_table(whole), flow_text(whole), list(map(str, whole.account)))
 
@@ -185,7 +188,7 @@ def audit(
         scheduler=scheduler,
         timeout_s=timeout_s,
     )
-    whole = measured_cohort(study_of(folder, visits, options), options)
+    whole = measured_cohort(study_of(folder, visits, options), options, remembers=True)
     found = Audit.of(whole)
     notes = [notice.text() for notice in (*found.notices, *whole.account)]
     return Rows(AUDIT_COLUMNS, map(audit_cells, found.rows), flow_text(whole), notes)

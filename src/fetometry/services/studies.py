@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from fetometry.batch.batch import FileMemory
 from fetometry.batch.journal import Journal, as_os_errors
+from fetometry.batch.recent_results import recent_results
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.study import Study
 from fetometry.exams.pseudonyms import users_key
@@ -74,15 +76,21 @@ def measured_cohort(
     journal_place: Path | None = None,
     leave_out: Collection[Path | None] = (),
     watch: Watch | None = None,
+    remembers: bool = False,
 ) -> Cohort:
-    """With an output to keep a journal beside, files that are done are not measured again."""
+    """Files that are done are not measured again, given an output to keep a journal beside.
+
+    With `remembers`, this process keeps their results instead, until it measures another export.
+    """
     batch = options.batch([study.root] if study.root else [], leave_out)
     kept: list[list[Result] | bytes] = []
     with ExitStack() as stack, as_os_errors():
-        journal = None
+        memory: FileMemory | None = None
         if journal_place and batch.total:
-            journal = stack.enter_context(closing(Journal(journal_place)))
-        files = stack.enter_context(batch).files(journal)
+            memory = stack.enter_context(closing(Journal(journal_place)))
+        elif remembers and study.root:
+            memory = recent_results(study.root)
+        files = stack.enter_context(batch).files(memory)
         watched = watch(files, batch.total) if watch else files
         for results in watched:
             for result in results:
