@@ -83,7 +83,8 @@ def test_a_length_that_lost_and_would_be_out_of_proportion_is_a_possible_flag():
 def test_a_pregnancy_that_is_assessed_again_alone_keeps_its_doubts():
     own = "999,2026-01-05,2025-10-13,84,,,", f"999,2026-05-11,2025-10-13,,{AT_30}"
     whole = cohort_of([], f"MRN,Date,LMP,CRL,{LENGTHS}", *own, *OTHER_WOMEN)
-    again = Cohort.of(whole.study_of(whole.entries[1].pregnancy), [])
+    entry = whole.entries[1]
+    again = Cohort.of(whole.study.part([entry.match.visit], entry.pregnancy), [])
     assert again.entries[0].exam.dating is None
 
 

@@ -91,14 +91,15 @@ def with_lmps(in_header_days, typed_days, **tags):
     ("in_header_days", "typed_days", "expected"),
     [
         (144, 144, (144, False)),
-        (144, 140, (140, True)),
-        (144, 120, (None, False)),  # The fetus is too large for the typed one alone.
-        (144, 170, (170, True)),  # A small fetus may be so.
-        (170, 120, (120, True)),
-        (700, 120, (120, False)),
+        (144, 142, (142, False)),
+        (144, 141, (None, False)),
+        (144, 120, (None, False)),
+        (144, 170, (None, False)),
+        (170, 120, (None, False)),
+        (700, 120, (120, False)),  # That header's LMP cannot be this pregnancy's.
     ],
 )
-def test_a_typed_lmp_falls_only_if_the_fetus_is_too_large_for_it_and_fits_the_headers(
+def test_a_typed_lmp_is_not_counted_to_the_day_of_a_header_that_has_another(
     in_header_days, typed_days, expected
 ):
     assert with_lmps(in_header_days, typed_days) == expected

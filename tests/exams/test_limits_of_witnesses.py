@@ -7,7 +7,6 @@ from fetometry.model.observations import Source, StatedRange
 from tests.exams.made_up import study
 from tests.exams.test_dating import LMP, SIZE, claim, outcome
 from tests.exams.test_edges_of_choosing import codes, exam_of, named, values
-from tests.exams.test_limits_of_trials import with_lmps
 
 DRAWN, TYPED = Source.REVIEW, Source.TYPED
 
@@ -36,16 +35,27 @@ def test_an_early_size_rules_out_an_lmp_only_if_no_small_fetus_could_have_it(shi
     assert outcome(*lmps, claim(SIZE, week=20))[0] == winner
 
 
-def test_a_size_within_acogs_limit_of_the_headers_lmp_sides_with_it():
-    assert with_lmps(in_header_days=148, typed_days=120) == (None, False)
-
-
-def test_without_a_size_nothing_shows_that_a_typed_lmp_is_of_another_calendar():
+def test_without_a_size_a_typed_lmp_may_still_be_of_another_calendar():
     results = study(hc=None, ac=None, fl=3.5, LastMenstrualDate="20260122")
-    (exam,) = assess_all(results, lmp="2026-02-15")
-    assert exam.dating.age_days == 120 and "header-scan-date" in codes(exam.notices)
+    assert assess_all(results, lmp="2026-02-15")[0].dating is None
+    assert assess_all(results, lmp="2026-02-15", scan_date="2026-06-15")[0].dating.age_days == 120
 
 
-def test_only_a_typed_lmp_is_taken_for_a_correction_of_the_headers():
-    (exam,) = assess_all(study(LastMenstrualDate="20260122"), edd="2026-11-22")
-    assert exam.dating.age_days == 120 and "header-scan-date" not in codes(exam.notices)
+@pytest.mark.parametrize(
+    ("edd", "age_days"), [("2026-11-22", None), ("2026-11-03", 139), ("2026-10-05", 168)]
+)
+def test_a_typed_due_date_falls_only_if_the_fetus_has_outgrown_it_and_fits_the_header(
+    edd, age_days
+):
+    (exam,) = assess_all(study(LastMenstrualDate="20260122"), edd=edd)
+    assert (exam.dating and exam.dating.age_days) == age_days
+
+
+@pytest.mark.parametrize(("lmp", "age_days"), [("2026-01-22", 144), ("2025-12-29", None)])
+def test_an_anonymised_header_with_no_lmp_gives_its_day_only_if_the_size_bears_it_out(
+    lmp, age_days
+):
+    (exam,) = assess_all(study(PatientIdentityRemoved="YES"), lmp=lmp)
+    assert (exam.dating and exam.dating.age_days) == age_days
+    assert ("header-scan-date" in codes(exam.notices)) == bool(age_days)
+    assert ("EFW:below-3rd" in named(exam.possible_flags)) == (age_days is None)

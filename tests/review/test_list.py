@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fetometry.review.searching import searchable, words_in
-from tests.review.scenes import BLANK, line
+from tests.review.scenes import line
 from tests.review.serving import Served, served
 from tests.review.support import call, edit, edit_exam, stored, undo, write_patients
-from tests.support import dicom, phantom, save_dicom, save_png
+from tests.support import phantom, save_png
 
 
 def accept_all(link):
@@ -120,19 +120,9 @@ def test_dates_typed_at_two_visits_say_where_each_was_typed():
         return " ".join(stored(link, "second")["fetuses"][0]["notes"])
 
     assert "typed in review, at the visit of 15 Jun 2026" in notes_after("first", "2026-01-01")
-    contradicted = notes_after("second", "2026-01-29")
-    assert "typed at the visit of 15 Jun 2026" in contradicted
-    assert "none of those stands" in contradicted
-
-
-def test_without_a_sheet_an_exam_tells_of_a_date_that_was_typed_at_her_other_visit():
-    for study, patient, day in (("1", "7", "0515"), ("2", "7", "0615"), ("3", "8", "0715")):
-        scan = dicom(BLANK, study=study, PatientID=patient, StudyDate=f"2026{day}")
-        save_dicom(Path("export", study), scan)
-    link = served("export")
-    edit_exam(link, "SetDates", "2026-05", dated_by="lmp", when="2026-01-01", scan_date="")
-    notes = [stored(link, month)["other_dates"] for month in ("2026-05", "2026-06", "2026-07")]
-    assert ["her visit of 15 May 2026" in note for note in notes] == [False, True, False]
+    retyped = notes_after("second", "2026-01-29")
+    assert "typed at the visit of 15 Jun 2026" in retyped and "typed after it" in retyped
+    assert stored(link, "first")["lmp_in_force"] == "2026-01-29"
 
 
 def test_an_age_is_read_under_lmp_and_a_typed_scan_date_is_listed(scans):
@@ -143,7 +133,7 @@ def test_an_age_is_read_under_lmp_and_a_typed_scan_date_is_listed(scans):
 
 
 def test_a_bug_in_assessing_an_exam_strands_neither_the_list_nor_its_page(scans, monkeypatch):
-    monkeypatch.setattr("fetometry.review.assessor.assess_groups", lambda *_: 1 / 0)
+    monkeypatch.setattr("fetometry.review.assessor.assess_visits", lambda *_: 1 / 0)
     link = served(scans / "femur.png")
     assert "bug in fetometry" in stored(link)["problem"]
     assert undo(link, edit(link, "femur", "Reject"))[0] == 200

@@ -6,16 +6,15 @@ from dataclasses import dataclass, replace
 from fetometry.cohorts.contradictions import OWN_NUMBERING, has_own_numbering, mark_contradictions
 from fetometry.cohorts.entries import entries_of
 from fetometry.cohorts.growth import compare
-from fetometry.cohorts.linking import linked
+from fetometry.cohorts.linking import Linking, linked
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.matching import matched
-from fetometry.cohorts.pregnancy import Entry, Pregnancy
+from fetometry.cohorts.pregnancy import Entry
 from fetometry.cohorts.study import Study
 from fetometry.cohorts.withheld import add_possible_flags
 from fetometry.model.notices import Notice
 from fetometry.results import Result
 from fetometry.sources.sheets.day_order import Witness
-from fetometry.sources.sheets.sheet import Sheet
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +38,8 @@ class Cohort:
             study = replace(study, has_own_numbering=has_own_numbering(study.sheet, matches))
         mark_contradictions(matches, study.trusts_sheet, bool(study.has_own_numbering))
 
-        pregnancies = entries_of(linked(matches, study), study)
+        linking = Linking(study.crl_formula, study.key, study.as_linked)
+        pregnancies = entries_of(linked(matches, linking), study)
         for own in pregnancies:
             if len(own) > 1:
                 compare(own)
@@ -47,11 +47,6 @@ class Cohort:
         entries.sort(key=lambda entry: entry.match.number)
         add_possible_flags(entries, study)
         return cls(study, results, matches, entries, pregnancies)
-
-    def study_of(self, pregnancy: Pregnancy) -> Study:
-        """With which one pregnancy can be assessed again alone, and come out as it does here."""
-        visits = [match.visit for match in pregnancy.matches if match.visit]
-        return replace(self.study, sheet=Sheet(visits), as_linked=pregnancy)
 
     @property
     def account(self) -> list[Notice]:

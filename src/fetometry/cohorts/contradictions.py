@@ -133,7 +133,7 @@ def mark_other_calendars(matches: Sequence[Match]) -> None:
     in_sheet.discard(None)
     for match in by_header:
         in_headers = {header.lmp for header in match.headers if _is_possible(header.lmp, match)}
-        if has_days and any(header.has_shifted_dates for header in match.headers):
+        if has_days and match.has_shifted_day:
             match.fault = SHIFTED_HEADERS()
         elif in_sheet and in_headers and in_sheet.isdisjoint(in_headers):
             match.fault = TWO_CALENDARS()

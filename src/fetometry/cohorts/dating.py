@@ -6,9 +6,10 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from fetometry.cohorts.calendars import apart_from_a_shifted_day
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_REDATING_DAYS
-from fetometry.exams.dating import LATEST_DATING_BY_SIZE_DAYS, allowed_gap_days
+from fetometry.exams.dating import FROM_PEOPLE, LATEST_DATING_BY_SIZE_DAYS, allowed_gap_days
 from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice
@@ -34,10 +35,9 @@ _CRL_TO_SIZE_DAYS = 10
 
 
 def own_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:
-    """What review and the scans say."""
-    claims: list[DatingClaim] = []
-    if match.saved:
-        claims += saved_claims(match.saved, match.scan_date)
+    """What review, the command's options and the scans say."""
+    claims = [*saved_claims(match.saved, match.scan_date), *match.typed_claims]
+    claims = apart_from_a_shifted_day(claims, match)
     if match.headers:
         claims += header_claims(match.headers, match.scan_date, formula)
     if match.groups:
@@ -53,6 +53,7 @@ def pregnancy_claims(
     usable = [match for match in matches if not match.fault]
     rows = [SeenVisit(m.visit, m.scan_date, m.size_days) for m in usable if m.visit]
     claims = [claim for match in usable for claim in own_claims(match, formula)]
+    claims = _without_retyped(claims, usable)
     claims += sheet_claims(rows)
     notices: list[Notice] = []
     claims += _crl_claims(rows, claims, formula, notices)
@@ -62,6 +63,24 @@ def pregnancy_claims(
         if match.fault:
             claims += _withheld_claims(match, formula)
     return claims, notices
+
+
+def _without_retyped(claims: list[DatingClaim], matches: Sequence[Match]) -> list[DatingClaim]:
+    """Of dates that were typed in review at several visits, the last correction stands."""
+    typed_at = {
+        match.saved.dated_visit.typed_at: match.scan_date
+        for match in matches
+        if match.saved and match.saved.has_dating and match.saved.dated_visit
+    }
+    if not typed_at:
+        return claims
+    last_visit = typed_at[max(typed_at)]
+    return [
+        replace(claim, objection=claim.objection or Objection.RETYPED)
+        if claim.source == Source.REVIEW and claim.visit != last_visit
+        else claim
+        for claim in claims
+    ]
 
 
 def _without_a_mistyped_first(
@@ -74,7 +93,7 @@ def _without_a_mistyped_first(
         return claims
     first = min(agreed, key=lambda claim: claim.visit or date.max)
     age_days = first.age_on(first.visit)
-    if age_days is None or first.source == Source.REVIEW:
+    if age_days is None or first.source in FROM_PEOPLE:
         return claims
     by_later = [claim.age_on(first.visit) for claim in agreed if claim != first]
     by_size = [match.size_days for match in matches if match.scan_date == first.visit]
@@ -101,7 +120,7 @@ def _without_late_changes(claims: list[DatingClaim], matches: Sequence[Match]) -
     others = [
         claim
         for claim in running
-        if claim.method in AGREED and claim.start not in lmps and claim.source != Source.REVIEW
+        if claim.method in AGREED and claim.start not in lmps and claim.source not in FROM_PEOPLE
     ]
     if len(lmps) != 1 or not others:
         return claims

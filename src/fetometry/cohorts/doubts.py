@@ -11,9 +11,8 @@ from fetometry.cohorts.dating import AGREED, pregnancy_claims
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_LAG_DAYS
 from fetometry.exams.dates import SettledDates
-from fetometry.exams.dating import settle
+from fetometry.exams.dating import FROM_PEOPLE, settle
 from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
-from fetometry.model.observations import Source
 from fetometry.model.vocabulary import CrlFormula
 
 _SAME_DATE_DAYS = 2
@@ -26,7 +25,7 @@ def settle_with_doubts(
 ) -> SettledDates:
     dates = settle(claims)
     winner = dates.winner
-    if winner is None or winner.source == Source.REVIEW:
+    if winner is None or winner.source in FROM_PEOPLE:
         return dates
     if dates.losers and _is_denied_by_unusable(winner, claims):
         return _none_standing(claims, Objection.CONTRADICTED)

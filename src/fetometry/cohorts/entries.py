@@ -6,21 +6,18 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from fetometry.cohorts import dating
+from fetometry.cohorts.absent_visits import add_absent_visits
 from fetometry.cohorts.contradictions import mark_other_calendars
-from fetometry.cohorts.doubts import settle_with_doubts
 from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
 from fetometry.cohorts.same_day import with_rows_joined
+from fetometry.cohorts.settling import CHUNK, date_pregnancies, dates_at
 from fetometry.cohorts.study import Study
-from fetometry.exams.assessing import assess_each, size_claims
-from fetometry.exams.dates import SettledDates
-from fetometry.exams.dating import needs_sizes, settle
+from fetometry.exams.assessing import assess_each
 from fetometry.exams.dating_notices import NEEDS_SCAN_DATE, UNDATED
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.exam import Exam
-from fetometry.model.claims import DatingClaim, Objection
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation, StatedRange
 from fetometry.model.vocabulary import Chorionicity, Sex
@@ -35,8 +32,6 @@ WHOSE_VALUES = NoticeKind(
     "not used.",
 )
 SEXES_DIFFER = NoticeKind("sexes-differ", "The visits disagree on the sex, so none is used.")
-_CHUNK = 20_000
-"""Exams assessed at once. More would only take memory."""
 
 
 class Draft(Struct, gc=False):
@@ -53,7 +48,9 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
         for pregnancy in pregnancies:
             mark_other_calendars(pregnancy.matches)
     drafts = [_drafts(pregnancy, study) for pregnancy in pregnancies]
-    _date(pregnancies, drafts, study)
+    add_absent_visits(pregnancies, study.decisions, study.crl_formula)
+    undated = [[draft.evidence for draft in own] for own in drafts]
+    date_pregnancies(pregnancies, undated, study.crl_formula)
     cases = [
         case
         for pregnancy, own in zip(pregnancies, drafts, strict=True)
@@ -67,8 +64,8 @@ def entries_of(pregnancies: Sequence[Pregnancy], study: Study) -> list[list[Entr
 
 
 def assess_in_chunks(cases: Sequence[Evidence], chart: Chart) -> Iterator[Exam]:
-    for first in range(0, len(cases), _CHUNK):
-        for exam in assess_each(cases[first : first + _CHUNK], chart):
+    for first in range(0, len(cases), CHUNK):
+        for exam in assess_each(cases[first : first + CHUNK], chart):
             yield exam if exam.dating else _without_advice_on_options(exam)
 
 
@@ -148,30 +145,6 @@ def _evidence(match: Match, part: FetusScans, observations: tuple[Observation, .
     )
 
 
-def _date(pregnancies: Sequence[Pregnancy], drafts: Sequence[list[Draft]], study: Study) -> None:
-    claims_of: list[list[DatingClaim]] = []
-    to_size: list[tuple[list[DatingClaim], Evidence]] = []
-    for pregnancy, own in zip(pregnancies, drafts, strict=True):
-        claims, notices = dating.pregnancy_claims(pregnancy.matches, study.crl_formula)
-        # An age at a scan whose day is unknown holds for that scan alone.
-        claims = [claim for claim in claims if claim.age_days is None or claim.objection]
-        pregnancy.notices = (*filter(None, [pregnancy.doubt]), *notices)
-        claims_of.append(claims)
-        may_use_size = not pregnancy.doubt or any(not claim.objection for claim in claims)
-        if may_use_size and needs_sizes(claims):
-            to_size += [(claims, draft.evidence) for draft in own if draft.match.scan_date]
-    for first in range(0, len(to_size), _CHUNK):
-        chunk = to_size[first : first + _CHUNK]
-        by_size = size_claims([evidence for _, evidence in chunk])
-        for (claims, _), claim in zip(chunk, by_size, strict=True):
-            if claim:
-                claims.append(claim)
-    for pregnancy, claims in zip(pregnancies, claims_of, strict=True):
-        pregnancy.dates = settle_with_doubts(pregnancy, claims, study.crl_formula)
-        if winner := pregnancy.dates.winner:
-            pregnancy.notices += tuple(dating.notices_on_winner(pregnancy.matches, winner))
-
-
 def _dated_evidence(
     pregnancy: Pregnancy, drafts: Sequence[Draft], study: Study
 ) -> Iterator[Evidence]:
@@ -182,13 +155,6 @@ def _dated_evidence(
         match, evidence = draft.match, draft.evidence
         of_row = match.visit.notices if match.visit else ()
         notices = (*of_row, *match.notices, *evidence.notices, *pregnancy.notices)
-        dates = pregnancy.dates
-        if match.fault:
-            dates = SettledDates()
-        elif match.scan_date is None:
-            dates = _dates_without_a_day(match, study) or dates
-        elif dates.losers:
-            dates = _without_other_rows_copies(dates, match)
         own_sexes = sexes.get(evidence.fetus if pregnancy.is_multiple else None, set())
         if len(own_sexes) > 1:
             notices += (SEXES_DIFFER(),)
@@ -196,7 +162,7 @@ def _dated_evidence(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
             ranges=_ranges(match, evidence),
-            dates=dates,
+            dates=dates_at(match, pregnancy, study.crl_formula),
             is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
             chorionicity=chorionicity,
             has_unread_flow=bool(match.visit and match.visit.has_unread("UA_EDF")),
@@ -214,22 +180,6 @@ def _ranges(match: Match, evidence: Evidence) -> tuple[StatedRange, ...]:
     if match.fault or visit.fetus != evidence.fetus:
         return tuple(replace(each, is_sure=False) for each in visit.ranges)
     return visit.ranges
-
-
-def _dates_without_a_day(match: Match, study: Study) -> SettledDates | None:
-    claims, _ = dating.pregnancy_claims([match], study.crl_formula)
-    ages = [claim for claim in claims if claim.age_days is not None and not claim.objection]
-    return settle(ages) if ages else None
-
-
-def _without_other_rows_copies(dates: SettledDates, match: Match) -> SettledDates:
-    """That a row only repeats an older CRL is of no concern to the other visits."""
-    losers = (
-        lost
-        for lost in dates.losers
-        if lost.objection != Objection.NOT_OF_VISIT or lost.claim.visit == match.scan_date
-    )
-    return replace(dates, losers=tuple(losers))
 
 
 def _chorionicity(pregnancy: Pregnancy) -> Chorionicity | None:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -16,11 +17,11 @@ from fetometry.cohorts.identities import (
 )
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
-from fetometry.cohorts.study import Study
 from fetometry.cohorts.timings import timings_of
 from fetometry.cohorts.visit_pairs import LONGEST_PREGNANCY_DAYS, Linkage, VisitTiming, linkage
 from fetometry.exams.pseudonyms import pseudonym
 from fetometry.model.notices import Notice, NoticeKind
+from fetometry.model.vocabulary import CrlFormula
 
 NOT_LINKED = NoticeKind(
     "not-linked",
@@ -43,35 +44,43 @@ _VISITS_SEARCHED, _VISITS_COMPARED = 20, 2
 Cluster = list[VisitTiming]
 
 
-def linked(matches: Sequence[Match], study: Study) -> list[Pregnancy]:
+class Linking(NamedTuple):
+    crl_formula: CrlFormula
+    key: bytes = b""
+    """Of the pseudonyms, where those are shown."""
+    as_linked: Pregnancy | None = None
+    """If the visits are one pregnancy of a larger study, that one, with its doubts."""
+
+
+def linked(matches: Sequence[Match], linking: Linking) -> list[Pregnancy]:
     pregnancies = []
     for identity, group in by_identity(matches).items():
         if len(group) == 1:
-            pregnancies.append(_pregnancy(study, f"{identity} 0", group))
+            pregnancies.append(_pregnancy(linking, identity, "0", group))
         else:
-            pregnancies += _pregnancies_of(study, identity, group)
+            pregnancies += _pregnancies_of(linking, identity, group)
     _number_repeated_labels(pregnancies)
     return pregnancies
 
 
-def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator[Pregnancy]:
+def _pregnancies_of(linking: Linking, identity: str, group: list[Match]) -> Iterator[Pregnancy]:
     group.sort(key=day_or_last)
-    timings, misdated = _without_misdated(timings_of(group, study.crl_formula))
+    timings, misdated = _without_misdated(timings_of(group, linking.crl_formula))
     for timing in misdated:
-        alone = f"{identity} {identity_alone(timing.match)}"
-        yield _pregnancy(study, alone, [timing.match], NOT_LINKED())
+        alone = identity_alone(timing.match)
+        yield _pregnancy(linking, identity, alone, [timing.match], NOT_LINKED())
     clusters, clashes = _clustered(timings, has_sure_id(group))
     if clashes:
         clusters, clashes = _clustered(timings, is_sure_id=False)
     is_unproven = is_nobodys_id(group) and not all(map(_has_one_date, clusters))
     if is_unproven or clashes > _MOST_CLASHES or any(map(_is_of_many_women, clusters)):
-        yield from _each_alone(study, identity, timings)
+        yield from _each_alone(linking, identity, timings)
         return
     pregnancies: list[Pregnancy] = []
     for number, cluster in enumerate(clusters):
         may_be_the_last = number > 0 and _may_go_on(clusters[number - 1], cluster)
         matches = [timing.match for timing in cluster]
-        pregnancy = _pregnancy(study, f"{identity} {number}", matches)
+        pregnancy = _pregnancy(linking, identity, str(number), matches)
         if clashes or may_be_the_last:
             pregnancy.doubt, pregnancy.earlier = NOT_LINKED(), tuple(pregnancies)
             pregnancy.has_others_date = _has_others_date(cluster, clusters)
@@ -79,7 +88,9 @@ def _pregnancies_of(study: Study, identity: str, group: list[Match]) -> Iterator
     yield from pregnancies
 
 
-def _each_alone(study: Study, identity: str, timings: Sequence[VisitTiming]) -> Iterator[Pregnancy]:
+def _each_alone(
+    linking: Linking, identity: str, timings: Sequence[VisitTiming]
+) -> Iterator[Pregnancy]:
     """Under an ID that is given to many. The same LMP links nothing, but it can cast a doubt."""
     by_lmp: dict[date | None, Cluster] = defaultdict(list)
     for timing in timings:
@@ -91,7 +102,7 @@ def _each_alone(study: Study, identity: str, timings: Sequence[VisitTiming]) -> 
     }
     for timing in timings:
         match = timing.match
-        pregnancy = _pregnancy(study, f"{identity} {identity_alone(match)}", [match], SHARED_ID())
+        pregnancy = _pregnancy(linking, identity, identity_alone(match), [match], SHARED_ID())
         if lmp := _first_lmp(match):
             pregnancy.with_same_lmp = alike.get(lmp, ())
         yield pregnancy
@@ -106,6 +117,13 @@ def _could_be_one(cluster: Cluster) -> bool:
     if not 1 < len(cluster) <= _USUAL_MOST_ROWS:
         return False
     clusters, _ = _clustered(cluster, is_sure_id=False)
+    return len(clusters) == 1
+
+
+def may_include(pregnancy: Pregnancy, visit: Match, formula: CrlFormula) -> bool:
+    """Whether another visit of the same patient would have been linked to it."""
+    timings = timings_of(sorted([*pregnancy.matches, visit], key=day_or_last), formula)
+    clusters, _ = _clustered(timings, has_sure_id(pregnancy.matches))
     return len(clusters) == 1
 
 
@@ -196,11 +214,13 @@ def _may_go_on(earlier: Cluster, later: Cluster) -> bool:
 
 
 def _pregnancy(
-    study: Study, identity: str, matches: list[Match], doubt: Notice | None = None
+    linking: Linking, identity: str, mark: str, matches: list[Match], doubt: Notice | None = None
 ) -> Pregnancy:
+    """`mark` tells it from the others of that identity."""
     label = next(filter(None, map(label_in_sheet, matches)), "")
-    pregnancy = Pregnancy(label, pseudonym(study.key, identity), matches, doubt)
-    if whole := study.as_linked:
+    name = pseudonym(linking.key, f"{identity} {mark}")
+    pregnancy = Pregnancy(label, name, identity, matches, doubt)
+    if whole := linking.as_linked:
         pregnancy.doubt, pregnancy.earlier = doubt or whole.doubt, whole.earlier
         pregnancy.has_others_date = whole.has_others_date
         pregnancy.with_same_lmp = whole.with_same_lmp

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from pathlib import Path
-from statistics import median
 
 from fetometry.cohorts.folders import Parts, named_folders
 from fetometry.cohorts.match import Match, MatchedBy
+from fetometry.cohorts.scan_facts import add_what_scans_show
 from fetometry.cohorts.study import Study
 from fetometry.exams.exam_reviews import add_exam_reviews
 from fetometry.exams.fetuses import above_fetus
@@ -16,9 +16,7 @@ from fetometry.exams.grouping import ExamKey, Group, grouped
 from fetometry.model.notices import NoticeKind
 from fetometry.results import Result
 from fetometry.scans.header import key_of_id
-from fetometry.sources.dicom import headers_of, reported_values
 from fetometry.sources.records import folder_of
-from fetometry.sources.rough_ages import rough_ages_days
 from fetometry.sources.sheets.visit import Visit
 from fetometry.tables import path_parts
 
@@ -54,7 +52,7 @@ def matched(study: Study, results: list[Result], empty_folders: Iterable[str] = 
             match.notices += (NO_SUCH_FOLDER(),)
     for group in (*export.untaken().values(), *_unnamed(empty_folders, visits, study.root)):
         matches.append(Match(len(matches), None, [group], notices=tuple(group.notices)))
-    _add_what_scans_show([match for match in matches if match.groups])
+    add_what_scans_show([match for match in matches if match.groups])
     return matches
 
 
@@ -205,26 +203,3 @@ def _unnamed(empty_folders: Iterable[str], visits: Sequence[Visit], root: Path) 
     for folder in empty_folders:
         if above_fetus(folder) == folder and not _deepest(folder, named):
             yield Group(ExamKey(folder))
-
-
-def _add_what_scans_show(matches: Sequence[Match]) -> None:
-    for match in matches:
-        match.headers = headers_of(match.results)
-        match.saved = next((group.saved for group in match.groups if group.saved), None)
-        header_dates = (group.key.scan_date for group in match.groups)
-        match.header_date = next(filter(None, header_dates), None)
-        saved_date = match.saved.scan_date if match.saved else None
-        match.scan_date = saved_date or match.scan_date or match.header_date
-    ages_days = rough_ages_days(map(_typical_lengths_mm, matches))
-    for match, days in zip(matches, ages_days, strict=True):
-        match.size_days = days or match.size_days
-
-
-def _typical_lengths_mm(match: Match) -> dict[str, float]:
-    measured = defaultdict(list)
-    for result in match.results:
-        for name, measurement in result.measurements.items():
-            if measurement.mm and not result.doubtful:
-                measured[name].append(measurement.mm)
-    reported = {each.quantity: each.value for each in reported_values(match.headers, None)}
-    return reported | {name: median(lengths_mm) for name, lengths_mm in measured.items()}

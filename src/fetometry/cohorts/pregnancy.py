@@ -16,6 +16,8 @@ class Pregnancy(Struct, gc=False):
     label: str
     """The sheet's own name for it, if any."""
     pseudonym: str
+    identity: str
+    """The ID or label by which its visits were found. Her other pregnancies have it too."""
     matches: list[Match]
     """In order of date."""
     doubt: Notice | None = None
@@ -26,6 +28,8 @@ class Pregnancy(Struct, gc=False):
     """With such a doubt: whether it gives the very date of visits that it cannot go with."""
     with_same_lmp: Sequence[Match] = ()
     """Under an ID that links nothing: the visits that give its LMP, and could be one pregnancy."""
+    absent_visits: Sequence[Match] = ()
+    """Those at which a date was typed in review, and whose scans are not among these."""
     dates: SettledDates = SettledDates()
     notices: tuple[Notice, ...] = ()
     is_multiple: bool = False

@@ -1,13 +1,14 @@
 """What a cohort is made from, apart from its scans."""
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.model.vocabulary import BpdConvention, ChartName, CrlFormula
 from fetometry.obstetrics.chart_file import Chart, chart_of
 from fetometry.sources.sheets.sheet import Sheet
+from fetometry.sources.sheets.visit import Visit
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,10 @@ class Study:
     """If this is one pregnancy of a larger study, that one, with its doubts."""
     key: bytes = field(default_factory=secrets.token_bytes, repr=False)
     """Of the pseudonyms."""
+
+    def part(self, rows: list[Visit], as_linked: Pregnancy | None) -> "Study":
+        """With which some of its visits can be assessed again alone, and come out the same."""
+        return replace(self, sheet=Sheet(rows), as_linked=as_linked)
 
     @property
     def growth_chart(self) -> Chart:

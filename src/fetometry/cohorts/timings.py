@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from fetometry.cohorts.dating import own_claims
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, VisitTiming
+from fetometry.exams.dating import FROM_PEOPLE
 from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
 from fetometry.model.observations import Source
@@ -22,7 +23,7 @@ def timings_of(matches: Sequence[Match], formula: CrlFormula) -> list[VisitTimin
 def _timing(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> VisitTiming:
     visit = match.visit
     day = match.scan_date.toordinal() if match.scan_date else None
-    claims = own_claims(match, formula) if match.groups else []
+    claims = own_claims(match, formula)
     if visit:
         claims += [claim_of(said, visit, match.scan_date) for said in visit.dates]
     fitting, starts, unfitting_starts = [], [], []
@@ -50,7 +51,7 @@ def _timing(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Visi
 def _sole_lmp(claims: Sequence[DatingClaim]) -> int | None:
     lmp = None
     for claim in claims:
-        if claim.source == Source.REVIEW:
+        if claim.source in FROM_PEOPLE:
             return None
         if claim.method == DatingMethod.LMP:
             lmp = lmp or claim.start

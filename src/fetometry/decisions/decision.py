@@ -1,7 +1,7 @@
 """What a person decides: on a finding, on a file, and on an exam."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Segment, Shapes
@@ -107,6 +107,17 @@ class TypedValue:
 
 
 @dataclass(frozen=True, slots=True)
+class DatedVisit:
+    """When and where a pregnancy's date was typed, so that its other visits can find that date."""
+
+    typed_at: datetime
+    patient: str
+    """A keyed hash of her ID and name. Empty if the headers give no ID."""
+    scan_date: date | None
+    size_days: int | None
+
+
+@dataclass(frozen=True, slots=True)
 class ExamReview:
     """What was typed in review for a whole exam: its dates, and its values too."""
 
@@ -117,6 +128,7 @@ class ExamReview:
     values: tuple[TypedValue, ...] = ()
     closed_files: str | None = None
     """A hash of its files, as they were when somebody said that they give no answer."""
+    dated_visit: DatedVisit | None = None
 
     @property
     def has_dating(self) -> bool:

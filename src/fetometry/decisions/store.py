@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -212,6 +212,18 @@ class DecisionStore:
                     saved = from_plain(json.loads(dates), ExamReview)
                     return revision, None if saved == ExamReview() else saved
         return 0, None
+
+    def dated_exams(self, patients: Collection[str]) -> dict[str, ExamReview]:
+        """Those patients' exams that have a typed date now, by their identities' keys."""
+        query = """
+            SELECT exam, dates FROM dates AS this
+            WHERE json_extract(dates, '$.dated_visit.patient') IN (SELECT value FROM json_each(?))
+            AND revision = (SELECT max(revision) FROM dates WHERE exam = this.exam)
+        """
+        with self._connection() as database:
+            rows = database.execute(query, (json.dumps(list(patients)),))
+            reviews = {key: from_plain(json.loads(text), ExamReview) for key, text in rows}
+        return {key: review for key, review in reviews.items() if review.has_dating}
 
     def save_exam(self, exam: ExamIdentity, review: ExamReview) -> None:
         row = {

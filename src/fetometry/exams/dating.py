@@ -33,7 +33,7 @@ _HARMLESS_GAP_DAYS = 5
 _AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
 _MEASURED = (DatingMethod.CRL, DatingMethod.SIZE)
 _COMPARED_BY_ACOG = {DatingMethod.LMP, DatingMethod.CRL}
-_FROM_PEOPLE = (Source.REVIEW, Source.TYPED)
+FROM_PEOPLE = (Source.REVIEW, Source.TYPED)
 _SOURCE_ORDER = {source: place for place, source in enumerate(Source)}
 _METHOD_ORDER = {method: place for place, method in enumerate(DatingMethod)}
 
@@ -133,12 +133,12 @@ class _DatingTable:
         lmps = {claim.start for claim in self.running(DatingMethod.LMP)}
         for claim in self.running(*_AGREED):
             is_copy = (claim.visit, claim.start) in by_size and claim.start not in lmps
-            if is_copy and claim.source not in _FROM_PEOPLE:
+            if is_copy and claim.source not in FROM_PEOPLE:
                 self.reject([claim], Objection.FROM_SIZE)
 
     def keep_best_rank(self) -> None:
         running = self.running(*_METHOD_ORDER)
-        source = next((s for s in _FROM_PEOPLE if any(c.source == s for c in running)), None)
+        source = next((s for s in FROM_PEOPLE if any(c.source == s for c in running)), None)
         if source is None:
             return
         # A typed LMP or CRL still meets the files' other one, for ACOG's rule to decide.
@@ -248,7 +248,7 @@ class _DatingTable:
         return tuple(lost.values())
 
     def sized_on(self, winner: DatingClaim | None) -> tuple[date | None, ...]:
-        if winner is None or winner.method == DatingMethod.LMP or winner.source in _FROM_PEOPLE:
+        if winner is None or winner.method == DatingMethod.LMP or winner.source in FROM_PEOPLE:
             copied: tuple[date | None, ...] = ()
         else:
             by_size = (c for c in self.claims if c.objection == Objection.FROM_SIZE)

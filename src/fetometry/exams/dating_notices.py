@@ -33,6 +33,7 @@ _WHY_LOST = {
     Objection.IMPOSSIBLE: "The {loser} is not used. By it, the scan is on day {own_days} of the "
     "pregnancy, which cannot be. Check the dates.",
     Objection.REPLACED: "The {whose} {winner} replaces the {loser}{age}.",
+    Objection.RETYPED: f"{_NOT_USED}, as a date was typed after it, at another visit.",
     Objection.OUTRANKED: f"{_NOT_USED}: the {{whose}} {{winner}} outranks it.",
     Objection.FITS_WORSE: f"{_NOT_USED}, as an early scan bears out another LMP.",
     Objection.SMALLER_CRL: f"{_NOT_USED}, as the largest CRL of a visit dates the pregnancy.",
@@ -49,7 +50,8 @@ _WHY_LOST = {
 }
 _REMEDIES = {
     Objection.OTHER_CALENDAR: (
-        "Give --scan-date and the date of the pregnancy from one source.",
+        "Give --scan-date and the date of the pregnancy from one source, even if the header has "
+        "the right day.",
         "If the exam has no age, type both the scan date and the date of the pregnancy.",
     ),
     Objection.NOT_OF_VISIT: ("Give the day on which it was measured.", ""),
@@ -104,7 +106,7 @@ def _day_text(day: date) -> str:
 
 
 def _other_visit_of(claim: DatingClaim, scan_date: date | None) -> date | None:
-    """A date that was typed in review can only be changed at the visit where it was typed."""
+    """A date that was typed in review can only be cleared at the visit where it was typed."""
     return claim.visit if claim.source == Source.REVIEW and claim.visit != scan_date else None
 
 

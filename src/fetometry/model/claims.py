@@ -40,6 +40,7 @@ class Objection(StrEnum):
     # The table of dating finds these.
     IMPOSSIBLE = "impossible"
     REPLACED = "replaced"
+    RETYPED = "retyped"
     OUTRANKED = "outranked"
     AGREED_LATER = "agreed-later"
     MEASURED_LATER = "measured-later"

@@ -13,7 +13,6 @@ from fetometry.exams.grouping import ExamKey, Group
 from fetometry.reports.sheets import printable
 from fetometry.results import Result
 from fetometry.review.assessor import Assessor
-from fetometry.review.dated_visits import DatedVisits
 from fetometry.review.outstanding import Outstanding, outstanding_in
 from fetometry.review.searching import searchable, words_in
 from fetometry.review.worklist import UNREAD, Worklist
@@ -97,7 +96,6 @@ class ExamIndex:
         self._listed: dict[str, Listed] = {}
         self._in_order: list[Listed] | None = None
         self.keys: dict[str, ExamKey] = {}
-        self.dated_visits = DatedVisits()
         self._updated_at = 0.0
 
     def update_now_and_then(self) -> None:
@@ -120,7 +118,6 @@ class ExamIndex:
         outstanding = outstanding_in(items, exams, group.saved)
         before = self._listed.pop(key.id, None)
         self.keys[key.id] = key
-        self.dated_visits.take_up(group)
         if not items:
             self._in_order = None
             return outstanding

@@ -150,9 +150,6 @@ class Api:
             exams, assessment = self._assessment(group, self.chart_named(request))
             outstanding = self._index.relist(group, exams)
             listed = self._index.listed(key)
-            other_dates = (
-                "" if self._assessor.has_sheet else self._index.dated_visits.note_for(group)
-            )
             return {
                 "id": key.id,
                 "name": listed.name if listed else "",
@@ -164,7 +161,6 @@ class Api:
                 "dates": page_data.typed_dates(opened.saved),
                 "typed": page_data.typed_values(opened.saved),
                 "header_date": str(key.scan_date or ""),
-                "other_dates": other_dates,
                 **self._parts(key),
                 **assessment,
             }
@@ -218,7 +214,8 @@ class Api:
                 step = self._history.save(opened, changes_of(opened, asked.edit))
             except Question as question:
                 return {"question": {"text": question.text, "answers": question.answers}}
-            if isinstance(asked.edit, NamePatient):  # The sheet may have a row for that ID.
+            if isinstance(asked.edit, NamePatient) and self._assessor.has_sheet:
+                # The sheet may have a row for that ID.
                 self._assessor.link_now_and_then()
             if opened.items and not self._worklist.members(key):  # Its last file has moved.
                 key = self._worklist.exam_of(opened.items[0])

@@ -3,17 +3,13 @@
 from collections.abc import Sequence, Set
 from datetime import date
 
-from msgspec.structs import replace
-
-from fetometry.exams.assessing import size_claims
-from fetometry.exams.calendars import with_calendars_apart
-from fetometry.exams.dates import SettledDates
-from fetometry.exams.dating import settle
+from fetometry.cohorts.match import Match
+from fetometry.cohorts.scan_facts import add_what_scans_show
 from fetometry.exams.dating_notices import IMPOSSIBLE_DATES
 from fetometry.exams.evidence import Evidence
 from fetometry.exams.fetuses import by_fetus
 from fetometry.exams.grouping import ExamKey, Group
-from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
+from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Observation
@@ -21,12 +17,11 @@ from fetometry.model.quantities import QUANTITIES
 from fetometry.model.vocabulary import PreferredValues
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.results import Result
-from fetometry.scans.header import Header
 from fetometry.services.options import Options
 from fetometry.sources import dicom, screens
 from fetometry.sources.dicom import is_of
-from fetometry.sources.review import crl_claims, reviewed_values
-from fetometry.sources.typed import Stated, saved_claims
+from fetometry.sources.review import reviewed_values
+from fetometry.sources.typed import Stated
 
 SCAN_DATE_REPLACED = NoticeKind(
     "scan-date-replaced", "The {whose} scan date replaces {other}, {day}."
@@ -60,41 +55,23 @@ def check_possible(claims: Sequence[DatingClaim], scan_date: date | None) -> Non
             raise UsageError(IMPOSSIBLE_DATES(source=claim.label, age_days=age_days))
 
 
-def _is_header_day(group: Group, stated: Stated) -> bool:
-    return not stated.scan_date and not (group.saved and group.saved.scan_date)
-
-
-def _claims(
-    group: Group, headers: list[Header], stated: Stated, scan_date: date | None, options: Options
-) -> list[DatingClaim]:
-    typed = stated.claims(scan_date, options.crl_formula)
-    check_possible(typed, scan_date)
-    from_people = saved_claims(group.saved, scan_date) + typed
-    is_shifted = _is_header_day(group, stated) and any(each.has_shifted_dates for each in headers)
-    claims = []
-    from_files = dicom.header_claims(headers, scan_date, options.crl_formula)
-    from_files += screens.screen_claims(group.results, scan_date, options.crl_formula)
-    from_files += crl_claims(group.saved, group.results, scan_date, options.crl_formula)
-    for claim in from_people + from_files:
-        is_an_age = claim.method == DatingMethod.STATED_AGE or (
-            claim.method == DatingMethod.CRL and not stated.crl_date
+def visits_of(
+    groups: Sequence[Group], stated: Stated, options: Options, reads_headers: bool = True
+) -> list[Match]:
+    """Each exam as a visit of a cohort that has no sheet, with the dates that the user states."""
+    matches = [
+        Match(
+            number, None, [group], scan_date=stated.scan_date, has_typed_day=bool(stated.scan_date)
         )
-        if claim.objection is None and claim.age_on(scan_date) is None:
-            claim = replace(claim, objection=Objection.NO_SCAN_DATE)
-        elif is_shifted and claim in from_people and not is_an_age:
-            claim = replace(claim, objection=Objection.OTHER_CALENDAR)
-        claims.append(claim)
-    return claims
-
-
-def _settled(claims: list[DatingClaim], cases: Sequence[Evidence]) -> SettledDates:
-    """An exam's size can show that a CRL is an older one. It never dates the exam itself."""
-    if any(claim.method == DatingMethod.CRL for claim in claims):
-        claims = claims + [claim for claim in size_claims(cases) if claim]
-    dates = settle(claims)
-    if dates.winner and dates.winner.method == DatingMethod.SIZE:
-        return SettledDates(None, dates.losers)
-    return dates
+        for number, group in enumerate(groups)
+    ]
+    add_what_scans_show(matches)
+    for match in matches:
+        if not reads_headers:
+            match.headers, match.header_date, match.scan_date = (), None, stated.scan_date
+        match.typed_claims = stated.claims(match.scan_date, options.crl_formula)
+        check_possible(match.typed_claims, match.scan_date)
+    return matches
 
 
 def _fetuses(
@@ -132,15 +109,11 @@ def _typed_key(stated: Stated, options: Options) -> ExamKey:
     return ExamKey(repr((sorted(values.items()), crl_days)))
 
 
-def evidence_of(
-    group: Group, stated: Stated, options: Options, reads_headers: bool = True
-) -> list[Evidence]:
-    """One for each fetus, and one more for the scans of twins that nobody has assigned."""
-    headers = dicom.headers_of(group.results) if reads_headers else []
+def evidence_of(match: Match, stated: Stated, options: Options) -> list[Evidence]:
+    """One for each fetus, and one more for twins' scans that nobody has assigned. None is dated."""
+    (group,) = match.groups
+    headers, header_date, scan_date = match.headers, match.header_date, match.scan_date
     notices = list(group.notices)
-    header_date = group.key.scan_date if reads_headers else None
-    saved_date = group.saved.scan_date if group.saved else None
-    scan_date = saved_date or stated.scan_date or header_date
     if stated.scan_date not in (None, scan_date):
         notices.append(
             SCAN_DATE_REPLACED(whose="reviewer's", other="the given one", day=stated.scan_date)
@@ -150,7 +123,7 @@ def evidence_of(
 
     reported = dicom.reported_values(headers, options.bpd_convention)
     every_header = dicom.headers_of(group.results)
-    if not reads_headers and dicom.current_reports(every_header):
+    if not headers and dicom.current_reports(every_header):
         notices.append(REPORT_NOT_READ())
     is_multiple = stated.is_multiple or dicom.reports_several(every_header)
     is_multiple = is_multiple or screens.screens_name_several(group.results)
@@ -188,9 +161,4 @@ def evidence_of(
             notices=(*notices, *reviewed.notices, *screens.screen_notices(results, is_unassigned)),
         )
         cases.append(evidence)
-    claims = _claims(group, headers, stated, scan_date, options)
-    on_dates: list[Notice] = []
-    if _is_header_day(group, stated):
-        claims, on_dates = with_calendars_apart(claims, headers, cases)
-    dates = _settled(claims, cases)
-    return [replace(case, dates=dates, notices=(*case.notices, *on_dates)) for case in cases]
+    return cases

@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import replace
+from datetime import date
 
-from fetometry.decisions.decision import TypedValue
+from fetometry.cohorts.absent_visits import dated_now
+from fetometry.decisions.decision import ExamReview, TypedValue
 from fetometry.model.errors import UsageError
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Quantity
@@ -19,6 +21,10 @@ _WEEKS_AND_DAYS = re.compile(r"\s*\d\d?\s*[w+]", re.IGNORECASE)
 """No date begins like this, so it is an age whatever the field is set to."""
 
 
+def _dating_in(saved: ExamReview) -> tuple[date | None, date | None, int | None]:
+    return saved.lmp, saved.edd, saved.age_days
+
+
 def set_dates(exam: OpenExam, edit: SetDates) -> Changes:
     is_an_age = _WEEKS_AND_DAYS.match(edit.when) is not None
     when = {"age" if is_an_age else edit.dated_by: edit.when}
@@ -32,6 +38,8 @@ def set_dates(exam: OpenExam, edit: SetDates) -> Changes:
         edd=stated.edd,
         age_days=stated.age_days,
     )
+    if _dating_in(saved) != _dating_in(exam.saved):
+        saved = replace(saved, dated_visit=dated_now(exam.group) if saved.has_dating else None)
     scan_date = stated.scan_date or exam.group.key.scan_date
     if scan_date or stated.age_days is not None:  # Otherwise the scan date may be typed next.
         check_possible(saved_claims(saved, scan_date), scan_date)

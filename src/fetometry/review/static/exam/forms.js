@@ -145,7 +145,6 @@ export function drawForms(exam) {
   input("scan-date").placeholder = exam.header_date || "YYYY-MM-DD";
   const isLmp = select("dated-by").value === "lmp";
   input("when").placeholder = (isLmp && exam.lmp_in_force) || "YYYY-MM-DD or 20w3d";
-  showText("other-dates", exam.other_dates);
   drawTyping(exam);
   for (const name of FORM_NAMES) byId(`${name}-refusal`).textContent = state.refusals[name] ?? "";
 }

@@ -125,7 +125,6 @@ export type Exam = {
   typed: { quantity: string; fetus: string | null; text: string }[];
   header_date: string;
   lmp_in_force: string;
-  other_dates: string;
   problem: string | null;
 };
 
