@@ -213,7 +213,9 @@ def test_a_typed_date_is_not_paired_with_a_header_that_says_its_dates_are_shifte
         ({"PatientIdentityRemoved": "YES"}, "2026-01-01", 144),
     ],
 )
-def test_a_typed_lmp_is_not_paired_with_a_shifted_day_whether_or_not_that_is_marked(tags, lmp, age_days):
+def test_a_typed_lmp_is_not_paired_with_a_shifted_day_whether_or_not_that_is_marked(
+    tags, lmp, age_days
+):
     scans = study(StudyDate="20260525", LastMenstrualDate="20260101", **tags)
     (exam,) = assess_all(scans, lmp=lmp)
     assert (exam.dating and exam.dating.age_days) == age_days

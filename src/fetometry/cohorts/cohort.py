@@ -3,7 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fetometry.cohorts.contradictions import OWN_NUMBERING, has_own_numbering, mark_contradictions
+from fetometry.cohorts.contradictions import (
+    OWN_NUMBERING,
+    has_own_numbering,
+    mark_contradictions,
+    rows_under_a_placeholder,
+)
 from fetometry.cohorts.entries import entries_of
 from fetometry.cohorts.growth import compare
 from fetometry.cohorts.linking import Linking, linked
@@ -36,7 +41,9 @@ class Cohort:
                 matches = matched(study, results, empty_folders)
         if study.has_own_numbering is None:
             study = replace(study, has_own_numbering=has_own_numbering(study.sheet, matches))
-        mark_contradictions(matches, study.trusts_sheet, bool(study.has_own_numbering))
+        if study.rows_under_a_placeholder is None:
+            study = replace(study, rows_under_a_placeholder=rows_under_a_placeholder(matches))
+        mark_contradictions(matches, study)
 
         linking = Linking(study.crl_formula, study.key, study.as_linked)
         pregnancies = entries_of(linked(matches, linking), study)

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from fetometry.cohorts.match import Match
+from fetometry.cohorts.study import Study
 from fetometry.model.claims import PREGNANCY_DAYS
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.scans.header import key_of_id
+from fetometry.sources.sheets.claims import claim_of
 from fetometry.sources.sheets.roles import Preference, Role
 from fetometry.sources.sheets.sheet import Sheet
 
@@ -69,14 +71,35 @@ def has_own_numbering(sheet: Sheet, matches: Sequence[Match]) -> bool:
     return is_study_number or is_one_id_for_all or len(in_sheet) >= _LEAST_IDS_OF_A_NUMBERING
 
 
-def mark_contradictions(matches: Sequence[Match], trusts_sheet: bool, own_numbering: bool) -> None:
+def rows_under_a_placeholder(matches: Sequence[Match]) -> frozenset[int]:
+    """The rows whose ID is many patients', and whose scans are shown to be theirs even so.
+
+    That is shown by another visit with the same date of the pregnancy and the same header's ID.
+    """
+    rows = [(m.visit, m) for m in matches if m.visit and _sheet_id(m) and _header_id(m)]
+    header_ids = defaultdict(set)
+    for _, match in rows:
+        header_ids[_sheet_id(match)].add(_header_id(match))
+    by_pregnancy: dict[tuple[str, date], dict[int, date | None]] = defaultdict(dict)
+    for visit, match in rows:
+        if len(header_ids[_sheet_id(match)]) < _LEAST_IDS_OF_A_NUMBERING:
+            continue
+        claims = (claim_of(said, visit, match.scan_date) for said in visit.dates)
+        for start in filter(None, (claim.start for claim in claims)):
+            by_pregnancy[_header_id(match), start][visit.number] = match.header_date
+    repeated = (days for days in by_pregnancy.values() if len(set(days.values())) > 1)
+    return frozenset(number for days in repeated for number in days)
+
+
+def mark_contradictions(matches: Sequence[Match], study: Study) -> None:
     """What was set in review is a person's later word, and stands."""
     with_headers = [match for match in matches if match.headers and not match.fault]
-    strays = _strays(with_headers) if own_numbering else _of_other_patients(with_headers)
+    strays = _strays(with_headers) if study.has_own_numbering else _of_other_patients(with_headers)
+    excused_rows = study.rows_under_a_placeholder or frozenset()
     for match in with_headers:
-        if not trusts_sheet:
+        if not study.trusts_sheet:
             match.fault = _other_day(match)
-            if match.visit and match.number in strays:
+            if match.visit and match.number in strays and match.visit.number not in excused_rows:
                 match.fault = OTHER_PATIENT(place=match.visit.place)
         if not match.fault and match.header_date not in (None, match.scan_date):
             match.notices += (DAY_REPLACED(header_date=match.header_date),)

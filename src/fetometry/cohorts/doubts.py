@@ -3,6 +3,7 @@
 Every date is then tried for possible flags, so a small fetus still shows.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -33,6 +34,8 @@ def settle_with_doubts(
         return dates
     if rival := _date_if_linked(pregnancy, winner, formula):
         return _none_standing([*claims, rival], Objection.CONTRADICTED)
+    if others := _other_dates(pregnancy, winner, formula):
+        return _none_standing([*claims, *others], Objection.CONTRADICTED)
     if _is_denied_by_size(pregnancy, winner):
         return _none_standing(claims, Objection.UNSUPPORTED)
     return dates
@@ -90,13 +93,28 @@ def _date_if_linked(
     return rival if rival and _gap_days(rival, winner) > _SAME_DATE_DAYS else None
 
 
+def _other_dates(
+    pregnancy: Pregnancy, winner: DatingClaim, formula: CrlFormula
+) -> list[DatingClaim]:
+    """Those of the unlinked visits that may be this woman's, where no visit repeats her own."""
+    if winner.method == DatingMethod.CRL:
+        return []
+    claims_of = (pregnancy_claims([visit], formula) for visit in pregnancy.possible_relatives)
+    winners = filter(None, (settle(claims).winner for claims, _ in claims_of))
+    return [other for other in winners if _gap_days(other, winner) > _SAME_DATE_DAYS]
+
+
 def _is_denied_by_size(pregnancy: Pregnancy, winner: DatingClaim) -> bool:
-    """Of a lone visit. If it has the date of visits that it cannot go with, less will do."""
-    ages_days = {winner.age_on(match.scan_date) for match in pregnancy.matches}
-    sizes_days = [match.size_days for match in pregnancy.matches if match.size_days]
-    age_days = ages_days.pop()
-    if ages_days or age_days is None or age_days not in PREGNANCY_DAYS or not sizes_days:
+    """If it has the date of visits that it cannot go with, a smaller lag will do."""
+    sizes_by_age: dict[int, list[int]] = defaultdict(list)
+    for match in pregnancy.matches:
+        age_days = winner.age_on(match.scan_date)
+        if match.size_days and age_days is not None and age_days in PREGNANCY_DAYS:
+            sizes_by_age[age_days].append(match.size_days)
+    leads_days = [max(sizes_days) - age_days for age_days, sizes_days in sizes_by_age.items()]
+    if not leads_days:
         return False
-    lead_days = max(sizes_days) - age_days
+    is_one_visit = len({match.scan_date for match in pregnancy.matches}) == 1
     max_lag_days = FAR_FROM_SIZE_DAYS if pregnancy.has_others_date else MAX_LAG_DAYS
-    return lead_days > FAR_FROM_SIZE_DAYS or -lead_days > max_lag_days
+    is_far_behind = is_one_visit and -max(leads_days) > max_lag_days
+    return max(leads_days) > FAR_FROM_SIZE_DAYS or is_far_behind

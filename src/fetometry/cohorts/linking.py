@@ -15,6 +15,7 @@ from fetometry.cohorts.identities import (
     is_nobodys_id,
     label_in_sheet,
 )
+from fetometry.cohorts.lone_dates import relatives_of_lone_dates
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.cohorts.timings import timings_of
@@ -100,11 +101,13 @@ def _each_alone(
         for lmp, cluster in by_lmp.items()
         if lmp and _could_be_one(cluster)
     }
+    relatives = relatives_of_lone_dates(timings)
     for timing in timings:
         match = timing.match
         pregnancy = _pregnancy(linking, identity, identity_alone(match), [match], SHARED_ID())
         if lmp := _first_lmp(match):
             pregnancy.with_same_lmp = alike.get(lmp, ())
+        pregnancy.possible_relatives = relatives.get(match.number, ())
         yield pregnancy
 
 
@@ -224,6 +227,7 @@ def _pregnancy(
         pregnancy.doubt, pregnancy.earlier = doubt or whole.doubt, whole.earlier
         pregnancy.has_others_date = whole.has_others_date
         pregnancy.with_same_lmp = whole.with_same_lmp
+        pregnancy.possible_relatives = whole.possible_relatives
     return pregnancy
 
 

@@ -28,6 +28,8 @@ class Pregnancy(Struct, gc=False):
     """With such a doubt: whether it gives the very date of visits that it cannot go with."""
     with_same_lmp: Sequence[Match] = ()
     """Under an ID that links nothing: the visits that give its LMP, and could be one pregnancy."""
+    possible_relatives: Sequence[Match] = ()
+    """Under such an ID, if no visit repeats its date: those with another that may be hers."""
     absent_visits: Sequence[Match] = ()
     """Those at which a date was typed in review, and whose scans are not among these."""
     dates: SettledDates = SettledDates()

@@ -25,6 +25,8 @@ class Study:
     """Whether the sheet's IDs and scan dates stand where the headers contradict them."""
     has_own_numbering: bool | None = None
     """Whether the sheet numbers its patients otherwise than the headers do. None is to find out."""
+    rows_under_a_placeholder: frozenset[int] | None = None
+    """Those whose ID cannot contradict their scans' headers. None is to find out."""
     as_linked: Pregnancy | None = None
     """If this is one pregnancy of a larger study, that one, with its doubts."""
     key: bytes = field(default_factory=secrets.token_bytes, repr=False)

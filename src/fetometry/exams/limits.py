@@ -7,6 +7,7 @@ from operator import eq, ge, gt, le, lt
 
 from fetometry.exams.choice import Choice
 from fetometry.exams.exam import Flag, FlagCode
+from fetometry.exams.flagging import BANDS, DOPPLER_TAILS
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, StatedRange
 from fetometry.model.quantities import QUANTITIES
@@ -62,6 +63,7 @@ LIMITS = {
     "cervix": QuantityLimits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
 }
 _JUDGED = (*LIMITS, PEAK_VELOCITY)
+_WHOLE_OF = {"UtA_left_PI": "UtA_PI", "UtA_right_PI": "UtA_PI"}
 _FLOW_FINDINGS = {
     FlagCode.ABSENT_FLOW: "End-diastolic flow in the umbilical artery is absent.",
     FlagCode.REVERSED_FLOW: "End-diastolic flow in the umbilical artery is reversed.",
@@ -151,12 +153,29 @@ def possible_limit_flags(choice: Choice, weeks: float, dated_weeks: float) -> It
             yield Flag(flag.code, name, notice)
 
 
+def _index_flag(stated: StatedRange) -> Flag | None:
+    """A Doppler index has no fixed limit, so any range that reaches its abnormal end may tell."""
+    tail = DOPPLER_TAILS.get(_WHOLE_OF.get(stated.quantity, stated.quantity))
+    if tail is None:
+        return None
+    quantity = QUANTITIES[stated.quantity]
+    least, most = quantity.plausible
+    reaches_tail = stated.most >= most if tail == FlagCode.ABOVE_95TH else stated.least <= least
+    if not reaches_tail:
+        return None
+    finding = f"{BANDS[tail]} centile"
+    notice = MAY_BE_BEYOND(title=quantity.title, words=stated.words, finding=finding)
+    return Flag(tail, stated.quantity, notice)
+
+
 def range_flags(
     ranges: Iterable[StatedRange], weeks: float, dated_weeks: float
 ) -> Iterator[tuple[Flag, bool]]:
     """Those that hold throughout a stated range, each with whether it is sure."""
     for stated in ranges:
         name = stated.quantity
+        if index := _index_flag(stated):
+            yield index, False
         if name not in _JUDGED:
             continue
         least, most = (_flag(name, end, weeks, dated_weeks) for end in (stated.least, stated.most))

@@ -16,6 +16,16 @@ _PLAIN_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 _SIGNED_NUMBER = re.compile(r"[+-]\d+([.,]\d+)?")
 _DECIMALS_OR_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _THOUSANDS_AND_DECIMALS = re.compile(r"-?\d{1,3}([ ,.])\d{3}(?!\1)[,.]\d+")
+_TOTAL = re.compile(
+    r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
+    r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
+    re.IGNORECASE,
+)
+
+
+def names_a_total(text: str) -> bool:
+    """Whether it is what stands first in a row of totals, means or the like."""
+    return bool(_TOTAL.fullmatch(text))
 
 
 def text_of(cell: object) -> str:

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from fetometry.model.errors import UsageError
 from fetometry.model.geometry import Scale
-from fetometry.tables.cells import BLANKS, number_of, text_of, unguarded
+from fetometry.tables.cells import BLANKS, names_a_total, number_of, text_of, unguarded
 from fetometry.tables.grids import HEADER_SEARCH_ROWS, Cells, Grid, read_grids
 
 Aliases = Mapping[str, Sequence[str]]
@@ -91,11 +91,21 @@ def _columns(cells: Cells, names: dict[str, str], last_resorts: Mapping[str, str
     return columns
 
 
+def _start_of_totals(rows: Sequence[Cells]) -> int:
+    """Totals stand at a table's foot. Higher up, such a word may be a file's name."""
+    for end in range(len(rows), 0, -1):
+        first_text = next(filter(None, map(text_of, rows[end - 1])), "")
+        if first_text and not names_a_total(first_text):
+            return end
+    return 0
+
+
 def _rows_below(place: Path | str, grid: Grid, header: int, columns: list[str]) -> Iterator[Row]:
     for name in filter(None, columns):
         if columns.count(name) > 1:
             raise UsageError(f"{place} has more than one column for {name}. Keep one.")
-    for line, cells in zip(grid.lines[header + 1 :], grid.rows[header + 1 :], strict=True):
+    body = slice(header + 1, _start_of_totals(grid.rows))
+    for line, cells in zip(grid.lines[body], grid.rows[body], strict=True):
         texts = [text_of(cell) for cell in cells]
         if all(map(_EMPTY_OR_UNIT.fullmatch, texts)):
             continue

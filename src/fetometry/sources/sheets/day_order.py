@@ -28,6 +28,7 @@ _AGE_ON_THE_DAY = {
 _FITTING_DAYS = 14
 _POSSIBLE_LEAD_DAYS = range(-8 * 7, 5 * 7 + 1)
 """By how much a real fetus's size can be ahead of its age. A small one lags far."""
+_LARGEST_LEAD_SHARE = 0.15
 _SUSPECT_DAYS = 21
 """In a column of mixed orders, a date this far from the size is suspect. Swaps move 27 or more."""
 _LEAST_VOTES, _MAJORITY = 2, 3
@@ -153,6 +154,12 @@ def is_possible(age_days: int, witness: Witness) -> bool:
     return witness.size_days is None or witness.size_days - age_days in _POSSIBLE_LEAD_DAYS
 
 
+def _is_far_ahead(age_days: int, witness: Witness) -> bool:
+    """Early on, even a large fetus is never weeks ahead of its age."""
+    lead_days = (witness.size_days or 0) - age_days
+    return lead_days > max(_FITTING_DAYS, _LARGEST_LEAD_SHARE * age_days)
+
+
 class DateTable:
     """The columns of dates of one table, with a witness for each row."""
 
@@ -256,6 +263,6 @@ class DateTable:
         for age in self._ages(column, row, day):
             if is_suspect and _fits(age, witness, _SUSPECT_DAYS):
                 return False
-            if not is_suspect and is_possible(age, witness):
+            if not is_suspect and is_possible(age, witness) and not _is_far_ahead(age, witness):
                 return False
         return True

@@ -39,6 +39,21 @@ _MAY_MEAN_NO_FLUID = re.compile(
     r"|< ?5th(?: centile)?"
 )
 _MAY_MEAN_MUCH_FLUID = re.compile(r"high|raised|increased|> ?95th(?: centile)?")
+_HIGH_WHEN_ABNORMAL = (
+    *UMBILICAL_INDICES,
+    *("UtA_PI", "UtA_left_PI", "UtA_right_PI", "MCA_PS", "NT", "ventricle"),
+)
+_LOW_WHEN_ABNORMAL = ("MCA_PI", "CPR", "cervix")
+_HARMLESS = re.compile(
+    r"(?:normal|norm|nml?|n|wnl|nad|ok|good|fine|satisfactory|reassuring|present|positive|closed)"
+    r"(?: flow| edf)?|within normal .*|< ?9[05]th.*|> ?(?:5|10)th.*"
+    r"|(?:no|not|unable|failed|declined|refused|poor|see|pending)\b(?! normal).*|x+"
+)
+_USUAL_WORDS = re.compile(
+    r"abnormal|raised|high|increased|elevated|low|reduced|decreased|short|dilated|thick(?:ened)?"
+    r"|[<>]=? ?\d+th(?: centile| percentile)?"
+)
+"""Only these are quoted, since any other text may hold a name."""
 _DEGREE = r"(?:(?:mild|moderate|severe) )?"
 _LITTLE_FLUID = re.compile(rf"{_DEGREE}oligo(?:hydramnios)?")
 _MUCH_FLUID = re.compile(rf"{_DEGREE}poly(?:hydramnios)?")
@@ -112,7 +127,22 @@ def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
     if quantity.name in FLUID and _MUCH_FLUID.fullmatch(words):
         return StatedRange(quantity.name, most, most, text)
     bound = _BOUND.fullmatch(words)
-    return _bounded(bound, quantity, bound["unit"] or unit) if bound else None
+    stated = _bounded(bound, quantity, bound["unit"] or unit) if bound else None
+    return stated or _abnormal_end(words, quantity)
+
+
+def _abnormal_end(words: str, quantity: Quantity) -> StatedRange | None:
+    """Words in place of a value, such as "raised", may tell of a finding, in any language."""
+    has_words = any(character.isalpha() for character in words) and not words.startswith(("#", "="))
+    if not has_words or _HARMLESS.fullmatch(words):
+        return None
+    least, most = quantity.plausible
+    said = words if _USUAL_WORDS.fullmatch(words) else "an unclear word"
+    if quantity.name in _HIGH_WHEN_ABNORMAL:
+        return StatedRange(quantity.name, most, most, said, is_sure=False)
+    if quantity.name in _LOW_WHEN_ABNORMAL:
+        return StatedRange(quantity.name, least, least, said, is_sure=False)
+    return None
 
 
 def ranges_in_remark(text: str) -> tuple[StatedRange, ...]:

@@ -20,7 +20,7 @@ DatedRows = list[tuple[Visit, StatedDate]]
 ARE_SWAPPED = "Are the day and the month swapped?"
 _USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
 """By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
-_CRL_FITS_DAYS, _NEAR_DAYS = 4, 28
+_CRL_FITS_DAYS, _NEAR_DAYS, _STALL_DAYS = 4, 28, 21
 _MOST_VISITS = 40
 """More are of an ID that is given to many."""
 
@@ -109,8 +109,11 @@ def open_scan_dates_against_growth(
                 continue
             moved = sized._replace(day=other)
             rest = [each for each in every if each is not sized]
-            fits_crl = not visit.size_days and _only_swap_fits_dates(visit, sized, moved)
-            if fits_crl or (is_too_fast and _fits_among(moved, rest)):
+            fits_crl = not visit.size_days and _only_first_fits_dates(visit, moved, sized)
+            ends_spurt = is_too_fast and _fits_among(moved, rest)
+            if ends_spurt and _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
+                continue  # A large fetus does gain on its age.
+            if fits_crl or ends_spurt or _ends_a_stall(sized, moved, rest):
                 why = f"The fetus's size fits {other}, and not {sized.day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (sized.day, other), why)
 
@@ -127,14 +130,30 @@ def _age_by_crl(visit: Visit) -> int | None:
         return None
 
 
-def _only_swap_fits_dates(visit: Visit, sized: _SizedVisit, moved: _SizedVisit) -> bool:
+def _only_first_fits_dates(
+    visit: Visit, first: _SizedVisit, second: _SizedVisit, allowed_days: int = _CRL_FITS_DAYS
+) -> bool:
     claims = (claim_of(said, visit, None) for said in visit.dates if said.day)
     starts = [claim.start for claim in claims if claim.start]
 
     def fits(each: _SizedVisit, within_days: int) -> bool:
         return any(abs((each.start - start).days) <= within_days for start in starts)
 
-    return fits(moved, _CRL_FITS_DAYS) and not fits(sized, _MAX_SPURT_DAYS)
+    return fits(first, allowed_days) and not fits(second, _MAX_SPURT_DAYS)
+
+
+def _ends_a_stall(sized: _SizedVisit, moved: _SizedVisit, others: Sequence[_SizedVisit]) -> bool:
+    """Whether the last visit shows weeks without growth, which its swapped date would undo.
+
+    The fetus may really have stopped growing, so that reading is still tried for possible flags.
+    """
+    if not others or max(others).day > sized.day:
+        return False
+    before = max((each for each in others if each.day < moved.day), default=None)
+    if before is None:
+        return False
+    has_stalled = (sized.start - max(each.start for each in others)).days >= _STALL_DAYS
+    return has_stalled and abs((moved.start - before.start).days) <= _USUAL_SPURT_DAYS
 
 
 def _spurt_days(visits: Iterable[_SizedVisit]) -> int:

@@ -17,7 +17,7 @@ from fetometry.sources.sheets.roles import DATES, Role
 from fetometry.sources.sheets.side_by_side import Stacking, stacking_of
 from fetometry.sources.sheets.values import is_error, says_unknown, unit_shown_by
 from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
-from fetometry.tables.cells import BLANKS, text_of
+from fetometry.tables.cells import BLANKS, names_a_total, text_of
 from fetometry.tables.grids import UNCALCULATED, Cells, Grid
 
 Value = TypeVar("Value")
@@ -30,11 +30,6 @@ _NO_VALUE_YET = "Its formula has no value yet. Open the workbook in a spreadshee
 QUADRANTS = 4
 _FLOW_AND_FLUID = ("UA_EDF", "DVP", "AFI")
 _DIGIT = re.compile(r"\d")
-_SUMMARY = re.compile(
-    r"((grand |sub ?)?totals?|sum|mean|average|avg|median|count|sd|st\.? ?dev|std|"
-    r"min(imum)?|max(imum)?)\b[^a-z]*(\(.*\)|n ?= ?\d+)?",
-    re.IGNORECASE,
-)
 _NOTE = re.compile(r"\W+|(\S+\s+){3}.+", re.DOTALL)
 """A rule, or four words or more."""
 
@@ -212,7 +207,7 @@ def _summary_test(columns: Sequence[Column], above: Sequence[Cells]) -> Callable
                 return False
         filled = tuple(filter(None, texts))
         if len(filled) == 1 and not any(texts[index] for index in folders):
-            return bool(_NOTE.fullmatch(filled[0]) or _SUMMARY.fullmatch(filled[0]))
-        return filled in headers or bool(filled and _SUMMARY.fullmatch(filled[0]))
+            return bool(_NOTE.fullmatch(filled[0])) or names_a_total(filled[0])
+        return filled in headers or bool(filled and names_a_total(filled[0]))
 
     return is_summary

@@ -86,7 +86,8 @@ def _guesses(text: str, visit: Visit, day_0: date) -> Iterator[StatedDate]:
 
 
 def _may_date(text: str, visit: Visit, day_0: date) -> bool:
-    if values.looks_like_an_age(text) or values.is_error(text):
+    is_formula = text.startswith("=")
+    if values.looks_like_an_age(text) or values.is_error(text) or is_formula:
         return True
     with suppress(UsageError):
         readings = values.read_date(text, day_0)

@@ -1,0 +1,120 @@
+"""Slips that one row cannot show, and that the rest of the sheet or its scans can."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from tests.cohorts.support import AT_20, AT_28, AT_30, LENGTHS, cohort_of, column, of_sheet, rows_of
+from tests.cohorts.test_linking import MM_20, MM_28, study
+
+FIRST_DUE_DATE = date(2025, 3, 1)
+
+
+def followed(women, visits=((140, AT_20), (196, AT_28))):
+    """Under one ID, each with a due date 40 days after the last one's."""
+    due_dates = [FIRST_DUE_DATE + timedelta(40 * woman) for woman in range(women)]
+    return [
+        f"99999,{due - timedelta(280 - age_days)},{due},{lengths}"
+        for due in due_dates
+        for age_days, lengths in visits
+    ]
+
+
+def last_under_one_id(others, due_date):
+    """The first woman's visit at 34 weeks, with the size of 30."""
+    visit = f"99999,{FIRST_DUE_DATE - timedelta(42)},{due_date},{AT_30}"
+    return of_sheet(f"MRN,Date,EDD,{LENGTHS}", *others, visit)[-1]
+
+
+def test_under_one_id_a_due_date_that_no_other_visit_gives_hides_no_small_fetus():
+    moved = FIRST_DUE_DATE + timedelta(25)
+    row = last_under_one_id(followed(6), moved)
+    assert row["excluded"] == "conflicting-dates" and "EFW:below-3rd" in row["possible_flags"]
+    assert last_under_one_id(followed(6), FIRST_DUE_DATE)["dated_age_days"] == 238
+
+
+def test_a_date_given_once_stands_where_women_are_seen_once():
+    seen_once = followed(12, visits=[(196, AT_28)])
+    assert last_under_one_id(seen_once, FIRST_DUE_DATE + timedelta(25))["dated_age_days"] == 213
+
+
+def test_a_visit_that_is_linked_in_doubt_is_not_dated_by_a_crl_that_it_has_outgrown():
+    rows = of_sheet(
+        f"MRN,Date,CRL,{LENGTHS}",
+        "a1,2024-12-21,,168,139,30.5",
+        "a1,2025-03-06,,280,242,54",
+        "a1,2025-04-17,,304,298,63",
+        "a1,2025-01-10,75,,,",  # Of her next pregnancy, a year later.
+    )
+    assert rows[2]["EFW_centile"] is None
+
+
+IN_DAY_ORDER = [f"b{day},{day}/06/2026,{day}/01/2026,{AT_20}" for day in range(13, 19)]
+
+
+def among_day_first(*rows):
+    return of_sheet(f"MRN,Date,LMP,{LENGTHS}", *IN_DAY_ORDER, *rows)[len(IN_DAY_ORDER) :]
+
+
+def test_an_early_scan_that_is_weeks_ahead_of_its_date_may_have_it_swapped():
+    (row,) = among_day_first("a,03/02/2024,19/10/2023,156,132,26")
+    assert row["excluded"] == "bad-cell" and "swapped" in row["excluded_detail"]
+
+
+def test_a_last_scan_whose_swapped_date_would_undo_a_stall_is_left_open():
+    earlier = f"a,02/03/2026,13/10/2025,{AT_20}"
+    _, row = among_day_first(earlier, "a,05/06/2026,13/10/2025,270,246,54")
+    assert row["excluded"] == "bad-cell" and "EFW:below-3rd" in row["possible_flags"]
+    _, row = among_day_first(earlier, "a,03/06/2026,13/10/2025,270,246,54")
+    assert "EFW:below-3rd" in row["flags"]
+
+
+def test_a_large_fetus_that_gains_on_its_age_keeps_a_date_that_fits_its_lmp():
+    rows = among_day_first(
+        "a,09/10/2024,18/05/2024,195.2,169.9,36.9", "a,18/01/2025,18/05/2024,344.7,341.4,72.1"
+    )
+    assert column(rows, "dated_age_days") == [144, 245]
+
+
+@pytest.mark.parametrize("formula", ["=A1+1", "#REF!"])
+def test_a_formula_under_an_unknown_heading_keeps_size_from_dating(formula):
+    (row,) = of_sheet(f"MRN,Date,Transfert,{LENGTHS}", f"a,2026-03-02,{formula},{AT_20}")
+    assert row["excluded"] == "unread-column"
+
+
+def test_a_placeholder_in_the_sheet_contradicts_only_the_headers_that_no_other_visit_bears_out():
+    results, lines = [], []
+    for woman in range(4):
+        lmp = date(2025, 1, 1) + timedelta(50 * woman)
+        for age_days, lengths_mm in ((140, MM_20), (196, MM_28)):
+            folder, day = f"{woman}-{age_days}", lmp + timedelta(age_days)
+            patient = "stray" if folder == "3-196" else f"h{woman}"
+            results += study(folder, lengths_mm, f"{day:%Y%m%d}", PatientID=patient)
+            lines.append(f"{folder},99999,{day},{lmp}")
+    rows = rows_of(cohort_of(results, "folder,MRN,Date,LMP", *lines))
+    assert column(rows, "excluded") == [None] * 6 + ["contradicts-headers"] * 2
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "possible"),
+    [
+        ("Umb PI", "raised", "UA_PI:above-95th"),
+        ("Umb PI", "Abnormal", "UA_PI:above-95th"),
+        ("Umb PI", ">95th", "UA_PI:above-95th"),
+        ("Umb PI", ">2", "UA_PI:above-95th"),
+        ("Umb PI", "erhöht", "UA_PI:above-95th"),
+        ("Umb PI", "not normal", "UA_PI:above-95th"),
+        ("Left uterine PI", "notch", "UtA_left_PI:above-95th"),
+        ("MCA PI", "low", "MCA_PI:below-5th"),
+        ("CPR", "<1", "CPR:below-5th"),
+        ("MCA PSV", "high", "MCA_PS:high-velocity"),
+        ("Ventricle (mm)", "dilated", "ventricle:ventriculomegaly"),
+        ("Umb PI", "normal", ""),
+        ("Umb PI", "<95th", ""),
+        ("Umb PI", "not obtained", ""),
+        ("CPR", "#DIV/0!", ""),
+    ],
+)
+def test_words_in_place_of_a_value_give_a_possible_flag(heading, cell, possible):
+    (row,) = of_sheet(f"GA,{LENGTHS},{heading}", f"30+0,{AT_30},{cell}")
+    assert (row["flags"], row["possible_flags"]) == ("", possible)
