@@ -56,8 +56,9 @@ def among_day_first(*rows):
     return of_sheet(f"MRN,Date,LMP,{LENGTHS}", *IN_DAY_ORDER, *rows)[len(IN_DAY_ORDER) :]
 
 
-def test_an_early_scan_that_is_weeks_ahead_of_its_date_may_have_it_swapped():
-    (row,) = among_day_first("a,03/02/2024,19/10/2023,156,132,26")
+@pytest.mark.parametrize("others", [[], [f"c,06/20/2026,2026-01-30,{AT_20}"]])
+def test_an_early_scan_that_is_weeks_ahead_of_its_date_may_have_it_swapped(others):
+    row, *_ = among_day_first("a,03/02/2024,19/10/2023,156,132,26", *others)
     assert row["excluded"] == "bad-cell" and "swapped" in row["excluded_detail"]
 
 

@@ -261,8 +261,8 @@ class DateTable:
             return False
         is_suspect = column.is_mixed or self._is_converted
         for age in self._ages(column, row, day):
-            if is_suspect and _fits(age, witness, _SUSPECT_DAYS):
-                return False
-            if not is_suspect and is_possible(age, witness) and not _is_far_ahead(age, witness):
+            is_near = _fits(age, witness, _SUSPECT_DAYS)
+            may_be_right = is_near if is_suspect else is_possible(age, witness)
+            if may_be_right and not _is_far_ahead(age, witness):
                 return False
         return True
