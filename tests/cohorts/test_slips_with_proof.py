@@ -96,6 +96,27 @@ def test_a_placeholder_in_the_sheet_contradicts_only_the_headers_that_no_other_v
     assert column(rows, "excluded") == [None] * 6 + ["contradicts-headers"] * 2
 
 
+@pytest.mark.parametrize(("edd", "age_days"), [("2026-02-15", 145), ("2026-02-16", 154)])
+def test_a_due_date_by_naegeles_rule_is_the_lmp_and_falls_with_it(edd, age_days):
+    visits = f"a,2025-08-14,2025-05-08,{edd},56,,,", f"a,2025-10-13,2025-05-08,{edd},,175,150,33"
+    assert of_sheet(f"MRN,Date,LMP,EDD,CRL,{LENGTHS}", *visits)[1]["dated_age_days"] == age_days
+
+
+@pytest.mark.parametrize(("crl_day", "age_days"), [("2025-12-22", None), ("2025-11-28", 207)])
+def test_size_does_not_date_in_place_of_a_crl_in_centimetres(crl_day, age_days):
+    visits = f"a,{crl_day},5.5,,,", f"a,2026-03-02,,{AT_20}", "a,2026-05-11,,262,215,52"
+    assert of_sheet(f"MRN,Date,CRL,{LENGTHS}", *visits)[2]["dated_age_days"] == age_days
+
+
+@pytest.mark.parametrize(
+    ("ids", "age_days"), [(("1042.0", "001042"), 231), (("1.23E+11", "1.23E+11"), 210)]
+)
+def test_an_id_that_a_program_has_rewritten_links_only_what_it_still_tells(ids, age_days):
+    first, second = ids
+    visits = f"{first},2026-03-02,23 0/7 wks,{AT_20}", f"{second},2026-05-11,30+0,{AT_30}"
+    assert column(of_sheet(f"MRN,Date,GA,{LENGTHS}", *visits), "dated_age_days") == [161, age_days]
+
+
 @pytest.mark.parametrize(
     ("heading", "cell", "possible"),
     [

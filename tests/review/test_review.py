@@ -110,7 +110,7 @@ def test_the_chosen_view_fetuses_parts_and_dates_reach_exam_and_cohort():
 
 def test_the_sheet_dates_the_exams_and_the_chart_shows_the_whole_pregnancy():
     Path("visits.csv").write_bytes(write_simulated_cohort(Path("cohort")))
-    with reviewing("cohort/falling", "cohort/twins") as link:
+    with reviewing("cohort/falling/week-34") as link:
         assert stored(link, "week-34")["chart"] is None
     with reviewing("cohort", "--visits", "visits.csv") as link:
         exams = [call(link, f"api/exams/{e['id']}")[1] for e in call(link, "api/exams")[1]["exams"]]

@@ -14,6 +14,7 @@ from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice
 from fetometry.model.observations import Source
+from fetometry.model.units import MM_PER_CM
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.sources.dicom import CRL_NOT_USED, header_claims
 from fetometry.sources.review import crl_claims
@@ -195,6 +196,7 @@ def _crl_claims(
             claim = crl_claim(crl_mm, formula, Source.SHEET, day)
         except UsageError as error:
             notices.append(CRL_NOT_USED(why=str(error)))
+            claims += _if_in_centimetres(crl_mm, day, rows, formula)
             continue
         if day != row.scan_date:
             claims.append(claim)
@@ -208,6 +210,21 @@ def _crl_claims(
         if row.visit.unread and row.visit.has_unread("CRL", Role.CRL_DATE):
             claims.append(DatingClaim.unreadable(DatingMethod.CRL, Source.SHEET, row.scan_date))
     return claims
+
+
+def _if_in_centimetres(
+    crl_mm: float, day: date | None, rows: Sequence[SeenVisit], formula: CrlFormula
+) -> list[DatingClaim]:
+    """A CRL that fits the other visits at ten times its length is a date that was not read."""
+    try:
+        claim = crl_claim(crl_mm * MM_PER_CM, formula, Source.SHEET, day)
+    except UsageError:
+        return []
+    for row in rows:
+        age_days = claim.age_on(row.scan_date)
+        if age_days and row.size_days and abs(row.size_days - age_days) <= FAR_FROM_SIZE_DAYS:
+            return [replace(claim, objection=Objection.UNREADABLE)]
+    return []
 
 
 def _is_an_older_crl(

@@ -35,6 +35,7 @@ _NAME = re.compile(rf"{_WORD} \D*[^\W\d_]{{2}}|{_WORD}[,^] ?{_WORD}")
 _NO_ID = re.compile(
     r"9{4,}|(no|without|missing) (mrn|id|number)"
     r"|temp|temporary|new|new patient|pending|private|test|dummy|default|emergency|tba|walk.?in"
+    r"|\d[.,]\d{1,5}e\+\d\d"  # What a spreadsheet leaves of a long number.
 )
 """Unlike 12345 or ANON7, which may be one woman's."""
 _LONGEST_NAME = 64

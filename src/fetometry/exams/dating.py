@@ -30,6 +30,7 @@ _MAX_EARLY_LAG = 0.15
 """The share by which a restricted fetus's size can be behind its age before 22 weeks."""
 _HARMLESS_GAP_DAYS = 5
 """ACOG's narrowest allowance. LMPs that lie this close tell the same story."""
+_NAEGELE_EXTRA_DAYS = 3
 _AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
 _MEASURED = (DatingMethod.CRL, DatingMethod.SIZE)
 _COMPARED_BY_ACOG = {DatingMethod.LMP, DatingMethod.CRL}
@@ -73,6 +74,12 @@ def _fits(lmp: DatingClaim, measured: DatingClaim) -> bool:
     if menstrual_age_days is None:
         return False
     return _gap_days(lmp, measured) <= allowed_gap_days(menstrual_age_days)
+
+
+def _is_by_naegele(agreed: DatingClaim, lmp: DatingClaim) -> bool:
+    """Nine months and seven days come to 280 to 283 days, by the lengths of those months."""
+    days_later = _day_zero(agreed) - _day_zero(lmp)
+    return agreed.method == DatingMethod.DUE_DATE and 0 <= days_later <= _NAEGELE_EXTRA_DAYS
 
 
 def _may_be_small(lmp: DatingClaim, size: DatingClaim) -> bool:
@@ -195,6 +202,14 @@ class _DatingTable:
         self.reject(later, Objection.AGREED_LATER)
         return first
 
+    def _is_of_a_replaced_lmp(self, agreed: DatingClaim) -> bool:
+        """Whether it is an LMP's due date by the calendar, where the CRL replaces that LMP."""
+        crl = min(self.running(DatingMethod.CRL), key=_first_measured, default=None)
+        if crl is None or _fits(agreed, crl):
+            return False
+        lmps = self.running(DatingMethod.LMP)
+        return any(_is_by_naegele(agreed, lmp) and not _fits(lmp, crl) for lmp in lmps)
+
     def winner(self) -> DatingClaim | None:
         if conceptions := self.running(DatingMethod.CONCEPTION):
             return self._first(conceptions)
@@ -203,6 +218,7 @@ class _DatingTable:
         lmp_days = set(map(_day_zero, lmps))
         agreed = [claim for claim in self.running(*_AGREED) if _day_zero(claim) not in lmp_days]
         agreed = [claim for claim in agreed if claim.source != Source.SCREEN]
+        agreed = [claim for claim in agreed if not self._is_of_a_replaced_lmp(claim)]
         if agreed:
             return self._first(agreed)
         lmp = self.commonest_lmp(lmps) if lmps else None

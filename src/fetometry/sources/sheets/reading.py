@@ -1,5 +1,6 @@
 """A table's rows to visits, a column at a time. A bad cell costs only itself."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
@@ -32,6 +33,8 @@ WHICH_VISIT = NoticeKind(
     command='Number them, as in --column "UA PI=UA PI 3".',
 )
 _TWINS = 2
+_SAVED_AS_DECIMAL = re.compile(r"(\d+)\.0")
+"""As statistics programs write a column of whole numbers that has gaps."""
 _COUNT_BY_DUMMY = {"0": 1, "1": 2}
 
 
@@ -75,6 +78,9 @@ def _add_names(table: Table, visits: Sequence[Visit]) -> None:
         role = str(column.role)
         for visit, name in table.read(column, visits, unguarded):
             setattr(visit, role, name)
+    for visit in visits:
+        if whole_number := _SAVED_AS_DECIMAL.fullmatch(visit.patient_id):
+            visit.patient_id = whole_number[1]
     # A column called Pregnancy may hold its kind, such as Singleton, in place of a label.
     labels = Counter(visit.pregnancy for visit in visits if len(visit.pregnancy) > 1)
     counts = {label: count for label in labels if (count := values.count_in_words(label))}

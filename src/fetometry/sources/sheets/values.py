@@ -30,7 +30,7 @@ _EXCEL_DAYS = re.compile(r"([2-7]\d{4})([.,]\d+)?")
 _MONTHS, _CENTURY, _FIRST_YEAR_OF_LAST_CENTURY = 12, 100, 70
 _WEEKS_AND_DAYS = re.compile(
     r"(\d\d?) *(?:w(?:ee)?k?s?\.?[ ,+]*|/40[ +]*|\+ *| +(?=\d/7))"
-    r"(?:([0-6]) *(?:d(?:ays?)?|/7|/40|w(?:ee)?ks?)?)?",
+    r"(?:([0-6]) *(?:d(?:ays?)?|/7(?: *w(?:ee)?ks?)?|/40|w(?:ee)?ks?)?)?",
     re.IGNORECASE,
 )
 _ONLY_DAYS = re.compile(r"(\d{2,3}) *d(?:ays?)?", re.IGNORECASE)
