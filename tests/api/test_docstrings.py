@@ -1,5 +1,6 @@
 """`help()` is enough to use the public API, and its examples are true."""
 
+import dataclasses
 import doctest
 import inspect
 import re
@@ -24,6 +25,7 @@ PUBLIC = {
     )
 }
 FUNCTIONS = {name: thing for name, thing in PUBLIC.items() if inspect.isfunction(thing)}
+CLASSES = {name: thing for name, thing in PUBLIC.items() if inspect.isclass(thing)}
 WITH_EXAMPLES = PUBLIC | {name: import_module(name) for name in PACKAGES[:2]}
 
 
@@ -42,10 +44,35 @@ def test_every_public_name_has_an_example_that_is_true(name, scans, labels):
     assert outcome.failed == 0
 
 
+def is_explained(name, text):
+    return re.search(rf"^ +(\w+, )*{name}(, \w+)*:", text, re.MULTILINE) is not None
+
+
+def fields_of(kind):
+    if dataclasses.is_dataclass(kind):
+        return [field.name for field in dataclasses.fields(kind)]
+    return getattr(kind, "__struct_fields__", ())
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_every_field_and_method_is_explained(name):
+    """`help()` does not show the text under a field, so its class must explain it."""
+    kind = CLASSES[name]
+    fields = [field for field in fields_of(kind) if not field.startswith("_")]
+    assert [field for field in fields if not is_explained(field, inspect.getdoc(kind))] == []
+    methods = {
+        attribute: member
+        for attribute, member in vars(kind).items()
+        if inspect.isfunction(member) or isinstance(member, property | classmethod)
+    }
+    public = [attribute for attribute in methods if not attribute.startswith("_")]
+    assert [attribute for attribute in public if not methods[attribute].__doc__] == []
+
+
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_every_argument_is_named_and_explained_and_so_is_the_result(name):
     text = inspect.getdoc(FUNCTIONS[name])
     for argument in inspect.signature(FUNCTIONS[name]).parameters.values():
         assert argument.kind != argument.VAR_KEYWORD
-        assert re.search(rf"^ +(\w+, )*{argument.name}(, \w+)*:", text, re.MULTILINE), argument
+        assert is_explained(argument.name, text), argument
     assert re.search(r"^(Returns|Yields):", text, re.MULTILINE)

@@ -197,6 +197,19 @@ class Exam(Struct, frozen=True, kw_only=True):
         unconfirmed: The values from which nothing is derived until someone confirms them.
         notices: All else that a reader should know. `warnings` has these and the flags in words.
         views, values_not_used: Each measured image, and each reported value that lost.
+        name, id: The study's UID or its folder; and a short ID that names nobody.
+        scan_date, sex, chorionicity: As they were given or read, or None.
+        fetus, is_multiple: Which twin it is, and whether there are several.
+        discordance_percent, is_lightest: How the twins' weights compare, or None.
+        dates: Every dating claim: the `winner` and the `losers`.
+        redating: How far the age by size is from the age by dates, and whether to redate.
+        weights, ages: The estimate by each formula that could be used.
+        ratios: Such as HC/AC and the cephalic index.
+        growth_chart: The chart that gave the centiles.
+        compared_with_earlier: The sizes whose centiles were compared with an earlier visit's.
+        has_unread_flow: Whether an umbilical flow was given that could not be read.
+        missing_views, refused_views: The planes that no scan shows, or that only refusals do.
+        results: Every `Result` of the exam, measured or not.
 
     Example:
         >>> exam = fetometry.assess(hc_mm=262, ac_mm=215, fl_mm=52, age="30w")
@@ -255,6 +268,7 @@ class Exam(Struct, frozen=True, kw_only=True):
 
     @property
     def is_dating_scan(self) -> bool:
+        """Whether it has a crown-rump length, and no abdomen."""
         if "CRL" not in self.measurements:
             return False
         return "AC" not in self.measurements and "AC" not in self.withheld
@@ -280,6 +294,7 @@ class Exam(Struct, frozen=True, kw_only=True):
 
     @property
     def withheld(self) -> set[str]:
+        """The names of the quantities that a conflict withholds."""
         return {name for conflict in self.conflicts for name in conflict.withheld}
 
     @property

@@ -60,6 +60,8 @@ class Scan:
         source: Its name, for people.
         panes: The parts of the screen that hold a 2D scan, each with a `box` and perhaps a
             `scale`. These are as the file states them; others are found while measuring.
+        pictures_from: Given a frame's index, it streams the frames from there on. A damaged
+            one is None.
         frame_count: As the file declares it. A video's may be an estimate.
         frames_per_s: The clip's frame rate.
         traces: The boxes of Doppler and M-mode panes, which are never measured.
@@ -94,14 +96,17 @@ class Scan:
 
     @property
     def is_dicom(self) -> bool:
+        """Whether it has a DICOM header."""
         return self.header is not None
 
     @property
     def study_uid(self) -> str | None:
+        """The header's Study Instance UID, if there is one."""
         return self.header.elements.get("StudyInstanceUID") if self.header else None
 
     @property
     def image_uid(self) -> str | None:
+        """The header's SOP Instance UID, if there is one."""
         return self.header.elements.get("SOPInstanceUID") if self.header else None
 
     def frames(self) -> Iterator[Frame]:

@@ -50,7 +50,7 @@ class Segment(Drawn):
 
     @classmethod
     def around(cls, cx: float, cy: float, half_length: float, angle_deg: float) -> Self:
-        """The segment with this centre and direction."""
+        """The segment with its centre at (`cx`, `cy`), which runs towards `angle_deg`."""
         dx = half_length * math.cos(math.radians(angle_deg))
         dy = half_length * math.sin(math.radians(angle_deg))
         return cls(cx - dx, cy - dy, cx + dx, cy + dy)
@@ -81,7 +81,7 @@ class Segment(Drawn):
         return np.array([[self.x1, self.y1], [self.x2, self.y2]])
 
     def outline(self, count: int = 64) -> Floats:
-        """So many points along it, as rows of (x, y)."""
+        """`count` points along it, as rows of (x, y)."""
         return np.linspace((self.x1, self.y1), (self.x2, self.y2), count)
 
     def transformed(self, matrix: Floats) -> "Segment":
@@ -89,7 +89,7 @@ class Segment(Drawn):
         return Segment(*moved(self.ends, matrix).ravel().tolist())
 
     def signed_distance(self, x: Floats, y: Floats) -> Floats:
-        """Distance to the nearest point of the segment, which has no inside."""
+        """From each point (`x`, `y`) to the nearest point of the segment, which has no inside."""
         dx, dy = self.x2 - self.x1, self.y2 - self.y1
         along = np.clip(((x - self.x1) * dx + (y - self.y1) * dy) / self.length**2, 0, 1)
         distance: Floats = np.hypot(x - self.x1 - along * dx, y - self.y1 - along * dy)
@@ -134,7 +134,7 @@ class Ellipse(Drawn):
 
     @classmethod
     def from_moments(cls, cx: float, cy: float, moments: Floats) -> Self:
-        """The ellipse whose `moments` are the given matrix."""
+        """The ellipse with its centre at (`cx`, `cy`), whose `moments` are the given matrix."""
         (xx, xy), (_, yy) = moments.tolist()
         # The eigenvalues, which are the squared semi-axes, lie this far to each side of their mean.
         mean = (xx + yy) / 2
@@ -187,7 +187,7 @@ class Ellipse(Drawn):
         return axes.T @ axes
 
     def outline(self, count: int = 64) -> Floats:
-        """So many points along it, as rows of (x, y)."""
+        """`count` points along it, as rows of (x, y)."""
         turn = np.arange(count) * (2 * math.pi / count)
         unit_circle = np.stack([np.cos(turn), np.sin(turn)], axis=1)
         points: Floats = unit_circle @ self.semi_axes + self.centre
@@ -200,11 +200,11 @@ class Ellipse(Drawn):
         return Ellipse.from_moments(cx, cy, linear @ self.moments @ linear.T)
 
     def grown(self, margin: float) -> "Ellipse":
-        """With each semi-axis longer by so many pixels."""
+        """With each semi-axis longer by `margin` pixels."""
         return Ellipse(self.cx, self.cy, self.a + margin, self.b + margin, self.angle_deg)
 
     def signed_distance(self, x: Floats, y: Floats) -> Floats:
-        """Distance to the outline, negative inside. Exact to first order near the outline."""
+        """From each point (`x`, `y`) to the outline, negative inside. Exact only near it."""
         cos = math.cos(math.radians(self.angle_deg))
         sin = math.sin(math.radians(self.angle_deg))
         u = ((x - self.cx) * cos + (y - self.cy) * sin) / self.a + _OFF_CENTRE
