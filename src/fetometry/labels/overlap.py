@@ -75,7 +75,8 @@ def _polygon(shape: Shape) -> Floats:
 
 
 def _overlap(label: Label, structure: str, result: Result) -> Overlap:
-    truth, found = label.outer_shapes[structure], result.shapes.get(structure)
+    truth = label.outer_shapes[structure]
+    found = result.shapes.get(structure)
     if found is None:
         return Overlap(label, structure)
     labelled, outlined = _polygon(truth), _polygon(found)

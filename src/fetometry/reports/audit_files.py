@@ -15,7 +15,8 @@ class AuditFiles:
     def __init__(
         self, table: Path | None, page: Path | None, inputs: Sequence[Path], overwrite: bool
     ) -> None:
-        self._table, self._page = table, page
+        self._table = table
+        self._page = page
         if page and not (page.suffix or is_stdout(page)):
             raise UsageError("An audit is one page. End the name after --html in .html.")
         outputs = (table, "--csv", (".csv", ".xlsx")), (page, "--html", (".html", ".htm"))

@@ -29,18 +29,21 @@ FLAG_SOURCES = (
 
 
 def _parts(counts: Counter[str]) -> list[Step]:
+    """The rows that break down the step above them, the largest first."""
     return [(f"- {name}", count) for name, count in counts.most_common()]
 
 
 def _file_steps(cohort: Cohort) -> list[Step]:
+    # A file counts as measured if any of its results is, so those come second and replace.
     by_file = {result.source: result for result in cohort.results if result.reason}
     by_file |= {result.source: result for result in cohort.results if not result.reason}
     steps = [("Files", len(by_file))]
     for status, words in ((Status.ERROR, "Could not be read"), (Status.REFUSED, "Not measured")):
-        reasons = Counter(str(r.reason) for r in by_file.values() if r.status == status)
+        with_status = [result for result in by_file.values() if result.status == status]
+        reasons = Counter(str(result.reason) for result in with_status)
         steps += [(words, reasons.total()), *_parts(reasons)]
     planes = Counter(str(result.plane) for result in cohort.results if result.measurements)
-    used = sum(not view.left_out for e in cohort.entries for view in e.exam.views)
+    used = sum(not view.left_out for entry in cohort.entries for view in entry.exam.views)
     return [
         *steps,
         ("Files measured", sum(not result.reason for result in by_file.values())),

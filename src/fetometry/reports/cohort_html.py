@@ -25,7 +25,7 @@ from fetometry.reports.pregnancy_contents import (
     visit_name,
 )
 from fetometry.reports.restriction_text import VERDICTS, is_restricted
-from fetometry.reports.result_tables import headline_values
+from fetometry.reports.result_tables import main_value
 from fetometry.reports.scatter import Scatter, scatter
 from fetometry.reports.z_plots import Z_LEVELS, z_equivalent, z_points
 
@@ -190,7 +190,7 @@ def _visit_note(entry: Entry) -> str:
     texts += [text for text in notices if text not in of_pregnancy and text != excluded]
     for view in exam.views:
         if view.growth:
-            value = headline_values(view.result, interval=False)[0]
+            value = main_value(view.result)
             texts.append(f"Not used: {value} (centile {view.growth.centile_text}).")
     return f"{visit_name(exam)}: {' '.join(texts)}" if texts else ""
 

@@ -91,6 +91,7 @@ def _our_columns(entries: Sequence[Entry], root: str) -> CellsByColumn:
 
 
 def _distinct(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
+    """Both lists of headings, with a suffix on any that repeats an earlier one."""
     columns: dict[str, str] = {}
     for headings, suffix in ((theirs, "_again"), (ours, "_used")):
         for heading in headings:
@@ -120,6 +121,7 @@ def _values_from(exam: Exam) -> str | None:
 
 
 def _reported_columns(entries: Sequence[Entry]) -> CellsByColumn:
+    # Of several values for a quantity the first counts, so it is written last.
     reported = [
         {each.quantity: each.value for each in reversed(entry.reported)} for entry in entries
     ]
@@ -164,7 +166,8 @@ def _days_since(entry: Entry) -> int | None:
 def _z_change(name: str, entry: Entry) -> float | None:
     if entry.previous is None:
         return None
-    now, before = entry.exam.growth.get(name), entry.previous.growth.get(name)
+    now = entry.exam.growth.get(name)
+    before = entry.previous.growth.get(name)
     if now is None or before is None or now.z_score is None or before.z_score is None:
         return None
     return now.z_score - before.z_score

@@ -92,12 +92,16 @@ def _value_columns(exams: Sequence[Exam]) -> CellsByColumn:
     return columns
 
 
+def _is_corrected(exam: Exam) -> bool:
+    return any(pooled.is_corrected for pooled in exam.measurements.values())
+
+
 def _scan_columns(exams: Sequence[Exam]) -> CellsByColumn:
     if not any(exam.results for exam in exams):
         return {"scans": [0 for _ in exams], "corrected": [False for _ in exams]}
     columns: CellsByColumn = {
         "scans": [len({result.source for result in exam.results}) for exam in exams],
-        "corrected": [any(p.is_corrected for p in exam.measurements.values()) for exam in exams],
+        "corrected": [_is_corrected(exam) for exam in exams],
     }
     for name in _FIRST:
         pooled = (exam.measurements.get(name) for exam in exams)
@@ -116,7 +120,8 @@ def _intergrowth_age_days(exam: Exam) -> float | None:
 
 
 def _estimate_columns(exams: Sequence[Exam]) -> CellsByColumn:
-    ages, weights = [exam.age for exam in exams], [exam.weight for exam in exams]
+    ages = [exam.age for exam in exams]
+    weights = [exam.weight for exam in exams]
     ranges_g = [weight.range_g if weight else (None, None) for weight in weights]
     columns = {
         "age_days": rounded([age.days if age else None for age in ages]),

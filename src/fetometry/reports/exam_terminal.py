@@ -9,7 +9,7 @@ from fetometry.model.vocabulary import RESEARCH_NOTICE
 from fetometry.reports import exam_text
 from fetometry.reports.exam_text import Line
 from fetometry.reports.restriction_text import restriction_text
-from fetometry.reports.result_tables import headline_values
+from fetometry.reports.result_tables import main_value
 from fetometry.reports.sheets import printable
 
 _HEADINGS = Line("", "Value", "95% interval", "Centile", "z", "Age", "From")
@@ -48,7 +48,7 @@ def _view_line(view: View) -> str:
         place += f" frame {result.frame}"
     if result.pane:
         place += f" pane {result.pane}"
-    value = headline_values(result, interval=False)[0]
+    value = main_value(result)
     return f"  Scan {view.number}, {place}: {value}, {exam_text.view_outcome(view)}"
 
 

@@ -88,6 +88,12 @@ def headline_values(result: Result | Candidate, interval: bool = True) -> list[s
     return [f"{name.replace('_', ' ')} {values[name].text(interval)}" for name in names]
 
 
+def main_value(result: Result) -> str:
+    """Such as `HC 175.0 mm`."""
+    first, *_ = headline_values(result, interval=False)
+    return first
+
+
 TERMINAL_HEADER = f"{'Scan':{_SOURCE_WIDTH}}  {'Plane':{_PLANE_WIDTH}} Result"
 
 

@@ -66,9 +66,8 @@ def with_false_findings(scan: TrainingScan, forward: Forward) -> TrainingScan:
         shares = dict(zip(CLASSES, softmax(first.class_logits), strict=True))
         for plane, structure in JUDGED.items():
             is_new = plane != scan.example.plane and structure not in found
-            if is_new and shares[plane] > _LEAST_PROPOSED_SHARE:
-                sighting = viewer.zoom(plane, first)
-                if sighting:
-                    found[structure] = sighting.outlines[structure].shape
+            is_proposed = shares[plane] > _LEAST_PROPOSED_SHARE
+            if is_new and is_proposed and (sighting := viewer.zoom(plane, first)):
+                found[structure] = sighting.outlines[structure].shape
     cavities = cavities_in(scan.example.frame)
     return replace(scan, decoys=_decoys(scan, viewer), false_findings=found, cavities=cavities)

@@ -65,7 +65,8 @@ def quantised(
     Weights get 7 bits, since a CPU without VNNI adds pairs of products in 16 bits.
     """
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
-    levelled_image, last_logits = convolutions[0].input[0], convolutions[-1].output[0]
+    levelled_image = convolutions[0].input[0]
+    last_logits = convolutions[-1].output[0]
     ranges = {levelled_image: _LEVELLED_RANGE}
     if last_reach is not None:
         ranges[last_logits] = -last_reach, last_reach
