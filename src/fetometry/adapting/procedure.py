@@ -134,7 +134,7 @@ class Adapter:
         path = self.work / f"{digest.hexdigest()[:16]}.onnx"
         if not path.exists():
             self.work.mkdir(parents=True, exist_ok=True)
-            steps = sum(steps_for(sum(scan.is_labelled for scan in scans)))
+            steps = sum(steps_for(scans))
             self.progress(task, 0, steps)
             taught = self.site.adapted_planes
             fine_tune(
