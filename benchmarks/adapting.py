@@ -12,6 +12,7 @@ The training takes hours, and is kept in FOLDER. `--steps` and `--patients` make
 
 import argparse
 import csv
+import os
 import shutil
 from collections import defaultdict
 from dataclasses import replace
@@ -21,11 +22,9 @@ from random import Random
 
 import numpy as np
 
-import fetometry
 from benchmarks.common import LABELS, labels, share, show, watched
 from fetometry.adapting.inputs import ADAPTED_MEASURES
 from fetometry.adapting.trials import measured_unaided
-from fetometry.cli.progress import TaskProgress
 from fetometry.engines.augmenting import perturbed
 from fetometry.engines.loading import load_engine
 from fetometry.labels.examples import examples
@@ -55,13 +54,24 @@ def burn_in(example, path):
     save_png(path, with_calipers(example.frame, example.shapes.values() if is_measured else ()))
 
 
-def adapted(export, folder, start=None):
+def children_cpu_s():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def adapted(folder, start=None):
+    """Run the command on the folder's export, and show its cost. None if it wrote no model."""
     out = folder / "site.onnx"
     out.unlink(missing_ok=True)
-    page = folder / "site.html"
-    report = fetometry.adapt(export, out, html=page, model=start, progress=TaskProgress())
-    print(report, end="\n\n")
-    return report.model
+    command = [*COMMAND, "adapt", folder / "export", "--out", out, "--no-reviewed", "--overwrite"]
+    command += ["--html", folder / "site.html", "--csv", folder / "inputs.csv"]
+    if start:
+        command += ["--model", start]
+    cpu_before_s = children_cpu_s()
+    wall_s, peak_mb = watched(*command, output=None)
+    cost = wall_s / 60, (children_cpu_s() - cpu_before_s) / 60, peak_mb / 1000
+    show(("Minutes", "Minutes of CPU", "GB"), [[f"{each:.1f}" for each in cost]])
+    return out if out.exists() else None
 
 
 def show_forgetting(start, model, scans):
@@ -102,7 +112,6 @@ def show_accuracy(start, model, scans):
     rows = []
     for title, path, prepared in (
         ("Before, calipers erased", start, erased),
-        ("Before, never marked", start, lambda example: example.frame),
         ("Adapted, calipers erased", model, erased),
         ("Adapted, never marked", model, lambda example: example.frame),
     ):
@@ -116,8 +125,8 @@ def uganda(folder, arguments):
     for label in labels("test"):
         if is_of(label, "Uganda"):
             (folder / "export" / label.patient).mkdir(parents=True, exist_ok=True)
-            shutil.copy(label.image, folder / "export" / label.patient)
-    if model := adapted(folder / "export", folder, arguments.start):
+            shutil.copyfile(label.image, folder / "export" / label.patient / label.image.name)
+    if model := adapted(folder, arguments.start):
         elsewhere = [label for label in labels("test") if not is_of(label, "Uganda")]
         show_forgetting(arguments.start, model, elsewhere[:: arguments.every])
 
@@ -150,7 +159,7 @@ def aloka(folder, arguments):
     own = [label for label in own if label.patient in women]
     for label, example in zip(own, examples(own), strict=True):
         burn_in(example, folder / "export" / label.patient / f"{label.image.stem}.png")
-    if model := adapted(folder / "export", folder, start):
+    if model := adapted(folder, start):
         tested = [label for label in labels("test") if is_of(label, "Aloka")]
         show_accuracy(start, model, list(examples(tested)))
         elsewhere = [label for label in labels("test") if not is_of(label, "Aloka")]
@@ -173,9 +182,7 @@ def time(folder, arguments):
             frame, shapes = perturbed(rng, example, rng.normal(0, 5))
             varied = replace(example, frame=frame, shapes=shapes)
             burn_in(varied, folder / "export" / str(exam) / f"{number}.png")
-    out = folder / "site.onnx"
-    seconds, peak_mb = watched(*COMMAND, "adapt", folder / "export", "--out", out, "--overwrite")
-    show(("Exams", "Minutes", "GB"), [(exams, f"{seconds / 60:.1f}", f"{peak_mb / 1000:.1f}")])
+    adapted(folder)
 
 
 if __name__ == "__main__":

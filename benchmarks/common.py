@@ -46,13 +46,16 @@ def resident_mb(process):
         return 0
 
 
-def watched(*command, **environment):
-    """Run a command once, and give its seconds and its peak memory in MB."""
+def watched(*command, output=subprocess.DEVNULL, **environment):
+    """Run a command once, and give its seconds and its peak memory in MB.
+
+    With `output=None`, what it prints is shown.
+    """
     started, peak_mb = time.perf_counter(), 0
     process = psutil.Popen(
         list(map(str, command)),
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
         env=os.environ | environment,
     )
     while process.poll() is None:

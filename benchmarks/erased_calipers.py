@@ -2,7 +2,7 @@
 
 `python -m benchmarks.erased_calipers FOLDER` burns calipers into the Aloka scanner's train scans,
 each too large or too small at random. Anatomy cannot foretell that, so a network gains by following
-them. The outliner is fine-tuned on two thirds of the women. Each scan of the others is then measured
+them. The outliner is fine-tuned on two thirds of the women. Each scan of the others is measured
 twice, with small calipers and with large ones. An outline that follows them wholly scores 100%.
 """
 
@@ -18,7 +18,7 @@ from fetometry import Result
 from fetometry.adapting import fine_tuning
 from fetometry.adapting.estimates import mean_estimate
 from fetometry.adapting.inputs import ADAPTED_MEASURES, InputUse, SiteInput
-from fetometry.adapting.site import SiteScan
+from fetometry.adapting.scans import SiteScan
 from fetometry.adapting.traces import Ink
 from fetometry.engines.model_files import SHIPPED
 from fetometry.engines.net.model import Model

@@ -12,8 +12,9 @@ from PIL import Image
 import fetometry
 from fetometry import Plane, UsageError
 from fetometry.adapting import procedure, trials
-from fetometry.adapting.inputs import InputUse, input_of
+from fetometry.adapting.inputs import InputUse
 from fetometry.adapting.page import _picture
+from fetometry.adapting.sorting import input_of
 from fetometry.decisions.decision import Decision, Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.engines.net.model import Model
@@ -41,7 +42,8 @@ def export(tmp_path_factory):
 def report(export):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trials, "_MOST_PROBED", 3)
-        patch.setattr(procedure, "LEAST_TO_FINE_TUNE", (WOMEN, WOMEN))
+        patch.setattr(procedure, "LEAST_PATIENTS_TO_FINE_TUNE", WOMEN)
+        patch.setattr(procedure, "LEAST_LABELS_TO_FINE_TUNE", WOMEN)
         patch.setitem(sys.modules, "fetometry.adapting.fine_tuning", None)
         out, html = export.with_name("site.onnx"), export.with_name("site.html")
         return fetometry.adapt(export, out, html=html, workers=1)
@@ -165,6 +167,30 @@ def test_the_command_takes_corrections_from_review_and_never_an_accepted_shape()
     assert "15 patients, and there are 1" in done.stdout and "No model was written" in done.stdout
     uses = [line.split(",")[5] for line in Path("inputs.csv").read_text().splitlines()[1:]]
     assert uses == ["corrected", "unlabelled-view", "rejected"]
+
+
+def test_folders_of_views_are_not_taken_for_women():
+    for seed in range(3):
+        for plane in ("head", "femur"):
+            save_png(Path(f"sorted/{plane}s/{seed}.png"), marked_phantom(plane, seed, 1))
+    report = fetometry.adapt("sorted", workers=1)
+    assert {row["patient"] for row in report.inputs} == {1}
+    assert "holds one view" in report.text and "--patient-pattern" in report.text
+
+
+def test_a_run_that_resumes_says_so(export, report):
+    def killed_when_erasing(task, done, total):
+        if task.startswith("Erasing"):
+            raise KeyboardInterrupt
+
+    tasks, folder = [], export / "Woman 5"
+    with pytest.raises(KeyboardInterrupt):
+        fetometry.adapt(folder, csv="inputs.csv", workers=1, progress=killed_when_erasing)
+    resumed = fetometry.adapt(
+        folder, csv="inputs.csv", workers=1, progress=lambda task, *_: tasks.append(task)
+    )
+    assert tasks[0].startswith("Resuming") and "resumed" in resumed.text
+    assert "resumed" not in report.text
 
 
 def test_with_no_label_at_all_it_says_what_is_needed(scans):

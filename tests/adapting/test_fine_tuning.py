@@ -7,7 +7,8 @@ import pytest
 from fetometry import Plane, Result
 from fetometry.adapting import procedure
 from fetometry.adapting.inputs import InputUse, SiteInput
-from fetometry.adapting.site import SiteExport, SiteScan
+from fetometry.adapting.scans import SiteScan
+from fetometry.adapting.site import SiteExport
 from fetometry.adapting.traces import Ink
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED

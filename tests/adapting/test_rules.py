@@ -13,14 +13,9 @@ from fetometry.adapting import trials
 from fetometry.adapting.calibration import LabelledFinding, site_tuning
 from fetometry.adapting.estimates import mean_estimate, percent_estimate
 from fetometry.adapting.figures import Statistic, figures_of
-from fetometry.adapting.inputs import (
-    ADAPTED_MEASURES,
-    InputUse,
-    SiteInput,
-    input_of,
-    with_odd_labels_disputed,
-)
-from fetometry.adapting.site import SiteScan
+from fetometry.adapting.inputs import ADAPTED_MEASURES, InputUse, SiteInput
+from fetometry.adapting.scans import SiteScan
+from fetometry.adapting.sorting import input_of, with_odd_labels_disputed
 from fetometry.adapting.traces import Ink
 from fetometry.adapting.trials import Attempt, ModelKind, ModelTrial
 from fetometry.adapting.verdict import best_of, compared

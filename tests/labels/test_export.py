@@ -53,6 +53,34 @@ def test_a_pattern_may_have_a_group_for_each_way_of_naming_her():
     assert first == second != third
 
 
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ("{woman}/{view}.png", [0, 1, 2] * 2),
+        ("{woman}/{view}/1.png", [0, 1, 2] * 2),
+        ("{view}/{woman}/1.png", [0, 1, 2] * 2),
+        ("{view}/{woman}.png", [0] * 6),
+        ("{view}/{woman}-{view}/1.png", [0] * 6),
+        ("{woman}-{view}/1.png", [0] * 6),
+    ],
+)
+def test_folders_that_keep_the_views_apart_are_no_women(layout, expected):
+    scans = [
+        (layout.format(view=view, woman=woman), None, "", view)
+        for view in (Plane.HEAD, Plane.FEMUR)
+        for woman in ("ann", "bea", "cat")
+    ]
+    assert groups(scans) == expected
+
+
+def test_a_misfiled_scan_or_many_women_with_one_view_do_not_change_that():
+    by_view = [(f"{view}/{n}.png", None, "", view) for view in Plane for n in range(5)]
+    assert set(groups([*by_view, ("head/stray.png", None, "", Plane.FEMUR)])) == {0}
+    heads = [(f"{n}/head.png", None, "", Plane.HEAD) for n in range(40)]
+    femurs = [(f"{n}/femur.png", None, "", Plane.FEMUR) for n in range(3)]
+    assert len(set(groups(heads + femurs))) == 40
+
+
 def test_a_pattern_finds_her_in_a_flat_folder_and_must_fit_every_scan():
     scans = [("P1_head.png",), ("p1_femur.png",), ("P12_head.png",)]
     assert groups(scans, r"p\d+") == [0, 0, 1]

@@ -2,15 +2,14 @@
 
 import copy
 import math
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fetometry.adapting.estimates import median_and_sd, small_sample_allowance
 from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE
-from fetometry.adapting.site import SiteScan
+from fetometry.adapting.scans import SiteScan
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.model import Limits, Tuning
 from fetometry.engines.net.training.intervals import HeldOutError, interval_factors
@@ -22,7 +21,8 @@ from fetometry.model.geometry import Shape, enlarged
 _LEAST_FINDINGS = 5
 _CLIPPED_SDS = 3
 _REFUSED_SHARE = 0.03
-_MOST_EVIDENCE_GIVEN_UP, _MOST_DOUBT_ADDED = 0.5, 1.2
+"""The limits aim to refuse no more of the labelled views than this."""
+_MOST_EVIDENCE_GIVEN_UP, _MOST_DOUBT_FACTOR = 0.5, 1.2
 """A site has few scans that are known to be other views, so its limits loosen only this far."""
 
 
@@ -57,7 +57,7 @@ def _limits(findings: Sequence[LabelledFinding], usual: Limits) -> Limits:
     evidence = float(np.quantile([each.evidence for each in findings], _REFUSED_SHARE))
     doubt = float(np.quantile([each.doubt for each in findings], 1 - _REFUSED_SHARE))
     least = np.clip(evidence, usual.least_evidence - _MOST_EVIDENCE_GIVEN_UP, usual.least_evidence)
-    most = np.clip(doubt, usual.most_doubt, _MOST_DOUBT_ADDED * usual.most_doubt)
+    most = np.clip(doubt, usual.most_doubt, _MOST_DOUBT_FACTOR * usual.most_doubt)
     return replace(usual, least_evidence=round(float(least), 3), most_doubt=round(float(most), 4))
 
 
@@ -69,18 +69,45 @@ def _gain(findings: Sequence[LabelledFinding]) -> float:
     return round(1 / float(np.clip(ratios, usual - reach, usual + reach).mean()), 4)
 
 
-def _errors(
-    findings: Sequence[LabelledFinding], gain: float, usual_doubt: float
-) -> list[HeldOutError]:
-    """Half of the variance is taken to be the operators' own, which no doubt of ours foretells."""
-    errors = []
-    for each in findings:
-        (structure,) = STRUCTURES[each.plane]
-        truth = biometry({structure: each.label})
-        spread = math.hypot(each.doubt, usual_doubt)
-        for name, value in biometry({structure: enlarged(each.outline, gain)}).items():
-            errors.append(HeldOutError(name, truth[name] / value - 1, spread))
-    return errors
+@dataclass(frozen=True, slots=True)
+class _ViewCalibration:
+    plane: Plane
+    limits: Limits
+    findings: list[LabelledFinding]
+    """Those that are clear enough to be measured within these limits."""
+
+    @property
+    def structure(self) -> str:
+        (structure,) = STRUCTURES[self.plane]
+        return structure
+
+    @property
+    def usual_doubt(self) -> float:
+        return float(np.median([each.doubt for each in self.findings]))
+
+    def errors(self) -> Iterator[HeldOutError]:
+        """Half of the variance is taken to be the operators' own, which no doubt foretells."""
+        gain, usual_doubt = _gain(self.findings), self.usual_doubt
+        for each in self.findings:
+            truth = biometry({self.structure: each.label})
+            ours = biometry({self.structure: enlarged(each.outline, gain)})
+            spread = math.hypot(each.doubt, usual_doubt)
+            for name, value in ours.items():
+                yield HeldOutError(name, truth[name] / value - 1, spread)
+
+
+def _calibrated_views(
+    findings: Sequence[LabelledFinding], usual: Tuning
+) -> Iterator[_ViewCalibration]:
+    """A view with too few clear findings is left out."""
+    for plane in ADAPTED_MEASURES:
+        of_plane = [each for each in findings if each.plane == plane]
+        if not of_plane:
+            continue
+        limits = _limits(of_plane, usual.limits.get(plane) or Limits())
+        clear = [each for each in of_plane if each.doubt <= limits.most_doubt]
+        if len(clear) >= _LEAST_FINDINGS:
+            yield _ViewCalibration(plane, limits, clear)
 
 
 def _factors(errors: list[HeldOutError]) -> dict[str, float]:
@@ -93,26 +120,15 @@ def _factors(errors: list[HeldOutError]) -> dict[str, float]:
 
 def site_tuning(findings: Sequence[LabelledFinding], usual: Tuning) -> Tuning:
     """`usual` is that of the model that is being adapted."""
-    by_plane = defaultdict(list)
-    for each in findings:
-        by_plane[each.plane].append(each)
-    limits, gains, usual_doubts, allowances = {}, {}, {}, {}
-    errors = []
-    for plane, of_plane in by_plane.items():
-        own = _limits(of_plane, usual.limits.get(plane) or Limits())
-        clear = [each for each in of_plane if each.doubt <= own.most_doubt]
-        if len(clear) < _LEAST_FINDINGS:
-            continue
-        (structure,) = STRUCTURES[plane]
-        limits[plane.value], gains[structure] = own, _gain(clear)
-        usual_doubts[plane] = float(np.median([each.doubt for each in clear]))
-        errors += _errors(clear, gains[structure], usual_doubts[plane])
-        allowances[plane] = small_sample_allowance(len(clear))
-    fitted = _factors(errors)
-    factors = {name: round(each * allowances[PLANE_OF[name]], 4) for name, each in fitted.items()}
-    margins = {
-        name: round(factor * usual_doubts[PLANE_OF[name]], 4) for name, factor in factors.items()
-    }
+    views = {view.plane: view for view in _calibrated_views(findings, usual)}
+    gains = {view.structure: _gain(view.findings) for view in views.values()}
+    limits = {plane.value: view.limits for plane, view in views.items()}
+    errors = [error for view in views.values() for error in view.errors()]
+    factors, margins = {}, {}
+    for name, fitted in _factors(errors).items():
+        view = views[PLANE_OF[name]]
+        factors[name] = round(fitted * small_sample_allowance(len(view.findings)), 4)
+        margins[name] = round(factors[name] * view.usual_doubt, 4)
     return replace(
         usual,
         size_gains=usual.size_gains | gains,

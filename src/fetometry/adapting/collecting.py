@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from fetometry.adapting.inputs import LABELLED, InputUse, SiteInput, input_of, is_scan, stated_input
-from fetometry.adapting.site import Progress, SiteExport
+from fetometry.adapting.inputs import LABELLED, InputUse, SiteInput
+from fetometry.adapting.progress import Progress
+from fetometry.adapting.site import SiteExport
+from fetometry.adapting.sorting import input_of, is_scan, stated_input
 from fetometry.cohorts.cohort import Cohort
 from fetometry.decisions.store import DecisionStore
 from fetometry.labels.format import Label, read_labels
-from fetometry.labels.patients import ScanOwner, common_folder, patients_of
+from fetometry.labels.patients import ScanOwner, common_folder, patients_of, view_levels
 from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.model.geometry import rounded_shapes
 from fetometry.model.notices import Notice, NoticeKind
@@ -31,6 +33,12 @@ KNOWN_BY_FOLDER = NoticeKind(
     "known-by-folder",
     "Scans with no patient ID count as one woman's for each folder under the export.",
     command="If that is wrong, give --patient-pattern or --visits.",
+)
+SORTED_BY_VIEW = NoticeKind(
+    "sorted-by-view",
+    "Each folder under the export holds one view, so it is no woman's. Scans with no patient ID "
+    "count as one woman's for each name of a folder within those, or else all as one woman's.",
+    command='If the files\' names tell her, give a --patient-pattern such as "patient[0-9]+".',
 )
 NOT_IN_SHEET = NoticeKind(
     "not-in-sheet",
@@ -53,7 +61,8 @@ def _is_redrawn(result: Result, store: DecisionStore | None) -> bool:
         return False
     with suppress(NoMeasurement):
         decisions = store.load_file(result.source).review.decisions
-        return any(d.is_redrawn and rounded_shapes(d.shapes) == result.shapes for d in decisions)
+        redrawn = [rounded_shapes(each.shapes) for each in decisions if each.is_redrawn]
+        return result.shapes in redrawn
     return False
 
 
@@ -77,14 +86,16 @@ def _sheets_patients(cohort: Cohort) -> dict[str, str]:
     }
 
 
-def _notices(labelled: list[ScanOwner], has_sheet: bool) -> list[Notice]:
+def _notices(labelled: list[ScanOwner], root: str, has_sheet: bool) -> list[Notice]:
     """On the scans whose patient only a folder tells. A sheet that tells none is a mistake."""
     if has_sheet and not any(owner.stated_patient for owner in labelled):
         raise UsageError(_SHEET_NAMES_NOBODY)
-    count = sum(not (owner.stated_patient or owner.id_key) for owner in labelled)
+    count = sum(not owner.is_named for owner in labelled)
     if not count:
         return []
-    return [NOT_IN_SHEET(count=count) if has_sheet else KNOWN_BY_FOLDER()]
+    if has_sheet:
+        return [NOT_IN_SHEET(count=count)]
+    return [SORTED_BY_VIEW() if view_levels(labelled, root) else KNOWN_BY_FOLDER()]
 
 
 def site_of(
@@ -101,12 +112,14 @@ def site_of(
         inputs.append(each)
         if each.use != InputUse.NOT_A_SCAN:
             patient = in_sheet.get(result.source) or (label.patient if label else "")
-            owners[index] = ScanOwner(result.source, result.origin.header, patient)
+            plane = each.plane if each.use in LABELLED else None
+            owners[index] = ScanOwner(result.source, result.origin.header, patient, plane)
     labelled = [owner for index, owner in owners.items() if inputs[index].use in LABELLED]
     if not labelled:
         raise UsageError(_NO_LABELS)
     root = common_folder(owner.path for owner in owners.values())
     keys = dict(zip(owners, patients_of(list(owners.values()), root, pattern), strict=True))
-    notices = [] if pattern else _notices(labelled, has_sheet=bool(cohort.study.sheet.visits))
+    has_sheet = bool(cohort.study.sheet.visits)
+    notices = [] if pattern else _notices(labelled, root, has_sheet)
     site = SiteExport.of(inputs, [keys.get(index) for index in range(len(inputs))], progress)
     return replace(site, notices=tuple(notices))

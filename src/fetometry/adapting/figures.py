@@ -14,7 +14,7 @@ from fetometry.adapting.estimates import (
     sd_estimate,
 )
 from fetometry.adapting.inputs import ADAPTED_MEASURES, InputUse
-from fetometry.adapting.trials import Attempt, ModelTrial, attempts_on
+from fetometry.adapting.trials import Attempt, ModelTrial
 
 REFERENCE_WEEKS = 32
 ALL, WEIGHT = "all", "EFW"
@@ -57,9 +57,14 @@ def sample_of(attempts: Iterable[Attempt], value_of: Callable[[Attempt], float |
     return [(patient, value) for patient, value in values if value is not None]
 
 
+def _in_percent(shares: Sample) -> Sample:
+    return [(patient, 100 * share) for patient, share in shares]
+
+
 def _error_rows(errors: Sample) -> _Rows:
+    sizes = [(patient, abs(error)) for patient, error in errors]
     yield Statistic.BIAS, mean_estimate(errors)
-    yield Statistic.MEAN_ERROR, mean_estimate([(patient, abs(e)) for patient, e in errors])
+    yield Statistic.MEAN_ERROR, mean_estimate(sizes)
     yield Statistic.SCATTER, sd_estimate(errors)
 
 
@@ -68,35 +73,45 @@ def _measure_rows(attempts: list[Attempt]) -> _Rows:
     yield from _error_rows(sample_of(attempts, lambda each: each.error_percent))
     inside = sample_of(attempts, lambda each: each.is_inside_interval)
     yield Statistic.INSIDE_INTERVAL, percent_estimate(inside)
-    reaches = sample_of(attempts, lambda each: each.margin and 100 * each.margin)
+    reaches = _in_percent(sample_of(attempts, lambda each: each.margin))
     yield Statistic.INTERVAL_REACH, mean_estimate(reaches)
 
 
-def _by_woman(attempts: list[Attempt]) -> dict[int, dict[str, list[Attempt]]]:
-    """Of those whose head, abdomen and femur a person measured, by each measure."""
-    women: dict[int, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
+def _full_exams(attempts: list[Attempt]) -> dict[int, dict[str, list[Attempt]]]:
+    """For each woman who has a head, an abdomen and a femur among these, hers by their measure."""
+    exams: dict[int, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
     for each in attempts:
-        women[each.scan.patient][ADAPTED_MEASURES[each.scan.plane]].append(each)
-    return {patient: own for patient, own in women.items() if len(own) == len(ADAPTED_MEASURES)}
+        name = ADAPTED_MEASURES[each.scan.plane]
+        exams[each.scan.patient][name].append(each)
+    return {patient: exam for patient, exam in exams.items() if len(exam) == len(ADAPTED_MEASURES)}
+
+
+def _is_fully_measured(exam: dict[str, list[Attempt]]) -> bool:
+    return all(any(each.is_measured for each in of_view) for of_view in exam.values())
+
+
+def _weight_g(ratios: dict[str, float]) -> float:
+    """Of an average fetus whose lengths are each multiplied by a ratio."""
+    mm = {
+        name: ratio * obstetrics.size_at_centile(name, _MEDIAN_CENTILE, REFERENCE_WEEKS)
+        for name, ratio in ratios.items()
+    }
+    return float(obstetrics.hadlock_weight_g(hc_mm=mm["HC"], ac_mm=mm["AC"], fl_mm=mm["FL"]))
+
+
+def _mean_ratio(attempts: list[Attempt]) -> float:
+    return fmean(each.ratio for each in attempts if each.ratio)
 
 
 def _weight_ratios(attempts: list[Attempt]) -> Sample:
     """Each woman's errors are put on an average fetus, so neither a scale nor a date is needed."""
-    usual_mm = {
-        name: obstetrics.size_at_centile(name, _MEDIAN_CENTILE, REFERENCE_WEEKS)
-        for name in ADAPTED_MEASURES.values()
-    }
-
-    def weight_g(ratios: dict[str, float]) -> float:
-        mm = {name: ratios[name] * usual_mm[name] for name in usual_mm}
-        return float(obstetrics.hadlock_weight_g(hc_mm=mm["HC"], ac_mm=mm["AC"], fl_mm=mm["FL"]))
-
-    usual_g = weight_g(dict.fromkeys(usual_mm, 1))
+    usual_g = _weight_g(dict.fromkeys(ADAPTED_MEASURES.values(), 1))
     compared = [each for each in attempts if each.ratio]
-    return [
-        (patient, weight_g({n: fmean(a.ratio or 1 for a in own[n]) for n in own}) / usual_g)
-        for patient, own in _by_woman(compared).items()
-    ]
+    weight_ratios = []
+    for patient, exam in _full_exams(compared).items():
+        length_ratios = {name: _mean_ratio(of_view) for name, of_view in exam.items()}
+        weight_ratios.append((patient, _weight_g(length_ratios) / usual_g))
+    return weight_ratios
 
 
 def _weight_rows(attempts: list[Attempt]) -> _Rows:
@@ -112,18 +127,16 @@ def _weight_rows(attempts: list[Attempt]) -> _Rows:
 
 
 def _overall_rows(trial: ModelTrial, with_calipers: list[Attempt]) -> _Rows:
-    complete = [
-        (patient, all(any(each.is_measured for each in some) for some in own.values()))
-        for patient, own in _by_woman(with_calipers).items()
-    ]
+    exams = _full_exams(with_calipers)
+    complete = [(patient, _is_fully_measured(exam)) for patient, exam in exams.items()]
     yield Statistic.COMPLETE, percent_estimate(complete)
     yield Statistic.GROSS, percent_estimate(sample_of(with_calipers, lambda each: each.is_gross))
     for statistic, use in _SHARES_MEASURED.items():
-        verdicts = sample_of(attempts_on(trial, use), lambda each: each.is_measured)
-        yield statistic, percent_estimate(verdicts)
+        of_use = [each for each in trial.attempts if each.scan.source.use == use]
+        yield statistic, percent_estimate(sample_of(of_use, lambda each: each.is_measured))
     elsewhere = sample_of(with_calipers, lambda each: each.is_measured_elsewhere)
     yield Statistic.MEASURED_ELSEWHERE, percent_estimate(elsewhere)
-    pulls = sample_of(with_calipers, lambda each: each.trace_pull and 100 * each.trace_pull)
+    pulls = _in_percent(sample_of(with_calipers, lambda each: each.trace_pull))
     yield Statistic.TRACE_PULL, mean_estimate(pulls)
 
 

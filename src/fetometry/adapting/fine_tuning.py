@@ -17,7 +17,8 @@ from torch import Tensor
 
 from fetometry.adapting.distilling import Outputs, Teacher, judge_loss, outliner_loss, taught_maps
 from fetometry.adapting.inputs import LABELLED, InputUse
-from fetometry.adapting.site import LEAST_LABELS, SiteScan
+from fetometry.adapting.scans import SiteScan
+from fetometry.adapting.site import LEAST_LABELS
 from fetometry.adapting.traces import with_decoy_traces
 from fetometry.engines.augmenting import Rng, chance
 from fetometry.engines.net.model import Model

@@ -49,7 +49,8 @@ def _case(attempt: Attempt, title: str) -> _Illustration:
 
 
 def _plainly_off(study: SiteStudy) -> list[_Illustration]:
-    off = [pair for pair in enumerate(study.site.inputs, 1) if pair[1].use in PLAINLY_OFF]
+    numbered = enumerate(study.site.inputs, 1)
+    off = [(number, each) for number, each in numbered if each.use in PLAINLY_OFF]
     return [
         _Illustration(
             _picture(each, each.result.with_candidate_measured().shapes),

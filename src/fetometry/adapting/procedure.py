@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -14,9 +13,11 @@ from fetometry.adapting.calibration import (
     site_tuning,
 )
 from fetometry.adapting.figures import figures_of
-from fetometry.adapting.site import Progress, SiteExport, SiteScan, on_all_cores
+from fetometry.adapting.progress import Progress, on_all_cores
+from fetometry.adapting.scans import SiteScan
+from fetometry.adapting.site import SiteExport
 from fetometry.adapting.trials import ModelKind, ModelTrial, trial_of
-from fetometry.adapting.verdict import Candidacy, best_of, compared
+from fetometry.adapting.verdict import Appraisal, best_of, compared
 from fetometry.engines.net.engine import NetEngine
 from fetometry.engines.net.model import Adaptation, Tuning
 from fetometry.engines.net.signing import retuned_file
@@ -24,11 +25,12 @@ from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.vocabulary import VERSION
 
 LEAST_PATIENTS = 15
-LEAST_TO_FINE_TUNE = 20, 45
-"""Patients, and labels."""
+LEAST_PATIENTS_TO_FINE_TUNE, LEAST_LABELS_TO_FINE_TUNE = 20, 45
 LEAST_FOR_ONE_SPLIT = 120
 """With so many patients, a third of them is enough to test on."""
 _CALIBRATION_FOLDS, _TRAINING_FOLDS = 10, 3
+_TESTED_FOLD = 0
+"""The training fold that a large site sets aside."""
 
 TOO_FEW = NoticeKind(
     "too-few-patients",
@@ -51,24 +53,24 @@ class SiteStudy:
 
     site: SiteExport
     start_id: str
-    shipped: Candidacy
-    candidates: list[Candidacy] = field(default_factory=list)
-    chosen: Candidacy | None = None
+    shipped: Appraisal
+    candidates: list[Appraisal] = field(default_factory=list)
+    chosen: Appraisal | None = None
     model_file: bytes | None = None
     notices: list[Notice] = field(default_factory=list)
 
     @property
-    def columns(self) -> list[Candidacy]:
+    def columns(self) -> list[Appraisal]:
         return [self.shipped, *self.candidates]
 
 
 def checked(site: SiteExport, engine: NetEngine, progress: Progress) -> SiteStudy:
     trial = trial_of(ModelKind.SHIPPED, site.scans, lambda _: engine, progress)
-    return SiteStudy(site, engine.model_id, Candidacy(trial, figures_of(trial)))
+    return SiteStudy(site, engine.model_id, Appraisal(trial, figures_of(trial)))
 
 
 def _why_not_fine_tune(site: SiteExport) -> Notice | None:
-    patients, labels = LEAST_TO_FINE_TUNE
+    patients, labels = LEAST_PATIENTS_TO_FINE_TUNE, LEAST_LABELS_TO_FINE_TUNE
     if site.patient_count < patients or len(site.labelled) < labels:
         return TOO_FEW_TO_FINE_TUNE(patients=patients, labels=labels)
     try:
@@ -76,6 +78,10 @@ def _why_not_fine_tune(site: SiteExport) -> Notice | None:
     except ImportError:
         return NEEDS_EXTRA()
     return None
+
+
+def _calibration_fold(each: SiteScan | LabelledFinding) -> int:
+    return each.patient % _CALIBRATION_FOLDS
 
 
 def _training_fold(scan: SiteScan) -> int:
@@ -110,70 +116,73 @@ class Adapter:
             f"Setting the {kind} model's offsets",
             self.progress,
         )
-        findings: list[LabelledFinding] = [each for each in found if each]
+        findings = [each for each in found if each]
         usual = self.engine.model.tuning
-        tunings = [
-            site_tuning([f for f in findings if f.patient % _CALIBRATION_FOLDS != fold], usual)
+        tuning_without = {
+            fold: site_tuning([each for each in findings if _calibration_fold(each) != fold], usual)
             for fold in range(_CALIBRATION_FOLDS)
-        ]
+        }
 
-        def tuned_without(scan: SiteScan) -> NetEngine:
-            return retuned_engine(engine_for(scan), tunings[scan.patient % _CALIBRATION_FOLDS])
+        def tuned_on_the_others(scan: SiteScan) -> NetEngine:
+            return retuned_engine(engine_for(scan), tuning_without[_calibration_fold(scan)])
 
-        trial = trial_of(kind, tested_on, tuned_without, self.progress)
+        trial = trial_of(kind, tested_on, tuned_on_the_others, self.progress)
         return trial, site_tuning(findings, usual)
 
-    def _fine_tuned_file(self, held_out_fold: int | None, task: str) -> Path:
+    def _file_for(self, scans: Sequence[SiteScan]) -> Path:
         """Its name is a hash of all that it learns from, so a stale checkpoint is never used."""
-        from fetometry.adapting.fine_tuning import fine_tune, steps_for
-
-        scans = [scan for scan in self.site.scans if _training_fold(scan) != held_out_fold]
         digest = hashlib.sha256(f"{VERSION} {self.engine.model_id}".encode())
         for scan in scans:
             digest.update(scan.png + repr((scan.source.use, scan.plane, scan.shapes)).encode())
-        path = self.work / f"{digest.hexdigest()[:16]}.onnx"
-        if not path.exists():
-            self.work.mkdir(parents=True, exist_ok=True)
-            steps = sum(steps_for(scans))
-            self.progress(task, 0, steps)
-            taught = self.site.adapted_planes
-            fine_tune(
-                self.start, scans, taught, path, lambda step: self.progress(task, step, steps)
-            )
-            self.progress(task, steps, steps)
+        return self.work / f"{digest.hexdigest()[:16]}.onnx"
+
+    def _networks_without(self, fold: int | None) -> Path:
+        """Fine-tuned on the other folds' patients or, with None, on all. Each is trained once."""
+        from fetometry.adapting.fine_tuning import fine_tune, steps_for
+
+        scans = [scan for scan in self.site.scans if _training_fold(scan) != fold]
+        path = self._file_for(scans)
+        if path.exists():
+            return path
+        task = "Fine-tuning"
+        if not self._is_large:
+            runs = _TRAINING_FOLDS + 1
+            task += f", run {runs if fold is None else fold + 1} of {runs}"
+        steps = sum(steps_for(scans))
+
+        def on_step(done: int) -> None:
+            self.progress(task, done, steps)
+
+        self.work.mkdir(parents=True, exist_ok=True)
+        on_step(0)
+        fine_tune(self.start, scans, self.site.adapted_planes, path, on_step)
+        on_step(steps)
         return path
 
-    def _fine_tuned(
-        self, tested_on: Sequence[SiteScan]
-    ) -> tuple[ModelTrial, Tuning, Callable[[], Path]]:
-        """Also gives a way to the networks that would be written.
+    def _fine_tuned(self, tested_on: Sequence[SiteScan]) -> tuple[ModelTrial, Tuning]:
+        folds = sorted({_training_fold(scan) for scan in tested_on})
+        engine_without = {fold: NetEngine(self._networks_without(fold)) for fold in folds}
 
-        A large site keeps those that were tested. A small one can spare no patient, so it tests on
-        each third in turn, and then learns from all.
-        """
-        if self._is_large:
-            paths = [self._fine_tuned_file(0, "Fine-tuning")]
-            final = partial(Path, paths[0])
-        else:
-            paths = [
-                self._fine_tuned_file(fold, f"Fine-tuning, {fold + 1} of {_TRAINING_FOLDS + 1}")
-                for fold in range(_TRAINING_FOLDS)
-            ]
-            final = partial(self._fine_tuned_file, None, "Fine-tuning on all patients")
-        engines = [NetEngine(path) for path in paths]
-        trial, tuning = self._calibrated(
-            ModelKind.FINE_TUNED, tested_on, tested_on, lambda scan: engines[_training_fold(scan)]
-        )
-        return trial, tuning, final
+        def trained_on_the_others(scan: SiteScan) -> NetEngine:
+            return engine_without[_training_fold(scan)]
 
-    def _model_file(self, networks: Path, tuning: Tuning, kind: ModelKind) -> bytes:
+        return self._calibrated(ModelKind.FINE_TUNED, tested_on, tested_on, trained_on_the_others)
+
+    def _networks_of(self, kind: ModelKind) -> Path:
+        """A large site keeps those that were tested. A small one can spare no patient."""
+        if kind != ModelKind.FINE_TUNED:
+            return self.start
+        return self._networks_without(_TESTED_FOLD if self._is_large else None)
+
+    def _model_file(self, kind: ModelKind, tuning: Tuning) -> bytes:
         adaptation = Adaptation(
             started_from=self.engine.model_id,
             patients=self.site.patient_count,
             labels=len(self.site.labelled),
             is_fine_tuned=kind == ModelKind.FINE_TUNED,
         )
-        return retuned_file(networks.read_bytes(), replace(tuning, adaptation=adaptation))
+        networks = self._networks_of(kind).read_bytes()
+        return retuned_file(networks, replace(tuning, adaptation=adaptation))
 
     def adapted(self, may_fine_tune: bool) -> SiteStudy:
         site = self.site
@@ -184,28 +193,25 @@ class Adapter:
         fine_tunes = may_fine_tune and obstacle is None
         tested_on = site.scans
         if fine_tunes and self._is_large:
-            tested_on = [scan for scan in site.scans if _training_fold(scan) == 0]
+            tested_on = [scan for scan in site.scans if _training_fold(scan) == _TESTED_FOLD]
 
         shipped = trial_of(ModelKind.SHIPPED, tested_on, lambda _: self.engine, self.progress)
-        trial, tuning = self._calibrated(
+        calibrated = self._calibrated(
             ModelKind.CALIBRATED, site.scans, tested_on, lambda _: self.engine
         )
-        candidates = [compared(shipped, trial)]
-        if fine_tunes:
-            fine_trial, fine_tuning, final_networks = self._fine_tuned(tested_on)
-            candidates.append(compared(shipped, fine_trial))
+        models = [calibrated, self._fine_tuned(tested_on)] if fine_tunes else [calibrated]
+        candidates = [compared(shipped, trial) for trial, _ in models]
+        tunings = {trial.kind: tuning for trial, tuning in models}
 
         chosen, model_file = best_of(candidates), None
-        if chosen and chosen.trial.kind == ModelKind.FINE_TUNED:
-            model_file = self._model_file(final_networks(), fine_tuning, ModelKind.FINE_TUNED)
-        elif chosen:
-            model_file = self._model_file(self.start, tuning, ModelKind.CALIBRATED)
+        if chosen:
+            model_file = self._model_file(chosen.trial.kind, tunings[chosen.trial.kind])
         return SiteStudy(
-            site,
-            self.engine.model_id,
-            Candidacy(shipped, figures_of(shipped)),
-            candidates,
-            chosen,
-            model_file,
-            [obstacle] if obstacle else [],
+            site=site,
+            start_id=self.engine.model_id,
+            shipped=Appraisal(shipped, figures_of(shipped)),
+            candidates=candidates,
+            chosen=chosen,
+            model_file=model_file,
+            notices=[obstacle] if obstacle else [],
         )

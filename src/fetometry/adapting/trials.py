@@ -6,8 +6,9 @@ from enum import StrEnum
 
 import numpy as np
 
-from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE, InputUse
-from fetometry.adapting.site import Progress, SiteScan, on_all_cores
+from fetometry.adapting.inputs import ADAPTED_MEASURES, GROSS_SHARE
+from fetometry.adapting.progress import Progress, on_all_cores
+from fetometry.adapting.scans import SiteScan
 from fetometry.adapting.traces import PROBE_SHARE, probes
 from fetometry.engines.net.training.tuning import on_another_scanner
 from fetometry.engines.protocol import Engine, Example
@@ -32,6 +33,10 @@ class ModelKind(StrEnum):
     FINE_TUNED = "fine-tuned"
 
 
+def _label_px(scan: SiteScan) -> float:
+    return biometry(scan.shapes)[ADAPTED_MEASURES[scan.plane]]
+
+
 @dataclass(frozen=True, slots=True)
 class Attempt:
     """What one model made of one scan."""
@@ -52,10 +57,12 @@ class Attempt:
     @property
     def is_gross(self) -> bool:
         """Whether it gave a number for another view, or for something far from the label."""
+        if not self.result.measurements:
+            return False
         ours = self.result.shapes
-        return bool(self.result.measurements) and not all(
-            name in ours and coincide(label, ours[name], GROSS_SHARE)
-            for name, label in self.scan.shapes.items()
+        return not all(
+            structure in ours and coincide(label, ours[structure], GROSS_SHARE)
+            for structure, label in self.scan.shapes.items()
         )
 
     @property
@@ -69,7 +76,7 @@ class Attempt:
         """Our length over the label's, where there are both."""
         if not (self._measurement and self._measurement.px):
             return None
-        return self._measurement.px / biometry(self.scan.shapes)[ADAPTED_MEASURES[self.scan.plane]]
+        return self._measurement.px / _label_px(self.scan)
 
     @property
     def error_percent(self) -> float | None:
@@ -92,6 +99,9 @@ class ModelTrial:
     attempts: list[Attempt]
     """In the same order for every model."""
 
+    def on_view(self, plane: Plane) -> "ModelTrial":
+        return replace(self, attempts=[each for each in self.attempts if each.scan.plane == plane])
+
 
 def measured_unaided(engine: Engine, frame: Frame) -> Result:
     """With all of the product's checks, and with no help from anything left on the screen."""
@@ -109,7 +119,8 @@ def _trace_pull(engine: Engine, scan: SiteScan, frame: Frame) -> float | None:
     )
     if not (inside and inside.px and outside and outside.px):
         return None
-    return (outside.px - inside.px) / biometry(scan.shapes)[name] / (2 * PROBE_SHARE)
+    traces_moved_px = 2 * PROBE_SHARE * _label_px(scan)
+    return (outside.px - inside.px) / traces_moved_px
 
 
 def _is_measured_elsewhere(engine: Engine, scan: SiteScan, frame: Frame) -> bool:
@@ -124,7 +135,8 @@ def trial_of(
     engine_for: Callable[[SiteScan], Engine],
     progress: Progress,
 ) -> ModelTrial:
-    by_patient = sorted((scan for scan in scans if scan.is_labelled), key=lambda s: s.patient)
+    labelled = [scan for scan in scans if scan.is_labelled]
+    by_patient = sorted(labelled, key=lambda scan: scan.patient)
     probed = {scan.number for scan in by_patient[:_MOST_PROBED]}
 
     def attempt(scan: SiteScan) -> Attempt:
@@ -136,7 +148,3 @@ def trial_of(
         return Attempt(scan, result, is_measured_elsewhere, _trace_pull(engine, scan, frame))
 
     return ModelTrial(kind, on_all_cores(attempt, scans, f"Testing the {kind} model", progress))
-
-
-def attempts_on(trial: ModelTrial, use: InputUse) -> list[Attempt]:
-    return [each for each in trial.attempts if each.scan.source.use == use]

@@ -42,7 +42,7 @@ _Value = Callable[[Attempt], float | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Candidacy:
+class Appraisal:
     """A model's trial, and how it compares with that of the model that it came from."""
 
     trial: ModelTrial
@@ -65,6 +65,10 @@ def _rise(before: ModelTrial, after: ModelTrial, value_of: _Value) -> Estimate |
     return mean_estimate(changes)
 
 
+def _fall(before: ModelTrial, after: ModelTrial, value_of: _Value) -> Estimate | None:
+    return _rise(after, before, value_of)
+
+
 def _error_size(attempt: Attempt) -> float | None:
     return None if attempt.error_percent is None else abs(attempt.error_percent)
 
@@ -80,11 +84,11 @@ def _is_wrong(attempt: Attempt) -> bool | None:
     return attempt.is_gross if attempt.scan.is_labelled else None
 
 
-def _telling_count(rise: Estimate | None, most_points: float) -> int:
-    """How many scans a rise in a share stands for, or 0 if it is too small to tell of."""
-    if rise is None or 100 * rise.value <= most_points:
+def _telling_count(change: Estimate | None, most_points: float) -> int:
+    """How many scans a change in a share stands for, or 0 if it is too small to tell of."""
+    if change is None or 100 * change.value <= most_points:
         return 0
-    count = round(rise.value * rise.count)
+    count = round(change.value * change.count)
     return count if count >= LEAST_TELLING_SCANS else 0
 
 
@@ -99,7 +103,7 @@ def _covers_too_little(trial: ModelTrial) -> bool:
 
 
 def _gains(before: ModelTrial, after: ModelTrial) -> Iterator[Notice]:
-    fall = _rise(after, before, _error_size)
+    fall = _fall(before, after, _error_size)
     if fall and fall.is_surely_above_zero and fall.value >= LEAST_GAIN_POINTS:
         yield SMALLER_ERROR(points=fall.value)
     measured = _rise(before, after, _is_view_measured)
@@ -109,25 +113,32 @@ def _gains(before: ModelTrial, after: ModelTrial) -> Iterator[Notice]:
         yield TRUER_INTERVALS()
 
 
-def _harms(before: ModelTrial, after: ModelTrial, figures: Figures) -> Iterator[Notice]:
+def _harms_to_lengths(before: ModelTrial, after: ModelTrial) -> Iterator[Notice]:
     for plane, name in ADAPTED_MEASURES.items():
-        old, new = (
-            ModelTrial(trial.kind, [each for each in trial.attempts if each.scan.plane == plane])
-            for trial in (before, after)
-        )
+        old, new = before.on_view(plane), after.on_view(plane)
         bias = mean_estimate(sample_of(old.attempts, lambda each: each.error_percent))
         if bias and abs(bias.value) > MOST_HABIT_PERCENT:
             yield NO_HABIT(name=name, percent=abs(bias.value))
         rise = _rise(old, new, _error_size)
         if rise and rise.value > MOST_ADDED_ERROR_POINTS:
             yield LARGER_ERROR(name=name, points=rise.value)
-    if count := _telling_count(_rise(after, before, _is_view_measured), MOST_LOST_POINTS):
+
+
+def _harms_to_views(before: ModelTrial, after: ModelTrial) -> Iterator[Notice]:
+    lost = _fall(before, after, _is_view_measured)
+    if count := _telling_count(lost, MOST_LOST_POINTS):
         yield VIEWS_LOST(count=count)
-    lost_elsewhere = _rise(after, before, lambda each: each.is_measured_elsewhere)
+    lost_elsewhere = _fall(before, after, lambda each: each.is_measured_elsewhere)
     if count := _telling_count(lost_elsewhere, MOST_LOST_POINTS):
         yield LOST_ELSEWHERE(count=count)
-    if count := _telling_count(_rise(before, after, _is_wrong), MOST_ADDED_WRONG_POINTS):
+    added_wrong = _rise(before, after, _is_wrong)
+    if count := _telling_count(added_wrong, MOST_ADDED_WRONG_POINTS):
         yield MORE_WRONG(count=count)
+
+
+def _harms(before: ModelTrial, after: ModelTrial, figures: Figures) -> Iterator[Notice]:
+    yield from _harms_to_lengths(before, after)
+    yield from _harms_to_views(before, after)
     if _covers_too_little(after):
         yield NARROW_INTERVALS()
     pull = figures.get((ALL, Statistic.TRACE_PULL))
@@ -137,13 +148,13 @@ def _harms(before: ModelTrial, after: ModelTrial, figures: Figures) -> Iterator[
         yield FOLLOWS_TRACES(percent=pull.value)
 
 
-def compared(before: ModelTrial, after: ModelTrial) -> Candidacy:
+def compared(before: ModelTrial, after: ModelTrial) -> Appraisal:
     figures = figures_of(after)
     harms = tuple(_harms(before, after, figures))
-    return Candidacy(after, figures, tuple(_gains(before, after)), harms)
+    return Appraisal(after, figures, tuple(_gains(before, after)), harms)
 
 
-def best_of(candidates: Sequence[Candidacy]) -> Candidacy | None:
+def best_of(candidates: Sequence[Appraisal]) -> Appraisal | None:
     """They come from the least changed to the most. A later one must have the smaller error."""
     best = None
     for candidate in candidates:

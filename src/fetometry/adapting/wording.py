@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from fetometry.adapting.estimates import Estimate
 from fetometry.adapting.figures import ALL, REFERENCE_WEEKS, WEIGHT, Statistic
 from fetometry.adapting.inputs import ADAPTED_MEASURES, PLAINLY_OFF, InputUse
 from fetometry.adapting.procedure import SiteStudy
 from fetometry.adapting.trials import Attempt, ModelKind
-from fetometry.adapting.verdict import Candidacy
+from fetometry.adapting.verdict import Appraisal
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
 from fetometry.model.anatomy import Plane
@@ -66,7 +67,7 @@ METHOD = (
 ONE_PATIENT = NoticeKind(
     "one-patient",
     "All labelled scans count as one woman's, so the figures have no intervals.",
-    command="If several women share one ID, give --patient-pattern.",
+    command="If they are of several women, give --patient-pattern or --visits.",
 )
 LARGE_BIAS = NoticeKind(
     "large-bias",
@@ -96,7 +97,7 @@ BPD_FOLLOWS_ELLIPSE = NoticeKind(
 )
 
 
-def column_title(study: SiteStudy, column: Candidacy) -> str:
+def column_title(study: SiteStudy, column: Appraisal) -> str:
     is_own_model = study.start_id != load_engine(model=SHIPPED / "net.onnx").model_id
     if column.trial.kind == ModelKind.SHIPPED and is_own_model:
         return "Your model"
@@ -126,17 +127,19 @@ class FigureRow:
     cells: list[str]
 
 
+def _counts_text(estimates: list[Estimate | None]) -> str:
+    counts = [str(estimate.count if estimate else 0) for estimate in estimates]
+    return counts[0] if len(set(counts)) == 1 else ", ".join(counts)
+
+
 def figure_rows(study: SiteStudy) -> Iterator[FigureRow]:
     for subject in (*_SUBJECTS, ALL):
-        for statistic, title in _TITLES.items():
+        for statistic, template in _TITLES.items():
             estimates = [column.figures.get((subject, statistic)) for column in study.columns]
-            known = [estimate for estimate in estimates if estimate]
-            if known:
-                shown = title.format(subject="Weight" if subject == WEIGHT else subject)
+            if any(estimates):
+                title = template.format(subject="Weight" if subject == WEIGHT else subject)
                 cells = [_cell(statistic, estimate) for estimate in estimates]
-                counts = [str(estimate.count if estimate else 0) for estimate in estimates]
-                counted = counts[0] if len(set(counts)) == 1 else ", ".join(counts)
-                yield FigureRow(subject, shown, counted, cells)
+                yield FigureRow(subject, title, _counts_text(estimates), cells)
 
 
 def _listed(notices: tuple[Notice, ...]) -> str:
@@ -205,16 +208,22 @@ def use_counts(study: SiteStudy) -> list[tuple[str, str]]:
     return [(USES[use], f"{counts[use]:,}") for use in InputUse if counts[use]]
 
 
+def _worst_first(attempts: list[Attempt]) -> list[int]:
+    """The places in the list of those that have an error."""
+    sizes = {
+        index: abs(each.error_percent)
+        for index, each in enumerate(attempts)
+        if each.error_percent is not None
+    }
+    return sorted(sizes, key=lambda index: -sizes[index])
+
+
 def worst_cases(study: SiteStudy, count: int) -> list[list[Attempt]]:
     """Each has every model's attempt. The models take turns to name their worst."""
-    cases = list(zip(*(column.trial.attempts for column in study.columns), strict=True))
-    rankings = []
-    for column in range(len(study.columns)):
-        errors = {index: case[column].error_percent for index, case in enumerate(cases)}
-        sizes = {index: abs(error) for index, error in errors.items() if error is not None}
-        rankings.append(sorted(sizes, key=sizes.__getitem__, reverse=True))
-    in_turn = dict.fromkeys(index for rank in zip(*rankings, strict=False) for index in rank)
-    return [list(cases[index]) for index in list(in_turn)[:count]]
+    by_model = [column.trial.attempts for column in study.columns]
+    turns = zip(*map(_worst_first, by_model), strict=False)
+    without_repeats = list(dict.fromkeys(chain.from_iterable(turns)))
+    return [[attempts[index] for attempts in by_model] for index in without_repeats[:count]]
 
 
 def outcome_text(attempt: Attempt) -> str:

@@ -124,7 +124,8 @@ def _exported(
             screen = screen_of(scan, decision.frame, decision.shapes, review, settings)
             image = folder / "images" / f"{key[:_IMAGE_NAME_DIGITS]}-{number}.png"
             label = _label(screen, decision, image, identify)
-            yield _Exported(label, ScanOwner(path, scan.header), key, decision)
+            owner = ScanOwner(path, scan.header, plane=label.plane if label.shapes else None)
+            yield _Exported(label, owner, key, decision)
 
 
 def _tested(patients: set[str], corrected: set[str]) -> set[str]:

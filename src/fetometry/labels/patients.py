@@ -6,7 +6,7 @@ wherever there is doubt, scans are joined.
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
@@ -15,12 +15,16 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from fetometry.cohorts.folders import named_folders
 from fetometry.cohorts.study import Study
+from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
 from fetometry.scans.header import Header, hashed, key_of_id
 from fetometry.tables import path_parts
 
 Mark = tuple[str, str]
 """A kind of evidence and its value, such as a folder and its name. To share one is to be joined."""
+_LEAST_SCANS_OF_A_VIEW = 3
+_SORTED_SHARE = 0.8
+"""A few scans are misfiled, or their view is mistaken."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +35,8 @@ class ScanOwner:
     header: Header | None = None
     stated_patient: str = ""
     """From a sheet of visits, or a table of labels."""
+    plane: Plane | None = None
+    """Its view, if it has a label."""
 
     @property
     def folder(self) -> str:
@@ -39,6 +45,15 @@ class ScanOwner:
     @property
     def id_key(self) -> str:
         return self.header.id_key if self.header else ""
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.stated_patient or self.id_key)
+
+    def folder_under(self, root: str, level: int) -> str:
+        """The name of one of its folders, where level 0 is directly under `root`, or ""."""
+        folders = PurePath(os.path.relpath(self.folder, root)).parts
+        return folders[level] if level < len(folders) else ""
 
 
 def common_folder(paths: Iterable[str]) -> str:
@@ -90,7 +105,33 @@ def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Ma
     return [("pattern", patient.casefold())]
 
 
-def _marks(scan: ScanOwner, below_root: PurePath, ids_in_folder: set[str]) -> list[Mark]:
+def _are_sorted_by_view(scans: Sequence[ScanOwner], root: str, level: int) -> bool:
+    """A woman's folder holds several views. These keep each view apart from the others."""
+    folders: dict[str, Counter[Plane]] = defaultdict(Counter)
+    for scan in scans:
+        if scan.plane and not scan.is_named:
+            folders[scan.folder_under(root, level)][scan.plane] += 1
+    totals: Counter[Plane] = Counter()
+    kept_apart: Counter[Plane] = Counter()
+    for counts in folders.values():
+        totals += counts
+        ((commonest, count),) = counts.most_common(1)
+        if count >= _SORTED_SHARE * counts.total():
+            kept_apart[commonest] += count
+    views = [plane for plane, total in totals.items() if total >= _LEAST_SCANS_OF_A_VIEW]
+    are_apart = all(kept_apart[plane] >= _SORTED_SHARE * totals[plane] for plane in views)
+    return len(views) > 1 and are_apart
+
+
+def view_levels(scans: Sequence[ScanOwner], root: str) -> int:
+    """How many levels of folders under `root` sort the scans by view, as heads/ and femurs/ do."""
+    level = 0
+    while _are_sorted_by_view(scans, root, level):
+        level += 1
+    return level
+
+
+def _marks(scan: ScanOwner, folder: str, ids_in_folder: set[str]) -> list[Mark]:
     marks = []
     if stated_key := key_of_id(scan.stated_patient):
         marks.append(("stated", stated_key))
@@ -103,9 +144,8 @@ def _marks(scan: ScanOwner, below_root: PurePath, ids_in_folder: set[str]) -> li
     study_uid = scan.header.elements.get("StudyInstanceUID") if scan.header else None
     if study_uid:
         marks.append(("study", study_uid))
-    folders = below_root.parent.parts
-    if folders:
-        marks.append(("folder", folders[0]))
+    if folder:
+        marks.append(("folder", folder))
     return marks or [("folder", "")]
 
 
@@ -114,21 +154,21 @@ def patients_of(
 ) -> list[str]:
     """A key for each scan's patient, which is the same wherever the export is moved.
 
-    A patient is known by her ID or, without one, by the first folder under `root`. A `pattern`
-    that finds her in each scan's path takes the place of both.
+    A patient is known by her ID or, without one, by the first folder under `root` that does not
+    sort scans by view. A `pattern` that finds her in each scan's path takes the place of both.
     """
     ids_by_folder = defaultdict(set)
     for scan in scans:
         if scan.id_key:
             ids_by_folder[scan.folder].add(scan.id_key)
+    level = view_levels(scans, root)
     joined = DisjointSet()
     first_marks = []
     for scan in scans:
-        below_root = PurePath(os.path.relpath(scan.path, root))
         if pattern:
-            marks = _marks_by_pattern(below_root, pattern)
+            marks = _marks_by_pattern(PurePath(os.path.relpath(scan.path, root)), pattern)
         else:
-            marks = _marks(scan, below_root, ids_by_folder[scan.folder])
+            marks = _marks(scan, scan.folder_under(root, level), ids_by_folder[scan.folder])
         for mark in marks:
             joined.add(mark)
             joined.merge(marks[0], mark)

@@ -9,7 +9,7 @@ from pathlib import Path
 from fetometry.adapting import tables, wording
 from fetometry.adapting.collecting import site_of, table_labels
 from fetometry.adapting.procedure import Adapter, SiteStudy, checked
-from fetometry.adapting.site import Progress, watched
+from fetometry.adapting.progress import Progress, watched
 from fetometry.cohorts.cohort import Cohort
 from fetometry.engines.loading import load_engine
 from fetometry.engines.model_files import SHIPPED, is_adapted
@@ -22,6 +22,10 @@ from fetometry.reports.files import Ledger, checked_ledgers, is_stdout, replacin
 from fetometry.reports.sheets import encoded, table_bytes
 from fetometry.services.options import Options
 from fetometry.services.studies import measured_cohort, study_of
+
+_READING = "Reading the screens"
+_READING_RESUMED = "Resuming a run that stopped. Reading the screens"
+_RESUMED = "This run resumed one that had stopped, and kept what that had read and trained."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,12 +148,14 @@ def site_report(request: AdaptRequest, options: Options, progress: Progress) -> 
     export = study_of(request.export, request.visits, options)
     labels = table_labels(request.export)
     with _work_folder(request) as work:
+        is_resumed = work is not None and work.exists()
+        reading = _READING_RESUMED if is_resumed else _READING
         cohort = measured_cohort(
             export,
             options,
             journal_place=work / "screens" if work else None,
             leave_out=request.outputs,
-            watch=lambda files, total: watched(files, total, "Reading the screens", progress),
+            watch=lambda files, total: watched(files, total, reading, progress),
         )
         site = site_of(cohort, labels, pattern, progress)
         if out and work:
@@ -158,6 +164,8 @@ def site_report(request: AdaptRequest, options: Options, progress: Progress) -> 
             study = checked(site, engine, progress)
         written = _write(study, request, ledgers)
     account = _account(cohort, request, options)
+    if is_resumed:
+        account.insert(0, _RESUMED)
     paragraphs = "\n".join(account), wording.study_text(study), "\n".join(written)
     return SiteReport(
         model=out if study.model_file else None,
