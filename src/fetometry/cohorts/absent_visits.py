@@ -41,7 +41,8 @@ def _groups_of(pregnancy: Pregnancy) -> list[Group]:
 
 
 def _absent_by_patient(groups: Sequence[Group], store: DecisionStore) -> dict[str, list[Match]]:
-    dated = store.dated_exams(set(map(_patient_of, groups)) - {""})
+    patients = set(map(_patient_of, groups)) - {""}
+    dated = store.dated_exams(patients) if patients else {}
     present = {identity_of(group).key for group in groups} if dated else set()
     absent = defaultdict(list)
     for key, saved in dated.items():

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import astuple, dataclass, field
@@ -120,7 +121,15 @@ def splits_in(path: Path) -> set[str]:
 
 
 def _image(row: Row) -> str:
-    return row.text("image").replace("\\", "/")
+    return unicodedata.normalize("NFC", row.text("image")).replace("\\", "/")
+
+
+def _image_path(row: Row) -> Path:
+    """macOS stores accents otherwise than spreadsheets do, so a file may be named either way."""
+    folder, name = Path(row.path).parent, _image(row)
+    decomposed = unicodedata.normalize("NFD", name)
+    is_decomposed = decomposed != name and (folder / decomposed).is_file()
+    return folder / (decomposed if is_decomposed else name)
 
 
 def _choice(row: Row, column: str, choices: type[Choice]) -> Choice:
@@ -138,7 +147,7 @@ def _label(row: Row, shapes: Shapes, landmarks: Landmarks, mid_bone: set[str]) -
     if skull not in _IS_MID_BONE and not row.is_blank("skull"):
         raise row.fault(f"skull should be outer or mid-bone, but is {row.text('skull')!r}.")
     return Label(
-        image=Path(row.path).parent / _image(row),
+        image=_image_path(row),
         split=split_called(row.text("split")),
         source=source,
         patient=row.text("patient") or _image(row),

@@ -12,7 +12,8 @@ from fetometry.tables.cells import BLANKS, names_a_total, number_of, text_of, un
 from fetometry.tables.grids import HEADER_SEARCH_ROWS, Cells, Grid, read_grids
 
 Aliases = Mapping[str, Sequence[str]]
-_EMPTY_OR_UNIT = re.compile(r"([(\[]?(mm|px|pixels|deg|mm/(px|pixel))[)\]]?)?", re.IGNORECASE)
+_EMPTY_OR_UNIT = re.compile(r"\W*((mm|px|pixels|deg|mm/(px|pixel))\W*)?", re.IGNORECASE)
+"""A row of nothing else holds units, dashes or a rule, and no data."""
 _NOT_FOUND_BY_LOOKUP = "#n/a"
 
 
