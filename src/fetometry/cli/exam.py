@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 _PRINTED_EXAMS = 10
 """More than these are only counted, if they are written to a file."""
+_SLOW_TO_IMPORT = ("html", "pdf", "sr")
+"""Formats whose modules in `reports` are best imported while the workers are still starting."""
 
 
 @with_quantity_options(after="paths")
@@ -127,6 +130,9 @@ def exam(
             first_scan=first_scan,
         )
         files = ExamFiles(targets, overwrite, identify, comment)
+        for kind in _SLOW_TO_IMPORT:
+            if kind in targets:
+                import_module(f"fetometry.reports.{kind}")
         results = [each for some in with_progress(batch.files(), batch.total) for each in some]
     exams, strays = exams_of(results, chosen, stated)
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
