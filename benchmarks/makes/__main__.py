@@ -2,8 +2,8 @@
 
     python -m benchmarks.makes tuned|held_back FONTS [--screens N] [--seed N]
 
-The tuned makes are drawn on train scans, and the held-back ones on test scans. Clarius is drawn
-with the held-back ones, but its misreads have guided two rules.
+The tuned makes are drawn on train scans, and the held-back ones on test scans. FONTS is a folder
+of TrueType or OpenType fonts.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.common import one_thread, show
-from benchmarks.makes.sets import SETS, record_of, screens
+from benchmarks.makes.sets import SPLITS, record_of, screens
 from fetometry.measuring.pairing import coincide
 from fetometry.model.geometry import resizing
 
@@ -68,7 +68,7 @@ def show_tallies(tallies):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("which", choices=SETS)
+    parser.add_argument("which", choices=SPLITS)
     parser.add_argument("fonts", type=Path)
     parser.add_argument("--screens", type=int, default=800)
     parser.add_argument("--seed", type=int, default=0)

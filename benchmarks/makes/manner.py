@@ -1,18 +1,27 @@
 """How one make draws a screen.
 
 In a template, a tab starts the next column and a line feed the next row. A length's fields are
-`name`, `cm`, `mm`, `inch`, `number`, `letter` and `mark`. An age's are `w`, `d` and `centile`.
+`name`, `cm`, `mm`, `inch`, `number` and `mark`. An age's are `w`, `d` and `centile`.
 """
 
+import tomllib
 from dataclasses import dataclass, field
+from pathlib import Path
 
-WHITE, GREY, YELLOW = (255, 255, 255), (200, 200, 200), (255, 236, 70)
-GREEN, CYAN, ORANGE, BLUE = (70, 240, 90), (70, 225, 255), (255, 165, 40), (70, 140, 255)
+COLOURS = {
+    "white": (255, 255, 255),
+    "grey": (200, 200, 200),
+    "yellow": (255, 236, 70),
+    "green": (70, 240, 90),
+    "cyan": (70, 225, 255),
+    "orange": (255, 165, 40),
+    "blue": (70, 140, 255),
+}
 
 
 @dataclass(frozen=True)
 class CaliperManner:
-    colour: tuple = WHITE
+    colour: tuple = COLOURS["white"]
     marks: str = "+"
     """Taken in turn: + or x, * for both, o for a ring, and T for a bar across the line."""
     arm_px: float = 7
@@ -51,8 +60,9 @@ class Manner:
     doppler_heading: str = ""
     vessels: tuple = ("Umb A", "MCA", "Lt Uterine A")
     names: dict = field(default_factory=dict)
+    """Its own spellings, by quantity. That of a bare length is under `distance`."""
     columns_em: tuple = (6, 11, 16)
-    colour: tuple = WHITE
+    colour: tuple = COLOURS["white"]
     box: tuple | None = None
     """The colour behind the results, and how opaque it is."""
     ground: tuple = (0, 0, 0)
@@ -60,3 +70,20 @@ class Manner:
     is_right_aligned: bool = False
     is_bitmap: bool = False
     has_comma: bool = False
+
+
+def _with_rgb(table):
+    """A colour is given by its name, or by its red, green and blue."""
+    colour = table.get("colour", "white")
+    return table | {"colour": COLOURS[colour] if isinstance(colour, str) else tuple(colour)}
+
+
+def read_manners(which):
+    """Each make's, from `tuned.toml` or `held_back.toml`."""
+    tables = tomllib.loads(Path(__file__).with_name(f"{which}.toml").read_text("utf-8"))
+    return {
+        make: Manner(
+            **_with_rgb(table) | {"calipers": CaliperManner(**_with_rgb(table["calipers"]))}
+        )
+        for make, table in tables.items()
+    }

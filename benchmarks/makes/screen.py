@@ -10,10 +10,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks.makes.calipers import distances_along, draw_caliper, path_of
 from benchmarks.makes.findings import findings_on
-from benchmarks.makes.manner import GREY
+from benchmarks.makes.manner import COLOURS
 from fetometry.model.geometry import affine, transformed
 
 _MM_PER_INCH, _G_PER_OZ = 25.4, 28.35
+_USUAL_SPELLINGS = {"distance": "Dist", "ventricle": "Vp", "SD": "S/D"}
 _font = cache(ImageFont.truetype)
 
 
@@ -42,12 +43,11 @@ def _shown_mm(template, mm):
 def _results(made, findings, manner, random):
     """The text of each result, and its caliper if it has one."""
     results = []
-    marks = cycle(manner.calipers.marks)
+    marks, spellings = cycle(manner.calipers.marks), _USUAL_SPELLINGS | manner.names
     for number, (length, mark) in enumerate(zip(findings.lengths, marks, strict=False), 1):
         mm = _shown_mm(manner.length, length.mm)
-        fields = {"name": manner.names.get(length.quantity, length.quantity or "Dist")}
-        fields["name"] = fields["name"].replace("ventricle", "Vp")
-        fields |= {
+        fields = {
+            "name": spellings.get(length.quantity or "distance", length.quantity),
             "mm": mm,
             "cm": mm / 10,
             "inch": mm / _MM_PER_INCH,
@@ -70,7 +70,7 @@ def _results(made, findings, manner, random):
         results.append((manner.doppler_heading.format(vessel=vessel), None))
     for name, value, unit in findings.doppler:
         shown = f"{value:.0f}" if unit == "bpm" else f"{value:.2f}"
-        spelled = manner.names.get(name, name.replace("SD", "S/D"))
+        spelled = spellings.get(name, name)
         results.append(
             (manner.doppler.format(vessel=vessel, name=spelled, value=shown, unit=unit), None)
         )
@@ -86,7 +86,7 @@ class _Page:
         self.font = _font(font_path, manner.text_px)
         self.row_px = round(manner.row_em * manner.text_px)
 
-    def write(self, x, y, text, colour=GREY):
+    def write(self, x, y, text, colour=COLOURS["grey"]):
         self.draw.text((round(x), round(y)), text, colour, self.font)
 
     def _cells(self, row):

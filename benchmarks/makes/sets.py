@@ -4,7 +4,7 @@ from collections import defaultdict
 from random import Random
 
 from benchmarks.common import labels
-from benchmarks.makes import held_back, tuned
+from benchmarks.makes.manner import read_manners
 from benchmarks.makes.screen import made_screen
 from fetometry import read
 from fetometry.measuring.screens import Screen
@@ -12,7 +12,8 @@ from fetometry.model.geometry import affine, transformed
 from fetometry.screens.training.pens import worn
 from fetometry.settings import Settings
 
-SETS = {"tuned": (tuned.MANNERS, "train"), "held_back": (held_back.MANNERS, "test")}
+SPLITS = {"tuned": "train", "held_back": "test"}
+"""The scans on which each set is drawn."""
 WEAR = ((1, None), (1, None), (1, 90), (1, 75), (1, 50), (0.75, 85), (1.5, 85))
 """Zoom, and JPEG quality."""
 _RULER_PX, _SETTINGS_SHARE = 45, 0.86
@@ -20,9 +21,9 @@ _RULER_PX, _SETTINGS_SHARE = 45, 0.86
 
 def screens(which, fonts, numbers, has_results=True):
     """Each screen follows from its number alone."""
-    manners, split = SETS[which]
+    manners = read_manners(which)
     by_plane = defaultdict(list)
-    for label in labels(split, "barcelona"):
+    for label in labels(SPLITS[which], "barcelona"):
         if label.shapes or label.plane == "thorax":
             by_plane[label.plane].append(label)
     for number in numbers:
