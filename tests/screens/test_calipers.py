@@ -14,6 +14,7 @@ from benchmarks.makes.manner import CaliperManner
 from fetometry import Result, measure
 from fetometry.measuring.pairing import length_px
 from fetometry.model.geometry import Ellipse, Segment
+from fetometry.model.markings import PrintedValue
 from fetometry.screens.bare_marks import lines_by_printed_lengths
 from fetometry.screens.caliper_parts import NoCalipers
 from fetometry.screens.calipers import find_calipers
@@ -27,7 +28,8 @@ SKULL, BONE = HEAD.shapes["head"], FEMUR.shapes["femur"]
 
 
 def shapes_on(frame, lengths_mm=()):
-    return [each.shape for each in find_calipers([frame], NoCalipers([], []), lengths_mm)]
+    printed = [PrintedValue(None, mm, "mm") for mm in lengths_mm]
+    return [each.shape for each in find_calipers([frame], NoCalipers([], []), printed)]
 
 
 def fl_mm(mm_per_pixel):
@@ -265,3 +267,17 @@ def test_erasing_leaves_no_caliper_or_value_and_nearly_all_the_tissue(make):
     rows, columns = HEAD.frame.shape
     is_changed = erased[TOP : TOP + rows, LEFT : LEFT + columns] != HEAD.frame
     assert is_changed[: rows - 60].mean() < 0.05  # The box of results lies below.
+
+
+def test_an_outline_that_bone_mostly_hides_is_found_if_its_length_is_printed():
+    frame, pen, outline = HEAD.frame // 4, CaliperPen(dot_pitch_px=9), Ellipse(400, 270, 180, 140)
+    bare = frame.copy()
+    pen.draw_dots(frame, outline)
+    frame[:, 290:510] = bare[:, 290:510]
+    frame[:190] = bare[:190]
+    for end in outline.major_axis.ends:
+        pen.draw_mark(frame, end)
+    printed = [PrintedValue("HC", 200, "mm")]
+    (found,) = find_calipers([frame], NoCalipers([], []), printed)
+    assert found.shape.perimeter == pytest.approx(outline.perimeter, rel=0.02)
+    assert not any(isinstance(shape, Ellipse) for shape in shapes_on(frame))

@@ -98,3 +98,14 @@ def test_repeats_after_one_unit_do_not_give_the_first():
 def test_a_row_of_names_may_stand_above_a_row_of_values():
     result = table("BPD|HC|OFD", "8.02 cm|29.19 cm|10.49 cm", column_px=85)
     assert printed(result) == {("BPD", 80.2), ("HC", 291.9), ("OFD", 104.9)}
+
+
+@pytest.mark.parametrize("column_px", [75, 120])
+def test_a_vessel_at_the_start_of_a_strip_owns_all_its_values(column_px):
+    result = table("MCA|PI 1.88|RI 0.82", "S/D 5.55", column_px=column_px)
+    assert printed(result) == {("MCA_PI", 1.88), ("MCA_RI", 0.82), ("MCA_SD", 5.55)}
+
+
+@pytest.mark.parametrize("row", ["Umb PI 0.95|RI 0.61|PI 1.88", "Umb S/D 2.95|MCA RI 0.81|PI 1.88"])
+def test_a_strip_that_repeats_an_index_or_names_two_vessels_settles_nothing(row):
+    assert "PI 1.88" in unclear(table(row, column_px=140))

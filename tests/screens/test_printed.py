@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from fetometry import measure, read
 from fetometry.demo.phantom_dicom import region
 from fetometry.model.geometry import Box, Scale
+from fetometry.model.markings import PrintedValue
 from fetometry.screens import ocr, printed, surroundings
 from fetometry.screens.markings import read_markings
 from fetometry.screens.ocr import ReadText
@@ -18,7 +19,6 @@ from tests.screens.drawn import MAKES, SANS, DrawnScreen, screen_of
 from tests.support import dicom, phantom, true_px
 
 OTHER = phantom("other").frame
-STRETCHES = (ocr.NARROW, ocr.WIDE, ocr.WIDEST)
 
 
 def markings(drawn):
@@ -33,12 +33,12 @@ def counted(values):
 
 @pytest.fixture
 def as_read(monkeypatch):
-    """The values that count, if the recogniser reads these lines. A tuple is three readings."""
+    """The values that count, if the recogniser reads these lines. A pair is narrow and wide."""
 
     def values(*texts, certainty=1.0, height_px=12):
         def read_line(frame, words, stretch):
             text = texts[words[0].top // 20 - 1]
-            text = text if isinstance(text, str) else text[STRETCHES.index(stretch)]
+            text = text if isinstance(text, str) else text[stretch > ocr.NARROW]
             return ReadText(text, (certainty,) * len(text))
 
         monkeypatch.setattr(surroundings, "read_line", read_line)
@@ -97,6 +97,12 @@ def as_read(monkeypatch):
         ("FL 2.76cm [2.41cm - 3.63cm]", "FL", 27.6),
         ("1 D 3.00cm", None, 30),
         ("Umb A S/D 2.9", "UA_SD", 2.9),
+        ("FL-33.3mm", "FL", 33.3),
+        ("FL=51.8nn", "FL", 51.8),
+        ("+ 6.41cm FL", "FL", 64.1),
+        ("EFW2 1250g", "EFW", 1250),
+        ("ThC 15.20cm", "TC", 152),
+        ("Heart Circ 7.90cm", "CC", 79),
     ],
 )
 def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, value):
@@ -111,7 +117,7 @@ def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, val
         *("25Hz/15.6cm", "GA 33w1d 0.42 SD", "EDD 03.04.2026", "MI 0.85", "PI 0.98", "HC/AC 1.12"),
         *("Lt Ut-HR 82bpm", "HM PI 11.80 - 2.50", "75 mm/s", "Area 12.40cm2"),
         *("FL 2 in", "FL (mm) 23w1d", "FL (mm) 41.6%", "Umb V PI 0.98", "AC 1 59.0mm", "Z 2.8"),
-        *("Ut Art PI 0.98", "P 85mm", "D 12.00 cm", "(44.1-56.3 mm)"),
+        *("Ut Art PI 0.98", "P 85mm", "D 12.00 cm", "(44.1-56.3 mm)", "EFW 1 612 g", "FL -33.3mm"),
     ],
 )
 def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text):
@@ -120,11 +126,37 @@ def test_settings_slips_and_values_that_no_fetus_has_are_not_read(as_read, text)
 
 def test_a_doubtful_reading_counts_only_if_it_is_read_alike_twice(as_read):
     assert as_read("FL 6.41cm", certainty=0.95) == [("FL", 64.1)]
-    assert as_read(("FL 6.41cm", "FL 6.47cm", "FL 6.47cm"), certainty=0.95) == []
-    assert as_read(("FL 64mm", "FL 6.4mm", "FL 6.4mm")) == []
-    assert as_read(("AC19.62cm", "AC1 9.62cm", "AC1 9.62cm")) == []
+    assert as_read(("FL 6.41cm", "FL 6.47cm"), certainty=0.95) == []
+    assert as_read(("FL 64mm", "FL 6.4mm")) == []
+    assert as_read(("AC19.62cm", "AC1 9.62cm")) == []
     assert as_read("FL 6.41cm", certainty=0.85) == []
     assert as_read("FL 6.41cm", certainty=0.95, height_px=7) == []
+
+
+def test_a_witness_does_not_settle_a_last_digit_that_was_read_in_two_ways():
+    def readings(*pairs):
+        values = (printed.ScreenValue(PrintedValue("AC", mm, "mm"), 0.1, False) for mm, _ in pairs)
+        return [
+            [printed._ValueReading(value, pair[1])]
+            for value, pair in zip(values, pairs, strict=True)
+        ]
+
+    assert printed._agreed(readings((316.0, 0.52), (316.8, 0.62), (316.8, 0.92))) == []
+    assert len(printed._agreed(readings((316.8, 0.62), (316.8, 0.92)))) == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "space_chance", "joined"),
+    [
+        ("RI 0. 72", 0.3, "RI 0.72"),
+        ("EFW=76 7g", 0.3, "EFW=767g"),
+        ("EFW=76 7g", 0.9, "EFW=76 7g"),
+        ("D1 3.20cm", 0.3, "D1 3.20cm"),
+    ],
+)
+def test_a_doubtful_space_is_dropped_only_inside_a_number(text, space_chance, joined):
+    certainties = [space_chance if each == " " else 1 for each in text]
+    assert ocr._without_stray_spaces(text, certainties).text == joined
 
 
 def test_velocities_are_witnesses_to_the_index_that_follows_from_them(as_read):
@@ -179,6 +211,10 @@ def test_a_certain_length_counts_though_the_age_under_it_does_not_fit():
 def test_a_name_may_stand_above_its_value_and_a_unit_in_a_column_of_its_own():
     assert quantities(DrawnScreen(OTHER).with_lines("BPD", " 71.2mm", "28w4d")) == ["BPD"]
     assert quantities(DrawnScreen(OTHER).with_lines("FL (mm)\t41.6")) == ["FL"]
+    assert quantities(DrawnScreen(OTHER).with_lines("BPD 71.2\t      mm", "HC 26.10cm")) == [
+        "BPD",
+        "HC",
+    ]
 
 
 def test_a_doubtful_length_counts_if_its_calipers_bear_it_out(in_doubt):

@@ -14,7 +14,7 @@ from fetometry.screens import ocr
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.redaction import without_text
 from fetometry.screens.text_lines import find_text_lines
-from fetometry.screens.training.pens import TextPen
+from fetometry.screens.training.pens import TextPen, paint
 from tests.screens.drawn import ID, SANS
 from tests.support import phantom
 
@@ -40,6 +40,18 @@ def test_a_name_on_its_side_or_upside_down_is_blacked_out(quarter_turns):
     turned = np.rot90(scan, quarter_turns).copy()
     TextPen(SANS, 18).draw(turned, "OKONKWO Maria", turned.shape[1] // 2 - 90, len(turned) // 2)
     frame = np.rot90(turned, -quarter_turns).copy()
+    redacted = without_text(frame)
+    assert not redacted[frame != scan].any()
+    assert (redacted == frame).mean() > 0.95
+
+
+@pytest.mark.parametrize("angle_deg", [12, 45, -30, 150])
+def test_a_slanted_name_is_blacked_out(angle_deg):
+    scan, stencil = phantom("abdomen").frame, np.zeros((300, 300), np.uint8)
+    TextPen(SANS, 18).draw(stencil, "OKONKWO Maria 48213", 40, 140)
+    turn = cv2.getRotationMatrix2D((150, 150), angle_deg, 1)
+    frame = scan.copy()
+    paint(frame, cv2.warpAffine(stencil, turn, stencil.shape), 250, 120, 255)
     redacted = without_text(frame)
     assert not redacted[frame != scan].any()
     assert (redacted == frame).mean() > 0.95

@@ -1,12 +1,13 @@
-"""Words that the operator typed, which name a bone or a fetus."""
+"""Words that the operator typed, which name a bone, a chest or a fetus."""
 
 import numpy as np
 import pytest
 
 from fetometry import measure
+from fetometry.model.geometry import Ellipse
 from fetometry.screens.fetus_letters import letter_in
 from fetometry.screens.training.pens import TextPen
-from tests.screens.drawn import SANS, DrawnScreen
+from tests.screens.drawn import SANS, DrawnScreen, screen_of
 from tests.support import phantom
 
 FEMUR = phantom("femur")
@@ -68,3 +69,29 @@ def test_a_letter_before_a_name_is_the_fetuss_and_the_name_is_kept():
 )
 def test_only_a_letter_a_number_or_a_numeral_names_a_fetus(words, letter):
     assert letter_in(words) == letter
+
+
+@pytest.mark.parametrize(("name", "size"), [("ThC", 1), ("Heart Circ", 0.5), ("Thorax Circ", None)])
+def test_a_trunk_on_which_the_chest_or_the_heart_was_measured_is_no_abdomen(name, size):
+    trunk = phantom("abdomen")
+    drawn, outline = DrawnScreen(trunk.frame), trunk.shapes["abdomen"]
+    if size:
+        drawn.measured(
+            name, Ellipse(*outline.centre, size * outline.a, size * outline.b, outline.angle_deg)
+        )
+    else:
+        drawn.with_length(name, 150)
+    (result,) = measure(drawn.rgb())
+    assert (result.cause.code, result.measurements) == ("chest-on-screen", {})
+
+
+def test_an_abdomen_is_measured_though_the_box_of_results_lists_the_chest_too():
+    assert "AC" in measure(screen_of("abdomen").with_length("ThC", 150).rgb())[0].measurements
+
+
+def test_a_chest_keeps_its_ratio_and_takes_the_scale_from_its_named_caliper():
+    chest = phantom("thorax")
+    drawn = DrawnScreen(chest.frame).measured("ThC", chest.shapes["thorax"])
+    (result,) = measure(drawn.rgb())
+    assert "CTR_diameter" in result.measurements
+    assert result.mm_per_pixel.x == pytest.approx(drawn.mm_per_pixel, rel=0.01)

@@ -1,16 +1,18 @@
 """What the operator's names say of a view: they confirm it, point to it, or rule it out."""
 
+import math
+
 import numpy as np
 
 from fetometry.engines.protocol import Detection
 from fetometry.measuring.pairing import coincide, quantity_at
 from fetometry.measuring.screens import Screen
 from fetometry.model import scan_notices
-from fetometry.model.anatomy import MEASURES, PLANE_OF, Caliper, Plane
+from fetometry.model.anatomy import MEASURES, PLANE_OF, STRUCTURES, Caliper, Plane
 from fetometry.model.errors import NoMeasurement
-from fetometry.model.geometry import Shapes
+from fetometry.model.geometry import Shape, Shapes
 from fetometry.model.vocabulary import Reason
-from fetometry.screens.names import OTHER_LONG_BONES
+from fetometry.screens.names import CHEST_LENGTHS, OTHER_LONG_BONES
 
 _WHOLE_SHAPE = (Caliper.LENGTH, Caliper.PERIMETER)
 _WORD_REACH_RADII = 1.5
@@ -30,7 +32,9 @@ def named_view(screen: Screen) -> Detection | None:
         structure, kind = MEASURES[each.quantity or ""].reading
         if kind in _WHOLE_SHAPE:
             shapes[structure] = each.shape
-    return Detection(planes.pop(), shapes, confidence=0)
+    plane = planes.pop()
+    is_whole = shapes.keys() == set(STRUCTURES[plane])
+    return Detection(plane, shapes if is_whole else {}, confidence=0)
 
 
 def is_confirmed(screen: Screen, shapes: Shapes) -> bool:
@@ -77,12 +81,29 @@ def _other_bone(screen: Screen, shapes: Shapes) -> str | None:
     )
 
 
+def _chest_length(screen: Screen, abdomen: Shape) -> str | None:
+    """The name of a chest's or a heart's length, if the screen has one for our abdomen."""
+    work = screen.operator
+    names = [
+        each.quantity
+        for each in work.named_on_screen
+        if math.dist(each.shape.centre, abdomen.centre) <= abdomen.radius
+    ]
+    printed = [value.quantity for value in (*work.printed, *work.unclear)]
+    if "AC" not in printed:
+        names += printed
+    return next((name for name in names if name in CHEST_LENGTHS), None)
+
+
 def check_names(screen: Screen, found: Detection, is_plane_stated: bool) -> None:
     """Refuse a view that the operator calls something else."""
     if "femur" in found.shapes and (name := _other_bone(screen, found.shapes)):
         raise NoMeasurement(Reason.OTHER_VIEW, scan_notices.OTHER_BONE(name=name), Plane.OTHER)
     if is_plane_stated or is_confirmed(screen, found.shapes):
         return
+    if "abdomen" in found.shapes and (name := _chest_length(screen, found.shapes["abdomen"])):
+        notice = scan_notices.CHEST_ON_SCREEN(name=CHEST_LENGTHS[name])
+        raise NoMeasurement(Reason.UNCERTAIN_VIEW, notice)
     for each in screen.operator.named_on_screen:
         is_on_ours = any(coincide(each.shape, shape) for shape in found.shapes.values())
         if is_on_ours and PLANE_OF.get(each.quantity or "") != found.plane:

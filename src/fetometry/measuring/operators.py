@@ -35,6 +35,7 @@ _LABEL_EDGE_PX, _LABEL_CENTRE_PX = 36, 72
 _LEAST_DIAMETER_RADII = 1.2
 _CIRCUMFERENCE_AROUND = {"BPD": "HC", "OFD": "HC", "HC": "HC"}
 _CIRCUMFERENCE_AROUND |= {"TAD": "AC", "APAD": "AC", "AC": "AC"}
+_CIRCUMFERENCE_AROUND |= {"TC": "TC", "CC": "CC"}
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fetometry.model.anatomy import MEASURES
+from fetometry.model.anatomy import MEASURES, Caliper
 from fetometry.model.biometry import caliper
 from fetometry.model.geometry import Ellipse, Segment, Shape, Shapes
 from fetometry.screens.names import CIRCUMFERENCES, OTHER_LONG_BONES
 from fetometry.screens.printed import ScreenValue
 
 _READING_ERROR_PX = 1.5
+"""How far off we may find a caliper's length or diameter."""
 _SCALE_ERROR_SHARE = 0.01
+"""Allowed besides, since scanners work out a perimeter by more than one formula."""
+_RIVAL_SCALE_SHARE = 0.05
+"""Two scales that are further apart than this cannot both be right."""
 _SAME_PLACE_SHARE, _SAME_SIZE_SHARE = 0.2, 0.15
 """An operator's caliper is ours if its centre and its size are this near, as shares of its size."""
 _SAME_ANGLE_DEG = 20
@@ -52,7 +56,7 @@ def quantity_at(theirs: Shape, ours: Shapes, aspect: float = 1.0) -> str | None:
     """What we measure where the operator's caliper lies."""
     for name, measure in MEASURES.items():
         structure, kind = measure.reading
-        is_length_here = measure.is_headline and not measure.over and structure in ours
+        is_length_here = kind != Caliper.RADIUS and not measure.over and structure in ours
         if is_length_here and coincide(theirs, caliper(ours[structure], kind, aspect)):
             return name
     return None
@@ -94,9 +98,7 @@ def _agreeing(pairs: list[CaliperPair]) -> list[CaliperPair]:
     groups = [pairs_at(pairs, pair.mm_per_pixel, pair.margin) for pair in pairs]
     best = max(groups, key=len, default=[])
     rivals = [group for group in groups if len(group) == len(best)]
-    has_rival = any(
-        group[0].misfit(best[0].mm_per_pixel) > _SAME_SIZE_SHARE / 3 for group in rivals
-    )
+    has_rival = any(group[0].misfit(best[0].mm_per_pixel) > _RIVAL_SCALE_SHARE for group in rivals)
     return best if len(best) > 1 and not has_rival else []
 
 

@@ -61,6 +61,12 @@ UNCERTAIN_VIEW = _kind(
 OTHER_BONE = _kind(
     "other-bone", "The screen names this bone as the {name}, so it is not measured as a femur."
 )
+CHEST_ON_SCREEN = _kind(
+    "chest-on-screen",
+    "This looks like an abdomen, but the screen shows that the operator measured {name}.",
+    command="--plane settles it.",
+    page="Choose its plane to settle it.",
+)
 PRINTED_UNCLEAR = _kind(
     "printed-unclear",
     "A screen prints {values}. Such a value is not used, since it may be another vessel's or "

@@ -3,11 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import combinations, islice
+from operator import add
 
 import numpy as np
 
 from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape
+from fetometry.model.markings import PrintedValue
 from fetometry.screens.bare_marks import (
     CROSSING_OFFSET_SHARE,
     bare_lines,
@@ -29,7 +32,8 @@ from fetometry.screens.dotted_lines import (
     lines_with_faint_marks,
 )
 from fetometry.screens.marks import Marks
-from fetometry.screens.outlines import DrawnOutline, dotted_outline, polar
+from fetometry.screens.names import CIRCUMFERENCES
+from fetometry.screens.outlines import DrawnOutline, dotted_outline, partly_dotted_outline, polar
 from fetometry.screens.solid_strokes import solid_lines, solid_outline
 from fetometry.screens.spots import spots_at
 from fetometry.screens.unmarked_lines import unmarked_lines
@@ -42,6 +46,7 @@ _MOST_ELLIPSES = 3
 _DIAMETER_RADII = (0.85, 1.1)
 _PATH_STEP_PX, _LEAST_DOTS_BY_HANDLES = 2, 6
 _SHORT_MM = 12
+_MOST_BPD_TURN_DEG = 15
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,13 @@ def _spans(line: Segment, ellipse: Ellipse) -> bool:
     radii = polar(ellipse, line.ends)[1]
     least, most = _DIAMETER_RADII
     return _is_diameter(line, ellipse) and bool(least <= radii.min() and radii.max() <= most)
+
+
+def _is_across(line: Segment, ellipse: Ellipse) -> bool:
+    """Whether it lies near the short axis. An ellipse's own marks may be just at that's ends."""
+    turn_deg = abs((line.angle_deg - ellipse.minor_axis.angle_deg + 90) % 180 - 90)
+    are_handles = is_near(line.ends, ellipse.minor_axis.ends, SAME_MARK_PX / 2).all()
+    return turn_deg <= _MOST_BPD_TURN_DEG and not are_handles
 
 
 def _without_handles(marks: Marks, outline: DrawnOutline) -> Marks:
@@ -108,6 +120,17 @@ class _CaliperSearch:
                 self.take_outline(dotted_outline(dots) or by_handles)
                 return
 
+    def take_partly_dotted_outline(self, marks: Marks, layers: list[Frame]) -> None:
+        """Bone hides much of a head's outline. The dots that show say where to look for more."""
+
+        def dots_along(path: Floats) -> Floats:
+            places = np.rint(path).astype(int)
+            return likely_dots(reduce(add, (spots_at(layer, places) for layer in layers)))
+
+        handles = marks.points[marks.are_probable]
+        if outline := partly_dotted_outline(self.dots, handles, dots_along):
+            self.take_outline(outline)
+
     def take(self, line: Segment) -> None:
         self.lines.append(line)
         self.dots = self.dots[~dots_between(line, self.dots)]
@@ -115,16 +138,24 @@ class _CaliperSearch:
         is_used = dots_between(line, points) | is_near(points, line.ends)
         self.plain_marks = self.plain_marks[~is_used]
 
-    def take_solid_lines(self, layers: list[Frame]) -> None:
-        for line in solid_lines(layers, self.no_calipers.bare_marks(self.plain_marks).points):
-            if is_near(line.ends, self.plain_marks.points).all():
+    def take_solid_lines(self, marks: Marks, layers: list[Frame]) -> None:
+        """At least one end must be a plain mark that no other line has."""
+        for line in solid_lines(layers, self.no_calipers.bare_marks(marks).points):
+            has_plain_end = is_near(line.ends, self.plain_marks.points).any()
+            is_taken = any(lies_along(line, each) for each in self.lines)
+            if has_plain_end and not is_taken and not self._is_along_outline(line):
                 self.take(line)
+
+    def _is_along_outline(self, line: Segment) -> bool:
+        """A short stretch of an outline is as straight as a line."""
+        return any(each.holds(line.outline(5), SAME_MARK_PX).all() for each in self.outlines)
 
     def take_dotted_lines(self) -> None:
         # Speckle between an ellipse's own marks must not pass for a line.
         must_be_even = bool(self.outlines)
         for line in lines_between_marks(self.plain_marks, self.dots, must_be_even):
-            self.take(line)
+            if not self._is_along_outline(line):
+                self.take(line)
 
     def take_undotted_lines(self, lengths_mm: Sequence[float]) -> None:
         """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
@@ -134,7 +165,7 @@ class _CaliperSearch:
         for line in bare_lines(marks, lengths_mm):
             is_across_ellipses = all(_is_diameter(line, each.guide) for each in self.outlines)
             may_be_long = is_across_ellipses and not has_dotted_lines
-            if line.length < _UNDOTTED_PX or may_be_long:
+            if (line.length < _UNDOTTED_PX or may_be_long) and not self._is_along_outline(line):
                 self.take(line)
 
     def take_faint_lines(self, marks: Marks, layers: list[Frame]) -> None:
@@ -157,6 +188,19 @@ class _CaliperSearch:
             if may_be_drawn(line):
                 self.take(line)
 
+    def take_faint_diameter(self, marks: Marks) -> None:
+        """The far mark of a BPD lies on bone. It is the one that is opposite the plain mark."""
+        ellipse = self.outlines[0].guide
+        diameters = [
+            Segment(*start, *end)
+            for start in self.plain_marks.points.tolist()
+            for end in marks.points[marks.are_inked].tolist()
+            if start != end
+        ]
+        across = [line for line in diameters if _spans(line, ellipse) and _is_across(line, ellipse)]
+        if across and all(is_near(line.ends, across[0].ends).all() for line in across):
+            self.take(across[0])
+
     def take_last_resorts(
         self, marks: Marks, layers: list[Frame], lengths_mm: Sequence[float]
     ) -> None:
@@ -175,13 +219,15 @@ class _CaliperSearch:
 
 
 def find_calipers(
-    layers: list[Frame], no_calipers: NoCalipers, lengths_mm: Sequence[float] = ()
+    layers: list[Frame], no_calipers: NoCalipers, printed: Sequence[PrintedValue] = ()
 ) -> list[FoundCaliper]:
     """The outlines, and then the lines, in a frame's `grey_and_colour`.
 
-    `lengths_mm` are the straight lengths that are printed. They help to pair bare marks, and show
-    that a line is there to be found.
+    `printed` are the lengths on the screen. They help to pair bare marks, and show that a line or
+    an outline is there to be found.
     """
+    lengths_mm = [each.value for each in printed if each.quantity not in CIRCUMFERENCES]
+    is_circumference_printed = len(lengths_mm) < len(printed)
     dots, marks = dots_and_marks(layers, no_calipers)
     boldest_levels = marks.arm_levels[marks.are_sure].max(initial=0)
     is_plain = marks.are_sure & (marks.arm_levels >= _PLAIN_SHARE * boldest_levels)
@@ -191,12 +237,20 @@ def find_calipers(
         search.take_outline(solid)
     if not search.outlines:
         search.take_faint_outline(layers[0])
-    search.take_solid_lines(layers)
+    if is_circumference_printed and not search.outlines:
+        search.take_partly_dotted_outline(marks, layers)
+    search.take_solid_lines(marks[marks.are_sure], layers)
+    solid_count = len(search.lines)
     search.take_dotted_lines()
     if search.lines and not search.outlines:
         search.take_dotted_outlines()
     search.take_undotted_lines(lengths_mm)
     search.take_faint_lines(marks, layers)
+    has_dotted_lines = len(search.lines) > solid_count
+    if len(search.lines) < len(lengths_mm) and not has_dotted_lines:
+        search.take_solid_lines(marks[marks.are_inked | marks.are_shapely], layers)
+    if lengths_mm and search.outlines and not search.lines:
+        search.take_faint_diameter(marks)
     if lengths_mm and not search.lines:
         search.take_last_resorts(marks, layers, lengths_mm)
     sure_points = marks.points[marks.are_sure]

@@ -1,9 +1,7 @@
 """Finding the straight lines of dots that join a caliper's two marks."""
 
-import math
 from collections.abc import Iterator
 from functools import reduce
-from itertools import combinations
 from operator import add
 
 import numpy as np
@@ -19,14 +17,19 @@ _MARK_RADIUS_PX = 5
 _PARTS, _LEAST_DOTTED_PARTS = 5, 3
 """Dots must be spread along a line. An ellipse's dots lie only near its chord's ends."""
 _SHORT_PX = 60
+"""A shorter line may have room for only two dots."""
 _NEIGHBOURS = 3
 _ON_ROW_PX = 1.2
+"""A row that has no marks to fix it must be straighter than a line that has."""
 _LEAST_ROW_DOTS = 3
 _MOST_ROWS = 4
 _LEAST_FAINT_ROW_PX = 70
 _DOTS_BEYOND_CHANCE, _DENSE_PX = 8, 14
+"""So many dots in a row, no further apart than this on average, are never speckle."""
 _MOST_PITCH_PX = 60
-_OFF_BEAT_SHARE, _LEAST_ON_BEAT_SHARE = 0.08, 0.6
+_OFF_BEAT_SHARE = 0.08
+"""A gap is on the beat if it is within this share of a pitch from a whole number of pitches."""
+_LEAST_ON_BEAT_SHARE = 0.6
 _MOST_MISSING_DOTS = 4
 _PX_A_MISSING_DOT = 12
 """A mark that lies this much further beyond the last dot has one dot less to speak for it."""
@@ -84,16 +87,31 @@ def _runs_on(line: Segment, dots: Floats) -> bool:
     return bool(max(counts) >= _LEAST_ROW_DOTS)
 
 
+def _pairs_with_dots(marks: Floats, dots: Floats, must_be_even: bool) -> list[list[int]]:
+    """The two indices of each pair of marks that has several dots between them, and their count."""
+    firsts, seconds = np.triu_indices(len(marks), 1)
+    places, dot_places = marks @ (1, 1j), dots @ (1, 1j)
+    steps = (places[seconds] - places[firsts])[:, None]
+    lengths_px = np.maximum(np.abs(steps), 1)
+    # Turned so that each pair's line runs along the real axis.
+    turned = (dot_places - places[firsts, None]) * steps.conj() / lengths_px
+    is_between = (
+        (np.abs(turned.imag) <= ON_LINE_PX) & (turned.real > 0) & (turned.real < lengths_px)
+    )
+    counts = is_between.sum(1)
+    least_dots = _LEAST_DOTTED_PARTS if must_be_even else 2
+    is_kept = (counts >= least_dots) & (lengths_px[:, 0] >= LEAST_LENGTH_PX)
+    pairs: list[list[int]] = np.column_stack([firsts, seconds, counts])[is_kept].tolist()
+    return pairs
+
+
 def lines_between_marks(marks: Marks, dots: Floats, must_be_even: bool) -> list[Segment]:
     """The pairs of marks that dots join. A dot serves one line, the best supported first."""
     points, of_marks = marks.points.tolist(), marks.support
     support = {}
-    for first, second in combinations(range(len(marks)), 2):
-        if math.dist(points[first], points[second]) < LEAST_LENGTH_PX:
-            continue
+    for first, second, dot_count in _pairs_with_dots(marks.points, dots, must_be_even):
         pair = Segment(*points[first], *points[second])
-        dot_count = dots_between(pair, dots).sum()
-        if dot_count > 1 and _is_dotted(pair, dots, must_be_even) and not _runs_on(pair, dots):
+        if _is_dotted(pair, dots, must_be_even) and not _runs_on(pair, dots):
             support[pair] = dot_count + of_marks[first] + of_marks[second]
     lines = []
     for pair in sorted(support, key=lambda pair: -support[pair]):
@@ -160,7 +178,8 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats, plain: Marks) -> I
             return
         row = _through(own)
         pitch_px = _even_pitch_px(along_and_off(row, own)[0])
-        if pitch_px is None:
+        # A short stretch of an ellipse is as straight as a line.
+        if pitch_px is None or row.length < _LEAST_FAINT_ROW_PX:
             continue
         reach_px = _MOST_MISSING_DOTS * pitch_px + 5 * _MARK_RADIUS_PX
         first, last = (
@@ -168,9 +187,6 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats, plain: Marks) -> I
             for end in row.ends
         )
         ends = first + last
-        # A short stretch of an ellipse is as straight as a line.
-        is_long = row.length >= _LEAST_FAINT_ROW_PX
         are_plain = ends.are_sure if len(own) == _LEAST_ROW_DOTS else ends.are_probable
-        has_evidence = is_long and are_plain.any()
-        if len(first) and len(last) and has_evidence and np.ptp(ends.points, axis=0).any():
+        if len(first) and len(last) and are_plain.any() and np.ptp(ends.points, axis=0).any():
             yield Segment(*ends.points.ravel().tolist())

@@ -8,7 +8,7 @@ import numpy as np
 from fetometry.model.geometry import Box, Ellipse, Floats, Frame, Segment, Shape, moved
 from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
-from fetometry.screens.markings import working_size
+from fetometry.screens.shrinking import working_size
 from fetometry.screens.spots import ridge_levels, spots_at, thin_places
 from fetometry.screens.text_lines import find_text_lines
 

@@ -9,14 +9,20 @@ from fetometry.model.geometry import Floats, Frame
 from fetometry.screens.marks import Marks, inner_arms
 from fetometry.screens.spots import PATCH_PX, patches_at
 
-_WHITE_LEVELS, _MOST_MISS_LEVELS, _MOST_SPREAD_PX = 215, 10, 6
+_BLACK_LEVELS, _WHITE_LEVELS = 25, 215
+_MOST_MISS_LEVELS = 10
+"""A white mark's arms are this near to the white of the screen's other marks, on average."""
+_MOST_SPREAD_PX = 6
+"""If places further apart than this fit equally well, the bone is simply white."""
 _X, _Y = np.abs(np.indices((PATCH_PX, PATCH_PX)) - PATCH_PX // 2)
 _ARM_PX, _AROUND_PX = 4, 6
 _IS_INK = (np.minimum(_X, _Y) <= 1) & (np.maximum(_X, _Y) <= _ARM_PX)
 _IS_AROUND = (np.minimum(_X, _Y) > 1) & (np.maximum(_X, _Y) <= _AROUND_PX)
 _MOST_INK_LEVELS = 3.5
 """Compression leaves ink this far off its own grey, on average."""
-_NOISE_LEVELS, _FAR_LEVELS, _BLACK_LEVELS = 1.0, 20, 25
+_NOISE_LEVELS = 1.0
+_FAR_LEVELS = 20
+"""One pixel that is further off than this counts no more."""
 _LEAST_FLATNESS = 2.8
 """How many times further from a mark's grey the tissue around it is than the mark itself."""
 _NONE = Marks.known(np.empty((0, 2)), 0)
@@ -25,13 +31,16 @@ _NONE = Marks.known(np.empty((0, 2)), 0)
 def _flat_mark_among(places: Floats, frame: Frame) -> Marks:
     """A bold red or blue + that was saved in grey."""
     patches, centres = patches_at(frame, np.rint(places).astype(int))
-    greys = np.median(patches[:, _IS_INK], axis=1)
-    off = np.minimum(np.abs(patches - greys[:, None, None]), _FAR_LEVELS)
-    ink_levels = off[:, _IS_INK].mean(1)
-    flatness = off[:, _IS_AROUND].mean(1) / (ink_levels + _NOISE_LEVELS)
-    flatness[
-        (ink_levels > _MOST_INK_LEVELS) | (greys < _BLACK_LEVELS) | (greys > _WHITE_LEVELS)
-    ] = 0
+    ink = np.sort(patches[:, _IS_INK].astype(np.int16))
+    greys = ink[:, ink.shape[1] // 2]
+
+    def levels_off_grey(pixels: np.ndarray) -> Floats:
+        return np.asarray(np.minimum(np.abs(pixels - greys[:, None]), _FAR_LEVELS).mean(1))
+
+    ink_levels = levels_off_grey(ink)
+    flatness = levels_off_grey(patches[:, _IS_AROUND]) / (ink_levels + _NOISE_LEVELS)
+    is_mid_grey = (greys >= _BLACK_LEVELS) & (greys <= _WHITE_LEVELS)
+    flatness[(ink_levels > _MOST_INK_LEVELS) | ~is_mid_grey] = 0
     if flatness.max() < _LEAST_FLATNESS:
         return _NONE
     return Marks.known(centres[[flatness.argmax()]].astype(float), 0)

@@ -1,12 +1,12 @@
 """Everything that the operator and the scanner left on one frame, read once."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Floats, Frame, moved, resizing
+from fetometry.model.geometry import Box, Floats, Frame, moved
+from fetometry.model.markings import PrintedValue
 from fetometry.scans.scan import Picture
 from fetometry.screens import names
 from fetometry.screens.banner import banner_age_days
@@ -14,27 +14,35 @@ from fetometry.screens.caliper_parts import NoCalipers, grey_and_colour, may_hav
 from fetometry.screens.calipers import FoundCaliper, find_calipers
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.fetus_letters import fetus_letters
-from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.ocr import NARROW, ReadText, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
+from fetometry.screens.shrinking import MOST_COLUMNS, MOST_ROWS, working_size
 from fetometry.screens.text_lines import TextLine, find_text_lines, is_on_plain_ground, words_before
 from fetometry.screens.typed_words import typed_lines
 
 _LEAST_SIDE_PX = 96
-_MOST_ROWS, _MOST_COLUMNS = 1250, 2600
-"""A larger screen has larger letters and marks than the sorters know, so it is shrunk."""
-_SURELY_TEXT, _LOOKS_LIKE_A_DEPTH = 0.9, 0.5
+_SURELY_TEXT = 0.9
+_LOOKS_LIKE_A_DEPTH = 0.5
 _WORD_HEIGHTS = (1.4, 9)
-"""The least and greatest width of a name."""
+"""The least and greatest width of a name, in heights of its line."""
 _LEAST_LABEL_HEIGHT_PX = 7
-_LEGEND_HEIGHTS = _NUMBERED_MARK_HEIGHTS = 3
+_LEGEND_HEIGHTS = 3
+"""A copy of its caliper's mark may stand this far before a result."""
+_NUMBERED_MARK_HEIGHTS = 3
+"""A mark and its number together are narrower than this."""
+_LEAST_RESULT_CHARACTERS = 3
 _EDGE_SHARE = 0.02
+"""A ruler's ticks may reach this far into a scan."""
 _RIM_SHARE = 0.1
 """Settings may be printed this far into a scan."""
 _CHANGED_LEVELS = 60
+"""More than a video's compression changes a pixel from one frame to the next."""
 _SAME_LINE_SHARE = 0.7
 _MOST_LABELS, _MOST_TYPED, _MOST_DEPTHS = 4, 6, 3
-_CERTAIN_NAME, _CERTAIN_DEPTH = 0.8, 0.95
+"""How many lines of each kind are read at most. Each takes about as long as measuring a scan."""
+_CERTAIN_NAME = 0.8
+_CERTAIN_DEPTH = 0.95
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +55,13 @@ class Lettering:
     to_screen: Floats
     in_colour: "Lettering | None" = None
     """Coloured words on bright tissue hardly show in grey. Sought on screens with calipers."""
+    _readings: dict[Box, ReadText] = field(default_factory=dict, compare=False, repr=False)
+
+    def read(self, box: Box) -> ReadText:
+        """A clip asks for the same lines at every frame, so each reading is kept."""
+        if box not in self._readings:
+            self._readings[box] = read_line(self.frame, [box], NARROW)
+        return self._readings[box]
 
     def corners(self, box: Box) -> Floats:
         """A line's top left and bottom right, on the screen."""
@@ -68,7 +83,7 @@ class Lettering:
         ]
         found = []
         for box in words[:_MOST_LABELS]:
-            word = read_line(self.frame, [box], NARROW)
+            word = self.read(box)
             name = names.name_for(names.key_of(word.text))
             if name and name.quantity and name_certainty(word) >= _CERTAIN_NAME:
                 found.append((name.quantity, self.corners(box).mean(0)))
@@ -78,7 +93,7 @@ class Lettering:
         """The quantities of the bones, other than a femur, that are named anywhere in a pane."""
         typed = [line.box for line in typed_lines(self.frame, self.lines)]
         inside = [box for box in typed if pane.holds(self.corners(box).mean(0))]
-        read = (read_line(self.frame, [box], NARROW) for box in inside[:_MOST_TYPED])
+        read = map(self.read, inside[:_MOST_TYPED])
         bones = [bone for line in read for bone in names.bones_in(line.text)]
         return bones + (self.in_colour.bones_typed_in(pane) if self.in_colour else [])
 
@@ -89,7 +104,7 @@ class Lettering:
             for line in self.lines
             if line.depth >= _LOOKS_LIKE_A_DEPTH and not line.looks_like_a_value
         ]
-        read = (read_line(self.frame, [box], NARROW) for box in likely[:_MOST_DEPTHS])
+        read = map(self.read, likely[:_MOST_DEPTHS])
         depths_mm = (depth_mm_in(line, _CERTAIN_DEPTH) for line in read)
         return {depth_mm for depth_mm in depths_mm if depth_mm}
 
@@ -122,17 +137,6 @@ class Markings:
         )
 
 
-def working_size(pixels: np.ndarray) -> tuple[np.ndarray, Floats]:
-    """A frame at a size that the sorters know, and the map from that back to the screen."""
-    rows, columns = pixels.shape[:2]
-    shrink = math.ceil(max(rows / _MOST_ROWS, columns / _MOST_COLUMNS))
-    if shrink > 1:
-        pixels = pixels[: rows // shrink * shrink, : columns // shrink * shrink]
-        size = (max(1, columns // shrink), max(1, rows // shrink))
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    return pixels, resizing(shrink, shrink)
-
-
 def _shrunk(box: Box, to_screen: Floats) -> Box:
     shrink = round(to_screen[0, 0])
     return Box(box.left // shrink, box.top // shrink, box.right // shrink, box.bottom // shrink)
@@ -145,24 +149,47 @@ def _with_legend(result: TextLine, lines: list[TextLine]) -> Box:
     return Box(first.left - _LEGEND_HEIGHTS * box.height, box.top - 2, box.right, box.bottom + 2)
 
 
-def _no_calipers(lines: list[TextLine], scanned: Box, taken: list[Box]) -> NoCalipers:
+def _is_result(line: TextLine, lettering: Lettering) -> bool:
+    """A level row of dots, or a mark with its number, may look like a value but reads as none."""
+    if not line.looks_like_a_value:
+        return False
+    text = lettering.read(line.box).text
+    return sum(map(str.isalnum, text)) >= _LEAST_RESULT_CHARACTERS
+
+
+def _no_calipers(lettering: Lettering, scanned: Box, taken: list[Box]) -> NoCalipers:
+    lines = lettering.lines
     across, down = round(_RIM_SHARE * scanned.width), round(_RIM_SHARE * scanned.height / 2)
     middle = Box(scanned.left + across, scanned.top + down, scanned.right - across, scanned.bottom)
+
+    def may_be_a_caliper(box: Box) -> bool:
+        is_short = box.width < _NUMBERED_MARK_HEIGHTS * box.height
+        is_row_of_dots = box.height < _LEAST_LABEL_HEIGHT_PX and (box & scanned) == box
+        return is_short or is_row_of_dots or (box & middle) == box
+
     text = [line.box for line in lines if line.text >= _SURELY_TEXT]
-    results = [_with_legend(line, lines) for line in lines if line.looks_like_a_value]
+    results = [_with_legend(line, lines) for line in lines if _is_result(line, lettering)]
     inset = round(_EDGE_SHARE * scanned.width)
-    beside = [replace(scanned, left=0, right=scanned.left + inset)]
-    beside.append(replace(scanned, left=scanned.right - inset, right=_MOST_COLUMNS))
-    unsure = [
-        box
-        for box in text
-        if box & middle == box or box.width < _NUMBERED_MARK_HEIGHTS * box.height
-    ]
-    return NoCalipers(taken + results + [box for box in text if box not in unsure], unsure, beside)
+    return NoCalipers(
+        certain=taken + results + [box for box in text if not may_be_a_caliper(box)],
+        likely=list(filter(may_be_a_caliper, text)),
+        beside=[
+            replace(scanned, left=0, right=scanned.left + inset),
+            replace(scanned, left=scanned.right - inset, right=MOST_COLUMNS),
+        ],
+    )
 
 
-def _sure_count(values: list[ScreenValue]) -> int:
-    return sum(not value.needs_witness for value in values)
+def _sure(values: list[ScreenValue]) -> list[ScreenValue]:
+    return [value for value in values if not value.needs_witness]
+
+
+def _merged(in_colour: list[ScreenValue], in_grey: list[ScreenValue]) -> list[ScreenValue]:
+    """The fuller of two readings of a screen, and the sure values that only the other one has."""
+    is_colour_fuller = len(_sure(in_colour)) >= len(_sure(in_grey))
+    fuller, other = (in_colour, in_grey) if is_colour_fuller else (in_grey, in_colour)
+    known = {None, *(value.printed.quantity for value in fuller)}
+    return fuller + [value for value in _sure(other) if value.printed.quantity not in known]
 
 
 def _only_in_colour(lines: list[TextLine], in_grey: list[Box]) -> list[TextLine]:
@@ -173,42 +200,49 @@ def _only_in_colour(lines: list[TextLine], in_grey: list[Box]) -> list[TextLine]
     ]
 
 
+def _has_values_on_tissue(lettering: Lettering) -> bool:
+    boxes = (line.box for line in lettering.lines if line.looks_like_a_value)
+    return not all(is_on_plain_ground(box, lettering.frame) for box in boxes)
+
+
+def _lengths(values: list[ScreenValue]) -> list[PrintedValue]:
+    return [value.printed for value in values if value.printed.unit == "mm"]
+
+
+def _has_measured_length(values: list[ScreenValue]) -> bool:
+    """A length that has no name and needs a witness is most often the depth."""
+    return bool(_lengths(_sure(values))) or any(each.quantity for each in _lengths(values))
+
+
 def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Markings:
     """`scanned` is around all the screen's scans, and `no_calipers` are its rulers and traces."""
-    if min(picture.grey.shape) < _LEAST_SIDE_PX * max(1, max(picture.grey.shape) / _MOST_ROWS):
+    if min(picture.grey.shape) < _LEAST_SIDE_PX * max(1, max(picture.grey.shape) / MOST_ROWS):
         return Markings()
     frame, to_screen = working_size(picture.grey)
+    scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
     edges = SharpEdges.of(frame)
     lines = find_text_lines(edges)
+    lettering = Lettering(frame, lines, to_screen)
     values = read_values(frame, lines)
-
-    scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
-    text = [line.box for line in lines if line.text >= _SURELY_TEXT]
-    has_lengths = any(value.printed.unit == "mm" for value in values)
-    are_values_on_tissue = any(
-        line.looks_like_a_value and not is_on_plain_ground(line.box, frame) for line in lines
-    )
     letters = set(fetus_letters(frame, lines, values))
-    calipers, in_colour = [], None
-    seeks_calipers = has_lengths or may_have_calipers(edges, scanned, taken + text)
-    if seeks_calipers or are_values_on_tissue:
-        rgb = working_size(np.ascontiguousarray(picture.rgb()))[0] if picture.rgb else None
+
+    text = [line.box for line in lines if line.text >= _SURELY_TEXT]
+    seeks_calipers = _has_measured_length(values) or may_have_calipers(edges, scanned, taken + text)
+    are_values_on_tissue = _has_values_on_tissue(lettering)
+    layers = [frame]
+    if picture.rgb and (seeks_calipers or are_values_on_tissue):
+        rgb, _ = working_size(np.ascontiguousarray(picture.rgb()))
         layers = grey_and_colour(frame, rgb)
-        for colour in layers[1:]:
-            coloured = find_text_lines(SharpEdges.of(colour))
-            if are_values_on_tissue:  # In grey, bright tissue swallows a coloured digit.
-                values = max(read_values(colour, coloured), values, key=_sure_count)
-            in_colour = Lettering(colour, _only_in_colour(coloured, text), to_screen)
-            letters.update(fetus_letters(colour, in_colour.lines, values))
-        lengths = [value.printed for value in values if value.printed.unit == "mm"]
-        straight_mm = [each.value for each in lengths if each.quantity not in names.CIRCUMFERENCES]
-        if seeks_calipers or lengths:
-            found = find_calipers(layers, _no_calipers(lines, scanned, taken), straight_mm)
-            calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
-    return Markings(
-        calipers,
-        values,
-        banner_age_days(frame, lines),
-        Lettering(frame, lines, to_screen, in_colour),
-        sorted(letters),
-    )
+    for colour in layers[1:]:
+        coloured_lines = find_text_lines(SharpEdges.of(colour))
+        if are_values_on_tissue:  # In grey, bright tissue swallows a coloured digit.
+            values = _merged(read_values(colour, coloured_lines), values)
+        in_colour = Lettering(colour, _only_in_colour(coloured_lines, text), to_screen)
+        lettering = replace(lettering, in_colour=in_colour)
+        letters.update(fetus_letters(colour, in_colour.lines, values))
+
+    calipers = []
+    if seeks_calipers or _has_measured_length(values):
+        found = find_calipers(layers, _no_calipers(lettering, scanned, taken), _lengths(values))
+        calipers = [replace(each, shape=each.shape.transformed(to_screen)) for each in found]
+    return Markings(calipers, values, banner_age_days(frame, lines), lettering, sorted(letters))

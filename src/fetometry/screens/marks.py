@@ -85,12 +85,22 @@ class Marks:
         return self.spots.points
 
     @property
+    def are_inked(self) -> np.ndarray:
+        """Whether the arms stand out more than JPEG's ripples do."""
+        return self.arm_levels >= _PLAIN_ARM_LEVELS
+
+    @property
+    def are_shapely(self) -> np.ndarray:
+        """Whether the sorter has little doubt of its form, however faint it is."""
+        return self.spots.mark_chances > _PROBABLE
+
+    @property
     def are_sure(self) -> np.ndarray:
-        return (self.spots.mark_chances > _SURE) & (self.arm_levels >= _PLAIN_ARM_LEVELS)
+        return (self.spots.mark_chances > _SURE) & self.are_inked
 
     @property
     def are_probable(self) -> np.ndarray:
-        return (self.spots.mark_chances > _PROBABLE) & (self.arm_levels >= _PLAIN_ARM_LEVELS)
+        return self.are_shapely & self.are_inked
 
     @property
     def support(self) -> Floats:

@@ -23,7 +23,14 @@ def _length(quantity: str | None, least_mm: float, most_mm: float) -> PrintedNam
 
 
 DISTANCE = _length(None, 0.3, 500)
-CIRCUMFERENCES = ("HC", "AC")
+CIRCUMFERENCES = ("HC", "AC", "TC", "CC")
+CHEST_LENGTHS = {
+    "TC": "the chest's circumference",
+    "CC": "the heart's circumference",  # A scanner that prints CC means the head's.
+    "thorax_diameter": "the chest's diameter",
+    "heart_diameter": "the heart's diameter",
+}
+"""Each one's quantity, and its name in words."""
 OTHER_LONG_BONES = {"HL": "humerus"} | {
     name: name for name in ("tibia", "fibula", "radius", "ulna", "clavicle", "foot")
 }
@@ -34,13 +41,13 @@ HEART_RATE = _known("FHR")
 # LV is left out, since it is also the heart's left ventricle.
 _SPELLINGS = {
     _known("BPD"): "BPD DBP BIP BPDOO BPDOI",
-    _known("OFD"): "OFD 0FD FOD DOF DFO FRO",
-    _known("HC"): "HC KU PC",
+    _known("OFD"): "OFD 0FD QFD FOD DOF DFO FRO",
+    _known("HC"): "HC KU PC HEADCIRC",
     _length("HC", 70, 400): "CC",  # Anything shorter is a corpus callosum.
-    _known("AC"): "AC AU CA PA",
+    _known("AC"): "AC AU CA PA ABDCIRC",
     _known("FL"): "FL FEMUR FEM LF CF FEMURLENGTH FEMORE",
     _known("CRL"): "CRL LCC SSL LCN CCN",
-    _known("HL"): "HL HUM HUMERUS LH HUMER HUMERO OMERO",
+    _known("HL"): "HL HUM HUMERUS LH LO HUMER HUMERO OMERO",
     _length("tibia", 3, 90): "TIBIA TIB",
     _length("fibula", 3, 90): "FIBULA FIB",
     _length("radius", 3, 80): "RADIUS RAD",
@@ -50,6 +57,12 @@ _SPELLINGS = {
     _length("kidney", 3, 90): "KIDNEY KIDNEYL KIDNEYLENGTH RENALL RENALLENGTH",
     _length("TAD", 8, 150): "TAD ATD TTD DAT",
     _length("APAD", 8, 150): "APAD ASD APTD",
+    _length(
+        "TC", 20, 400
+    ): "TC THC THCIRC THORC THORCIRC THORAXC THORAXCIRC THORACICCIRC CHESTCIRC",
+    _length("CC", 8, 250): "HRTC HRTCIRC HEARTC HEARTCIRC CARDCIRC CARDIACCIRC",
+    _length("thorax_diameter", 8, 150): "THD THAP THTRANS THORAXD THORAXAP THORAXTRANS THORAXDIAM",
+    _length("heart_diameter", 3, 90): "HRTD HRTAP HRTTRANS HEARTD HEARTAP HEARTTRANS HEARTDIAM",
     _known("TCD"): "TCD CEREB CEREBELLUM CER DTC CEREBD",
     _known("NT"): "NT TN CN",
     _length("nuchal_fold", 0.5, 25): "NF NUCHFOLD NUCHALFOLD",
@@ -59,10 +72,10 @@ _SPELLINGS = {
     _known("AFI"): "AFI ILA FWI",
     _known("DVP"): "DVP MVP SDP MAXVP AFPOCKET POCKET",
     **{_length(f"Q{number}", 0, 250): f"Q{number} AFIQ{number}" for number in (1, 2, 3, 4)},
-    PrintedName("EFW", "g", (20, 7000)): (
-        "EFW EFW1 EFW2 EFBW FW PFE EPF SFG PFS EFWC WEIGHT GEWICHT POIDS PESO"
-    ),
-    HEART_RATE: "FHR HR FETALHR HEARTRATE FCF FHF RCF BCF",
+    PrintedName(
+        "EFW", "g", (20, 7000)
+    ): "EFW EPW EFBW FW PFE EPF SFG PFS EFWC WEIGHT GEWICHT POIDS PESO",
+    HEART_RATE: "FHR HR FC FETALHR HEARTRATE FCF FHF RCF BCF",
     _known("CPR"): "CPR",
     DISTANCE: "D DIST DISTANCE C CIRC",
 }
@@ -72,11 +85,11 @@ _DOPPLER_SPELLINGS = {
     PrintedName("PI", "", (0.1, 10)): "PI PL IP",
     PrintedName("RI", "", (0.1, 2)): "RI RL IR",
     PrintedName("SD", "", (1, 50)): "S/D 5/D",
-    PrintedName("PS", "cm/s", (-250, 250)): "PS PSV VMAX VS",
-    PrintedName("ED", "cm/s", (-150, 150)): "ED EDV VED VD",
+    PrintedName("PS", "cm/s", (-250, 250)): "PS PSV VMAX VS VPS VSM",
+    PrintedName("ED", "cm/s", (-150, 150)): "ED EDV VED VD VTD VFD",
     PrintedName("MD", "cm/s", (-150, 150)): "MD MDV VMIN",
-    PrintedName("TAmax", "cm/s", (-200, 200)): "TAMAX TAPV TAMX MNV",
-    HEART_RATE: "HR",
+    PrintedName("TAmax", "cm/s", (-200, 200)): "TAMAX TAPV TAMX TAP MNV VMPEAK",
+    HEART_RATE: "HR FC",
 }
 _DOPPLER_NAMES = {key: name for name, keys in _DOPPLER_SPELLINGS.items() for key in keys.split()}
 _SETTING = re.compile("DEPTH|SIZE|GATE|SV|FOCUS|FOC|ZOOM|PROF|TIEFE|HZ")
@@ -91,8 +104,8 @@ _FETUS_BEFORE = re.compile(r"^[^A-Za-z]*?[(\[]([AB])[)\]]")
 _SIDE = re.compile(
     r"^(?:LT|RT|LEFT|RIGHT|L|R)(?=FL$|FEM|HL$|HUM|TIB|FIB|RAD|ULNA|CLAV|FOOT|KIDNEY|RENAL|LATV|VP$)"
 )
-_NO_BONE_ALONE = ("LH", "RAD", "FIB", "FOOT")
-"""Typed, these may be a left hand, a radiologist, a fibroid, or the way that a leg points."""
+_NO_BONE_ALONE = ("LH", "LO", "RAD", "FIB", "FOOT")
+"""Typed, these may be a left hand or ovary, a radiologist, a fibroid, or the way that a leg points."""
 
 
 def has_legend(words: str) -> bool:
@@ -152,13 +165,19 @@ def is_doppler_value(key: str) -> bool:
 
 def is_anyones_pulse(key: str) -> bool:
     """Whether this names a heart rate, and does not say that it is the fetus's."""
-    return key in ("HR", "HEARTRATE")
+    return key in ("HR", "HEARTRATE", "FC")
 
 
-def has_vessel(key: str) -> bool:
-    """Whether this names both a vessel and one of its values."""
-    endings = (ending for ending in _DOPPLER_NAMES if key.endswith(ending))
-    return any(vessel_named(key.removesuffix(ending)) for ending in endings)
+def split_at_vessel(key: str) -> tuple[str, str] | None:
+    """The vessel and the rest, if a key names both a vessel and one of its values.
+
+    >>> split_at_vessel("UMBAPI"), split_at_vessel("PI")
+    (('UA', 'PI'), None)
+    """
+    for ending in _DOPPLER_NAMES:
+        if key.endswith(ending) and (vessel := vessel_named(key.removesuffix(ending))):
+            return vessel, ending
+    return None
 
 
 def ownerless_name(key: str) -> PrintedName | None:
@@ -170,14 +189,10 @@ def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:
     """What a key stands for. A Doppler value's vessel is in its key, or in a heading above it."""
     if key in _NAMES:
         return _NAMES[key]
-    for ending, name in _DOPPLER_NAMES.items():
-        if not key.endswith(ending):
-            continue
-        start = key.removesuffix(ending)
-        vessel = vessel_named(start) if start else vessel_above
-        if vessel is None:
-            continue
-        if name == HEART_RATE:
-            return None if vessel in MATERNAL_VESSELS else name
-        return PrintedName(f"{vessel}_{name.quantity}", name.unit, name.plausible)
-    return None
+    vessel, ending = split_at_vessel(key) or (vessel_above, key)
+    name = _DOPPLER_NAMES.get(ending)
+    if vessel is None or name is None:
+        return None
+    if name == HEART_RATE:
+        return None if vessel in MATERNAL_VESSELS else name
+    return replace(name, quantity=f"{vessel}_{name.quantity}")

@@ -4,6 +4,7 @@ PP-OCR's own pipeline would first seek text all over the screen, which takes a h
 long as measuring it.
 """
 
+import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -13,8 +14,9 @@ import numpy as np
 from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.networks import RECOGNISER, run_network, session
 
-NARROW, WIDE, WIDEST = 0.55, 0.8, 1.05
+STRETCHES = (0.55, 0.8, 1.05)
 """Squeezed text is read as well, and sooner. Further readings are wider, so err in other ways."""
+NARROW, WIDE, _ = STRETCHES
 OTHER_LETTER = "字"
 """Stands for any letter of another script."""
 _ROWS, _COLUMNS_A_STEP = 48, 8
@@ -23,6 +25,9 @@ _GAP_SHARE = 0.5
 _REMEMBERED_LINES = 512
 _MOST_COLUMNS = 800
 _LEAST_SPACE_CHANCE = 0.15
+_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d[.,]) (?=\d)|(?<=\d) (?=\d+ ?g)")
+"""After a decimal point or among a weight's digits. Elsewhere it may set off a repeat's number."""
+_LIKELY_SPACE_CHANCE = 0.5
 _HELD_DIGIT_CHANCE = 0.98
 """A digit that lasts two steps may be two alike, as in `55`, so it is never beyond doubt."""
 _MID_GREY = 127.5
@@ -57,6 +62,15 @@ def as_input(line: Frame) -> Floats:
     return (line[None, None] / _MID_GREY - 1).astype(np.float32)
 
 
+def _without_stray_spaces(text: str, certainties: list[float]) -> ReadText:
+    places = (space.start() for space in _SPACE_IN_A_NUMBER.finditer(text))
+    stray = {place for place in places if certainties[place] < _LIKELY_SPACE_CHANCE}
+    kept = [place for place in range(len(text)) if place not in stray]
+    return ReadText(
+        "".join(text[place] for place in kept), tuple(certainties[place] for place in kept)
+    )
+
+
 @lru_cache(_REMEMBERED_LINES)
 def _recognised(pixels: bytes) -> ReadText:
     """Remembered by its exact pixels, so that no answer depends on what was read before."""
@@ -80,7 +94,7 @@ def _recognised(pixels: bytes) -> ReadText:
         elif character != " " or not text.endswith(" "):
             text += character
             certainties.append(chance)
-    return ReadText(text, tuple(certainties))
+    return _without_stray_spaces(text, certainties)
 
 
 def line_picture(frame: Frame, words: list[Box], stretch: float) -> Frame:

@@ -1,6 +1,6 @@
 """Finding the ellipse, or the outline traced by hand, that some of a screen's points lie on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,15 +13,20 @@ ON_OUTLINE_PX = 1.5
 _POINTS_A_CONIC = 5
 _TRIALS, _REFINED = 700, 4
 _REFINING_REACHES_PX = (5.0, 3.0, 2.0, ON_OUTLINE_PX)
-_LEAST_DOTS = 9
+_LEAST_DOTS, _LEAST_GROUP = 9, 7
+_SAME_GROUP_SHARE = 0.9
 _LEAST_RADIUS_PX = 14
-_LEAST_AXIS_RATIO = 0.4
+LEAST_AXIS_RATIO = 0.4
 _BARE_PITCHES, _BARE_TURNS = 6, (1 / 12, 1 / 8)
 """A stretch is bare if it lacks so many dots, within these limits."""
 _MOST_BARE_SHARE = 0.42
 """Half an outline does not fix its size."""
 _MOST_BARE_SHARE_IF_UNEVEN = 0.3
 _MOST_BARE_SHARE_IF_TRACED = 0.2
+_MOST_BARE_SHARE_IF_PRINTED, _MOST_GAP_TURNS = 0.65, 0.36
+"""An outline is still fixed by stretches of dots on all its sides."""
+_LEAST_DOTS_IF_PRINTED = 14
+_STEP_PX = 3
 _EVEN_SHARE, _EVEN_PX = 0.15, 1.2
 _LEAST_EVEN_GAPS = 0.5
 _LEAST_PITCH_PX = 4.5
@@ -81,7 +86,7 @@ def _fitted(dots: Floats) -> Ellipse | None:
         return None
     (cx, cy), (width, height), angle_deg = cv2.fitEllipseDirect(dots.astype(np.float32))
     shorter, longer = sorted((width, height))
-    if not shorter >= max(2 * _LEAST_RADIUS_PX, _LEAST_AXIS_RATIO * longer):
+    if not shorter >= max(2 * _LEAST_RADIUS_PX, LEAST_AXIS_RATIO * longer):
         return None
     return Ellipse(cx, cy, width / 2, height / 2, angle_deg)
 
@@ -95,7 +100,7 @@ def _likely_groups(dots: Floats) -> np.ndarray:
     picks = np.random.default_rng(0).integers(len(dots), size=(_TRIALS, _POINTS_A_CONIC))
     picks = picks[np.abs(np.linalg.det(terms[picks])) > np.finfo(np.float32).eps]
     unknowns = np.linalg.solve(terms[picks], squares[picks, None])[..., 0]
-    flattening = (1 - _LEAST_AXIS_RATIO**2) / (1 + _LEAST_AXIS_RATIO**2)
+    flattening = (1 - LEAST_AXIS_RATIO**2) / (1 + LEAST_AXIS_RATIO**2)
     unknowns = unknowns[np.hypot(unknowns[:, 0], unknowns[:, 1] / 2) < flattening]
     a, b, c, d, _ = unknowns.T[..., None]
     slopes_squared = (2 * (a - 1) * x + b * y + c) ** 2 + (b * x - 2 * (a + 1) * y + d) ** 2
@@ -142,14 +147,30 @@ def likely_outlines(points: Floats) -> Iterator[DrawnOutline]:
     """The best few, whether or not any is drawn."""
     if len(points) < _LEAST_DOTS:
         return
+    is_used = np.zeros(len(points), bool)
     for group in _likely_groups(points):
+        # Several groups mostly lead to one ellipse, which need be tried only once.
+        if group.sum() < _LEAST_GROUP or is_used[group].mean() >= _SAME_GROUP_SHARE:
+            continue
         ellipse = _refined(points, group)
         if ellipse is None:
             continue
-        plain, traced = DrawnOutline.on(ellipse), _traced(ellipse, points)
-        if traced and traced.holds(points).sum() >= _TRACED_GAIN * plain.holds(points).sum():
+        plain = DrawnOutline.on(ellipse)
+        is_used |= _dots_on(ellipse, points, 2 * ON_OUTLINE_PX)
+        least_traced = _TRACED_GAIN * plain.holds(points).sum()
+        is_near = _dots_on(ellipse, points, _WANDER_SHARES[0] * ellipse.b)
+        traced = _traced(ellipse, points) if is_near.sum() >= least_traced else None
+        if traced and traced.holds(points).sum() >= least_traced:
             yield traced
         yield plain
+
+
+def _bare_share(outline: DrawnOutline, own_dots: Floats) -> float:
+    """How much of its way round lies in stretches that have no dots."""
+    turns = np.sort(polar(outline.guide, own_dots)[0])
+    gaps_turns = np.diff(turns, append=turns[0] + 1)
+    bare_turns = np.clip(_BARE_PITCHES * np.median(gaps_turns), *_BARE_TURNS)
+    return float(gaps_turns[gaps_turns > bare_turns].sum())
 
 
 def _is_dotted(outline: DrawnOutline, dots: Floats) -> bool:
@@ -157,10 +178,7 @@ def _is_dotted(outline: DrawnOutline, dots: Floats) -> bool:
     own = dots[outline.holds(dots)]
     if len(own) < _LEAST_DOTS:
         return False
-    turns = polar(outline.guide, own)[0]
-    gaps_turns = np.diff(np.sort(turns), append=turns.min() + 1)
-    bare_turns = np.clip(_BARE_PITCHES * np.median(gaps_turns), *_BARE_TURNS)
-    bare_share = gaps_turns[gaps_turns > bare_turns].sum()
+    turns, bare_share = polar(outline.guide, own)[0], _bare_share(outline, own)
     is_traced = np.ptp(outline.radii) > 0
     if bare_share > (_MOST_BARE_SHARE_IF_TRACED if is_traced else _MOST_BARE_SHARE):
         return False
@@ -178,3 +196,34 @@ def dotted_outline(dots: Floats) -> DrawnOutline | None:
     """The outline with the most dots on it, if one is drawn."""
     drawn = [each for each in likely_outlines(dots) if _is_dotted(each, dots)]
     return max(drawn, key=lambda each: each.holds(dots).sum(), default=None)
+
+
+def _is_fixed_by(outline: DrawnOutline, points: Floats) -> bool:
+    own = points[outline.holds(points)]
+    if len(own) < _LEAST_DOTS_IF_PRINTED:
+        return False
+    turns = np.sort(polar(outline.guide, own)[0])
+    widest_gap_turns = np.diff(turns, append=turns[0] + 1).max()
+    is_surrounded = widest_gap_turns <= _MOST_GAP_TURNS
+    return bool(is_surrounded and _bare_share(outline, own) <= _MOST_BARE_SHARE_IF_PRINTED)
+
+
+def partly_dotted_outline(
+    dots: Floats, handles: Floats, dots_along: Callable[[Floats], Floats]
+) -> DrawnOutline | None:
+    """The outline of a circumference that is printed, if enough of it shows and a mark is on it.
+
+    `dots_along` looks for the dots along a path, among them those too dim to be found alone.
+    """
+    points = np.vstack([dots, handles])
+    guess = max(likely_outlines(points), key=lambda each: each.holds(points).sum(), default=None)
+    if guess is None:
+        return None
+    path = guess.guide.outline(round(guess.guide.perimeter / _STEP_PX))
+    points = np.vstack([dots_along(path), handles])
+    fixed = [
+        outline
+        for outline in likely_outlines(points)
+        if _is_fixed_by(outline, points) and outline.holds(handles, 2 * ON_OUTLINE_PX).any()
+    ]
+    return max(fixed, key=lambda each: each.holds(points).sum(), default=None)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from fetometry.screens import names
-from fetometry.screens.headings import is_mother_named, result_column, vessel_over
+from fetometry.screens.headings import is_mother_named, result_column, vessel_of_strip, vessel_over
 from fetometry.screens.parsing import PrintedNumber
 from fetometry.screens.surroundings import Cell, ResultLine
 from fetometry.screens.text_lines import row_of
@@ -65,7 +65,8 @@ def _owned(result: ResultLine, run: list[Cell], row: list[Cell]) -> list[OwnedNu
             for number, vessel in zip(numbers, vessels, strict=True)
         ]
 
-    own = OwnedNumber(first, vessels[0], _is_unclear(result, key, vessels[0]))
+    vessel = vessels[0] or (vessel_of_strip(result) if has_heading else None)
+    own = OwnedNumber(first, vessel, _is_unclear(result, key, vessel))
     if not any(_are_alike(first, number) for number in numbers[1:]):
         return [own, *(OwnedNumber(cell.number) for cell in run[1:])]
     are_equal = len({number.value for number in numbers}) == 1

@@ -18,7 +18,10 @@ _UNITS: dict[str, tuple[str, float]] = {
     "": ("", 1),
 }
 """For each printed unit, ours, and the factor that leads to it."""
-_UNIT_SPELLINGS = {"inch": "in", "q": "g", "gr": "g", "grams": "g", "lpm": "bpm", "spm": "bpm"}
+_UNIT_SPELLINGS = {"inch": "in", "gr": "g", "grams": "g", "lpm": "bpm", "spm": "bpm"}
+_UNIT_SPELLINGS |= {"q": "g", "nn": "mm", "mn": "mm", "nm": "mm", "cn": "cm"}
+"""The second lot are misreads of small text, which can stand for nothing else."""
+_UNIT = r"c?m\ ?/\ ?s|[mn][mn]|c[mn]|inch|in|kg|grams|gr|g|q|[bls]pm"
 _LEADING_UNIT = (
     r"(?: [(\[]\ ? | (?<=[a-z]\ ) ) (?P<leading_unit>mm|cm|g) (?: \ ?[)\]] | \ ) [\ :=]*"
 )
@@ -28,12 +31,14 @@ _NUMBER = re.compile(
     (?<![\d.,])
     (?P<number> -? (?:0|[1-9]\d{{0,3}}) (?:[.,](?P<decimals>\d{{1,3}}))? )
     (?(leading_unit) (?=\ *$|\ +\d+\ ?[ws]) |
-      (?: \ * (?P<unit>c?m\ ?/\ ?s|mm|cm|inch|in|kg|grams|gr|g|q|[bls]pm) (?![a-z/]|[23](?![\d.,]))
-        | (?:(?<=[.,]\d\d)|(?<=[.,]\d)) (?=\ *$|\ +[a-z]{{2,}}(?<!sd)) ) )
+      (?: \ * (?P<unit>{_UNIT}) (?![a-z/]|[23](?![\d.,]))
+        | (?:(?<=[.,]\d\d)|(?<=[.,]\d)) (?=\ *$|\ +s/d|\ +[a-z]{{2,}}(?<!sd)) ) )
     """,
     re.VERBOSE | re.IGNORECASE,
 )
 _ENDS_WITH_UNIT = re.compile(r"[a-z] ?(?:[(\[] ?| )(?:mm|cm|g) ?[)\]]?\W*$", re.IGNORECASE)
+_MISREAD_EQUALS = re.compile(r"(?<=[A-Za-z])-(?=[\d.,]+ ?(?:[cm]m(?! ?/)|g))")
+"""In small text, `FL=33.3mm` is read as `FL-33.3mm`. No length or weight is negative."""
 _RUN_TOGETHER = re.compile(r"[A-Za-z][1-4]\d")
 _AGE = re.compile(
     r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa|u(?=\dd))? ?(?:(?<=[a-z ])|\+) ?"
@@ -82,7 +87,8 @@ class PrintedAge:
 
 def _plain(line: ReadText) -> str:
     """The recogniser may give wide forms of ASCII. Each character keeps its place."""
-    return "".join(unicodedata.normalize("NFKC", each)[0] for each in line.text)
+    text = "".join(unicodedata.normalize("NFKC", each)[0] for each in line.text)
+    return _MISREAD_EQUALS.sub("=", text)
 
 
 def _least_certainty(line: ReadText, start: int, stop: int, counted: str = r"\S") -> float:
@@ -132,6 +138,10 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
 def ends_with_unit(line: ReadText) -> bool:
     """Whether a unit follows a name, as in `FL (mm)`, and waits for its number."""
     return bool(_ENDS_WITH_UNIT.search(_plain(line)))
+
+
+def starts_with_unit(line: ReadText) -> bool:
+    return bool(re.match(rf" *(?:{_UNIT})(?![a-z])", _plain(line), re.IGNORECASE))
 
 
 def name_certainty(line: ReadText, start: int = 0, stop: int | None = None) -> float:

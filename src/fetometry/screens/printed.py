@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from fetometry.model.geometry import Box, Frame
 from fetometry.model.markings import PrintedValue
 from fetometry.screens import names
-from fetometry.screens.ocr import NARROW, WIDE, WIDEST
+from fetometry.screens.ocr import STRETCHES
 from fetometry.screens.owners import OwnedNumber, owned_numbers
 from fetometry.screens.parsing import PrintedNumber
 from fetometry.screens.surroundings import ResultLine
 from fetometry.screens.text_lines import TextLine
 
 _MOST_LINES = 40
-_BEYOND_DOUBT, _CERTAIN, _PROBABLE, _LEGIBLE = 0.99, 0.93, 0.8, 0.6
+_BEYOND_DOUBT, _CERTAIN, _PROBABLE = 0.99, 0.93, 0.8
 """A reading beyond doubt stands alone. A certain one must be read alike twice, and a probable one
-needs a witness as well, since no witness is exact enough to vouch for a last digit."""
+needs a witness and no rival as well, since no witness can vouch for a last digit."""
 _SMALL_TEXT_PX, _SMALL_TEXT_DOUBT = 8, 2.5
 """The recogniser is too sure of digits this small, in which a 6 and a 5 differ by one pixel."""
 _INDEX_TOLERANCE = 0.011
@@ -71,8 +71,6 @@ def _understood(owned: OwnedNumber) -> ScreenValue | None:
     has_lost_point = number.printed_unit in ("cm", "in") and not number.decimals
     if has_lost_point or not name.plausible[0] <= number.value <= name.plausible[1]:
         return None
-    if min(number.certainty, number.name_certainty) < _LEGIBLE:
-        return None
     needs_witness = name == names.DISTANCE and _may_be_a_setting(number)
     return ScreenValue(
         PrintedValue(name.quantity, number.value, name.unit),
@@ -114,7 +112,7 @@ def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
         stands_alone = max(own) >= _BEYOND_DOUBT and not rivals
         if stands_alone or (is_upheld and max(own) >= _CERTAIN):
             values.append(value)
-        elif is_upheld and max(own) >= _PROBABLE:
+        elif is_upheld and max(own) >= _PROBABLE and not rivals:
             values.append(replace(value, needs_witness=True))
     return values
 
@@ -122,7 +120,7 @@ def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
 def _values_of(line: ResultLine) -> list[ScreenValue]:
     """Read a line ever wider, until its values are sure or plainly are none."""
     passes: list[list[_ValueReading]] = []
-    for stretch in (NARROW, WIDE, WIDEST):
+    for stretch in STRETCHES:
         passes.append(_readings(line, stretch))
         values = _agreed(passes)
         read = {reading.value for readings in passes for reading in readings}

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Floats, Frame, moved
+from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
-from fetometry.screens.markings import working_size
 from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.shrinking import shrink_of, shrunk
+from fetometry.screens.slanted_text import slanted_lines
 from fetometry.screens.text_lines import LEAST_READABLE_PX, find_text_lines, is_on_plain_ground
 
 _MAY_BE_TEXT = 0.5
@@ -22,6 +23,8 @@ _LEAST_TURNED_CHARACTERS, _SURELY_TEXT = 3, 0.9
 _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
 _COVERED_SHARE = 0.9
+_AROUND_SHOWN_PX = 64
+"""Enough of a line that runs out of the picture for it to be known as text."""
 _LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
 
 
@@ -29,14 +32,9 @@ def _possible_lines(
     frame: Frame, searches: Sequence[tuple[int, int]], least_chance: float
 ) -> Iterator[Box]:
     for shrink, least_levels in searches:
-        rows, columns = (side // shrink for side in frame.shape)
-        if min(rows, columns) < _LEAST_SIDE_PX:
+        if min(frame.shape) < shrink * _LEAST_SIDE_PX:
             continue
-        whole = frame[: rows * shrink, : columns * shrink]
-        small = np.asarray(
-            cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8
-        )
-        for line in find_text_lines(SharpEdges.above(small, least_levels)):
+        for line in find_text_lines(SharpEdges.above(shrunk(frame, shrink), least_levels)):
             if line.text >= least_chance:
                 box = line.box
                 yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
@@ -56,35 +54,36 @@ def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
     return _is_legible(box, frame, _LEAST_TURNED_CHARACTERS)
 
 
-def _turned_back(corners: Floats, turned: Frame, quarter_turns: int) -> Floats:
-    """Where points of a frame that `np.rot90` turned lie in the frame itself."""
-    rows, columns = turned.shape
-    for _ in range(quarter_turns):
-        corners = np.column_stack([rows - corners[:, 1], corners[:, 0]])
-        rows, columns = columns, rows
-    return corners
+def _reads_turned(line: Frame) -> bool:
+    """Whether a picture of one line can be read, either way up."""
+    either_way = (line, np.ascontiguousarray(line[::-1, ::-1]))
+    return any(_is_legible(Box.of(each), each, _LEAST_TURNED_CHARACTERS) for each in either_way)
 
 
-def _text_boxes(frame: Frame, shown: Box) -> Iterator[Box]:
-    working, to_screen = working_size(frame)
-    is_hidden = np.zeros_like(working)
+def _with_margins(box: Box) -> Floats:
+    margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
+    return np.asarray(np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin]))
+
+
+def _text_mask(frame: Frame, is_shown: Frame) -> Frame:
+    """1 wherever text must be hidden. A line is read only while some of it is still to be seen."""
+    is_text = np.zeros_like(frame)
     for quarter_turns in range(4):
-        turned = np.ascontiguousarray(np.rot90(working, quarter_turns))
+        turned = np.ascontiguousarray(np.rot90(frame, quarter_turns))
+        turned_text, turned_shown = (np.rot90(mask, quarter_turns) for mask in (is_text, is_shown))
         if quarter_turns:
             boxes = _possible_lines(turned, _TURNED_SEARCHES, _SURELY_TEXT)
         else:
             boxes = _possible_lines(turned, _SEARCHES, _MAY_BE_TEXT)
         for box in boxes:
-            margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
-            corners = np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin])
-            corners = _turned_back(corners, turned, quarter_turns)
-            on_screen = Box.around(moved(corners, to_screen)) & shown
-            hidden_share = box.crop(np.rot90(is_hidden, quarter_turns)).mean()
-            if not on_screen.area or hidden_share >= _COVERED_SHARE:
+            wider = Box.around(_with_margins(box)) & Box.of(turned)
+            if not wider.crop(turned_shown).any() or box.crop(turned_text).mean() >= _COVERED_SHARE:
                 continue
             if _is_text(box, turned, is_upright=not quarter_turns):
-                (Box.around(corners) & Box.of(working)).crop(is_hidden)[:] = 1
-                yield on_screen
+                wider.crop(turned_text)[:] = 1
+    for corners in slanted_lines(frame, is_text | (1 - is_shown), _reads_turned):
+        cv2.fillConvexPoly(is_text, np.rint(corners).astype(np.int32), 1)
+    return is_text
 
 
 def without_text(frame: Frame, shown: Box | None = None, rgb: np.ndarray | None = None) -> Frame:
@@ -92,11 +91,16 @@ def without_text(frame: Frame, shown: Box | None = None, rgb: np.ndarray | None 
 
     What looks like text on a plain ground goes unread. Within tissue, speckle can look like text
     too, so there it goes only if something can be read in it. `rgb` is the frame in colour: red
-    text on tissue is faint in grey, and yet legible. Text on its side or upside down goes if it can
-    be read.
+    text on tissue is faint in grey, and yet legible. Text that is slanted, on its side or upside
+    down goes if it can be read.
     """
-    redacted = frame.copy()
-    for layer in grey_and_colour(frame, rgb):
-        for box in _text_boxes(layer, shown or Box.of(frame)):
-            box.crop(redacted)[:] = 0
+    redacted, shown, shrink = frame.copy(), shown or Box.of(frame), shrink_of(frame)
+    corners = np.array([(shown.left, shown.top), (shown.right, shown.bottom)])
+    searched = Box.around(corners, shrink * _AROUND_SHOWN_PX) & Box.of(frame)
+    is_shown = np.zeros_like(frame)
+    (shown & searched).crop(is_shown)[:] = 1
+    is_shown, part = shrunk(searched.crop(is_shown), shrink), searched.crop(redacted)
+    for layer in grey_and_colour(searched.crop(frame), None if rgb is None else searched.crop(rgb)):
+        is_text = _text_mask(shrunk(layer, shrink), is_shown)
+        part[cv2.resize(is_text, part.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0] = 0
     return redacted

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fetometry.model.geometry import Box, Floats, Frame, Segment
-from fetometry.screens.outlines import DrawnOutline, likely_outlines
+from fetometry.screens.outlines import LEAST_AXIS_RATIO, DrawnOutline, likely_outlines
 
 _ACROSS_PX = np.arange(-6, 7)
 _MIDDLE, _LEFT, _RIGHT = slice(4, 9), slice(0, 3), slice(10, 13)
@@ -21,6 +21,11 @@ _LEAST_LINE_PX, _LEAST_PIECE_PX = 30, 24
 _LEAST_POINTS, _MOST_POINTS = 150, 300
 _STROKE = np.ones((7, 7), np.uint8)
 _LINE_STEP_PX = 2
+_GLIMPSED_SHARES, _MOST_DARK_SHARE = np.linspace(0.1, 0.9, 12), 0.2
+_NEAR_PX = np.array([(-2, -1, 0, 1, 2, 0, 0, 0, 0), (0, 0, 0, 0, 0, -2, -1, 1, 2)])
+"""The x and y of the pixels around a point, among which a stroke near it must pass."""
+_BEYOND_END_PX = np.arange(12, 60)
+_LEAST_UPRIGHT_PX = 40
 _NEAR_ENDS = np.r_[3:8, -8:-3]
 """The points just clear of a line's marks."""
 
@@ -52,13 +57,37 @@ def _is_inked(path: Floats, layer: Frame, least_levels: int) -> bool:
     )
 
 
+def _may_be_inked(paths: Floats, layer: Frame, least_levels: int) -> np.ndarray:
+    """A quick look at a few points of each path. Most cross something too dark to be ink."""
+    x, y = np.moveaxis(np.rint(paths).astype(int), -1, 0)[..., None] + _NEAR_PX[:, None, None]
+    greys = layer[y.clip(0, len(layer) - 1), x.clip(0, layer.shape[1] - 1)].max(-1)
+    return np.asarray((greys < _DIMMEST_SHARE * least_levels).mean(1) <= _MOST_DARK_SHARE)
+
+
+def _runs_on(line: Segment, layer: Frame, least_levels: int) -> bool:
+    """Whether the stroke goes on past an end. That is then no mark, but two lines' crossing."""
+    outwards = (line.ends - line.centre) / line.radius
+    beyond = line.ends[:, None] + _BEYOND_END_PX[:, None] * outwards[:, None]
+    return any(_is_inked(path, layer, least_levels) for path in beyond)
+
+
 def solid_lines(layers: list[Frame], marks: Floats) -> Iterator[Segment]:
     """The pairs of marks that a stroke joins, the longest first."""
     pairs = [Segment(*first, *second) for first, second in combinations(marks.tolist(), 2)]
-    for line in sorted(pairs, key=lambda line: -line.length):
-        path = line.outline(max(_LEAST_LINE_PX, round(line.length / _LINE_STEP_PX)))
-        if line.length >= _LEAST_LINE_PX and any(_is_inked(path, *ink) for ink in inks_of(layers)):
-            yield line
+    lines = [line for line in pairs if line.length >= _LEAST_LINE_PX]
+    if not lines:
+        return
+    lines.sort(key=lambda line: -line.length)
+    starts, ends = np.stack([line.ends for line in lines], 1)[:, :, None]
+    glimpses = starts + (ends - starts) * _GLIMPSED_SHARES[:, None]
+    inks = [(ink, _may_be_inked(glimpses, *ink)) for ink in inks_of(layers)]
+    for index, line in enumerate(lines):
+        for ink, may_be_inked in inks:
+            point_count = max(_LEAST_LINE_PX, round(line.length / _LINE_STEP_PX))
+            if may_be_inked[index] and _is_inked(line.outline(point_count), *ink):
+                if not _runs_on(line, *ink):
+                    yield line
+                break
 
 
 def stroke_mask(layer: Frame, least_levels: int, skipped: list[Box]) -> Frame:
@@ -74,8 +103,14 @@ def stroke_mask(layer: Frame, least_levels: int, skipped: list[Box]) -> Frame:
 def _stroke_points(mask: Frame) -> Floats:
     """A sample of the strokes that are longer than a letter or a grain of speckle."""
     pieces = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    long = [piece[:, 0] for piece in pieces if max(cv2.boundingRect(piece)[2:]) >= _LEAST_PIECE_PX]
-    if sum(map(len, long)) < _LEAST_POINTS:
+    long = [piece[:, 0] for piece in pieces if len(piece) >= _LEAST_PIECE_PX]
+    long = [piece for piece in long if max(cv2.boundingRect(piece)[2:]) >= _LEAST_PIECE_PX]
+    # The thin echoes of tissue are nearly level, and an outline has upright sides too.
+    sizes_px = (cv2.boundingRect(piece)[2:] for piece in long)
+    has_sides = any(
+        height >= max(_LEAST_UPRIGHT_PX, LEAST_AXIS_RATIO * width) for width, height in sizes_px
+    )
+    if not has_sides or sum(map(len, long)) < _LEAST_POINTS:
         return np.empty((0, 2))
     points = np.concatenate(long).astype(float)
     return points[:: 1 + len(points) // _MOST_POINTS]

@@ -20,11 +20,13 @@ PATCH_PX = 21
 _REACH_PX = PATCH_PX // 2
 _SIDE_PX = 3
 """A stroke stands out from the pixels this far to its left and right."""
-_LEAST_GLANCE_LEVELS, _LEAST_SEARCH_LEVELS = 30, 11
-_GLANCE_PLACES, _SEARCH_PLACES = 14, 900
-_GLANCE_APART_PX = 12
+_GLANCE_PLACES, _LEAST_GLANCE_LEVELS, _GLANCE_APART_PX = 14, 30, 12
+"""Every scan gets a glance at so many places, which stand out so much and lie so far apart."""
+_SEARCH_PLACES, _LEAST_SEARCH_LEVELS = 900, 11
+"""A scan that shows a caliper's part at a glance is searched at more places, and fainter ones."""
 _BATCH = 64
 _SPECKLE_FLOOR_LEVELS = 5
+"""Added to the speckle around a place, so that noise on black does not stand out."""
 _STROKE = np.ones((1, 5), np.uint8)
 _NEIGHBOURHOOD = np.ones((5, 5), np.uint8)
 _SPECKLE_WINDOW = (15, 15)

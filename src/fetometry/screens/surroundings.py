@@ -12,6 +12,7 @@ from fetometry.screens.parsing import (
     ends_with_unit,
     name_certainty,
     numbers_in,
+    starts_with_unit,
 )
 from fetometry.screens.text_lines import BANNER_SHARE, TextLine, row_of, word_after, words_before
 
@@ -20,6 +21,9 @@ _NEXT_ROW_HEIGHTS, _INDENT_HEIGHTS = 1.5, 4
 _LIKE_A_VALUE = re.compile(r"\d ?[a-z(]|\d[.,] ?\d|[:=] ?\d|[(\[] ?[cmg]")
 _BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
 _BARE_NUMBER = re.compile(r"\d+[.,]\d+(?: |$)(?!%|SD)")
+_WAITS_FOR_UNIT = re.compile(r"\d *$")
+_UNIT_GAP_HEIGHTS = 6
+_DECIMAL = re.compile(r"\d+[.,]\d")
 _MAY_BE_AN_AGE, _CERTAIN_AGE = 0.5, 0.8
 
 
@@ -43,6 +47,16 @@ def _column_of(character_index: int, read: ReadText, box: Box) -> float:
     return box.left + box.width * character_index / len(read.text)
 
 
+def _named_from_behind(cell: Cell, read: ReadText) -> Cell:
+    """A number that has no name before it may have one after it, as in `+ 6.41cm FL`."""
+    _, end = cell.number.span
+    words = read.text[end:]
+    if cell.key or not names.name_for(names.key_of(words)):
+        return cell
+    number = replace(cell.number, name=words, name_certainty=name_certainty(read, end))
+    return replace(cell, number=number)
+
+
 @dataclass(frozen=True, slots=True)
 class ResultLine:
     """A line that looks like a value, among all the lines of its screen."""
@@ -56,7 +70,10 @@ class ResultLine:
 
     def may_hide_a_value(self, stretch: float) -> bool:
         """Whether a line in which no value was read is worth reading wider."""
-        read = self._with_its_number(stretch)
+        read = self._whole_reading(stretch)
+        decimal = _DECIMAL.search(read.text)
+        if decimal and names.name_for(names.key_of(read.text[: decimal.start()])):
+            return True
         is_in_banner = self.line.box.bottom <= BANNER_SHARE * len(self.frame)
         if stretch == NARROW and not is_in_banner:
             is_only_an_age = age_in(read) is not None and not numbers_in(read)
@@ -64,12 +81,22 @@ class ResultLine:
         # In a narrow font, the two letters of `mm` run together.
         return bool(_BROKEN_UNIT.search(read.text))
 
-    def _with_its_number(self, stretch: float) -> ReadText:
-        """In a table, `FL (mm)` has its number in the next column."""
-        read = self.read([self.line.box], stretch)
-        after = word_after(self.line, self.lines) if ends_with_unit(read) else None
+    def _with_unit(self, read: ReadText, after: Box, stretch: float) -> ReadText:
+        box = self.line.box
+        is_near = after.left - box.right <= _UNIT_GAP_HEIGHTS * box.height
+        if not (is_near and _WAITS_FOR_UNIT.search(read.text)):
+            return read
+        # Small letters alone would be enlarged, and read as capitals.
+        unit = self.read([replace(after, top=box.top, bottom=box.bottom)], stretch)
+        return read + unit if starts_with_unit(unit) else read
+
+    def _whole_reading(self, stretch: float) -> ReadText:
+        """In a table, `FL (mm)` has its number in the next column, or `FL 41.6` its unit."""
+        read, after = self.read([self.line.box], stretch), word_after(self.line, self.lines)
         if after is None:
             return read
+        if not ends_with_unit(read):
+            return self._with_unit(read, after, stretch)
         read += self.read([after], stretch)
         # With further numbers after it, the first is no longer taken for the result.
         for other in row_of(self.line, self.lines):
@@ -128,14 +155,17 @@ class ResultLine:
 
     def cells(self, stretch: float) -> list[Cell]:
         """Its numbers, from the left."""
-        read, box = self._with_its_number(stretch), self.line.box
+        read, box = self._whole_reading(stretch), self.line.box
         cells = [
             Cell(
                 number, _column_of(number.span[0], read, box), _column_of(number.span[1], read, box)
             )
             for number in numbers_in(read)
         ]
-        return self._named(cells, stretch) if cells else []
+        if not cells:
+            return []
+        cells = self._named(cells, stretch)
+        return [_named_from_behind(cells[0], read)] if len(cells) == 1 else cells
 
     def age_by_size_days(self) -> int | None:
         """The age that is printed after the value, or under it."""

@@ -32,7 +32,7 @@ _MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
-_POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.12, 0.6, 0.85, 0.995
+_POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.04, 0.6, 0.85, 0.995
 _MAY_BE_A_DEPTH = 0.5
 LEAST_READABLE_PX = 6
 _BLOCK_GAP_HEIGHTS = 3

@@ -3,7 +3,7 @@
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens.text_lines import TextLine
 
-_SURELY_TEXT, _MAY_BE_OTHER = 0.9, 0.5
+_SURELY_TEXT, _MAY_BE_OTHER = 0.97, 0.5
 _LEAST_HEIGHT_PX = 8
 _WIDTH_HEIGHTS = (2.8, 24)
 """From `ULNA` to a few words."""
@@ -41,7 +41,7 @@ def typed_lines(frame: Frame, lines: list[TextLine]) -> list[TextLine]:
     typed = [
         line
         for line in words
-        if line.box.bottom > _TOP_SHARE * len(frame)
+        if (line.box.top + line.box.bottom) / 2 > _TOP_SHARE * len(frame)
         and line.box.height >= _LEAST_HEIGHT_PX
         and _WIDTH_HEIGHTS[0] <= line.box.width / line.box.height <= _WIDTH_HEIGHTS[1]
         and not _is_in_a_column(line.box, boxes)

@@ -19,6 +19,7 @@ from fetometry.screens.rulers.units import (
     pitch_mm_of,
 )
 from fetometry.screens.rulers.upright import upright_rows
+from fetometry.screens.shrinking import shrunk
 
 _LEAST_SIDE_PX, _MOST_ROWS = 48, 1100
 _SIDE_SHARE = 0.14
@@ -50,12 +51,10 @@ class Ruler:
         """Boxes that cover its ticks, and little else."""
         first_x, _ = self.ticks[0]
         last_x, _ = self.ticks[-1]
-        is_upright = abs(first_x - last_x) < 1
-        spans = (
-            [(self.ticks[0], self.ticks[-1])]
-            if is_upright
-            else zip(self.ticks, self.ticks, strict=True)
-        )
+        if abs(first_x - last_x) < 1:  # One box covers an upright ruler.
+            spans = [(self.ticks[0], self.ticks[-1])]
+        else:
+            spans = [(tick, tick) for tick in self.ticks]
         return [
             Box(
                 int(x) - _STRIP_PX,
@@ -116,10 +115,7 @@ def find_rulers(frame: Frame, box: Box, scanned: Box, aspect: float = 1.0) -> li
     shrink, crop = math.ceil(box.height / _MOST_ROWS), box.crop(frame)
     if not shrink or min(crop.shape) < _LEAST_SIDE_PX * shrink:
         return []
-    if shrink > 1:
-        rows, columns = len(crop) // shrink, crop.shape[1] // shrink
-        whole = crop[: rows * shrink, : columns * shrink]
-        crop = np.asarray(cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA))
+    crop = shrunk(crop, shrink)
     inset = _SIDE_SHARE * scanned.width
     left = round((scanned.left + inset - box.left) / shrink)
     right = round((scanned.right - inset - box.left) / shrink)

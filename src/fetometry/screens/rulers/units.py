@@ -11,17 +11,28 @@ from fetometry.screens.rulers.tick_rows import TickRow
 
 HALF_CM_MM, WHOLE_CM_MM = 5.0, 10.0
 _LONGER, _MUCH_LONGER, _STANDS_OUT = 1.18, 1.4, 2.0
+"""One tick's size over another's."""
 _ALIKE, _SHORTS_ALIKE = 1.45, 1.5
-_MANY_PAIRS, _LEAST_TINY_TICKS = 8, 2
+"""Long ticks differ among themselves by less than the first ratio, and short ones the second."""
+_MANY_PAIRS = 8
+"""So many pairs of neighbours do not alternate by chance, even slightly."""
+_LEAST_TINY_TICKS = 2
 _WHOLE_SHARE = 0.8
+"""A row is whole if this share of its places has a tick."""
 _LEAST_ALTERNATING_PAIRS, _LEAST_ALTERNATING_SHARE = 5, 0.75
-_LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
 _LEAST_SHARE_WITH_TENTHS = 0.65
+"""Fewer pairs need alternate if the two longest ticks are ten apart."""
+_LEAST_LONG_TICKS, _LEAST_SHORT_TICKS = 2, 4
 _FIFTH = 5
 _PLAINLY_MANY_TICKS = 9
 _MIDWAY, _OFF_MIDWAY = 0.5, (0.2, 0.3, 0.4, 0.6, 0.7, 0.8)
-_DOT_ROWS, _DOT_COLUMNS, _DOT_SIDE_PX = np.arange(-1, 2), np.arange(-5, 6), 3
-_HALVES_RATIO, _HALVES_LEVELS, _FAINTER_SHARE = 2, 5, 0.6
+"""Where between two ticks a faint dot is sought, and the places with which that is compared."""
+_DOT_ROWS, _DOT_COLUMNS = np.arange(-1, 2), np.arange(-5, 6)
+_DOT_SIDE_PX = 3
+_HALVES_RATIO, _HALVES_LEVELS = 2, 5
+"""Dots lie midway if that place stands out so many times more than the others, and this besides."""
+_FAINTER_SHARE = 0.6
+"""Dots that are fainter than this beside the ticks mark half centimetres."""
 _DEEPEST_MM = 310
 
 
