@@ -105,7 +105,7 @@ _SIDE = re.compile(
     r"^(?:LT|RT|LEFT|RIGHT|L|R)(?=FL$|FEM|HL$|HUM|TIB|FIB|RAD|ULNA|CLAV|FOOT|KIDNEY|RENAL|LATV|VP$)"
 )
 _NO_BONE_ALONE = ("LH", "LO", "RAD", "FIB", "FOOT")
-"""Typed, these may be a left hand or ovary, a radiologist, a fibroid, or the way that a leg points."""
+"""Typed, these may be a left hand or ovary, a radiologist, a fibroid, or how a leg points."""
 
 
 def has_legend(words: str) -> bool:
