@@ -1,5 +1,6 @@
 """Printed values and the banner's age in exams, cohorts and audits."""
 
+import html
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from fetometry.model.markings import Naming, OperatorCaliper, PrintedValue
 from fetometry.model.vocabulary import Reason
 from fetometry.reports.overlays import in_colour, overlay_of
 from fetometry.results import Result
-from tests.screens.drawn import screen_of
-from tests.support import finding, save_png
+from tests.screens.drawn import DrawnScreen, screen_of
+from tests.support import finding, phantom, run, save_png
 
 WEEKS_20 = 140
 
@@ -114,3 +115,19 @@ def test_an_export_of_screens_alone_is_dated_audited_and_drawn_with_both_caliper
     picture = in_colour(overlay_of(fetometry.measure(path)[0], shows_operator=True)).astype(int)
     blueness = picture[..., 2] - picture[..., 0]
     assert min(np.sum(blueness > 100), np.sum(blueness < -100)) > 50
+
+
+def test_an_audit_says_where_the_operators_lengths_are_from_or_why_it_has_none():
+    bone = phantom("femur")
+    drawn = DrawnScreen(bone.frame).measured("FL", bone.shapes["femur"], is_printed=False)
+    save_png(Path("export/visit/femur.png"), drawn.rgb())
+
+    def page(*options):
+        run("audit", "export", "--workers", "1", "--html", "audit.html", "--overwrite", *options)
+        return html.unescape(Path("audit.html").read_text("utf-8"))
+
+    assert "have no scale and so are not compared: 1" in page()
+    scaled = page("--mm-per-pixel", "0.15")
+    assert "mm by the operator's calipers" in scaled
+    assert "No operator is named" in scaled
+    assert "too few to judge" not in scaled

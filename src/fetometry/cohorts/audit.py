@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from statistics import fmean, median, stdev
 
 from msgspec.structs import replace as replace_fields
@@ -52,6 +53,22 @@ VISITS_LEFT_OUT = NoticeKind(
 UNPAIRED = NoticeKind(
     "unpaired", "Visits with reported values, and no scan measured in mm to compare: {count:,}."
 )
+FROM_SCREENS = NoticeKind(
+    "reported-on-screens",
+    "Operators' lengths that were read from the screens: {printed:,} as printed there, and "
+    "{drawn:,} measured along their calipers. A bias above zero means that they measure larger "
+    "than the model does.",
+)
+CALIPERS_UNSCALED = NoticeKind(
+    "calipers-unscaled",
+    "Scans that show the operator's calipers, but have no scale and so are not compared: {count:,}.",
+    command="Give --mm-per-pixel, --scales or --ruler-mm.",
+)
+NOBODY_NAMED = NoticeKind(
+    "no-operators",
+    "No operator is named, so all the exams are taken together. Names come from DICOM headers or "
+    "a sheet of visits, and never from the screen.",
+)
 ADAPTED_MODEL = NoticeKind(
     "adapted-model",
     "The model was adapted to a site, and follows its operators' habits. So this audit cannot see "
@@ -61,6 +78,14 @@ ADAPTED_MODEL = NoticeKind(
 Interval = tuple[float, float] | tuple[None, None]
 
 
+class FoundAs(StrEnum):
+    """Where an operator's length was found, in the words that follow it in a caption."""
+
+    STATED = "reported"
+    PRINTED = "printed on the screen"
+    DRAWN = "by the operator's calipers"
+
+
 @dataclass(frozen=True, slots=True)
 class Pair:
     operator: str
@@ -68,6 +93,7 @@ class Pair:
     reported_mm: float
     automatic_mm: float
     entry: Entry | None = None
+    found_as: FoundAs = FoundAs.STATED
 
     @property
     def gap_percent(self) -> float:
@@ -116,13 +142,13 @@ class Audit:
     pairs: list[Pair]
     rows: list[Agreement]
     notices: list[Notice]
-    """On what is not compared."""
+    """On where the lengths come from, and on what is not compared."""
 
     @classmethod
     def of(cls, cohort: Cohort) -> "Audit":
         cohort = replace(cohort, entries=_by_scans_alone(cohort))
         pairs = list(pairs_of(cohort.entries))
-        notices = list(_left_out(cohort))
+        notices = [*_on_sources(pairs), *_left_out(cohort)]
         paired = {pair.entry.match.number for pair in pairs if pair.entry}
         usable = [entry for entry in cohort.entries if not entry.match.fault]
         reported = {entry.match.number for entry in usable if entry.reported}
@@ -149,7 +175,22 @@ def _by_scans_alone(cohort: Cohort) -> list[Entry]:
     return entries
 
 
+def _on_sources(pairs: Sequence[Pair]) -> Iterator[Notice]:
+    counts = Counter(pair.found_as for pair in pairs)
+    if counts[FoundAs.PRINTED] or counts[FoundAs.DRAWN]:
+        yield FROM_SCREENS(printed=counts[FoundAs.PRINTED], drawn=counts[FoundAs.DRAWN])
+    if {pair.operator for pair in pairs} == {UNKNOWN}:
+        yield NOBODY_NAMED()
+
+
+def _has_unscaled_calipers(result: Result) -> bool:
+    is_audited = any(caliper.quantity in AUDITED for caliper in result.calipers)
+    return is_audited and bool(result.measurements) and not result.mm_per_pixel
+
+
 def _left_out(cohort: Cohort) -> Iterator[Notice]:
+    if unscaled_count := sum(map(_has_unscaled_calipers, cohort.results)):
+        yield CALIPERS_UNSCALED(count=unscaled_count)
     if any(has_open_calipers(each) for entry in cohort.entries for each in entry.reported):
         yield BPD_NOT_COMPARED()
     faults = defaultdict(list)
@@ -194,15 +235,16 @@ def pairs_of(entries: Sequence[Entry]) -> Iterator[Pair]:
             ours = entry.exam.measurements.get(name)
             if ours is None or not ours.results or ours.rank == ViewRank.CANDIDATE:
                 continue
-            theirs = reported.get(name)
+            theirs, found_as = reported.get(name), FoundAs.STATED
             if theirs is None or theirs.source == Source.SCREEN:
+                found_as = FoundAs.DRAWN if theirs is None else FoundAs.PRINTED
                 theirs = _on_screens(name, entry, ours.results)
             if theirs is None or has_open_calipers(theirs):
                 continue
             automatic_mm = ours.value
             if theirs.calipers == BpdConvention.OUTER_INNER:
                 automatic_mm = float(bpd_outer_inner_mm(automatic_mm))
-            yield Pair(operator_of(entry), name, theirs.value, automatic_mm, entry)
+            yield Pair(operator_of(entry), name, theirs.value, automatic_mm, entry, found_as)
 
 
 def agreement(operator: str, measure: str, pairs: Sequence[Pair]) -> Agreement:

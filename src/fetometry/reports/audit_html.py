@@ -180,6 +180,7 @@ def audit_page(audit: Audit) -> str:
         entries[operator_of(entry)].append(entry)
     for pair in audit.pairs:
         own_pairs[pair.operator].append(pair)
+    is_anybody_named = entries.keys() != {rules.UNKNOWN}
     worst = nlargest(_WORST_SHOWN, audit.pairs, key=lambda pair: abs(pair.gap_percent))
     page = templates().get_template("audit.html")
     return page.render(
@@ -189,6 +190,7 @@ def audit_page(audit: Audit) -> str:
         operators=[
             _operator(name, entries[name], own_pairs[name], chart)
             for name in sorted(entries, key=str.casefold)
+            if is_anybody_named
         ],
         disagreements=list(map(_disagreement, worst)),
         corrected=sum(map(_is_corrected, audit.pairs)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fetometry.cohorts.audit import Agreement
+from fetometry.cohorts.audit import UNKNOWN, Agreement
 from fetometry.reports.sheets import markdown_table
 
 AUDIT_COLUMNS = (
@@ -37,7 +37,7 @@ def shown_cells(row: Agreement) -> list[str]:
         _percent(*row.bias_ci95),
         _percent(*row.limits),
         _percent(row.department_bias),
-        _VERDICTS[row.differs],
+        "" if row.operator == UNKNOWN else _VERDICTS[row.differs],
     ]
 
 

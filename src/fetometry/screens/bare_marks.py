@@ -74,9 +74,11 @@ def bare_lines(marks: Marks, lengths_mm: Sequence[float]) -> list[Segment]:
 
 
 def plainest_pair(marks: Marks) -> Segment | None:
-    """The only two marks that are probable, though they are not beyond doubt."""
-    probable = marks.points[marks.are_probable]
-    return Segment(*probable.ravel().tolist()) if len(probable) == _LINE_MARKS else None
+    """The only two marks that are probable or, if one is sure, the only two with plain arms."""
+    pair = marks[marks.are_probable]
+    if len(pair) == 1 and pair.are_sure.all():
+        pair = marks[marks.are_inked]
+    return Segment(*pair.points.ravel().tolist()) if len(pair) == _LINE_MARKS else None
 
 
 def close_pair(marks: Marks) -> Segment | None:

@@ -24,6 +24,7 @@ _GLANCE_PLACES, _LEAST_GLANCE_LEVELS, _GLANCE_APART_PX = 14, 30, 12
 """Every scan gets a glance at so many places, which stand out so much and lie so far apart."""
 _SEARCH_PLACES, _LEAST_SEARCH_LEVELS = 900, 11
 """A scan that shows a caliper's part at a glance is searched at more places, and fainter ones."""
+_CELL_AND_SIDES = np.arange(-_SIDE_PX, CELL_PX + 1 + _SIDE_PX)[:, None]
 _BATCH = 64
 _SPECKLE_FLOOR_LEVELS = 5
 """Added to the speckle around a place, so that noise on black does not stand out."""
@@ -102,8 +103,8 @@ def spots_at(frame: Frame, places: np.ndarray) -> Spots:
     return Spots(centres + answers[:, len(SpotKind) :], answers[:, : len(SpotKind)])
 
 
-def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarray:
-    """The few most striking thin strokes outside the text: enough to tell if calipers are there."""
+def _sharp_cells(edges: SharpEdges, within: Box, text: list[Box]) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column of each, outside the text."""
     frame, cells = edges.frame, edges.cells.copy()
     for box in text:
         top, left = max(0, box.top - _SIDE_PX), max(0, box.left // CELL_PX - 1)
@@ -111,21 +112,31 @@ def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarr
     cells[:, : max(within.left, _REACH_PX) // CELL_PX] = 0
     cells[:, min(within.right, frame.shape[1] - _REACH_PX) // CELL_PX :] = 0
     cells[: within.top] = cells[within.bottom :] = 0
-    rows, cell_columns = np.divmod(np.flatnonzero(cells.view(bool)), cells.shape[1])
+    return np.divmod(np.flatnonzero(cells.view(bool)), cells.shape[1])
+
+
+def _ridges_in_cells(frame: Frame, rows: np.ndarray, cell_columns: np.ndarray) -> np.ndarray:
+    """How far each pixel stands out from both its sides. Each cell is a column of the answer."""
+    greys = frame[rows, CELL_PX * cell_columns + _CELL_AND_SIDES].astype(np.int16)
+    middles = greys[_SIDE_PX:-_SIDE_PX]
+    over_left, over_right = middles - greys[: -2 * _SIDE_PX], middles - greys[2 * _SIDE_PX :]
+    bright, dark = np.minimum(over_left, over_right), -np.maximum(over_left, over_right)
+    return np.asarray(np.maximum(bright, dark))
+
+
+def sharpest_places(edges: SharpEdges, within: Box, text: list[Box]) -> np.ndarray:
+    """The few most striking thin strokes outside the text: enough to tell if calipers are there."""
+    frame = edges.frame
+    rows, cell_columns = _sharp_cells(edges, within, text)
     if not len(rows):
         return np.empty((0, 2), int)
-    columns = (CELL_PX * cell_columns)[:, None] + np.arange(-_SIDE_PX, CELL_PX + 1 + _SIDE_PX)
-    greys = frame[rows[:, None], columns].astype(np.int16)
-    middles = greys[:, _SIDE_PX:-_SIDE_PX]
-    over_left = middles - greys[:, : -2 * _SIDE_PX]
-    over_right = middles - greys[:, 2 * _SIDE_PX :]
-    ridges = np.maximum(np.minimum(over_left, over_right), -np.maximum(over_left, over_right))
-    strengths = ridges.max(1)
+    ridges = _ridges_in_cells(frame, rows, cell_columns)
+    strengths = ridges.max(0)
     strong = np.flatnonzero(strengths >= _LEAST_GLANCE_LEVELS)
     if not len(strong):
         return np.empty((0, 2), int)
     order = strong[np.argsort(-strengths[strong], kind="stable")]
-    x, y = CELL_PX * cell_columns[order] + ridges[order].argmax(1), rows[order]
+    x, y = CELL_PX * cell_columns[order] + ridges[:, order].argmax(0), rows[order]
     squares = y // _GLANCE_APART_PX * frame.shape[1] + x // _GLANCE_APART_PX
     firsts = np.sort(np.unique(squares, return_index=True)[1])[:_GLANCE_PLACES]
     return np.stack([x[firsts], y[firsts]], 1)
