@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 from fetometry import measure
+from fetometry.model.geometry import Box
 from fetometry.reports.html import picture_base64
-from fetometry.screens import ocr
+from fetometry.screens import ocr, redaction
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.redaction import without_text
 from fetometry.screens.text_lines import find_text_lines
@@ -76,3 +77,10 @@ def test_a_reports_picture_shows_text_only_when_it_may_identify():
         return legible(cv2.cvtColor(np.asarray(picture), cv2.COLOR_RGB2GRAY))
 
     assert ("4821" in shown(True), "4821" in shown(False)) == (True, False)
+
+
+@pytest.mark.parametrize("reading", ["88888888", "fr......"])
+def test_a_dotted_caliper_that_reads_as_a_few_characters_is_not_text(monkeypatch, reading):
+    line = ocr.ReadText(reading, (0.99,) * len(reading))
+    monkeypatch.setattr(redaction, "read_line", lambda *_: line)
+    assert not redaction._is_text(Box(300, 260, 500, 276), phantom("femur").frame, is_upright=True)

@@ -126,7 +126,7 @@ def test_an_audit_says_where_the_operators_lengths_are_from_or_why_it_has_none()
         run("audit", "export", "--workers", "1", "--html", "audit.html", "--overwrite", *options)
         return html.unescape(Path("audit.html").read_text("utf-8"))
 
-    assert "have no scale and so are not compared: 1" in page()
+    assert "have no scale and are not compared: 1" in page()
     scaled = page("--mm-per-pixel", "0.15")
     assert "mm by the operator's calipers" in scaled
     assert "No operator is named" in scaled

@@ -61,7 +61,7 @@ FROM_SCREENS = NoticeKind(
 )
 CALIPERS_UNSCALED = NoticeKind(
     "calipers-unscaled",
-    "Scans that show the operator's calipers, but have no scale and so are not compared: {count:,}.",
+    "Scans that show the operator's calipers, but have no scale and are not compared: {count:,}.",
     command="Give --mm-per-pixel, --scales or --ruler-mm.",
 )
 NOBODY_NAMED = NoticeKind(

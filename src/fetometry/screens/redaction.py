@@ -11,7 +11,12 @@ from fetometry.screens.edges import SharpEdges
 from fetometry.screens.ocr import NARROW, read_line
 from fetometry.screens.shrinking import shrink_of, shrunk
 from fetometry.screens.slanted_text import slanted_lines
-from fetometry.screens.text_lines import LEAST_READABLE_PX, find_text_lines, is_on_plain_ground
+from fetometry.screens.text_lines import (
+    LEAST_READABLE_PX,
+    find_text_lines,
+    is_on_plain_ground,
+    sorted_lines,
+)
 
 _MAY_BE_TEXT = 0.5
 _SEARCHES = ((1, 36), (1, 14), (1, 64), (1, 110), (2, 36), (2, 80))
@@ -20,12 +25,18 @@ step, text on coarse speckle only at a large one, and large or blurred text only
 _TURNED_SEARCHES = ((1, 36), (1, 80), (2, 80))
 _LEAST_TURNED_CHARACTERS, _SURELY_TEXT = 3, 0.9
 """Turned on its side, tissue is full of sharp upright edges, so turned text must be plainer."""
+_ROWS_A_MARGIN_PX = 7
+"""A slanted line's picture has this margin above and below its letters."""
 _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
 _COVERED_SHARE = 0.9
 _AROUND_SHOWN_PX = 64
 """Enough of a line that runs out of the picture for it to be known as text."""
 _LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
+_PLAINLY_LEGIBLE = 0.9
+"""Coarse speckle reads as something at one angle or another, but not with such certainty."""
+_HEIGHTS_A_CHARACTER, _MANY_CHARACTERS = 3, 5
+"""Text has a legible character in every stretch of that length, or at least so many in all."""
 
 
 def _possible_lines(
@@ -40,12 +51,17 @@ def _possible_lines(
                 yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
 
 
-def _is_legible(box: Box, frame: Frame, least_characters: int) -> bool:
+def _is_legible(
+    box: Box, frame: Frame, least_characters: int, least_chance: float = _LEGIBLE
+) -> bool:
+    """A caliper's dots along a bone read as one digit again and again, or as stray letters."""
     if box.height < LEAST_READABLE_PX:
         return False
     line = read_line(frame, [box], NARROW)
     pairs = zip(line.text, line.certainties, strict=True)
-    return sum(each.isalnum() and chance >= _LEGIBLE for each, chance in pairs) >= least_characters
+    legible = [each for each, chance in pairs if each.isalnum() and chance >= least_chance]
+    enough_for_its_width = min(box.width / box.height / _HEIGHTS_A_CHARACTER, _MANY_CHARACTERS)
+    return len(set(legible)) >= least_characters and len(legible) >= enough_for_its_width
 
 
 def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
@@ -55,9 +71,17 @@ def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
 
 
 def _reads_turned(line: Frame) -> bool:
-    """Whether a picture of one line can be read, either way up."""
-    either_way = (line, np.ascontiguousarray(line[::-1, ::-1]))
-    return any(_is_legible(Box.of(each), each, _LEAST_TURNED_CHARACTERS) for each in either_way)
+    """Whether a picture of one line looks like text and can be read, either way up."""
+    margin_px = len(line) // _ROWS_A_MARGIN_PX
+    letters = Box(0, margin_px, line.shape[1], len(line) - margin_px)
+    for turned in (line, np.ascontiguousarray(line[::-1, ::-1])):
+        (sorted_line,) = sorted_lines(turned, [letters])
+        is_like_text = sorted_line.text >= _SURELY_TEXT
+        if is_like_text and _is_legible(
+            letters, turned, _LEAST_TURNED_CHARACTERS, _PLAINLY_LEGIBLE
+        ):
+            return True
+    return False
 
 
 def _with_margins(box: Box) -> Floats:

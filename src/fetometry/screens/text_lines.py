@@ -28,11 +28,15 @@ _VALLEY_SHARE = 0.3
 _LEAST_EDGE_SHARE = 0.07
 _MOST_LINES = 150
 _WORD_GAP_HEIGHTS, _CELL_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 12, 18
+"""The widest gaps between a phrase's words, between a table's cells, and from name to value."""
 _MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
+"""Two boxes are on one row if they differ by no more than this in height, and in place."""
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
 _POSSIBLE, _LIKELY, _LIKELY_IN_BANNER, _BEYOND_DOUBT = 0.04, 0.6, 0.85, 0.995
+"""The chance of a value for which a line is read: next to a result, anywhere, in the banner, and
+if it looks like a depth too."""
 _MAY_BE_A_DEPTH = 0.5
 LEAST_READABLE_PX = 6
 _BLOCK_GAP_HEIGHTS = 3
@@ -166,20 +170,26 @@ def _value_boxes(boxes: list[Box], values: list[float], depths: list[float], row
     return likely
 
 
-def find_text_lines(edges: SharpEdges) -> list[TextLine]:
-    """Every box that may be a line of text, from the top down."""
-    boxes = sorted(line_boxes(edges), key=lambda box: (box.top, box.left))
+def sorted_lines(frame: Frame, boxes: list[Box]) -> list[TextLine]:
+    """What the line sorter makes of each box."""
     if not boxes:
         return []
-    strip, places = strip_of(edges.frame, boxes)
+    strip, places = strip_of(frame, boxes)
     chances = run_network(LINE_SORTER, strip[None, :, None])[0, :, 0]
     bounds = [end // STRIP_STRIDE for place in places for end in (place.start, place.stop)]
-    texts, values, ages, depths, fetuses = np.maximum.reduceat(chances, bounds, 1)[:, ::2].tolist()
-    value_boxes = _value_boxes(boxes, values, depths, len(edges.frame))
+    # The highest chance between each two bounds. Every other stretch is a gap between lines.
+    highest = np.maximum.reduceat(chances, bounds, 1)[:, ::2]
+    texts, values, ages, depths, fetuses = highest.tolist()
+    value_boxes = _value_boxes(boxes, values, depths, len(frame))
     return [
         TextLine(box, text, box in value_boxes, age, depth, fetus)
         for box, text, age, depth, fetus in zip(boxes, texts, ages, depths, fetuses, strict=True)
     ]
+
+
+def find_text_lines(edges: SharpEdges) -> list[TextLine]:
+    """Every box that may be a line of text, from the top down."""
+    return sorted_lines(edges.frame, sorted(line_boxes(edges), key=lambda box: (box.top, box.left)))
 
 
 def lines_on_row(box: Box, lines: list[TextLine]) -> list[TextLine]:
