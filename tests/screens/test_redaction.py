@@ -9,13 +9,13 @@ import pytest
 from PIL import Image
 
 from fetometry import measure
-from fetometry.model.geometry import Box
+from fetometry.model.geometry import Box, Segment
 from fetometry.reports.html import picture_base64
 from fetometry.screens import ocr, redaction
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.redaction import without_text
 from fetometry.screens.text_lines import find_text_lines
-from fetometry.screens.training.pens import TextPen, paint
+from fetometry.screens.training.pens import CaliperPen, TextPen, paint
 from tests.screens.drawn import ID, SANS
 from tests.support import phantom
 
@@ -84,3 +84,11 @@ def test_a_dotted_caliper_that_reads_as_a_few_characters_is_not_text(monkeypatch
     line = ocr.ReadText(reading, (0.99,) * len(reading))
     monkeypatch.setattr(redaction, "read_line", lambda *_: line)
     assert not redaction._is_text(Box(300, 260, 500, 276), phantom("femur").frame, is_upright=True)
+
+
+def test_dots_on_black_are_not_taken_for_text_unread_and_the_smallest_letters_are():
+    dots, letters = np.zeros((2, 60, 200), np.uint8)
+    CaliperPen(dot_pitch_px=6).draw_dots(dots, Segment(20, 28, 180, 32))
+    TextPen(SANS, 7).draw(letters, ID, 20, 26)
+    assert not redaction._is_text(Box(26, 27, 174, 34), dots, is_upright=True)
+    assert not without_text(letters).any()

@@ -30,6 +30,7 @@ _ROWS_A_MARGIN_PX = 7
 _LEAST_SIDE_PX = 16
 _BESIDE_HEIGHTS, _ABOVE_HEIGHTS = 1.0, 0.3
 _COVERED_SHARE = 0.9
+_LEAST_STEM_PX, _LEAST_STEM_SHARE = 4, 0.12
 _AROUND_SHOWN_PX = 64
 """Enough of a line that runs out of the picture for it to be known as text."""
 _LEAST_CHARACTERS, _LEGIBLE = 2, 0.7
@@ -64,9 +65,17 @@ def _is_legible(
     return len(set(legible)) >= least_characters and len(legible) >= enough_for_its_width
 
 
+def _has_stems(line: Frame) -> bool:
+    """Whether some of its ink is in upright strokes. A caliper's dots in dark fluid have none."""
+    contrast = np.abs(line - np.median(line))
+    ink_px = (contrast > contrast.max() / 3).sum(0)
+    return bool((ink_px >= _LEAST_STEM_PX).sum() >= _LEAST_STEM_SHARE * (ink_px > 0).sum())
+
+
 def _is_text(box: Box, frame: Frame, is_upright: bool) -> bool:
     if is_upright:
-        return is_on_plain_ground(box, frame) or _is_legible(box, frame, _LEAST_CHARACTERS)
+        is_plainly_text = is_on_plain_ground(box, frame) and _has_stems(box.crop(frame))
+        return is_plainly_text or _is_legible(box, frame, _LEAST_CHARACTERS)
     return _is_legible(box, frame, _LEAST_TURNED_CHARACTERS)
 
 
