@@ -96,11 +96,11 @@ class Marks:
 
     @property
     def are_sure(self) -> np.ndarray:
-        return (self.spots.mark_chances > _SURE) & self.are_inked
+        return np.asarray((self.spots.mark_chances > _SURE) & self.are_inked)
 
     @property
     def are_probable(self) -> np.ndarray:
-        return self.are_shapely & self.are_inked
+        return np.asarray(self.are_shapely & self.are_inked)
 
     @property
     def support(self) -> Floats:

@@ -13,7 +13,8 @@ MOST_ROWS, MOST_COLUMNS = 1250, 2600
 def shrink_of(pixels: np.ndarray) -> int:
     """By how many times a screen must be shrunk."""
     rows, columns = pixels.shape[:2]
-    return math.ceil(max(rows / MOST_ROWS, columns / MOST_COLUMNS))
+    excess: float = max(rows / MOST_ROWS, columns / MOST_COLUMNS)
+    return math.ceil(excess)
 
 
 def shrunk(pixels: np.ndarray, shrink: int) -> np.ndarray:
