@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: mutate demo department test lint soak wheel-check
+.PHONY: mutate demo department docs test lint soak wheel-check
 
 demo: .venv/installed
 	$(BIN)/fetometry demo
@@ -12,6 +12,11 @@ test: .venv/installed-dev
 
 department: .venv/installed-dev
 	$(BIN)/python -m tests.department 100000
+
+# A warning, such as a broken link or anchor, is an error. Only a fresh build checks every link.
+docs: .venv/installed-docs
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/site
+	@echo "Open build/site/index.html"
 
 lint: .venv/installed-dev node_modules/installed
 	$(BIN)/ruff check .

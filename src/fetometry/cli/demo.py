@@ -27,17 +27,19 @@ def _show_pregnancy(out: Path, overwrite: bool) -> None:
     typer.echo("\n".join(files.write(cohort, "", comment=_SIMULATED)))
 
 
-def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path(
-        "fetometry-demo"
-    ),
-    overwrite: options.Overwrite = False,
-) -> None:
-    """Simulate an exam and a whole pregnancy, and report on both."""
+def _write_department(folder: Path) -> None:
+    from fetometry.demo.simulated_department import write_simulated_department
+
+    write_simulated_department(folder)
+    typer.echo(
+        f"{_SIMULATED}\n\nWrote {folder}. Try:\n  fetometry audit {folder} --html audit.html"
+    )
+
+
+def _show_exam(out: Path, overwrite: bool) -> None:
     from fetometry.api.assessing import assess_all
     from fetometry.batch.batch import Batch
     from fetometry.batch.job import Job
-    from fetometry.demo.simulated_cohort import write_simulated_cohort
     from fetometry.demo.simulated_exam import write_simulated_exam
     from fetometry.model.anatomy import HEADLINE_MEASURES
     from fetometry.reports.exam_terminal import terminal_report
@@ -67,7 +69,12 @@ def demo(
     with ledger.saving():
         ledger.write(report, html_report(exam, banner=_SIMULATED).encode())
     typer.echo(f"\n{terminal_report(exam)}\n\nOverlays: {overlays}\nReport:   {report}")
-    _show_pregnancy(out, overwrite)
+
+
+def _write_cohort(out: Path, overwrite: bool) -> None:
+    from fetometry.demo.simulated_cohort import write_simulated_cohort
+    from fetometry.reports.files import Ledger
+
     sheet = out / "visits.csv"
     with Ledger(sheet, overwrite).saving() as ledger:
         ledger.check(sheet)
@@ -76,3 +83,24 @@ def demo(
         f"\nThere is a simulated cohort too. Try:\n  fetometry cohort {out / 'cohort'} "
         f"--visits {sheet} --csv {out / 'table.csv'} --html {out / 'reports'}"
     )
+
+
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where everything goes.")] = Path(
+        "fetometry-demo"
+    ),
+    department: Annotated[
+        bool,
+        typer.Option(
+            "--department", help="Only simulate three operators' screens, to audit or adapt to."
+        ),
+    ] = False,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Simulate an exam and a whole pregnancy, and report on both."""
+    if department:
+        _write_department(out / "department")
+    else:
+        _show_exam(out, overwrite)
+        _show_pregnancy(out, overwrite)
+        _write_cohort(out, overwrite)
