@@ -1,8 +1,12 @@
-"""Draw the manual's pictures, all from phantoms: `python -m docs.make_pictures`."""
+"""Draw the manual's pictures, all from phantoms: `python -m docs.make_pictures [GROUP ...]`."""
 
+import os
 import shutil
 import subprocess
+import sys
 import tempfile
+from contextlib import chdir, contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +22,7 @@ from fetometry.engines.loading import load_engine
 from tests.support import COMMAND, phantom, run, running
 
 PICTURES = Path(__file__).with_name("pictures")
+REPORT_WIDTH_PX = 980
 
 
 def in_colour(field):
@@ -71,38 +76,65 @@ def invariant_figures():
     sheet("descriptor", panels | {"Score map": scores.reshape(level.dense.shape[1:])}, 3, (11, 5.6))
 
 
-def screenshots(folder):
-    def save(page, name):
-        page.screenshot(path=folder / "shot.png")
-        Image.open(folder / "shot.png").save(PICTURES / f"{name}.webp", quality=85)
+@contextmanager
+def browser_page():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
 
-    run("demo", "--out", folder)
-    review = (
-        *COMMAND,
-        "review",
-        folder / "cohort",
-        "--visits",
-        folder / "visits.csv",
-        "--no-browser",
-        "--decisions",
-        folder / "decisions",
-    )
-    with sync_playwright() as playwright, running(*review, stdout=subprocess.PIPE) as server:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_viewport_size({"width": 980, "height": 1420})
-        page.goto((folder / "report.html").as_uri())
-        save(page, "report")
+
+def save(page, name, **options):
+    Image.open(BytesIO(page.screenshot(**options))).save(PICTURES / f"{name}.webp", quality=75)
+
+
+def save_part(page, file, name, height_px, heading=None):
+    """A strip of a report, from its top or from a heading."""
+    page.set_viewport_size({"width": REPORT_WIDTH_PX, "height": height_px})
+    page.goto(Path(file).absolute().as_uri())
+    top = page.locator("h2", has_text=heading).first.bounding_box()["y"] - 10 if heading else 0
+    strip = {"x": 0, "y": top, "width": REPORT_WIDTH_PX, "height": height_px}
+    save(page, name, clip=strip, full_page=True)
+
+
+def demo_screenshots():
+    run("demo")
+    cohort = "fetometry-demo/cohort", "--visits", "fetometry-demo/visits.csv"
+    run("cohort", *cohort, "--html", "reports")
+    (falling,) = Path("reports").glob("*falling*.html")
+    review = *COMMAND, "review", *cohort, "--no-browser"
+    with browser_page() as page, running(*review, stdout=subprocess.PIPE) as server:
+        save_part(page, "fetometry-demo/report.html", "report", 1420)
+        save_part(page, "reports/index.html", "cohort-index", 760)
+        save_part(page, falling, "cohort-pregnancy", 1100)
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
-        page.wait_for_selector("#progress:has-text('exams left')")
+        page.wait_for_selector("#progress:has-text('exams left')", timeout=120_000)
         page.click(".row:has-text('2026-09-14'):has-text('twins')")
         page.wait_for_selector("#values :text('OFD')")
         page.wait_for_timeout(1500)
         save(page, "review")
+    (overlay,) = Path("fetometry-demo/overlays").glob("*head*")
+    Image.open(overlay).save(PICTURES / "overlay.webp", quality=60)
 
+
+def department_screenshots():
+    run("demo", "--department")
+    department = "fetometry-demo/department"
+    run("audit", department, "--html", "audit.html")
+    run("adapt", department, "--out", "site.onnx", "--html", "site.html", "--no-fine-tune")
+    with browser_page() as page:
+        save_part(page, "audit.html", "audit", 700)
+        save_part(page, "audit.html", "audit-scans", 290, "The largest disagreements")
+        save_part(page, "site.html", "adapt", 900)
+
+
+GROUPS = {
+    "invariant": invariant_figures,
+    "demo": demo_screenshots,
+    "department": department_screenshots,
+}
 
 if __name__ == "__main__":
-    PICTURES.mkdir(exist_ok=True)
-    invariant_figures()
-    with tempfile.TemporaryDirectory() as scratch:
-        screenshots(Path(scratch))
+    for group in sys.argv[1:] or GROUPS:
+        with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+            os.environ["XDG_CONFIG_HOME"] = scratch  # The user's own decisions stay out.
+            GROUPS[group]()

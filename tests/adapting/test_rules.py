@@ -186,13 +186,15 @@ def test_the_probe_catches_a_model_that_follows_traces(monkeypatch):
     marked = with_calipers(tissue, [BONE])
     ink = Ink.of(marked, without_markings(marked, [BONE]), [BONE])
 
-    def follower(_, frame):
+    def follower(offset, frame):
         columns = np.flatnonzero((frame != tissue).any(0))
-        return Result(source="", measurements={"FL": Measurement(float(np.ptp(columns)))})
+        return Result(source="", measurements={"FL": Measurement(offset * np.ptp(columns))})
 
     monkeypatch.setattr(trials, "measured_unaided", follower)
     scan = replace(attempt(0, Plane.FEMUR, 1).scan, ink=ink)
-    assert trials._trace_pull(None, scan, tissue) > 0.8
+    pull = trials._trace_pull(1.0, scan, tissue)
+    assert pull > 0.8
+    assert trials._trace_pull(1.07, scan, tissue) == pytest.approx(pull), "an offset learns nothing"
 
 
 def test_a_small_sites_intervals_hold_new_scans_too():

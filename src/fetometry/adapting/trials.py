@@ -119,8 +119,8 @@ def _trace_pull(engine: Engine, scan: SiteScan, frame: Frame) -> float | None:
     )
     if not (inside and inside.px and outside and outside.px):
         return None
-    traces_moved_px = 2 * PROBE_SHARE * _label_px(scan)
-    return (outside.px - inside.px) / traces_moved_px
+    # As a share of the model's own length, so that an offset does not pass for a stronger pull.
+    return (outside.px - inside.px) / (outside.px + inside.px) / PROBE_SHARE
 
 
 def _is_measured_elsewhere(engine: Engine, scan: SiteScan, frame: Frame) -> bool:

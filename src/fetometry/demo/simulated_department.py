@@ -32,7 +32,7 @@ _TEXT_PX = 20
 
 
 def _with_calipers(frame: Frame, line: Shape, length_mm: float) -> Frame:
-    screen, pen = marked_as_simulated(frame), CaliperPen()
+    screen, pen = marked_as_simulated(frame), CaliperPen(edging="outline")
     pen.draw_dots(screen, line)
     for end in line.outline(2):
         pen.draw_mark(screen, end)
