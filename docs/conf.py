@@ -17,6 +17,7 @@ highlight_language = "text"
 smartquotes = False  # It would make a dash of an option's two hyphens.
 
 default_role = "code"  # Docstrings put code between single backticks.
+napoleon_use_ivar = True  # A property that is also listed as an attribute is then defined once.
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # Each docstring says in words what an argument takes.
 toc_object_entries_show_parents = "hide"

@@ -90,7 +90,7 @@ def save_part(page, file, name, height_px, heading=None):
     """A strip of a report, from its top or from a heading."""
     page.set_viewport_size({"width": REPORT_WIDTH_PX, "height": height_px})
     page.goto(Path(file).absolute().as_uri())
-    top = page.locator("h2", has_text=heading).first.bounding_box()["y"] - 10 if heading else 0
+    top = page.locator("h2", has_text=heading).last.bounding_box()["y"] - 10 if heading else 0
     strip = {"x": 0, "y": top, "width": REPORT_WIDTH_PX, "height": height_px}
     save(page, name, clip=strip, full_page=True)
 
@@ -102,9 +102,9 @@ def demo_screenshots():
     (falling,) = Path("reports").glob("*falling*.html")
     review = *COMMAND, "review", *cohort, "--no-browser"
     with browser_page() as page, running(*review, stdout=subprocess.PIPE) as server:
-        save_part(page, "fetometry-demo/report.html", "report", 1420)
-        save_part(page, "reports/index.html", "cohort-index", 760)
-        save_part(page, falling, "cohort-pregnancy", 1100)
+        save_part(page, "fetometry-demo/report.html", "report", 1085)
+        save_part(page, "reports/index.html", "cohort-index", 745)
+        save_part(page, falling, "cohort-pregnancy", 385, "Charts")
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
         page.wait_for_selector("#progress:has-text('exams left')", timeout=120_000)
@@ -123,8 +123,8 @@ def department_screenshots():
     run("adapt", department, "--out", "site.onnx", "--html", "site.html", "--no-fine-tune")
     with browser_page() as page:
         save_part(page, "audit.html", "audit", 700)
-        save_part(page, "audit.html", "audit-scans", 290, "The largest disagreements")
-        save_part(page, "site.html", "adapt", 900)
+        save_part(page, "audit.html", "audit-scans", 312, "The largest disagreements")
+        save_part(page, "site.html", "adapt", 760)
 
 
 GROUPS = {
