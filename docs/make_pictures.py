@@ -104,7 +104,7 @@ def demo_screenshots():
     with browser_page() as page, running(*review, stdout=subprocess.PIPE) as server:
         save_part(page, "fetometry-demo/report.html", "report", 1085)
         save_part(page, "reports/index.html", "cohort-index", 745)
-        save_part(page, falling, "cohort-pregnancy", 385, "Charts")
+        save_part(page, falling, "cohort-pregnancy", 358, "Charts")
         page.set_viewport_size({"width": 1366, "height": 768})
         page.goto(server.stdout.readline().split()[-1])
         page.wait_for_selector("#progress:has-text('exams left')", timeout=120_000)
