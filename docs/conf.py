@@ -20,11 +20,14 @@ default_role = "code"  # Docstrings put code between single backticks.
 napoleon_use_ivar = True  # A property that is also listed as an attribute is then defined once.
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # Each docstring says in words what an argument takes.
+python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"fetometry {release}"
 html_extra_path = ["site/index.html"]
+html_static_path, html_css_files = ["site/tables.css"], ["tables.css"]
+html_show_search_summary = False  # A browser does not fetch summaries from files on a disk.
 html_copy_source = html_show_copyright = False
 
 LISTED_PAGE = re.compile(r"^\| \[([^]]+)\]\(([^)#]+)\)", re.MULTILINE)

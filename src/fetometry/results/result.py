@@ -62,7 +62,7 @@ class Result:
     Look at `status` first. Only a result that is "measured" has measurements.
 
     Attributes:
-        source: Its path as given, or its name. This is a label for people, and is never opened.
+        source: Its path as given, or its name. Reports never take a picture from this path.
         frame: The frame of a clip, from 0.
         pane: The pane of a split screen, from 0.
         image_size: The columns and rows of the stored image, if it was read.
