@@ -7,7 +7,8 @@ scanner's labels into its train scans as calipers, adapts the model, and tests o
 The training takes hours, and is kept in FOLDER. `--steps` and `--patients` make a small run, and
 `--start` names a model to use in its place.
 
-`python -m benchmarks.adapting time FOLDER` times the command on 500 exams.
+`python -m benchmarks.adapting time FOLDER` times the command on 500 exams. Their calipers slip at
+random, so it also shows whether the longest training learns their traces.
 """
 
 import argparse
@@ -29,11 +30,13 @@ from fetometry.engines.augmenting import perturbed
 from fetometry.engines.loading import load_engine
 from fetometry.labels.examples import examples
 from fetometry.model.biometry import biometry
+from fetometry.model.geometry import enlarged
 from fetometry.screens.erasing import without_markings
 from tests.adapting.sites import with_calipers
 from tests.support import COMMAND, save_png
 
 _TIMED_EXAMS, _OTHER_VIEWS_AN_EXAM = 500, 2
+SLIP_SD = 0.05
 
 
 @cache
@@ -52,6 +55,12 @@ def burn_in(example, path):
     """Its labels become calipers. A standard view with no label stays as it is."""
     is_measured = example.plane in ADAPTED_MEASURES
     save_png(path, with_calipers(example.frame, example.shapes.values() if is_measured else ()))
+
+
+def slipped(example, size):
+    """As an operator labels it, whose calipers are `size` times what they should be."""
+    shapes = {name: enlarged(shape, size) for name, shape in example.shapes.items()}
+    return replace(example, shapes=shapes)
 
 
 def children_cpu_s():
@@ -180,7 +189,7 @@ def time(folder, arguments):
             # Each is turned a little, since a mere copy of a scan would be left out.
             rng = np.random.default_rng([exam, number])
             frame, shapes = perturbed(rng, example, rng.normal(0, 5))
-            varied = replace(example, frame=frame, shapes=shapes)
+            varied = slipped(replace(example, frame=frame, shapes=shapes), rng.normal(1, SLIP_SD))
             burn_in(varied, folder / "export" / str(exam) / f"{number}.png")
     adapted(folder)
 

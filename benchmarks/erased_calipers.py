@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.adapting import is_of
+from benchmarks.adapting import SLIP_SD, is_of, slipped
 from benchmarks.common import labels, show
 from fetometry import Result
 from fetometry.adapting import fine_tuning
@@ -27,12 +27,11 @@ from fetometry.engines.net.training.export import networks_in
 from fetometry.engines.net.training.outliner_loop import forward_of
 from fetometry.labels.examples import examples
 from fetometry.measuring.pairing import length_px
-from fetometry.model.geometry import affine, enlarged
+from fetometry.model.geometry import affine
 from fetometry.screens.erasing import without_markings
 from tests.adapting.sites import with_calipers
 
 _START = SHIPPED / "net.onnx"
-_SLIP_SD = 0.05
 _CONDITIONS = {
     "left-on": {"is_erased": False, "has_decoys": False},
     "erased": {"is_erased": True, "has_decoys": False},
@@ -40,9 +39,8 @@ _CONDITIONS = {
 }
 
 
-def slipped(example, size, is_erased, has_decoys=False):
-    """The scan as an operator left it, whose calipers are `size` times the label."""
-    shapes = {name: enlarged(shape, size) for name, shape in example.shapes.items()}
+def site_scan(example, size, is_erased, has_decoys=False):
+    shapes = slipped(example, size).shapes
     calipers = list(shapes.values())
     marked = with_calipers(example.frame, calipers)
     frame = without_markings(marked, calipers) if is_erased else marked
@@ -52,8 +50,8 @@ def slipped(example, size, is_erased, has_decoys=False):
 
 
 def fine_tuned(learned_from, condition, checkpoint, steps):
-    sizes = np.random.default_rng(0).normal(1, _SLIP_SD, len(learned_from))
-    scans = [slipped(*pair, **condition) for pair in zip(learned_from, sizes, strict=True)]
+    sizes = np.random.default_rng(0).normal(1, SLIP_SD, len(learned_from))
+    scans = [site_scan(*pair, **condition) for pair in zip(learned_from, sizes, strict=True)]
     model = Model(_START)
     outliner, _ = networks_in(_START, model.format)
     usual_steps, _ = fine_tuning.steps_for(scans)
@@ -66,13 +64,14 @@ def pull_percent(forward, example, is_erased):
     """None if it outlines nothing."""
     ((structure, label),) = example.shapes.items()
     lengths_px = []
-    for size in (1 - _SLIP_SD, 1 + _SLIP_SD):
-        sighting = Viewer(slipped(example, size, is_erased).frame, forward).zoom(example.plane)
+    for size in (1 - SLIP_SD, 1 + SLIP_SD):
+        frame = site_scan(example, size, is_erased).frame
+        sighting = Viewer(frame, forward).zoom(example.plane)
         if sighting is None:
             return None
         lengths_px.append(length_px(sighting.outlines[structure].shape))
     small_px, large_px = lengths_px
-    return 100 * (large_px - small_px) / (2 * _SLIP_SD * length_px(label))
+    return 100 * (large_px - small_px) / (2 * SLIP_SD * length_px(label))
 
 
 def pull_cells(forward, tested, is_erased):
