@@ -281,3 +281,10 @@ def test_an_outline_that_bone_mostly_hides_is_found_if_its_length_is_printed():
     (found,) = find_calipers([frame], NoCalipers([], []), printed)
     assert found.shape.perimeter == pytest.approx(outline.perimeter, rel=0.02)
     assert not any(isinstance(shape, Ellipse) for shape in shapes_on(frame))
+
+
+def test_a_box_that_lists_the_whole_exam_does_not_make_calipers_of_speckle():
+    drawn = DrawnScreen(phantom("other").frame)
+    lines = ("CRL 6.10cm", "NT 1.70mm", "TCD 2.10cm", "Vp 0.61cm", "OFD 6.10cm", "Dist 0.152 cm")
+    (result,) = measure(drawn.with_lines(*lines).rgb())
+    assert (len(result.printed), result.calipers) == (6, ())

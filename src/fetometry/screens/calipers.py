@@ -209,11 +209,11 @@ class _CaliperSearch:
         for line in unmarked_lines(layers, self.no_calipers.certain, paths):
             if all(_spans(line, outline.guide) for outline in self.outlines):
                 self.take(line)
-        if self.lines or self.outlines:
+        # A box that lists several lengths may be the whole exam's, on a screen without calipers.
+        if self.lines or self.outlines or len(lengths_mm) > 1:
             return
         marks = self.no_calipers.bare_marks(marks)
-        is_one_short = len(lengths_mm) == 1 and lengths_mm[0] <= _SHORT_MM
-        pair = close_pair(marks) if is_one_short else plainest_pair(marks)
+        pair = close_pair(marks) if lengths_mm[0] <= _SHORT_MM else plainest_pair(marks)
         if pair:
             self.take(pair)
 
@@ -232,6 +232,7 @@ def find_calipers(
     boldest_levels = marks.arm_levels[marks.are_sure].max(initial=0)
     is_plain = marks.are_sure & (marks.arm_levels >= _PLAIN_SHARE * boldest_levels)
     search = _CaliperSearch(dots, marks[is_plain], no_calipers)
+
     search.take_dotted_outlines()
     if not search.outlines and (solid := solid_outline(layers, no_calipers.certain)):
         search.take_outline(solid)
@@ -239,20 +240,25 @@ def find_calipers(
         search.take_faint_outline(layers[0])
     if is_circumference_printed and not search.outlines:
         search.take_partly_dotted_outline(marks, layers)
+
     search.take_solid_lines(marks[marks.are_sure], layers)
     solid_count = len(search.lines)
     search.take_dotted_lines()
-    if search.lines and not search.outlines:
+    if search.lines and not search.outlines:  # The lines' dots no longer hide an outline's.
         search.take_dotted_outlines()
     search.take_undotted_lines(lengths_mm)
     search.take_faint_lines(marks, layers)
-    has_dotted_lines = len(search.lines) > solid_count
-    if len(search.lines) < len(lengths_mm) and not has_dotted_lines:
+
+    # Less evidence will do for a line whose length is printed.
+    are_all_solid = len(search.lines) == solid_count
+    if are_all_solid and len(search.lines) < len(lengths_mm):
         search.take_solid_lines(marks[marks.are_inked | marks.are_shapely], layers)
     if lengths_mm and search.outlines and not search.lines:
         search.take_faint_diameter(marks)
-    if lengths_mm and not search.lines:
+    lists_other_scans = is_circumference_printed and not search.outlines
+    if lengths_mm and not search.lines and not lists_other_scans:
         search.take_last_resorts(marks, layers, lengths_mm)
+
     sure_points = marks.points[marks.are_sure]
     return [FoundCaliper(outline.ellipse) for outline in search.outlines] + [
         FoundCaliper(line, is_firm=bool(is_near(line.ends, sure_points).all()))

@@ -25,6 +25,7 @@ _GLIMPSED_SHARES, _MOST_DARK_SHARE = np.linspace(0.1, 0.9, 12), 0.2
 _NEAR_PX = np.array([(-2, -1, 0, 1, 2, 0, 0, 0, 0), (0, 0, 0, 0, 0, -2, -1, 1, 2)])
 """The x and y of the pixels around a point, among which a stroke near it must pass."""
 _BEYOND_END_PX = np.arange(12, 60)
+_RULED_POINTS, _EVEN_INK_SHARE, _LEAST_RULED_SHARE = 60, 0.25, 0.8
 _LEAST_UPRIGHT_PX = 40
 _NEAR_ENDS = np.r_[3:8, -8:-3]
 """The points just clear of a line's marks."""
@@ -35,8 +36,8 @@ def inks_of(layers: list[Frame]) -> list[tuple[Frame, int]]:
     return list(zip(layers, _LEAST_INK_LEVELS, strict=False))[::-1]
 
 
-def _is_inked(path: Floats, layer: Frame, least_levels: int) -> bool:
-    """Whether a stroke runs all along a path. On bright bone it is only as bright as elsewhere."""
+def _stroke_along(path: Floats, layer: Frame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At each point of a path: the grey on it, the grey beside it, and whether it is thin."""
     onward = np.gradient(path, axis=0)
     across = onward[:, ::-1] * (1, -1) / np.linalg.norm(onward, axis=1, keepdims=True)
     x, y = (path[:, None] + _ACROSS_PX[:, None] * across[:, None]).T.astype(np.float32)
@@ -45,8 +46,21 @@ def _is_inked(path: Floats, layer: Frame, least_levels: int) -> bool:
     greys = np.max(samples, axis=0).astype(int)
     middles = greys[_MIDDLE].max(0)
     sides = np.maximum(greys[_LEFT].min(0), greys[_RIGHT].min(0))
-    is_plain = middles - sides >= min(_STANDS_OUT_LEVELS, least_levels // 2)
     is_thin = (2 * greys > middles + sides).sum(0) <= _WIDEST_STROKE_PX
+    return middles, sides, is_thin
+
+
+def is_ruled(line: Segment, layer: Frame) -> bool:
+    """Whether a stroke is thin and of one grey nearly all the way, as no bone or membrane is."""
+    middles, _, is_thin = _stroke_along(line.outline(_RULED_POINTS), layer)
+    is_even = np.abs(middles / np.median(middles) - 1) <= _EVEN_INK_SHARE
+    return bool((is_thin & is_even).mean() >= _LEAST_RULED_SHARE)
+
+
+def _is_inked(path: Floats, layer: Frame, least_levels: int) -> bool:
+    """Whether a stroke runs all along a path. On bright bone it is only as bright as elsewhere."""
+    middles, sides, is_thin = _stroke_along(path, layer)
+    is_plain = middles - sides >= min(_STANDS_OUT_LEVELS, least_levels // 2)
     if (is_plain & is_thin).mean() < _LEAST_PLAIN_SHARE:
         return False
     ink_levels = np.median(middles[is_plain])

@@ -7,7 +7,7 @@ import numpy as np
 
 from fetometry.model.geometry import Box, Floats, Frame, Segment
 from fetometry.screens.dotted_lines import along_and_off, lies_along
-from fetometry.screens.solid_strokes import inks_of, solid_lines, stroke_mask
+from fetometry.screens.solid_strokes import inks_of, is_ruled, solid_lines, stroke_mask
 
 _LEAST_LENGTH_PX, _MOST_GAP_PX = 30, 8
 _LINES_TRIED, _BARS_TRIED = 4, 5
@@ -65,6 +65,6 @@ def unmarked_lines(layers: list[Frame], skipped: list[Box], taken: list[Floats])
             if min(stroke.angle_deg % 90, -stroke.angle_deg % 90) < _LEAST_SLANT_DEG:
                 continue
             line = next(solid_lines(layers, _bars_along(stroke, layer)), None)
-            if line and not any(lies_along(line, each) for each in lines):
+            if line and is_ruled(line, layer) and not any(lies_along(line, each) for each in lines):
                 lines.append(line)
     return lines
