@@ -173,3 +173,12 @@ def test_any_text_is_an_equation_or_is_refused(text):
     except BadEquation:
         return
     assert equation(np.array([20.0, 30.0])).shape == (2,)
+
+
+def test_an_equation_may_be_pasted_from_a_paper():
+    pasted = OWN.replace("11.5*t - 0.0005*t^3", "11.5\u00d7t \N{EN DASH} 0.0005\u00d7t³")
+    exams = [
+        fetometry.assess(ac_mm=215, age="28w", chart=saved(text))
+        for text in (OWN, f'based_on = "WHO"\n{pasted}')
+    ]
+    assert pasted != OWN and exams[0].growth["AC"] == exams[1].growth["AC"]

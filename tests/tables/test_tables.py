@@ -14,7 +14,7 @@ from fetometry.labels.format import read_labels
 from fetometry.measuring.scaling import Scales
 from fetometry.reports.exam_table import rounded
 from fetometry.reports.sheets import table_bytes
-from fetometry.tables import Row, as_text_cell
+from fetometry.tables import Row, as_text_cell, read_rows
 
 HEADER = "filename,pixel size(mm),head circumference (mm)"
 
@@ -163,3 +163,10 @@ def test_our_csv_is_what_the_csv_module_writes(rows):
 @given(st.lists(st.floats(-1e4, 1e4) | st.integers(0, 10**7).map(lambda n: n / 2000) | st.none()))
 def test_a_column_is_rounded_as_each_number_would_be(numbers):
     assert rounded(numbers) == [None if each is None else round(each, 3) for each in numbers]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_is_never_taken_for_a_windows_code_page(tmp_path, encoding):
+    (tmp_path / "t.csv").write_text("image,a\na.png,\N{MINUS SIGN}12.5\n", encoding)
+    (row,) = read_rows(tmp_path / "t.csv", ("image", "a"))
+    assert row.number("a") == -12.5

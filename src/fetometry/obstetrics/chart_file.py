@@ -149,9 +149,10 @@ class _ChartReader:
             self._sources |= _built_in(_COMMON).sources
         if based_on is None:
             return None
-        if based_on not in list(ChartName):
+        name = str(based_on).lower()
+        if name not in list(ChartName):
             raise ChartFault("based_on", f"It should be one of {', '.join(ChartName)}.")
-        base = _built_in(str(based_on))
+        base = _built_in(name)
         self._curves |= base.curves
         self._weight_by_sex |= base.weight_by_sex
         if not self._is_built_in:  # A built-in chart's own citation covers its base.

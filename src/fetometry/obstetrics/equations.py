@@ -22,6 +22,17 @@ _OPERATORS: dict[type, np.ufunc] = {
     ast.UAdd: np.positive,
     ast.USub: np.negative,
 }
+_AS_PYTHON = str.maketrans(
+    {
+        "^": "**",
+        "\N{MINUS SIGN}": "-",
+        "\N{EN DASH}": "-",
+        "\N{MULTIPLICATION SIGN}": "*",
+        "\N{SUPERSCRIPT TWO}": "**2",
+        "\N{SUPERSCRIPT THREE}": "**3",
+    }
+)
+"""Equations are pasted from papers."""
 _ALLOWED = "An equation has numbers, t (weeks), d (days), + - * / ^, exp, ln, log10 and sqrt."
 
 
@@ -64,7 +75,7 @@ class Equation:
         """Raises `BadEquation` for anything but arithmetic."""
         if len(text) > _LONGEST_EQUATION:
             raise BadEquation(f"An equation may have up to {_LONGEST_EQUATION} characters.")
-        plain = " ".join(text.split()).replace("^", "**").replace("\N{MINUS SIGN}", "-")
+        plain = " ".join(text.split()).translate(_AS_PYTHON)
         try:
             return cls(tuple(_steps(ast.parse(plain, mode="eval").body)))
         except (SyntaxError, OverflowError, RecursionError) as error:

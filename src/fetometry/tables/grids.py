@@ -28,6 +28,7 @@ UNCALCULATED = "#UNCALCULATED!"
 _SETTINGS_BYTES = 1 << 16
 _ZIP_START, _OLD_EXCEL_START = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+"""The first that fits is taken. Hardly any other text is valid UTF-8 by chance."""
 _SEPARATORS = ",;\t|"
 _MAX_MEGABYTES = 256
 
@@ -64,7 +65,8 @@ def read_grids(path: Path, has_header: Callable[[Sequence[Cells]], bool]) -> lis
 def _text_grids(content: bytes, has_header: Callable[[Sequence[Cells]], bool]) -> list[Grid]:
     from charset_normalizer import from_bytes
 
-    text = str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+    possible = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1)
+    text = str(min(possible, key=lambda each: _ENCODINGS.index(each.encoding), default=""))
     text = text.replace("\0", "")  # Exports of fixed width pad with these.
     for separator in _SEPARATORS:
         top = [cells for _, cells in islice(_numbered_rows(text, separator), HEADER_SEARCH_ROWS)]
