@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fetometry import Result, UsageError, assess, assess_all
+from fetometry import Result, UsageError, assess, assess_all, measure
 from fetometry.decisions.decision import ExamReview
 from fetometry.decisions.store import DecisionStore
 from fetometry.exams.exam_reviews import identity_of, load_exam_review
@@ -136,9 +136,15 @@ def test_a_report_is_noted_for_what_it_holds_in_vain_and_for_nothing_else():
     assert claims(sr(Observation("CRL", 119, Source.SR), Observation("FL", 60, Source.SR))) == []
 
 
-def test_arrays_of_one_name_are_scans_of_their_own_and_a_files_findings_are_one():
-    sources = ["<ndarray>", "<ndarray>", "clip.avi", "clip.avi"]
-    assert file_numbers([Result(source=source) for source in sources]) == [1, 2, 3, 3]
+@pytest.mark.parametrize("name", [None, "scan"])
+def test_scans_in_memory_with_one_name_are_scans_of_their_own(name):
+    results = [result for _ in range(2) for result in measure(b"no scan", name=name)]
+    assert file_numbers(results) == [1, 2]
+
+
+def test_a_files_findings_have_one_number_whatever_its_name():
+    sources = ["<1>.avi", "<1>.avi", "clip.avi", "clip.avi"]
+    assert file_numbers([Result(source=source) for source in sources]) == [1, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,8 @@ def file_numbers(results: Sequence[Result]) -> list[int]:
     numbers: dict[str | int, int] = {}
     listed = []
     for index, result in enumerate(results):
-        # Sources in memory may all have one name, so only a path tells of the same file.
-        is_in_memory = result.source.startswith("<")
+        # Scans in memory may all have one name. A file's folder is a whole path, and never empty.
+        is_in_memory = result.origin.folder == ""
         file = index if is_in_memory else result.source
         listed.append(numbers.setdefault(file, len(numbers) + 1))
     return listed
