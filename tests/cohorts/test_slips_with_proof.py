@@ -6,6 +6,7 @@ import pytest
 
 from tests.cohorts.support import AT_20, AT_28, AT_30, LENGTHS, cohort_of, column, of_sheet, rows_of
 from tests.cohorts.test_linking import MM_20, MM_28, study
+from tests.department.judging import Outcome, verdicts
 
 FIRST_DUE_DATE = date(2025, 3, 1)
 
@@ -49,6 +50,13 @@ def test_a_visit_that_is_linked_in_doubt_is_not_dated_by_a_crl_that_it_has_outgr
     assert rows[2]["EFW_centile"] is None
 
 
+def test_a_due_date_that_alone_parts_a_visit_from_her_small_fetus_does_not_stand():
+    visits = "h18,2023-06-08,2023-10-27,152,124,25.6", "h18,2023-10-14,2023-12-27,287,263,58"
+    first, second = of_sheet(f"MRN,Date,EDD,{LENGTHS}", *visits)
+    assert (first["dated_age_days"], second["excluded"]) == (139, "conflicting-dates")
+    assert "EFW:below-3rd" in second["possible_flags"]
+
+
 IN_DAY_ORDER = [f"b{day},{day}/06/2026,{day}/01/2026,{AT_20}" for day in range(13, 19)]
 
 
@@ -62,12 +70,25 @@ def test_an_early_scan_that_is_weeks_ahead_of_its_date_may_have_it_swapped(other
     assert row["excluded"] == "bad-cell" and "swapped" in row["excluded_detail"]
 
 
-def test_a_last_scan_whose_swapped_date_would_undo_a_stall_is_left_open():
-    earlier = f"a,02/03/2026,13/10/2025,{AT_20}"
-    _, row = among_day_first(earlier, "a,05/06/2026,13/10/2025,270,246,54")
-    assert row["excluded"] == "bad-cell" and "EFW:below-3rd" in row["possible_flags"]
-    _, row = among_day_first(earlier, "a,03/06/2026,13/10/2025,270,246,54")
+@pytest.mark.parametrize(("day", "may_be_swapped"), [("05/06/2026", True), ("03/06/2026", False)])
+def test_a_last_scan_whose_swapped_date_would_undo_a_stall_is_flagged_and_says_so(
+    day, may_be_swapped
+):
+    _, row = among_day_first(f"a,02/03/2026,13/10/2025,{AT_20}", f"a,{day},13/10/2025,270,246,54")
     assert "EFW:below-3rd" in row["flags"]
+    assert ("date-may-be-swapped" in row["notices"]) == may_be_swapped
+
+
+def test_under_one_id_a_scan_date_is_tried_against_the_rows_with_its_due_date():
+    visits = "13/01/2026,2026-03-30,267.5,235,52", "02/01/2026,2026-03-30,281,272,57.6"
+    others = f"99999,20/02/2026,2026-05-15,{AT_28}", *followed(20)
+    rows = of_sheet(f"MRN,Date,EDD,{LENGTHS}", *(f"99999,{each}" for each in visits), *others)
+    assert column(rows[:2], "dated_age_days", "excluded") == [(204, None), (None, "bad-cell")]
+
+
+def test_the_crls_in_two_reports_part_a_loss_from_the_pregnancy_soon_after(tmp_path):
+    found = [each for each in verdicts(101591, tmp_path) if ", p6v" in each.where]
+    assert [each.outcome for each in found] == [Outcome.RIGHT] * 4
 
 
 def test_a_large_fetus_that_gains_on_its_age_keeps_a_date_that_fits_its_lmp():
@@ -131,6 +152,11 @@ def test_an_id_that_a_program_has_rewritten_links_only_what_it_still_tells(ids, 
         ("CPR", "<1", "CPR:below-5th"),
         ("MCA PSV", "high", "MCA_PS:high-velocity"),
         ("Ventricle (mm)", "dilated", "ventricle:ventriculomegaly"),
+        ("Umb PI", "↑", "UA_PI:above-95th"),
+        ("MCA PI", "↓↓", "MCA_PI:below-5th"),
+        ("AFI (cm)", "↓", "AFI:oligohydramnios"),
+        ("Umb PI", "low", ""),
+        ("MCA PI", "raised", ""),
         ("Umb PI", "normal", ""),
         ("Umb PI", "<95th", ""),
         ("Umb PI", "not obtained", ""),

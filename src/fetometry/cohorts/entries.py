@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.absent_visits import add_absent_visits
 from fetometry.cohorts.contradictions import mark_other_calendars
+from fetometry.cohorts.dating import notices_on_winner
 from fetometry.cohorts.fetuses import FetusScans, fetuses_of, speaks_of_several
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
@@ -155,6 +156,9 @@ def _dated_evidence(
         match, evidence = draft.match, draft.evidence
         of_row = match.visit.notices if match.visit else ()
         notices = (*of_row, *match.notices, *evidence.notices, *pregnancy.notices)
+        dates = dates_at(match, pregnancy, study.crl_formula)
+        if dates.winner and dates.winner != pregnancy.dates.winner:
+            notices += tuple(notices_on_winner([match], dates.winner))
         own_sexes = sexes.get(evidence.fetus if pregnancy.is_multiple else None, set())
         if len(own_sexes) > 1:
             notices += (SEXES_DIFFER(),)
@@ -162,7 +166,7 @@ def _dated_evidence(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
             ranges=_ranges(match, evidence),
-            dates=dates_at(match, pregnancy, study.crl_formula),
+            dates=dates,
             is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
             chorionicity=chorionicity,
             has_unread_flow=bool(match.visit and match.visit.has_unread("UA_EDF")),

@@ -35,10 +35,14 @@ _NAME = re.compile(rf"{_WORD} \D*[^\W\d_]{{2}}|{_WORD}[,^] ?{_WORD}")
 _NO_ID = re.compile(
     r"9{4,}|(no|without|missing) (mrn|id|number)"
     r"|temp|temporary|new|new patient|pending|private|test|dummy|default|emergency|tba|walk.?in"
+    r"|redacted|withheld|hidden|masked|confidential|de.?identified"
     r"|\d[.,]\d{1,5}e\+\d\d"  # What a spreadsheet leaves of a long number.
 )
 """Unlike 12345 or ANON7, which may be one woman's."""
 _LONGEST_NAME = 64
+_SPACING = re.compile(r"[ -]")
+_SPACING_BESIDE_A_LETTER = re.compile(r"(?<=[a-z])[ -](?=\d)|(?<=\d)[ -](?=[a-z])")
+_DIGITS_OF_A_LONG_NUMBER = 7
 _SHORT_LABEL = re.compile(r"\d?\d|[a-z]")
 
 
@@ -54,12 +58,30 @@ def _key_of_patient(text: str) -> str:
     return key_of_name(plain) if is_name else key_of_id(plain)
 
 
+def _unspaced(patient_id: str) -> str:
+    """H-1042 is H1042, and a long number may be typed in groups. But 1-23 is not 12-3."""
+    plain = _plain(patient_id)
+    if sum(map(str.isdigit, plain)) >= _DIGITS_OF_A_LONG_NUMBER:
+        return _SPACING.sub("", plain)
+    return _SPACING_BESIDE_A_LETTER.sub("", plain)
+
+
+def _first_spellings(matches: Sequence[Match]) -> dict[str, str]:
+    """For each of the sheet's IDs, the way in which it was first written."""
+    ids = dict.fromkeys(match.visit.patient_id for match in matches if match.visit)
+    if all(map(str.isalnum, filter(None, ids))):
+        return {}
+    firsts: dict[str, str] = {}
+    return {each: firsts.setdefault(_unspaced(each), each) for each in ids}
+
+
 def label_in_sheet(match: Match) -> str:
     return match.visit.pregnancy if match.visit else ""
 
 
 def _patients(matches: Sequence[Match]) -> list[str]:
     """A key for each. An ID that the headers give to several names is told apart by those."""
+    spellings = _first_spellings(matches)
     people = defaultdict(set)
     for match in matches:
         for header in match.headers[:1]:
@@ -67,7 +89,8 @@ def _patients(matches: Sequence[Match]) -> list[str]:
 
     def patient(match: Match) -> str:
         if match.visit and match.visit.patient_id:
-            return _key_of_patient(match.visit.patient_id)
+            written = match.visit.patient_id
+            return _key_of_patient(spellings.get(written, written))
         if not match.headers or match.groups[0].key.part:
             return ""
         header = match.headers[0]

@@ -85,6 +85,8 @@ def _pregnancies_of(linking: Linking, identity: str, group: list[Match]) -> Iter
         if clashes or may_be_the_last:
             pregnancy.doubt, pregnancy.earlier = NOT_LINKED(), tuple(pregnancies)
             pregnancy.has_others_date = _has_others_date(cluster, clusters)
+        if clashes and number > 0 and has_sure_id(group):
+            pregnancy.possible_relatives = _may_have_grown_from(clusters[number - 1], cluster)
         pregnancies.append(pregnancy)
     yield from pregnancies
 
@@ -128,6 +130,18 @@ def may_include(pregnancy: Pregnancy, visit: Match, formula: CrlFormula) -> bool
     timings = timings_of(sorted([*pregnancy.matches, visit], key=day_or_last), formula)
     clusters, _ = _clustered(timings, has_sure_id(pregnancy.matches))
     return len(clusters) == 1
+
+
+def _may_have_grown_from(earlier: Cluster, later: Cluster) -> list[Match]:
+    """The earlier one's last visit, if only the date of one visit keeps the two apart."""
+    last, first = earlier[-1], later[0]
+    is_one_visit = len({timing.day for timing in later}) == 1
+    if not (is_one_visit and last.start_by_size and first.start_by_size and last.day != first.day):
+        return []
+    has_fallen_behind = first.start_by_size > last.start_by_size
+    by_size_alone = replace(first, starts=(), lmp=None)
+    can_be_one = linkage(last, by_size_alone, is_sure_id=True) == Linkage.SAME
+    return [last.match] if has_fallen_behind and can_be_one else []
 
 
 def _has_others_date(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:

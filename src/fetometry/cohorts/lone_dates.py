@@ -21,7 +21,7 @@ def relatives_of_lone_dates(timings: Sequence[VisitTiming]) -> dict[int, list[Ma
     """By the number of each visit whose date is lone: those of other dates that it may go with."""
     dated = [timing for timing in timings if timing.day and timing.starts]
     by_start: dict[int, dict[int | None, VisitTiming]] = defaultdict(dict)
-    for timing in dated:
+    for timing in timings:
         for start in timing.starts:
             by_start[start].setdefault(timing.day, timing)
     lone = [timing for timing in dated if len(by_start[timing.starts[0]]) == 1]

@@ -29,7 +29,7 @@ class Pregnancy(Struct, gc=False):
     with_same_lmp: Sequence[Match] = ()
     """Under an ID that links nothing: the visits that give its LMP, and could be one pregnancy."""
     possible_relatives: Sequence[Match] = ()
-    """Under such an ID, if no visit repeats its date: those with another that may be hers."""
+    """If no visit repeats its date: unlinked visits that have another date, and may be hers."""
     absent_visits: Sequence[Match] = ()
     """Those at which a date was typed in review, and whose scans are not among these."""
     dates: SettledDates = SettledDates()

@@ -1,6 +1,7 @@
 """What each visit shows of its pregnancy, before any are linked."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from fetometry.cohorts.dating import own_claims
 from fetometry.cohorts.match import Match
@@ -37,10 +38,11 @@ def _timing(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Visi
             starts.append(start)
         else:
             unfitting_starts.append(start)
+    size_days = match.size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm)
     return VisitTiming(
         match,
         day,
-        match.size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm),
+        size_days or _age_by_scans_crl(fitting, match.scan_date),
         tuple(starts),
         tuple(unfitting_starts),
         _sole_lmp(fitting),
@@ -59,6 +61,17 @@ def _sole_lmp(claims: Sequence[DatingClaim]) -> int | None:
         if claim.method != DatingMethod.LMP and claim.start != lmp:
             return None
     return lmp.toordinal() if lmp else None
+
+
+def _age_by_scans_crl(claims: Sequence[DatingClaim], scan_date: date | None) -> int | None:
+    """By one in its report or drawn on its scans, unless its dates show that it is older."""
+    ages_days = {claim: claim.age_on(scan_date) or 0 for claim in claims}
+    crls = [each for each in claims if each.method == DatingMethod.CRL and each.visit == scan_date]
+    if scan_date is None or not crls:
+        return None
+    by_crl_days = max(ages_days[crl] for crl in crls)
+    is_older = max(ages_days.values()) - by_crl_days > FAR_FROM_SIZE_DAYS
+    return None if is_older else by_crl_days
 
 
 def _age_by_own_crl(

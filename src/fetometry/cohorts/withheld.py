@@ -15,6 +15,9 @@ from fetometry.exams.exam import Flag
 from fetometry.exams.fetuses import by_fetus
 from fetometry.exams.flagging import BANDS, label_of
 from fetometry.exams.possible_flags import WOULD_BE_SO, WOULD_FLAG
+from fetometry.model.claims import DatingClaim
+from fetometry.model.units import DAYS_PER_WEEK
+from fetometry.sources.sheets.claims import WHOLE_WEEKS
 
 
 def add_possible_flags(entries: Sequence[Entry], study: Study) -> None:
@@ -46,6 +49,8 @@ def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
         yield "the dates of the visits that are not linked", replace(evidence, dates=dates)
     if visit is None:
         return
+    if oldest := _at_end_of_its_week(evidence):
+        yield "the last day of the stated week", replace(evidence, dates=SettledDates(oldest))
     if evidence.scan_date is None:
         for day in visit.open_scan_dates:
             yield f"a scan date of {day}", replace(evidence, scan_date=day)
@@ -55,6 +60,18 @@ def _trials(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:
     if evidence.results and any(notice.kind is WHOSE_VALUES for notice in evidence.notices):
         unassigned = replace(evidence, results=(), observations=visit.observations)
         yield "the row's lengths, which name no fetus", unassigned
+
+
+def _at_end_of_its_week(evidence: Evidence) -> DatingClaim | None:
+    """The oldest that the fetus can be, if its age is given in whole weeks."""
+    winner = evidence.dates.winner
+    if winner is None or not any(notice.kind is WHOLE_WEEKS for notice in evidence.notices):
+        return None
+    age_days = winner.age_on(evidence.scan_date)
+    if age_days is None:
+        return None
+    oldest_days = age_days + DAYS_PER_WEEK - 1
+    return DatingClaim.of_age(winner.method, oldest_days, winner.source, evidence.scan_date)
 
 
 def _trials_of_withheld_row(entry: Entry, study: Study) -> Iterator[tuple[str, Evidence]]:

@@ -23,7 +23,11 @@ from fetometry.sources.sheets.swaps import (
     without_swapped,
 )
 from fetometry.sources.sheets.table import Table
-from fetometry.sources.sheets.unread_dates import note_unread_dates
+from fetometry.sources.sheets.unread_dates import (
+    is_age_of_fetus,
+    note_rows_left_blank,
+    note_unread_dates,
+)
 from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, Visit
 
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
@@ -63,12 +67,14 @@ def add_dates(
                 said = replace(said, role=role)
             visit.dates += (said,)
     for column in table.columns:
-        if column.unread in _NOT_UNDERSTOOD and note_unread_dates(table, column, visits):
+        is_open = column.unread in _NOT_UNDERSTOOD or is_age_of_fetus(table, column, visits)
+        if is_open and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     for column in table.with_roles(Role.SCAN_DATE):
         open_swapped_scan_dates(column, visits)
         if typed_rows := _typed_rows(found.dates[column.index], visits, witnesses):
             open_scan_dates_against_growth(column, visits, typed_rows)
+    note_rows_left_blank(table, visits)
     return found
 
 

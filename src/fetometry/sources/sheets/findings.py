@@ -34,16 +34,15 @@ _REMARKS = (
 )
 _NUMBER_AND_WORDS = re.compile(r"(?P<number>\d+(?:[.,]\d+)?)?[ ,;(]*(?P<words>[a-z][a-z/ -]*)\)?")
 _NO_FLUID = re.compile(r"anhydramnios|anhydramnion|anhydro?|no (?:measurable )?(?:fluid|liquor)")
-_MAY_MEAN_NO_FLUID = re.compile(
-    r"none(?: seen)?|nil|absent|no pocket|not seen|unmeasurable|low|reduced|decreased|scanty"
-    r"|< ?5th(?: centile)?"
-)
-_MAY_MEAN_MUCH_FLUID = re.compile(r"high|raised|increased|> ?95th(?: centile)?")
+_MAY_MEAN_NO_FLUID = re.compile(r"none(?: seen)?|nil|absent|no pocket|not seen|unmeasurable|scanty")
 _HIGH_WHEN_ABNORMAL = (
     *UMBILICAL_INDICES,
     *("UtA_PI", "UtA_left_PI", "UtA_right_PI", "MCA_PS", "NT", "ventricle"),
 )
 _LOW_WHEN_ABNORMAL = ("MCA_PI", "CPR", "cervix")
+_WORDS = re.compile(r"[^\W\d_]|[↑↓!]|\+\+")
+_HIGH = re.compile(r"raised|high|increased|elevated|↑+|> ?95th(?: centile)?")
+_LOW = re.compile(r"low|reduced|decreased|↓+|< ?5th(?: centile)?")
 _HARMLESS = re.compile(
     r"(?:normal|norm|nml?|n|wnl|nad|ok|good|fine|satisfactory|reassuring|present|positive|closed)"
     r"(?: flow| edf)?|within normal .*|< ?9[05]th.*|> ?(?:5|10)th.*"
@@ -118,9 +117,9 @@ def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
     least, most = quantity.plausible
     if quantity.name == "UA_EDF":
         return FLOW_MAY_BE_ABSENT
-    if quantity.name in FLUID and _MAY_MEAN_NO_FLUID.fullmatch(words):
+    if quantity.name in FLUID and (_LOW.fullmatch(words) or _MAY_MEAN_NO_FLUID.fullmatch(words)):
         return StatedRange(quantity.name, least, least, text, is_sure=False)
-    if quantity.name in FLUID and _MAY_MEAN_MUCH_FLUID.fullmatch(words):
+    if quantity.name in FLUID and _HIGH.fullmatch(words):
         return StatedRange(quantity.name, most, most, text, is_sure=False)
     if quantity.name in FLUID and _LITTLE_FLUID.fullmatch(words):
         return StatedRange(quantity.name, least, least, text)
@@ -133,14 +132,13 @@ def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
 
 def _abnormal_end(words: str, quantity: Quantity) -> StatedRange | None:
     """Words in place of a value, such as "raised", may tell of a finding, in any language."""
-    has_words = any(character.isalpha() for character in words) and not words.startswith(("#", "="))
-    if not has_words or _HARMLESS.fullmatch(words):
+    if words.startswith(("#", "=")) or not _WORDS.search(words) or _HARMLESS.fullmatch(words):
         return None
     least, most = quantity.plausible
     said = words if _USUAL_WORDS.fullmatch(words) else "an unclear word"
-    if quantity.name in _HIGH_WHEN_ABNORMAL:
+    if quantity.name in _HIGH_WHEN_ABNORMAL and not _LOW.fullmatch(words):
         return StatedRange(quantity.name, most, most, said, is_sure=False)
-    if quantity.name in _LOW_WHEN_ABNORMAL:
+    if quantity.name in _LOW_WHEN_ABNORMAL and not _HIGH.fullmatch(words):
         return StatedRange(quantity.name, least, least, said, is_sure=False)
     return None
 

@@ -157,9 +157,11 @@ HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.CRL_DATE, Preference.USUAL): "crl scan date, dating scan date, date crl measured",
     (Role.BPD_CALIPERS, Preference.USUAL): "bpd convention, bpd method, bpd callipers",
     (Role.IGNORE, Preference.USUAL): (
-        "dob, birth date, maternal dob, mother dob, maternal birth date, delivery date, age, "
+        "dob, birth date, maternal dob, mother dob, maternal birth date, delivery date, "
         "maternal age, mother age, bmi, ga delivery, ga birth, next appointment, next visit, "
         "next scan, next scan date, consent date, enrolment date, enrollment date, booking date, "
         "report date, entry date, date entered"
     ),
+    # It is the mother's, unless its cells show otherwise.
+    (Role.IGNORE, Preference.LOOSE): "age",
 }

@@ -1,13 +1,15 @@
 """A date whose day and month are swapped, as only its patient's other rows can show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from fetometry.model.errors import UsageError
+from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.sources.sheets.claims import claim_of
@@ -18,6 +20,11 @@ from fetometry.sources.sheets.visit import BAD_CELL, StatedDate, Visit
 
 DatedRows = list[tuple[Visit, StatedDate]]
 ARE_SWAPPED = "Are the day and the month swapped?"
+MAY_BE_SWAPPED = NoticeKind(
+    "date-may-be-swapped",
+    "{place}: by its scan date, {day}, the fetus has hardly grown. On {other} it would have grown "
+    "as before. Check that the day and the month are not swapped.",
+)
 _USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
 """By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
 _CRL_FITS_DAYS, _NEAR_DAYS, _STALL_DAYS = 4, 28, 21
@@ -86,11 +93,14 @@ class _SizedVisit(NamedTuple):
         return self.day - timedelta(self.size_days)
 
 
+_SizedRows = list[tuple[Visit, _SizedVisit]]
+
+
 def open_scan_dates_against_growth(
     column: Column, visits: Sequence[Visit], typed_rows: Container[int]
 ) -> None:
     """A scan date that is typed in numbers is left open if only its swap fits the sizes."""
-    by_fetus: dict[object, list[tuple[Visit, _SizedVisit]]] = defaultdict(list)
+    by_fetus: dict[object, _SizedRows] = defaultdict(list)
     for visit in visits:
         crl_days = _age_by_crl(visit)
         size_days = visit.size_days or crl_days
@@ -98,9 +108,7 @@ def open_scan_dates_against_growth(
             # A row with no ID is a patient of its own.
             whose = _whose(visit) or visit.line
             by_fetus[whose, visit.fetus].append((visit, _SizedVisit(visit.scan_date, size_days)))
-    for rows in by_fetus.values():
-        if len(rows) > _MOST_VISITS:
-            continue
+    for rows in chain.from_iterable(map(_by_pregnancy, by_fetus.values())):
         every = [sized for _, sized in rows]
         is_too_fast = _spurt_days(every) > _MAX_SPURT_DAYS
         for visit, sized in rows:
@@ -113,9 +121,23 @@ def open_scan_dates_against_growth(
             ends_spurt = is_too_fast and _fits_among(moved, rest)
             if ends_spurt and _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
                 continue  # A large fetus does gain on its age.
-            if fits_crl or ends_spurt or _ends_a_stall(sized, moved, rest):
+            if fits_crl or ends_spurt:
                 why = f"The fetus's size fits {other}, and not {sized.day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (sized.day, other), why)
+            elif _ends_a_stall(sized, moved, rest):
+                visit.notices += (MAY_BE_SWAPPED(place=visit.place, day=sized.day, other=other),)
+
+
+def _by_pregnancy(rows: _SizedRows) -> Iterator[_SizedRows]:
+    """Under an ID that is given to many, the rows with one LMP or due date may be one woman's."""
+    if len(rows) <= _MOST_VISITS:
+        yield rows
+        return
+    by_date: dict[date | int, _SizedRows] = defaultdict(list)
+    for visit, sized in rows:
+        days = (said.day for said in visit.dates if not said.is_open)
+        by_date[next(filter(None, days), visit.line)].append((visit, sized))
+    yield from (alike for alike in by_date.values() if len(alike) <= _MOST_VISITS)
 
 
 def _age_by_crl(visit: Visit) -> int | None:
@@ -145,7 +167,7 @@ def _only_first_fits_dates(
 def _ends_a_stall(sized: _SizedVisit, moved: _SizedVisit, others: Sequence[_SizedVisit]) -> bool:
     """Whether the last visit shows weeks without growth, which its swapped date would undo.
 
-    The fetus may really have stopped growing, so that reading is still tried for possible flags.
+    The fetus may really have stopped growing, so the date stands.
     """
     if not others or max(others).day > sized.day:
         return False

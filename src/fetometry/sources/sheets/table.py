@@ -4,6 +4,7 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from itertools import accumulate
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct
@@ -13,7 +14,7 @@ from fetometry.model.errors import UsageError
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.quantities import QUANTITIES
 from fetometry.sources.sheets.header import Column, header_at
-from fetometry.sources.sheets.roles import DATES, Role
+from fetometry.sources.sheets.roles import DATES, NAMING, Role
 from fetometry.sources.sheets.side_by_side import Stacking, stacking_of
 from fetometry.sources.sheets.values import is_error, says_unknown, unit_shown_by
 from fetometry.sources.sheets.visit import BAD_CELL, UNKNOWN_CELL, Visit
@@ -29,6 +30,7 @@ SECOND_HEADER = NoticeKind(
 _NO_VALUE_YET = "Its formula has no value yet. Open the workbook in a spreadsheet, and save it."
 QUADRANTS = 4
 _FLOW_AND_FLUID = ("UA_EDF", "DVP", "AFI")
+_DITTO = re.compile(r"-?[\"“”„〃]+-?|''|ditto|idem|same|(same )?as above", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _NOTE = re.compile(r"\W+|(\S+\s+){3}.+", re.DOTALL)
 """A rule, or four words or more."""
@@ -91,7 +93,8 @@ class Table(Struct, frozen=True):
         if stacking := stacking_of(columns):
             table = table._stacked(stacking)
         columns = [_with_shown_unit(each, table.texts[each.index]) for each in table.columns]
-        return replace(table, columns=columns)
+        filled = list(map(_with_dittos_filled, columns, table.texts))
+        return replace(table, columns=columns, texts=filled)
 
     def _stacked(self, stacking: Stacking) -> Self:
         origins, labels, rows = [], [], []
@@ -155,6 +158,16 @@ class Table(Struct, frozen=True):
 
 def _by_column(rows: Sequence[Sequence[str]], width: int) -> list[Sequence[str]]:
     return list(zip(*rows, strict=True)) or [() for _ in range(width)]
+
+
+def _with_dittos_filled(column: Column, texts: Sequence[str]) -> Sequence[str]:
+    """Of who and when. Under an LMP, "same" may speak of her last visit, in another row."""
+    if column.role not in (*NAMING, Role.SCAN_DATE):
+        return texts
+    dittos = set(filter(_DITTO.fullmatch, set(texts)))
+    if not dittos:
+        return texts
+    return list(accumulate(texts, lambda above, text: above if text in dittos else text))
 
 
 def _may_be_a_finding(column: Column, text: str) -> bool:
