@@ -4,7 +4,6 @@ import dataclasses
 import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from itertools import accumulate
 from typing import Any, Self, TypeVar
 
 from msgspec import Struct
@@ -167,7 +166,10 @@ def _with_dittos_filled(column: Column, texts: Sequence[str]) -> Sequence[str]:
     dittos = set(filter(_DITTO.fullmatch, set(texts)))
     if not dittos:
         return texts
-    return list(accumulate(texts, lambda above, text: above if text in dittos else text))
+    filled = [texts[0]]
+    for text in texts[1:]:
+        filled.append(filled[-1] if text in dittos else text)
+    return filled
 
 
 def _may_be_a_finding(column: Column, text: str) -> bool:
