@@ -36,9 +36,9 @@ def as_read(monkeypatch):
     """The values that count, if the recogniser reads these lines. A pair is narrow and wide."""
 
     def values(*texts, certainty=1.0, height_px=12):
-        def read_line(frame, words, stretch):
+        def read_line(frame, words, size):
             text = texts[words[0].top // 20 - 1]
-            text = text if isinstance(text, str) else text[stretch > ocr.NARROW]
+            text = text if isinstance(text, str) else text[size != ocr.QUICK]
             return ReadText(text, (certainty,) * len(text))
 
         monkeypatch.setattr(surroundings, "read_line", read_line)
@@ -244,7 +244,7 @@ def test_a_digit_that_may_be_two_alike_is_never_beyond_doubt(monkeypatch):
     answers = [ocr._characters().index(each) for each in "55.18"]
     chances = np.eye(len(ocr._characters()))[answers]
     monkeypatch.setattr(ocr, "run_network", lambda *_: [chances])
-    line = ocr._recognised.__wrapped__(bytes(48 * 48))
+    line = ocr._recognised.__wrapped__(bytes(48 * 48), 48)
     assert line.text == "5.18"
     assert line.certainties[0] < printed._BEYOND_DOUBT <= line.certainties[-1]
 
@@ -287,7 +287,7 @@ def test_an_age_under_a_value_is_by_size_even_at_the_top_of_the_screen():
 
 
 def test_no_line_is_read_on_a_screen_without_results(monkeypatch):
-    monkeypatch.setattr(ocr, "_recognised", lambda _: pytest.fail("a line was read"))
+    monkeypatch.setattr(ocr, "_recognised", lambda *_: pytest.fail("a line was read"))
     assert markings(DrawnScreen(phantom("head").frame)).values == []
 
 

@@ -22,7 +22,7 @@ from tests.support import phantom
 
 def legible(frame):
     lines = find_text_lines(SharpEdges.of(frame))
-    return " ".join(ocr.read_line(frame, [line.box], ocr.WIDE).text for line in lines)
+    return " ".join(ocr.read_line(frame, [line.box], ocr.CAREFUL).text for line in lines)
 
 
 @pytest.mark.parametrize(("size_px", "grey"), [(13, 255), (18, 150), (40, 255)])

@@ -7,7 +7,7 @@ results, or has a centile after it, or another name.
 import re
 
 from fetometry.model.geometry import Box, Frame
-from fetometry.screens.ocr import NARROW, WIDE, read_line
+from fetometry.screens.ocr import CAREFUL, QUICK, LineSize, read_line
 from fetometry.screens.parsing import PrintedAge, age_in
 from fetometry.screens.text_lines import BANNER_SHARE, TextLine, words_before
 
@@ -32,18 +32,18 @@ def _is_among_results(box: Box, lines: list[TextLine]) -> bool:
 
 
 def _age_read(
-    frame: Frame, line: TextLine, lines: list[TextLine], stretch: float
+    frame: Frame, line: TextLine, lines: list[TextLine], size: LineSize
 ) -> PrintedAge | None:
-    age = age_in(read_line(frame, [line.box], stretch))
+    age = age_in(read_line(frame, [line.box], size))
     if age and not age.name.strip() and (words := words_before(line, lines)):
-        return age_in(read_line(frame, [words[-1], line.box], stretch))
+        return age_in(read_line(frame, [words[-1], line.box], size))
     return age
 
 
 def _days_by_dates(frame: Frame, line: TextLine, lines: list[TextLine]) -> int | None:
-    age = _age_read(frame, line, lines, NARROW)
+    age = _age_read(frame, line, lines, QUICK)
     if age and age.certainty < _CERTAIN:
-        age = _age_read(frame, line, lines, WIDE)
+        age = _age_read(frame, line, lines, CAREFUL)
     if age is None or age.certainty < _CERTAIN or age.days not in _PREGNANCY_DAYS:
         return None
     is_by_size = _SIZE_BEFORE.search(age.name) or _SIZE_AFTER.match(age.rest)

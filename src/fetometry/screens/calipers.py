@@ -26,10 +26,13 @@ from fetometry.screens.caliper_parts import (
     likely_dots,
 )
 from fetometry.screens.dotted_lines import (
+    DottedRow,
+    along_and_off,
     dots_between,
+    dotted_rows,
     lies_along,
+    line_with_faint_marks,
     lines_between_marks,
-    lines_with_faint_marks,
 )
 from fetometry.screens.marks import Marks
 from fetometry.screens.names import CIRCUMFERENCES
@@ -58,6 +61,12 @@ class FoundCaliper:
 
 def _is_diameter(line: Segment, ellipse: Ellipse) -> bool:
     return math.dist(line.centre, ellipse.centre) <= CROSSING_OFFSET_SHARE * ellipse.b
+
+
+def _aims_at(line: Segment, ellipse: Ellipse) -> bool:
+    """Whether it would run through the middle, if it were longer."""
+    _, (off_px,) = along_and_off(line, np.array([ellipse.centre]))
+    return bool(off_px <= CROSSING_OFFSET_SHARE * ellipse.b)
 
 
 def _spans(line: Segment, ellipse: Ellipse) -> bool:
@@ -168,6 +177,12 @@ class _CaliperSearch:
             if (line.length < _UNDOTTED_PX or may_be_long) and not self._is_along_outline(line):
                 self.take(line)
 
+    def _is_worth_following(self, row: DottedRow) -> bool:
+        """Within an outline, a line with faint marks counts only if it is a diameter."""
+        if any(lies_along(row.span, each) for each in self.lines):
+            return False
+        return not self.outlines or any(_aims_at(row.span, each.guide) for each in self.outlines)
+
     def take_faint_lines(self, marks: Marks, layers: list[Frame]) -> None:
         """A mark of the tissue's own grey hardly shows, so even dots must lead to it."""
         has_bold_marks = (marks.are_sure & (marks.arm_levels >= _BOLD_LEVELS)).any()
@@ -181,8 +196,9 @@ class _CaliperSearch:
             has_many_dots = dots_between(line, self.dots).sum() >= _MANY_DOTS
             return bool(has_plain_end or has_many_dots or not has_bold_marks)
 
-        for line in lines_with_faint_marks(layers, self.dots, marks[marks.are_sure]):
-            if may_be_drawn(line):
+        for row in filter(self._is_worth_following, dotted_rows(self.dots)):
+            line = line_with_faint_marks(row, layers, marks[marks.are_sure])
+            if line and may_be_drawn(line):
                 self.take(line)
         for line in lines_between_marks(marks, self.dots, must_be_even=True):
             if may_be_drawn(line):

@@ -1,6 +1,7 @@
 """Finding the straight lines of dots that join a caliper's two marks."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
 from operator import add
 
@@ -30,7 +31,8 @@ _MOST_PITCH_PX = 60
 _OFF_BEAT_SHARE = 0.08
 """A gap is on the beat if it is within this share of a pitch from a whole number of pitches."""
 _LEAST_ON_BEAT_SHARE = 0.6
-_MOST_MISSING_DOTS = 4
+_MOST_MISSING_DOTS, _MOST_BARE_END_PX = 4, 25
+"""A mark is sought so many pitches beyond a row's last dot, and so many pixels more."""
 _PX_A_MISSING_DOT = 12
 """A mark that lies this much further beyond the last dot has one dot less to speak for it."""
 _LEAST_END_CHANCE = 0.15
@@ -164,8 +166,18 @@ def _mark_beyond(
     return marks[np.argsort(-merits)[:1]]
 
 
-def lines_with_faint_marks(layers: list[Frame], dots: Floats, plain: Marks) -> Iterator[Segment]:
-    """Follow each row of dots outwards, for marks that are too faint to be found alone."""
+@dataclass(frozen=True, slots=True)
+class DottedRow:
+    """Dots in a straight line, at an even pitch."""
+
+    span: Segment
+    """From its first dot to its last."""
+    pitch_px: float
+    dot_count: int
+
+
+def dotted_rows(dots: Floats) -> Iterator[DottedRow]:
+    """The fullest few."""
     for _ in range(_MOST_ROWS):
         if len(dots) < _LEAST_ROW_DOTS:
             return
@@ -176,17 +188,23 @@ def lines_with_faint_marks(layers: list[Frame], dots: Floats, plain: Marks) -> I
         own, dots = dots[is_member], dots[~is_member]
         if len(own) < _LEAST_ROW_DOTS:
             return
-        row = _through(own)
-        pitch_px = _even_pitch_px(along_and_off(row, own)[0])
+        span = _through(own)
+        pitch_px = _even_pitch_px(along_and_off(span, own)[0])
         # A short stretch of an ellipse is as straight as a line.
-        if pitch_px is None or row.length < _LEAST_FAINT_ROW_PX:
-            continue
-        reach_px = _MOST_MISSING_DOTS * pitch_px + 5 * _MARK_RADIUS_PX
-        first, last = (
-            _mark_beyond(layers, end, (end - row.centre) / row.radius, reach_px, plain)
-            for end in row.ends
-        )
-        ends = first + last
-        are_plain = ends.are_sure if len(own) == _LEAST_ROW_DOTS else ends.are_probable
-        if len(first) and len(last) and are_plain.any() and np.ptp(ends.points, axis=0).any():
-            yield Segment(*ends.points.ravel().tolist())
+        if pitch_px is not None and span.length >= _LEAST_FAINT_ROW_PX:
+            yield DottedRow(span, pitch_px, len(own))
+
+
+def line_with_faint_marks(row: DottedRow, layers: list[Frame], plain: Marks) -> Segment | None:
+    """Follow a row of dots outwards, for marks that are too faint to be found alone."""
+    span, reach_px = row.span, _MOST_MISSING_DOTS * row.pitch_px + _MOST_BARE_END_PX
+    found = []
+    for end in span.ends:
+        mark = _mark_beyond(layers, end, (end - span.centre) / span.radius, reach_px, plain)
+        if not mark:
+            return None
+        found.append(mark)
+    ends = reduce(add, found)
+    are_plain = ends.are_sure if row.dot_count == _LEAST_ROW_DOTS else ends.are_probable
+    are_apart = np.ptp(ends.points, axis=0).any()
+    return Segment(*ends.points.ravel().tolist()) if are_plain.any() and are_apart else None

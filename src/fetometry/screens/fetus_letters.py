@@ -3,7 +3,7 @@
 import re
 
 from fetometry.model.geometry import Frame
-from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.ocr import QUICK, read_line
 from fetometry.screens.printed import ScreenValue
 from fetometry.screens.text_lines import TextLine, are_stacked, word_after
 from fetometry.screens.typed_words import typed_lines
@@ -37,9 +37,9 @@ def letter_in(words: str) -> str | None:
 
 
 def _letter_on(frame: Frame, line: TextLine, lines: list[TextLine]) -> str | None:
-    text = read_line(frame, [line.box], NARROW).text
+    text = read_line(frame, [line.box], QUICK).text
     if _WAITS_FOR_LETTER.search(text) and (after := word_after(line, lines)):
-        text = read_line(frame, [line.box, after], NARROW).text
+        text = read_line(frame, [line.box, after], QUICK).text
     return letter_in(text)
 
 
@@ -53,8 +53,9 @@ def _over_results(lines: list[TextLine]) -> list[TextLine]:
 
 def fetus_letters(frame: Frame, lines: list[TextLine], values: list[ScreenValue]) -> list[str]:
     """Those in words such as `Fetus B`, wherever they stand, and those beside a value's name."""
-    likely = [line for line in lines if line.fetus >= _LOOKS_LIKE_A_FETUS]
-    worth_reading = list(dict.fromkeys(likely + _over_results(lines) + typed_lines(frame, lines)))
+    likely = [line for line in lines if min(line.text, line.fetus) >= _LOOKS_LIKE_A_FETUS]
+    headings = _over_results(lines) if values else []
+    worth_reading = list(dict.fromkeys(likely + headings + typed_lines(frame, lines)))
     letters = {_letter_on(frame, line, lines) for line in worth_reading[:_MOST_LINES]}
     letters |= {value.fetus_letter for value in values}
     return sorted(filter(None, letters))

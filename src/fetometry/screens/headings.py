@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add
 
 from fetometry.screens import names
-from fetometry.screens.ocr import NARROW, STRETCHES
+from fetometry.screens.ocr import LINE_SIZES, QUICK
 from fetometry.screens.parsing import numbers_in
 from fetometry.screens.surroundings import NAME_COLUMN_HEIGHTS, Cell, ResultLine
 from fetometry.screens.text_lines import BANNER_SHARE, TextLine, lines_on_row, row_of
@@ -43,13 +43,13 @@ def _is_heading(result: ResultLine, line: TextLine) -> bool:
     """It is neither a value nor a value's name."""
     if line.looks_like_a_value:
         return False
-    read = result.read([line.box], NARROW)
+    read = result.read([line.box], QUICK)
     return not numbers_in(read) and not names.is_doppler_value(names.key_of(read.text))
 
 
 def _names_its_own_vessel(result: ResultLine, line: TextLine) -> bool:
     """As `MCA PI 1.88` does, which ends the block of any heading above it."""
-    numbers = numbers_in(result.read([line.box], NARROW))
+    numbers = numbers_in(result.read([line.box], QUICK))
     return any(names.split_at_vessel(names.key_of(number.name)) for number in numbers)
 
 
@@ -69,15 +69,15 @@ def vessel_over(result: ResultLine, cell: Cell, row: list[Cell]) -> str | None:
         headings = [line for line in headings if line.text >= _MAY_BE_TEXT] or headings
         if len(headings) > 1 or (has_neighbour and not over):
             return None
-        for stretch in STRETCHES:
-            if vessel := vessel_named(names.key_of(result.read([headings[0].box], stretch).text)):
+        for size in LINE_SIZES:
+            if vessel := vessel_named(names.key_of(result.read([headings[0].box], size).text)):
                 return vessel
         return None
     return None
 
 
 def _keys_on_row(result: ResultLine, line: TextLine) -> list[str]:
-    reads = (result.read([other.box], NARROW) for other in row_of(line, result.lines))
+    reads = (result.read([other.box], QUICK) for other in row_of(line, result.lines))
     return [names.key_of(number.name) for number in numbers_in(reduce(add, reads))]
 
 
@@ -102,7 +102,7 @@ def vessel_of_strip(result: ResultLine) -> str | None:
 def result_column(result: ResultLine, column_count: int) -> int | None:
     """Which of a table's columns is headed `Avg` or the like, if each has a heading."""
     for lines in _rows_above(result):
-        reads = [result.read([line.box], NARROW) for line in row_of(lines[0], result.lines)]
+        reads = [result.read([line.box], QUICK) for line in row_of(lines[0], result.lines)]
         if any(map(numbers_in, reads)):
             continue
         words = [word for read in reads for word in re.findall(r"\w+", read.text)]
@@ -118,5 +118,5 @@ def is_mother_named(result: ResultLine) -> bool:
     lines = [line for line in result.lines if line.text >= _MAY_BE_TEXT and line.box.bottom > top]
     lines.sort(key=lambda line: abs(line.box.top - box.top))
     return any(
-        speaks_of_the_mother(result.read([line.box], NARROW).text) for line in lines[:_MOST_LINES]
+        speaks_of_the_mother(result.read([line.box], QUICK).text) for line in lines[:_MOST_LINES]
     )

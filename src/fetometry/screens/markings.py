@@ -14,7 +14,7 @@ from fetometry.screens.caliper_parts import NoCalipers, grey_and_colour, may_hav
 from fetometry.screens.calipers import FoundCaliper, find_calipers
 from fetometry.screens.edges import SharpEdges
 from fetometry.screens.fetus_letters import fetus_letters
-from fetometry.screens.ocr import NARROW, ReadText, read_line
+from fetometry.screens.ocr import QUICK, ReadText, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
 from fetometry.screens.printed import ScreenValue, read_values
 from fetometry.screens.shrinking import MOST_COLUMNS, MOST_ROWS, working_size
@@ -60,7 +60,7 @@ class Lettering:
     def read(self, box: Box) -> ReadText:
         """A clip asks for the same lines at every frame, so each reading is kept."""
         if box not in self._readings:
-            self._readings[box] = read_line(self.frame, [box], NARROW)
+            self._readings[box] = read_line(self.frame, [box], QUICK)
         return self._readings[box]
 
     def corners(self, box: Box) -> Floats:

@@ -60,9 +60,9 @@ class Marks:
     def among(cls, spots: Spots, frame: Frame, least_chance: float = _LIKELY) -> Self:
         """Those that are likely, on a second look from their own centres."""
         centres = np.rint(spots.points[spots.mark_chances > _WORTH_A_SECOND_LOOK]).astype(int)
-        centred = spots_at(frame, np.unique(centres, axis=0))
+        centred = spots_at(frame, np.array(sorted(set(map(tuple, centres.tolist())))))
         likely = centred[centred.mark_chances > least_chance]
-        return cls(likely, _arm_levels(frame, likely))
+        return cls(likely, _arm_levels(frame, likely) if likely else np.empty(0))
 
     @classmethod
     def known(cls, points: Floats, arm_levels: float) -> Self:

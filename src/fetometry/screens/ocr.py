@@ -14,16 +14,13 @@ import numpy as np
 from fetometry.model.geometry import Box, Floats, Frame
 from fetometry.screens.networks import RECOGNISER, run_network, session
 
-STRETCHES = (0.55, 0.8, 1.05)
-"""Squeezed text is read as well, and sooner. Further readings are wider, so err in other ways."""
-NARROW, WIDE, _ = STRETCHES
 OTHER_LETTER = "字"
 """Stands for any letter of another script."""
-_ROWS, _COLUMNS_A_STEP = 48, 8
+_COLUMNS_A_STEP = 8
 _MARGIN_SHARE = 0.22
 _GAP_SHARE = 0.5
 _REMEMBERED_LINES = 512
-_MOST_COLUMNS = 800
+_LEAST_COLUMNS, _MOST_COLUMNS = 48, 800
 _LEAST_SPACE_CHANCE = 0.15
 _SPACE_IN_A_NUMBER = re.compile(r"(?<=\d[.,]) (?=\d)|(?<=\d) (?=\d+ ?g)")
 """After a decimal point or among a weight's digits. Elsewhere it may set off a repeat's number."""
@@ -32,6 +29,20 @@ _HELD_DIGIT_CHANCE = 0.98
 """A digit that lasts two steps may be two alike, as in `55`, so it is never beyond doubt."""
 _MID_GREY = 127.5
 _LOOK_ALIKES = ({"0", "O", "o"}, {"1", "I", "l"})
+
+
+@dataclass(frozen=True, slots=True)
+class LineSize:
+    """The size at which the recogniser is shown a line. Its time grows with the area."""
+
+    rows: int
+    stretch: float
+    """How much wider the letters are made, for their height."""
+
+
+QUICK, CAREFUL = LineSize(32, 1.05), LineSize(48, 0.8)
+LINE_SIZES = (QUICK, CAREFUL, LineSize(48, 1.05))
+"""A line that is in doubt is read at each in turn. Readings at other sizes err in other ways."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +83,9 @@ def _without_stray_spaces(text: str, certainties: list[float]) -> ReadText:
 
 
 @lru_cache(_REMEMBERED_LINES)
-def _recognised(pixels: bytes) -> ReadText:
+def _recognised(pixels: bytes, rows: int) -> ReadText:
     """Remembered by its exact pixels, so that no answer depends on what was read before."""
-    line = np.frombuffer(pixels, np.uint8).reshape(_ROWS, -1)
+    line = np.frombuffer(pixels, np.uint8).reshape(rows, -1)
     chances = run_network(RECOGNISER, as_input(line))[0]
     answers = chances.argmax(1).tolist()
     text = ""
@@ -97,7 +108,7 @@ def _recognised(pixels: bytes) -> ReadText:
     return _without_stray_spaces(text, certainties)
 
 
-def line_picture(frame: Frame, words: list[Box], stretch: float) -> Frame:
+def line_picture(frame: Frame, words: list[Box], size: LineSize) -> Frame:
     """The words, which lie on one row, with the wide gaps between them closed up."""
     top, bottom = min(word.top for word in words), max(word.bottom for word in words)
     margin = max(2, round(_MARGIN_SHARE * (bottom - top)))
@@ -107,11 +118,11 @@ def line_picture(frame: Frame, words: list[Box], stretch: float) -> Frame:
     ]
     line = np.hstack([(box & Box.of(frame)).crop(frame) for box in boxes])
     cv2.normalize(line, line, 0, 255, cv2.NORM_MINMAX)
-    steps = round(stretch * line.shape[1] * _ROWS / len(line) / _COLUMNS_A_STEP)
-    columns = min(max(steps * _COLUMNS_A_STEP, _ROWS), _MOST_COLUMNS)
-    return np.asarray(cv2.resize(line, (columns, _ROWS), interpolation=cv2.INTER_CUBIC))
+    steps = round(size.stretch * line.shape[1] * size.rows / len(line) / _COLUMNS_A_STEP)
+    columns = min(max(steps * _COLUMNS_A_STEP, _LEAST_COLUMNS), _MOST_COLUMNS)
+    return np.asarray(cv2.resize(line, (columns, size.rows), interpolation=cv2.INTER_CUBIC))
 
 
-def read_line(frame: Frame, words: list[Box], stretch: float) -> ReadText:
-    """Read some boxes of one row as a line. Time grows with `stretch`, its width to its height."""
-    return _recognised(line_picture(frame, words, stretch).tobytes())
+def read_line(frame: Frame, words: list[Box], size: LineSize) -> ReadText:
+    """Read some boxes of one row as a line."""
+    return _recognised(line_picture(frame, words, size).tobytes(), size.rows)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from fetometry.screens import names
 from fetometry.screens.headings import is_mother_named, result_column, vessel_of_strip, vessel_over
+from fetometry.screens.ocr import LineSize
 from fetometry.screens.parsing import PrintedNumber
 from fetometry.screens.surroundings import Cell, ResultLine
 from fetometry.screens.text_lines import row_of
@@ -78,9 +79,9 @@ def _owned(result: ResultLine, run: list[Cell], row: list[Cell]) -> list[OwnedNu
     ]
 
 
-def owned_numbers(result: ResultLine, stretch: float) -> list[OwnedNumber]:
+def owned_numbers(result: ResultLine, size: LineSize) -> list[OwnedNumber]:
     """A line's numbers, in the light of its whole row."""
-    own = result.cells(stretch)
+    own = result.cells(size)
     if not own:
         return []
     row: list[Cell] = []
@@ -88,7 +89,7 @@ def owned_numbers(result: ResultLine, stretch: float) -> list[OwnedNumber]:
         if line == result.line:
             row += own
         elif line.looks_like_a_value:
-            row += replace(result, line=line).cells(stretch)
+            row += replace(result, line=line).cells(size)
     owned = []
     for run in _runs(row):
         if any(cell in own for cell in run):

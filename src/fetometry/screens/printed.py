@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fetometry.model.geometry import Box, Frame
 from fetometry.model.markings import PrintedValue
 from fetometry.screens import names
-from fetometry.screens.ocr import STRETCHES
+from fetometry.screens.ocr import LINE_SIZES, LineSize
 from fetometry.screens.owners import OwnedNumber, owned_numbers
 from fetometry.screens.parsing import PrintedNumber
 from fetometry.screens.surroundings import ResultLine
@@ -82,10 +82,10 @@ def _understood(owned: OwnedNumber) -> ScreenValue | None:
     )
 
 
-def _readings(line: ResultLine, stretch: float) -> list[_ValueReading]:
+def _readings(line: ResultLine, size: LineSize) -> list[_ValueReading]:
     doubt_factor = _SMALL_TEXT_DOUBT if line.line.box.height <= _SMALL_TEXT_PX else 1
     readings = []
-    for owned in owned_numbers(line, stretch):
+    for owned in owned_numbers(line, size):
         number, value = owned.number, _understood(owned)
         if value is None:
             continue
@@ -120,11 +120,11 @@ def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
 def _values_of(line: ResultLine) -> list[ScreenValue]:
     """Read a line ever wider, until its values are sure or plainly are none."""
     passes: list[list[_ValueReading]] = []
-    for stretch in STRETCHES:
-        passes.append(_readings(line, stretch))
+    for size in LINE_SIZES:
+        passes.append(_readings(line, size))
         values = _agreed(passes)
         read = {reading.value for readings in passes for reading in readings}
-        is_settled = read == set(values) if read else not line.may_hide_a_value(stretch)
+        is_settled = read == set(values) if read else not line.may_hide_a_value(size)
         if is_settled:
             break
     return [

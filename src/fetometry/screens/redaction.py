@@ -1,20 +1,21 @@
 """Blacking out a screen's text, which may name the patient."""
 
-from collections.abc import Iterator, Sequence
+import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from fetometry.model.geometry import Box, Floats, Frame
+from fetometry.model.geometry import Box, Frame
 from fetometry.screens.caliper_parts import grey_and_colour
 from fetometry.screens.edges import SharpEdges
-from fetometry.screens.ocr import NARROW, read_line
+from fetometry.screens.ocr import QUICK, read_line
 from fetometry.screens.shrinking import shrink_of, shrunk
 from fetometry.screens.slanted_text import slanted_lines
 from fetometry.screens.text_lines import (
     LEAST_READABLE_PX,
-    find_text_lines,
     is_on_plain_ground,
+    line_boxes,
     sorted_lines,
 )
 
@@ -40,25 +41,13 @@ _HEIGHTS_A_CHARACTER, _MANY_CHARACTERS = 3, 5
 """Text has a legible character in every stretch of that length, or at least so many in all."""
 
 
-def _possible_lines(
-    frame: Frame, searches: Sequence[tuple[int, int]], least_chance: float
-) -> Iterator[Box]:
-    for shrink, least_levels in searches:
-        if min(frame.shape) < shrink * _LEAST_SIDE_PX:
-            continue
-        for line in find_text_lines(SharpEdges.above(shrunk(frame, shrink), least_levels)):
-            if line.text >= least_chance:
-                box = line.box
-                yield Box(*(shrink * side for side in (box.left, box.top, box.right, box.bottom)))
-
-
 def _is_legible(
     box: Box, frame: Frame, least_characters: int, least_chance: float = _LEGIBLE
 ) -> bool:
     """A caliper's dots along a bone read as one digit again and again, or as stray letters."""
     if box.height < LEAST_READABLE_PX:
         return False
-    line = read_line(frame, [box], NARROW)
+    line = read_line(frame, [box], QUICK)
     pairs = zip(line.text, line.certainties, strict=True)
     legible = [each for each, chance in pairs if each.isalnum() and chance >= least_chance]
     enough_for_its_width = min(box.width / box.height / _HEIGHTS_A_CHARACTER, _MANY_CHARACTERS)
@@ -93,27 +82,74 @@ def _reads_turned(line: Frame) -> bool:
     return False
 
 
-def _with_margins(box: Box) -> Floats:
-    margin = box.height * np.array([_BESIDE_HEIGHTS, _ABOVE_HEIGHTS])
-    return np.asarray(np.add([(box.left, box.top), (box.right, box.bottom)], [-margin, margin]))
+def _with_margins(box: Box, frame: Frame) -> Box:
+    beside = math.ceil(_BESIDE_HEIGHTS * box.height) + 1
+    above = math.ceil(_ABOVE_HEIGHTS * box.height) + 1
+    wider = Box(box.left - beside, box.top - above, box.right + beside, box.bottom + above)
+    return wider & Box.of(frame)
+
+
+def _upside_down(box: Box, frame: Frame) -> Box:
+    """Where it lies once its frame is given half a turn."""
+    rows, columns = frame.shape
+    return Box(columns - box.right, rows - box.bottom, columns - box.left, rows - box.top)
+
+
+def _enlarged(box: Box, times: int) -> Box:
+    return Box(times * box.left, times * box.top, times * box.right, times * box.bottom)
+
+
+@dataclass(frozen=True, slots=True)
+class _Turned:
+    """A frame that is turned by quarters, with views of its masks that are turned alike."""
+
+    frame: Frame
+    is_text: Frame
+    is_shown: Frame
+    is_upright: bool
+
+    def is_to_be_seen(self, box: Box) -> bool:
+        is_shown = _with_margins(box, self.frame).crop(self.is_shown).any()
+        return bool(is_shown and box.crop(self.is_text).mean() < _COVERED_SHARE)
+
+    def hide_text_among(self, boxes: list[Box]) -> None:
+        """A line is sorted and read only while some of it is still to be seen."""
+        least_chance = _MAY_BE_TEXT if self.is_upright else _SURELY_TEXT
+        for line in sorted_lines(self.frame, list(filter(self.is_to_be_seen, boxes))):
+            if line.text < least_chance or not self.is_to_be_seen(line.box):
+                continue
+            if _is_text(line.box, self.frame, self.is_upright):
+                _with_margins(line.box, self.frame).crop(self.is_text)[:] = 1
+
+
+def _boxes_found(frame: Frame, shrink: int, least_levels: int) -> list[Box]:
+    if min(frame.shape) < shrink * _LEAST_SIDE_PX:
+        return []
+    boxes = line_boxes(SharpEdges.above(shrunk(frame, shrink), least_levels))
+    return [_enlarged(box, shrink) for box in boxes]
 
 
 def _text_mask(frame: Frame, is_shown: Frame) -> Frame:
-    """1 wherever text must be hidden. A line is read only while some of it is still to be seen."""
+    """1 wherever text must be hidden."""
     is_text = np.zeros_like(frame)
-    for quarter_turns in range(4):
-        turned = np.ascontiguousarray(np.rot90(frame, quarter_turns))
-        turned_text, turned_shown = (np.rot90(mask, quarter_turns) for mask in (is_text, is_shown))
-        if quarter_turns:
-            boxes = _possible_lines(turned, _TURNED_SEARCHES, _SURELY_TEXT)
-        else:
-            boxes = _possible_lines(turned, _SEARCHES, _MAY_BE_TEXT)
-        for box in boxes:
-            wider = Box.around(_with_margins(box)) & Box.of(turned)
-            if not wider.crop(turned_shown).any() or box.crop(turned_text).mean() >= _COVERED_SHARE:
-                continue
-            if _is_text(box, turned, is_upright=not quarter_turns):
-                wider.crop(turned_text)[:] = 1
+    upright, on_its_side, upside_down, on_its_other_side = (
+        _Turned(
+            np.ascontiguousarray(np.rot90(frame, quarter_turns)),
+            np.rot90(is_text, quarter_turns),
+            np.rot90(is_shown, quarter_turns),
+            is_upright=not quarter_turns,
+        )
+        for quarter_turns in range(4)
+    )
+    level_boxes = {each: _boxes_found(frame, *each) for each in {*_SEARCHES, *_TURNED_SEARCHES}}
+    for search in _SEARCHES:
+        upright.hide_text_among(level_boxes[search])
+    # Half a turn leaves a line's edges as they are, so one search serves both ways up.
+    for search in _TURNED_SEARCHES:
+        upside_down.hide_text_among([_upside_down(box, frame) for box in level_boxes[search]])
+        boxes = _boxes_found(on_its_side.frame, *search)
+        on_its_side.hide_text_among(boxes)
+        on_its_other_side.hide_text_among([_upside_down(box, on_its_side.frame) for box in boxes])
     for corners in slanted_lines(frame, is_text | (1 - is_shown), _reads_turned):
         cv2.fillConvexPoly(is_text, np.rint(corners).astype(np.int32), 1)
     return is_text

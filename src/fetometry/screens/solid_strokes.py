@@ -26,7 +26,7 @@ _NEAR_PX = np.array([(-2, -1, 0, 1, 2, 0, 0, 0, 0), (0, 0, 0, 0, 0, -2, -1, 1, 2
 """The x and y of the pixels around a point, among which a stroke near it must pass."""
 _BEYOND_END_PX = np.arange(12, 60)
 _RULED_POINTS, _EVEN_INK_SHARE, _LEAST_RULED_SHARE = 60, 0.25, 0.8
-_LEAST_UPRIGHT_PX = 40
+_LEAST_UPRIGHT_PX, _LEAST_BULGE_SHARE = 40, 0.12
 _NEAR_ENDS = np.r_[3:8, -8:-3]
 """The points just clear of a line's marks."""
 
@@ -114,17 +114,19 @@ def stroke_mask(layer: Frame, least_levels: int, skipped: list[Box]) -> Frame:
     return np.asarray(mask)
 
 
+def _may_be_a_side(piece: np.ndarray) -> bool:
+    """An outline has upright, curved sides. Echoes are nearly level, and a grey bar is straight."""
+    _, _, width, height = cv2.boundingRect(piece)
+    is_upright = height >= max(_LEAST_UPRIGHT_PX, LEAST_AXIS_RATIO * width)
+    return is_upright and width >= _LEAST_BULGE_SHARE * height
+
+
 def _stroke_points(mask: Frame) -> Floats:
     """A sample of the strokes that are longer than a letter or a grain of speckle."""
     pieces = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
     long = [piece[:, 0] for piece in pieces if len(piece) >= _LEAST_PIECE_PX]
     long = [piece for piece in long if max(cv2.boundingRect(piece)[2:]) >= _LEAST_PIECE_PX]
-    # The thin echoes of tissue are nearly level, and an outline has upright sides too.
-    sizes_px = (cv2.boundingRect(piece)[2:] for piece in long)
-    has_sides = any(
-        height >= max(_LEAST_UPRIGHT_PX, LEAST_AXIS_RATIO * width) for width, height in sizes_px
-    )
-    if not has_sides or sum(map(len, long)) < _LEAST_POINTS:
+    if not any(map(_may_be_a_side, long)) or sum(map(len, long)) < _LEAST_POINTS:
         return np.empty((0, 2))
     points = np.concatenate(long).astype(float)
     return points[:: 1 + len(points) // _MOST_POINTS]

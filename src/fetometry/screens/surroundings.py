@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens import names
-from fetometry.screens.ocr import NARROW, ReadText, read_line
+from fetometry.screens.ocr import QUICK, LineSize, ReadText, read_line
 from fetometry.screens.parsing import (
     PrintedNumber,
     age_in,
@@ -24,6 +24,9 @@ _BARE_NUMBER = re.compile(r"\d+[.,]\d+(?: |$)(?!%|SD)")
 _WAITS_FOR_UNIT = re.compile(r"\d *$")
 _UNIT_GAP_HEIGHTS = 6
 _DECIMAL = re.compile(r"\d+[.,]\d")
+_LIKE_A_UNIT = re.compile(r"\d ?[a-z(]|[(\[] ?[cmg]")
+_FROM_FIRST_NUMBER = re.compile(r"(?<=\D)\d.*")
+_LEGIBLE = 0.95
 _MAY_BE_AN_AGE, _CERTAIN_AGE = 0.5, 0.8
 
 
@@ -47,6 +50,11 @@ def _column_of(character_index: int, read: ReadText, box: Box) -> float:
     return box.left + box.width * character_index / len(read.text)
 
 
+def _has_unit_or_known_name(read: ReadText) -> bool:
+    name = names.name_for(names.key_of(_FROM_FIRST_NUMBER.sub("", read.text)))
+    return bool(_LIKE_A_UNIT.search(read.text) or (name and name.quantity))
+
+
 def _named_from_behind(cell: Cell, read: ReadText) -> Cell:
     """A number that has no name before it may have one after it, as in `+ 6.41cm FL`."""
     _, end = cell.number.span
@@ -65,43 +73,46 @@ class ResultLine:
     line: TextLine
     lines: list[TextLine]
 
-    def read(self, boxes: list[Box], stretch: float) -> ReadText:
-        return read_line(self.frame, boxes, stretch)
+    def read(self, boxes: list[Box], size: LineSize) -> ReadText:
+        return read_line(self.frame, boxes, size)
 
-    def may_hide_a_value(self, stretch: float) -> bool:
+    def may_hide_a_value(self, size: LineSize) -> bool:
         """Whether a line in which no value was read is worth reading wider."""
-        read = self._whole_reading(stretch)
+        read = self._whole_reading(size)
+        is_legible = min(read.certainties, default=0) >= _LEGIBLE
+        if is_legible and not _has_unit_or_known_name(read):  # A setting, such as `D 17.7`.
+            return False
         decimal = _DECIMAL.search(read.text)
         if decimal and names.name_for(names.key_of(read.text[: decimal.start()])):
             return True
         is_in_banner = self.line.box.bottom <= BANNER_SHARE * len(self.frame)
-        if stretch == NARROW and not is_in_banner:
+        if size == QUICK and not is_in_banner:
             is_only_an_age = age_in(read) is not None and not numbers_in(read)
             return bool(_LIKE_A_VALUE.search(read.text)) and not is_only_an_age
         # In a narrow font, the two letters of `mm` run together.
         return bool(_BROKEN_UNIT.search(read.text))
 
-    def _with_unit(self, read: ReadText, after: Box, stretch: float) -> ReadText:
+    def _with_unit(self, read: ReadText, after: Box, size: LineSize) -> ReadText:
         box = self.line.box
         is_near = after.left - box.right <= _UNIT_GAP_HEIGHTS * box.height
         if not (is_near and _WAITS_FOR_UNIT.search(read.text)):
             return read
         # Small letters alone would be enlarged, and read as capitals.
-        unit = self.read([replace(after, top=box.top, bottom=box.bottom)], stretch)
+        unit = self.read([replace(after, top=box.top, bottom=box.bottom)], size)
         return read + unit if starts_with_unit(unit) else read
 
-    def _whole_reading(self, stretch: float) -> ReadText:
+    def _whole_reading(self, size: LineSize) -> ReadText:
         """In a table, `FL (mm)` has its number in the next column, or `FL 41.6` its unit."""
-        read, after = self.read([self.line.box], stretch), word_after(self.line, self.lines)
+        read, after = self.read([self.line.box], size), word_after(self.line, self.lines)
         if after is None:
             return read
         if not ends_with_unit(read):
-            return self._with_unit(read, after, stretch)
-        read += self.read([after], stretch)
+            return self._with_unit(read, after, size)
+        read += self.read([after], size)
         # With further numbers after it, the first is no longer taken for the result.
         for other in row_of(self.line, self.lines):
             if other.box.left >= after.right:
-                further = self.read([other.box], stretch)
+                further = self.read([other.box], size)
                 return read + further if _BARE_NUMBER.match(further.text) else read
         return read
 
@@ -115,9 +126,9 @@ class ResultLine:
             and other.age < _MAY_BE_AN_AGE
         ]
 
-    def _named_by(self, cell: Cell, words: list[Box], stretch: float) -> Cell:
+    def _named_by(self, cell: Cell, words: list[Box], size: LineSize) -> Cell:
         """In `0.95 PI`, only what follows the earlier value is this one's name."""
-        read = self.read(words, stretch)
+        read = self.read(words, size)
         earlier = numbers_in(read)
         start = earlier[-1].span[1] if earlier else 0
         name = read.text[start:].strip()
@@ -128,34 +139,34 @@ class ResultLine:
         left = _column_of(read.text.rindex(name), read, words[0] | words[-1])
         return Cell(number, min(left, cell.left), cell.right)
 
-    def _named_from_above(self, cell: Cell, words: list[Box], stretch: float) -> Cell:
+    def _named_from_above(self, cell: Cell, words: list[Box], size: LineSize) -> Cell:
         if len(words) != 1:
             return cell
-        named = self._named_by(cell, words, stretch)
+        named = self._named_by(cell, words, size)
         return named if names.name_for(named.key) else cell
 
-    def _named(self, cells: list[Cell], stretch: float) -> list[Cell]:
+    def _named(self, cells: list[Cell], size: LineSize) -> list[Cell]:
         """Some makes set the names in a column of their own, and some above the values."""
         first, *others = cells
         if names.name_for(first.key) or names.is_setting(first.key):
             return cells
         if before := words_before(self.line, self.lines, is_near_only=bool(first.key)):
-            first = self._named_by(first, before, stretch)
+            first = self._named_by(first, before, size)
         if first.key:
             return [first, *others]
         box, above = self.line.box, self._words_above()
         indent_px = _INDENT_HEIGHTS * box.height
         at_start = [word for word in above if abs(word.left - box.left) <= indent_px]
         over_first = [word for word in above if first.is_under(word)] if before else at_start[-1:]
-        named = [self._named_from_above(first, over_first, stretch)]
+        named = [self._named_from_above(first, over_first, size)]
         for cell in others:
             words = [word for word in above if cell.is_under(word) and not cell.key]
-            named.append(self._named_from_above(cell, words, stretch))
+            named.append(self._named_from_above(cell, words, size))
         return named
 
-    def cells(self, stretch: float) -> list[Cell]:
+    def cells(self, size: LineSize) -> list[Cell]:
         """Its numbers, from the left."""
-        read, box = self._whole_reading(stretch), self.line.box
+        read, box = self._whole_reading(size), self.line.box
         cells = [
             Cell(
                 number, _column_of(number.span[0], read, box), _column_of(number.span[1], read, box)
@@ -164,7 +175,7 @@ class ResultLine:
         ]
         if not cells:
             return []
-        cells = self._named(cells, stretch)
+        cells = self._named(cells, size)
         return [_named_from_behind(cells[0], read)] if len(cells) == 1 else cells
 
     def age_by_size_days(self) -> int | None:
@@ -175,6 +186,6 @@ class ResultLine:
         near = Box(box.left - box.height, box.top, box.right + reach, below)
         for other in self.lines:
             if other.age >= _MAY_BE_AN_AGE and (other.box & near).area:
-                age = age_in(self.read([other.box], NARROW))
+                age = age_in(self.read([other.box], QUICK))
                 return age.days if age and age.certainty >= _CERTAIN_AGE else None
         return None

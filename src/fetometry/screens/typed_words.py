@@ -37,7 +37,9 @@ def typed_lines(frame: Frame, lines: list[TextLine]) -> list[TextLine]:
         for line in lines
         if line.text >= _SURELY_TEXT and not line.looks_like_a_value and not _is_only_a_number(line)
     ]
-    boxes = [line.box for line in words]
+    boxes = [
+        line.box for line in lines if line.text >= _SURELY_TEXT and not line.looks_like_a_value
+    ]
     typed = [
         line
         for line in words

@@ -20,7 +20,7 @@ from onnxruntime import quantization
 
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens.networks import RECOGNISER
-from fetometry.screens.ocr import NARROW, OTHER_LETTER, WIDE, as_input, line_picture
+from fetometry.screens.ocr import CAREFUL, OTHER_LETTER, QUICK, as_input, line_picture
 from fetometry.screens.training.pens import TextPen, worn
 from fetometry.screens.training.phrases import phrase
 
@@ -64,6 +64,18 @@ def _take_grey(graph: onnx.GraphProto) -> None:
     graph.input[0].type.tensor_type.shape.dim[1].dim_value = 1
 
 
+def _take_any_height(graph: onnx.GraphProto) -> None:
+    """It learned from lines of 32 to 64 rows, but was saved to average the last layer of 48."""
+    (pool,) = (node for node in graph.node if node.op_type == "AveragePool")
+    over_rows = onnx.helper.make_node("ReduceMean", pool.input, ["mean_of_rows"], axes=[2])
+    pool.input[0] = over_rows.output[0]
+    for attribute in pool.attribute:
+        if attribute.name in ("kernel_shape", "strides"):
+            attribute.ints[0] = 1
+    graph.node.insert(list(graph.node).index(pool), over_rows)
+    graph.input[0].type.tensor_type.shape.dim[2].dim_param = "rows"
+
+
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     """With its constants folded, which would otherwise be done each time that it is loaded."""
     with tempfile.TemporaryDirectory() as folder:
@@ -81,7 +93,7 @@ def _drawn_line(fonts: list[Path], random: Random) -> Frame:
     pen.draw(page, text, 10, 8)
     box = Box(10, 8 + pen.size_px // 4, page.shape[1] - 10, 8 + pen.size_px)
     page = worn(page, 1, random.choice((None, 50, 80)))
-    return line_picture(page, [box], random.choice((NARROW, WIDE)))
+    return line_picture(page, [box], random.choice((QUICK, CAREFUL)))
 
 
 class _DrawnLines(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -130,6 +142,7 @@ def cut_down(original: Path, fonts: list[Path], path: Path) -> None:
     # Only the standard operators are used, and older runtimes do not know all the other sets.
     del model.opset_import[1:]
     del model.graph.value_info[:]
+    _take_any_height(model.graph)
     onnx.save(model, path)
 
 
