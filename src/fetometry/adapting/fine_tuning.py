@@ -23,7 +23,7 @@ from fetometry.adapting.traces import with_decoy_traces
 from fetometry.engines.augmenting import Rng, chance
 from fetometry.engines.net.model import Model
 from fetometry.engines.net.training.export import networks_in
-from fetometry.engines.net.training.fitting import Network, Run, fit
+from fetometry.engines.net.training.fitting import Network, Run, fit, stacked
 from fetometry.engines.net.training.judge import Judge
 from fetometry.engines.net.training.judge_samples import JudgeSampler
 from fetometry.engines.net.training.labelling import with_false_findings
@@ -124,15 +124,14 @@ def _tuned(
     *,
     learning_rate: float,
     scan_count: int,
-    draw_batch: Callable[[Rng], Sequence[Sequence[Any]]],
+    draw_batch: Callable[[Rng], Sequence[tuple[Any, ...]]],
     loss: Callable[[Outputs, Outputs, list[Tensor]], Tensor],
 ) -> Network:
     teacher = Teacher(network)
 
     def batch_at(step: int, _: Network) -> list[np.ndarray]:
         schedule.on_step(step)
-        samples = draw_batch(np.random.default_rng([_SEED, step]))
-        return [np.stack(column) for column in zip(*samples, strict=True)]
+        return stacked(draw_batch(np.random.default_rng([_SEED, step])))
 
     def loss_at(_: int, outputs: Outputs, batch: list[Tensor]) -> Tensor:
         images = batch[0]

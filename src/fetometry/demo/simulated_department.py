@@ -12,6 +12,7 @@ from fetometry.demo.phantom_dicom import marked_as_simulated, phantom_dataset, r
 from fetometry.model.anatomy import Plane
 from fetometry.model.biometry import biometry
 from fetometry.model.geometry import Box, Frame, Scale, Shape, enlarged
+from fetometry.model.units import MM_PER_CM
 from fetometry.obstetrics.charts import size_at_centile
 from fetometry.parallel import thread_map
 from fetometry.reports.looks import picture_font
@@ -37,7 +38,7 @@ def _with_calipers(frame: Frame, line: Shape, length_mm: float) -> Frame:
     for end in line.outline(2):
         pen.draw_mark(screen, end)
     picture = Image.fromarray(screen)
-    result = f"FL {length_mm / 10:.2f} cm"
+    result = f"FL {length_mm / MM_PER_CM:.2f} cm"
     ImageDraw.Draw(picture).text(_RESULT_AT_PX, result, "white", picture_font(_TEXT_PX))
     return np.asarray(picture)
 

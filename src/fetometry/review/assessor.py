@@ -173,9 +173,11 @@ class Assessor:
         groups = [group, *(other for other in others if _can_take(other, stated, options))]
         as_linked = related.as_linked if related else None
         exams, pregnancies = assess_visits(groups, stated, options, as_linked)
+        own_number = groups.index(group)
         numbers = ([match.number for match in pregnancy.matches] for pregnancy in pregnancies)
-        own_pregnancy = next(each for each in numbers if 0 in each)
-        return exams[0], [exam for number in own_pregnancy for exam in exams[number]]
+        own_pregnancy = next(each for each in numbers if own_number in each)
+        history = [exam for number in own_pregnancy for exam in exams[number]]
+        return exams[own_number], history
 
     def _stated_for(self, group: Group) -> Stated:
         stated = self._stated
