@@ -35,6 +35,7 @@ def groups(scans, pattern=None):
     [
         ([("ann/may/1.png",), ("ann/june/1.png",), ("bea/1.png",)], [0, 0, 1]),
         ([("a/1.png", None, "007"), ("b/1.png", None, "7")], [0, 0]),
+        ([("Pt 018/1.png",), ("pt18/1.png",), ("pt180/1.png",)], [0, 0, 1]),
         ([("1.png",), ("2.png",)], [0, 0]),
         ([("a/1", header("7")), ("b/1", header("7")), ("a/2", header("8"))], [0, 0, 1]),
         ([("1", header(study="1.1")), ("2", header(study="1.2"))], [0, 1]),
@@ -48,7 +49,7 @@ def test_a_woman_is_known_by_her_id_or_her_folder(scans, expected):
 
 
 def test_a_pattern_may_have_a_group_for_each_way_of_naming_her():
-    owners = [ScanOwner(f"/export/{name}.png") for name in ("P12_a", "case-12_b", "case-13_a")]
+    owners = [ScanOwner(f"/export/{name}.png") for name in ("P012_a", "case-12_b", "case-13_a")]
     first, second, third = patients_of(owners, "/export", checked_pattern(r"P(\d+)|case-(\d+)"))
     assert first == second != third
 

@@ -36,8 +36,9 @@ KNOWN_BY_FOLDER = NoticeKind(
 )
 SORTED_BY_VIEW = NoticeKind(
     "sorted-by-view",
-    "Each folder under the export holds one view, so it is no woman's. Scans with no patient ID "
-    "count as one woman's for each name of a folder within those, or else all as one woman's.",
+    "The folders under the export sort the scans by view, and not by woman. A woman with no "
+    "patient ID is then known only if she has a subfolder of the same name in each of them. "
+    "Without such subfolders, all those scans count as one woman's.",
     command='If the files\' names tell her, give a --patient-pattern such as "patient[0-9]+".',
 )
 NOT_IN_SHEET = NoticeKind(

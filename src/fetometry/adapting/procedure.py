@@ -34,7 +34,7 @@ _TESTED_FOLD = 0
 
 TOO_FEW = NoticeKind(
     "too-few-patients",
-    "Adapting needs labelled scans of {least} patients, and there are {count}.",
+    "Adapting needs labelled scans of {least} patients, and this export has {count}.",
 )
 NEEDS_EXTRA = NoticeKind(
     "no-train-extra",

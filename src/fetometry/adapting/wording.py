@@ -28,15 +28,15 @@ _TITLES = {
     Statistic.SCATTER: "{subject}: scatter (SD), %",
     Statistic.INSIDE_INTERVAL: "{subject}: calipers inside the interval, %",
     Statistic.INTERVAL_REACH: "{subject}: interval, ±%",
-    Statistic.FIFTIETH_CENTILE: "A fetus on the 50th centile is put on",
-    Statistic.TENTH_CENTILE: "A fetus on the 10th centile is put on",
+    Statistic.FIFTIETH_CENTILE: "Centile given to a fetus on your 50th",
+    Statistic.TENTH_CENTILE: "Centile given to a fetus on your 10th",
     Statistic.COMPLETE: "Women with all three views measured, %",
     Statistic.GROSS: "Numbers far from the calipers, %",
     Statistic.UNLABELLED_MEASURED: "Standard views with no calipers found: measured, %",
     Statistic.UNCERTAIN_MEASURED: "Uncertain views measured, %",
     Statistic.OTHERS_MEASURED: "Other views measured, %",
     Statistic.MEASURED_ELSEWHERE: "Measured on simulated other scanners, %",
-    Statistic.TRACE_PULL: "Outlines follow false traces by, %",
+    Statistic.TRACE_PULL: "Sway by the traces of erased calipers, %",
 }
 _SIGNED = (Statistic.BIAS, Statistic.TRACE_PULL)
 _FINE = (*_SIGNED, Statistic.MEAN_ERROR, Statistic.SCATTER, Statistic.INTERVAL_REACH)
@@ -166,7 +166,7 @@ def summaries(study: SiteStudy) -> Iterator[str]:
         listed = ", ".join(f"{name} {bias.value:+z.1f}%" for name, bias in biases.items() if bias)
         words = f"{column_title(study, column)}: against your calipers, the bias is {listed}."
         if centile := column.figures.get((WEIGHT, Statistic.FIFTIETH_CENTILE)):
-            words += f" A weight on centile 50 is put on centile {centile.value:.0f}, on average."
+            words += f" A fetus on your 50th centile gets centile {centile.value:.0f}, on average."
         if listed:
             yield words
 

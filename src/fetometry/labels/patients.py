@@ -95,6 +95,12 @@ def checked_pattern(text: str | None) -> re.Pattern[str] | None:
         raise UsageError(f"The patient's pattern is no regular expression: {error}.") from error
 
 
+def _spelt_alike(name: str) -> str:
+    """So that `Pt 018` and `pt18` are one woman."""
+    words_and_numbers = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    return " ".join(each.lstrip("0") or "0" for each in words_and_numbers) or name
+
+
 def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Mark]:
     found = pattern.search(below_root.as_posix())
     if not (found and found.group()):
@@ -102,7 +108,7 @@ def _marks_by_pattern(below_root: PurePath, pattern: re.Pattern[str]) -> list[Ma
     # With alternatives, as in `P(\d+)|Q(\d+)`, only some of the groups take part in a match.
     groups = [group for group in found.groups() if group is not None]
     patient = groups[0] if groups else found.group()
-    return [("pattern", patient.casefold())]
+    return [("pattern", _spelt_alike(patient))]
 
 
 def _are_sorted_by_view(scans: Sequence[ScanOwner], root: str, level: int) -> bool:
@@ -145,7 +151,7 @@ def _marks(scan: ScanOwner, folder: str, ids_in_folder: set[str]) -> list[Mark]:
     if study_uid:
         marks.append(("study", study_uid))
     if folder:
-        marks.append(("folder", folder))
+        marks.append(("folder", _spelt_alike(folder)))
     return marks or [("folder", "")]
 
 

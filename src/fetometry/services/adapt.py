@@ -136,7 +136,7 @@ def _work_folder(request: AdaptRequest) -> Iterator[Path | None]:
 def _account(cohort: Cohort, request: AdaptRequest, options: Options) -> list[str]:
     lines = [notice.text() for notice in cohort.account]
     if skipped := options.batch([request.export], request.outputs).walk.skipped:
-        lines.append(f"Skipped by their names, as no scans: {skipped:,} files or folders.")
+        lines.append(f"Documents and hidden files or folders that were skipped: {skipped:,}.")
     return lines
 
 
