@@ -27,7 +27,7 @@ from fetometry.reports.exam_text import TITLES, Caveat, Headline, Line
 from fetometry.reports.growth_plots import growth_plots
 from fetometry.reports.overlays import as_jpeg, overlay_of, surroundings
 from fetometry.reports.restriction_text import is_restricted, restriction_text
-from fetometry.reports.result_tables import headline_values
+from fetometry.reports.result_tables import headline_values, quality_text
 from fetometry.results import Measurement, Result
 from fetometry.scans.scan import Pane
 from fetometry.sources.records import file_numbers
@@ -152,8 +152,8 @@ def _figure(view: View, identify: bool, names_file: bool) -> ViewFigure:
     if result.review:
         about.append(f"{result.review} in review")
     details = [", ".join([*about, exam_text.view_outcome(view)])]
-    if unmet := [name.replace("_", " ") for name, is_met in result.quality.items() if not is_met]:
-        details.append(f"Not met: {', '.join(unmet)}")
+    if quality := quality_text(result):
+        details.append(quality)
     return ViewFigure(
         picture_jpeg(result, identify),
         f"{plane}: {', '.join(headline_values(result))}",

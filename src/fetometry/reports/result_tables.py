@@ -37,6 +37,13 @@ CSV_COLUMNS = (
 _FORCED_LENGTH_COLUMNS = [f"forced_{name}_{unit}" for unit in ("mm", "px") for name in LENGTHS]
 FORCED_COLUMNS = ("forced_plane", *_FORCED_LENGTH_COLUMNS, *(f"forced_{name}" for name in RATIOS))
 """Only a run with guesses has these. A guess never stands in a measurement's own column."""
+_SHORTFALLS = {
+    Criterion.MAGNIFIED: "it could be more magnified",
+    Criterion.LEVEL: "the femur is steep",
+    Criterion.CLEAR_ENDS: "the femur's ends are unclear",
+    Criterion.NO_CEREBELLUM: "the cerebellum shows",
+    Criterion.CAVUM_SEEN: "the cavum is not seen",
+}
 _SOURCE_WIDTH = 34
 _PLANE_WIDTH = 8
 
@@ -86,6 +93,12 @@ def headline_values(result: Result | Candidate, interval: bool = True) -> list[s
     values = result.measurements
     names = [name for name in HEADLINE_MEASURES if name in values] or list(values)
     return [f"{name.replace('_', ' ')} {values[name].text(interval)}" for name in names]
+
+
+def quality_text(result: Result) -> str:
+    """The criteria of a good image that it does not meet. Empty if it meets them all."""
+    shortfalls = [_SHORTFALLS[name] for name, is_met in result.quality.items() if not is_met]
+    return f"Image quality: {', '.join(shortfalls)}." if shortfalls else ""
 
 
 def main_value(result: Result) -> str:

@@ -13,7 +13,7 @@ from fetometry.model.geometry import Shape, Shapes, affine
 from fetometry.model.markings import DrawnLength
 from fetometry.model.vocabulary import Verdict
 from fetometry.reports import exam_text
-from fetometry.reports.result_tables import headline_values
+from fetometry.reports.result_tables import headline_values, quality_text
 from fetometry.reports.sheets import printable
 from fetometry.results import Measurement, Result
 from fetometry.review.advice import advice_on
@@ -114,9 +114,8 @@ def _notes(shown: Result, view: View | None) -> list[str]:
     if view and view.left_out:
         outcome = exam_text.view_outcome(view)
         notes.append(f"{outcome[0].upper()}{outcome[1:]}.")
-    unmet = [name.replace("_", " ") for name, is_met in shown.quality.items() if not is_met]
-    if unmet:
-        notes.append(f"Not met: {', '.join(unmet)}.")
+    if quality := quality_text(shown):
+        notes.append(quality)
     return [printable(note) for note in notes]
 
 
