@@ -19,6 +19,7 @@ from fetometry.decisions.decision import Decision, Review
 from fetometry.decisions.store import Change, DecisionStore, content_key
 from fetometry.engines.net.model import Model
 from fetometry.model.geometry import enlarged
+from fetometry.reports.exam_table import EXAM_COLUMNS, exam_rows
 from tests.adapting.sites import marked_phantom, write_site
 from tests.support import ROOT, phantom, run, save_png, true_px
 
@@ -117,6 +118,17 @@ def test_an_audit_says_what_an_adapted_model_cannot_see(report, export):
 
     assert is_warned(report.model)
     assert not is_warned(None)
+
+
+def test_an_exam_says_that_an_adapted_model_measured_it(report, export):
+    def row_of(model):
+        results = fetometry.measure(export / "Woman 5" / "femur.png", model=model, mm_per_pixel=0.2)
+        return dict(zip(EXAM_COLUMNS, *exam_rows(fetometry.assess_all(results)), strict=True))
+
+    adapted, shipped = row_of(report.model), row_of(None)
+    assert "adapted-model" in adapted["notices"]
+    assert "adapted-model" not in shipped["notices"]
+    assert adapted["model"] == Model(report.model).id != shipped["model"]
 
 
 def test_a_model_is_not_replaced_unasked_or_adapted_twice(report, export):

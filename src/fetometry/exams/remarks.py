@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from fetometry.engines.model_files import is_adapted
 from fetometry.exams import dating_notices
 from fetometry.exams.choice import gap
 from fetometry.exams.choosing import has_open_calipers
@@ -15,7 +16,7 @@ from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, WEAKNESSES, Observation, Source, ViewRank
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.quantity import Pooling
-from fetometry.model.units import MM_PER_CM
+from fetometry.model.units import DAYS_PER_WEEK, MM_PER_CM
 from fetometry.model.vocabulary import ChartName, Status
 from fetometry.obstetrics.age import DATING_MEASURES, HADLOCK_WEEKS
 from fetometry.obstetrics.chart_file import chart_of
@@ -32,6 +33,11 @@ UNSCALED_SCANS = NoticeKind(
     page="Use Set scale.",
 )
 UNREAD_FILES = NoticeKind("unread-files", "{count} of the files could not be read.")
+ADAPTED_MODEL = NoticeKind(
+    "adapted-model",
+    "The scans were measured by a model that was adapted to one site. It follows that site's "
+    "operators, and on scans from any other it can make a small fetus look normal.",
+)
 WEAK_VIEW = NoticeKind("weak-view", "The {plane} view is used as there is no better, but {why}.")
 CANDIDATE_VIEW = NoticeKind(
     "candidate-view", "The {plane} view is only a candidate: it may not be the standard view."
@@ -94,6 +100,8 @@ def _view_notices(exam: Exam, prefers_reported: bool) -> Iterator[Notice]:
         yield UNSCALED_SCANS(count=unscaled)
     if unread := sum(result.status == Status.ERROR for result in exam.results):
         yield UNREAD_FILES(count=unread)
+    if any(is_adapted(view.result.model or "") for view in exam.views):
+        yield ADAPTED_MODEL()
     ranks = {view.result.plane: view.result.rank for view in exam.views if not view.left_out}
     for plane, rank in ranks.items():
         if rank == ViewRank.CANDIDATE:
@@ -150,8 +158,10 @@ def _range_notices(exam: Exam) -> Iterator[Notice]:
     for name, least_mm in LEAST_WEIGHABLE_MM.items():
         pooled = exam.measurements.get(name)
         if pooled and pooled.value < least_mm:
-            is_early = exam.dating is not None and exam.dating.age_days < 7 * HADLOCK_WEEKS[0]
-            fits_as_cm = MM_PER_CM * pooled.value <= QUANTITIES[name].plausible[1]
+            first_week, _ = HADLOCK_WEEKS
+            _, most_mm = QUANTITIES[name].plausible
+            is_early = exam.dating is not None and exam.dating.age_days < DAYS_PER_WEEK * first_week
+            fits_as_cm = MM_PER_CM * pooled.value <= most_mm
             kind = MAYBE_CENTIMETRES if fits_as_cm and not is_early else TOO_SMALL_TO_WEIGH
             yield kind(name=name, mm=pooled.value)
 
@@ -162,7 +172,7 @@ def _other_chart(name: str, age_days: int, formula: str | None = None) -> Notice
         if name not in chart.curves or (formula and not chart.takes(formula)):
             continue
         first, last = chart.curves[name].weeks
-        if first <= age_days / 7 <= last:
+        if first <= age_days / DAYS_PER_WEEK <= last:
             return OTHER_CHART(chart=other)
     return NO_OTHER_CHART()
 

@@ -41,7 +41,7 @@ EXAM_COLUMNS = (
     *(QUANTITIES[name].column for name in _FURTHER),
     *(f"{name}_{kind}" for name in _FURTHER_CHARTED for kind in ("centile", "z")),
     *(f"{name}_source" for name in QUANTITIES),
-    *(PEAK_VELOCITY_MOM, "chorionicity", "fgr", "fgr_met", "fgr_not_judged"),
+    *(PEAK_VELOCITY_MOM, "chorionicity", "fgr", "fgr_met", "fgr_not_judged", "model"),
 )
 
 
@@ -96,12 +96,17 @@ def _is_corrected(exam: Exam) -> bool:
     return any(pooled.is_corrected for pooled in exam.measurements.values())
 
 
+def _model_ids(exam: Exam) -> str:
+    return " ".join(sorted({result.model for result in exam.results if result.model}))
+
+
 def _scan_columns(exams: Sequence[Exam]) -> CellsByColumn:
     if not any(exam.results for exam in exams):
         return {"scans": [0 for _ in exams], "corrected": [False for _ in exams]}
     columns: CellsByColumn = {
         "scans": [len({result.source for result in exam.results}) for exam in exams],
         "corrected": [_is_corrected(exam) for exam in exams],
+        "model": [_model_ids(exam) for exam in exams],
     }
     for name in _FIRST:
         pooled = (exam.measurements.get(name) for exam in exams)
