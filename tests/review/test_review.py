@@ -73,6 +73,7 @@ def test_a_decision_survives_a_kill_and_a_moved_folder_and_reaches_measure_and_e
     assert (femur["corrected"], head["corrected"], abdomen["reason"]) == (True, False, "rejected")
     assert "corrected" in run("exam", "moved/femur.png", "--reviewed", "--mm-per-pixel", 0.1).stdout
     assert Path("moved/femur.png").read_bytes() == before
+    assert "from review were not used: 2." in run("exam", "moved", "--mm-per-pixel", 0.1).stdout
 
 
 def test_the_chosen_view_fetuses_parts_and_dates_reach_exam_and_cohort():

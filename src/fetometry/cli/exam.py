@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 _PRINTED_EXAMS = 10
 """More than these are only counted, if they are written to a file."""
+_REVIEW_NOT_USED = (
+    "\nScans whose decisions from review were not used: {count:,}. Add --reviewed to use them."
+)
 _SLOW_TO_IMPORT = ("html", "pdf", "sr")
 """Formats whose modules in `reports` are best imported while the workers are still starting."""
 
@@ -111,7 +114,8 @@ def exam(
         # The workers load their models while this process imports the rest.
         from fetometry.cli.progress import with_progress
         from fetometry.reports.exam_files import ExamFiles
-        from fetometry.services.exam import exams_of
+        from fetometry.reports.files import stream_beside
+        from fetometry.services.exam import exams_of, reviewed_count
         from fetometry.sources.typed import Stated
 
         stated = Stated.of(
@@ -138,6 +142,8 @@ def exam(
     unread = [r for each in exams for r in each.results if r.status == Status.ERROR] + strays
     written = files.write(exams)
     _print_outcome(exams, unread, written, list(targets.values()))
+    if not chosen.decisions and (count := reviewed_count(results, options.usual_decisions())):
+        print(_REVIEW_NOT_USED.format(count=count), file=stream_beside(*targets.values()))
     has_errors = written.failures or any(result.status == Status.ERROR for result in unread)
     raise typer.Exit(1 if has_errors else 0)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from fetometry.cohorts.linking import Linking, linked
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
 from fetometry.cohorts.settling import date_pregnancies, dates_at
+from fetometry.decisions.store import DecisionStore
 from fetometry.exams.assessing import assess_each, size_claims
 from fetometry.exams.dates import SettledDates
 from fetometry.exams.dating import settle
@@ -21,7 +23,7 @@ from fetometry.exams.exam_reviews import add_exam_reviews
 from fetometry.exams.fetuses import with_discordance
 from fetometry.exams.grouping import ExamKey, Group, grouped, key_of
 from fetometry.model.claims import DatingMethod, Objection
-from fetometry.model.errors import UsageError
+from fetometry.model.errors import NoMeasurement, UsageError
 from fetometry.results import Result
 from fetometry.services.gathering import evidence_of, visits_of
 from fetometry.services.options import Options
@@ -156,3 +158,13 @@ def exam_of(results: list[Result], options: Options, stated: Stated) -> Exam:
         raise UsageError("These results are of more than one fetus. Use assess_all.")
     (exam,) = assess_each(cases, options.chart)
     return exam
+
+
+def reviewed_count(results: Sequence[Result], decisions: Path) -> int:
+    """How many of their files have decisions there. Nobody asked for those, so none need open."""
+    sources = {result.source for result in results if result.was_examined}
+    try:
+        store = DecisionStore(decisions)
+        return sum(bool(store.load_file(source).review) for source in sources)
+    except (UsageError, NoMeasurement, OSError):
+        return 0
