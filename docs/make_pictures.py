@@ -99,10 +99,11 @@ def demo_screenshots():
     run("demo")
     cohort = "fetometry-demo/cohort", "--visits", "fetometry-demo/visits.csv"
     run("cohort", *cohort, "--html", "reports")
+    run("exam", "fetometry-demo/scans", "--html", "report.html")
     (falling,) = Path("reports").glob("*falling*.html")
     review = *COMMAND, "review", *cohort, "--no-browser"
     with browser_page() as page, running(*review, stdout=subprocess.PIPE) as server:
-        save_part(page, "fetometry-demo/report.html", "report", 1085)
+        save_part(page, "report.html", "report", 1035)
         save_part(page, "reports/index.html", "cohort-index", 745)
         save_part(page, falling, "cohort-pregnancy", 358, "Charts")
         page.set_viewport_size({"width": 1366, "height": 768})
