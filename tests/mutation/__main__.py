@@ -1,16 +1,21 @@
-"""Try the mutants that have no verdict yet, and list the survivors."""
+"""Try the mutants that are not yet killed or explained, and fail if any survives."""
 
 import argparse
-import json
 import math
 import os
+import sys
+import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from tests.mutation.plugin import SURVIVED, MutationRun
+from tests.mutation.journal import Journal
+from tests.mutation.mutants import SOURCE, mutants_of
+from tests.mutation.plugin import MutationRun
 
 ROOT = Path(__file__).parents[2]
+EXPLAINED = Path(__file__).with_name("explained.toml")
 MUTATED = [
     "cohorts/contradictions.py",
     "cohorts/dating.py",
@@ -31,21 +36,20 @@ MUTATED = [
     "sources/typed.py",
 ]
 TESTS = [
-    "cohorts/test_cohort.py",
-    "cohorts/test_doubts.py",
-    "cohorts/test_edges_*.py",
-    "cohorts/test_limits_*.py",
-    "cohorts/test_linking.py",
-    "cohorts/test_shared_studies.py",
-    "exams",
+    "cohorts/test_*.py",
+    "exams/test_*.py",
     "obstetrics/test_obstetrics.py",
-    "pacs/step_by_step",
+    "pacs/step_by_step/test_*.py",
     "reports/test_identity.py",
-    "reports/test_reports.py",
     "reports/test_sr_*.py",
-    "sources/test_limits_*.py",
-    "sources/test_scanners_reports.py",
-    "sources/test_screens.py",
+    "services/test_*.py",
+    "sources/test_*.py",
+]
+TOO_SLOW = [
+    "cohorts/test_audit.py",
+    "cohorts/test_cohort.py",
+    "exams/test_any_evidence.py",
+    "sources/test_sheet*.py",
 ]
 
 
@@ -53,32 +57,65 @@ def _matching(folder, patterns):
     return [path for pattern in patterns for path in sorted(folder.glob(pattern))]
 
 
-def main():
+def _explanations(files):
+    """The kind of each explained mutant of these files, by its file and its label."""
+    kinds = tomllib.loads(EXPLAINED.read_text("utf-8"))
+    return {
+        (file, label): kind
+        for kind, by_file in kinds.items()
+        for file, reasons in by_file.items()
+        for label in reasons
+        if SOURCE / file in files or not (SOURCE / file).exists()
+    }
+
+
+def _try(mutants, journal, options):
+    too_slow = _matching(ROOT / "tests", TOO_SLOW)
+    tests = [str(path) for path in _matching(ROOT / "tests", options.tests) if path not in too_slow]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    flags = ["-qq", "--tb=no", "--assert=plain", "-pno:cacheprovider"]
+    if status := pytest.main([*tests, *flags], [MutationRun(mutants, journal, options.patience)]):
+        sys.exit(status)
+
+
+def _options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=MUTATED, help="patterns under src/fetometry")
     parser.add_argument("--tests", nargs="+", default=TESTS, help="patterns under tests")
     parser.add_argument("--journal", type=Path, default=ROOT / ".mutants.jsonl")
-    parser.add_argument("--again", action="store_true", help="try the survivors again")
-    parser.add_argument("--cpu-seconds", type=float, default=math.inf, help="stop after this long")
-    options = parser.parse_args()
+    parser.add_argument(
+        "--patience", type=float, default=math.inf, help="seconds of tests for one mutant"
+    )
+    return parser.parse_args()
 
-    paths = _matching(ROOT / "src/fetometry", options.files)
-    run = MutationRun(paths, options.journal.resolve(), options.cpu_seconds)
-    if options.again:
-        for mutant in run.mutants:
-            if run.verdicts.get(mutant.name) == SURVIVED:
-                del run.verdicts[mutant.name]
-        run.journal.write_text("".join(f"{json.dumps(each)}\n" for each in run.verdicts.items()))
 
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    tests = map(str, _matching(ROOT / "tests", options.tests))
-    pytest.main([*tests, "-qq", "--tb=no", "--assert=plain", "-pno:cacheprovider"], [run])
+def main():
+    options = _options()
+    files = _matching(SOURCE, options.files)
+    mutants = {(each.file, each.label): each for path in files for each in mutants_of(path)}
+    explained = _explanations(files)
+    journal = Journal(options.journal.resolve())
 
-    tried = [mutant for mutant in run.mutants if mutant.name in run.verdicts]
-    survivors = [mutant for mutant in tried if run.verdicts[mutant.name] == SURVIVED]
-    print(*survivors, sep="\n")
-    print(f"Tried {len(tried)} of {len(run.mutants)}, and killed {len(tried) - len(survivors)}.")
+    def unexplained():
+        alive = {key: mutant for key, mutant in mutants.items() if not journal.is_killed(mutant)}
+        return [mutant for key, mutant in alive.items() if key not in explained]
+
+    if untried := unexplained():
+        _try(untried, journal, options)
+
+    survivors = unexplained()
+    for mutant in survivors:
+        print(f"Unexplained: {mutant}")
+    outdated = [key for key in explained if key not in mutants or journal.is_killed(mutants[key])]
+    for file, label in outdated:
+        print(f"Explained, but gone or killed: {file} {label}")
+    killed = sum(map(journal.is_killed, mutants.values()))
+    kinds = Counter(kind for key, kind in explained.items() if key not in outdated)
+    print(f"Killed: {killed} of {len(mutants)} ({killed / len(mutants):.1%})")
+    print(f"Explained: {kinds.total()}", *(f"{n} {kind}" for kind, n in kinds.items()), sep=", ")
+    print(f"Unexplained: {len(survivors)}")
+    return 1 if survivors or outdated else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,20 +1,18 @@
 """Runs the quick tests once, and then forks that warm process for each mutant.
 
-A mutant is tried only on the tests that reach its line, and only until one fails.
+A mutant is tried only on the tests that could notice it, the likeliest first, until one fails.
 """
 
 import gc
-import json
-import math
 import os
 import resource
 import signal
 import subprocess
-import sys
 import tempfile
-import threading
 import time
 from collections import Counter, defaultdict
+from importlib import import_module
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -22,15 +20,17 @@ from _pytest.runner import runtestprotocol
 from hypothesis import is_hypothesis_test
 
 from fetometry.engines import model_files
-from tests.mutation.mutants import loaded_functions, mutants_of
+from tests.mutation.journal import ENDLESS, SURVIVED
+from tests.mutation.mutants import loaded_functions
+from tests.mutation.survey import Survey
 
-SURVIVED, ENDLESS = "survived", "endless"
 _QUICK_CPU_S = 0.03
 """A slower test is tried only on the mutants of its own package, or as follows."""
 _ALSO_TESTED_IN = {"reports": "exams", "services": "sources", "exams": "sources"}
 _MOST_TIMES_AS_LONG = 3
-"""A mutant whose tests take longer than this is in an endless loop."""
-_WALL_LIMIT_S = 300
+_SPARE_CPU_S = 1
+"""A test that takes so much longer with a mutant is in an endless loop."""
+_SPARE_WALL_S = 60
 _MEMORY_LIMIT_BYTES = 6 * 2**30
 
 
@@ -46,30 +46,26 @@ def _with_next(tests):
     return zip(tests, [*tests[1:], None], strict=True)
 
 
-def _module_of(mutant_name):
-    return mutant_name.rpartition(".")[0]
+def _caches_in(module):
+    cached = (value for value in vars(module).values() if hasattr(type(value), "cache_clear"))
+    return [function for function in cached if function.__module__ == module.__name__]
 
 
-def _cpu_s():
-    return sum(os.times()[:4])
+def _is_own(test, mutant):
+    package, _, _ = mutant.file.partition("/")
+    _, folder, *_ = test.nodeid.split("/")
+    return folder in (package, _ALSO_TESTED_IN.get(package))
 
 
 class MutationRun:
-    def __init__(self, paths, journal, cpu_s):
-        self.mutants = [mutant for path in paths for mutant in mutants_of(path)]
-        self.files = set(map(str, paths))
+    def __init__(self, mutants, journal, patience_s):
+        self.mutants = mutants
         self.journal = journal
-        """Each mutant's name with its verdict: the test that killed it, or one of the two above."""
-        self.cpu_s = cpu_s
-        self.verdicts = {}
-        if journal.exists():
-            self.verdicts = dict(map(json.loads, journal.read_text().splitlines()))
-        self.tests_by_line = defaultdict(set)
+        self.patience_s = patience_s
+        self.tests_by_event = defaultdict(set)
         self.cpu_s_by_test = {}
-        self.kills = defaultdict(Counter)
-        """By module, how many of its mutants each test has killed."""
-        for name, verdict in self.verdicts.items():
-            self.kills[_module_of(name)][verdict] += 1
+        self.interest = defaultdict(Counter)
+        """By function, how much each test does there that few others do."""
 
     @pytest.fixture(autouse=True)
     def _only_quick(self, monkeypatch):
@@ -79,101 +75,94 @@ class MutationRun:
     def pytest_runtestloop(self, session):
         if session.testsfailed:
             pytest.exit("The tests could not be collected.", 1)
+        modules = [import_module(name) for name in {m.module_name for m in self.mutants}]
+        self.caches = [cache for module in modules for cache in _caches_in(module)]
+        loaded = loaded_functions()
+        self.functions = {m.name: loaded[str(m.path), m.qualified_name] for m in self.mutants}
         self._survey([test for test in session.items if not is_hypothesis_test(test.obj)])
-        self.functions = loaded_functions()
+        self._weigh_interest()
         gc.collect()
         gc.freeze()
         for mutant in self.mutants:
-            if mutant.name not in self.verdicts and _cpu_s() < self.cpu_s:
-                self._record(mutant, self._verdict(mutant, session.config))
+            self.journal.record(mutant, self._verdict(mutant, session.config))
         return True
 
+    def _forget_cached_answers(self):
+        for cache in self.caches:
+            cache.cache_clear()
+
     def _survey(self, tests):
-        """Find which lines each test reaches, and how long it takes."""
-        reached = set()
+        """Find what each test does, and how long it takes."""
+        survey = Survey({str(mutant.path) for mutant in self.mutants})
+        with survey.watching(set(self.functions.values())):
+            for test, next_test in _with_next(tests):
+                self._forget_cached_answers()
+                survey.events.clear()
+                start = time.process_time()
+                outcomes = _outcomes(test, next_test)
+                self.cpu_s_by_test[test] = time.process_time() - start
+                if "failed" in outcomes:
+                    print(f"Left out, as it fails without a mutant: {test.nodeid}", flush=True)
+                for event in tuple(survey.events) if outcomes == {"passed"} else ():
+                    self.tests_by_event[event].add(test)
 
-        def trace(frame, *_):
-            if frame.f_code.co_filename not in self.files:
-                return None
-            reached.add((frame.f_code.co_filename, frame.f_lineno))
-            return trace
+    def _could_notice(self, mutant):
+        def reaching(lines):
+            return {test for n in lines for test in self.tests_by_event[str(mutant.path), n]}
 
-        threading.settrace(trace)
-        sys.settrace(trace)
-        for test, next_test in _with_next(tests):
-            reached.clear()
-            start = time.process_time()
-            outcomes = _outcomes(test, next_test)
-            self.cpu_s_by_test[test] = time.process_time() - start
-            if "failed" in outcomes:
-                print(f"Left out, as it fails without a mutant: {test.nodeid}")
-            for line in tuple(reached) if outcomes == {"passed"} else ():
-                self.tests_by_line[line].add(test)
-        sys.settrace(None)
-        threading.settrace(None)
+        if mutant.telling_event:
+            return self.tests_by_event[mutant.telling_event]
+        return reaching(mutant.lines) or reaching(mutant.statement_lines)
+
+    def _weigh_interest(self):
+        for mutant in self.mutants:
+            tests = self._could_notice(mutant)
+            for test in tests:
+                self.interest[mutant.function][test] += 1 / len(tests)
 
     def _tests_for(self, mutant):
-        """The likeliest killers first, and then the quickest."""
+        """Those with the best chance for their time come first."""
+        in_module, in_function = self.journal.kills_near(mutant)
 
-        def reaching(lines):
-            return {test for n in lines for test in self.tests_by_line[str(mutant.path), n]}
+        def cpu_s_per_chance(test):
+            kills = in_function[test.nodeid] + in_module[test.nodeid] / 10
+            return self.cpu_s_by_test[test] / (self.interest[mutant.function][test] + kills)
 
-        def is_own(test):
-            package = mutant.path.relative_to(test.config.rootpath / "src/fetometry").parts[0]
-            folder = test.path.relative_to(test.config.rootpath / "tests").parts[0]
-            return folder in (package, _ALSO_TESTED_IN.get(package))
+        def is_affordable(test):
+            return _is_own(test, mutant) or self.cpu_s_by_test[test] < _QUICK_CPU_S
 
-        tests = reaching(mutant.lines) or reaching(mutant.statement_lines)
-        quick = [test for test in tests if is_own(test) or self.cpu_s_by_test[test] < _QUICK_CPU_S]
-        kills = self.kills[_module_of(mutant.name)]
-        return sorted(
-            quick or tests, key=lambda test: self.cpu_s_by_test[test] / (1 + 9 * kills[test.nodeid])
-        )
+        tests = self._could_notice(mutant)
+        ranked = sorted(list(filter(is_affordable, tests)) or tests, key=cpu_s_per_chance)
+        starts_s = accumulate((self.cpu_s_by_test[test] for test in ranked), initial=0)
+        return [test for test, s in zip(ranked, starts_s, strict=False) if s < self.patience_s]
 
     def _verdict(self, mutant, config):
         tests = self._tests_for(mutant)
         if not tests:
             return SURVIVED
-        function = self.functions[str(mutant.path), mutant.qualified_name]
         code = mutant.replacement()
-        usual_cpu_s = sum(self.cpu_s_by_test[test] for test in tests)
         with tempfile.TemporaryDirectory() as folder:
             verdict = Path(folder, "verdict")
             verdict.write_text(ENDLESS)
             child = os.fork()
             if not child:
                 try:
-                    _limit_this_process(math.ceil(_MOST_TIMES_AS_LONG * usual_cpu_s) + 1)
+                    resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_LIMIT_BYTES,) * 2)
                     config._tmp_path_factory._basetemp = Path(folder)
-                    function.__code__ = code
-                    _forget_cached_answers(function)
-                    verdict.write_text(_first_failure(tests))
+                    self.functions[mutant.name].__code__ = code
+                    self._forget_cached_answers()
+                    verdict.write_text(self._first_failure(tests))
                 finally:
                     os._exit(0)
             os.waitpid(child, 0)
             return verdict.read_text()
 
-    def _record(self, mutant, verdict):
-        self.verdicts[mutant.name] = verdict
-        self.kills[_module_of(mutant.name)][verdict] += 1
-        with self.journal.open("a") as journal:
-            print(json.dumps([mutant.name, verdict]), file=journal)
-
-
-def _limit_this_process(cpu_s):
-    resource.setrlimit(resource.RLIMIT_CPU, (cpu_s, cpu_s))
-    resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_LIMIT_BYTES, _MEMORY_LIMIT_BYTES))
-    signal.alarm(_WALL_LIMIT_S)
-
-
-def _forget_cached_answers(function):
-    for value in function.__globals__.values():
-        if hasattr(type(value), "cache_clear"):
-            value.cache_clear()
-
-
-def _first_failure(tests):
-    for test, next_test in _with_next(tests):
-        if "failed" in _outcomes(test, next_test):
-            return test.nodeid
-    return SURVIVED
+    def _first_failure(self, tests):
+        for test, next_test in _with_next(tests):
+            # Either signal ends the process, and so leaves the verdict as it was.
+            cpu_limit_s = _MOST_TIMES_AS_LONG * self.cpu_s_by_test[test] + _SPARE_CPU_S
+            signal.setitimer(signal.ITIMER_PROF, cpu_limit_s)
+            signal.setitimer(signal.ITIMER_REAL, cpu_limit_s + _SPARE_WALL_S)
+            if "failed" in _outcomes(test, next_test):
+                return test.nodeid
+        return SURVIVED
