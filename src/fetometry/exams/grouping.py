@@ -174,7 +174,8 @@ class Grouper:
         patients = {(self._files[other].id_key, self._files[other].name_key) for other in images}
         if len(patients) != 1:
             return self._exam_of_images(key)
-        nearest = min(images, key=lambda other: (_days_apart(key, other), _earliest(other)))
+        dated = [other for other in images if other.scan_date] or images
+        nearest = min(dated, key=lambda other: (_days_apart(key, other), _earliest(other)))
         return self._exam_of_images(nearest)
 
     def keys(self) -> list[ExamKey]:
