@@ -31,7 +31,7 @@ soak: .venv/installed-dev
 	$(BIN)/python -m benchmarks.soak --seed $(SEED) --seconds $(SOAK_SECONDS)
 
 mutate: .venv/installed-dev .venv/installed-mutate
-	$(BIN)/python -m tests.mutation --again $(FILES)
+	$(BIN)/python -m tests.mutation $(FILES)
 
 wheel-check: .venv/installed-dev
 	$(BIN)/python .ci/check_install.py

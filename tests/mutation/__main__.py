@@ -1,21 +1,20 @@
-"""Try the mutants that are not yet killed or explained, and fail if any survives."""
+"""Try the mutants that are new or unexplained, and fail if any survives without a reason."""
 
 import argparse
 import math
 import os
 import sys
-import tomllib
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from tests.mutation.explanations import kinds_of_explained
 from tests.mutation.journal import Journal
 from tests.mutation.mutants import SOURCE, mutants_of
 from tests.mutation.plugin import MutationRun
 
 ROOT = Path(__file__).parents[2]
-EXPLAINED = Path(__file__).with_name("explained.toml")
 MUTATED = [
     "cohorts/contradictions.py",
     "cohorts/dating.py",
@@ -58,13 +57,10 @@ def _matching(folder, patterns):
 
 
 def _explanations(files):
-    """The kind of each explained mutant of these files, by its file and its label."""
-    kinds = tomllib.loads(EXPLAINED.read_text("utf-8"))
+    """Those of these files, and of any file that is gone."""
     return {
         (file, label): kind
-        for kind, by_file in kinds.items()
-        for file, reasons in by_file.items()
-        for label in reasons
+        for (file, label), kind in kinds_of_explained().items()
         if SOURCE / file in files or not (SOURCE / file).exists()
     }
 
@@ -93,6 +89,8 @@ def main():
     options = _options()
     files = _matching(SOURCE, options.files)
     mutants = {(each.file, each.label): each for path in files for each in mutants_of(path)}
+    if not mutants:
+        sys.exit(f"There is nothing to change in {' '.join(options.files)}, under {SOURCE}.")
     explained = _explanations(files)
     journal = Journal(options.journal.resolve())
 
@@ -100,8 +98,11 @@ def main():
         alive = {key: mutant for key, mutant in mutants.items() if not journal.is_killed(mutant)}
         return [mutant for key, mutant in alive.items() if key not in explained]
 
-    if untried := unexplained():
-        _try(untried, journal, options)
+    explained_but_new = [
+        mutant for key, mutant in mutants.items() if key in explained and mutant not in journal
+    ]
+    if to_try := unexplained() + explained_but_new:
+        _try(to_try, journal, options)
 
     survivors = unexplained()
     for mutant in survivors:

@@ -32,6 +32,9 @@ class Journal:
         with self._path.open("a") as file:
             print(json.dumps([mutant.name, verdict]), file=file)
 
+    def __contains__(self, mutant):
+        return mutant.name in self._verdicts
+
     def is_killed(self, mutant):
         return self._verdicts.get(mutant.name, SURVIVED) != SURVIVED
 

@@ -39,6 +39,7 @@ def _skip(*_, **__):
 
 
 def _outcomes(test, next_test):
+    test.repr_failure = repr  # pytest's own account of a failure takes longer than most tests.
     return {report.outcome for report in runtestprotocol(test, log=False, nextitem=next_test)}
 
 
@@ -46,9 +47,9 @@ def _with_next(tests):
     return zip(tests, [*tests[1:], None], strict=True)
 
 
-def _caches_in(module):
+def _caches_in(module, defined_under):
     cached = (value for value in vars(module).values() if hasattr(type(value), "cache_clear"))
-    return [function for function in cached if function.__module__ == module.__name__]
+    return [function for function in cached if function.__module__.startswith(defined_under)]
 
 
 def _is_own(test, mutant):
@@ -76,7 +77,9 @@ class MutationRun:
         if session.testsfailed:
             pytest.exit("The tests could not be collected.", 1)
         modules = [import_module(name) for name in {m.module_name for m in self.mutants}]
-        self.caches = [cache for module in modules for cache in _caches_in(module)]
+        self.caches = [cache for each in modules for cache in _caches_in(each, each.__name__)]
+        for module in {test.module for test in session.items}:
+            self.caches += _caches_in(module, "tests.")
         loaded = loaded_functions()
         self.functions = {m.name: loaded[str(m.path), m.qualified_name] for m in self.mutants}
         self._survey([test for test in session.items if not is_hypothesis_test(test.obj)])
