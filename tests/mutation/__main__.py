@@ -16,10 +16,18 @@ from tests.mutation.plugin import MutationRun
 
 ROOT = Path(__file__).parents[2]
 MUTATED = [
+    "cohorts/absent_visits.py",
+    "cohorts/calendars.py",
     "cohorts/contradictions.py",
     "cohorts/dating.py",
+    "cohorts/doubts.py",
     "cohorts/identities.py",
     "cohorts/linking.py",
+    "cohorts/lone_dates.py",
+    "cohorts/scan_facts.py",
+    "cohorts/settling.py",
+    "cohorts/timings.py",
+    "cohorts/visit_pairs.py",
     "exams/*.py",
     "obstetrics/restriction.py",
     "pacs/documents.py",
