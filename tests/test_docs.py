@@ -17,7 +17,8 @@ from fetometry.cli import app
 from fetometry.cohorts.exclusions import Excluded
 from fetometry.demo.simulated_cohort import write_simulated_cohort
 from fetometry.demo.simulated_exam import write_simulated_exam
-from fetometry.exams.exam import ConflictCode, FlagCode
+from fetometry.exams.exam import ConflictCode
+from fetometry.model.flags import FlagCode
 from fetometry.model.vocabulary import VERSION, Reason
 from tests.pacs.support import archived, free_port, is_listening, wait_until_sent
 from tests.support import COMMAND, ROOT, needs_program, run, running, wait_until

@@ -105,3 +105,12 @@ def test_an_exams_table_can_be_a_workbook_in_which_text_stays_text():
 def test_a_dash_is_standard_output():
     assert json.loads(run(*TYPED, "--json", "-").stdout)["exams"][0]["weight"]["grams"] > 300
     assert list(Path().iterdir()) == []
+
+
+def test_a_colleague_with_another_key_may_replace_the_report_of_the_same_scans(monkeypatch):
+    study("m", "1.2")
+    study("n", "1.3")
+    run("exam", "export/m", "--csv", "out.csv")
+    monkeypatch.setenv("FETOMETRY_PSEUDONYM_KEY", "the key of a colleague")
+    run("exam", "export/m", "--csv", "out.csv")
+    assert "other scans" in run("exam", "export/n", "--csv", "out.csv", status=2).stderr

@@ -1,8 +1,13 @@
 """Short cuts that people take in a sheet. None may date a small fetus by its own size."""
 
+import re
+from pathlib import Path
+
 import pytest
 
-from tests.cohorts.support import AT_20, AT_30, LENGTHS, column, of_sheet
+from fetometry.cohorts.audit import Audit
+from tests.cohorts.support import AT_20, AT_30, LENGTHS, cohort_of, column, of_sheet
+from tests.exams.made_up import study
 
 LMP = "2025-09-22"
 """By it the fetus is 23 and 33 weeks old at its two scans, and far under the 3rd centile."""
@@ -85,3 +90,39 @@ def test_an_age_in_whole_weeks_is_tried_at_the_end_of_its_week(day, age, is_whol
     assert (row["dated_age_days"], row["flags"]) == (210, "")
     assert ("EFW:below-" in row["possible_flags"]) == is_whole
     assert ("whole-weeks" in row["notices"]) == is_whole
+
+
+@pytest.mark.parametrize(
+    ("cell", "flags", "possible", "notices"),
+    [
+        ("anhydramnios", "AFI:oligohydramnios", "", ""),
+        ("reduced", "", "AFI:oligohydramnios", "bad-cell"),
+        ("none", "", "AFI:oligohydramnios", "bad-cell"),
+        ("increased", "", "AFI:polyhydramnios", "bad-cell"),
+        ("Normal", "", "", ""),
+        ("4 cm", "", "", "bad-cell"),
+    ],
+)
+def test_a_heading_that_only_says_fluid_takes_words_and_no_number(cell, flags, possible, notices):
+    (row,) = of_sheet(f"MRN,GA,{LENGTHS},Liquor volume,AFI (cm)", f"h7,30+0,{AT_30},{cell},")
+    assert (row["flags"], row["possible_flags"], row["notices"]) == (flags, possible, notices)
+
+
+def test_the_flow_counts_as_excluded_each_row_that_the_table_does():
+    rows = two_visits("Notes", "", "")
+    assert column(rows, "excluded") == ["dated-by-this-scan", None]
+    assert re.search(r"Excluded +\| 1 ", rows.flow)
+
+
+def test_an_operator_is_one_with_or_without_a_middle_initial_and_a_likeness_is_said():
+    names = "Lee^Ann", "LEE, Ann M.", "Cleo", "Cleo M", "Tech 1", "Tech 2"
+    results = [
+        each
+        for n in range(6)
+        for each in study(folder=str(Path("export", str(n)).absolute()), StudyInstanceUID=f"1.{n}")
+    ]
+    rows = (f'{number},"{name}",182' for number, name in enumerate(names))
+    audit = Audit.of(cohort_of(results, "Folder,Operator,HC", *rows))
+    assert [pair.operator for pair in audit.pairs] == ["Lee^Ann", "Lee^Ann", *names[2:]]
+    alike = [each.facts for each in audit.notices if each.code == "alike-operators"]
+    assert alike == [{"first": "Cleo", "second": "Cleo M"}]

@@ -70,13 +70,50 @@ def test_an_early_scan_that_is_weeks_ahead_of_its_date_may_have_it_swapped(other
     assert row["excluded"] == "bad-cell" and "swapped" in row["excluded_detail"]
 
 
-@pytest.mark.parametrize(("day", "may_be_swapped"), [("05/06/2026", True), ("03/06/2026", False)])
-def test_a_last_scan_whose_swapped_date_would_undo_a_stall_is_flagged_and_says_so(
-    day, may_be_swapped
-):
-    _, row = among_day_first(f"a,02/03/2026,13/10/2025,{AT_20}", f"a,{day},13/10/2025,270,246,54")
+@pytest.mark.parametrize("lengths", ["270,246,54", "258,232,51"])
+def test_a_last_scan_whose_swapped_date_would_undo_a_stall_is_left_open(lengths):
+    earlier = f"a,02/03/2026,13/10/2025,{AT_20}"
+    _, row = among_day_first(earlier, f"a,05/06/2026,13/10/2025,{lengths}")
+    assert row["excluded"] == "bad-cell" and "EFW:below-3rd" in row["possible_flags"]
+    _, row = among_day_first(earlier, f"a,03/06/2026,13/10/2025,{lengths}")
     assert "EFW:below-3rd" in row["flags"]
-    assert ("date-may-be-swapped" in row["notices"]) == may_be_swapped
+
+
+@pytest.mark.parametrize("day", ["2026-06-05", "5 June 2026"])
+def test_a_date_in_doubt_is_settled_by_spelling_it_out(day):
+    _, row = among_day_first(f"a,02/03/2026,13/10/2025,{AT_20}", f"a,{day},13/10/2025,270,246,54")
+    assert row["dated_age_days"] == 235 and "EFW:below-3rd" in row["flags"]
+
+
+def test_many_dates_that_are_spelled_out_are_not_swapped_back():
+    spelled = [f"a{day},2026-06-0{day},20+0,{AT_20}" for day in range(1, 10)]
+    rows = of_sheet(f"MRN,Date,GA,{LENGTHS}", *spelled, f"b,15/06/2026,20+0,{AT_20}")
+    assert column(rows, "notices") == [""] * 10
+
+
+def test_a_half_converted_column_is_noticed_in_a_text_file_too():
+    converted = [f"a{day},2026-06-{20 + day},2026-0{day}-02,{AT_20}" for day in (1, 3, 4, 5)]
+    rows = of_sheet(f"MRN,Date,LMP,{LENGTHS}", *converted, f"b,2026-06-15,26/01/2026,{AT_20}")
+    assert column(rows, "dated_age_days") == [140] * 5
+
+
+@pytest.mark.parametrize(("day", "age_days"), [("04/07/2024", 133), ("2024-07-04", 159)])
+def test_a_lost_pregnancys_scan_with_a_swapped_date_does_not_date_the_next(day, age_days):
+    visits = f"{day},8+5,,,,20.7", "10/10/2024,19+0,166,143,30", "16/12/2024,28+4,274,256,55"
+    others = (f"b{number},{number}/06/2024,20+0,{AT_20}" for number in range(13, 19))
+    rows = of_sheet(f"MRN,Date,GA,{LENGTHS},CRL", *(f"h7,{each}" for each in visits), *others)
+    assert rows[1]["dated_age_days"] == age_days
+
+
+def test_under_one_id_a_twins_moved_due_date_is_tried_against_that_twin():
+    twins = (
+        *("2023-09-11,2023-11-02,269,236,52.5,A", "2023-09-11,2023-11-02,307,285,62,B"),
+        *("2023-10-21,2023-11-20,287,246,60,A", "2023-10-21,2023-11-20,334,347,71,B"),
+    )
+    rows = of_sheet(
+        f"MRN,Date,EDD,{LENGTHS},Twin", *(f"99999,{each}" for each in twins), *followed(20)
+    )
+    assert column(rows[2:4], "excluded") == ["conflicting-dates"] * 2
 
 
 def test_under_one_id_a_scan_date_is_tried_against_the_rows_with_its_due_date():

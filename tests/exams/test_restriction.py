@@ -8,6 +8,7 @@ import fetometry
 from fetometry.obstetrics import size_at_centile
 from fetometry.reports.exam_terminal import terminal_report
 from tests.cohorts.support import column, of_sheet
+from tests.exams import made_up
 
 TINY, SMALL, LOWISH, USUAL, BIG = (5, 1, 5), (50, 7, 50), (40, 25, 40), (60, 60, 60), (90, 88, 90)
 """The centiles of HC, AC and FL. A small fetus here is so by its AC alone."""
@@ -79,7 +80,9 @@ def test_the_criteria_are_named():
         "met": ["size-below-10th", "ua-pi-above-95th"],
         "not_judged": ["absent-flow", "uta-pi-above-95th"],
     }
-    assert "Not judged: absent or reversed umbilical flow; uterine PI" in terminal_report(exam)
+    assert "whether these hold: absent or reversed umbilical flow; uterine PI" in terminal_report(
+        exam
+    )
     assert fetometry.assess(values=lengths(TINY, 28)).restriction.not_judged == ("age",)
 
 
@@ -144,3 +147,14 @@ def test_a_usual_pi_never_stands_in_for_a_flow_that_was_written(heading, cell, v
 
 def test_a_flow_that_the_ri_contradicts_denies_nothing():
     assert assessed(USUAL, 28, {"UA_EDF": "present", "UA_RI": 1}).restriction.verdict == "unknown"
+
+
+def test_an_exam_is_compared_with_the_earlier_visit_that_it_is_given_with():
+    dated = {"LastMenstrualDate": "20251013"}
+    earlier = made_up.study(
+        285, 268, 57, "a", StudyInstanceUID="1.1", StudyDate="20260511", **dated
+    )
+    later = made_up.study(308, 283, 63, "b", StudyInstanceUID="1.2", StudyDate="20260608", **dated)
+    exam, _ = fetometry.assess_all([*later, *earlier])
+    assert "falling" in {flag.code for flag in exam.flags}
+    assert "falling" not in exam.restriction.not_judged

@@ -29,6 +29,9 @@ Path("visits.csv").write_text(
 (row,) = cohort("visits.csv")
 assert (row["DV_PI"], row["DV_PI_source"], row["dated_age_days"]) == (1.25, "sheet", 144)
 
+Path("words.csv").write_text("MRN,GA,DV PI\n1,30+0,raised\n")
+assert cohort("words.csv")[0]["possible_flags"] == "DV_PI:above-95th"
+
 outputs = ["--csv", "e.csv", "--html", "e.html", "--json", "e.json"]
 typed = CliRunner().invoke(app, ["exam", "--dv-pi", "1,25", *outputs], catch_exceptions=False)
 assert "1.25" in typed.stdout, typed.output
@@ -43,7 +46,7 @@ ductus = item("CONTAINER", "367624001", number("12008-9", 1.25, "{ratio}"))
 cerebral = item("CONTAINER", "17232002", number("12008-9", 1.5, "{ratio}"))
 (exam,) = assess_all([*study(LastMenstrualDate=FITS), report(cerebral, ductus)])
 assert first_row(csv_text([exam]))["DV_PI"] == "1.25"
-assert [(flag.measure, flag.code) for flag in exam.flags] == [("DV_PI", "above-97th")]
+assert [(flag.measure, flag.code) for flag in exam.flags] == [("DV_PI", "above-95th")]
 assert 'aria-label="Ductus venosus PI"' in html_report(exam)
 ours = header_of(pydicom.dcmread(io.BytesIO(structured_report(exam)))).report
 assert ("DV_PI", 1.25) in [(each.quantity, each.value) for each in ours.observations]

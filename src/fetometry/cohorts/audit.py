@@ -1,11 +1,13 @@
 """Reported lengths against automatic ones, by operator."""
 
 import math
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import combinations
 from statistics import fmean, median, stdev
 
 from msgspec.structs import replace as replace_fields
@@ -68,6 +70,11 @@ NOBODY_NAMED = NoticeKind(
     "no-operators",
     "No operator is named, so all the exams are taken together. Names come from DICOM headers or "
     "a sheet of visits, and never from the screen.",
+)
+ALIKE_NAMES = NoticeKind(
+    "alike-operators",
+    "{first} and {second} are counted as two operators. If they are one, give them one name in "
+    "the column operator of a sheet of visits.",
 )
 ADAPTED_MODEL = NoticeKind(
     "adapted-model",
@@ -148,7 +155,7 @@ class Audit:
     def of(cls, cohort: Cohort) -> "Audit":
         cohort = replace(cohort, entries=_by_scans_alone(cohort))
         pairs = list(pairs_of(cohort.entries))
-        notices = [*_on_sources(pairs), *_left_out(cohort)]
+        notices = [*_on_sources(pairs), *_alike_names(pairs), *_left_out(cohort)]
         paired = {pair.entry.match.number for pair in pairs if pair.entry}
         usable = [entry for entry in cohort.entries if not entry.match.fault]
         reported = {entry.match.number for entry in usable if entry.reported}
@@ -202,15 +209,27 @@ def _left_out(cohort: Cohort) -> Iterator[Notice]:
 
 
 def operator_naming(entries: Sequence[Entry]) -> Callable[[Entry], str]:
-    """Spellings that differ in case or spacing are one person, named by the commonest."""
-
-    def plain(name: str) -> str:
-        return " ".join(unicodedata.normalize("NFKC", name).replace("^", " ").casefold().split())
-
-    names: dict[str, str] = {}
+    """Spellings of one name are one person, who is named by the commonest."""
+    names: dict[tuple[str, ...], str] = {}
     for name, _ in Counter(entry.operator for entry in entries).most_common():
-        names.setdefault(plain(name), name)
-    return lambda entry: names[plain(entry.operator)] or UNKNOWN
+        names.setdefault(_words_of(name), name)
+    return lambda entry: names[_words_of(entry.operator)] or UNKNOWN
+
+
+def _words_of(name: str) -> tuple[str, ...]:
+    """Whatever its capitals and punctuation. A full name may come with a middle initial or not."""
+    words = re.findall(r"[^\s^,.]+", unicodedata.normalize("NFKC", name).casefold())
+    without_initials = [word for word in words if len(word) > 1 or word.isdigit()]
+    is_full_name = sum(map(str.isalpha, without_initials)) > 1
+    return tuple(without_initials if is_full_name else words)
+
+
+def _alike_names(pairs: Sequence[Pair]) -> Iterator[Notice]:
+    """Ann and Ann B are as often two people as one, so they are left apart."""
+    words = {name: set(_words_of(name)) for name in {pair.operator for pair in pairs}}
+    for first, second in combinations(sorted(words), 2):
+        if words[first] <= words[second] or words[second] <= words[first]:
+            yield ALIKE_NAMES(first=first, second=second)
 
 
 def _on_screens(name: str, entry: Entry, measured: Sequence[Result]) -> Observation | None:

@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.cohorts.same_day import JOINED_TO_OTHER
-from fetometry.exams.exam import Exam, Flag, FlagCode, Growth
+from fetometry.exams.exam import Exam, Flag, Growth
 from fetometry.exams.fetuses import with_discordance
+from fetometry.model.flags import FlagCode
 from fetometry.model.notices import NoticeKind
 from fetometry.obstetrics.proportions import CHARTED
 
@@ -68,22 +69,31 @@ def _compare_with_earlier(entries: Sequence[Entry]) -> None:
     is_multiple = entries[0].pregnancy.is_multiple or any(
         entry.evidence.fetus not in (None, "A") for entry in entries
     )
+    compared = with_earlier([entry.exam for entry in entries], is_multiple)
+    for entry, (exam, previous) in zip(entries, compared, strict=True):
+        entry.exam, entry.previous = exam, previous
+
+
+def with_earlier(exams: Sequence[Exam], is_multiple: bool) -> Iterator[tuple[Exam, Exam | None]]:
+    """One pregnancy's exams in order of date, each compared, and with its fetus's previous one."""
     histories: dict[str | None, list[Exam]] = defaultdict(list)
-    for entry in entries:
-        exam = entry.exam
+    for exam in exams:
         has_size_centile = not exam.growth.keys().isdisjoint(_SIZES)
         if not (has_size_centile and exam.scan_date) or (is_multiple and not exam.fetus):
+            yield exam, None
             continue
         history = histories[exam.fetus if is_multiple else None]
         earlier = [each for each in history if each.scan_date != exam.scan_date]
         history.append(exam)
-        if earlier:
-            entry.previous = earlier[-1]
-            compared = tuple(n for n in _JUDGED if any(n in each.growth for each in earlier))
-            flags = (*exam.flags, *_falls(exam, earlier))
-            entry.exam = replace(exam, flags=flags, compared_with_earlier=compared)
-            if _days_gained(exam, entry.previous) > _MAX_GAINED_DAYS:
-                entry.exam = _with_doubt_of_its_day(entry.exam, entry.previous)
+        yield (_compared(exam, earlier), earlier[-1]) if earlier else (exam, None)
+
+
+def _compared(exam: Exam, earlier: Sequence[Exam]) -> Exam:
+    names = tuple(name for name in _JUDGED if any(name in each.growth for each in earlier))
+    exam = replace(exam, flags=(*exam.flags, *_falls(exam, earlier)), compared_with_earlier=names)
+    if _days_gained(exam, earlier[-1]) > _MAX_GAINED_DAYS:
+        return _with_doubt_of_its_day(exam, earlier[-1])
+    return exam
 
 
 def _days_gained(exam: Exam, previous: Exam) -> float:

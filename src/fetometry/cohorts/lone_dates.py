@@ -16,14 +16,16 @@ _LEAST_VISITS, _LEAST_SHARE_REPEATED = 10, 0.8
 _LARGEST_SPURT_DAYS = 14
 _MOST_RELATIVES = 3
 
+RowsByDay = dict[int | None, list[VisitTiming]]
+
 
 def relatives_of_lone_dates(timings: Sequence[VisitTiming]) -> dict[int, list[Match]]:
     """By the number of each visit whose date is lone: those of other dates that it may go with."""
     dated = [timing for timing in timings if timing.day and timing.starts]
-    by_start: dict[int, dict[int | None, VisitTiming]] = defaultdict(dict)
+    by_start: dict[int, RowsByDay] = defaultdict(lambda: defaultdict(list))
     for timing in timings:
         for start in timing.starts:
-            by_start[start].setdefault(timing.day, timing)
+            by_start[start][timing.day].append(timing)
     lone = [timing for timing in dated if len(by_start[timing.starts[0]]) == 1]
     repeated_count = len(dated) - len(lone)
     if len(dated) < _LEAST_VISITS or repeated_count < _LEAST_SHARE_REPEATED * len(dated):
@@ -40,9 +42,7 @@ def _is_borne_out_early(timing: VisitTiming) -> bool:
     return is_early and abs(timing.size_days - age_days) <= allowed_gap_days(age_days)
 
 
-def _relatives(
-    lone: VisitTiming, by_start: Mapping[int, Mapping[int | None, VisitTiming]]
-) -> list[Match]:
+def _relatives(lone: VisitTiming, by_start: Mapping[int, RowsByDay]) -> list[Match]:
     """The nearest visit of each date that its size could have, the best fitting first."""
     by_size, day = lone.start_by_size, lone.day
     if by_size is None or day is None:
@@ -52,7 +52,8 @@ def _relatives(
         visits = by_start.get(start, {})
         if not visits or day in visits:
             continue
-        nearest = min(visits.values(), key=lambda other: abs((other.day or 0) - day))
+        rows = visits[min(visits, key=lambda other_day: abs((other_day or 0) - day))]
+        nearest = next((row for row in rows if row.fetus == lone.fetus), rows[0])
         lag_days = by_size - (nearest.start or start)
         if (nearest.day or 0) > day:
             lag_days = -lag_days

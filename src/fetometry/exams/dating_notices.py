@@ -25,8 +25,8 @@ _WHY_LOST = {
     "something else.",
     Objection.SUPERSEDED: f"{_NOT_USED}: an amended report replaces it.",
     Objection.FROM_SIZE: f"{_NOT_USED}: it comes from size, and would hide growth.",
-    Objection.OTHER_CALENDAR: f"{_NOT_USED}: {{origin}} and the scan date are not of one "
-    "calendar, as when an anonymiser has shifted dates.",
+    Objection.OTHER_CALENDAR: f"{_NOT_USED}: it is from {{origin}} and the scan date is not, "
+    "and an anonymiser may have shifted one of the two.",
     Objection.NOT_OF_VISIT: "The {loser} is not used: it cannot be of its visit, whose other "
     "lengths are of a much older fetus.",
     Objection.NO_SCAN_DATE: f"{_NOT_USED} yet, as the day of the scan is not known.",
@@ -66,6 +66,13 @@ _TO_A_WINNER = (Objection.REPLACED, Objection.OUTRANKED, Objection.LMP_FITS, Obj
 LOST_TO_NONE = NoticeKind(
     "date-replaced", f"{_NOT_USED}: other dates come before it, though none of those stands."
 )
+TYPED_BESIDE_HEADERS_DAY = NoticeKind(
+    "date-other-calendar",
+    f"{_NOT_USED} yet: it is counted to the scan date in the headers, which an anonymiser may "
+    "have shifted.",
+    command="Add --scan-date {scan_date} if that day is right, or else give the true day.",
+)
+LOST_WITH_ITS_DAY = NoticeKind("date-contradicted", f"{_NOT_USED}, as another date was typed.")
 TYPED_AT_OTHER_VISIT = NoticeKind(
     "dated-at-other-visit", "The {method}{stated} was typed in review, at the visit of {day}."
 )
@@ -82,6 +89,7 @@ UNDATED = NoticeKind(
     "Centiles need an LMP, a due date or a known age{remedy}.",
     command=" (--lmp, --edd or --age)",
 )
+UNSETTLED = NoticeKind("undated", "There are no centiles until a date stands.")
 DATED_BY_THIS_SCAN = NoticeKind(
     "dated-by-this-scan",
     "The age comes from this scan, so it gives no centiles. Later scans can have them.",
@@ -93,7 +101,7 @@ REDATING_ADVISED = NoticeKind(
 )
 READ_AS_GROWTH = NoticeKind(
     "size-differs-from-dates",
-    _GAP + "Read that as growth: re-dating would hide it. It is only for a first scan.",
+    _GAP + "Read that as growth. The due date stays because moving it could hide a problem.",
 )
 FAR_AHEAD = NoticeKind("size-differs-from-dates", _GAP.rstrip())
 ALL_FAR_OUT = NoticeKind(
@@ -114,6 +122,10 @@ def _name_of(claim: DatingClaim) -> str:
     if claim.source in (Source.SR, Source.HEADER):
         return f"{_WHOSE[claim.source]} {claim.method_label}"
     return claim.label
+
+
+def _awaits_scan_date(lost: LostClaim) -> bool:
+    return lost.objection == Objection.OTHER_CALENDAR and lost.claim.source == Source.TYPED
 
 
 def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) -> Notice:
@@ -142,6 +154,10 @@ def lost_notice(lost: LostClaim, dates: SettledDates, scan_date: date | None) ->
         facts["gap"] = "1 day" if gap_days == 1 else f"{gap_days} days"
     elif lost.objection in _TO_A_WINNER:
         return LOST_TO_NONE(**facts)
+    if _awaits_scan_date(lost) and scan_date:
+        return TYPED_BESIDE_HEADERS_DAY(**facts, scan_date=scan_date)
+    if lost.objection == Objection.CONTRADICTED and any(map(_awaits_scan_date, dates.losers)):
+        return LOST_WITH_ITS_DAY(**facts)
     return _LOST[lost.objection](**facts)
 
 
@@ -153,7 +169,7 @@ def _why_undated(exam: Exam) -> Iterator[Notice]:
         return
     if exam.age and exam.scan_date is None:
         yield NEEDS_SCAN_DATE()
-    yield UNDATED()
+    yield UNSETTLED() if any(map(_awaits_scan_date, exam.dates.losers)) else UNDATED()
 
 
 def claim_notices(exam: Exam) -> Iterator[Notice]:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from fetometry.exams.dates import Dating, SettledDates
 from fetometry.model.anatomy import Plane
+from fetometry.model.flags import FlagCode
 from fetometry.model.notices import Notice, Reader
 from fetometry.model.observations import REPORTED, Observation, Source, ViewRank
 from fetometry.model.vocabulary import Chorionicity, Sex, Verdict
@@ -77,28 +78,6 @@ class Conflict(Struct, frozen=True, gc=False):
     @property
     def message(self) -> str:
         return self.notice.text()
-
-
-class FlagCode(StrEnum):
-    BELOW_3RD = "below-3rd"
-    BELOW_10TH = "below-10th"
-    ABOVE_90TH = "above-90th"
-    ABOVE_97TH = "above-97th"
-    OUT_OF_PROPORTION = "out-of-proportion"
-    FALLING = "falling"
-    DISCORDANT = "discordant"
-    BELOW_5TH = "below-5th"
-    ABOVE_95TH = "above-95th"
-    ABSENT_FLOW = "absent-flow"
-    REVERSED_FLOW = "reversed-flow"
-    HIGH_VELOCITY = "high-velocity"
-    OLIGOHYDRAMNIOS = "oligohydramnios"
-    POLYHYDRAMNIOS = "polyhydramnios"
-    BRADYCARDIA = "bradycardia"
-    TACHYCARDIA = "tachycardia"
-    INCREASED_NT = "increased-nt"
-    VENTRICULOMEGALY = "ventriculomegaly"
-    SHORT_CERVIX = "short-cervix"
 
 
 class Flag(Struct, frozen=True, gc=False):

@@ -11,7 +11,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from fetometry.exams import estimates
-from fetometry.exams.exam import Exam, Flag, FlagCode
+from fetometry.exams.exam import Exam, Flag
+from fetometry.model.flags import FlagCode
 from fetometry.model.notices import NoticeKind
 from fetometry.obstetrics.chart_file import HADLOCK_WEIGHT
 from fetometry.results import Result

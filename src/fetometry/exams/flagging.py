@@ -6,10 +6,12 @@ import numpy as np
 
 from fetometry.exams import estimates
 from fetometry.exams.estimates import Columns
-from fetometry.exams.exam import Flag, FlagCode, Growth
+from fetometry.exams.exam import Flag, Growth
+from fetometry.model.flags import FlagCode, Tail
 from fetometry.model.geometry import Floats
 from fetometry.model.notices import NoticeKind
 from fetometry.model.quantities import QUANTITIES
+from fetometry.model.units import INDEX
 from fetometry.model.vocabulary import Sex
 from fetometry.obstetrics.chart_file import Chart
 
@@ -24,8 +26,9 @@ BANDS = {
     FlagCode.ABOVE_95TH: "above the 95th",
 }
 DOPPLER_TAILS = {
-    **dict.fromkeys(("UA_PI", "UA_RI", "UA_SD", "UtA_PI"), FlagCode.ABOVE_95TH),
-    **dict.fromkeys(("MCA_PI", "CPR"), FlagCode.BELOW_5TH),
+    name: FlagCode.ABOVE_95TH if quantity.abnormal == Tail.HIGH else FlagCode.BELOW_5TH
+    for name, quantity in QUANTITIES.items()
+    if quantity.abnormal and quantity.unit == INDEX
 }
 """An index is abnormal on one side only."""
 _USUAL_DOPPLER_CENTILES = (5, 95)

@@ -1,84 +1,27 @@
 """Flags for the quantities that have a fixed limit in place of a chart."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from operator import eq, ge, gt, le, lt
+from collections.abc import Iterable, Iterator
 
 from fetometry.exams.choice import Choice
-from fetometry.exams.exam import Flag, FlagCode
+from fetometry.exams.exam import Flag
 from fetometry.exams.flagging import BANDS, DOPPLER_TAILS
+from fetometry.model.flags import FlagCode
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import SOURCE_NAMES, StatedRange
 from fetometry.model.quantities import QUANTITIES
-from fetometry.model.units import Flow
 from fetometry.obstetrics.doppler import PEAK_VELOCITY_WEEKS, peak_velocity_mom
 
 PEAK_VELOCITY, PEAK_VELOCITY_MOM = "MCA_PS", "MCA_PS_MoM"
 ANAEMIC_MOM = 1.5
-_AFTER_THE_FIRST_TRIMESTER = (14, math.inf)
-
-
-@dataclass(frozen=True, slots=True)
-class Bound:
-    code: FlagCode
-    compare: Callable[[float, float], bool]
-    limit: float
-
-
-@dataclass(frozen=True, slots=True)
-class QuantityLimits:
-    usual: str
-    """The values that raise no flag, in words."""
-    bounds: tuple[Bound, ...]
-    weeks: tuple[float, float] = (0, math.inf)
-    """From the first, and before the last. They also hold where the age is not known."""
-
-
-LIMITS = {
-    "UA_EDF": QuantityLimits(
-        "present",
-        (
-            Bound(FlagCode.ABSENT_FLOW, eq, Flow.ABSENT),
-            Bound(FlagCode.REVERSED_FLOW, eq, Flow.REVERSED),
-        ),
-    ),
-    "DVP": QuantityLimits(
-        "20 to under 80 mm",
-        (Bound(FlagCode.OLIGOHYDRAMNIOS, lt, 20), Bound(FlagCode.POLYHYDRAMNIOS, ge, 80)),
-        _AFTER_THE_FIRST_TRIMESTER,
-    ),
-    "AFI": QuantityLimits(
-        "over 50 to under 240 mm",
-        (Bound(FlagCode.OLIGOHYDRAMNIOS, le, 50), Bound(FlagCode.POLYHYDRAMNIOS, ge, 240)),
-        _AFTER_THE_FIRST_TRIMESTER,
-    ),
-    "FHR": QuantityLimits(
-        "110 to 160 bpm",
-        (Bound(FlagCode.BRADYCARDIA, lt, 110), Bound(FlagCode.TACHYCARDIA, gt, 160)),
-        _AFTER_THE_FIRST_TRIMESTER,
-    ),
-    "NT": QuantityLimits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5),)),
-    "ventricle": QuantityLimits("under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10),)),
-    "cervix": QuantityLimits("over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25),), weeks=(0, 24)),
-}
+LIMITS = {name: each.limits for name, each in QUANTITIES.items() if each.limits}
 _JUDGED = (*LIMITS, PEAK_VELOCITY)
-_WHOLE_OF = {"UtA_left_PI": "UtA_PI", "UtA_right_PI": "UtA_PI"}
 _FLOW_FINDINGS = {
     FlagCode.ABSENT_FLOW: "End-diastolic flow in the umbilical artery is absent.",
     FlagCode.REVERSED_FLOW: "End-diastolic flow in the umbilical artery is reversed.",
 }
-_FINDINGS = {
-    FlagCode.ABSENT_FLOW: "absent flow",
-    FlagCode.HIGH_VELOCITY: "a high velocity",
-    FlagCode.OLIGOHYDRAMNIOS: "oligohydramnios",
-    FlagCode.POLYHYDRAMNIOS: "polyhydramnios",
-    FlagCode.BRADYCARDIA: "bradycardia",
-    FlagCode.TACHYCARDIA: "tachycardia",
-    FlagCode.INCREASED_NT: "increased",
-    FlagCode.VENTRICULOMEGALY: "ventriculomegaly",
-    FlagCode.SHORT_CERVIX: "short",
-}
+_FINDINGS = {bound.code: bound.finding for each in LIMITS.values() for bound in each.bounds}
+_FINDINGS[FlagCode.HIGH_VELOCITY] = "a high velocity"
 _BEYOND = {
     code: NoticeKind(code, f"{{title}} is {{value}}: {finding} (usually {{usual}}).")
     for code, finding in _FINDINGS.items()
@@ -155,7 +98,7 @@ def possible_limit_flags(choice: Choice, weeks: float, dated_weeks: float) -> It
 
 def _index_flag(stated: StatedRange) -> Flag | None:
     """A Doppler index has no fixed limit, so any range that reaches its abnormal end may tell."""
-    tail = DOPPLER_TAILS.get(_WHOLE_OF.get(stated.quantity, stated.quantity))
+    tail = DOPPLER_TAILS.get(stated.quantity)
     if tail is None:
         return None
     quantity = QUANTITIES[stated.quantity]

@@ -8,9 +8,10 @@ import numpy as np
 
 from fetometry.exams.choice import Choice
 from fetometry.exams.choosing import consult_operator, fill_gaps
-from fetometry.exams.exam import ConflictCode, Flag, FlagCode
+from fetometry.exams.exam import ConflictCode, Flag
 from fetometry.exams.mixtures import UNUSUAL_SD
 from fetometry.model.anatomy import PLANE_OF
+from fetometry.model.flags import FlagCode
 from fetometry.model.geometry import Floats
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.observations import Source, ViewRank

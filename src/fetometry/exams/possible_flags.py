@@ -13,11 +13,12 @@ from fetometry.exams import estimates
 from fetometry.exams.choice import Choice
 from fetometry.exams.dates import Dating
 from fetometry.exams.evidence import Evidence
-from fetometry.exams.exam import ConflictCode, Flag, FlagCode
+from fetometry.exams.exam import ConflictCode, Flag
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
 from fetometry.exams.flagging import BANDS, bands, label_of
 from fetometry.exams.plausibility import Pair, most_blamed, odd_pairs
 from fetometry.exams.trials import Trial, has_alternatives, trials_of
+from fetometry.model.flags import FlagCode
 from fetometry.model.notices import Notice, NoticeKind
 from fetometry.model.quantities import QUANTITIES
 from fetometry.obstetrics.chart_file import Chart

@@ -1,6 +1,7 @@
 """Which of the Delphi criteria of growth restriction an exam meets, and which it leaves open."""
 
-from fetometry.exams.exam import Exam, FlagCode
+from fetometry.exams.exam import Exam
+from fetometry.model.flags import FlagCode
 from fetometry.model.units import Flow
 from fetometry.model.vocabulary import Chorionicity
 from fetometry.obstetrics import restriction

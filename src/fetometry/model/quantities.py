@@ -4,14 +4,17 @@ Columns, typed options, a sheet's headings, SR items and charts all follow it. H
 shows a quantity, if it does, is in `anatomy.py` under the same name.
 """
 
+import math
 from itertools import product
+from operator import eq, ge, gt, le, lt
 
+from fetometry.model.flags import Bound, FlagCode, Limits, Tail
 from fetometry.model.quantity import Concept, Pooling, Quantity, Section
-from fetometry.model.units import BEATS_PER_MINUTE, CM_PER_SECOND, FLOW, INDEX, MILLIMETRES
+from fetometry.model.units import BEATS_PER_MINUTE, CM_PER_SECOND, FLOW, INDEX, MILLIMETRES, Flow
 
 _MAX_DOPPLER_GAP = 0.3
 """Our own limit. An index varies from beat to beat, and along the vessel."""
-
+_AFTER_THE_FIRST_TRIMESTER = (14, math.inf)
 
 UMBILICAL_ARTERY = Concept("50536004", "Umbilical Artery", "SCT")
 MIDDLE_CEREBRAL_ARTERY = Concept("17232002", "Middle Cerebral Artery", "SCT")
@@ -44,6 +47,7 @@ def _uterine_pi(name: str, title: str, side: Concept | None, sides: tuple[str, .
         side=side,
         max_repeat_gap=_MAX_DOPPLER_GAP,
         is_maternal=True,
+        abnormal=Tail.HIGH,
     )
 
 
@@ -101,6 +105,8 @@ _TABLE = (
         Concept("33069-6", "Nuchal Translucency"),
         Section.EARLY_GESTATION,
         pooling=Pooling.LARGEST,
+        abnormal=Tail.HIGH,
+        limits=Limits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5, "increased"),)),
     ),
     Quantity(
         "HL",
@@ -131,6 +137,10 @@ _TABLE = (
         Section.CRANIUM,
         spellings=("Vp", "ventricular atrium", "lateral ventricle width", "lateral ventricles"),
         pooling=Pooling.LARGEST,
+        abnormal=Tail.HIGH,
+        limits=Limits(
+            "under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10, "ventriculomegaly"),)
+        ),
     ),
     Quantity(
         "UA_PI",
@@ -142,6 +152,7 @@ _TABLE = (
         UMBILICAL_ARTERY,
         _spellings(_UMBILICAL, _PI_WORDS),
         max_repeat_gap=_MAX_DOPPLER_GAP,
+        abnormal=Tail.HIGH,
     ),
     Quantity(
         "UA_RI",
@@ -153,6 +164,7 @@ _TABLE = (
         UMBILICAL_ARTERY,
         _spellings(_UMBILICAL, ("RI", "resistance index")),
         max_repeat_gap=_MAX_DOPPLER_GAP,
+        abnormal=Tail.HIGH,
     ),
     Quantity(
         "UA_SD",
@@ -164,6 +176,7 @@ _TABLE = (
         UMBILICAL_ARTERY,
         _spellings(_UMBILICAL, ("S/D", "S/D ratio")),
         max_repeat_gap=_MAX_DOPPLER_GAP,
+        abnormal=Tail.HIGH,
     ),
     Quantity(
         "UA_EDF",
@@ -176,6 +189,13 @@ _TABLE = (
         ("UA flow", *_spellings(("", *_UMBILICAL), _FLOW_WORDS)),
         pooling=Pooling.LARGEST,
         other_option="--ua-flow",
+        limits=Limits(
+            "present",
+            (
+                Bound(FlagCode.ABSENT_FLOW, eq, Flow.ABSENT, "absent flow"),
+                Bound(FlagCode.REVERSED_FLOW, eq, Flow.REVERSED, "reversed flow"),
+            ),
+        ),
     ),
     Quantity(
         "MCA_PI",
@@ -187,6 +207,7 @@ _TABLE = (
         MIDDLE_CEREBRAL_ARTERY,
         _spellings(_CEREBRAL, _PI_WORDS),
         max_repeat_gap=_MAX_DOPPLER_GAP,
+        abnormal=Tail.LOW,
     ),
     Quantity(
         "MCA_PS",
@@ -199,6 +220,7 @@ _TABLE = (
         _spellings(_CEREBRAL, ("PSV", "Vmax", "peak systolic velocity")),
         pooling=Pooling.LARGEST,
         other_option="--mca-psv",
+        abnormal=Tail.HIGH,
     ),
     Quantity(
         "CPR",
@@ -208,6 +230,7 @@ _TABLE = (
         Concept("131009", "Cerebroplacental ratio", "DCM"),
         Section.FETAL_VESSELS,
         max_repeat_gap=_MAX_DOPPLER_GAP,
+        abnormal=Tail.LOW,
     ),
     _uterine_pi("UtA_PI", "Mean uterine PI", None, ("", "mean", "average")),
     _uterine_pi("UtA_left_PI", "Left uterine PI", LEFT, ("left", "lt", "l")),
@@ -225,6 +248,14 @@ _TABLE = (
         ),
         pooling=Pooling.LARGEST,
         usual_mm=50,
+        limits=Limits(
+            "20 to under 80 mm",
+            (
+                Bound(FlagCode.OLIGOHYDRAMNIOS, lt, 20, "oligohydramnios"),
+                Bound(FlagCode.POLYHYDRAMNIOS, ge, 80, "polyhydramnios"),
+            ),
+            _AFTER_THE_FIRST_TRIMESTER,
+        ),
     ),
     Quantity(
         "AFI",
@@ -235,6 +266,14 @@ _TABLE = (
         Section.AMNIOTIC_SAC,
         max_repeat_gap=_MAX_DOPPLER_GAP,
         usual_mm=140,
+        limits=Limits(
+            "over 50 to under 240 mm",
+            (
+                Bound(FlagCode.OLIGOHYDRAMNIOS, le, 50, "oligohydramnios"),
+                Bound(FlagCode.POLYHYDRAMNIOS, ge, 240, "polyhydramnios"),
+            ),
+            _AFTER_THE_FIRST_TRIMESTER,
+        ),
     ),
     Quantity(
         "FHR",
@@ -246,6 +285,14 @@ _TABLE = (
         spellings=("heart rate",),
         max_repeat_gap=0.2,
         other_option="--heart-rate",
+        limits=Limits(
+            "110 to 160 bpm",
+            (
+                Bound(FlagCode.BRADYCARDIA, lt, 110, "bradycardia"),
+                Bound(FlagCode.TACHYCARDIA, gt, 160, "tachycardia"),
+            ),
+            _AFTER_THE_FIRST_TRIMESTER,
+        ),
     ),
     Quantity(
         "cervix",
@@ -258,6 +305,10 @@ _TABLE = (
         pooling=Pooling.SMALLEST,
         is_maternal=True,
         usual_mm=35,
+        abnormal=Tail.LOW,
+        limits=Limits(
+            "over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25, "short"),), weeks=(0, 24)
+        ),
     ),
 )
 QUANTITIES = {quantity.name: quantity for quantity in _TABLE}

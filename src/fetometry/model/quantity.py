@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from fetometry.model.flags import Limits, Tail
 from fetometry.model.units import MILLIMETRES, Unit
 
 MAX_REPEAT_GAP = 0.07
@@ -62,6 +63,9 @@ class Quantity:
     """Of a length that is as often written in centimetres, so that a bare number may be either."""
     other_option: str = ""
     """A second name for it on the command line."""
+    abnormal: Tail | None = None
+    """Then a word such as "raised" is a possible flag, and an index is flagged on that side."""
+    limits: Limits | None = None
 
     def needs_unit(self, bare_number: float) -> bool:
         """Whether it could be this length in millimetres and in centimetres alike."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from fetometry.cohorts.cohort import Cohort
-from fetometry.cohorts.exclusions import Excluded, has_weight_centile, shortfall
+from fetometry.cohorts.exclusions import Excluded, exclusion, has_weight_centile
 from fetometry.cohorts.growth import FALL_CENTILES, FALL_FROM_WEEKS
 from fetometry.cohorts.pregnancy import Entry
 from fetometry.exams.fetuses import DISCORDANT_PERCENT
@@ -74,7 +74,7 @@ def _how_dated(entries: Sequence[Entry]) -> str:
 def flow_steps(cohort: Cohort) -> list[Step]:
     dated = Counter(map(_how_dated, cohort.pregnancies))
     unweighed = [entry for entry in cohort.entries if not has_weight_centile(entry.exam)]
-    codes = Counter(why.code for why in map(shortfall, unweighed) if why)
+    codes = Counter(why.code for why in map(exclusion, unweighed) if why)
     for_dating = len(unweighed) - codes.total()
     in_doubt = sum(bool(entry.exam.possible_flags) for entry in cohort.entries)
     steps: list[Step] = []
@@ -85,7 +85,7 @@ def flow_steps(cohort: Cohort) -> list[Step]:
     steps += [("Pregnancies", len(cohort.pregnancies)), *_parts(dated)]
     steps.append(("Rows of the table (a fetus at a visit)", len(cohort.entries)))
     if for_dating:
-        steps.append(("Dating visits", for_dating))
+        steps.append(("Dating visits, with a CRL and no AC", for_dating))
     return [
         *steps,
         ("Excluded", codes.total()),

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from fetometry.cohorts.cohort import Cohort
 from fetometry.cohorts.exclusions import exclusion, is_dating_visit
 from fetometry.cohorts.pregnancy import Entry, Pregnancy
-from fetometry.exams.exam import Exam, FlagCode
+from fetometry.exams.exam import Exam
+from fetometry.model.flags import FlagCode
 from fetometry.model.quantities import QUANTITIES
 from fetometry.obstetrics.proportions import CHARTED
 from fetometry.reports.exam_table import (

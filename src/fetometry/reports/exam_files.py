@@ -11,6 +11,7 @@ from fetometry.exams.grouping import key_of
 from fetometry.model.errors import UsageError
 from fetometry.reports.exam_formats import FORMATS, RenderOptions
 from fetometry.reports.files import Ledger, Subject, check_distinct, check_suffix, is_stdout
+from fetometry.scans.header import hashed
 from fetometry.sources.records import fingerprints_of, telling_results
 
 
@@ -18,7 +19,15 @@ def subject_of(exam: Exam) -> Subject:
     """An exam without a DICOM study is known by its images: a folder may be moved or refilled."""
     outside_studies = [result for result in telling_results(exam.results) if not result.study_uid]
     marks = {f"{fingerprint:x}" for fingerprint in fingerprints_of(outside_studies) if fingerprint}
-    return sorted(marks) or [exam.id]
+    return sorted(marks) or [exam.id, *_marks_for_any_key(exam)]
+
+
+def _marks_for_any_key(exam: Exam) -> list[str]:
+    """A colleague's pseudonyms differ. This mark cannot be traced either, without the images."""
+    fingerprints = sorted(filter(None, fingerprints_of(exam.results)))
+    if not fingerprints:
+        return []
+    return [hashed(*sorted(unkeyed_marks(exam)), *map(str, fingerprints))]
 
 
 def file_name_of(exam: Exam, tells_fetus: bool) -> str:

@@ -42,7 +42,8 @@ def restriction_text(exam: Exam) -> str:
     restriction = exam.restriction
     whose = " for twins" if exam.is_multiple else ""
     text = f"{VERDICTS[restriction.verdict]}, by the Delphi criteria{whose}."
-    for heading, criteria in (("Met", restriction.met), ("Not judged", restriction.not_judged)):
+    lists = ("Met", restriction.met), ("Nothing shows whether these hold", restriction.not_judged)
+    for heading, criteria in lists:
         if criteria:
             text += f" {heading}: {'; '.join(CRITERIA[each] for each in criteria)}."
     return text

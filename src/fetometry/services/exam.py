@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.absent_visits import add_absent_visits
 from fetometry.cohorts.dating import own_claims
+from fetometry.cohorts.growth import with_earlier
 from fetometry.cohorts.linking import Linking, linked
 from fetometry.cohorts.match import Match
 from fetometry.cohorts.pregnancy import Pregnancy
@@ -121,7 +122,18 @@ def assess_visits(
     cases = _dated_cases(matches, pregnancies, stated, options)
     assessed = iter(assess_each([case for fetuses in cases for case in fetuses], options.chart))
     exams = [with_discordance(list(islice(assessed, len(fetuses)))) for fetuses in cases]
+    for pregnancy in pregnancies:
+        _compare_with_earlier([exams[match.number] for match in pregnancy.matches])
     return AssessedVisits(exams, pregnancies)
+
+
+def _compare_with_earlier(visits: Sequence[list[Exam]]) -> None:
+    """Of one pregnancy, in order of date. Each visit's exams are replaced."""
+    exams = [exam for fetuses in visits for exam in fetuses]
+    is_multiple = any(exam.is_multiple or exam.fetus not in (None, "A") for exam in exams)
+    compared = (exam for exam, _ in with_earlier(exams, is_multiple))
+    for fetuses in visits:
+        fetuses[:] = islice(compared, len(fetuses))
 
 
 def assess_groups(groups: Sequence[Group], stated: Stated, options: Options) -> list[Exam]:

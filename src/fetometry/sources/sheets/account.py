@@ -47,7 +47,9 @@ def _read_as(column: Column, found: DatesRead) -> str:
     meaning = column.meaning
     assert meaning
     details: list[str | None] = [meaning.stated.calipers]
-    if meaning.quantity:
+    if meaning.is_in_words:
+        details.append("words only")
+    elif meaning.quantity:
         unit = meaning.stated.unit or QUANTITIES[meaning.quantity].unit.symbol
         details.append(None if unit in column.heading else unit)
     if meaning.fetus:

@@ -28,6 +28,7 @@ from fetometry.sources.sheets.unread_dates import (
     note_rows_left_blank,
     note_unread_dates,
 )
+from fetometry.sources.sheets.values import Readings
 from fetometry.sources.sheets.visit import BAD_CELL, SWAPPED_BACK, StatedDate, Visit
 
 _BY_SCAN = {Role.EDD: Role.EDD_BY_SCAN, Role.GA: Role.GA_BY_SCAN}
@@ -71,8 +72,9 @@ def add_dates(
         if is_open and note_unread_dates(table, column, visits):
             found.may_date.add(column.index)
     for column in table.with_roles(Role.SCAN_DATE):
-        open_swapped_scan_dates(column, visits)
-        if typed_rows := _typed_rows(found.dates[column.index], visits, witnesses):
+        typed_rows = _typed_rows(found.dates[column.index], visits, witnesses)
+        open_swapped_scan_dates(column, visits, typed_rows)
+        if typed_rows:
             open_scan_dates_against_growth(column, visits, typed_rows)
     note_rows_left_blank(table, visits)
     return found
@@ -122,19 +124,34 @@ def _read_dates(
 ) -> dict[int, DatedRows]:
     columns = table.with_roles(*DATES)
     reader = partial(values.read_date, day_0=table.day_0)
+    cells_of: dict[int, list[Readings | None]] = {}
     for column in columns:
         assert column.meaning
         role = column.meaning.role
         read = table.read(column, visits, reader, partial(_mark_unreadable, role=role))
         by_row = {visit.row: readings for visit, readings in read}
-        cells = [by_row.get(visit.row) for visit in visits]
-        found.dates[column.index] = DateColumn(role, cells, column.meaning.stated.day_order)
+        cells_of[column.index] = [by_row.get(visit.row) for visit in visits]
+    has_typed = any(cell and cell.is_typed for cells in cells_of.values() for cell in cells)
+    for column in columns:
+        assert column.meaning
+        cells = cells_of[column.index]
+        if has_typed:
+            cells = [_as_written(*pair, column) for pair in zip(cells, visits, strict=True)]
+        role, day_order = column.meaning.role, column.meaning.stated.day_order
+        found.dates[column.index] = DateColumn(role, cells, day_order)
     of_rows = [witnesses.get((v.sheet, v.row)) or Witness(v.size_days) for v in visits]
     dates = DateTable(list(found.dates.values()), of_rows)
     return {
         column.index: _settled(column, found.dates[column.index], dates, visits)
         for column in columns
     }
+
+
+def _as_written(readings: Readings | None, visit: Visit, column: Column) -> Readings | None:
+    """Only the cell itself tells a workbook's own date from one that is written as text."""
+    if readings is None or readings.is_typed:
+        return readings
+    return replace(readings, is_spelled_out=values.is_spelled_out(visit.cells[column.index]))
 
 
 def _settled(
@@ -173,7 +190,7 @@ def _why_open(cell: OpenDate) -> str:
         return f"{first} does not fit the fetus's size, where {second} does. {ARE_SWAPPED}"
     return (
         f"It is ambiguous: it could be {first} or {second}. "
-        "Write it as YYYY-MM-DD, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
+        "Write it as YYYY-MM-DD text, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
     )
 
 

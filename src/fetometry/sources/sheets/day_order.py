@@ -86,6 +86,7 @@ class DateColumn:
         )
         self.is_mixed = bool(stored and typed) or len(self.written) > 1
         self.could_be_converted = bool(stored) and all(cell.swapped for cell in stored)
+        self.is_spelled_out = all(cell.is_spelled_out for cell in stored)
         self.is_half_converted = False
         self.typed = Poll(Counter(self.written), presumed=None)
         if stated:
@@ -168,7 +169,7 @@ class DateTable:
         self._scan = next((each for each in columns if each.role == Role.SCAN_DATE), None)
         self._claims = [each for each in columns if each is not self._scan]
         # Excel converts the dates that its own order can read, and leaves the others as text.
-        self._is_converted = any(each.could_be_converted and each.written for each in columns)
+        self._is_converted = any(map(self._looks_converted, columns))
         for column in columns:
             column.is_half_converted = self._is_converted and column.could_be_converted
             column.count_votes()
@@ -184,12 +185,26 @@ class DateTable:
                 column.count_votes()
         self._rows_in_other_order = {row for each in columns for row in each.rows_in_other_order()}
 
+    def _looks_converted(self, column: DateColumn) -> bool:
+        """Dates that are spelled out are rather a person's corrections, unless sizes deny it."""
+        if not (column.could_be_converted and column.written):
+            return False
+        if not column.is_spelled_out:
+            return True
+        votes = Counter(reading for cell, reading in self._by_sizes(column) if not cell.is_typed)
+        return _elected(votes, _LEAST_VOTES) == Reading.SWAPPED
+
     def _add_votes_of_other_columns(self, column: DateColumn) -> None:
         others = sum((each.written for each in self._columns if each is not column), Counter())
         if reading := _elected(others, 1):
             column.typed.votes[reading] += min(others[reading], _VOTES_OF_OTHER_COLUMNS)
 
     def _add_votes_of_sizes(self, column: DateColumn) -> None:
+        for cell, reading in self._by_sizes(column):
+            column.poll_for(cell).votes[reading] += 1
+
+    def _by_sizes(self, column: DateColumn) -> Iterator[tuple[Readings, Reading]]:
+        """The cells of which only one reading fits the fetus."""
         row_of = {cell: row for row, cell in enumerate(column.cells) if cell}
         two_ways = (cell for cell in row_of if len(_every_reading(cell)) > 1)
         for cell in islice(two_ways, _ROWS_THAT_VOTE):
@@ -199,7 +214,7 @@ class DateTable:
                 if self._can_fit(column, row_of[cell], reading.of(cell))
             ]
             if len(fitting) == 1:
-                column.poll_for(cell).votes[fitting[0]] += 1
+                yield cell, fitting[0]
 
     def _can_fit(self, column: DateColumn, row: int, day: date | None) -> bool:
         """With any reading of the row's other dates."""
@@ -239,7 +254,8 @@ class DateTable:
         day, other = cell.first, cell.swapped
         if presumed == Reading.SWAPPED:
             day, other = other, day
-        if not self._is_against_size(column, row, day):
+        is_suspect = self._is_converted or (column.is_mixed and not cell.is_spelled_out)
+        if not self._is_against_size(column, row, day, is_suspect):
             return day
         is_doubted = cell.is_typed and not self._can_be(column, row, day)
         if self._can_fit(column, row, other) or (is_doubted and self._can_be(column, row, other)):
@@ -255,11 +271,10 @@ class DateTable:
         possible = [day for day in either if self._can_be(column, row, day)]
         return possible[0] if len(possible) == 1 else OpenDate(either)
 
-    def _is_against_size(self, column: DateColumn, row: int, day: date) -> bool:
+    def _is_against_size(self, column: DateColumn, row: int, day: date, is_suspect: bool) -> bool:
         witness = self._witnesses[row]
         if witness.size_days is None or column.role == Role.CRL_DATE:
             return False
-        is_suspect = column.is_mixed or self._is_converted
         for age in self._ages(column, row, day):
             is_near = _fits(age, witness, _SUSPECT_DAYS)
             may_be_right = is_near if is_suspect else is_possible(age, witness)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from fetometry.model.errors import UsageError
+from fetometry.model.flags import Tail
 from fetometry.model.observations import StatedRange
 from fetometry.model.quantity import Quantity
 from fetometry.model.units import MILLIMETRES, Flow
@@ -35,11 +36,7 @@ _REMARKS = (
 _NUMBER_AND_WORDS = re.compile(r"(?P<number>\d+(?:[.,]\d+)?)?[ ,;(]*(?P<words>[a-z][a-z/ -]*)\)?")
 _NO_FLUID = re.compile(r"anhydramnios|anhydramnion|anhydro?|no (?:measurable )?(?:fluid|liquor)")
 _MAY_MEAN_NO_FLUID = re.compile(r"none(?: seen)?|nil|absent|no pocket|not seen|unmeasurable|scanty")
-_HIGH_WHEN_ABNORMAL = (
-    *UMBILICAL_INDICES,
-    *("UtA_PI", "UtA_left_PI", "UtA_right_PI", "MCA_PS", "NT", "ventricle"),
-)
-_LOW_WHEN_ABNORMAL = ("MCA_PI", "CPR", "cervix")
+_USUAL_FLUID = re.compile(r"normal|norm|nml?|n|wnl|nad|ok|good|adequate|average|satisfactory")
 _WORDS = re.compile(r"[^\W\d_]|[↑↓!]|\+\+")
 _HIGH = re.compile(r"raised|high|increased|elevated|↑+|> ?95th(?: centile)?")
 _LOW = re.compile(r"low|reduced|decreased|↓+|< ?5th(?: centile)?")
@@ -111,6 +108,10 @@ def says_no_fluid(text: str) -> bool:
     return bool(_NO_FLUID.fullmatch(plain(text)))
 
 
+def says_usual_fluid(text: str) -> bool:
+    return bool(_USUAL_FLUID.fullmatch(plain(text)))
+
+
 def range_of(text: str, quantity: Quantity, unit: str) -> StatedRange | None:
     """Of a cell that gives no value, and may yet give a flag."""
     words = plain(text).replace("≤", "<=").replace("≥", ">=")
@@ -136,9 +137,9 @@ def _abnormal_end(words: str, quantity: Quantity) -> StatedRange | None:
         return None
     least, most = quantity.plausible
     said = words if _USUAL_WORDS.fullmatch(words) else "an unclear word"
-    if quantity.name in _HIGH_WHEN_ABNORMAL and not _LOW.fullmatch(words):
+    if quantity.abnormal == Tail.HIGH and not _LOW.fullmatch(words):
         return StatedRange(quantity.name, most, most, said, is_sure=False)
-    if quantity.name in _LOW_WHEN_ABNORMAL and not _HIGH.fullmatch(words):
+    if quantity.abnormal == Tail.LOW and not _HIGH.fullmatch(words):
         return StatedRange(quantity.name, least, least, said, is_sure=False)
     return None
 

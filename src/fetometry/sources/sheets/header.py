@@ -124,7 +124,7 @@ def _subject(column: Column) -> object:
     """Columns with the same subject are rivals."""
     meaning = column.meaning
     assert meaning
-    if meaning.role in MAY_REPEAT or meaning.quantity == "UA_EDF":
+    if meaning.role in MAY_REPEAT or meaning.quantity == "UA_EDF" or meaning.is_in_words:
         return column.index
     return meaning.role, meaning.quantity, meaning.fetus, meaning.series, meaning.quadrant
 

@@ -15,7 +15,15 @@ from fetometry.model.units import Flow
 from fetometry.model.vocabulary import BpdConvention
 from fetometry.sources.fetus_names import label_of
 from fetometry.sources.sheets.numbering import WEEKS, SeriesMark, without_numbers
-from fetometry.sources.sheets.roles import AGES, HEADINGS, OF_ONE_VISIT, SYNONYMS, Preference, Role
+from fetometry.sources.sheets.roles import (
+    AGES,
+    FLUID_IN_WORDS,
+    HEADINGS,
+    OF_ONE_VISIT,
+    SYNONYMS,
+    Preference,
+    Role,
+)
 
 Name = TypeVar("Name", bound=str)
 
@@ -52,6 +60,8 @@ class HeadingMeaning(Struct, frozen=True):
     """Of the four whose sum is the fluid index."""
     asked_flows: tuple[Flow, ...] = ()
     """Those that a "yes" in it means, as under AEDF."""
+    is_in_words: bool = False
+    """As under "Liquor", where a number could be the fluid index or the deepest pocket."""
 
     @property
     def fetus(self) -> str | None:
@@ -132,6 +142,8 @@ def _known_meanings(quantities: tuple[str, ...]) -> dict[object, HeadingMeaning]
     spelled = [(role.value, HeadingMeaning(role)) for role in Role if role != Role.VALUE]
     for (role, preference), headings in HEADINGS.items():
         spelled += [(heading, HeadingMeaning(role, preference)) for heading in headings.split(", ")]
+    fluid = HeadingMeaning(Role.VALUE, quantity="AFI", is_in_words=True)
+    spelled += [(heading, fluid) for heading in FLUID_IN_WORDS.split(", ")]
     for quantity_name in quantities:
         quantity = QUANTITIES[quantity_name]
         meaning = HeadingMeaning(Role.VALUE, quantity=quantity.name)

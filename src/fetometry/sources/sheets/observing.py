@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from fetometry.model.errors import UsageError
 from fetometry.model.notices import NoticeKind
 from fetometry.model.observations import Observation, Source
 from fetometry.model.quantities import QUANTITIES
@@ -70,6 +71,10 @@ def _observed(table: Table, column: Column, text: str) -> tuple[Observation, ...
         return _observed_flow(text, meaning.asked_flows)
     if name in findings.FLUID and findings.says_no_fluid(text):
         return (Observation(name, 0.0, Source.SHEET),)
+    if meaning.is_in_words:
+        if findings.says_usual_fluid(text):
+            return ()
+        raise UsageError("It gives no value. Numbers need the heading AFI or DVP, with their unit.")
     found = []
     if name in findings.UMBILICAL_INDICES:
         text, flow = findings.index_and_flow(text)

@@ -92,6 +92,11 @@ SYNONYMS = {
     "quadrant 4": "left lower quadrant, llq",
 }
 
+FLUID_IN_WORDS = (
+    "fluid, fluid volume, amniotic fluid, amniotic fluid volume, liquor, liquor volume, "
+    "liquor amnii, afv"
+)
+
 HEADINGS: dict[tuple[Role, Preference], str] = {
     (Role.FOLDER, Preference.USUAL): "directory, folder name, path, scan folder, folder path",
     (Role.STUDY_UID, Preference.USUAL): "study instance uid",

@@ -1,7 +1,7 @@
 """A date whose day and month are swapped, as only its patient's other rows can show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from itertools import chain
 from typing import NamedTuple
@@ -9,7 +9,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from fetometry.model.errors import UsageError
-from fetometry.model.notices import NoticeKind
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.sources.sheets.claims import claim_of
@@ -20,13 +19,9 @@ from fetometry.sources.sheets.visit import BAD_CELL, StatedDate, Visit
 
 DatedRows = list[tuple[Visit, StatedDate]]
 ARE_SWAPPED = "Are the day and the month swapped?"
-MAY_BE_SWAPPED = NoticeKind(
-    "date-may-be-swapped",
-    "{place}: by its scan date, {day}, the fetus has hardly grown. On {other} it would have grown "
-    "as before. Check that the day and the month are not swapped.",
-)
 _USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
 """By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
+_USUAL_LAG_DAYS = 14
 _CRL_FITS_DAYS, _NEAR_DAYS, _STALL_DAYS = 4, 28, 21
 _MOST_VISITS = 40
 """More are of an ID that is given to many."""
@@ -56,7 +51,9 @@ def without_swapped(column: Column, pairs: DatedRows) -> DatedRows:
     return checked
 
 
-def open_swapped_scan_dates(column: Column, visits: Sequence[Visit]) -> None:
+def open_swapped_scan_dates(
+    column: Column, visits: Sequence[Visit], typed_rows: Container[int]
+) -> None:
     """An age fits its row on any day, so a scan date is tried against the ages at other visits."""
     aged = defaultdict(list)
     for visit in visits:
@@ -73,9 +70,24 @@ def open_swapped_scan_dates(column: Column, visits: Sequence[Visit]) -> None:
         for visit, day, age in rows:
             other = swapped(day)
             is_alone = len(days_by_start[day - age]) == 1
-            if other and other != day and is_alone and other - age in days_by_start:
+            if other is None or other == day or not is_alone:
+                continue
+            may_be_earlier = visit.row in typed_rows and _may_be_of_earlier_pregnancy(
+                day, other, age, days_by_start
+            )
+            if other - age in days_by_start or may_be_earlier:
                 why = f"The ages at other visits fit {other}, and not {day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (day, other), why)
+
+
+def _may_be_of_earlier_pregnancy(
+    day: date, other: date, age: timedelta, days_by_start: Mapping[date, set[date]]
+) -> bool:
+    """Whether it contradicts several visits, and on the other day comes before their pregnancy."""
+    starts = (start for start, days in days_by_start.items() if len(days) > 1 and day < min(days))
+    return any(
+        other < start < day and abs((day - age - start).days) > _USUAL_LAG_DAYS for start in starts
+    )
 
 
 def _leave_open(column: Column, visit: Visit, either: tuple[date, date], why: str) -> None:
@@ -121,11 +133,9 @@ def open_scan_dates_against_growth(
             ends_spurt = is_too_fast and _fits_among(moved, rest)
             if ends_spurt and _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
                 continue  # A large fetus does gain on its age.
-            if fits_crl or ends_spurt:
+            if fits_crl or ends_spurt or _ends_a_stall(sized, moved, rest):
                 why = f"The fetus's size fits {other}, and not {sized.day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (sized.day, other), why)
-            elif _ends_a_stall(sized, moved, rest):
-                visit.notices += (MAY_BE_SWAPPED(place=visit.place, day=sized.day, other=other),)
 
 
 def _by_pregnancy(rows: _SizedRows) -> Iterator[_SizedRows]:
@@ -167,7 +177,7 @@ def _only_first_fits_dates(
 def _ends_a_stall(sized: _SizedVisit, moved: _SizedVisit, others: Sequence[_SizedVisit]) -> bool:
     """Whether the last visit shows weeks without growth, which its swapped date would undo.
 
-    The fetus may really have stopped growing, so the date stands.
+    The fetus may really have stopped growing, so that reading is still tried for possible flags.
     """
     if not others or max(others).day > sized.day:
         return False
@@ -175,7 +185,8 @@ def _ends_a_stall(sized: _SizedVisit, moved: _SizedVisit, others: Sequence[_Size
     if before is None:
         return False
     has_stalled = (sized.start - max(each.start for each in others)).days >= _STALL_DAYS
-    return has_stalled and abs((moved.start - before.start).days) <= _USUAL_SPURT_DAYS
+    lag_days = (moved.start - before.start).days
+    return has_stalled and -_USUAL_SPURT_DAYS <= lag_days <= _USUAL_LAG_DAYS
 
 
 def _spurt_days(visits: Iterable[_SizedVisit]) -> int:

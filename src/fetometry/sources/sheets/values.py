@@ -26,6 +26,7 @@ _NUMERIC_DATE = re.compile(
     r"(\d\d?) ?[-/. ] ?(\d\d?) ?[-/. ] ?(\d{4}|\d\d)\.?(?:[ T,]+\d\d?:\d\d.*)?"
 )
 _ISO_DATE = re.compile(r"(19[5-9]\d|2[01]\d\d)-\d\d-\d\d")
+_MONTH_IN_WORDS = re.compile(r"[^\W\d_]{3}")
 _EXCEL_DAYS = re.compile(r"([2-7]\d{4})([.,]\d+)?")
 _MONTHS, _CENTURY, _FIRST_YEAR_OF_LAST_CENTURY = 12, 100, 70
 _WEEKS_AND_DAYS = re.compile(
@@ -60,6 +61,8 @@ class Readings(Struct, frozen=True, gc=False):
     swapped: date | None
     is_typed: bool
     """As in 03/04/2026, where nothing but custom says which is the day."""
+    is_spelled_out: bool = False
+    """As text such as 2026-04-03 or 3 April 2026, which is how a doubt is settled."""
 
 
 def says_unknown(text: str) -> bool:
@@ -146,6 +149,13 @@ def looks_like_an_age(text: str) -> bool:
 
 def looks_like_a_date(text: str) -> bool:
     return bool(_NUMERIC_DATE.fullmatch(text) or _ISO_DATE.fullmatch(text))
+
+
+def is_spelled_out(cell: object) -> bool:
+    """Of a cell as the file holds it. A number or a time of day comes from a stored date."""
+    if not isinstance(cell, str):
+        return False
+    return bool(_ISO_DATE.fullmatch(cell.strip()) or _MONTH_IN_WORDS.search(cell))
 
 
 def read_value(text: str, quantity: Quantity, unit: str, has_decimal_commas: bool) -> float:
