@@ -42,8 +42,8 @@ def test_a_report_that_fails_is_set_aside_and_the_rest_go(inline_node, answer, c
         report_now()
         with archive.listening():
             wait_until(lambda: patients(archive.offered).count("bad") > 1 and count("held") == 0)
+            wait_until(lambda: count("unsent") == 1)  # The archive has it before the node knows.
             assert patients(archive.stored) == ["good"]
-            assert count("unsent") == 1
             assert cause in stuck()["not-delivered"]
 
             archive.answer = lambda event: SUCCESS
