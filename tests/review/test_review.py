@@ -114,7 +114,9 @@ def test_the_sheet_dates_the_exams_and_the_chart_shows_the_whole_pregnancy():
     with reviewing("cohort/falling/week-34") as link:
         assert stored(link, "week-34")["chart"] is None
     with reviewing("cohort", "--visits", "visits.csv") as link:
-        exams = [call(link, f"api/exams/{e['id']}")[1] for e in call(link, "api/exams")[1]["exams"]]
+        listed = call(link, "api/exams")[1]["exams"]
+        exams = [call(link, f"api/exams/{each['id']}")[1] for each in listed]
+    assert [each["concern"] for each in listed[:2]] == ["flagged", "flagged"]
     flags = [flag for exam in exams for fetus in exam["fetuses"] for flag in fetus["flags"]]
     assert any("has fallen" in flag for flag in flags)
     assert any("weights differ" in flag for flag in flags)

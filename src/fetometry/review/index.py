@@ -50,6 +50,7 @@ class Urgency(IntEnum):
     CONFLICT = auto()
     UNUSUAL = auto()
     CANDIDATE = auto()
+    FLAGGED = auto()
     REFUSED_VIEW = auto()
     DOUBTFUL = auto()
     NONE = auto()
@@ -63,6 +64,8 @@ def _urgency(exams: Sequence[Exam]) -> Urgency:
         return Urgency.CANDIDATE
     if any(exam.unconfirmed for exam in exams):
         return Urgency.UNUSUAL
+    if any(exam.flags or exam.possible_flags for exam in exams):
+        return Urgency.FLAGGED
     if any(exam.refused_views for exam in exams):
         return Urgency.REFUSED_VIEW
     return Urgency.DOUBTFUL if any(result.doubtful for result in used) else Urgency.NONE
@@ -112,7 +115,7 @@ class ExamIndex:
                 self.relist(group, exams)
             self._updated_at = time.monotonic()
 
-    def relist(self, group: Group, exams: Sequence[Exam]) -> Outstanding:
+    def relist(self, group: Group, exams: Sequence[Exam], may_move: bool = False) -> Outstanding:
         """Take up an exam's latest assessment. The caller holds the worklist's lock."""
         key, items = group.key, self._worklist.members(group.key)
         outstanding = outstanding_in(items, exams, group.saved)
@@ -125,7 +128,7 @@ class ExamIndex:
         confidences = [each.confidence for each in group.results if each.confidence is not None]
         rank = (urgency, min(confidences, default=_ABOVE_ANY_CONFIDENCE), items[0].number)
         # Decisions move nothing, so that the list stays as the reader knows it.
-        if before and before.files >= len(items):
+        if before and before.files >= len(items) and not may_move:
             rank = before.rank
         name, detail = names_of(key, group.results, group.saved)
         detail = " · ".join(filter(None, [detail, printable(self._assessor.row_of(key))]))

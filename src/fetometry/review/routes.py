@@ -74,7 +74,7 @@ class Api:
         for key, exams in by_sheet.items():
             with worklist.lock:
                 if not any(item.saves for item in worklist.members(key)):
-                    self._index.relist(worklist.group(key), exams)
+                    self._index.relist(worklist.group(key), exams, may_move=True)
         self.is_done = True
 
     def _item(self, request: Request) -> Item:
