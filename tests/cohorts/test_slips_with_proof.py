@@ -103,6 +103,14 @@ def test_a_lost_pregnancys_scan_with_a_swapped_date_does_not_date_the_next(day, 
     others = (f"b{number},{number}/06/2024,20+0,{AT_20}" for number in range(13, 19))
     rows = of_sheet(f"MRN,Date,GA,{LENGTHS},CRL", *(f"h7,{each}" for each in visits), *others)
     assert rows[1]["dated_age_days"] == age_days
+    assert "EFW:below-3rd" in rows[1]["flags"] + rows[1]["possible_flags"]
+
+
+def test_the_first_agreed_age_stands_though_its_scan_date_could_be_swapped():
+    visits = "04/07/2024,12+0,,,,53", "10/10/2024,23+0,205,180,39", "16/12/2024,32+4,285,262,58"
+    others = (f"b{number},{number}/06/2024,20+0,{AT_20}" for number in range(13, 19))
+    rows = of_sheet(f"MRN,Date,GA,{LENGTHS},CRL", *(f"h7,{each}" for each in visits), *others)
+    assert rows[1]["dated_age_days"] == 182
 
 
 def test_under_one_id_a_twins_moved_due_date_is_tried_against_that_twin():

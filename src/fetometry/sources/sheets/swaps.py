@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from fetometry.model.claims import TERM_DAYS
 from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import CrlFormula
 from fetometry.obstetrics.dating import days_by_crl
@@ -23,6 +24,7 @@ _USUAL_SPURT_DAYS, _MAX_SPURT_DAYS = 7, 12
 """By which a fetus's size may gain on its age. A swap moves a date by 27 days or more."""
 _USUAL_LAG_DAYS = 14
 _CRL_FITS_DAYS, _NEAR_DAYS, _STALL_DAYS = 4, 28, 21
+_BEFORE_THE_DATING_SCAN, _EARLY_ALLOWANCE = timedelta(weeks=10), timedelta(days=5)
 _MOST_VISITS = 40
 """More are of an ID that is given to many."""
 
@@ -78,16 +80,20 @@ def open_swapped_scan_dates(
             if other - age in days_by_start or may_be_earlier:
                 why = f"The ages at other visits fit {other}, and not {day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (day, other), why)
+            if may_be_earlier:  # As it is written, it is still tried for possible flags.
+                due_date = day - age + timedelta(TERM_DAYS)
+                visit.dates += (StatedDate(Role.EDD, due_date, is_open=True),)
 
 
 def _may_be_of_earlier_pregnancy(
     day: date, other: date, age: timedelta, days_by_start: Mapping[date, set[date]]
 ) -> bool:
-    """Whether it contradicts several visits, and on the other day comes before their pregnancy."""
+    """Of a scan so early that the pregnancy may have been lost, and another begun soon after."""
+    if age > _BEFORE_THE_DATING_SCAN:
+        return False
     starts = (start for start, days in days_by_start.items() if len(days) > 1 and day < min(days))
-    return any(
-        other < start < day and abs((day - age - start).days) > _USUAL_LAG_DAYS for start in starts
-    )
+    contradicted = (start for start in starts if abs(day - age - start) > _EARLY_ALLOWANCE)
+    return any(other < start < day for start in contradicted)
 
 
 def _leave_open(column: Column, visit: Visit, either: tuple[date, date], why: str) -> None:
