@@ -1,12 +1,14 @@
 """Slips that one row cannot show, and that the rest of the sheet or its scans can."""
 
 from datetime import date, timedelta
+from pathlib import Path
 
 import pytest
 
 from tests.cohorts.support import AT_20, AT_28, AT_30, LENGTHS, cohort_of, column, of_sheet, rows_of
 from tests.cohorts.test_linking import MM_20, MM_28, study
 from tests.department.judging import Outcome, verdicts
+from tests.exams import made_up
 
 FIRST_DUE_DATE = date(2025, 3, 1)
 
@@ -211,3 +213,42 @@ def test_an_id_that_a_program_has_rewritten_links_only_what_it_still_tells(ids, 
 def test_words_in_place_of_a_value_give_a_possible_flag(heading, cell, possible):
     (row,) = of_sheet(f"GA,{LENGTHS},{heading}", f"30+0,{AT_30},{cell}")
     assert (row["flags"], row["possible_flags"]) == ("", possible)
+
+
+def test_a_small_fetus_does_not_catch_up_by_a_swapped_scan_date():
+    visits = "13/02/2024,137,116,23.5", "04/03/2024,215,176,41", "26/04/2024,239,201,46"
+    rows = of_sheet(f"MRN,Date,{LENGTHS},EDD", *(f"h7,{each},2024-07-08" for each in visits))
+    assert rows[1]["excluded"] == "bad-cell" and "EFW:below-3rd" in rows[1]["possible_flags"]
+
+
+def test_two_crls_that_are_months_apart_date_nothing():
+    visits = "2024-03-18,2024-02-19,13.6,,,", "2024-07-11,2024-04-24,61,,,"
+    later = "2024-08-29,2024-04-24,,177,157,32"
+    rows = of_sheet(f"MRN,Date,LMP,CRL,{LENGTHS}", *(f"h7,{each}" for each in (*visits, later)))
+    assert rows[2]["excluded"] == "conflicting-dates"
+
+
+def scans(folder, lengths_mm, **tags):
+    return made_up.study(*lengths_mm, str(Path("export", folder).absolute()), **tags)
+
+
+def test_a_header_that_is_shifted_by_a_month_does_not_swap_the_sheets_date():
+    results = scans("a", (264, 238, 52), StudyDate="20250605", LastMenstrualDate="20241114")
+    lines = "a,06/05/2025,15/10/2024", "b,19/04/2025,16/10/2024", "c,20/04/2025,17/10/2024"
+    assert rows_of(cohort_of(results, "Folder,Date,LMP", *lines))[0]["dated_age_days"] == 203
+
+
+@pytest.mark.parametrize(("lmp", "age_days"), [("2024-04-17", None), ("2024-04-28", 248)])
+def test_a_lone_lmp_does_not_stand_against_that_of_a_withheld_row(lmp, age_days):
+    results = scans("a", (168, 148, 32), StudyDate="20240915", PatientID="other")
+    lines = "a,h7,2024-09-15,2024-05-01,,,", f",h7,2025-01-01,{lmp},324,313,67"
+    rows = rows_of(cohort_of(results, f"Folder,MRN,Date,LMP,{LENGTHS}", *lines))
+    assert column(rows, "dated_age_days") == [None, age_days]
+
+
+def test_another_patients_scans_do_not_part_a_pregnancy():
+    results = scans("a", (300, 285, 62), StudyDate="20260406", PatientID="other")
+    visits = f",2026-03-02,{AT_20}", "a,2026-04-06,232,205,44", f",2026-05-11,{AT_30}"
+    lines = (f"h7,2025-10-13,{each}" for each in visits)
+    rows = rows_of(cohort_of(results, f"MRN,LMP,Folder,Date,{LENGTHS}", *lines))
+    assert len(set(column(rows, "pregnancy"))) == 1

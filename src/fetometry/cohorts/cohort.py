@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from fetometry.cohorts.contradictions import (
     OWN_NUMBERING,
+    day_as_witness,
     has_own_numbering,
     mark_contradictions,
     rows_under_a_placeholder,
@@ -64,7 +65,7 @@ class Cohort:
 
 def _witnesses(matches: Sequence[Match]) -> dict[tuple[str, int], Witness]:
     return {
-        (match.visit.sheet, match.visit.row): Witness(match.size_days, match.header_date)
+        (match.visit.sheet, match.visit.row): Witness(match.size_days, day_as_witness(match))
         for match in matches
         if match.visit and match.groups
     }

@@ -12,6 +12,7 @@ from fetometry.scans.header import key_of_id
 from fetometry.sources.sheets.claims import claim_of
 from fetometry.sources.sheets.roles import Preference, Role
 from fetometry.sources.sheets.sheet import Sheet
+from fetometry.sources.sheets.values import swapped
 
 _TRUST = "If the export was anonymised and the sheet is right, give --trust-sheet."
 OTHER_PATIENT = NoticeKind(
@@ -143,6 +144,18 @@ def _other_day(match: Match) -> Notice | None:
     if any(header.lmp in shifted_lmps for header in match.headers):
         return None
     return OTHER_DAY(place=visit.place, day=visit.scan_date, header_date=header_date)
+
+
+def day_as_witness(match: Match) -> date | None:
+    """The headers' day, unless it may be shifted. A shift of a month can look like a swap."""
+    dates = match.visit.dates if match.visit else ()
+    lmps = [said.day for said in dates if said.day and said.role == Role.LMP]
+    in_sheet = {*lmps, *map(swapped, lmps)}
+    in_headers = {header.lmp for header in match.headers if header.lmp}
+    has_other_lmp = bool(in_sheet and in_headers) and in_sheet.isdisjoint(in_headers)
+    if has_other_lmp or any(header.has_shifted_dates for header in match.headers):
+        return None
+    return match.header_date
 
 
 def mark_other_calendars(matches: Sequence[Match]) -> None:

@@ -28,7 +28,7 @@ def settle_with_doubts(
     winner = dates.winner
     if winner is None or winner.source in FROM_PEOPLE:
         return dates
-    if dates.losers and _is_denied_by_unusable(winner, claims):
+    if dates.losers and (_is_denied_by_unusable(winner, claims) or _is_denied_by_crl(dates)):
         return _none_standing(claims, Objection.CONTRADICTED)
     if pregnancy.doubt is None:
         return dates
@@ -70,8 +70,22 @@ def _is_denied_by_unusable(winner: DatingClaim, claims: Sequence[DatingClaim]) -
         and not claim.objection
         and _gap_days(claim, winner) <= _BEARING_OUT_DAYS
     }
-    are_all_far = all(_gap_days(claim, winner) > FAR_FROM_SIZE_DAYS for claim in unusable)
-    return are_all_far and len(support) <= 1
+    return len(support) <= 1 and all(_is_far_from(claim, winner) for claim in unusable)
+
+
+def _is_far_from(claim: DatingClaim, winner: DatingClaim) -> bool:
+    """Dates of different kinds often differ. Two of one kind should not."""
+    allowed_days = _BEARING_OUT_DAYS if claim.method == winner.method else FAR_FROM_SIZE_DAYS
+    return _gap_days(claim, winner) > allowed_days
+
+
+def _is_denied_by_crl(dates: SettledDates) -> bool:
+    """Two CRLs that are weeks apart are of two pregnancies, or one of them holds a slip."""
+    winner = dates.winner
+    if winner is None or winner.method != DatingMethod.CRL:
+        return False
+    later = (lost.claim for lost in dates.losers if lost.objection == Objection.MEASURED_LATER)
+    return any(_gap_days(crl, winner) > FAR_FROM_SIZE_DAYS for crl in later)
 
 
 def _would_outrank(claim: DatingClaim, winner: DatingClaim) -> bool:

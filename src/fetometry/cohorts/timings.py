@@ -38,7 +38,9 @@ def _timing(match: Match, formula: CrlFormula, seen_crls_mm: set[float]) -> Visi
             starts.append(start)
         else:
             unfitting_starts.append(start)
-    size_days = match.size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm)
+    # The scans of a row that is withheld may be another patient's.
+    size_days = visit.size_days if visit and match.fault else match.size_days
+    size_days = size_days or _age_by_own_crl(match, starts, formula, seen_crls_mm)
     return VisitTiming(
         match,
         day,

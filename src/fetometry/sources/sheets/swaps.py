@@ -137,8 +137,8 @@ def open_scan_dates_against_growth(
             rest = [each for each in every if each is not sized]
             fits_crl = not visit.size_days and _only_first_fits_dates(visit, moved, sized)
             ends_spurt = is_too_fast and _fits_among(moved, rest)
-            if ends_spurt and _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
-                continue  # A large fetus does gain on its age.
+            if ends_spurt and _may_be_large(visit, sized, moved, rest):
+                continue
             if fits_crl or ends_spurt or _ends_a_stall(sized, moved, rest):
                 why = f"The fetus's size fits {other}, and not {sized.day}. {ARE_SWAPPED}"
                 _leave_open(column, visit, (sized.day, other), why)
@@ -168,11 +168,26 @@ def _age_by_crl(visit: Visit) -> int | None:
         return None
 
 
+def _stated_starts(visit: Visit) -> list[date]:
+    claims = (claim_of(said, visit, None) for said in visit.dates if said.day)
+    return [claim.start for claim in claims if claim.start]
+
+
+def _may_be_large(
+    visit: Visit, sized: _SizedVisit, moved: _SizedVisit, others: Sequence[_SizedVisit]
+) -> bool:
+    """A large fetus does gain on its age. One that was two weeks behind does not catch up."""
+    if not _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
+        return False
+    start = max(_stated_starts(visit))
+    earlier = (each for each in others if start < each.day < sized.day)
+    return all((each.start - start).days < _USUAL_LAG_DAYS for each in earlier)
+
+
 def _only_first_fits_dates(
     visit: Visit, first: _SizedVisit, second: _SizedVisit, allowed_days: int = _CRL_FITS_DAYS
 ) -> bool:
-    claims = (claim_of(said, visit, None) for said in visit.dates if said.day)
-    starts = [claim.start for claim in claims if claim.start]
+    starts = _stated_starts(visit)
 
     def fits(each: _SizedVisit, within_days: int) -> bool:
         return any(abs((each.start - start).days) <= within_days for start in starts)
