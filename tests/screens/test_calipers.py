@@ -121,6 +121,35 @@ def test_an_upright_focus_bar_is_no_caliper():
     assert shapes_on(np.maximum(FEMUR.frame // 2, cover), lengths_mm=[30]) == []
 
 
+def test_an_upright_diameter_ends_at_its_bars_and_not_where_it_meets_the_outline():
+    outline, diameter = Ellipse(400, 270, 180, 140), Segment(400, 138, 400, 402)
+    cover = np.zeros_like(FEMUR.frame)
+    manner = CaliperManner(line="solid", outline="solid", dot_px=1, ellipse_marks=0)
+    draw_caliper(cover, outline, path_of(outline, manner, Random(0)), "T", manner)
+    draw_caliper(cover, diameter, diameter.outline(), "T", manner)
+    _, line = shapes_on(np.maximum(FEMUR.frame // 2, cover), lengths_mm=[40])
+    assert line.length == pytest.approx(diameter.length, abs=2)
+
+
+def test_two_lone_figures_in_colour_are_marks_if_a_length_is_printed():
+    def lengths_px(corners, printed):
+        colour = np.zeros_like(FEMUR.frame)
+        for x, y in corners:
+            colour[y : y + 15, x : x + 15] = 200
+        found = find_calipers([FEMUR.frame // 2, colour], NoCalipers([], []), printed)
+        return [each.shape.length for each in found]
+
+    pair, femur = [(300, 200), (500, 200)], [PrintedValue("FL", 30, "mm")]
+    assert lengths_px(pair, femur) == [200]
+    assert lengths_px(pair, []) == lengths_px([*pair, (420, 330)], femur) == []
+
+
+def test_ticks_along_a_scans_foot_do_not_hide_a_pair_of_bare_marks():
+    ticks = [(x, 480) for x in range(150, 700, 110)]
+    (line,) = with_marks((300, 200), (500, 220), *ticks)
+    assert line.length == pytest.approx(201, abs=1)
+
+
 def test_marks_without_dots_are_paired_only_where_there_is_one_way_to():
     (line,) = with_marks((300, 200), (500, 200))
     assert line.length == pytest.approx(200, abs=1)

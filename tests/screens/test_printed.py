@@ -1,5 +1,7 @@
 """Printed values and the banner's age: what is read, and what must never be."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,10 +12,11 @@ from fetometry.demo.phantom_dicom import region
 from fetometry.model.geometry import Box, Scale
 from fetometry.model.markings import PrintedValue
 from fetometry.screens import ocr, printed, surroundings
-from fetometry.screens.markings import read_markings
+from fetometry.screens.edges import SharpEdges
+from fetometry.screens.markings import _merged, read_markings
 from fetometry.screens.ocr import ReadText
 from fetometry.screens.parsing import numbers_in
-from fetometry.screens.text_lines import TextLine
+from fetometry.screens.text_lines import TextLine, find_text_lines
 from fetometry.screens.training.pens import TextPen, worn
 from tests.screens.drawn import MAKES, SANS, DrawnScreen, screen_of
 from tests.support import dicom, phantom, true_px
@@ -103,6 +106,9 @@ def as_read(monkeypatch):
         ("EFW2 1250g", "EFW", 1250),
         ("ThC 15.20cm", "TC", 152),
         ("Heart Circ 7.90cm", "CC", 79),
+        ("Umb-P| 0.98", "UA_PI", 0.98),
+        ("Umb-PS 41.20cm's", "UA_PS", 41.2),
+        ("D1=33.3mm", None, 33.3),
     ],
 )
 def test_each_way_of_printing_a_value_is_understood(as_read, text, quantity, value):
@@ -133,6 +139,11 @@ def test_a_doubtful_reading_counts_only_if_it_is_read_alike_twice(as_read):
     assert as_read("FL 6.41cm", certainty=0.95, height_px=7) == []
 
 
+def test_a_garbled_name_is_no_rival_to_one_that_is_read_twice(as_read):
+    assert as_read(("BP0 4.91cm", "BPD 4.91cm"), certainty=0.95) == [("BPD", 49.1)]
+    assert as_read(("BP0 4.97cm", "BPD 4.91cm"), certainty=0.95) == []
+
+
 def test_a_witness_does_not_settle_a_last_digit_that_was_read_in_two_ways():
     def readings(*pairs):
         values = (printed.ScreenValue(PrintedValue("AC", mm, "mm"), 0.1, False) for mm, _ in pairs)
@@ -152,6 +163,7 @@ def test_a_witness_does_not_settle_a_last_digit_that_was_read_in_two_ways():
         ("EFW=76 7g", 0.3, "EFW=767g"),
         ("EFW=76 7g", 0.9, "EFW=76 7g"),
         ("D1 3.20cm", 0.3, "D1 3.20cm"),
+        ("FL 3.2 1cm", 0.3, "FL 3.21cm"),
     ],
 )
 def test_a_doubtful_space_is_dropped_only_inside_a_number(text, space_chance, joined):
@@ -238,6 +250,34 @@ def test_a_coloured_digit_on_tissue_of_its_own_grey_is_not_lost():
     rgb[240:290, start - 2 : start + sum(text.widths_px("8"))] = 183
     text.draw(rgb, "Umb-PS 81.67 cm/s", 300, 250)
     assert [(each.quantity, each.value) for each in measure(rgb)[0].printed] == [("UA_PS", 81.67)]
+
+
+def test_whole_millimetres_on_tissue_may_be_the_decimals_of_a_hidden_number():
+    def on_tissue(mm, step):
+        return counted(
+            _merged([printed.ScreenValue(PrintedValue("FL", mm, "mm"), step, False)], [])
+        )
+
+    assert (on_tissue(74, 1), on_tissue(21.74, 0.01)) == ([], [("FL", 21.74)])
+
+
+def test_a_result_that_the_line_sorter_overlooks_is_read_among_the_typed_words():
+    frame = np.zeros_like(OTHER)
+    for top, words in ((200, "FL 6.41 cm"), (400, "PLACENTA")):
+        TextPen(SANS, 18).draw(frame, words, 300, top)
+    lines = [
+        replace(line, looks_like_a_value=False) for line in find_text_lines(SharpEdges.of(frame))
+    ]
+    found = printed.with_overlooked_values(frame, lines)
+    assert [line.looks_like_a_value for line in found] == [True, False]
+
+
+def test_a_name_that_is_too_narrow_to_be_found_as_a_line_still_names_its_value():
+    frame = np.zeros_like(OTHER)
+    for left, words in ((300, "FL"), (400, "6.41 cm")):
+        TextPen(SANS, 18).draw(frame, words, left, 200)
+    lines = [line for line in find_text_lines(SharpEdges.of(frame)) if line.looks_like_a_value]
+    assert counted(printed.read_values(frame, lines)) == [("FL", 64.1)]
 
 
 def test_a_digit_that_may_be_two_alike_is_never_beyond_doubt(monkeypatch):

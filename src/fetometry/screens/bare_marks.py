@@ -14,9 +14,16 @@ _LINE_MARKS, _CROSSING_MARKS, _MOST_MARKS = 2, 4, 8
 _CROSSING_COSINE, CROSSING_OFFSET_SHARE = 0.26, 0.2
 """Two diameters cross within 15 degrees of a right angle, near both their middles."""
 _READING_ERROR_PX, _ROUNDING_SHARE = 1.0, 0.004
+_LEAST_ROW_MARKS = 4
 _SHORT_PX = 50
 _BEYOND_DOUBT = 0.995
 _HANDLE_SHARE, _LEAST_AXIS_RATIO = 0.03, 0.55
+
+
+def are_in_a_row(points: Floats, marks: Floats) -> np.ndarray:
+    """Which points are exactly level with several marks, as ticks along a scan's foot are."""
+    is_level = np.abs(points[:, None, 1] - marks[:, 1]) <= _READING_ERROR_PX
+    return np.asarray(is_level.sum(1) >= _LEAST_ROW_MARKS)
 
 
 def _crossing_diameters(points: Floats) -> Iterator[Segment]:

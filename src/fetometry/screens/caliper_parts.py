@@ -23,6 +23,7 @@ _MOST_DOTS, _MOST_MARKS = 400, 16
 _MOST_SMALL_MARKS = 6
 _LEAST_CHROMA_LEVELS, _LEAST_SPECK_LEVELS = 60, 35
 _WIDEST_DOT_PX, _WIDEST_MARK_PX = 9, 36
+_LEAST_SQUARENESS = 0.75
 _SPECK = np.ones((9, 9), np.uint8)
 
 
@@ -101,6 +102,20 @@ def _coloured_specks(chroma: Frame) -> tuple[Floats, Floats]:
     centres, widths_px = boxes[:, :2] + (boxes[:, 2:] - 1) / 2, boxes[:, 2:].max(1)
     is_dot = widths_px <= _WIDEST_DOT_PX
     return centres[is_dot], centres[~is_dot & (widths_px <= _WIDEST_MARK_PX)]
+
+
+def coloured_figures(chroma: Frame, no_calipers: NoCalipers) -> Floats:
+    """The centres of the patches of colour that are of a mark's size, and as wide as high."""
+    is_ink = (chroma >= _LEAST_SPECK_LEVELS).view(np.uint8)
+    outlines = cv2.findContours(is_ink, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    boxes = np.reshape(list(map(cv2.boundingRect, outlines)), (-1, 4))
+    centres = boxes[:, :2] + (boxes[:, 2:] - 1) / 2
+    is_in_scan = ~_is_in_any(no_calipers.certain + no_calipers.beside, centres, _BETWEEN_LINES_PX)
+    narrower_px, wider_px = np.sort(boxes[is_in_scan, 2:]).T
+    if (wider_px > _WIDEST_MARK_PX).any():  # Flow in colour has patches of every size.
+        return np.empty((0, 2))
+    is_figure = (narrower_px > _WIDEST_DOT_PX) & (narrower_px >= _LEAST_SQUARENESS * wider_px)
+    return np.asarray(centres[is_in_scan][is_figure])
 
 
 def _true_marks(marks: Marks, no_calipers: NoCalipers) -> Marks:

@@ -13,6 +13,7 @@ from fetometry.model.geometry import Ellipse, Floats, Frame, Segment, Shape
 from fetometry.model.markings import PrintedValue
 from fetometry.screens.bare_marks import (
     CROSSING_OFFSET_SHARE,
+    are_in_a_row,
     bare_lines,
     close_pair,
     ellipses_by_handles,
@@ -21,6 +22,7 @@ from fetometry.screens.bare_marks import (
 from fetometry.screens.caliper_parts import (
     SAME_MARK_PX,
     NoCalipers,
+    coloured_figures,
     dots_and_marks,
     is_near,
     likely_dots,
@@ -36,8 +38,14 @@ from fetometry.screens.dotted_lines import (
 )
 from fetometry.screens.marks import Marks
 from fetometry.screens.names import CIRCUMFERENCES
-from fetometry.screens.outlines import DrawnOutline, dotted_outline, partly_dotted_outline, polar
-from fetometry.screens.solid_strokes import solid_lines, solid_outline
+from fetometry.screens.outlines import (
+    DrawnOutline,
+    are_crossings,
+    dotted_outline,
+    partly_dotted_outline,
+    polar,
+)
+from fetometry.screens.solid_strokes import is_ruled, solid_lines, solid_outline
 from fetometry.screens.spots import spots_at
 from fetometry.screens.unmarked_lines import unmarked_lines
 
@@ -45,7 +53,7 @@ _UNDOTTED_PX = 50
 _BOLD_LEVELS, _MANY_DOTS = 90, 12
 _PLAIN_SHARE = 0.3
 """A mark whose arms stand out less than this share of the boldest one's may be speckle."""
-_MOST_ELLIPSES = 3
+_MOST_ELLIPSES, _LINE_MARKS = 3, 2
 _DIAMETER_RADII = (0.85, 1.1)
 _PATH_STEP_PX, _LEAST_DOTS_BY_HANDLES = 2, 6
 _SHORT_MM = 12
@@ -110,6 +118,10 @@ class _CaliperSearch:
     outlines: list[DrawnOutline] = field(default_factory=list)
     lines: list[Segment] = field(default_factory=list)
 
+    @property
+    def has_any(self) -> bool:
+        return bool(self.lines or self.outlines)
+
     def take_outline(self, outline: DrawnOutline) -> None:
         self.outlines.append(outline)
         self.dots = self.dots[~outline.holds(self.dots, SAME_MARK_PX / 2)]
@@ -148,11 +160,13 @@ class _CaliperSearch:
         self.plain_marks = self.plain_marks[~is_used]
 
     def take_solid_lines(self, marks: Marks, layers: list[Frame]) -> None:
-        """At least one end must be a plain mark that no other line has."""
-        for line in solid_lines(layers, self.no_calipers.bare_marks(marks).points):
+        """Unless it is in colour, at least one end must be a plain mark that no other line has."""
+        points = self.no_calipers.bare_marks(marks).points
+        for line in solid_lines(layers, points[~are_crossings(points, self.outlines)]):
             has_plain_end = is_near(line.ends, self.plain_marks.points).any()
+            is_drawn = has_plain_end or any(is_ruled(line, colour) for colour in layers[1:])
             is_taken = any(lies_along(line, each) for each in self.lines)
-            if has_plain_end and not is_taken and not self._is_along_outline(line):
+            if is_drawn and not is_taken and not self._is_along_outline(line):
                 self.take(line)
 
     def _is_along_outline(self, line: Segment) -> bool:
@@ -166,9 +180,11 @@ class _CaliperSearch:
             if not self._is_along_outline(line):
                 self.take(line)
 
-    def take_undotted_lines(self, lengths_mm: Sequence[float]) -> None:
+    def take_undotted_lines(self, all_marks: Marks, lengths_mm: Sequence[float]) -> None:
         """A scanner that dots its lines dots them all, but for those too short to hold a dot."""
-        has_dotted_lines, marks = bool(self.lines), self.no_calipers.bare_marks(self.plain_marks)
+        has_dotted_lines = bool(self.lines)
+        marks = self.no_calipers.bare_marks(self.plain_marks)
+        marks = marks[~are_in_a_row(marks.points, all_marks.points)]
         for outline in self.outlines:
             marks = _without_handles(marks, outline)
         for line in bare_lines(marks, lengths_mm):
@@ -205,11 +221,11 @@ class _CaliperSearch:
                 self.take(line)
 
     def take_faint_diameter(self, marks: Marks) -> None:
-        """The far mark of a BPD lies on bone. It is the one that is opposite the plain mark."""
+        """The far mark of a BPD lies on bone. It is the one that is opposite a sure mark."""
         ellipse = self.outlines[0].guide
         diameters = [
             Segment(*start, *end)
-            for start in self.plain_marks.points.tolist()
+            for start in marks.points[marks.are_sure].tolist()
             for end in marks.points[marks.are_inked].tolist()
             if start != end
         ]
@@ -217,19 +233,20 @@ class _CaliperSearch:
         if across and all(is_near(line.ends, across[0].ends).all() for line in across):
             self.take(across[0])
 
-    def take_last_resorts(
-        self, marks: Marks, layers: list[Frame], lengths_mm: Sequence[float]
-    ) -> None:
-        """A length is printed, and yet no line is found."""
-        paths = [outline.path for outline in self.outlines]
-        for line in unmarked_lines(layers, self.no_calipers.certain, paths):
+    def take_unmarked_lines(self, layers: list[Frame]) -> None:
+        for line in unmarked_lines(layers, self.no_calipers.certain, self.outlines):
             if all(_spans(line, outline.guide) for outline in self.outlines):
                 self.take(line)
-        # A box that lists several lengths may be the whole exam's, on a screen without calipers.
-        if self.lines or self.outlines or len(lengths_mm) > 1:
-            return
-        marks = self.no_calipers.bare_marks(marks)
-        pair = close_pair(marks) if lengths_mm[0] <= _SHORT_MM else plainest_pair(marks)
+
+    def take_coloured_pair(self, colour: Frame) -> None:
+        """Tissue has no colour, so two lone figures in colour are marks, whatever their form."""
+        points = coloured_figures(colour, self.no_calipers)
+        if len(points) == _LINE_MARKS:
+            self.take(Segment(*points.ravel().tolist()))
+
+    def take_doubtful_pair(self, marks: Marks, length_mm: float) -> None:
+        marks = self.no_calipers.bare_marks(marks[~are_in_a_row(marks.points, marks.points)])
+        pair = close_pair(marks) if length_mm <= _SHORT_MM else plainest_pair(marks)
         if pair:
             self.take(pair)
 
@@ -262,7 +279,7 @@ def find_calipers(
     search.take_dotted_lines()
     if search.lines and not search.outlines:  # The lines' dots no longer hide an outline's.
         search.take_dotted_outlines()
-    search.take_undotted_lines(lengths_mm)
+    search.take_undotted_lines(marks, lengths_mm)
     search.take_faint_lines(marks, layers)
 
     # Less evidence will do for a line whose length is printed.
@@ -271,9 +288,13 @@ def find_calipers(
         search.take_solid_lines(marks[marks.are_inked | marks.are_shapely], layers)
     if lengths_mm and search.outlines and not search.lines:
         search.take_faint_diameter(marks)
-    lists_other_scans = is_circumference_printed and not search.outlines
-    if lengths_mm and not search.lines and not lists_other_scans:
-        search.take_last_resorts(marks, layers, lengths_mm)
+    if lengths_mm and not search.lines:
+        search.take_unmarked_lines(layers)
+    if lengths_mm and not search.has_any and len(layers) > 1:
+        search.take_coloured_pair(layers[-1])
+    # A box that lists several lengths may be the whole exam's, on a screen without calipers.
+    if len(printed) == len(lengths_mm) == 1 and not search.has_any:
+        search.take_doubtful_pair(marks, *lengths_mm)
 
     sure_points = marks.points[marks.are_sure]
     return [FoundCaliper(outline.ellipse) for outline in search.outlines] + [

@@ -14,7 +14,7 @@ from fetometry.model.geometry import Frame
 
 CELL_PX = 4
 """Four bytes of a mask are tested at once, as one 32-bit number."""
-_LEAST_STEP_LEVELS = 36
+LEAST_STEP_LEVELS = 36
 _MOST_SHARP_SHARE = 0.04
 """A screen with more sharp cells than this is grainy, and only larger steps count on it."""
 _GRAINY_STEP_LEVELS = (56, 80)
@@ -40,7 +40,7 @@ class SharpEdges:
     @classmethod
     def of(cls, frame: Frame) -> Self:
         """Those that stand out from this frame's own grain."""
-        for least_levels in (_LEAST_STEP_LEVELS, *_GRAINY_STEP_LEVELS):
+        for least_levels in (LEAST_STEP_LEVELS, *_GRAINY_STEP_LEVELS):
             edges = cls.above(frame, least_levels)
             if cv2.countNonZero(edges.cells) <= _MOST_SHARP_SHARE * edges.cells.size:
                 break

@@ -16,10 +16,16 @@ from fetometry.screens.edges import SharpEdges
 from fetometry.screens.fetus_letters import fetus_letters
 from fetometry.screens.ocr import QUICK, ReadText, read_line
 from fetometry.screens.parsing import depth_mm_in, name_certainty
-from fetometry.screens.printed import ScreenValue, read_values
+from fetometry.screens.printed import ScreenValue, read_values, with_overlooked_values
 from fetometry.screens.shrinking import MOST_COLUMNS, MOST_ROWS, working_size
-from fetometry.screens.text_lines import TextLine, find_text_lines, is_on_plain_ground, words_before
-from fetometry.screens.typed_words import typed_lines
+from fetometry.screens.text_lines import (
+    BANNER_SHARE,
+    TextLine,
+    find_text_lines,
+    is_on_plain_ground,
+    words_before,
+)
+from fetometry.screens.typed_words import MOST_TYPED_LINES, typed_lines
 
 _LEAST_SIDE_PX = 96
 _SURELY_TEXT = 0.9
@@ -29,6 +35,7 @@ _WORD_HEIGHTS = (1.4, 9)
 _LEAST_LABEL_HEIGHT_PX = 7
 _LEGEND_HEIGHTS = 3
 """A copy of its caliper's mark may stand this far before a result."""
+_NAME_ABOVE_HEIGHTS, _AROUND_RESULT_PX = 2, 2
 _NUMBERED_MARK_HEIGHTS = 3
 """A mark and its number together are narrower than this."""
 _LEAST_RESULT_CHARACTERS = 3
@@ -38,8 +45,9 @@ _RIM_SHARE = 0.1
 """Settings may be printed this far into a scan."""
 _CHANGED_LEVELS = 60
 """More than a video's compression changes a pixel from one frame to the next."""
+_MOST_DECIMALS = 100
 _SAME_LINE_SHARE = 0.7
-_MOST_LABELS, _MOST_TYPED, _MOST_DEPTHS = 4, 6, 3
+_MOST_LABELS, _MOST_DEPTHS = 4, 3
 """How many lines of each kind are read at most. Each takes about as long as measuring a scan."""
 _CERTAIN_NAME = 0.8
 _CERTAIN_DEPTH = 0.95
@@ -93,7 +101,7 @@ class Lettering:
         """The quantities of the bones, other than a femur, that are named anywhere in a pane."""
         typed = [line.box for line in typed_lines(self.frame, self.lines)]
         inside = [box for box in typed if pane.holds(self.corners(box).mean(0))]
-        read = map(self.read, inside[:_MOST_TYPED])
+        read = map(self.read, inside[:MOST_TYPED_LINES])
         bones = [bone for line in read for bone in names.bones_in(line.text)]
         return bones + (self.in_colour.bones_typed_in(pane) if self.in_colour else [])
 
@@ -142,11 +150,14 @@ def _shrunk(box: Box, to_screen: Floats) -> Box:
     return Box(box.left // shrink, box.top // shrink, box.right // shrink, box.bottom // shrink)
 
 
-def _with_legend(result: TextLine, lines: list[TextLine]) -> Box:
-    """A result's whole row, with the copy of its caliper's mark that may start it."""
+def _with_legend(result: TextLine, lettering: Lettering) -> Box:
+    """A result and its name, with the copy of its caliper's mark that may start it."""
     box = result.box
-    first = min([box, *words_before(result, lines)], key=lambda word: word.left)
-    return Box(first.left - _LEGEND_HEIGHTS * box.height, box.top - 2, box.right, box.bottom + 2)
+    words = words_before(result, lettering.lines)
+    is_named_above = not words and not lettering.read(box).text.lstrip()[:1].isalpha()
+    left = min(word.left for word in (box, *words)) - _LEGEND_HEIGHTS * box.height
+    top = box.top - (_NAME_ABOVE_HEIGHTS * box.height if is_named_above else 0)
+    return Box(left, top - _AROUND_RESULT_PX, box.right, box.bottom + _AROUND_RESULT_PX)
 
 
 def _is_result(line: TextLine, lettering: Lettering) -> bool:
@@ -168,7 +179,7 @@ def _no_calipers(lettering: Lettering, scanned: Box, taken: list[Box]) -> NoCali
         return is_short or is_row_of_dots or (box & middle) == box
 
     text = [line.box for line in lines if line.text >= _SURELY_TEXT]
-    results = [_with_legend(line, lines) for line in lines if _is_result(line, lettering)]
+    results = [_with_legend(line, lettering) for line in lines if _is_result(line, lettering)]
     inset = round(_EDGE_SHARE * scanned.width)
     return NoCalipers(
         certain=taken + results + [box for box in text if not may_be_a_caliper(box)],
@@ -176,6 +187,7 @@ def _no_calipers(lettering: Lettering, scanned: Box, taken: list[Box]) -> NoCali
         beside=[
             replace(scanned, left=0, right=scanned.left + inset),
             replace(scanned, left=scanned.right - inset, right=MOST_COLUMNS),
+            Box(0, 0, MOST_COLUMNS, min(scanned.top, round(BANNER_SHARE * len(lettering.frame)))),
         ],
     )
 
@@ -184,8 +196,17 @@ def _sure(values: list[ScreenValue]) -> list[ScreenValue]:
     return [value for value in values if not value.needs_witness]
 
 
+def _doubted(value: ScreenValue) -> ScreenValue:
+    """On tissue, whole millimetres may be all that shows of `21.74 mm`."""
+    is_whole_mm = (
+        value.printed.unit == "mm" and value.step == 1 and value.printed.value < _MOST_DECIMALS
+    )
+    return replace(value, needs_witness=True) if is_whole_mm else value
+
+
 def _merged(in_colour: list[ScreenValue], in_grey: list[ScreenValue]) -> list[ScreenValue]:
     """The fuller of two readings of a screen, and the sure values that only the other one has."""
+    in_colour, in_grey = list(map(_doubted, in_colour)), list(map(_doubted, in_grey))
     is_colour_fuller = len(_sure(in_colour)) >= len(_sure(in_grey))
     fuller, other = (in_colour, in_grey) if is_colour_fuller else (in_grey, in_colour)
     known = {None, *(value.printed.quantity for value in fuller)}
@@ -221,7 +242,7 @@ def read_markings(picture: Picture, scanned: Box, no_calipers: list[Box]) -> Mar
     frame, to_screen = working_size(picture.grey)
     scanned, taken = _shrunk(scanned, to_screen), [_shrunk(box, to_screen) for box in no_calipers]
     edges = SharpEdges.of(frame)
-    lines = find_text_lines(edges)
+    lines = with_overlooked_values(frame, find_text_lines(edges))
     lettering = Lettering(frame, lines, to_screen)
     values = read_values(frame, lines)
     letters = set(fetus_letters(frame, lines, values))

@@ -104,6 +104,7 @@ _FETUS_BEFORE = re.compile(r"^[^A-Za-z]*?[(\[]([AB])[)\]]")
 _SIDE = re.compile(
     r"^(?:LT|RT|LEFT|RIGHT|L|R)(?=FL$|FEM|HL$|HUM|TIB|FIB|RAD|ULNA|CLAV|FOOT|KIDNEY|RENAL|LATV|VP$)"
 )
+_BAR_FOR_AN_I = re.compile(r"(?<=[PR])\|")
 _NO_BONE_ALONE = ("LH", "LO", "RAD", "FIB", "FOOT")
 """Typed, these may be a left hand or ovary, a radiologist, a fibroid, or how a leg points."""
 
@@ -118,7 +119,7 @@ def _ascii(words: str) -> str:
 
 
 def _joined(words: str) -> str:
-    return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", words.upper()))
+    return _SIDE.sub("", re.sub(r"[^A-Z0-9/]", "", _BAR_FOR_AN_I.sub("I", words).upper()))
 
 
 def key_of(words: str) -> str:
@@ -151,6 +152,11 @@ def bones_in(words: str) -> list[str]:
     keys = map(_joined, re.findall("[A-Z]+", words.upper().replace("É", "E").replace("Ú", "U")))
     known = (_NAMES[key].quantity for key in keys if key in _NAMES and key not in _NO_BONE_ALONE)
     return [name for name in known if name and name in OTHER_LONG_BONES]
+
+
+def is_numbered(words: str) -> bool:
+    """Whether a name ends as `D1=` does, as no setting's does."""
+    return bool(re.search(r"[A-Za-z][1-5] ?[:=] *$", words))
 
 
 def is_setting(key: str) -> bool:

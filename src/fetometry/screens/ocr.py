@@ -22,8 +22,8 @@ _GAP_SHARE = 0.5
 _REMEMBERED_LINES = 512
 _LEAST_COLUMNS, _MOST_COLUMNS = 48, 800
 _LEAST_SPACE_CHANCE = 0.15
-_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d[.,]) (?=\d)|(?<=\d) (?=\d+ ?g)")
-"""After a decimal point or among a weight's digits. Elsewhere it may set off a repeat's number."""
+_SPACE_IN_A_NUMBER = re.compile(r"(?<=\d[.,]) (?=\d)|(?<=[.,]\d) (?=\d ?[cm])|(?<=\d) (?=\d+ ?g)")
+"""Among the decimals, or a weight's digits. Elsewhere it may set off a repeat's number."""
 _LIKELY_SPACE_CHANCE = 0.5
 _HELD_DIGIT_CHANCE = 0.98
 """A digit that lasts two steps may be two alike, as in `55`, so it is never beyond doubt."""

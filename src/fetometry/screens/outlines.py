@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 
 from fetometry.model.geometry import Ellipse, Floats
+from fetometry.screens.caliper_parts import is_near
 
 ON_OUTLINE_PX = 1.5
+_ON_STROKE_PX, _MOST_OVERSHOOT_PX = 2.5, 15
 _POINTS_A_CONIC = 5
 _TRIALS, _REFINED = 700, 4
 _REFINING_REACHES_PX = (5.0, 3.0, 2.0, ON_OUTLINE_PX)
@@ -77,6 +79,16 @@ class DrawnOutline:
         return np.asarray(np.abs(radii - own_radii) * self.guide.b <= reach_px)
 
 
+def are_crossings(points: Floats, outlines: list[DrawnOutline]) -> np.ndarray:
+    """A line that crosses an outline makes a + there. It is no end if a mark lies just inside."""
+    is_crossing = np.zeros(len(points), bool)
+    for outline in outlines:
+        is_on = outline.holds(points, _ON_STROKE_PX)
+        inside = points[~is_on & (polar(outline.guide, points)[1] < 1)]
+        is_crossing |= is_on & is_near(points, inside, _MOST_OVERSHOOT_PX)
+    return is_crossing
+
+
 def _dots_on(ellipse: Ellipse, dots: Floats, reach_px: float = ON_OUTLINE_PX) -> np.ndarray:
     return np.abs(ellipse.signed_distance(dots[:, 0], dots[:, 1])) <= reach_px
 
@@ -105,8 +117,8 @@ def _likely_groups(dots: Floats) -> np.ndarray:
     a, b, c, d, _ = unknowns.T[..., None]
     slopes_squared = (2 * (a - 1) * x + b * y + c) ** 2 + (b * x - 2 * (a + 1) * y + d) ** 2
     misses_squared = (unknowns @ terms.T - squares) ** 2
-    is_near = misses_squared <= slopes_squared * (2 * ON_OUTLINE_PX / spread_px) ** 2
-    return np.asarray(is_near[np.argsort(-is_near.sum(1), kind="stable")[:_REFINED]])
+    is_member = misses_squared <= slopes_squared * (2 * ON_OUTLINE_PX / spread_px) ** 2
+    return np.asarray(is_member[np.argsort(-is_member.sum(1), kind="stable")[:_REFINED]])
 
 
 def _refined(dots: Floats, is_member: np.ndarray) -> Ellipse | None:
@@ -158,8 +170,8 @@ def likely_outlines(points: Floats) -> Iterator[DrawnOutline]:
         plain = DrawnOutline.on(ellipse)
         is_used |= _dots_on(ellipse, points, 2 * ON_OUTLINE_PX)
         least_traced = _TRACED_GAIN * plain.holds(points).sum()
-        is_near = _dots_on(ellipse, points, _WANDER_SHARES[0] * ellipse.b)
-        traced = _traced(ellipse, points) if is_near.sum() >= least_traced else None
+        is_close = _dots_on(ellipse, points, _WANDER_SHARES[0] * ellipse.b)
+        traced = _traced(ellipse, points) if is_close.sum() >= least_traced else None
         if traced and traced.holds(points).sum() >= least_traced:
             yield traced
         yield plain

@@ -20,8 +20,9 @@ _UNITS: dict[str, tuple[str, float]] = {
 """For each printed unit, ours, and the factor that leads to it."""
 _UNIT_SPELLINGS = {"inch": "in", "gr": "g", "grams": "g", "lpm": "bpm", "spm": "bpm"}
 _UNIT_SPELLINGS |= {"q": "g", "nn": "mm", "mn": "mm", "nm": "mm", "cn": "cm"}
-"""The second lot are misreads of small text, which can stand for nothing else."""
-_UNIT = r"c?m\ ?/\ ?s|[mn][mn]|c[mn]|inch|in|kg|grams|gr|g|q|[bls]pm"
+_UNIT_SPELLINGS |= {"cm's": "cm/s", "cm/'s": "cm/s"}
+"""All but the first lot are misreads of small text, which can stand for nothing else."""
+_UNIT = r"c?m\ ?/\ ?s|cm/?'s|[mn][mn]|c[mn]|inch|in|kg|grams|gr|g|q|[bls]pm"
 _LEADING_UNIT = (
     r"(?: [(\[]\ ? | (?<=[a-z]\ ) ) (?P<leading_unit>mm|cm|g) (?: \ ?[)\]] | \ ) [\ :=]*"
 )
@@ -39,6 +40,7 @@ _NUMBER = re.compile(
 _ENDS_WITH_UNIT = re.compile(r"[a-z] ?(?:[(\[] ?| )(?:mm|cm|g) ?[)\]]?\W*$", re.IGNORECASE)
 _MISREAD_EQUALS = re.compile(r"(?<=[A-Za-z])-(?=[\d.,]+ ?(?:[cm]m(?! ?/)|g))")
 """In small text, `FL=33.3mm` is read as `FL-33.3mm`. No length or weight is negative."""
+_INDEX_WITH_AN_L = re.compile(r"(?<=\b[PR])L\b")
 _RUN_TOGETHER = re.compile(r"[A-Za-z][1-4]\d")
 _AGE = re.compile(
     r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa|u(?=\dd))? ?(?:(?<=[a-z ])|\+) ?"
@@ -149,7 +151,8 @@ def name_certainty(line: ReadText, start: int = 0, stop: int | None = None) -> f
     stop = len(line.text) if stop is None else stop
     # A remark in brackets, such as a formula's author, is no part of the name.
     remark = re.search(r"(?<=\w) ?[(\[]", line.text[start:stop])
-    return _least_certainty(line, start, start + remark.start() if remark else stop, "[A-HJ-WYZ]")
+    name = ReadText(_INDEX_WITH_AN_L.sub("I", line.text), line.certainties)
+    return _least_certainty(name, start, start + remark.start() if remark else stop, "[A-HJ-WYZ]")
 
 
 def age_in(line: ReadText) -> PrintedAge | None:

@@ -1,16 +1,17 @@
 """Reading the values that a scanner printed. A misread is worse than no reading."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 
 from fetometry.model.geometry import Box, Frame
 from fetometry.model.markings import PrintedValue
 from fetometry.screens import names
-from fetometry.screens.ocr import LINE_SIZES, LineSize
+from fetometry.screens.ocr import LINE_SIZES, QUICK, LineSize, read_line
 from fetometry.screens.owners import OwnedNumber, owned_numbers
-from fetometry.screens.parsing import PrintedNumber
+from fetometry.screens.parsing import PrintedNumber, numbers_in
 from fetometry.screens.surroundings import ResultLine
 from fetometry.screens.text_lines import TextLine
+from fetometry.screens.typed_words import MOST_TYPED_LINES, typed_lines
 
 _MOST_LINES = 40
 _BEYOND_DOUBT, _CERTAIN, _PROBABLE = 0.99, 0.93, 0.8
@@ -19,7 +20,7 @@ needs a witness and no rival as well, since no witness can vouch for a last digi
 _SMALL_TEXT_PX, _SMALL_TEXT_DOUBT = 8, 2.5
 """The recogniser is too sure of digits this small, in which a 6 and a 5 differ by one pixel."""
 _INDEX_TOLERANCE = 0.011
-_DEPTH_STEP_MM = 5
+_DEPTH_STEP_MM, _MAY_BE_A_DEPTH = 5, 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,8 @@ def _may_be_a_setting(number: PrintedNumber) -> bool:
     key = names.key_of(number.name)
     is_round_depth = number.name.strip(" :=") == "D" and not number.value % _DEPTH_STEP_MM
     is_fine = number.decimals > 1 and not is_round_depth
-    return not key or not (is_fine or names.has_legend(number.name) or key.startswith("DIST"))
+    is_of_a_caliper = names.has_legend(number.name) or names.is_numbered(number.name)
+    return not key or not (is_fine or is_of_a_caliper or key.startswith("DIST"))
 
 
 def _understood(owned: OwnedNumber) -> ScreenValue | None:
@@ -98,6 +100,19 @@ def _readings(line: ResultLine, size: LineSize) -> list[_ValueReading]:
     return readings
 
 
+def _without_garbled_names(passes: list[list[_ValueReading]]) -> list[list[_ValueReading]]:
+    """`BP0 49.1` is no rival to `BPD 49.1`, if that is read twice."""
+    named = Counter(
+        each.value.printed for some in passes for each in some if each.value.has_known_name
+    )
+    confirmed = {printed.value for printed, count in named.items() if count > 1}
+
+    def is_garbled(value: ScreenValue) -> bool:
+        return not value.has_known_name and value.printed.value in confirmed
+
+    return [[each for each in some if not is_garbled(each.value)] for some in passes]
+
+
 def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
     """The values on which several readings of one line agree."""
     certainties = defaultdict(list)
@@ -121,7 +136,7 @@ def _values_of(line: ResultLine) -> list[ScreenValue]:
     """Read a line ever wider, until its values are sure or plainly are none."""
     passes: list[list[_ValueReading]] = []
     for size in LINE_SIZES:
-        passes.append(_readings(line, size))
+        passes = _without_garbled_names([*passes, _readings(line, size)])
         values = _agreed(passes)
         read = {reading.value for readings in passes for reading in readings}
         is_settled = read == set(values) if read else not line.may_hide_a_value(size)
@@ -153,6 +168,19 @@ def _doppler_witnesses(values: list[ScreenValue]) -> set[str]:
             if printed and divisor and abs(above / divisor - printed) <= _INDEX_TOLERANCE:
                 witnessed |= {f"{vessel}_{name}" for name in (index, below, "PS", "ED")}
     return witnessed
+
+
+def with_overlooked_values(frame: Frame, lines: list[TextLine]) -> list[TextLine]:
+    """The line sorter misses a few results. They pass for typed words, which are read anyway."""
+
+    def is_result(line: TextLine) -> bool:
+        numbers = numbers_in(read_line(frame, [line.box], QUICK))
+        return line.depth < _MAY_BE_A_DEPTH and any(each.unit and each.decimals for each in numbers)
+
+    overlooked = list(filter(is_result, typed_lines(frame, lines)[:MOST_TYPED_LINES]))
+    return [
+        replace(line, looks_like_a_value=True) if line in overlooked else line for line in lines
+    ]
 
 
 def read_values(frame: Frame, lines: list[TextLine]) -> list[ScreenValue]:

@@ -25,7 +25,8 @@ _GLIMPSED_SHARES, _MOST_DARK_SHARE = np.linspace(0.1, 0.9, 12), 0.2
 _NEAR_PX = np.array([(-2, -1, 0, 1, 2, 0, 0, 0, 0), (0, 0, 0, 0, 0, -2, -1, 1, 2)])
 """The x and y of the pixels around a point, among which a stroke near it must pass."""
 _BEYOND_END_PX = np.arange(12, 60)
-_RULED_POINTS, _EVEN_INK_SHARE, _LEAST_RULED_SHARE = 60, 0.25, 0.8
+_RULED_POINTS, _EVEN_INK_SHARE = 60, 0.25
+_LEAST_EVEN_SHARE, _LEAST_SHARP_SHARE = 0.8, 0.92
 _LEAST_UPRIGHT_PX, _LEAST_BULGE_SHARE = 40, 0.12
 _NEAR_ENDS = np.r_[3:8, -8:-3]
 """The points just clear of a line's marks."""
@@ -52,9 +53,11 @@ def _stroke_along(path: Floats, layer: Frame) -> tuple[np.ndarray, np.ndarray, n
 
 def is_ruled(line: Segment, layer: Frame) -> bool:
     """Whether a stroke is thin and of one grey nearly all the way, as no bone or membrane is."""
-    middles, _, is_thin = _stroke_along(line.outline(_RULED_POINTS), layer)
-    is_even = np.abs(middles / np.median(middles) - 1) <= _EVEN_INK_SHARE
-    return bool((is_thin & is_even).mean() >= _LEAST_RULED_SHARE)
+    middles, sides, is_thin = _stroke_along(line.outline(_RULED_POINTS), layer)
+    ink_levels = np.median(middles)
+    is_even = np.abs(middles - ink_levels) <= _EVEN_INK_SHARE * ink_levels
+    is_sharp = is_thin & (middles > sides)
+    return bool(is_even.mean() >= _LEAST_EVEN_SHARE and is_sharp.mean() >= _LEAST_SHARP_SHARE)
 
 
 def _is_inked(path: Floats, layer: Frame, least_levels: int) -> bool:

@@ -14,7 +14,14 @@ from fetometry.screens.parsing import (
     numbers_in,
     starts_with_unit,
 )
-from fetometry.screens.text_lines import BANNER_SHARE, TextLine, row_of, word_after, words_before
+from fetometry.screens.text_lines import (
+    BANNER_SHARE,
+    TextLine,
+    ink_before,
+    row_of,
+    word_after,
+    words_before,
+)
 
 NAME_COLUMN_HEIGHTS = 14
 _NEXT_ROW_HEIGHTS, _INDENT_HEIGHTS = 1.5, 4
@@ -22,7 +29,7 @@ _LIKE_A_VALUE = re.compile(r"\d ?[a-z(]|\d[.,] ?\d|[:=] ?\d|[(\[] ?[cmg]")
 _BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
 _BARE_NUMBER = re.compile(r"\d+[.,]\d+(?: |$)(?!%|SD)")
 _WAITS_FOR_UNIT = re.compile(r"\d *$")
-_UNIT_GAP_HEIGHTS = 6
+_UNIT_GAP_HEIGHTS, _LONGEST_NAME_HEIGHTS = 6, 6
 _DECIMAL = re.compile(r"\d+[.,]\d")
 _LIKE_A_UNIT = re.compile(r"\d ?[a-z(]|[(\[] ?[cmg]")
 _FROM_FIRST_NUMBER = re.compile(r"(?<=\D)\d.*")
@@ -53,6 +60,11 @@ def _column_of(character_index: int, read: ReadText, box: Box) -> float:
 def _has_unit_or_known_name(read: ReadText) -> bool:
     name = names.name_for(names.key_of(_FROM_FIRST_NUMBER.sub("", read.text)))
     return bool(_LIKE_A_UNIT.search(read.text) or (name and name.quantity))
+
+
+def _is_only_an_age(words: str) -> bool:
+    age = age_in(ReadText(words, (1.0,) * len(words)))
+    return age is not None and not names.key_of(age.rest)
 
 
 def _named_from_behind(cell: Cell, read: ReadText) -> Cell:
@@ -132,7 +144,7 @@ class ResultLine:
         earlier = numbers_in(read)
         start = earlier[-1].span[1] if earlier else 0
         name = read.text[start:].strip()
-        if not name:
+        if not name or (earlier and _is_only_an_age(name)):
             return cell
         certainty = min(cell.number.name_certainty, name_certainty(read, start))
         number = replace(cell.number, name=f"{name} {cell.number.name}", name_certainty=certainty)
@@ -145,6 +157,13 @@ class ResultLine:
         named = self._named_by(cell, words, size)
         return named if names.name_for(named.key) else cell
 
+    def _named_by_stray_ink(self, cell: Cell, size: LineSize) -> Cell:
+        word = ink_before(self.line.box, self.frame)
+        if word is None or word.width > _LONGEST_NAME_HEIGHTS * word.height:
+            return cell
+        named = self._named_by(cell, [word], size)
+        return named if names.name_for(named.key) or names.is_doppler_value(named.key) else cell
+
     def _named(self, cells: list[Cell], size: LineSize) -> list[Cell]:
         """Some makes set the names in a column of their own, and some above the values."""
         first, *others = cells
@@ -152,6 +171,8 @@ class ResultLine:
             return cells
         if before := words_before(self.line, self.lines, is_near_only=bool(first.key)):
             first = self._named_by(first, before, size)
+        elif not first.key:
+            first = self._named_by_stray_ink(first, size)
         if first.key:
             return [first, *others]
         box, above = self.line.box, self._words_above()

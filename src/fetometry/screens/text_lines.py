@@ -5,13 +5,13 @@ look, and only those that may hold a result are ever read.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from fetometry.model.geometry import Box, Frame
-from fetometry.screens.edges import CELL_PX, SharpEdges
+from fetometry.screens.edges import CELL_PX, LEAST_STEP_LEVELS, SharpEdges
 from fetometry.screens.networks import LINE_SORTER, run_network
 
 STRIP_ROWS = 14
@@ -31,6 +31,7 @@ _WORD_GAP_HEIGHTS, _CELL_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 12, 18
 """The widest gaps between a phrase's words, between a table's cells, and from name to value."""
 _MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
 """Two boxes are on one row if they differ by no more than this in height, and in place."""
+_LEAST_STEM_SHARE = 0.3
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
@@ -225,6 +226,22 @@ def word_after(line: TextLine, lines: list[TextLine]) -> Box | None:
     return min(after, key=lambda word: word.left, default=None)
 
 
+def ink_before(box: Box, frame: Frame) -> Box | None:
+    """The nearest strokes to the left of a line. `PI` is too narrow to be found as a line."""
+    reach = Box(
+        box.left - _COLUMN_GAP_HEIGHTS * box.height, box.top, box.left - box.height // 2, box.bottom
+    )
+    row = reach & Box.of(frame)
+    if row.width <= CELL_PX:
+        return None
+    edge_counts = SharpEdges.above(row.crop(frame), LEAST_STEP_LEVELS).mask.sum(0)
+    (stems,) = np.nonzero(edge_counts >= _LEAST_STEM_SHARE * box.height)
+    if not len(stems):
+        return None
+    last_word = np.split(stems, np.flatnonzero(np.diff(stems) > box.height) + 1)[-1]
+    return replace(row, left=row.left + int(last_word[0]), right=row.left + int(last_word[-1]) + 2)
+
+
 def words_before(line: TextLine, lines: list[TextLine], is_near_only: bool = False) -> list[Box]:
     """The nearest phrase to the left of a line, on its own row, in reading order."""
     box, words = line.box, []
@@ -234,6 +251,8 @@ def words_before(line: TextLine, lines: list[TextLine], is_near_only: bool = Fal
     for word in sorted(on_row, key=lambda word: -word.right):
         if start - word.right > reach * box.height:
             break
+        if word.right > start:  # Two blocks that overlap may each hold the same word.
+            continue
         words.append(word)
         start, reach = word.left, _WORD_GAP_HEIGHTS
     return words[::-1]

@@ -3,6 +3,8 @@
 from fetometry.model.geometry import Box, Frame
 from fetometry.screens.text_lines import TextLine
 
+MOST_TYPED_LINES = 6
+"""No more are read. Each takes about half as long as measuring a scan."""
 _SURELY_TEXT, _MAY_BE_OTHER = 0.97, 0.5
 _LEAST_HEIGHT_PX = 8
 _WIDTH_HEIGHTS = (2.8, 24)

@@ -7,6 +7,7 @@ import numpy as np
 
 from fetometry.model.geometry import Box, Floats, Frame, Segment
 from fetometry.screens.dotted_lines import along_and_off, lies_along
+from fetometry.screens.outlines import DrawnOutline, are_crossings
 from fetometry.screens.solid_strokes import inks_of, is_ruled, solid_lines, stroke_mask
 
 _LEAST_LENGTH_PX, _MOST_GAP_PX = 30, 8
@@ -15,7 +16,7 @@ _ON_STROKE_PX = 2.5
 _BAR_OFFSETS_PX = np.array([-5, -4, 4, 5])
 _BAR_SIDE_PX, _LEAST_BAR_LEVELS = 4, 12
 _LEAST_SLANT_DEG = 0.7
-"""A focus bar, a scale bar and a box's side are exactly upright or level."""
+"""A focus bar, a scale bar and a box's side are exactly upright or level, but in no outline."""
 
 
 def _longest_strokes(mask: Frame) -> Iterator[Segment]:
@@ -54,17 +55,24 @@ def _bars_along(line: Segment, layer: Frame) -> Floats:
     return np.asarray(path[sorted(places)])
 
 
-def unmarked_lines(layers: list[Frame], skipped: list[Box], taken: list[Floats]) -> list[Segment]:
-    """`taken` are the paths of the calipers that are found already."""
+def _is_slanted(line: Segment) -> bool:
+    return min(line.angle_deg % 90, -line.angle_deg % 90) >= _LEAST_SLANT_DEG
+
+
+def unmarked_lines(
+    layers: list[Frame], skipped: list[Box], outlines: list[DrawnOutline]
+) -> list[Segment]:
+    """`outlines` are those that are found already."""
     lines: list[Segment] = []
+    paths = [np.rint(outline.path).astype(np.int32) for outline in outlines]
     for layer, least_levels in inks_of(layers):
         mask = stroke_mask(layer, least_levels, skipped)
-        paths = [np.rint(path).astype(np.int32) for path in taken]
         cv2.polylines(mask, paths, True, 0, 2 * _BAR_SIDE_PX)
         for stroke in _longest_strokes(mask):
-            if min(stroke.angle_deg % 90, -stroke.angle_deg % 90) < _LEAST_SLANT_DEG:
+            if not outlines and not _is_slanted(stroke):
                 continue
-            line = next(solid_lines(layers, _bars_along(stroke, layer)), None)
+            bars = _bars_along(stroke, layer)
+            line = next(solid_lines(layers, bars[~are_crossings(bars, outlines)]), None)
             if line and is_ruled(line, layer) and not any(lies_along(line, each) for each in lines):
                 lines.append(line)
     return lines
