@@ -33,6 +33,8 @@ AGREED = (DatingMethod.DUE_DATE, DatingMethod.STATED_AGE)
 _LAST_CRL_DAYS = 15 * 7
 """A fetus that is larger than this no longer has its crown-rump length measured."""
 _CRL_TO_SIZE_DAYS = 10
+_MAY_BE_INEXACT = (DatingMethod.CONCEPTION, DatingMethod.STATED_AGE, DatingMethod.LMP)
+"""An LMP may be known only by an age in whole weeks."""
 
 
 def own_claims(match: Match, formula: CrlFormula) -> list[DatingClaim]:
@@ -241,16 +243,17 @@ def _is_an_older_crl(
 
 def notices_on_winner(matches: Sequence[Match], winner: DatingClaim) -> Iterator[Notice]:
     """What is less than exact about the date that stands."""
-    if winner.method not in (DatingMethod.CONCEPTION, DatingMethod.STATED_AGE):
+    if winner.method not in _MAY_BE_INEXACT:
         return
     for match in matches:
-        if match.visit is None:
+        visit = match.visit
+        if visit is None:
             continue
-        for said in match.visit.dates:
-            if claim_of(said, match.visit, match.scan_date) != winner:
-                continue
-            if said.is_whole_weeks:
-                yield WHOLE_WEEKS()
-            if said.role == Role.TRANSFER_DATE and not match.visit.embryo_days:
-                yield EMBRYO_AGE_UNKNOWN()
-            return
+        cells = [said for said in visit.dates if claim_of(said, visit, match.scan_date) == winner]
+        if not cells:
+            continue
+        if all(said.is_whole_weeks for said in cells):
+            yield WHOLE_WEEKS()
+        if cells[0].role == Role.TRANSFER_DATE and not visit.embryo_days:
+            yield EMBRYO_AGE_UNKNOWN()
+        return
