@@ -101,6 +101,9 @@ def invariant(inputs):
         "Whole detection, all sizes": lambda: measure(frame, engine="invariant"),
     }
     times = {"The yardstick": yardstick_s} | {name: seconds(job, 15) for name, job in work.items()}
+    clip = np.stack([np.roll(frame, shift_px, axis=1) for shift_px in range(60)])
+    clip_s = seconds(lambda: measure(clip, engine="invariant"))
+    times["Each frame of a clip, following the heart"] = clip_s / len(clip)
     show(
         ("invariant, 800x540", "ms", "Yardsticks"),
         [(n, f"{1e3 * s:.1f}", f"{s / yardstick_s:.1f}") for n, s in times.items()],

@@ -1,6 +1,7 @@
 import math
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,8 +11,12 @@ from scipy import ndimage, signal
 from fetometry import measure
 from fetometry.engines.invariant import Descriptor, dense_descriptor, monogenic_signal
 from fetometry.engines.invariant.basis import FilterBank, basis_function
+from fetometry.engines.invariant.model import InvariantModel
 from fetometry.engines.invariant.representations import channels, fourier_histogram
 from fetometry.engines.loading import load_engine
+from fetometry.engines.protocol import Detection
+from fetometry.model.errors import NoMeasurement
+from fetometry.model.geometry import affine
 from tests.support import phantom, records, run
 
 EVERYTHING = Descriptor(("INT", "GRAD", "SFS", "MGOF", "OFA"), 3, 4, 2, wavelength_px=16)
@@ -129,6 +134,51 @@ def test_the_shipped_model_finds_a_phantoms_heart(angle_deg, knows_radius):
     assert list(result.measurements) == ["heart_radius"]
 
 
+def chests(*placings):
+    """A wide frame with a small chest at each (left, zoom), and the last one's heart."""
+    simulated, frame = phantom("thorax"), np.zeros((400, 900), np.uint8)
+    for left, zoom in placings:
+        matrix = affine(zoom / 1.6, zoom / 1.6, left, 0)
+        frame = np.maximum(frame, cv2.warpAffine(simulated.frame, matrix, frame.shape[::-1]))
+    return frame, simulated.shapes["heart"].transformed(matrix)
+
+
+def followed(frame, last):
+    previous = Detection("thorax", {"heart": last}, confidence=0)
+    return load_engine("invariant").detect(frame, None, previous).shapes["heart"]
+
+
+def is_on(circle, heart):
+    is_near = math.dist(circle.centre, heart.centre) < 0.2 * heart.a
+    return is_near and circle.a == pytest.approx(heart.a, rel=0.15)
+
+
+@pytest.mark.parametrize("lefts", [(0, 400), (400, 0)])
+def test_of_two_hearts_it_keeps_to_the_one_that_it_was_following(lefts):
+    frame, heart = chests(*((left, 1) for left in lefts))
+    assert is_on(followed(frame, heart), heart)
+
+
+def test_a_drifting_heart_is_searched_for_once(monkeypatch):
+    searches, search = [], InvariantModel.shortlist
+    monkeypatch.setattr(InvariantModel, "shortlist", lambda *a: searches.append(1) or search(*a))
+    frames, hearts = zip(*(chests((100 + 8 * n, 1)) for n in range(12)), strict=True)
+    results = measure(np.stack(frames), engine="invariant", every_frame=True)
+    assert all(is_on(r.shapes["heart"], heart) for r, heart in zip(results, hearts, strict=True))
+    assert len(searches) == 1
+
+
+@pytest.mark.parametrize("placing", [(175, 1), (190, 1), (400, 1), (20, 1.35), (-5, 1.45)])
+def test_a_heart_that_jumps_or_is_zoomed_is_searched_for_afresh(placing):
+    (_, last), (frame, _) = chests((100, 1)), chests(placing)
+    assert followed(frame, last) == load_engine("invariant").detect(frame, None).shapes["heart"]
+
+
+def test_a_heart_that_has_gone_is_refused():
+    with pytest.raises(NoMeasurement):
+        followed(phantom("femur").frame, phantom("thorax").shapes["heart"])
+
+
 def test_a_scan_with_no_heart_is_refused():
     assert measure(phantom("femur").frame, engine="invariant")[0].reason == "not-found"
 
@@ -147,7 +197,7 @@ def test_the_papers_method_runs_with_a_chosen_descriptor(labels):
     command = "train", labels, "--engine", "invariant", *chosen, "--max-histogram-order", 0
     run(*command, "--as-published", "--out", "paper")
     model = load_engine(model=Path("paper")).model
-    assert model.window.descriptor == Descriptor(("SFS", "MGOF"), 3, 2, 0, wavelength_px=75)
+    assert model.window.descriptor == Descriptor(("SFS", "MGOF"), 3, 2, 0, wavelength_px=30)
     assert (model.linear, model.threshold) == (None, None)
     assert len(model.kernel.supports) <= 12  # Two windows from each of six scans.
     heart = phantom("thorax", 7).shapes["heart"]

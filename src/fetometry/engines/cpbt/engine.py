@@ -23,11 +23,11 @@ from fetometry.model.geometry import Frame, Shape, inverse
 from fetometry.model.vocabulary import EngineName, Reason
 
 _METHODS: dict[str, tuple[Any, ...]] = {
-    "Aligned": (Aligned, Tree, Aligner, Verifier),
+    "Aligned": (Aligned, Tree, Aligner, Verifier, Tree),
     "AsPublished": (AsPublished, Tree, Tree),
     "FourTrees": (FourTrees, Tree, Tree, Tree, Tree),
 }
-"""Each method, then its parts, by the name that a model file gives it."""
+"""Each method, then the types of its parts, by the name that a model file gives it."""
 _EVIDENCE_PER_LOGIT = 3
 """A verifier's log odds are too sure, so confidence takes this much as one."""
 
@@ -57,8 +57,9 @@ def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
     for plane, detector in detectors.items():
         for number, field in enumerate(fields(detector.method)):
             part = getattr(detector.method, field.name)
-            for name, array in part._asdict().items():
-                arrays[f"{plane}.{number}.{name}"] = array
+            if part is not None:
+                for name, array in part._asdict().items():
+                    arrays[f"{plane}.{number}.{name}"] = array
     model_files.save_arrays(path, manifest, arrays)
 
 
@@ -95,7 +96,10 @@ def load_detectors(path: Path) -> dict[Plane, Detector]:
         method, *kinds = _METHODS[method_name]
         parts = []
         for number, kind in enumerate(kinds):
-            part = kind(*(arrays[f"{plane}.{number}.{name}"] for name in kind._fields))
+            keys = [f"{plane}.{number}.{name}" for name in kind._fields]
+            if keys[0] not in arrays:  # The method itself knows whether it can do without.
+                break
+            part = kind(*(arrays[key] for key in keys))
             if isinstance(part, Tree) and not _is_consistent(part):
                 raise ValueError("inconsistent tree")
             parts.append(part)

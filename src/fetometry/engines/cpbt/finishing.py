@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fetometry.engines.cpbt import poses
+from fetometry.engines.cpbt.ends import ends_log_odds
 from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
@@ -67,18 +68,6 @@ class Hypotheses:
             shapes = list(map(poses.corrected, placed, corrections))
         return shapes
 
-    def best(
-        self, aligned: list[Shape], aligner: Aligner, verifier: Verifier
-    ) -> tuple[Shape, float]:
-        """The mean of the best hypothesis and those that agree with it, and its log odds."""
-        _, features = self.described(aligned)
-        ranking = np.argsort(-verifier.log_odds(features))
-        leading = [aligned[number] for number in ranking[:_MOST_AVERAGED]]
-        agreeing = [each for each in leading if poses.distance(leading[0], each) < _AGREEING_RADII]
-        shape = mean_shape(self.aligned(agreeing, aligner, first_step=LAST_STEP, both_ways=True))
-        _, features = self.described([shape], both_ways=True)
-        return shape, float(verifier.log_odds(features).mean())
-
 
 @dataclass(frozen=True, slots=True)
 class Aligned:
@@ -87,8 +76,28 @@ class Aligned:
     coarse: Tree
     aligner: Aligner
     verifier: Verifier
+    ends: Tree | None = None
+    """Only a bone has this tree, which judges each of its ends."""
+
+    def _ends_log_odds(self, search: Search, shape: Shape) -> float:
+        return ends_log_odds(search, shape, self.ends) if self.ends else 0.0
+
+    def _leading(self, search: Search, hypotheses: Hypotheses) -> list[Shape]:
+        """The best few hypotheses once they are aligned, the very best first."""
+        aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
+        _, features = hypotheses.described(aligned)
+        as_wholes = self.verifier.log_odds(features)
+        at_ends = np.array([self._ends_log_odds(search, shape) for shape in aligned])
+        ranking = np.argsort(-(as_wholes + at_ends))
+        return [aligned[number] for number in ranking[:_MOST_AVERAGED]]
 
     def find(self, search: Search) -> tuple[Shape, float]:
+        """The mean of the best hypothesis and those that agree with it, and its log odds."""
         hypotheses = Hypotheses(search)
-        aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
-        return hypotheses.best(aligned, self.aligner, self.verifier)
+        leading = self._leading(search, hypotheses)
+        agreeing = [each for each in leading if poses.distance(leading[0], each) < _AGREEING_RADII]
+        polished = hypotheses.aligned(agreeing, self.aligner, first_step=LAST_STEP, both_ways=True)
+        shape = mean_shape(polished)
+        _, features = hypotheses.described([shape], both_ways=True)
+        as_a_whole = float(self.verifier.log_odds(features).mean())
+        return shape, as_a_whole + self._ends_log_odds(search, shape)

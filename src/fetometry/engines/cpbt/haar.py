@@ -55,8 +55,15 @@ def _random_centres(rng: np.random.Generator, count: int, is_line: bool) -> Floa
 def random_features(
     rng: np.random.Generator, count: int, finest: float, is_line: bool, channels: int = CHANNELS
 ) -> Floats:
-    """Edge, line and centre-surround wavelets. `finest` is the smallest half-side."""
-    centres = _random_centres(rng, count, is_line)
+    """Those of a whole anatomy. `finest` is the smallest half-side."""
+    return wavelets_at(rng, _random_centres(rng, count, is_line), finest, channels)
+
+
+def wavelets_at(
+    rng: np.random.Generator, centres: Floats, finest: float, channels: int = CHANNELS
+) -> Floats:
+    """An edge, line or centre-surround wavelet of a random size at each centre."""
+    count = len(centres)
     halves = np.exp(rng.uniform(np.log(finest), np.log(_LARGEST_HALF_SIDE), (count, 2)))
     wavelets = _WAVELETS[rng.integers(len(_WAVELETS), size=count)]
     shifts = wavelets[:, 0] * halves

@@ -49,11 +49,11 @@ class Search:
     def __init__(self, frame: Frame, anatomy: Anatomy, classify: Posteriors = posteriors) -> None:
         self.frame = frame
         self.anatomy = anatomy
-        self._classify = classify
+        self.classify = classify
         self.pyramid = Pyramid(frame)
 
     def posteriors(self, grid: SearchGrid, tree: Tree) -> Floats:
-        return self._classify(grid.canvas, grid.corners, grid.half_sizes, tree)
+        return self.classify(grid.canvas, grid.corners, grid.half_sizes, tree)
 
     def _scan_level(self, level: CoarseLevel, tree: Tree) -> list[_Scored]:
         best = []

@@ -1,4 +1,9 @@
-"""The rotation-invariant basis (section 3.2), and filtering with it by FFT."""
+"""The rotation-invariant basis (section 3.2), and filtering with it by FFT.
+
+The basis functions are smooth, so only a band of low frequencies is multiplied and transformed
+back. The band is stored from its lowest frequency up, not from zero. That saves a copy for each
+filter, but multiplies the outputs by a phase ramp, which magnitudes do not notice.
+"""
 
 import math
 from collections.abc import Sequence
@@ -16,28 +21,33 @@ def basis_function(ring: int, order: int, rings: int, radius_px: float) -> np.nd
     """Equations 6 and 8, divided by R squared: u_jk for j = `ring` of J = `rings`, k = `order`."""
     reach = math.floor(radius_px)
     y, x = np.ogrid[-reach : reach + 1, -reach : reach + 1]
-    profile = np.maximum(0, 1 - np.abs(np.hypot(x, y) * (rings / radius_px) - ring))
+    rings_from_centre = np.hypot(x, y) * (rings / radius_px)
+    profile = np.maximum(0, 1 - np.abs(rings_from_centre - ring))
     if order:
         profile[reach, reach] = 0  # The centre has no angle.
-    return np.asarray(profile * np.exp(1j * order * np.arctan2(y, x)) / radius_px**2, np.complex64)
+    phase = np.exp(1j * order * np.arctan2(y, x))
+    return np.asarray(profile * phase / radius_px**2, np.complex64)
 
 
 class _Axis:
     """One axis of a zero-padded transform, cut down to the frequencies that matter."""
 
     def __init__(self, length: int, radius_px: float, stride: int, cycles_per_px: float) -> None:
-        # `samples` and `kept` count outputs, which are `stride` pixels apart.
-        self.samples = fft.next_fast_len(math.ceil((length + math.floor(radius_px)) / stride))
-        self.padded = self.samples * stride
+        # A radius of padding keeps one edge from wrapping round to the other.
+        least_padded_px = length + math.floor(radius_px)
+        # Outputs are `stride` pixels apart. Of the `samples`, the first `kept` are in the image.
+        self.samples = fft.next_fast_len(math.ceil(least_padded_px / stride))
         self.kept = math.ceil(length / stride)
+        self.padded = self.samples * stride
+
         highest = math.ceil(min(_NYQUIST_CYCLES_PER_PX, cycles_per_px) * self.padded)
         band = min(self.samples, 2 * highest + 1)
         self.frequencies = np.arange(band) - band // 2
-        # The band is stored from its lowest frequency up, which leaves this phase ramp on outputs.
         turns = -(band // 2) * np.arange(self.kept) / self.samples
         self.ramp = np.exp(2j * np.pi * turns).astype(np.complex64)
 
     def dft(self, reach: int) -> np.ndarray:
+        """The matrix from a filter's pixels, `reach` each side of its centre, to the band."""
         turns = np.outer(self.frequencies, np.arange(-reach, reach + 1)) / self.padded
         return np.asarray(np.exp(-2j * np.pi * turns), np.complex64)
 
@@ -64,11 +74,15 @@ class FilterBank:
         down = self._down.dft(reach) / stride**2
         across = self._across.dft(reach)
         # Spectra are kept as (across, down), so that every transform runs along the last axis.
-        self._spectra = across @ _basis(rings, max_order, radius_px).swapaxes(2, 3) @ down.T
+        transposed_basis = _basis(rings, max_order, radius_px).swapaxes(2, 3)
+        self._spectra = across @ transposed_basis @ down.T
 
     def spectrum(self, image: np.ndarray) -> np.ndarray:
-        rows = fft.fft(image, self._across.padded, axis=1).take(self._across.frequencies, 1)
-        return np.asarray(fft.fft(rows.T, self._down.padded).take(self._down.frequencies, 1))
+        """The band of an image's transform, as (across, down)."""
+        rows = fft.fft(image, self._across.padded, axis=1)
+        band_of_rows = rows.take(self._across.frequencies, axis=1)
+        columns = fft.fft(band_of_rows.T, self._down.padded)
+        return np.asarray(columns.take(self._down.frequencies, axis=1))
 
     def workspace(self, filters: int) -> tuple[np.ndarray, np.ndarray]:
         """Buffers for `ramped`. Fresh memory for every filter would double its time."""
@@ -109,6 +123,7 @@ class FilterBank:
 
 @lru_cache(maxsize=4)
 def _basis(rings: int, max_order: int, radius_px: float) -> np.ndarray:
+    """(orders, rings, rows, columns), from order -K up."""
     orders = range(-max_order, max_order + 1)
     return np.array(
         [[basis_function(j, k, rings, radius_px) for j in range(rings)] for k in orders]

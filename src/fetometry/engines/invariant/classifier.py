@@ -41,6 +41,7 @@ class KernelSvm(NamedTuple):
 def _standardised(
     positives: Floats, negatives: Floats
 ) -> tuple[Floats, np.ndarray, Floats, Floats]:
+    """All the samples standardised; which are positive; and each feature's mean and deviation."""
     samples = np.concatenate([positives, negatives])
     is_positive = np.arange(len(samples)) < len(positives)
     mean = samples.mean(axis=0)
@@ -61,6 +62,7 @@ def fit_linear(positives: Floats, negatives: Floats, cost: float = 0.01) -> Line
 def fit_kernel(
     positives: Floats, negatives: Floats, cost: float = 3.0, width: float = 0.7
 ) -> KernelSvm:
+    """`width` is the kernel's gamma times the number of features."""
     from sklearn.metrics.pairwise import rbf_kernel
     from sklearn.svm import SVC
 
@@ -68,6 +70,12 @@ def fit_kernel(
     gain = (width / samples.shape[1]) ** 0.5
     samples *= gain
     # One matrix product gives the whole kernel many times faster than libsvm's own loop.
-    svm = SVC(C=cost, kernel="precomputed", tol=0.01).fit(rbf_kernel(samples, gamma=1), classes)
-    parts = mean, gain / deviation, samples[svm.support_], svm.dual_coef_[0], svm.intercept_
-    return KernelSvm(*(part.astype(np.float32) for part in parts))
+    likenesses = rbf_kernel(samples, gamma=1)
+    svm = SVC(C=cost, kernel="precomputed", tol=0.01).fit(likenesses, classes)
+    return KernelSvm(
+        mean=np.asarray(mean, np.float32),
+        gain=np.asarray(gain / deviation, np.float32),
+        supports=np.asarray(samples[svm.support_], np.float32),
+        coefficients=np.asarray(svm.dual_coef_[0], np.float32),
+        intercept=np.asarray(svm.intercept_, np.float32),
+    )

@@ -47,6 +47,11 @@ class _FilterBatch(NamedTuple):
     orders: range
     rings: slice
 
+    @property
+    def filter_count(self) -> int:
+        ring_count: int = self.rings.stop - self.rings.start
+        return len(self.orders) * ring_count
+
 
 def _parts(m: int, k: int) -> tuple[str, ...]:
     """A response is unchanged by rotation if k equals m. Otherwise only its magnitude is."""
@@ -100,18 +105,24 @@ class Descriptor:
         return [channel for name in self.representations for channel in CHANNELS[name]]
 
     def _orders(self, m: int) -> range:
-        """With a real c_0, order -k only repeats order k."""
+        """The orders k of the basis that go with m. For a real c_0, order -k only repeats k."""
         lowest = 0 if m == 0 else max(-self.max_order, m - MAX_ROTATION_ORDER)
         highest = min(self.max_order, m + MAX_ROTATION_ORDER)
         return range(lowest, highest + 1)
 
-    def _groups(self) -> Iterator[tuple[str, int, int, str]]:
+    def _coefficients(self) -> Iterator[tuple[str, int]]:
+        """Each channel, with each order m of its orientation histogram."""
         for channel in self.channels:
             highest_m = self.max_histogram_order if channel in DIRECTIONAL else 0
             for m in range(highest_m + 1):
-                for k in self._orders(m):
-                    for part in _parts(m, k):
-                        yield channel, m, k, part
+                yield channel, m
+
+    def _groups(self) -> Iterator[tuple[str, int, int, str]]:
+        """The features without their rings. Each group has a plane for every ring."""
+        for channel, m in self._coefficients():
+            for k in self._orders(m):
+                for part in _parts(m, k):
+                    yield channel, m, k, part
 
     @property
     def features(self) -> list[Feature]:
@@ -124,56 +135,56 @@ class Descriptor:
         """The filters for images of one shape, which `compute` takes."""
         return FilterBank(shape, radius_px, self.rings, self.max_order, stride, exact)
 
-    def _batches(
-        self, channel: str, m: int, orders_at_once: int, rings_at_once: int
-    ) -> Iterator[_FilterBatch]:
-        orders = self._orders(m)
-        for first in range(0, len(orders), orders_at_once):
-            for ring in range(0, self.rings, rings_at_once):
+    def _batches(self, output_shape: tuple[int, int]) -> Iterator[_FilterBatch]:
+        """All the filters, in groups of adjacent orders and rings."""
+        filters_at_once = max(1, _BATCH_PIXELS // math.prod(output_shape))
+        orders_at_once = max(1, filters_at_once // self.rings)
+        rings_at_once = min(self.rings, filters_at_once)
+        for channel, m in self._coefficients():
+            orders = self._orders(m)
+            for first in range(0, len(orders), orders_at_once):
                 some_orders = orders[first : first + orders_at_once]
-                yield _FilterBatch(channel, m, some_orders, slice(ring, ring + rings_at_once))
+                for ring in range(0, self.rings, rings_at_once):
+                    yield _FilterBatch(channel, m, some_orders, slice(ring, ring + rings_at_once))
+
+    def _coefficient_images(self, image: np.ndarray) -> Iterator[np.ndarray]:
+        """In the order of `_coefficients`."""
+        for channel in channels(image, self.representations, self.wavelength_px):
+            yield from fourier_histogram(channel, self.max_histogram_order)
 
     def compute(
         self,
         image: np.ndarray,
         bank: FilterBank,
-        mapper: Callable[..., Iterator[Any]] = map,
+        is_threaded: bool = False,
         out: Floats | None = None,
     ) -> Floats:
-        """As `dense_descriptor`, with a given bank. `mapper` may spread the work over threads."""
-        fields = channels(image, self.representations, self.wavelength_px)
-        histograms = {
-            (name, m): coefficient
-            for name, field in zip(self.channels, fields, strict=True)
-            for m, coefficient in enumerate(fourier_histogram(field, self.max_histogram_order))
-        }
-        spectra = dict(zip(histograms, mapper(bank.spectrum, histograms.values()), strict=True))
-        rows = {group: row for row, group in enumerate(self._groups())}
-        shape = len(rows), self.rings, *bank.output_shape
-        dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
+        """As `dense_descriptor`, with a given bank."""
+        mapper: Callable[..., Iterator[Any]] = thread_map if is_threaded else map
+        transformed = mapper(bank.spectrum, self._coefficient_images(image))
+        spectra = dict(zip(self._coefficients(), transformed, strict=True))
 
-        filters_at_once = max(1, _BATCH_PIXELS // math.prod(bank.output_shape))
-        orders_at_once = max(1, filters_at_once // self.rings)
-        rings_at_once = min(self.rings, filters_at_once)
-        batches: list[_FilterBatch] = []
-        for channel, m in spectra:
-            batches += self._batches(channel, m, orders_at_once, rings_at_once)
-        most_orders = max(len(batch.orders) for batch in batches)
+        groups = list(self._groups())
+        shape = len(groups), self.rings, *bank.output_shape
+        dense = np.empty(shape, np.float32) if out is None else out.reshape(shape)
+        planes = dict(zip(groups, dense, strict=True))
+        batches = list(self._batches(bank.output_shape))
+        most_filters = max(batch.filter_count for batch in batches)
 
         def fill(share: list[_FilterBatch]) -> None:
-            workspace = bank.workspace(most_orders * rings_at_once)
+            workspace = bank.workspace(most_filters)
             for channel, m, orders, rings in share:
                 responses = bank.ramped(spectra[channel, m], orders, rings, workspace)
                 for k, response in zip(orders, responses, strict=True):
                     if k != m:
-                        np.abs(response, out=dense[rows[channel, m, k, "magnitude"], rings])
+                        np.abs(response, out=planes[channel, m, k, "magnitude"][rings])
                         continue
                     exact_response = bank.unramped(response)
-                    dense[rows[channel, m, k, "real"], rings] = exact_response.real
+                    planes[channel, m, k, "real"][rings] = exact_response.real
                     if k != 0:
-                        dense[rows[channel, m, k, "imaginary"], rings] = exact_response.imag
+                        planes[channel, m, k, "imaginary"][rings] = exact_response.imag
 
-        threads = 1 if mapper is map else core_count()
+        threads = core_count() if is_threaded else 1
         shares = [batches[thread::threads] for thread in range(threads)]
         list(mapper(fill, shares))
         return dense.reshape(-1, *bank.output_shape)
@@ -219,4 +230,4 @@ def dense_descriptor(
     rows, columns = np.shape(image)
     bank = _latest_bank(descriptor, (rows, columns), radius_px, exact=exact)
     with fft.set_workers(core_count()):  # For the monogenic signal, which this thread computes.
-        return descriptor.compute(image, bank, thread_map, out)
+        return descriptor.compute(image, bank, is_threaded=True, out=out)

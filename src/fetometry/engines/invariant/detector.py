@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,10 +15,9 @@ from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import Ellipse, Floats, Frame, inverse, moved
 
-SIZE_STEP = 1.2
 _WORKING_SIDE_PX = 400
-_CANDIDATES = 400
-_CANDIDATES_PER_LEVEL = _CANDIDATES // 2
+_SHORTLISTED = 400
+_SHORTLISTED_PER_LEVEL = _SHORTLISTED // 2
 _AVERAGING_REACH = 0.5
 """In radii: windows this near to one another form a cluster."""
 _AVERAGING_SOFTNESS = 0.35
@@ -29,14 +29,26 @@ _GAMMA = 0.6
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """How a structure is described. Each frame is resized to make it `structure_px` in radius."""
+    """How a structure is described, and how finely it is searched for.
+
+    The defaults are those of model files that do not state these fields.
+    """
 
     descriptor: Descriptor
     structure_px: float
+    """A frame is resized so that the structure would have this radius."""
     radius_px: float
+    """The window's own radius. A larger one takes in the structure's surroundings too."""
     stride: int = 2
+    """The distance between neighbouring windows, in the resized frame's pixels."""
+    size_step: float = 1.2
+    """The largest ratio between neighbouring sizes."""
     is_wavelength_resized: bool = False
-    """Whether the descriptor's wavelength is in the scan's own pixels, as the paper's is."""
+    """Whether the descriptor's wavelength is in the scan's pixels, and not the resized frame's."""
+
+    def radii_between(self, smallest: float, largest: float) -> list[float]:
+        steps = max(0, math.ceil(math.log(largest / smallest) / math.log(self.size_step)))
+        return list(np.geomspace(smallest, largest, steps + 1))
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,25 +70,40 @@ class Windows:
         )
 
 
+class ScoredCircle(NamedTuple):
+    circle: Ellipse
+    score: float
+
+
 @lru_cache(maxsize=24)
 def _bank(window: Window, shape: tuple[int, int]) -> FilterBank:
     return window.descriptor.bank(shape, window.radius_px, window.stride)
 
 
 def prepared(frame: Frame) -> tuple[Frame, Floats]:
-    """A small copy of a frame, with shadows lifted and the scanner's gain evened out."""
+    """A small copy of a frame, with its shadows lifted and its gain evened; and the map to it."""
     zoom = min(1, _WORKING_SIDE_PX / math.sqrt(frame.size))
-    small, matrix = rescaled(frame, zoom, zoom)
+    small, to_small = rescaled(frame, zoom, zoom)
     sample = small[::_GAIN_SAMPLING_STEP_PX, ::_GAIN_SAMPLING_STEP_PX]
     lit = sample[sample > _BLACK_LEVEL]
     mean_level = lit.mean() if lit.size else _WHITE_LEVEL
     levels = _EVENED_MEAN_LEVEL * (np.arange(_WHITE_LEVEL + 1) / mean_level) ** _GAMMA
     table = np.minimum(levels, _WHITE_LEVEL).astype(np.uint8)
-    return np.asarray(cv2.LUT(small, table)), matrix
+    return np.asarray(cv2.LUT(small, table)), to_small
+
+
+def highest(scores: Floats, count: int) -> np.ndarray:
+    """The indices of so many of the highest scores, in no order."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return np.argpartition(-scores, count)[:count]
 
 
 class Level:
-    """The dense descriptor of a frame, for structures of one radius."""
+    """The dense descriptor of a frame, for structures of one radius.
+
+    Its windows are numbered row by row, and a window's number is called its cell.
+    """
 
     def __init__(self, frame: Frame, radius: float, window: Window) -> None:
         zoom = window.structure_px / radius
@@ -85,48 +112,50 @@ class Level:
         if window.is_wavelength_resized:
             descriptor = replace(descriptor, wavelength_px=zoom * descriptor.wavelength_px)
         self.dense = descriptor.compute(image, _bank(window, image.shape))
+        self.cell_count = self.dense[0].size
         self._to_frame = inverse(to_image / window.stride)
         self._radius = radius
 
-    def circles(self, cells: np.ndarray) -> Floats:
-        """`cells` number the windows row by row."""
+    def _centres(self, cells: np.ndarray) -> Floats:
         rows, columns = np.divmod(cells, self.dense.shape[2])
-        points = moved(np.column_stack([columns, rows]), self._to_frame)
-        return np.column_stack([points, np.full(len(cells), self._radius)])
+        return moved(np.column_stack([columns, rows]), self._to_frame)
 
     def windows(self, cells: np.ndarray) -> Windows:
+        circles = np.column_stack([self._centres(cells), np.full(len(cells), self._radius)])
         by_feature = self.dense.reshape(len(self.dense), -1)
-        return Windows(self.circles(cells), by_feature[:, cells].T)
+        return Windows(circles, by_feature[:, cells].T)
 
     def all_windows(self) -> Windows:
-        return self.windows(np.arange(self.dense[0].size))
+        return self.windows(np.arange(self.cell_count))
 
     def best_windows(self, linear: LinearSvm) -> Windows:
-        return self.windows(_highest(linear.score_map(self.dense).ravel(), _CANDIDATES_PER_LEVEL))
+        scores = linear.score_map(self.dense).ravel()
+        return self.windows(highest(scores, _SHORTLISTED_PER_LEVEL))
+
+    def windows_nearest(self, point: tuple[float, float], count: int) -> Windows:
+        gaps = np.linalg.norm(self._centres(np.arange(self.cell_count)) - point, axis=1)
+        return self.windows(highest(-gaps, count))
 
 
-def _highest(scores: Floats, count: int) -> np.ndarray:
-    return np.argpartition(-scores, min(count, len(scores) - 1))[:count]
-
-
-def candidates(parts: Iterable[Windows], linear: LinearSvm) -> Windows:
+def shortlist(parts: Iterable[Windows], linear: LinearSvm) -> Windows:
+    """Of the windows of all sizes, those that are worth the kernel SVM's time."""
     windows = Windows.joined(list(parts))
-    return windows[_highest(windows.descriptors @ linear.weights, _CANDIDATES)]
+    return windows[highest(windows.descriptors @ linear.weights, _SHORTLISTED)]
 
 
-def best_circle(windows: Windows, kernel: KernelSvm) -> tuple[Ellipse, float]:
+def best_circle(windows: Windows, kernel: KernelSvm) -> ScoredCircle:
     """The weighted mean of the strongest cluster of windows, and its top score."""
     scores = kernel.scores(windows.descriptors)
     weights = np.exp((scores - scores.max()) / _AVERAGING_SOFTNESS)
+
+    # Each window has a cluster: a row of `is_near`.
     x, y, radius = windows.circles.T.astype(np.float32)
     squared_gaps = (x - x[:, None]) ** 2 + (y - y[:, None]) ** 2
     is_near = squared_gaps < (_AVERAGING_REACH * radius[:, None]) ** 2
-    in_cluster = is_near[np.argmax(is_near @ weights)]
+    cluster_weights = is_near @ weights
+    in_cluster = is_near[cluster_weights.argmax()]
+
     mean = np.average(windows.circles[in_cluster], axis=0, weights=weights[in_cluster])
     cx, cy, mean_radius = mean.tolist()
-    return Ellipse(cx, cy, mean_radius, mean_radius), float(scores[in_cluster].max())
-
-
-def radii_between(smallest: float, largest: float) -> list[float]:
-    steps = max(0, math.ceil(math.log(largest / smallest) / math.log(SIZE_STEP)))
-    return list(np.geomspace(smallest, largest, steps + 1))
+    circle = Ellipse(cx, cy, mean_radius, mean_radius)
+    return ScoredCircle(circle, float(scores[in_cluster].max()))

@@ -1,4 +1,4 @@
-"""Training the aligner and the verifier, and setting the least evidence that is measured."""
+"""Training the steps after the coarse search, and setting the least evidence that is measured."""
 
 import warnings
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from fetometry.engines.augmenting import Rng, retuned, shadowed
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.finishing import LAST_STEP, Aligned, Aligner, Hypotheses, Verifier
 from fetometry.engines.cpbt.search import Search
+from fetometry.engines.cpbt.training.ends import EndSamples, end_samples, end_tree
 from fetometry.engines.cpbt.training.sampling import TrainingScans
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.holdout import dealt, least_score
@@ -48,7 +49,11 @@ _SURE_LOG_ODDS = 0.0
 
 # The limit.
 _CHECKED_SCANS = 200
+_CHECKED_SCANS_PER_OTHER_PLANE = 80
 _MOST_PASSED_SHARE = 0.075
+"""Of the visits that have a wrong hypothesis, on any plane."""
+_MOST_PASSED_AS_BONE_SHARE = 0.025
+"""Of the scans of other planes."""
 
 
 class _AugmentedScan(NamedTuple):
@@ -69,6 +74,8 @@ class _AlignedHypotheses:
     features: Floats
     distances: Floats
     """From the truth, which is infinitely far on a scan of another plane."""
+    ends: EndSamples | None
+    """Only a bone has these."""
 
 
 def _displaced(rng: Rng, shape: Shape, error_radii: float) -> Shape:
@@ -152,6 +159,8 @@ class FinishingTrainer:
     rng: Rng
     scans: TrainingScans
     coarse: Tree
+    end_features: Floats | None
+    """Only a bone has these."""
 
     def _augmented(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
         frame, shape = self.scans.turned(rng, scan)
@@ -192,7 +201,10 @@ class FinishingTrainer:
             shapes = hypotheses.aligned(starts, aligner, first_step=LAST_STEP)
         _, features = hypotheses.described(shapes)
         distances = [poses.distance(truth, shape) if truth else np.inf for shape in shapes]
-        return _AlignedHypotheses(visit.fold, features, np.array(distances))
+        ends = None
+        if self.end_features is not None:
+            ends = end_samples(visit.rng, search.pyramid, truth, shapes, self.end_features)
+        return _AlignedHypotheses(visit.fold, features, np.array(distances), ends)
 
     def _visited(self, aligner: Aligner, scans: TrainingScans) -> list[_AlignedHypotheses]:
         """The scans of other planes get a third as many visits as the plane's own."""
@@ -211,22 +223,28 @@ class FinishingTrainer:
                 visits.append(_AugmentedScan(rng, group[number], folds[number], is_searched=True))
         return list(thread_map(partial(self._hypotheses_of, aligner), visits))
 
-    def _held_out_evidence(self, aligner: Aligner, verifiers: list[Verifier]) -> list[float]:
-        """Of each scan, by the verifier that never saw its patient. Few scans are augmented."""
-        own = self.scans.own
-        folds = dealt(own, _FOLDS)
+    def _end_tree(self, seen: list[_AlignedHypotheses]) -> Tree | None:
+        if self.end_features is None:
+            return None
+        return end_tree(self.rng, [each.ends for each in seen if each.ends], self.end_features)
+
+    def _evidence(self, by_fold: list[Aligned], scans: list[Example], count: int) -> list[float]:
+        """Of so many scans, each by the method that never saw its patient.
+
+        If there are too few scans, augmented copies make up the number.
+        """
+        folds = dealt(scans, _FOLDS)
 
         def evidence_of(numbered_rng: tuple[int, Rng]) -> float:
             turn, rng = numbered_rng
-            number = turn % len(own)
-            frame = own[number].frame
-            if turn >= len(own):
-                frame, _ = self._augmented(rng, own[number])
-            method = Aligned(self.coarse, aligner, verifiers[folds[number]])
-            _, evidence = method.find(Search(frame, self.scans.anatomy))
+            is_copy = turn >= len(scans)
+            number = turn % len(scans) if count > len(scans) else turn * len(scans) // count
+            frame = scans[number].frame
+            if is_copy:
+                frame, _ = self._augmented(rng, scans[number])
+            _, evidence = by_fold[folds[number]].find(Search(frame, self.scans.anatomy))
             return evidence
 
-        count = max(len(own), min(_CHECKED_SCANS, self.scans.visits // _SEARCH_EVERY))
         return list(thread_map(evidence_of, enumerate(self.rng.spawn(count))))
 
     def _model_labelled(self, method: Aligned, unlabelled: list[Example]) -> TrainingScans:
@@ -240,6 +258,19 @@ class FinishingTrainer:
         ]
         visits = scans.visits * len(own) // (len(own) + len(scans.own))
         return replace(scans, own=own, odds=np.ones(len(own)) / len(own), others=[], visits=visits)
+
+    def _least_evidence(self, seen: list[_AlignedHypotheses], by_fold: list[Aligned]) -> float:
+        own = self.scans.own
+        count = max(len(own), min(_CHECKED_SCANS, self.scans.visits // _SEARCH_EVERY))
+        right = self._evidence(by_fold, own, count)
+        if self.end_features is None:
+            wrong = _top_wrong_evidence(seen, [method.verifier for method in by_fold])
+            return least_score(right, wrong, _MOST_PASSED_SHARE)
+        # What was kept of each visit lacks the ends' evidence, so other planes are searched anew.
+        wrong = []
+        for group in self.scans.others:
+            wrong += self._evidence(by_fold, group, min(len(group), _CHECKED_SCANS_PER_OTHER_PLANE))
+        return least_score(right, wrong, _MOST_PASSED_AS_BONE_SHARE)
 
     def train(self, unlabelled: list[Example]) -> tuple[Aligned, float]:
         """The method, and its least evidence. `unlabelled` scans show the plane, with no shapes."""
@@ -255,7 +286,9 @@ class FinishingTrainer:
             seen += self._visited(aligner, model_labelled)
             verifiers = _fold_verifiers(seen, components, seed)
 
-        right = self._held_out_evidence(aligner, verifiers)
-        wrong = _top_wrong_evidence(seen, verifiers)
-        least_evidence = least_score(right, wrong, _MOST_PASSED_SHARE)
-        return Aligned(self.coarse, aligner, _ensemble(verifiers)), least_evidence
+        by_fold = []
+        for fold, verifier in enumerate(verifiers):
+            ends = self._end_tree([each for each in seen if each.fold != fold])
+            by_fold.append(Aligned(self.coarse, aligner, verifier, ends))
+        method = Aligned(self.coarse, aligner, _ensemble(verifiers), self._end_tree(seen))
+        return method, self._least_evidence(seen, by_fold)

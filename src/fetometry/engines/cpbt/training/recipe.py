@@ -15,6 +15,7 @@ from fetometry.engines.cpbt.haar import random_features
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS, Region
 from fetometry.engines.cpbt.search import AsPublished
 from fetometry.engines.cpbt.training.boosting import Grower
+from fetometry.engines.cpbt.training.ends import end_features
 from fetometry.engines.cpbt.training.finishing import FinishingTrainer
 from fetometry.engines.cpbt.training.sampling import RegionSampler, TrainingScans
 from fetometry.engines.cpbt.tree import Tree
@@ -26,6 +27,7 @@ from fetometry.model.geometry import Floats, transformed
 ANGLE_STEPS_DEG = {Plane.HEAD: 20.0, Plane.ABDOMEN: 0.0, Plane.FEMUR: 15.0}
 _FEATURES = 3000
 _MAX_VISITS = 3600
+_MAX_BONE_FINISHING_VISITS = 1000
 _VISITS_PER_SCAN = 40
 _MIN_SCANS = 5
 _SIZE_MARGINS = (0.9, 1.15)
@@ -99,7 +101,12 @@ def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Det
     if recipe.is_as_published:
         return Detector(anatomy, AsPublished(grown(COARSE), grown(FINE)), least_evidence=None)
     unlabelled = [scan for scan in by_plane[plane] if plane not in scan.shapes]
-    method, least_evidence = FinishingTrainer(rng, scans, grown(COARSE)).train(unlabelled)
+    coarse = grown(COARSE)
+    trainer = FinishingTrainer(rng, scans, coarse, end_features=None)
+    if anatomy.is_line:
+        fewer_visits = replace(scans, visits=min(visits, _MAX_BONE_FINISHING_VISITS))
+        trainer = FinishingTrainer(rng, fewer_visits, coarse, end_features(rng))
+    method, least_evidence = trainer.train(unlabelled)
     return Detector(anatomy, method, least_evidence)
 
 

@@ -1,86 +1,67 @@
-"""Learning a roundish structure, with mined negatives."""
+"""Learning a roundish structure, as published or with mined negatives."""
 
 import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fetometry.engines.augmenting import Rng, perturbed
-from fetometry.engines.holdout import dealt, least_score
+from fetometry.engines.augmenting import Rng
+from fetometry.engines.holdout import least_score
 from fetometry.engines.invariant import detector
-from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm, fit_kernel, fit_linear
+from fetometry.engines.invariant.classifier import KernelSvm, fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
-from fetometry.engines.invariant.detector import Level, Window
-from fetometry.engines.invariant.engine import InvariantModel
+from fetometry.engines.invariant.detector import Level, ScoredCircle, Window
+from fetometry.engines.invariant.model import InvariantModel
+from fetometry.engines.invariant.training.sampling import (
+    FOLDS,
+    DealtScan,
+    Samples,
+    WindowSampler,
+    in_folds,
+)
 from fetometry.engines.protocol import Example, Log
-from fetometry.engines.resampling import Pyramid
 from fetometry.model.anatomy import Plane
 from fetometry.model.errors import UsageError
-from fetometry.model.geometry import Ellipse, Floats, Shape, affine, transformed
+from fetometry.model.geometry import Ellipse, Floats, transformed
 from fetometry.parallel import thread_map
 
 WINDOW = Window(
-    Descriptor(("INT", "SFS", "MGOF"), rings=5, wavelength_px=7.5), structure_px=11.5, radius_px=16
+    Descriptor(("INT", "GRAD"), rings=5, wavelength_px=5),
+    structure_px=8,
+    radius_px=14,
+    size_step=1.26,
 )
-PUBLISHED_WINDOW = Window(
-    Descriptor(), structure_px=30, radius_px=30, stride=3, is_wavelength_resized=True
-)
+PUBLISHED_WINDOW = Window(Descriptor(wavelength_px=30), structure_px=30, radius_px=30, stride=3)
+"""On scans of the paper's size, its wavelength of 75 pixels is about one heart radius."""
 _MIN_SCANS = 4
 
 # The sizes that are searched: between these quantiles of the labelled ones, with a margin.
 _SIZE_QUANTILES = (0.01, 0.99)
 _SIZE_MARGINS = (0.9, 1.1)
 
-# Augmentation.
-_TURN_SDS_DEG = (5, 60)
-_LOG_SIZE_JITTER = 0.1
-_CENTRE_JITTER_RADII = 0.05
-_SEARCH_SIZE_JITTER = (0.95, 1.05)
-
-# Samples.
+# Positives.
 _POSITIVES, _MOST_POSITIVES_PER_SCAN = 3000, 60
-_MINED_SCANS, _MOST_VISITS_PER_SCAN = 1400, 4
+_POSITIVES_PER_MODEL_LABEL = 4
+_SURE_SCORE = 0.0
+"""A scan with no shapes is model-labelled if its score is above this."""
+
+# Negatives. A visit is one search of one augmented scan.
+_OWN_REPEATS = 4
 _EXTRA_OTHER_SCANS = 10
-"""Of each other plane, beyond the number of the structure's own."""
-_RANDOM_WINDOWS_PER_SCAN, _HARD_WINDOWS_PER_SCAN = 40, 30
-_MISS_RADII, _MISS_SIZE_RATIO = 0.3, 1.3
-"""A window that is further from the truth than either of these is a negative."""
-_NEGATIVES = 3000
-"""The kernel SVM starts with these and a fifth as many easy ones. Each round adds half as many."""
+_VISITS_PER_ROUND = 800
+_RANDOM_VISITS_SHARE, _SHORTLIST_VISITS_SHARE = 0.5, 0.25
+_FIRST_RANDOM_NEGATIVES, _FIRST_SHORTLISTED_NEGATIVES = 600, 2500
 _MINING_ROUNDS = 3
-_TRIED_PER_NEGATIVE = 50
-_HARD_SCORE = -0.8
-_SCORING_PARTS = 60
+_MOST_MINED_PER_ROUND = 1500
 
 # The threshold.
-_CHECKED_SCANS = 300
-_FOLDS = 4
+_MOST_CHECKED_PER_PLANE = 300
 _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
-
-
-class _DrawnScan(NamedTuple):
-    """One augmented copy of a scan."""
-
-    rng: Rng
-    scan: Example
-    scan_number: int
-
-
-def _is_miss(circles: Floats, truth: Shape | None) -> np.ndarray:
-    if truth is None:
-        return np.ones(len(circles), bool)
-    x, y, radius = circles.T
-    true_x, true_y = truth.centre
-    is_far = np.hypot(x - true_x, y - true_y) > _MISS_RADII * truth.radius
-    is_wrong_size = np.abs(np.log(radius / truth.radius)) > math.log(_MISS_SIZE_RATIO)
-    return np.asarray(is_far | is_wrong_size)
 
 
 def _sizes(scans: list[Example], structure: str) -> tuple[float, float]:
@@ -99,137 +80,96 @@ def _outlined(examples: Iterable[Example], structure: str) -> tuple[list[Example
     return scans, statistics.mode(scan.plane for scan in scans)
 
 
-class _WindowSampler:
-    def __init__(self, scans: list[Example], structure: str, window: Window, rng: Rng) -> None:
-        self._structure = structure
-        self._window = window
-        self._rng = rng
-        self.sizes = _sizes(scans, structure)
-
-    def draws(self, scans: list[Example], count: int) -> list[_DrawnScan]:
-        """The scans in a random order, over and over."""
-        numbers = cycle(self._rng.permutation(len(scans)))
-        rngs = self._rng.spawn(count)
-        return [_DrawnScan(rng, scans[n], n) for rng, n in zip(rngs, numbers, strict=False)]
-
-    def _augmented(self, draw: _DrawnScan) -> tuple[np.ndarray, Shape | None]:
-        turn_deg = draw.rng.normal(0, draw.rng.choice(_TURN_SDS_DEG))
-        frame, shapes = perturbed(draw.rng, draw.scan, turn_deg)
-        return frame, shapes.get(self._structure)
-
-    def positive(self, draw: _DrawnScan) -> Floats:
-        """The descriptor of a window very near the truth, from a patch around it."""
-        frame, truth = self._augmented(draw)
-        assert truth is not None
-        window = self._window
-        radius = truth.radius * math.exp(draw.rng.uniform(-_LOG_SIZE_JITTER, _LOG_SIZE_JITTER))
-        centre = draw.rng.normal(truth.centre, _CENTRE_JITTER_RADII * truth.radius)
-        zoom = window.structure_px / radius
-        reach_px = window.radius_px + window.descriptor.wavelength_px
-        middle_cell = math.ceil(reach_px / window.stride)
-        half_side = middle_cell * window.stride
-        shift_x, shift_y = half_side - zoom * centre
-        size = 2 * half_side, 2 * half_side
-        patch = Pyramid(frame).view(affine(zoom, zoom, shift_x, shift_y), size)
-        return Level(patch, window.structure_px, window).dense[:, middle_cell, middle_cell].copy()
-
-    def _misses_in(self, linear: LinearSvm | None, draw: _DrawnScan) -> Floats:
-        """Of windows as detection meets them or, before there is a classifier, at random."""
-        frame, truth = self._augmented(draw)
-        usual_radii = np.array(detector.radii_between(*self.sizes)) * math.sqrt(frame.size)
-        radii = usual_radii * draw.rng.uniform(*_SEARCH_SIZE_JITTER)
-        if linear is None:
-            level = Level(frame, draw.rng.choice(radii), self._window)
-            cells = draw.rng.integers(level.dense[0].size, size=_RANDOM_WINDOWS_PER_SCAN)
-            windows = level.windows(cells)
-        else:
-            parts = (Level(frame, radius, self._window).best_windows(linear) for radius in radii)
-            windows = detector.candidates(parts, linear)
-        misses: Floats = windows.descriptors[_is_miss(windows.circles, truth)]
-        return misses
-
-    def misses(self, scans: list[Example], count: int, linear: LinearSvm | None) -> list[Floats]:
-        """The descriptors of the wrong windows in each of so many scans."""
-        return list(thread_map(partial(self._misses_in, linear), self.draws(scans, count)))
-
-
-def _some(rng: Rng, pool: Floats, count: int) -> Floats:
-    return pool[rng.permutation(len(pool))[:count]]
-
-
-def _top_scores(
-    model: InvariantModel, scans: list[Example], kernels: list[KernelSvm]
-) -> list[float]:
-    """Of an even sample of the scans, each by its own kernel SVM."""
-    step = 1 + len(scans) // _CHECKED_SCANS
-    scores = []
-    for scan, kernel in zip(scans[::step], kernels[::step], strict=True):
-        _, score = detector.best_circle(model.candidates(scan.frame), kernel)
-        scores.append(score)
-    return scores
-
-
-def _other_planes(examples: list[Example], plane: Plane, rng: Rng) -> list[list[Example]]:
+def _other_planes(examples: list[Example], plane: Plane, rng: Rng) -> list[list[DealtScan]]:
     """The scans of each other plane, shuffled."""
     groups = []
     for other in Plane:
         if other != plane:
-            group = [scan for scan in examples if scan.plane == other]
+            group = in_folds([scan for scan in examples if scan.plane == other])
             groups.append([group[number] for number in rng.permutation(len(group))])
     return groups
 
 
-def _mined_kernel(
-    rng: Rng, positives: Floats, easy: Floats, pool: Floats
-) -> tuple[KernelSvm, Floats]:
-    """A kernel SVM, and its negatives. Each round adds those of the pool that it finds hard."""
-    negatives = np.concatenate([_some(rng, pool, _NEGATIVES), _some(rng, easy, _NEGATIVES // 5)])
-    kernel = fit_kernel(positives, negatives)
-    for _ in range(_MINING_ROUNDS):
-        tried = _some(rng, pool, _TRIED_PER_NEGATIVE * _NEGATIVES)
-        parts = np.array_split(tried, _SCORING_PARTS)  # To bound the kernel matrix's memory.
-        scores = np.concatenate([kernel.scores(part) for part in parts])
-        hard = _some(rng, tried[scores > _HARD_SCORE], _NEGATIVES // 2)
-        negatives = np.concatenate([negatives, hard])
-        kernel = fit_kernel(positives, negatives)
-    return kernel, negatives
+def _scans_to_mine(own: list[DealtScan], others: list[list[DealtScan]]) -> list[DealtScan]:
+    """No plane may crowd out the structure's own scans, whose near misses teach precision."""
+    scans = own * _OWN_REPEATS
+    most_per_plane = len(scans) + _EXTRA_OTHER_SCANS
+    for group in others:
+        scans += group[:most_per_plane]
+    return scans
+
+
+def _found(model: InvariantModel, scan: DealtScan, kernel: KernelSvm) -> ScoredCircle:
+    frame = scan.example.frame
+    return detector.best_circle(model.shortlist(frame, model.radii(frame)), kernel)
+
+
+def _model_labelled(model: InvariantModel, unlabelled: list[DealtScan]) -> list[DealtScan]:
+    """Those scans without shapes on which the model is sure of one."""
+    labelled = []
+    for scan in unlabelled:
+        circle, score = _found(model, scan, model.kernel)
+        if score > _SURE_SCORE:
+            example = replace(scan.example, shapes={model.structure: circle})
+            labelled.append(DealtScan(example, scan.fold))
+    return labelled
+
+
+def _threshold(
+    model: InvariantModel,
+    positives: Samples,
+    negatives: Samples,
+    own: list[DealtScan],
+    others: list[list[DealtScan]],
+) -> float:
+    """Each scan is scored by a kernel SVM that learned nothing from its fold."""
+    kernels = [fit_kernel(positives.outside(n), negatives.outside(n)) for n in range(FOLDS)]
+
+    def scores(scans: list[DealtScan]) -> list[float]:
+        checked = scans[:: 1 + len(scans) // _MOST_CHECKED_PER_PLANE]
+        return [_found(model, scan, kernels[scan.fold]).score for scan in checked]
+
+    wrong = [score for group in others for score in scores(group)]
+    return least_score(scores(own), wrong, _MOST_PASSED_SHARE)
 
 
 def train_model(
     examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
 ) -> InvariantModel:
     """`examples` have been `prepared`, and include scans of other planes."""
-    scans, plane = _outlined(examples, structure)
+    outlined, plane = _outlined(examples, structure)
+    unlabelled = [scan for scan in examples if scan.plane == plane and structure not in scan.shapes]
     rng = np.random.default_rng(seed)
-    groups = _other_planes(examples, plane, rng)
-    # As many of each other plane, or the heads would crowd out the abdomens, which look more alike.
-    searched = [*scans, *scans]
-    for group in groups:
-        searched += group[: len(scans) + _EXTRA_OTHER_SCANS]
-    sampler = _WindowSampler(scans, structure, window, rng)
-    visits = min(_MINED_SCANS, _MOST_VISITS_PER_SCAN * len(searched))
+    own = in_folds(outlined)
+    others = _other_planes(examples, plane, rng)
+    mined = _scans_to_mine(own, others)
+    visits = min(_VISITS_PER_ROUND, len(mined))
+    sampler = WindowSampler(rng, structure, window, _sizes(outlined, structure))
 
-    draws = sampler.draws(scans, min(_POSITIVES, _MOST_POSITIVES_PER_SCAN * len(scans)))
-    positives = np.array(list(thread_map(sampler.positive, draws)))
-    easy = np.concatenate(sampler.misses(searched, visits // 3, linear=None))
-    first_misses = sampler.misses(searched, visits // 6, fit_linear(positives, easy))
-    hard = np.concatenate([_some(rng, misses, _HARD_WINDOWS_PER_SCAN) for misses in first_misses])
-    linear = fit_linear(positives, np.concatenate([easy, hard]))
-    log(f"Linear SVM on {len(positives)} positives and {len(easy) + len(hard)} negatives")
+    positives = sampler.positives(own, min(_POSITIVES, _MOST_POSITIVES_PER_SCAN * len(own)))
+    easy = sampler.random_misses(mined, int(_RANDOM_VISITS_SHARE * visits))
+    linear = fit_linear(positives.descriptors, easy.descriptors)
+    shortlisted = sampler.shortlisted_misses(mined, int(_SHORTLIST_VISITS_SHARE * visits), linear)
+    linear = fit_linear(positives.descriptors, Samples.joined(easy, shortlisted).descriptors)
+    log(f"Linear SVM on {len(positives)} positives and {len(easy) + len(shortlisted)} negatives")
 
-    pool = np.concatenate(sampler.misses(searched, visits, linear))
-    kernel, negatives = _mined_kernel(rng, positives, easy, pool)
-    log(f"Kernel SVM with {len(kernel.supports)} support vectors")
+    negatives = Samples.joined(
+        easy.some(rng, _FIRST_RANDOM_NEGATIVES), shortlisted.some(rng, _FIRST_SHORTLISTED_NEGATIVES)
+    )
+    kernel = fit_kernel(positives.descriptors, negatives.descriptors)
+    for _ in range(_MINING_ROUNDS):
+        hard = sampler.hard_misses(mined, visits, linear, kernel)
+        negatives = Samples.joined(negatives, hard.some(rng, _MOST_MINED_PER_ROUND))
+        kernel = fit_kernel(positives.descriptors, negatives.descriptors)
     model = InvariantModel(structure, plane, window, sampler.sizes, None, linear, kernel)
 
-    # Each of its own scans is scored by a kernel SVM that never saw that patient's structure.
-    scan_folds = dealt(scans, _FOLDS)
-    positive_folds = scan_folds[[draw.scan_number for draw in draws]]
-    held_out = [fit_kernel(positives[positive_folds != fold], negatives) for fold in range(_FOLDS)]
-    right = _top_scores(model, scans, [held_out[fold] for fold in scan_folds])
-    others = [scan for group in groups for scan in group[-_CHECKED_SCANS // len(groups) :]]
-    wrong = _top_scores(model, others, [kernel for _ in others])
-    return replace(model, threshold=least_score(right, wrong, _MOST_PASSED_SHARE))
+    labelled = _model_labelled(model, in_folds(unlabelled))
+    if labelled:
+        count = min(_POSITIVES, _POSITIVES_PER_MODEL_LABEL * len(labelled))
+        positives = Samples.joined(positives, sampler.positives(labelled, count))
+        model = replace(model, kernel=fit_kernel(positives.descriptors, negatives.descriptors))
+    log(f"Kernel SVM with {len(model.kernel.supports)} support vectors")
+    return replace(model, threshold=_threshold(model, positives, negatives, own, others))
 
 
 def train_as_published(
@@ -244,7 +184,9 @@ def train_as_published(
         truth = scan.shapes[structure]
         windows = Level(scan.frame, truth.radius, window).all_windows()
         gaps = np.hypot(*(windows.circles[:, :2] - truth.centre).T)
-        background = rng.choice(np.flatnonzero(gaps >= min(truth.radius, gaps.max())))
+        # In a close-up, no window may be a whole radius away.
+        is_background = gaps >= min(truth.radius, gaps.max())
+        background = rng.choice(np.flatnonzero(is_background))
         return windows.descriptors[[gaps.argmin(), background]]
 
     pairs = thread_map(positive_and_negative, zip(rng.spawn(len(scans)), scans, strict=True))
