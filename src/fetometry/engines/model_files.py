@@ -13,8 +13,8 @@ from fetometry.model.errors import UsageError
 from fetometry.model.vocabulary import EngineName
 
 _FORMATS = (1, 2, 3)
-"""Format 1 has no checksum. Format 3 differs from 2 for the net engine alone."""
-_ARRAYS_FORMAT = 2
+"""Format 1 has no checksum. Format 3 adds parts that a reader of format 2 would overlook."""
+_ARRAYS_FORMAT = 3
 SHIPPED = Path(__file__).parents[1] / "models"
 ADAPTED_ID_START = f"{EngineName.NET}-adapted"
 """A record keeps only its model's ID, so that tells whether the model was adapted to a site."""

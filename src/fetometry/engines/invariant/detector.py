@@ -22,6 +22,8 @@ _AVERAGING_REACH = 0.5
 """In radii: windows this near to one another form a cluster."""
 _AVERAGING_SOFTNESS = 0.35
 """A window that scores this much less than the best weighs 1/e as much."""
+_ABSENT_WINDOW_SCORE = -2.0
+"""A cluster with too few windows is made up with this, which is a sure negative's score."""
 _GAIN_SAMPLING_STEP_PX = 4
 _BLACK_LEVEL, _EVENED_MEAN_LEVEL, _WHITE_LEVEL = 5, 110, 255
 _GAMMA = 0.6
@@ -43,6 +45,11 @@ class Window:
     """The distance between neighbouring windows, in the resized frame's pixels."""
     size_step: float = 1.2
     """The largest ratio between neighbouring sizes."""
+    scored_count: int = 1
+    """A finding's score is the mean of this many of its best windows.
+
+    The real structure also fits the windows beside the best one. A chance likeness does not.
+    """
     is_wavelength_resized: bool = False
     """Whether the descriptor's wavelength is in the scan's pixels, and not the resized frame's."""
 
@@ -143,8 +150,13 @@ def shortlist(parts: Iterable[Windows], linear: LinearSvm) -> Windows:
     return windows[highest(windows.descriptors @ linear.weights, _SHORTLISTED)]
 
 
-def best_circle(windows: Windows, kernel: KernelSvm) -> ScoredCircle:
-    """The weighted mean of the strongest cluster of windows, and its top score."""
+def _mean_of_best(scores: Floats, count: int) -> float:
+    padded = np.append(scores, np.full(max(0, count - len(scores)), _ABSENT_WINDOW_SCORE))
+    return float(padded[highest(padded, count)].mean())
+
+
+def best_circle(windows: Windows, kernel: KernelSvm, scored_count: int) -> ScoredCircle:
+    """The weighted mean of the strongest cluster of windows, and the score of its best few."""
     scores = kernel.scores(windows.descriptors)
     weights = np.exp((scores - scores.max()) / _AVERAGING_SOFTNESS)
 
@@ -158,4 +170,4 @@ def best_circle(windows: Windows, kernel: KernelSvm) -> ScoredCircle:
     mean = np.average(windows.circles[in_cluster], axis=0, weights=weights[in_cluster])
     cx, cy, mean_radius = mean.tolist()
     circle = Ellipse(cx, cy, mean_radius, mean_radius)
-    return ScoredCircle(circle, float(scores[in_cluster].max()))
+    return ScoredCircle(circle, _mean_of_best(scores[in_cluster], scored_count))

@@ -45,6 +45,7 @@ class InvariantModel:
     sizes: tuple[float, float]
     """The smallest and largest radius searched, as shares of the root of the frame's area."""
     threshold: float | None
+    """The least score that is measured."""
     linear: LinearSvm | None
     kernel: KernelSvm
 
@@ -57,6 +58,7 @@ class InvariantModel:
         return self.window.radii_between(smallest, largest)
 
     def shortlist(self, prepared: Frame, radii: list[float]) -> Windows:
+        """The windows that the linear SVM likes best, of all these sizes."""
         linear = self.linear
         assert linear is not None
 
@@ -65,15 +67,19 @@ class InvariantModel:
 
         return detector.shortlist(thread_map(best_windows, radii), linear)
 
-    def _searched(self, prepared: Frame, radii: list[float]) -> ScoredCircle:
-        return detector.best_circle(self.shortlist(prepared, radii), self.kernel)
+    def _best_circle(self, windows: Windows) -> ScoredCircle:
+        return detector.best_circle(windows, self.kernel, self.window.scored_count)
+
+    def searched(self, prepared: Frame, radii: list[float]) -> ScoredCircle:
+        """The best finding anywhere in the frame."""
+        return self._best_circle(self.shortlist(prepared, radii))
 
     def _followed(self, prepared: Frame, radii: list[float], last: Shape) -> ScoredCircle | None:
         """The structure, if it is still about where it was, and about as large."""
         by_likeness = sorted(radii, key=partial(_size_gap, last.radius))
         levels = [Level(prepared, radius, self.window) for radius in by_likeness[:_FOLLOWED_SIZES]]
         nearby = [each.windows_nearest(last.centre, _FOLLOWED_WINDOWS_PER_SIZE) for each in levels]
-        circle, score = detector.best_circle(Windows.joined(nearby), self.kernel)
+        circle, score = self._best_circle(Windows.joined(nearby))
         if self.accepts(score) and _has_stayed(circle, last):
             return ScoredCircle(circle, score)
         return None
@@ -100,7 +106,7 @@ class InvariantModel:
             zoom = float(to_small[0, 0])
             radii = [radius_px * zoom * factor for factor in _GIVEN_RADIUS_FACTORS]
         followed = self._followed(small, radii, last.transformed(to_small)) if last else None
-        circle, score = followed or self._searched(small, radii)
+        circle, score = followed or self.searched(small, radii)
 
         # The small frame's sides were rounded, so the circle comes back very slightly oval.
         oval = circle.transformed(inverse(to_small))

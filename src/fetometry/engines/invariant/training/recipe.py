@@ -12,7 +12,7 @@ import numpy as np
 from fetometry.engines.augmenting import Rng
 from fetometry.engines.holdout import least_score
 from fetometry.engines.invariant import detector
-from fetometry.engines.invariant.classifier import KernelSvm, fit_kernel, fit_linear
+from fetometry.engines.invariant.classifier import fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.invariant.detector import Level, ScoredCircle, Window
 from fetometry.engines.invariant.model import InvariantModel
@@ -34,9 +34,10 @@ WINDOW = Window(
     structure_px=8,
     radius_px=14,
     size_step=1.26,
+    scored_count=6,
 )
 PUBLISHED_WINDOW = Window(Descriptor(wavelength_px=30), structure_px=30, radius_px=30, stride=3)
-"""On scans of the paper's size, its wavelength of 75 pixels is about one heart radius."""
+"""The wavelength is one heart radius, as the paper's 75 pixels roughly are on its small scans."""
 _MIN_SCANS = 4
 
 # The sizes that are searched: between these quantiles of the labelled ones, with a margin.
@@ -46,22 +47,24 @@ _SIZE_MARGINS = (0.9, 1.1)
 # Positives.
 _POSITIVES, _MOST_POSITIVES_PER_SCAN = 3000, 60
 _POSITIVES_PER_MODEL_LABEL = 4
-_SURE_SCORE = 0.0
+_SURE_SCORE = -0.5
 """A scan with no shapes is model-labelled if its score is above this."""
 
 # Negatives. A visit is one search of one augmented scan.
 _OWN_REPEATS = 4
 _EXTRA_OTHER_SCANS = 10
-_VISITS_PER_ROUND = 800
-_RANDOM_VISITS_SHARE, _SHORTLIST_VISITS_SHARE = 0.5, 0.25
+_VISITS_PER_ROUND = 1200
+_RANDOM_VISITS_SHARE, _SHORTLIST_VISITS_SHARE = 0.33, 0.17
 _FIRST_RANDOM_NEGATIVES, _FIRST_SHORTLISTED_NEGATIVES = 600, 2500
-_MINING_ROUNDS = 3
+_MINING_ROUNDS = 4
 _MOST_MINED_PER_ROUND = 1500
 
 # The threshold.
 _MOST_CHECKED_PER_PLANE = 300
 _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
+_AIMED_PASSED_SHARE, _MOST_REFUSED_SHARE = 0.01, 0.04
+"""The threshold rises until no other plane passes more, unless that would refuse too many."""
 
 
 def _sizes(scans: list[Example], structure: str) -> tuple[float, float]:
@@ -99,20 +102,31 @@ def _scans_to_mine(own: list[DealtScan], others: list[list[DealtScan]]) -> list[
     return scans
 
 
-def _found(model: InvariantModel, scan: DealtScan, kernel: KernelSvm) -> ScoredCircle:
+def _found(model: InvariantModel, scan: DealtScan) -> ScoredCircle:
     frame = scan.example.frame
-    return detector.best_circle(model.shortlist(frame, model.radii(frame)), kernel)
+    return model.searched(frame, model.radii(frame))
 
 
 def _model_labelled(model: InvariantModel, unlabelled: list[DealtScan]) -> list[DealtScan]:
     """Those scans without shapes on which the model is sure of one."""
     labelled = []
     for scan in unlabelled:
-        circle, score = _found(model, scan, model.kernel)
+        circle, score = _found(model, scan)
         if score > _SURE_SCORE:
             example = replace(scan.example, shapes={model.structure: circle})
             labelled.append(DealtScan(example, scan.fold))
     return labelled
+
+
+def least_measured_score(right: list[float], wrong_by_plane: list[list[float]]) -> float:
+    """From the scores of scans with the structure, and of those of each other plane."""
+    wrong = [score for scores in wrong_by_plane for score in scores]
+    lenient = least_score(right, wrong, _MOST_PASSED_SHARE)
+    if not wrong:
+        return lenient
+    aimed = max(np.quantile(scores, 1 - _AIMED_PASSED_SHARE) for scores in wrong_by_plane if scores)
+    affordable = np.quantile(right, _MOST_REFUSED_SHARE)
+    return max(lenient, float(min(aimed, affordable)))
 
 
 def _threshold(
@@ -123,14 +137,16 @@ def _threshold(
     others: list[list[DealtScan]],
 ) -> float:
     """Each scan is scored by a kernel SVM that learned nothing from its fold."""
-    kernels = [fit_kernel(positives.outside(n), negatives.outside(n)) for n in range(FOLDS)]
+    by_fold = [
+        replace(model, kernel=fit_kernel(positives.outside(fold), negatives.outside(fold)))
+        for fold in range(FOLDS)
+    ]
 
     def scores(scans: list[DealtScan]) -> list[float]:
         checked = scans[:: 1 + len(scans) // _MOST_CHECKED_PER_PLANE]
-        return [_found(model, scan, kernels[scan.fold]).score for scan in checked]
+        return [_found(by_fold[scan.fold], scan).score for scan in checked]
 
-    wrong = [score for group in others for score in scores(group)]
-    return least_score(scores(own), wrong, _MOST_PASSED_SHARE)
+    return least_measured_score(scores(own), [scores(group) for group in others])
 
 
 def train_model(
