@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.common import LABELS, labels, seconds, show, watched
 from fetometry import read
-from fetometry.engines.cpbt.engine import load_detectors
+from fetometry.engines.cpbt.model import load_detectors
 from fetometry.model.biometry import biometry
 from tests.support import COMMAND
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fetometry import UsageError, measure
 from fetometry.engines.cpbt import haar, poses
-from fetometry.engines.cpbt.engine import save_detectors
+from fetometry.engines.cpbt.model import save_detectors
 from fetometry.engines.cpbt.regions import Canvas
 from fetometry.engines.cpbt.training.boosting import Grower
 from fetometry.engines.cpbt.tree import posteriors

@@ -61,6 +61,7 @@ class Hypotheses:
     def aligned(
         self, shapes: list[Shape], aligner: Aligner, first_step: int = 0, both_ways: bool = False
     ) -> list[Shape]:
+        """The shapes, moved onto the anatomy by each of the aligner's steps in turn."""
         steps = list(zip(aligner.weights, aligner.offsets, strict=True))
         for weights, offsets in steps[first_step:]:
             placed, features = self.described(shapes, both_ways)
@@ -88,8 +89,8 @@ class Aligned:
         _, features = hypotheses.described(aligned)
         as_wholes = self.verifier.log_odds(features)
         at_ends = np.array([self._ends_log_odds(search, shape) for shape in aligned])
-        ranking = np.argsort(-(as_wholes + at_ends))
-        return [aligned[number] for number in ranking[:_MOST_AVERAGED]]
+        best_first = np.argsort(-(as_wholes + at_ends))
+        return [aligned[number] for number in best_first[:_MOST_AVERAGED]]
 
     def find(self, search: Search) -> tuple[Shape, float]:
         """The mean of the best hypothesis and those that agree with it, and its log odds."""

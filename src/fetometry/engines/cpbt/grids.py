@@ -56,6 +56,7 @@ class Anatomy:
     angle_step_deg: float
     """Zero for a structure so round that its orientation means nothing."""
     aspect: float
+    """The usual ratio of its width to its length."""
     smallest: float
     largest: float
     """Radii, as shares of the square root of the frame's area."""
@@ -87,7 +88,9 @@ class SearchGrid:
 
     canvas: Canvas
     corners: np.ndarray
+    """The regions' centres, as (x, y) of the canvas's pixel corners."""
     half_sizes: Floats
+    """The regions' half-widths and half-heights on the canvas."""
     angle_deg: float
     zoom: float
 
@@ -132,6 +135,7 @@ class CoarseLevel:
         return upright((columns // 2 - 0.5, rows // 2 - 0.5), angle_deg, 1, size, mirror=False)
 
     def everywhere(self, angle_deg: float) -> SearchGrid:
+        """Every position in the frame, at one angle."""
         # The anatomy's centre is not looked for at the very edge of the frame.
         height, width = (max(1, side - COARSE.radius_px) for side in self._image.shape)
         size, corners = _lattice(width, height, angle_deg, self._margin)

@@ -1,4 +1,8 @@
-"""A pose maps a unit circle, or a unit bone, to a shape. A correction moves within it."""
+"""Poses and corrections, which let one regression serve shapes of any size, place and angle.
+
+A pose is the affine map from a unit circle, or a unit bone, to a shape. A correction is a small
+change to that unit shape, so it is in the shape's own radii and along its own axes.
+"""
 
 import math
 
@@ -39,6 +43,7 @@ def correction(pose: Floats, target: Shape) -> Floats:
 
 
 def corrected(pose: Floats, change: Floats) -> Shape:
+    """The shape that a `correction` leads to."""
     change = change.clip(-_MOST_CORRECTION_RADII, _MOST_CORRECTION_RADII)
     if len(change) == len(_UNIT_ENDS):
         return Segment(*(change + _UNIT_ENDS).tolist()).transformed(pose)

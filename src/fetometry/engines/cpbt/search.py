@@ -30,6 +30,7 @@ class _Scored(NamedTuple):
     posterior: float
     grid: SearchGrid
     size: int
+    """This and `position` are indices among the grid's."""
     position: int
 
     @property
@@ -38,9 +39,10 @@ class _Scored(NamedTuple):
 
 
 def _is_same(one: Region, other: Region) -> bool:
-    gaps = one.x - other.x, one.y - other.y, one.along - other.along
-    turn = math.sin(math.radians(one.angle_deg - other.angle_deg))
-    return math.hypot(*gaps, _TURN_WEIGHT * turn * one.along) < _SAME_HYPOTHESIS_RADII * one.along
+    gaps_px = one.x - other.x, one.y - other.y, one.along - other.along
+    turn_px = one.along * math.sin(math.radians(one.angle_deg - other.angle_deg))
+    distance_px = math.hypot(*gaps_px, _TURN_WEIGHT * turn_px)
+    return distance_px < _SAME_HYPOTHESIS_RADII * one.along
 
 
 class Search:
@@ -61,7 +63,7 @@ class Search:
             (scores,) = self.posteriors(grid, tree)  # A coarse grid has one size.
             for _ in range(_BEST_PER_GRID):
                 position = int(scores.argmax())
-                best.append(_Scored(float(scores[position]), grid, 0, position))
+                best.append(_Scored(float(scores[position]), grid, size=0, position=position))
                 scores[position] = 0
         return best
 
@@ -88,6 +90,7 @@ class Search:
         return [region.shape(self.anatomy.is_line) for region in self.coarse(tree)]
 
     def around(self, start: Region, stage: Stage, mirror: bool = False) -> Iterator[SearchGrid]:
+        """The grids of a local search: one for each angle near a region's."""
         for angle_deg in grids.local_angles_deg(self.anatomy, stage, start):
             turned = replace(start, angle_deg=angle_deg)
             yield grids.local_grid(self.pyramid, self.anatomy, stage, turned, mirror=mirror)

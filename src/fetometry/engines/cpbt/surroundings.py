@@ -33,6 +33,7 @@ class _Lattice(NamedTuple):
     points: Floats
     """(3, rows, columns): the x, y and 1 of each sample. The outermost only give slopes."""
     by_rows: Floats
+    """This and `by_columns` average the samples into cells."""
     by_columns: Floats
 
 
@@ -61,12 +62,15 @@ def _lattice(is_line: bool) -> _Lattice:
 
 
 class Surroundings:
+    """Describes poses on one frame, by sampling a lattice of points that each pose carries."""
+
     def __init__(self, pyramid: Pyramid, is_line: bool) -> None:
         self._pyramid = pyramid
         self._lattice = _lattice(is_line)
         self._smoothed: dict[int, np.ndarray] = {}
 
     def _sampled(self, pose: Floats) -> np.ndarray:
+        """The grey levels at the lattice's points, from a copy that is shrunk to suit them."""
         determinant = pose[0, 0] * pose[1, 1] - pose[0, 1] * pose[1, 0]
         radius = math.sqrt(abs(determinant))
         halvings = min(math.log2(radius / _LEAST_RADIUS_PX), _LEVELS - 1)

@@ -34,7 +34,7 @@ class Tree(NamedTuple):
 def _posteriors(
     sums: np.ndarray, squares: Floats, corners: np.ndarray, half_sizes: Floats, tree: Tree
 ) -> Floats:
-    # Indices are not checked below.
+    """Compiled code does not check its indices, so every region must lie within its canvas."""
     for axis in range(2):
         reach = half_sizes[:, axis].max() + _ROUNDING_PX
         positions = corners[:, axis]
@@ -47,7 +47,7 @@ def _posteriors(
     weights = np.empty((len(features), 2))
     # A stack of the nodes that are still to be visited, with the chance of reaching each.
     waiting = np.empty(len(priors), np.int64)
-    waiting_odds = np.empty(len(priors))
+    waiting_chances = np.empty(len(priors))
     posteriors = np.zeros((len(half_sizes), len(corners)))
     for size in range(len(half_sizes)):
         half_w, half_h = half_sizes[size, 0], half_sizes[size, 1]
@@ -55,32 +55,37 @@ def _posteriors(
         for position in range(len(corners)):
             at = corners[position, 1] * stride + corners[position, 0]
             grey_sd = contrast(flat, flat_squares, at, half_w, half_h, stride)
-            waiting[0], waiting_odds[0] = 0, 1.0
+            waiting[0], waiting_chances[0] = 0, 1.0
             count = 1
             total = 0.0
             while count:
                 count -= 1
-                node, odds = waiting[count], waiting_odds[count]
+                node, chance_of_node = waiting[count], waiting_chances[count]
                 start, stop = np.uint64(first_stump[node]), np.uint64(first_stump[node + 1])
                 if not is_placed[node]:
                     is_placed[node] = True
                     for row in range(start, stop):
                         place(features[row], half_w, half_h, sums.shape, offsets[row], weights[row])
+
+                # The node's stumps vote on whether the region holds the anatomy.
                 score = 0.0
                 for row in range(start, stop):
                     level = response(flat, at, offsets, weights, row)
                     is_above = level >= thresholds[row] * grey_sd
                     score += votes[row, np.uint64(is_above)]
                 positive = 1 / (1 + np.exp(-2 * score))
+
+                # A likely child is visited in turn. A leaf or an unlikely child adds its prior.
                 for side in range(2):
                     child = children[node, side]
                     chance = positive if side else 1 - positive
                     is_leaf = first_stump[child] == first_stump[child + 1]
                     if chance > _LEAST_FOLLOWED_CHANCE and not is_leaf:
-                        waiting[count], waiting_odds[count] = child, odds * chance
+                        waiting[count] = child
+                        waiting_chances[count] = chance_of_node * chance
                         count += 1
                     else:
-                        total += odds * chance * priors[child]
+                        total += chance_of_node * chance * priors[child]
             posteriors[size, position] = total
     return posteriors
 

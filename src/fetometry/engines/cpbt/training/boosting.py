@@ -34,7 +34,9 @@ class StrongClassifier:
     """One node of a tree: Gentle AdaBoost over decision stumps."""
 
     columns: np.ndarray
+    """The feature that each stump looks at."""
     cuts: np.ndarray
+    """The bin from which each stump casts its second vote, and not its first."""
     votes: Floats
 
     def scores(self, bins: np.ndarray) -> Floats:
@@ -46,6 +48,8 @@ class StrongClassifier:
 
 @dataclass(frozen=True, slots=True)
 class Branch:
+    """A tree while it grows. A leaf has only its prior, which is its share of positives."""
+
     prior: float
     node: StrongClassifier | None = None
     children: tuple["Branch", ...] = ()
@@ -86,6 +90,7 @@ def _at_most_a_node_of(rng: np.random.Generator, samples: np.ndarray) -> np.ndar
 def boost(
     rng: np.random.Generator, positives: np.ndarray, negatives: np.ndarray, stumps: int
 ) -> StrongClassifier:
+    """Add stumps one by one, each weighing most the samples that those before it got wrong."""
     positives = _at_most_a_node_of(rng, positives)
     negatives = _at_most_a_node_of(rng, negatives)
     bins = np.ascontiguousarray(np.concatenate([positives, negatives]).T)
@@ -193,6 +198,7 @@ class Grower:
         unseen_negatives = _UNSEEN_SHARE if is_on_spine else _MIN_NODE_SAMPLES / len(negatives)
 
         def child(sign: int, child_spine: list[StrongClassifier] | None) -> Branch:
+            """A sign of 1 gives the likely positives' branch. Unsure samples take both."""
             takes_positive = sign * positive_scores > -_EDGE_SCORE
             takes_negative = sign * negative_scores > -_EDGE_SCORE
             child_prior = _child_prior(

@@ -35,6 +35,9 @@ _RIDGE = 0.04
 _RIGHT_RADII, _WRONG_RADII = 0.14, 0.23
 """A hypothesis that is between these distances from the truth teaches nothing."""
 _NEAR_START_ERRORS_RADII = (0.05, 0.05, 0.2)
+_VERIFIER_VISITS_RATIO = 2
+"""It makes this many times the aligner's visits."""
+_OWN_VISITS_PER_OTHER = 3
 _SEARCH_EVERY = 4
 _FOLDS = 4
 _HIDDEN_UNITS = 64
@@ -78,7 +81,13 @@ class _AlignedHypotheses:
     """Only a bone has these."""
 
 
+def _evenly_spread(count: int, among: int) -> list[int]:
+    """So many indices, which repeat if there are too few to choose among."""
+    return [turn * among // count for turn in range(count)]
+
+
 def _displaced(rng: Rng, shape: Shape, error_radii: float) -> Shape:
+    """The shape with a random error, of about this size."""
     change = rng.normal(0, error_radii, 5)
     if isinstance(shape, Segment):
         change = _BONE_END_ERROR * change[:4]
@@ -186,7 +195,8 @@ class FinishingTrainer:
         visits = thread_map(self._corrections, self.rng.spawn(self.scans.visits))
         features, targets = map(np.concatenate, zip(*visits, strict=True))
         steps = len(_ERRORS_RADII)
-        fits = [_ridge(features[step::steps], targets[step::steps]) for step in range(steps)]
+        rows_by_step = [slice(step, None, steps) for step in range(steps)]
+        fits = [_ridge(features[rows], targets[rows]) for rows in rows_by_step]
         weights, offsets = zip(*fits, strict=True)
         return Aligner(np.array(weights), np.array(offsets))
 
@@ -207,19 +217,19 @@ class FinishingTrainer:
         return _AlignedHypotheses(visit.fold, features, np.array(distances), ends)
 
     def _visited(self, aligner: Aligner, scans: TrainingScans) -> list[_AlignedHypotheses]:
-        """The scans of other planes get a third as many visits as the plane's own."""
+        """Right and wrong hypotheses for the verifier, from its own plane and from the others."""
         visits = []
-        own_visits = 2 * scans.visits
+        own_visits = _VERIFIER_VISITS_RATIO * scans.visits
         folds = dealt(scans.own, _FOLDS)
         for turn, rng in enumerate(self.rng.spawn(own_visits)):
             number = scans.draw(rng)
             is_searched = turn % _SEARCH_EVERY == 0
             visits.append(_AugmentedScan(rng, scans.own[number], folds[number], is_searched))
         for group in scans.others:
-            group_visits = own_visits // 3 // len(scans.others)
+            group_visits = own_visits // _OWN_VISITS_PER_OTHER // len(scans.others)
             folds = dealt(group, _FOLDS)
-            for turn, rng in enumerate(self.rng.spawn(group_visits)):
-                number = turn * len(group) // group_visits
+            numbers = _evenly_spread(group_visits, among=len(group))
+            for number, rng in zip(numbers, self.rng.spawn(group_visits), strict=True):
                 visits.append(_AugmentedScan(rng, group[number], folds[number], is_searched=True))
         return list(thread_map(partial(self._hypotheses_of, aligner), visits))
 
@@ -234,13 +244,13 @@ class FinishingTrainer:
         If there are too few scans, augmented copies make up the number.
         """
         folds = dealt(scans, _FOLDS)
+        numbers = _evenly_spread(min(count, len(scans)), among=len(scans))
 
         def evidence_of(numbered_rng: tuple[int, Rng]) -> float:
             turn, rng = numbered_rng
-            is_copy = turn >= len(scans)
-            number = turn % len(scans) if count > len(scans) else turn * len(scans) // count
+            number = numbers[turn % len(numbers)]
             frame = scans[number].frame
-            if is_copy:
+            if turn >= len(numbers):
                 frame, _ = self._augmented(rng, scans[number])
             _, evidence = by_fold[folds[number]].find(Search(frame, self.scans.anatomy))
             return evidence
@@ -257,7 +267,8 @@ class FinishingTrainer:
             if evidence > _SURE_LOG_ODDS
         ]
         visits = scans.visits * len(own) // (len(own) + len(scans.own))
-        return replace(scans, own=own, odds=np.ones(len(own)) / len(own), others=[], visits=visits)
+        even_chances = np.ones(len(own)) / len(own)
+        return replace(scans, own=own, chances=even_chances, others=[], visits=visits)
 
     def _least_evidence(self, seen: list[_AlignedHypotheses], by_fold: list[Aligned]) -> float:
         own = self.scans.own

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from fetometry.engines.cpbt import grids
-from fetometry.engines.cpbt.engine import Detector, save_detectors
 from fetometry.engines.cpbt.grids import COARSE, FINE, Anatomy, Stage
 from fetometry.engines.cpbt.haar import random_features
+from fetometry.engines.cpbt.model import Detector, save_detectors
 from fetometry.engines.cpbt.regions import ANATOMY_SHARE, CHANNELS, Region
 from fetometry.engines.cpbt.search import AsPublished
 from fetometry.engines.cpbt.training.boosting import Grower
@@ -35,11 +35,9 @@ _SIZE_MARGINS = (0.9, 1.15)
 _SIZES_ALWAYS_SEARCHED = (0.12, 0.5)
 _RARITY_POWER, _RARITY_FLOOR_SHARE = 0.6, 0.01
 _FINEST_HALF_SIDE_PX = 0.8
-# The stumps at each of the six levels, and the share of a search's hypotheses that are right.
-_TREES = {
-    COARSE: ((10, 20, 40, 80, 140, 200), 1e-4),
-    FINE: ((16, 40, 80, 140, 200, 300), 2e-3),
-}
+_STUMPS_BY_LEVEL = {COARSE: (10, 20, 40, 80, 140, 200), FINE: (16, 40, 80, 140, 200, 300)}
+_RIGHT_SHARES = {COARSE: 1e-4, FINE: 2e-3}
+"""Of the hypotheses that each stage tries."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,8 +72,8 @@ def _favouring_rare_sizes(scans: list[Example], plane: Plane) -> Floats:
     log_sizes = np.log([scan.shapes[plane].radius / math.sqrt(scan.frame.size) for scan in scans])
     bins = ((log_sizes - log_sizes.min()) / COARSE.size_step).astype(int)
     scans_of_like_size = np.bincount(bins)[bins]
-    odds: Floats = (scans_of_like_size + _RARITY_FLOOR_SHARE * len(scans)) ** -_RARITY_POWER
-    return odds / float(odds.sum())
+    weights: Floats = (scans_of_like_size + _RARITY_FLOOR_SHARE * len(scans)) ** -_RARITY_POWER
+    return weights / float(weights.sum())
 
 
 def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Detector:
@@ -85,8 +83,8 @@ def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Det
     others = [group for each, group in by_plane.items() if group and each != plane]
     anatomy = _search_space(own, plane)
     visits = min(_MAX_VISITS, _VISITS_PER_SCAN * len(own))
-    odds = _favouring_rare_sizes(own, plane)
-    scans = TrainingScans(plane, anatomy, own, odds, others, visits)
+    chances = _favouring_rare_sizes(own, plane)
+    scans = TrainingScans(plane, anatomy, own, chances, others, visits)
     rng = np.random.default_rng([recipe.seed, list(Plane).index(plane)])
 
     def grown(stage: Stage) -> Tree:
@@ -94,18 +92,18 @@ def train_detector(examples: list[Example], plane: Plane, recipe: Recipe) -> Det
         channels = 1 if recipe.is_as_published else CHANNELS
         features = random_features(rng, _FEATURES, finest, anatomy.is_line, channels)
         sampler = RegionSampler(rng, scans, stage, features)
-        stumps, prior = _TREES[stage]
-        grower = Grower(rng, features, stumps, recipe.is_full, sampler.negatives)
-        return grower.tree(sampler.positives(), prior)
+        grower = Grower(rng, features, _STUMPS_BY_LEVEL[stage], recipe.is_full, sampler.negatives)
+        return grower.tree(sampler.positives(), prior=_RIGHT_SHARES[stage])
 
     if recipe.is_as_published:
         return Detector(anatomy, AsPublished(grown(COARSE), grown(FINE)), least_evidence=None)
     unlabelled = [scan for scan in by_plane[plane] if plane not in scan.shapes]
     coarse = grown(COARSE)
-    trainer = FinishingTrainer(rng, scans, coarse, end_features=None)
     if anatomy.is_line:
         fewer_visits = replace(scans, visits=min(visits, _MAX_BONE_FINISHING_VISITS))
         trainer = FinishingTrainer(rng, fewer_visits, coarse, end_features(rng))
+    else:
+        trainer = FinishingTrainer(rng, scans, coarse, end_features=None)
     method, least_evidence = trainer.train(unlabelled)
     return Detector(anatomy, method, least_evidence)
 

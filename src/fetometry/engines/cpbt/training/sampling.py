@@ -60,16 +60,19 @@ class TrainingScans:
     plane: Plane
     anatomy: Anatomy
     own: list[Example]
-    odds: Floats
-    """How often each of those is drawn."""
+    """The scans on which this anatomy is outlined."""
+    chances: Floats
+    """The probability with which each of those is drawn."""
     others: list[list[Example]]
     """The scans of each other plane: everything in them is a negative."""
     visits: int
 
     def draw(self, rng: Rng) -> int:
-        return int(rng.choice(len(self.own), p=self.odds))
+        """The index of one of its own scans."""
+        return int(rng.choice(len(self.own), p=self.chances))
 
     def turned(self, rng: Rng, scan: Example) -> tuple[Frame, Shape | None]:
+        """An augmented copy of a scan, and the anatomy's shape on it, if it has one."""
         sd_deg = rng.choice(_BONE_TURN_SDS_DEG if self.anatomy.is_line else _ELLIPSE_TURN_SDS_DEG)
         if self.anatomy.is_round:
             sd_deg = _ROUND_TURN_SD_DEG
@@ -127,18 +130,20 @@ class RegionSampler:
     def _displaced(self, shape: Shape, steps: Floats) -> Region:
         """The shape's region, moved by so many sampling intervals in each of five parameters."""
         position, angle, size = self._intervals()
-        dx, dy, turn_deg, along, across = (steps * (position, position, angle, size, size)).tolist()
+        changes = steps * (position, position, angle, size, size)
+        dx, dy, turn_deg, log_along, log_across = changes.tolist()
         angle_deg = 0 if self.anatomy.is_round else Region.around(shape).angle_deg + turn_deg
         truth = Region.around(shape, angle_deg)
         return Region(
             x=truth.x + dx * truth.along,
             y=truth.y + dy * truth.along,
             angle_deg=angle_deg,
-            along=truth.along * math.exp(along),
-            across=truth.across * math.exp(across),
+            along=truth.along * math.exp(log_along),
+            across=truth.across * math.exp(log_across),
         )
 
     def _coarse_radius(self, region: Region) -> float:
+        """That of a region with the same area and the coarse search's fixed axis ratio."""
         return math.sqrt(region.along * region.across / self.anatomy.aspect)
 
     def _deviations(self, grid: SearchGrid, shape: Shape) -> Floats:
@@ -146,9 +151,14 @@ class RegionSampler:
         truth = Region.around(shape, grid.angle_deg)
         position, angle_deg, size = self._intervals()
         middle = grid.canvas.to_canvas @ (truth.x, truth.y, 1) + 0.5
-        shifts = np.abs(grid.corners - middle).max(1) / (position * truth.along * grid.zoom)
-        ratios = np.log(grid.radii / (truth.along, truth.across))
-        sizes = np.abs(ratios.mean(1)) if self.stage == COARSE else np.abs(ratios).max(1)
+        shifts = np.abs(grid.corners - middle).max(axis=1) / (position * truth.along * grid.zoom)
+
+        log_ratios = np.log(grid.radii / (truth.along, truth.across))
+        if self.stage == COARSE:  # Its axis ratio is fixed, so only the mean size can be right.
+            sizes = np.abs(log_ratios.mean(axis=1))
+        else:
+            sizes = np.abs(log_ratios).max(axis=1)
+
         turn_deg = abs(wrapped_deg(grid.angle_deg - shape.angle_deg))
         turns = 0 if self.anatomy.is_round else turn_deg / angle_deg
         if not self.anatomy.is_line:
@@ -215,7 +225,8 @@ class RegionSampler:
                 is_wanted &= self._deviations(grid, shape) > least_gap
             if gate:
                 is_wanted &= posteriors(grid.canvas, grid.corners, grid.half_sizes, gate) > 0
-            sizes, positions = rng.permutation(np.argwhere(is_wanted))[:_NEGATIVES_PER_GRID].T
+            drawn = rng.permutation(np.argwhere(is_wanted))[:_NEGATIVES_PER_GRID]
+            sizes, positions = drawn.T
             for size in np.unique(sizes):
                 samples.append(self._responses(grid, size, positions[sizes == size]))
         return samples

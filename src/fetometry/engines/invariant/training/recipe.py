@@ -50,7 +50,7 @@ _POSITIVES_PER_MODEL_LABEL = 4
 _SURE_SCORE = -0.5
 """A scan with no shapes is model-labelled if its score is above this."""
 
-# Negatives. A visit is one search of one augmented scan.
+# Negatives.
 _OWN_REPEATS = 4
 _EXTRA_OTHER_SCANS = 10
 _VISITS_PER_ROUND = 1200
