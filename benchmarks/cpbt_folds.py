@@ -1,5 +1,9 @@
-"""`cpbt` by cross-validation over the train split's patients, with and without our additions."""
+"""`cpbt` by cross-validation over the train split's patients, with and without our additions.
 
+Name planes to try only those.
+"""
+
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
 from itertools import product
@@ -42,9 +46,10 @@ def outcomes(job):
         ]
     rows = []
     for scan in tried:
-        shape, evidence = detector.method.find(Search(scan.frame, detector.anatomy))
+        shape, evidence, is_ambiguous = detector.method.find(Search(scan.frame, detector.anatomy))
         ratio = biometry({plane: shape})[main] / biometry(scan.shapes).get(main, np.nan)
-        rows.append((scan.plane, least is None or evidence >= least, 100 * abs(ratio - 1)))
+        is_measured = (least is None or evidence >= least) and not is_ambiguous
+        rows.append((scan.plane, is_measured, 100 * abs(ratio - 1)))
     return rows
 
 
@@ -61,7 +66,8 @@ def row(plane, name, found):
 
 
 if __name__ == "__main__":
-    cells = list(product(ANGLE_STEPS_DEG, RECIPES))
+    planes = [Plane(name) for name in sys.argv[1:]] or ANGLE_STEPS_DEG
+    cells = list(product(planes, RECIPES))
     with ProcessPoolExecutor(2, initializer=one_thread) as pool:
         folds = pool.map(outcomes, [(*cell, fold) for cell in cells for fold in range(FOLDS)])
         rows = [row(*cell, [r for _ in range(FOLDS) for r in next(folds)]) for cell in cells]

@@ -8,7 +8,7 @@ from fetometry.engines.cpbt.model import load_detectors
 from fetometry.engines.protocol import Detection
 from fetometry.model import scan_notices
 from fetometry.model.anatomy import Plane
-from fetometry.model.errors import NoMeasurement, UsageError
+from fetometry.model.errors import NoMeasurement, UsageError, poor_fit
 from fetometry.model.geometry import Frame
 from fetometry.model.vocabulary import EngineName, Reason
 
@@ -37,14 +37,16 @@ class CpbtEngine:
     ) -> Detection:
         assert plane is not None
         detector = self.detectors[plane]
-        shape, evidence = detector.detect(frame)
+        shape, evidence, is_ambiguous = detector.detect(frame)
         least = detector.least_evidence
         if least is not None and evidence < least:
             raise NoMeasurement(Reason.NOT_FOUND, scan_notices.PLANE_NOT_FOUND(plane=plane))
+        if is_ambiguous:
+            raise poor_fit(plane)
         confidence = 1 / (1 + math.exp(-evidence / _EVIDENCE_PER_LOGIT))
         return Detection(plane, {plane.value: shape}, confidence, is_doubtful=least is None)
 
     def guess(self, frame: Frame, plane: Plane | None) -> Detection:
         assert plane is not None
-        shape, _ = self.detectors[plane].detect(frame)
+        shape = self.detectors[plane].detect(frame).shape
         return Detection(plane, {plane.value: shape}, confidence=0)

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fetometry.engines.cpbt import poses
-from fetometry.engines.cpbt.ends import ends_log_odds
-from fetometry.engines.cpbt.search import Search
+from fetometry.engines.cpbt.ends import ends_log_odds, with_other_ends
+from fetometry.engines.cpbt.search import Finding, Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.model.geometry import Floats, Shape, mean_shape
 
 _AGREEING_RADII = 0.12
 _MOST_AVERAGED = 4
+_OTHER_LENGTH_SHARE, _CLEAR_LEAD_LOG_ODDS = 0.12, 2.0
+"""A bone must lead by this much over every hypothesis whose length differs by that share."""
 LAST_STEP = -1
 """The aligner's finest step."""
 
@@ -37,6 +39,17 @@ class Verifier(NamedTuple):
         active = np.maximum(features @ self.hidden + self.hidden_offsets, 0)
         log_odds: Floats = active @ self.output + self.output_offset
         return log_odds
+
+
+class _Scored(NamedTuple):
+    shape: Shape
+    log_odds: float
+
+
+def _is_ambiguous(bone: Shape, scored: list[_Scored]) -> bool:
+    best_log_odds = max(each.log_odds for each in scored)
+    close = [each.shape for each in scored if each.log_odds > best_log_odds - _CLEAR_LEAD_LOG_ODDS]
+    return any(abs(rival.radius / bone.radius - 1) > _OTHER_LENGTH_SHARE for rival in close)
 
 
 class Hypotheses:
@@ -83,22 +96,37 @@ class Aligned:
     def _ends_log_odds(self, search: Search, shape: Shape) -> float:
         return ends_log_odds(search, shape, self.ends) if self.ends else 0.0
 
-    def _leading(self, search: Search, hypotheses: Hypotheses) -> list[Shape]:
-        """The best few hypotheses once they are aligned, the very best first."""
-        aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
-        _, features = hypotheses.described(aligned)
-        as_wholes = self.verifier.log_odds(features)
-        at_ends = np.array([self._ends_log_odds(search, shape) for shape in aligned])
-        best_first = np.argsort(-(as_wholes + at_ends))
-        return [aligned[number] for number in best_first[:_MOST_AVERAGED]]
+    def _scored(self, search: Search, hypotheses: Hypotheses, shapes: list[Shape]) -> list[_Scored]:
+        _, features = hypotheses.described(shapes)
+        as_wholes = self.verifier.log_odds(features).tolist()
+        return [
+            _Scored(shape, as_a_whole + self._ends_log_odds(search, shape))
+            for shape, as_a_whole in zip(shapes, as_wholes, strict=True)
+        ]
 
-    def find(self, search: Search) -> tuple[Shape, float]:
-        """The mean of the best hypothesis and those that agree with it, and its log odds."""
-        hypotheses = Hypotheses(search)
-        leading = self._leading(search, hypotheses)
+    def _consensus(self, hypotheses: Hypotheses, scored: list[_Scored]) -> Shape:
+        """The mean of the best hypothesis and those of the next few that agree with it."""
+        best_first = sorted(scored, key=lambda each: each.log_odds, reverse=True)
+        leading = [each.shape for each in best_first[:_MOST_AVERAGED]]
         agreeing = [each for each in leading if poses.distance(leading[0], each) < _AGREEING_RADII]
         polished = hypotheses.aligned(agreeing, self.aligner, first_step=LAST_STEP, both_ways=True)
-        shape = mean_shape(polished)
+        return mean_shape(polished)
+
+    def find(self, search: Search) -> Finding:
+        hypotheses = Hypotheses(search)
+        aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
+        scored = self._scored(search, hypotheses, aligned)
+        shape = self._consensus(hypotheses, scored)
         _, features = hypotheses.described([shape], both_ways=True)
         as_a_whole = float(self.verifier.log_odds(features).mean())
-        return shape, as_a_whole + self._ends_log_odds(search, shape)
+        evidence = as_a_whole + self._ends_log_odds(search, shape)
+        if self.ends is None:
+            return Finding(shape, evidence)
+
+        # Among so many other ends, some fit by chance. So they may move a bone that was found, but
+        # they add nothing to the evidence for it.
+        rivals = with_other_ends(search, shape, self.ends)
+        rivals = hypotheses.aligned(rivals, self.aligner, first_step=LAST_STEP)
+        scored += self._scored(search, hypotheses, rivals)
+        shape = self._consensus(hypotheses, scored)
+        return Finding(shape, evidence, _is_ambiguous(shape, scored))

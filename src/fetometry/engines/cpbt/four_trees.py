@@ -8,10 +8,10 @@ import numpy as np
 from fetometry.engines.cpbt import grids
 from fetometry.engines.cpbt.grids import FINE, Stage
 from fetometry.engines.cpbt.regions import Region
-from fetometry.engines.cpbt.search import Search
+from fetometry.engines.cpbt.search import Finding, Search
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.resampling import rescaled
-from fetometry.model.geometry import Shape, mean_shape
+from fetometry.model.geometry import mean_shape
 
 LEAST_EVIDENCE = {"head": -3.0, "abdomen": -0.5, "femur": -3.0}
 """What those models were used with. Their files do not say."""
@@ -61,7 +61,7 @@ class FourTrees:
         chances = np.clip(posteriors, _LEAST_CHANCE, 1 - _LEAST_CHANCE)
         return float(np.log(chances / (1 - chances)).mean())
 
-    def find(self, search: Search) -> tuple[Shape, float]:
+    def find(self, search: Search) -> Finding:
         anatomy = search.anatomy
         regions = search.coarse(self.coarse, lambda zoom: rescaled(search.frame, zoom, zoom))
         for mirror in (False, True):
@@ -75,4 +75,4 @@ class FourTrees:
             ]
         shape = mean_shape([view.shape(anatomy.is_line) for view, _ in views])
         final = anatomy.region_of(shape)
-        return shape, (max(evidence) + self._evidence(search, final)) / 2
+        return Finding(shape, (max(evidence) + self._evidence(search, final)) / 2)

@@ -17,10 +17,10 @@ from fetometry.engines.cpbt.four_trees import LEAST_EVIDENCE, FourTrees
 from fetometry.engines.cpbt.grids import Anatomy, working_frame
 from fetometry.engines.cpbt.haar import CHANNEL_COLUMN, FEATURE_COLUMNS
 from fetometry.engines.cpbt.regions import CHANNELS
-from fetometry.engines.cpbt.search import AsPublished, Posteriors, Search
+from fetometry.engines.cpbt.search import AsPublished, Finding, Posteriors, Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.model.anatomy import Plane
-from fetometry.model.geometry import Frame, Shape, inverse
+from fetometry.model.geometry import Frame, inverse
 from fetometry.model.vocabulary import EngineName
 
 Method = Aligned | AsPublished | FourTrees
@@ -39,11 +39,10 @@ class Detector:
     least_evidence: float | None
     """Findings with lower log odds are refused. With None, nothing is."""
 
-    def detect(self, frame: Frame, classify: Posteriors = posteriors) -> tuple[Shape, float]:
-        """The likeliest anatomy, and its log odds, however low."""
+    def detect(self, frame: Frame, classify: Posteriors = posteriors) -> Finding:
         working, to_working = working_frame(frame)
-        shape, evidence = self.method.find(Search(working, self.anatomy, classify))
-        return shape.transformed(inverse(to_working)), evidence
+        found = self.method.find(Search(working, self.anatomy, classify))
+        return found._replace(shape=found.shape.transformed(inverse(to_working)))
 
 
 def _arrays_of(plane: Plane, method: Method) -> dict[str, np.ndarray]:

@@ -24,6 +24,16 @@ _SAME_HYPOTHESIS_RADII = 0.22
 _TURN_WEIGHT = 0.5
 
 
+class Finding(NamedTuple):
+    """The likeliest anatomy in a frame, however unlikely it is."""
+
+    shape: Shape
+    evidence: float
+    """The log odds that the frame shows the anatomy."""
+    is_ambiguous: bool = False
+    """Whether a shape of quite another length fits almost as well."""
+
+
 class _Scored(NamedTuple):
     """A hypothesis on a grid. Most are never looked at again, so it is not yet a `Region`."""
 
@@ -103,7 +113,7 @@ class AsPublished:
     coarse: Tree
     fine: Tree
 
-    def find(self, search: Search) -> tuple[Shape, float]:
+    def find(self, search: Search) -> Finding:
         def top_of(grid: SearchGrid) -> _Scored:
             scores = search.posteriors(grid, self.fine)
             size, position = divmod(int(scores.argmax()), len(grid.corners))
@@ -116,4 +126,4 @@ class AsPublished:
         tops = thread_map(top_around, search.coarse(self.coarse))
         top = max(tops, key=lambda scored: scored.posterior)
         log_odds = math.log(top.posterior / (1 - top.posterior))
-        return top.region.shape(search.anatomy.is_line), log_odds
+        return Finding(top.region.shape(search.anatomy.is_line), log_odds)

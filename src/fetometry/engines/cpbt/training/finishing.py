@@ -252,19 +252,20 @@ class FinishingTrainer:
             frame = scans[number].frame
             if turn >= len(numbers):
                 frame, _ = self._augmented(rng, scans[number])
-            _, evidence = by_fold[folds[number]].find(Search(frame, self.scans.anatomy))
-            return evidence
+            return by_fold[folds[number]].find(Search(frame, self.scans.anatomy)).evidence
 
         return list(thread_map(evidence_of, enumerate(self.rng.spawn(count))))
 
     def _model_labelled(self, method: Aligned, unlabelled: list[Example]) -> TrainingScans:
         """Those scans without shapes on which the method is sure of one."""
         scans = self.scans
-        found = thread_map(lambda scan: method.find(Search(scan.frame, scans.anatomy)), unlabelled)
+        findings = thread_map(
+            lambda scan: method.find(Search(scan.frame, scans.anatomy)), unlabelled
+        )
         own = [
-            replace(scan, shapes={scans.plane: shape})
-            for scan, (shape, evidence) in zip(unlabelled, found, strict=True)
-            if evidence > _SURE_LOG_ODDS
+            replace(scan, shapes={scans.plane: found.shape})
+            for scan, found in zip(unlabelled, findings, strict=True)
+            if found.evidence > _SURE_LOG_ODDS
         ]
         visits = scans.visits * len(own) // (len(own) + len(scans.own))
         even_chances = np.ones(len(own)) / len(own)
