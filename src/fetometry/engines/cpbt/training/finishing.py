@@ -10,7 +10,7 @@ import numpy as np
 from fetometry.engines.augmenting import Rng, retuned, shadowed
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.finishing import LAST_STEP, Aligned, Aligner, Hypotheses, Verifier
-from fetometry.engines.cpbt.search import Search
+from fetometry.engines.cpbt.search import Finding, Search
 from fetometry.engines.cpbt.training.ends import EndSamples, end_samples, end_tree
 from fetometry.engines.cpbt.training.sampling import TrainingScans
 from fetometry.engines.cpbt.tree import Tree
@@ -57,6 +57,8 @@ _MOST_PASSED_SHARE = 0.075
 """Of the visits that have a wrong hypothesis, on any plane."""
 _MOST_PASSED_AS_BONE_SHARE = 0.025
 """Of the scans of other planes."""
+_AMBIGUOUS_EVIDENCE = -20.0
+"""An ambiguous finding is refused whatever its evidence, so it counts as having none."""
 
 
 class _AugmentedScan(NamedTuple):
@@ -238,7 +240,7 @@ class FinishingTrainer:
             return None
         return end_tree(self.rng, [each.ends for each in seen if each.ends], self.end_features)
 
-    def _evidence(self, by_fold: list[Aligned], scans: list[Example], count: int) -> list[float]:
+    def _findings(self, by_fold: list[Aligned], scans: list[Example], count: int) -> list[Finding]:
         """Of so many scans, each by the method that never saw its patient.
 
         If there are too few scans, augmented copies make up the number.
@@ -246,22 +248,21 @@ class FinishingTrainer:
         folds = dealt(scans, _FOLDS)
         numbers = _evenly_spread(min(count, len(scans)), among=len(scans))
 
-        def evidence_of(numbered_rng: tuple[int, Rng]) -> float:
+        def finding_of(numbered_rng: tuple[int, Rng]) -> Finding:
             turn, rng = numbered_rng
             number = numbers[turn % len(numbers)]
             frame = scans[number].frame
             if turn >= len(numbers):
                 frame, _ = self._augmented(rng, scans[number])
-            return by_fold[folds[number]].find(Search(frame, self.scans.anatomy)).evidence
+            return by_fold[folds[number]].find(Search(frame, self.scans.anatomy))
 
-        return list(thread_map(evidence_of, enumerate(self.rng.spawn(count))))
+        return list(thread_map(finding_of, enumerate(self.rng.spawn(count))))
 
     def _model_labelled(self, method: Aligned, unlabelled: list[Example]) -> TrainingScans:
         """Those scans without shapes on which the method is sure of one."""
         scans = self.scans
-        findings = thread_map(
-            lambda scan: method.find(Search(scan.frame, scans.anatomy)), unlabelled
-        )
+        searches = (Search(scan.frame, scans.anatomy) for scan in unlabelled)
+        findings = thread_map(method.find, searches)
         own = [
             replace(scan, shapes={scans.plane: found.shape})
             for scan, found in zip(unlabelled, findings, strict=True)
@@ -274,14 +275,16 @@ class FinishingTrainer:
     def _least_evidence(self, seen: list[_AlignedHypotheses], by_fold: list[Aligned]) -> float:
         own = self.scans.own
         count = max(len(own), min(_CHECKED_SCANS, self.scans.visits // _SEARCH_EVERY))
-        right = self._evidence(by_fold, own, count)
+        right = [found.evidence for found in self._findings(by_fold, own, count)]
         if self.end_features is None:
             wrong = _top_wrong_evidence(seen, [method.verifier for method in by_fold])
             return least_score(right, wrong, _MOST_PASSED_SHARE)
         # What was kept of each visit lacks the ends' evidence, so other planes are searched anew.
         wrong = []
         for group in self.scans.others:
-            wrong += self._evidence(by_fold, group, min(len(group), _CHECKED_SCANS_PER_OTHER_PLANE))
+            count = min(len(group), _CHECKED_SCANS_PER_OTHER_PLANE)
+            for found in self._findings(by_fold, group, count):
+                wrong.append(_AMBIGUOUS_EVIDENCE if found.is_ambiguous else found.evidence)
         return least_score(right, wrong, _MOST_PASSED_AS_BONE_SHARE)
 
     def train(self, unlabelled: list[Example]) -> tuple[Aligned, float]:
