@@ -22,6 +22,12 @@ MODELS_1 = {
     "cpbt": ("head", "HC", 1164.27),
     "invariant": ("thorax", "heart_radius", 110.47),
 }
+# The same for 0.2.0, with its confidence, which rests on every part of the model.
+CLASSICAL_MODELS_2 = {
+    "cpbt": ("femur", "FL", 196.11, 0.9178),
+    "invariant": ("thorax", "heart_radius", 121.86, 0.9928),
+    "invariant-published": ("thorax", "heart_radius", 119.65, 0.8104),
+}
 RECORD_1 = """{"source": "a.png", "frame": 0, "pane": 0, "status": "measured", "reason": null,
 "message": null, "plane": "femur", "subplane": null, "engine": "net", "mm_per_pixel": [0.1, 0.1],
 "scale_source": "flag", "shapes": {"femur": {"x1": 0, "y1": 0, "x2": 300, "y2": 0}},
@@ -77,6 +83,14 @@ def test_a_model_of_format_1_measures_as_it_did(engine):
     plane, name, px = MODELS_1[engine]
     (result,) = measure(phantom(plane).frame, model=next(STORED.glob(f"{engine}-1.*")), plane=plane)
     assert (result.engine, result.measurements[name].px) == (engine, pytest.approx(px, abs=0.5))
+
+
+@pytest.mark.parametrize("model", CLASSICAL_MODELS_2)
+def test_a_classical_model_of_format_2_measures_as_it_did(model):
+    plane, name, px, confidence = CLASSICAL_MODELS_2[model]
+    (result,) = measure(phantom(plane).frame, model=STORED / f"{model}-2.npz", plane=plane)
+    assert result.measurements[name].px == pytest.approx(px, abs=0.5)
+    assert result.confidence == pytest.approx(confidence, abs=0.002)
 
 
 def test_a_net_of_format_2_measures_as_it_did():
