@@ -24,6 +24,8 @@ _AVERAGING_SOFTNESS = 0.35
 """A window that scores this much less than the best weighs 1/e as much."""
 _ABSENT_WINDOW_SCORE = -2.0
 """A cluster with too few windows is made up with this, which is a sure negative's score."""
+_PATCH_MARGIN_PX = 8
+"""Beyond a window, in the resized frame. It leaves room for that window's neighbours."""
 _GAIN_SAMPLING_STEP_PX = 4
 _BLACK_LEVEL, _EVENED_MEAN_LEVEL, _WHITE_LEVEL = 5, 110, 255
 _GAMMA = 0.6
@@ -106,15 +108,33 @@ def highest(scores: Floats, count: int) -> np.ndarray:
     return np.argpartition(-scores, count)[:count]
 
 
+def _patch(image: Frame, centre: Floats, window: Window) -> tuple[Frame, np.ndarray]:
+    """The part of a resized frame around a point, and its top left corner.
+
+    The corner is that of a cell, so the patch's windows are among the whole frame's.
+    """
+    half_side = math.ceil(window.radius_px) + _PATCH_MARGIN_PX
+    corner = window.stride * np.round((centre - half_side) / window.stride).astype(int)
+    left, top = start = np.maximum(corner, 0)
+    right, bottom = corner + 2 * half_side
+    return image[top:bottom, left:right], start
+
+
 class Level:
     """The dense descriptor of a frame, for structures of one radius.
 
-    Its windows are numbered row by row, and a window's number is called its cell.
+    Its windows are numbered row by row, and a window's number is called its cell. With `around`,
+    only a patch at that point is described.
     """
 
-    def __init__(self, frame: Frame, radius: float, window: Window) -> None:
+    def __init__(
+        self, frame: Frame, radius: float, window: Window, around: Floats | None = None
+    ) -> None:
         zoom = window.structure_px / radius
         image, to_image = rescaled(frame, zoom, zoom)
+        if around is not None:
+            image, corner = _patch(image, moved(around, to_image), window)
+            to_image[:, 2] -= corner
         descriptor = window.descriptor
         if window.is_wavelength_resized:
             descriptor = replace(descriptor, wavelength_px=zoom * descriptor.wavelength_px)
@@ -139,7 +159,7 @@ class Level:
         scores = linear.score_map(self.dense).ravel()
         return self.windows(highest(scores, _SHORTLISTED_PER_LEVEL))
 
-    def windows_nearest(self, point: tuple[float, float], count: int) -> Windows:
+    def windows_nearest(self, point: Floats, count: int) -> Windows:
         gaps = np.linalg.norm(self._centres(np.arange(self.cell_count)) - point, axis=1)
         return self.windows(highest(-gaps, count))
 

@@ -1,4 +1,8 @@
-"""A trained detector: its three ways to search, and its file."""
+"""A trained detector, its ways to search, and its file.
+
+A *scout* is a coarser and faster model, which searches the whole frame. The model itself then
+looks only near the scout's finding or, in a clip, near its own last one.
+"""
 
 import math
 from dataclasses import asdict, dataclass
@@ -6,22 +10,27 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from fetometry.engines import model_files
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import KernelSvm, LinearSvm
 from fetometry.engines.invariant.descriptor import Descriptor
 from fetometry.engines.invariant.detector import Level, ScoredCircle, Window, Windows
+from fetometry.engines.model_files import Manifest
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Ellipse, Frame, Shape, inverse
 from fetometry.model.vocabulary import EngineName
 from fetometry.parallel import thread_map
 
 _GIVEN_RADIUS_FACTORS = (0.92, 1, 1.08)
-_FOLLOWED_SIZES = 3
-_FOLLOWED_WINDOWS_PER_SIZE = 70
-"""They reach about a radius from the last centre."""
-_MOST_FOLLOWED_MOVE_RADII = 0.4
+_NEARBY_SIZES = 3
+_NEARBY_WINDOWS_PER_SIZE = 30
+"""They reach about half a radius from their middle."""
+_MOST_FOLLOWED_MOVE_RADII = 0.25
 _MOST_FOLLOWED_SIZE_RATIO = 1.12
+_SCOUT_PREFIX = "scout."
+"""Of the names of the scout's arrays in a model file."""
 
 
 def _size_gap(radius: float, other_radius: float) -> float:
@@ -48,12 +57,16 @@ class InvariantModel:
     """The least score that is measured."""
     linear: LinearSvm | None
     kernel: KernelSvm
+    scout: "InvariantModel | None" = None
+    """Without one, the model searches the whole frame itself."""
 
     def accepts(self, score: float) -> bool:
         return self.threshold is None or score >= self.threshold
 
-    def radii(self, frame: Frame) -> list[float]:
+    def radii(self, frame: Frame, given_radius: float | None = None) -> list[float]:
         """Those that a whole search tries."""
+        if given_radius:
+            return [given_radius * factor for factor in _GIVEN_RADIUS_FACTORS]
         smallest, largest = (size * math.sqrt(frame.size) for size in self.sizes)
         return self.window.radii_between(smallest, largest)
 
@@ -74,15 +87,28 @@ class InvariantModel:
         """The best finding anywhere in the frame."""
         return self._best_circle(self.shortlist(prepared, radii))
 
-    def _followed(self, prepared: Frame, radii: list[float], last: Shape) -> ScoredCircle | None:
+    def _nearby(self, prepared: Frame, radius: float | None, rough: Shape) -> ScoredCircle:
+        """The best finding at about the place and size of a rough one."""
+        by_likeness = sorted(self.radii(prepared, radius), key=partial(_size_gap, rough.radius))
+        centre = np.array(rough.centre)
+        parts = []
+        for tried_radius in by_likeness[:_NEARBY_SIZES]:
+            level = Level(prepared, tried_radius, self.window, around=centre)
+            parts.append(level.windows_nearest(centre, _NEARBY_WINDOWS_PER_SIZE))
+        return self._best_circle(Windows.joined(parts))
+
+    def _followed(self, prepared: Frame, radius: float | None, last: Shape) -> ScoredCircle | None:
         """The structure, if it is still about where it was, and about as large."""
-        by_likeness = sorted(radii, key=partial(_size_gap, last.radius))
-        levels = [Level(prepared, radius, self.window) for radius in by_likeness[:_FOLLOWED_SIZES]]
-        nearby = [each.windows_nearest(last.centre, _FOLLOWED_WINDOWS_PER_SIZE) for each in levels]
-        circle, score = self._best_circle(Windows.joined(nearby))
-        if self.accepts(score) and _has_stayed(circle, last):
-            return ScoredCircle(circle, score)
-        return None
+        found = self._nearby(prepared, radius, last)
+        return found if self.accepts(found.score) and _has_stayed(found.circle, last) else None
+
+    def _found_afresh(self, prepared: Frame, radius: float | None) -> ScoredCircle:
+        if self.scout is None:
+            return self.searched(prepared, self.radii(prepared, radius))
+        rough = self.scout.searched(prepared, self.scout.radii(prepared, radius))
+        if not self.scout.accepts(rough.score):
+            return ScoredCircle(rough.circle, -math.inf)
+        return self._nearby(prepared, radius, rough.circle)
 
     def _top_window(self, frame: Frame, radius_px: float) -> ScoredCircle:
         """The paper's search."""
@@ -101,41 +127,57 @@ class InvariantModel:
             return max(tops, key=lambda top: top.score)
 
         small, to_small = detector.prepared(frame)
-        radii = self.radii(small)
-        if radius_px:
-            zoom = float(to_small[0, 0])
-            radii = [radius_px * zoom * factor for factor in _GIVEN_RADIUS_FACTORS]
-        followed = self._followed(small, radii, last.transformed(to_small)) if last else None
-        circle, score = followed or self.searched(small, radii)
+        radius = radius_px * float(to_small[0, 0]) if radius_px else None
+        followed = self._followed(small, radius, last.transformed(to_small)) if last else None
+        circle, score = followed or self._found_afresh(small, radius)
 
         # The small frame's sides were rounded, so the circle comes back very slightly oval.
         oval = circle.transformed(inverse(to_small))
         return ScoredCircle(Ellipse(oval.cx, oval.cy, oval.a, oval.a), score)
 
-    def save(self, path: Path) -> None:
-        manifest = model_files.new_manifest(
-            EngineName.INVARIANT,
-            window=asdict(self.window),
-            structure=self.structure,
-            plane=self.plane,
-            sizes=self.sizes,
-            threshold=self.threshold,
-        )
+    def _settings(self) -> Manifest:
+        return {
+            "window": asdict(self.window),
+            "structure": self.structure,
+            "plane": self.plane,
+            "sizes": self.sizes,
+            "threshold": self.threshold,
+        }
+
+    def _arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
         linear = self.linear._asdict() if self.linear else {}
-        model_files.save_arrays(path, manifest, linear | self.kernel._asdict())
+        return {prefix + name: array for name, array in (linear | self.kernel._asdict()).items()}
+
+    def save(self, path: Path) -> None:
+        settings, arrays = self._settings(), self._arrays()
+        if self.scout:
+            settings["scout"] = self.scout._settings()
+            arrays |= self.scout._arrays(_SCOUT_PREFIX)
+        manifest = model_files.new_manifest(EngineName.INVARIANT, **settings)
+        model_files.save_arrays(path, manifest, arrays)
+
+    @classmethod
+    def _stored(cls, settings: Manifest, arrays: dict[str, np.ndarray], prefix: str = "") -> Self:
+        described = settings["window"].pop("descriptor")
+        descriptor = Descriptor(tuple(described.pop("representations")), **described)
+        linear = scout = None
+        if prefix + "weights" in arrays:
+            linear = LinearSvm(*(arrays[prefix + name] for name in LinearSvm._fields))
+        if "scout" in settings:
+            scout = cls._stored(settings["scout"], arrays, _SCOUT_PREFIX)
+        return cls(
+            settings["structure"],
+            Plane(settings["plane"]),
+            Window(descriptor, **settings["window"]),
+            tuple(settings["sizes"]),
+            settings["threshold"],
+            linear,
+            KernelSvm(*(arrays[prefix + name] for name in KernelSvm._fields)),
+            scout,
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:
         manifest, arrays = model_files.load_arrays(path, EngineName.INVARIANT)
         with model_files.reading_model(path):
-            described = manifest["window"].pop("descriptor")
-            descriptor = Descriptor(tuple(described.pop("representations")), **described)
-            return cls(
-                manifest["structure"],
-                Plane(manifest["plane"]),
-                Window(descriptor, **manifest["window"]),
-                tuple(manifest["sizes"]),
-                manifest["threshold"],
-                LinearSvm(arrays["weights"], arrays["bias"]) if "weights" in arrays else None,
-                KernelSvm(*(arrays[name] for name in KernelSvm._fields)),
-            )
+            return cls._stored(manifest, arrays)

@@ -30,6 +30,9 @@ from fetometry.model.geometry import Ellipse, Floats, transformed
 from fetometry.parallel import thread_map
 
 WINDOW = Window(
+    Descriptor(("INT", "SFS", "MGOF"), rings=5, wavelength_px=7.5), structure_px=11.5, radius_px=16
+)
+_SCOUT_WINDOW = Window(
     Descriptor(("INT", "GRAD"), rings=5, wavelength_px=5),
     structure_px=8,
     radius_px=14,
@@ -47,8 +50,8 @@ _SIZE_MARGINS = (0.9, 1.1)
 # Positives.
 _POSITIVES, _MOST_POSITIVES_PER_SCAN = 3000, 60
 _POSITIVES_PER_MODEL_LABEL = 4
-_SURE_SCORE = -0.5
-"""A scan with no shapes is model-labelled if its score is above this."""
+_SURE_SCORE, _SURE_SCOUT_SCORE = 0.0, -0.5
+"""A scan with no shapes is model-labelled if it scores above this. A scout's scores run lower."""
 
 # Negatives.
 _OWN_REPEATS = 4
@@ -63,8 +66,6 @@ _MOST_MINED_PER_ROUND = 1500
 _MOST_CHECKED_PER_PLANE = 300
 _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
-_AIMED_PASSED_SHARE, _MOST_REFUSED_SHARE = 0.01, 0.04
-"""The threshold rises until no other plane passes more, unless that would refuse too many."""
 
 
 def _sizes(scans: list[Example], structure: str) -> tuple[float, float]:
@@ -107,26 +108,15 @@ def _found(model: InvariantModel, scan: DealtScan) -> ScoredCircle:
     return model.searched(frame, model.radii(frame))
 
 
-def _model_labelled(model: InvariantModel, unlabelled: list[DealtScan]) -> list[DealtScan]:
+def _model_labelled(model: InvariantModel, unlabelled: list[DealtScan], sure_score: float) -> list[DealtScan]:
     """Those scans without shapes on which the model is sure of one."""
     labelled = []
     for scan in unlabelled:
         circle, score = _found(model, scan)
-        if score > _SURE_SCORE:
+        if score > sure_score:
             example = replace(scan.example, shapes={model.structure: circle})
             labelled.append(DealtScan(example, scan.fold))
     return labelled
-
-
-def least_measured_score(right: list[float], wrong_by_plane: list[list[float]]) -> float:
-    """From the scores of scans with the structure, and of those of each other plane."""
-    wrong = [score for scores in wrong_by_plane for score in scores]
-    lenient = least_score(right, wrong, _MOST_PASSED_SHARE)
-    if not wrong:
-        return lenient
-    aimed = max(np.quantile(scores, 1 - _AIMED_PASSED_SHARE) for scores in wrong_by_plane if scores)
-    affordable = np.quantile(right, _MOST_REFUSED_SHARE)
-    return max(lenient, float(min(aimed, affordable)))
 
 
 def _threshold(
@@ -146,13 +136,13 @@ def _threshold(
         checked = scans[:: 1 + len(scans) // _MOST_CHECKED_PER_PLANE]
         return [_found(by_fold[scan.fold], scan).score for scan in checked]
 
-    return least_measured_score(scores(own), [scores(group) for group in others])
+    wrong = [score for group in others for score in scores(group)]
+    return least_score(scores(own), wrong, _MOST_PASSED_SHARE)
 
 
-def train_model(
-    examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
+def _trained(
+    examples: list[Example], structure: str, seed: int, log: Log, window: Window, sure_score: float
 ) -> InvariantModel:
-    """`examples` have been `prepared`, and include scans of other planes."""
     outlined, plane = _outlined(examples, structure)
     unlabelled = [scan for scan in examples if scan.plane == plane and structure not in scan.shapes]
     rng = np.random.default_rng(seed)
@@ -179,13 +169,23 @@ def train_model(
         kernel = fit_kernel(positives.descriptors, negatives.descriptors)
     model = InvariantModel(structure, plane, window, sampler.sizes, None, linear, kernel)
 
-    labelled = _model_labelled(model, in_folds(unlabelled))
+    labelled = _model_labelled(model, in_folds(unlabelled), sure_score)
     if labelled:
         count = min(_POSITIVES, _POSITIVES_PER_MODEL_LABEL * len(labelled))
         positives = Samples.joined(positives, sampler.positives(labelled, count))
         model = replace(model, kernel=fit_kernel(positives.descriptors, negatives.descriptors))
     log(f"Kernel SVM with {len(model.kernel.supports)} support vectors")
     return replace(model, threshold=_threshold(model, positives, negatives, own, others))
+
+
+def train_model(
+    examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
+) -> InvariantModel:
+    """`examples` have been `prepared`, and include scans of other planes."""
+    log("Training the scout")
+    scout = _trained(examples, structure, seed, log, _SCOUT_WINDOW, _SURE_SCOUT_SCORE)
+    log("Training the closer look")
+    return replace(_trained(examples, structure, seed, log, window, _SURE_SCORE), scout=scout)
 
 
 def train_as_published(
