@@ -108,7 +108,9 @@ def _found(model: InvariantModel, scan: DealtScan) -> ScoredCircle:
     return model.searched(frame, model.radii(frame))
 
 
-def _model_labelled(model: InvariantModel, unlabelled: list[DealtScan], sure_score: float) -> list[DealtScan]:
+def _model_labelled(
+    model: InvariantModel, unlabelled: list[DealtScan], sure_score: float
+) -> list[DealtScan]:
     """Those scans without shapes on which the model is sure of one."""
     labelled = []
     for scan in unlabelled:
