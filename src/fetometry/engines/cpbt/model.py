@@ -62,7 +62,7 @@ def save_detectors(path: Path, detectors: dict[Plane, Detector]) -> None:
         methods={plane: type(each.method).__name__ for plane, each in detectors.items()},
         least_evidence={plane: each.least_evidence for plane, each in detectors.items()},
     )
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for plane, detector in detectors.items():
         arrays |= _arrays_of(plane, detector.method)
     model_files.save_arrays(path, manifest, arrays)

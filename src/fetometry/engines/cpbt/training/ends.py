@@ -56,8 +56,8 @@ def _roughly(rng: Rng, bone: Shape, is_left: bool) -> Segment:
     left, right = left_and_right_ends(bone)
     own, other = (left, right) if is_left else (right, left)
     other = own + (other - own) * math.exp(rng.normal(0, _LOG_LENGTH_SD))
-    x1, y1 = rng.normal(own, _OWN_END_SD_RADII * bone.radius).tolist()
-    x2, y2 = rng.normal(other, _OTHER_END_SD_RADII * bone.radius).tolist()
+    x1, y1 = rng.normal(own, _OWN_END_SD_RADII * bone.radius, size=2).tolist()
+    x2, y2 = rng.normal(other, _OTHER_END_SD_RADII * bone.radius, size=2).tolist()
     return Segment(x1, y1, x2, y2)
 
 

@@ -254,7 +254,8 @@ class FinishingTrainer:
             frame = scans[number].frame
             if turn >= len(numbers):
                 frame, _ = self._augmented(rng, scans[number])
-            return by_fold[folds[number]].find(Search(frame, self.scans.anatomy))
+            method = by_fold[int(folds[number])]
+            return method.find(Search(frame, self.scans.anatomy))
 
         return list(thread_map(finding_of, enumerate(self.rng.spawn(count))))
 

@@ -106,7 +106,8 @@ class WindowSampler:
 
     def _radii(self, rng: Rng, frame: Frame) -> Floats:
         scale = math.sqrt(frame.size) * rng.uniform(*_SEARCH_SIZE_JITTER)
-        return np.array(self.window.radii_between(*self.sizes)) * scale
+        radii: Floats = np.array(self.window.radii_between(*self.sizes)) * scale
+        return radii
 
     def _shortlist(self, rng: Rng, frame: Frame, linear: LinearSvm) -> Windows:
         levels = (Level(frame, radius, self.window) for radius in self._radii(rng, frame))
