@@ -221,6 +221,29 @@ def test_a_small_fetus_does_not_catch_up_by_a_swapped_scan_date():
     assert rows[1]["excluded"] == "bad-cell" and "EFW:below-3rd" in rows[1]["possible_flags"]
 
 
+def test_a_swapped_date_does_not_pass_for_a_large_fetus_that_would_then_have_shrunk():
+    rows = of_sheet(
+        f"MRN,Date,LMP,{LENGTHS}",
+        "a1,06/10/2023,01/17/2023,157.6,134.7,30.0",
+        "a1,07/16/2023,01/17/2023,218.6,187.8,42.4",
+        "a1,07/08/2023,01/17/2023,250.7,217.4,48.4",  # Of 7 August.
+        "a1,09/01/2023,01/17/2023,268.4,251.2,55.7",
+    )
+    (swapped,) = (row for row in rows if row["excluded"])
+    assert swapped["HC_mm"] == 250.7 and "EFW:below-3rd" in swapped["possible_flags"]
+
+
+@pytest.mark.parametrize(("lmp", "age_days"), [("2025-03-10", None), ("", 196)])
+def test_a_due_date_does_not_stand_far_from_a_crl_and_an_lmp_that_agree(lmp, age_days):
+    *_, row = of_sheet(
+        f"MRN,Date,LMP,EDD,CRL,{LENGTHS}",
+        f"a1,2025-06-05,{lmp},2025-10-20,60,,,",  # The CRL and the LMP give 15 December.
+        f"a1,2025-07-28,,,,{AT_20}",
+    )
+    assert row["dated_age_days"] == age_days
+    assert ("conflicting-dates" in (row["excluded"] or "")) == (age_days is None)
+
+
 def test_two_crls_that_are_months_apart_date_nothing():
     visits = "2024-03-18,2024-02-19,13.6,,,", "2024-07-11,2024-04-24,61,,,"
     later = "2024-08-29,2024-04-24,,177,157,32"

@@ -11,7 +11,7 @@ from pathlib import Path
 from fetometry.reports.sheets import markdown_table
 from tests.department.judging import PREGNANCIES, Outcome, verdicts
 
-FRESH_SEED = 1_000_000
+FRESH_SEED = 2_000_000
 _WITHOUT_SLIPS = 10
 """One department in so many makes none."""
 _EXAMPLES = 3

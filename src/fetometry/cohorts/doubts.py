@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.dating import AGREED, pregnancy_claims
 from fetometry.cohorts.pregnancy import Pregnancy
-from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_LAG_DAYS
+from fetometry.cohorts.visit_pairs import FAR_FROM_SIZE_DAYS, MAX_LAG_DAYS, MAX_REDATING_DAYS
 from fetometry.exams.dates import SettledDates
 from fetometry.exams.dating import FROM_PEOPLE, settle
 from fetometry.model.claims import PREGNANCY_DAYS, DatingClaim, DatingMethod, Objection
@@ -29,6 +29,8 @@ def settle_with_doubts(
     if winner is None or winner.source in FROM_PEOPLE:
         return dates
     if dates.losers and (_is_denied_by_unusable(winner, claims) or _is_denied_by_crl(dates)):
+        return _none_standing(claims, Objection.CONTRADICTED)
+    if dates.losers and _is_denied_by_two_witnesses(winner, claims):
         return _none_standing(claims, Objection.CONTRADICTED)
     if pregnancy.doubt is None:
         return dates
@@ -86,6 +88,15 @@ def _is_denied_by_crl(dates: SettledDates) -> bool:
         return False
     later = (lost.claim for lost in dates.losers if lost.objection == Objection.MEASURED_LATER)
     return any(_gap_days(crl, winner) > FAR_FROM_SIZE_DAYS for crl in later)
+
+
+def _is_denied_by_two_witnesses(winner: DatingClaim, claims: Sequence[DatingClaim]) -> bool:
+    """By a CRL and a stated date that agree, and lie further off than anyone moves a due date."""
+    usable = (claim for claim in claims if not claim.objection)
+    far = [claim for claim in usable if _gap_days(claim, winner) > MAX_REDATING_DAYS]
+    crls = [claim for claim in far if claim.method == DatingMethod.CRL]
+    stated = [claim for claim in far if claim.method in (*AGREED, DatingMethod.LMP)]
+    return any(_gap_days(crl, claim) <= _BEARING_OUT_DAYS for crl in crls for claim in stated)
 
 
 def _would_outrank(claim: DatingClaim, winner: DatingClaim) -> bool:

@@ -179,6 +179,10 @@ def _may_be_large(
     """A large fetus does gain on its age. One that was two weeks behind does not catch up."""
     if not _only_first_fits_dates(visit, sized, moved, _MAX_SPURT_DAYS):
         return False
+    soon_after = (each for each in others if 0 < (each.day - sized.day).days <= _NEAR_DAYS)
+    would_have_shrunk = any(each.size_days < sized.size_days for each in soon_after)
+    if would_have_shrunk:
+        return False
     start = max(_stated_starts(visit))
     earlier = (each for each in others if start < each.day < sized.day)
     return all((each.start - start).days < _USUAL_LAG_DAYS for each in earlier)
