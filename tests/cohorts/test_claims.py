@@ -9,7 +9,8 @@ from fetometry import assess_all
 from fetometry.cohorts.contradictions import SHIFTED_HEADERS
 from fetometry.cohorts.dating import notices_on_winner, pregnancy_claims
 from fetometry.decisions.decision import DatedVisit, ExamReview, TypedValue
-from fetometry.model.claims import DatingMethod
+from fetometry.model.claims import DatingClaim, DatingMethod
+from fetometry.model.observations import Source
 from fetometry.obstetrics.dating import days_by_crl
 from fetometry.sources.sheets.roles import Role
 from fetometry.sources.sheets.visit import BAD_CELL, StatedDate
@@ -179,3 +180,17 @@ def test_whole_weeks_are_told_of_whatever_visits_and_dates_come_before_them():
 def test_an_age_by_lmp_in_whole_weeks_is_told_of_unless_the_lmp_is_there(headings, cells, is_told):
     (cells,) = of_sheet(f"Date,{headings},{LENGTHS}", f"{day(140)},{cells},{AT_20}")
     assert (cells["dated_age_days"], "whole-weeks" in cells["notices"]) == (140, is_told)
+
+
+@pytest.mark.parametrize(("embryo_days", "codes"), [(None, ["embryo-age-unknown"]), (3, [])])
+def test_a_transfer_at_any_visit_is_told_of_if_it_lacks_the_embryos_age(embryo_days, codes):
+    transfer = (StatedDate(Role.TRANSFER_DATE, day(19)),)
+    matches = [row(100), row(140, dates=transfer, embryo_days=embryo_days)]
+    (conception,), _ = pregnancy_claims(matches, FORMULA)
+    assert [notice.code for notice in notices_on_winner(matches, conception)] == codes
+
+
+def test_a_crl_of_an_unknown_day_makes_no_due_date_late():
+    crl = DatingClaim(DatingMethod.CRL, Source.SR, day(0), None)
+    first = replace(by_lmp(196), typed_claims=[crl])
+    assert objected(first, row(210, edd=14)) == {}

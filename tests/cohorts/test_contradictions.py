@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from fetometry.cohorts.contradictions import (
     OWN_NUMBERING,
+    SHIFTED_HEADERS,
     day_as_witness,
     mark_contradictions,
     mark_other_calendars,
@@ -79,3 +80,9 @@ def test_only_the_sheets_lmp_can_show_that_the_headers_is_of_another_calendar(
     match = scanned(140, header(lmp=0), visit=row(None, **in_sheet).visit)
     mark_other_calendars([match])
     assert bool(match.fault) == is_withheld
+
+
+def test_headers_that_agree_with_a_row_do_not_clear_its_earlier_fault():
+    match = replace(with_scans(row(140), header()), fault=SHIFTED_HEADERS())
+    mark_contradictions([match], Study(Sheet(), None))
+    assert match.fault == SHIFTED_HEADERS()

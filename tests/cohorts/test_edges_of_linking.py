@@ -45,7 +45,7 @@ def test_two_spellings_are_one_patient_only_if_they_can_mean_no_other(first, sec
 
 def test_a_row_goes_with_a_study_of_its_id_though_one_image_has_another_name():
     (match,) = cohort_of(study("a", PatientName="ROE^JANE")).matches
-    headers = [*match.headers[:1], header(PatientID="A111", PatientName="ROE^JANE^MARY")]
+    headers = [*match.headers[:1], header(PatientID="A111", PatientName="DOE^MARY")]
     assert len(by_identity([replace(match, headers=headers), row(196, patient_id="A111")])) == 1
 
 

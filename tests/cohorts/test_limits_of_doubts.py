@@ -84,3 +84,9 @@ def test_size_denies_a_date_only_where_the_links_are_in_doubt(lead_days, does_st
     rows = [row(210, 210 + lead_days)]
     assert stands(claim(LMP), rows=rows, doubt=SHARED_ID()) == does_stand
     assert stands(claim(LMP), rows=rows)
+
+
+def test_when_no_date_stands_a_size_is_not_listed_as_one_that_lost():
+    claims = claim(LMP, 0, 20), unusable(LMP, 30), claim(SIZE, 5, 20)
+    dates = settle_with_doubts(Pregnancy("", "", "", []), claims, FORMULA)
+    assert [lost.claim.method for lost in dates.losers] == [LMP, LMP]
