@@ -103,3 +103,15 @@ def test_a_fetus_of_40_weeks_to_the_day_is_the_last_that_intergrowth_weighs():
         return assess(hc_mm=340, ac_mm=350, age=age).weight is not None
 
     assert is_weighed("40w0d") and not is_weighed("40w1d")
+
+
+@pytest.mark.parametrize("source", [Source.TYPED, Source.REVIEW])
+def test_only_a_commands_date_waits_for_the_option_that_confirms_the_day_of_the_scan(source):
+    waiting = claim(LMP, 0, 20, source, Objection.OTHER_CALENDAR)
+    in_header = claim(LMP, 20, 20, Source.HEADER, Objection.CONTRADICTED)
+    exam = exam_of(waiting, in_header, claim(DUE, 40, 20, objection=Objection.SUPERSEDED))
+    is_typed = source == Source.TYPED
+    assert ("scan date in the headers" in note(exam, "date-other-calendar")) == is_typed
+    assert ("as another date was typed" in note(exam, "date-contradicted")) == is_typed
+    assert ("until a date stands" in note(exam, "undated")) == is_typed
+    assert "an amended report replaces it" in note(exam, "date-superseded")

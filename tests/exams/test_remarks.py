@@ -57,3 +57,15 @@ def test_another_chart_is_offered_only_if_it_covers_that_size_at_that_age(
 
 def test_an_ofd_needs_no_centile_from_a_chart_that_has_no_curve_for_it():
     assert "outside-chart" not in codes(assess(ofd_mm=105, age="32w", chart="who").notices)
+
+
+@pytest.mark.parametrize(("model", "is_told"), [("net-adapted-1a2b", True), ("net-1a2b", False)])
+def test_an_exam_says_when_an_adapted_model_measured_it(model, is_told):
+    exam = exam_of([image("HC", 300, model=model)])
+    assert ("adapted-model" in codes(exam.notices)) == is_told
+
+
+def test_no_flag_is_put_down_to_repeats_that_do_not_scatter():
+    exam = exam_of([], ("HC", 3000, SR), ("AC", 220, SR), ("FL", 50, SR))
+    assert exam.withheld == {"HC"}
+    assert not any("repeats" in flag.notice.text() for flag in exam.possible_flags)
