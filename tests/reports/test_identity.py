@@ -124,3 +124,10 @@ def test_a_stored_header_keeps_no_name():
     header = header_of(pydicom.dcmread(saved_image()))
     assert header.identity_bytes["PatientID"].strip() == b"PHANTOM"
     assert header.without_identity().identity_bytes == {}
+
+
+def test_the_issuer_of_an_id_is_copied_with_all_its_items():
+    authority = Dataset()
+    authority.UniversalEntityID, authority.UniversalEntityIDType = "1.2.3.4", "ISO"
+    report = report_for(IssuerOfPatientIDQualifiersSequence=[authority])
+    assert list(report.IssuerOfPatientIDQualifiersSequence) == [authority]
