@@ -380,3 +380,13 @@ def test_each_view_that_gives_no_value_says_why():
 def test_of_candidates_that_disagree_the_first_is_shown_and_those_that_agree_are_averaged():
     assert values(exam_of([candidate("AC", 285), candidate("AC", 230)])) == {"AC": 285}
     assert values(exam_of([candidate("AC", 285), candidate("AC", 281)])) == {"AC": 283}
+
+
+def test_each_weight_is_read_on_the_curve_of_its_own_sex_and_the_lengths_on_a_common_one():
+    dates = exam_of().dates
+    cases = [
+        Evidence(results=tuple(GOOD), dates=dates, sex=sex) for sex in ("male", None, "female")
+    ]
+    boy, unknown, girl = (exam.growth for exam in assess_each(cases, "who"))
+    assert boy["EFW"].centile < unknown["EFW"].centile < girl["EFW"].centile
+    assert boy["AC"] == unknown["AC"] == girl["AC"]

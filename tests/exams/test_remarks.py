@@ -2,11 +2,12 @@
 
 import pytest
 
-from fetometry import assess
+from fetometry import assess, assess_all
 from fetometry.model.observations import Source
 from tests.exams.made_up import image
 from tests.exams.test_edges_of_choosing import GOOD, HEAD, SR, candidate, codes, exam_of
 from tests.exams.test_limits_of_values import note
+from tests.sources.reports import report, section
 
 
 def test_an_exam_says_which_of_its_values_are_unconfirmed():
@@ -66,6 +67,7 @@ def test_an_exam_says_when_an_adapted_model_measured_it(model, is_told):
 
 
 def test_no_flag_is_put_down_to_repeats_that_do_not_scatter():
-    exam = exam_of([], ("HC", 3000, SR), ("AC", 220, SR), ("FL", 50, SR))
+    with_a_slip = report(section(HC=3000, AC=220, FL=50))
+    (exam,) = assess_all([with_a_slip], age="32w4d", chart="hadlock")
     assert exam.withheld == {"HC"}
     assert not any("repeats" in flag.notice.text() for flag in exam.possible_flags)

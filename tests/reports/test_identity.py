@@ -126,8 +126,9 @@ def test_a_stored_header_keeps_no_name():
     assert header.without_identity().identity_bytes == {}
 
 
-def test_the_issuer_of_an_id_is_copied_with_all_its_items():
+@pytest.mark.parametrize("length", [8, int.from_bytes(b"LO", "little")])
+def test_the_issuer_of_an_id_is_copied_even_if_its_length_reads_as_a_vr(length):
     authority = Dataset()
-    authority.UniversalEntityID, authority.UniversalEntityIDType = "1.2.3.4", "ISO"
+    authority.UniversalEntityID, authority.UniversalEntityIDType = "1" * length, "ISO"
     report = report_for(IssuerOfPatientIDQualifiersSequence=[authority])
     assert list(report.IssuerOfPatientIDQualifiersSequence) == [authority]
