@@ -1,10 +1,16 @@
 """Whose a printed value is: which vessel's, the mother's, or one try's of several."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from fetometry import assess_all, measure
+from fetometry import assess, assess_all, measure
+from fetometry.cohorts.cohort import Cohort
+from fetometry.cohorts.study import Study
 from fetometry.screens.training.pens import TextPen
+from fetometry.sources.sheets.sheet import Sheet
 from tests.screens.drawn import SANS
 from tests.support import phantom
 
@@ -73,11 +79,22 @@ def test_the_mothers_pulse_is_not_the_fetuss(rows):
     assert "HR 84 bpm" in unclear(result)
 
 
-@pytest.mark.parametrize(
-    "rows", [("HR 84 bpm",), ("Umb A", "HR 84 bpm", "Lt Ut-PI 0.82"), ("Lt Ut", "FHR 84 bpm")]
-)
+@pytest.mark.parametrize("rows", [("Umb A", "HR 84 bpm", "Lt Ut-PI 0.82"), ("Lt Ut", "FHR 84 bpm")])
 def test_a_slow_fetal_heart_is_not_hidden(rows):
     assert ("FHR", 84) in printed(table(*rows))
+
+
+def test_a_slow_pulse_that_may_be_the_mothers_gives_a_possible_flag_and_no_value():
+    result = replace(table("HR 84 bpm"), source="/export/visit/screen.png")
+    assert printed(result) == {("HR", 84)}
+    (in_cohort,) = Cohort.of(Study(Sheet(), Path("/export")), [result]).entries
+    for exam in (assess([result]), in_cohort.exam):
+        assert "FHR" not in exam.measurements and not exam.flags
+        assert [flag.code for flag in exam.possible_flags] == ["bradycardia"]
+
+
+def test_a_plain_pulse_that_only_a_fetus_would_have_is_the_fetuss():
+    assert printed(table("HR 110 bpm")) == {("FHR", 110)}
 
 
 @pytest.mark.parametrize("column_px", [80, 130])

@@ -25,7 +25,7 @@ from fetometry.model.vocabulary import Chorionicity, Sex
 from fetometry.obstetrics.chart_file import Chart
 from fetometry.sources.dicom import is_of, report_notices, reported_values
 from fetometry.sources.review import reviewed_values
-from fetometry.sources.screens import printed_values, screen_notices
+from fetometry.sources.screens import doubtful_pulses, printed_values, screen_notices
 
 WHOSE_VALUES = NoticeKind(
     "whose-values",
@@ -165,7 +165,7 @@ def _dated_evidence(
         yield replace(
             evidence,
             observations=_of_this_visit(evidence.observations, match),
-            ranges=_ranges(match, evidence),
+            ranges=_ranges(match, evidence) + doubtful_pulses(evidence.results),
             dates=dates,
             is_multiple=pregnancy.is_multiple and not (match.visit and match.visit.fetuses == 1),
             chorionicity=chorionicity,

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 else:
     _StoredShape = Drawn
 
+ANYONES_PULSE = "HR"
+"""The quantity of a printed heart rate that may be the mother's."""
+
 
 @dataclass(frozen=True, slots=True)
 class PrintedValue:

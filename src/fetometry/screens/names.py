@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from fetometry.model.markings import ANYONES_PULSE
 from fetometry.model.quantities import QUANTITIES
 from fetometry.screens.vessels import MATERNAL_VESSELS, vessel_named
 
@@ -188,7 +189,9 @@ def split_at_vessel(key: str) -> tuple[str, str] | None:
 
 def ownerless_name(key: str) -> PrintedName | None:
     """What an index, a velocity or a pulse is called when it is nobody's for sure."""
-    return replace(HEART_RATE, quantity="HR") if is_anyones_pulse(key) else _DOPPLER_NAMES.get(key)
+    if is_anyones_pulse(key):
+        return replace(HEART_RATE, quantity=ANYONES_PULSE)
+    return _DOPPLER_NAMES.get(key)
 
 
 def name_for(key: str, vessel_above: str | None = None) -> PrintedName | None:

@@ -21,6 +21,8 @@ _SMALL_TEXT_PX, _SMALL_TEXT_DOUBT = 8, 2.5
 """The recogniser is too sure of digits this small, in which a 6 and a 5 differ by one pixel."""
 _INDEX_TOLERANCE = 0.011
 _DEPTH_STEP_MM, _MAY_BE_A_DEPTH = 5, 0.5
+_SLOWEST_FETAL_BPM = 110
+"""A slower heart is more often the mother's, as beside an ECG, than an ill fetus's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +63,8 @@ def _understood(owned: OwnedNumber) -> ScreenValue | None:
     number = owned.number
     key = names.key_of(number.name)
     name = names.name_for(key, owned.vessel)
-    if owned.is_unclear:
+    is_plain_pulse = names.is_anyones_pulse(key) and owned.vessel is None
+    if owned.is_unclear or (is_plain_pulse and number.value < _SLOWEST_FETAL_BPM):
         name = names.ownerless_name(key) or name
     has_known_name = name is not None
     # A depth or a focus is printed in whole millimetres, and a distance hardly ever.

@@ -148,6 +148,7 @@ def evidence_of(match: Match, stated: Stated, options: Options) -> list[Evidence
         evidence = Evidence(
             results=tuple(results),
             observations=(*reviewed.observations, *typed, *own),
+            ranges=screens.doubtful_pulses(results),
             scan_date=scan_date,
             is_first_scan=stated.is_first_scan,
             fetus=fetus,

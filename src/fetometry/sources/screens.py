@@ -8,9 +8,9 @@ from statistics import median
 
 from fetometry.model.claims import DatingClaim, DatingMethod
 from fetometry.model.errors import UsageError
-from fetometry.model.markings import Naming, PrintedValue
+from fetometry.model.markings import ANYONES_PULSE, Naming, PrintedValue
 from fetometry.model.notices import Notice, NoticeKind
-from fetometry.model.observations import Observation, Source
+from fetometry.model.observations import Observation, Source, StatedRange
 from fetometry.model.quantities import QUANTITIES
 from fetometry.model.scan_notices import PRINTED_UNCLEAR
 from fetometry.model.units import Flow
@@ -68,6 +68,15 @@ def printed_values(
         if value.quantity in QUANTITIES
     ]
     return values + [Observation("UA_EDF", flow.value, Source.SCREEN) for flow in _flows(results)]
+
+
+def doubtful_pulses(results: Sequence[Result]) -> tuple[StatedRange, ...]:
+    """Slow heart rates that may be the mother's. They give a possible flag, and no value."""
+    pulses = (each for each in _printed(results) if each.quantity == ANYONES_PULSE)
+    return tuple(
+        StatedRange("FHR", each.value, each.value, f"a plain {each.in_words}", is_sure=False)
+        for each in pulses
+    )
 
 
 def _flows(results: Sequence[Result]) -> list[Flow]:
