@@ -122,12 +122,14 @@ def values(results):
     return {name: round(exam.measurements[name].value, 6) for name in counted}
 
 
-def change(clean, mixed):
-    if mixed == clean:
-        return "The clean exam's values"
-    if mixed.items() < clean.items():
-        return "A value withheld"
-    return "A value added" if mixed.items() > clean.items() else "A value changed"
+def changes(clean, mixed):
+    """One exam may have several."""
+    return {
+        "The clean exam's values": mixed == clean,
+        "A value withheld": bool(clean.keys() - mixed.keys()),
+        "A value added": bool(mixed.keys() - clean.keys()),
+        "A value changed": any(mixed.get(name, value) != value for name, value in clean.items()),
+    }
 
 
 def exams_table(standard, others):
@@ -138,11 +140,10 @@ def exams_table(standard, others):
         clean = values(views)
         for _ in range(_EXAMS_OF_EACH_PATIENT if clean else 0):
             noise = [others[n][1] for n in rng.choice(len(others), 30, replace=False)]
-            outcomes.append(change(clean, values(views + noise)))
-    kinds = "The clean exam's values", "A value withheld", "A value added", "A value changed"
+            outcomes.append(changes(clean, values(views + noise)))
     show(
         ("One patient's views among 30 others", "Exams"),
-        [(kind, share([outcome == kind for outcome in outcomes])) for kind in kinds],
+        [(kind, share([outcome[kind] for outcome in outcomes])) for kind in outcomes[0]],
     )
 
 
