@@ -5,7 +5,7 @@ import pytest
 from fetometry.cohorts.doubts import settle_with_doubts
 from fetometry.cohorts.linking import SHARED_ID
 from fetometry.cohorts.pregnancy import Pregnancy
-from fetometry.model.claims import DatingClaim, Objection
+from fetometry.model.claims import DatingClaim, DatingMethod, Objection
 from fetometry.model.observations import Source
 from tests.cohorts.rows import FORMULA, row
 from tests.exams.test_dating import AGE, CRL, DUE, LMP, SIZE, claim
@@ -90,3 +90,20 @@ def test_when_no_date_stands_a_size_is_not_listed_as_one_that_lost():
     claims = claim(LMP, 0, 20), unusable(LMP, 30), claim(SIZE, 5, 20)
     dates = settle_with_doubts(Pregnancy("", "", "", []), claims, FORMULA)
     assert [lost.claim.method for lost in dates.losers] == [LMP, LMP]
+
+
+@pytest.mark.parametrize(
+    ("witnesses", "does_stand"),
+    [
+        ((claim(CRL, -36, 12), claim(LMP, -43, 12)), False),
+        ((claim(CRL, -36, 12), claim(LMP, -44, 12)), True),  # They do not agree.
+        ((claim(CRL, -35, 12), claim(LMP, -36, 12)), True),  # A due date may be moved so far.
+        ((claim(CRL, -36, 12),), True),
+        ((claim(LMP, -36, 12),), True),
+        ((claim(CRL, -36, 12), claim(LMP, -36, 12, objection=Objection.SUPERSEDED)), True),
+    ],
+)
+def test_a_date_falls_if_a_crl_and_another_date_agree_over_five_weeks_from_it(
+    witnesses, does_stand
+):
+    assert stands(claim(DatingMethod.CONCEPTION), *witnesses) == does_stand
