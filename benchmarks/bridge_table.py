@@ -10,23 +10,22 @@ from fetometry import read
 from fetometry.engines.invariant import Descriptor
 from fetometry.engines.invariant.classifier import fit_kernel
 from fetometry.engines.invariant.representations import CHANNELS, DIRECTIONAL
-from fetometry.engines.invariant.training.recipe import PUBLISHED_WINDOW
 from fetometry.engines.resampling import rescaled
 from fetometry.labels.evaluation import HIT_RADII
 from fetometry.parallel import thread_map
 
-FOLDS = 7
-RADIUS_PX, STRIDE = PUBLISHED_WINDOW.radius_px, PUBLISHED_WINDOW.stride
-WAVELENGTH_PX = PUBLISHED_WINDOW.descriptor.wavelength_px
+FOLDS, RADIUS_PX, STRIDE = 7, 30, 3
+WAVELENGTH_PX = 75
+"""In each scan's own pixels, as in the paper."""
 COLUMNS = ("INT", "GRAD", "INT+GRAD", "SFS", "MGOF", "OFA", "SFS+OFA", "SFS+MGOF")
 ROWS = [(3, 4, 4), (4, 4, 4), (5, 4, 4), (6, 4, 4), (4, 2, 4), (4, 3, 4), (4, 5, 4)]
 ROWS += [(4, 4, 2), (4, 4, 3), (4, 4, 5)]
 
 
-def superset(rings):
+def superset(rings, wavelength_px=1):
     """One descriptor that holds the features of every cell with this many rings."""
     order = 5 if rings == 4 else 4
-    return Descriptor(tuple(CHANNELS), rings, order, order, WAVELENGTH_PX)
+    return Descriptor(tuple(CHANNELS), rings, order, order, wavelength_px)
 
 
 def described(label, rings):
@@ -34,7 +33,7 @@ def described(label, rings):
     heart = label.shapes["heart"]
     zoom = RADIUS_PX / heart.a
     image, matrix = rescaled(read(label.image).frame(), zoom, zoom)
-    descriptor = superset(rings)
+    descriptor = superset(rings, WAVELENGTH_PX * zoom)
     dense = descriptor.compute(image, descriptor.bank(image.shape, RADIUS_PX, STRIDE))
     (y, x), (cx, cy) = STRIDE * np.indices(dense.shape[1:]), heart.transformed(matrix).centre
     return dense.reshape(len(dense), -1), np.hypot(x - cx, y - cy).ravel() / RADIUS_PX

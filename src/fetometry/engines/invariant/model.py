@@ -87,9 +87,12 @@ class InvariantModel:
         """The best finding anywhere in the frame."""
         return self._best_circle(self.shortlist(prepared, radii))
 
-    def _nearby(self, prepared: Frame, radius: float | None, rough: Shape) -> ScoredCircle:
+    def searched_near(
+        self, prepared: Frame, rough: Shape, given_radius: float | None = None
+    ) -> ScoredCircle:
         """The best finding at about the place and size of a rough one."""
-        by_likeness = sorted(self.radii(prepared, radius), key=partial(_size_gap, rough.radius))
+        radii = self.radii(prepared, given_radius)
+        by_likeness = sorted(radii, key=partial(_size_gap, rough.radius))
         centre = np.array(rough.centre)
         parts = []
         for tried_radius in by_likeness[:_NEARBY_SIZES]:
@@ -99,7 +102,7 @@ class InvariantModel:
 
     def _followed(self, prepared: Frame, radius: float | None, last: Shape) -> ScoredCircle | None:
         """The structure, if it is still about where it was, and about as large."""
-        found = self._nearby(prepared, radius, last)
+        found = self.searched_near(prepared, last, radius)
         return found if self.accepts(found.score) and _has_stayed(found.circle, last) else None
 
     def _found_afresh(self, prepared: Frame, radius: float | None) -> ScoredCircle:
@@ -108,7 +111,7 @@ class InvariantModel:
         rough = self.scout.searched(prepared, self.scout.radii(prepared, radius))
         if not self.scout.accepts(rough.score):
             return ScoredCircle(rough.circle, -math.inf)
-        return self._nearby(prepared, radius, rough.circle)
+        return self.searched_near(prepared, rough.circle, radius)
 
     def _top_window(self, frame: Frame, radius_px: float) -> ScoredCircle:
         """The paper's search."""

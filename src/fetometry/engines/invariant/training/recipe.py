@@ -3,9 +3,9 @@
 import math
 import statistics
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from fetometry.engines.holdout import least_score
 from fetometry.engines.invariant import detector
 from fetometry.engines.invariant.classifier import fit_kernel, fit_linear
 from fetometry.engines.invariant.descriptor import Descriptor
-from fetometry.engines.invariant.detector import Level, ScoredCircle, Window
+from fetometry.engines.invariant.detector import Level, Window
 from fetometry.engines.invariant.model import InvariantModel
 from fetometry.engines.invariant.training.sampling import (
     FOLDS,
@@ -32,13 +32,6 @@ from fetometry.parallel import thread_map
 WINDOW = Window(
     Descriptor(("INT", "SFS", "MGOF"), rings=5, wavelength_px=7.5), structure_px=11.5, radius_px=16
 )
-_SCOUT_WINDOW = Window(
-    Descriptor(("INT", "GRAD"), rings=5, wavelength_px=5),
-    structure_px=8,
-    radius_px=14,
-    size_step=1.26,
-    scored_count=6,
-)
 PUBLISHED_WINDOW = Window(Descriptor(wavelength_px=30), structure_px=30, radius_px=30, stride=3)
 """The wavelength is one heart radius, as the paper's 75 pixels roughly are on its small scans."""
 _MIN_SCANS = 4
@@ -50,22 +43,49 @@ _SIZE_MARGINS = (0.9, 1.1)
 # Positives.
 _POSITIVES, _MOST_POSITIVES_PER_SCAN = 3000, 60
 _POSITIVES_PER_MODEL_LABEL = 4
-_SURE_SCORE, _SURE_SCOUT_SCORE = 0.0, -0.5
-"""A scan with no shapes is model-labelled if it scores above this. A scout's scores run lower."""
 
-# Negatives.
+# Negatives. A visit is one search of one augmented scan.
 _OWN_REPEATS = 4
 _EXTRA_OTHER_SCANS = 10
-_VISITS_PER_ROUND = 1200
 _RANDOM_VISITS_SHARE, _SHORTLIST_VISITS_SHARE = 0.33, 0.17
 _FIRST_RANDOM_NEGATIVES, _FIRST_SHORTLISTED_NEGATIVES = 600, 2500
-_MINING_ROUNDS = 4
 _MOST_MINED_PER_ROUND = 1500
 
-# The threshold.
+# The thresholds.
 _MOST_CHECKED_PER_PLANE = 300
 _MOST_PASSED_SHARE = 0.25
 """One of the four other planes may look just like this one, as a chest does like an abdomen."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Stage:
+    """How to train the scout, or the closer look."""
+
+    window: Window
+    mining_rounds: int
+    visits_per_round: int
+    sure_score: float
+    """A scan with no shapes is model-labelled if it scores above this."""
+
+
+_SCOUT_WINDOW = Window(
+    Descriptor(("INT", "GRAD"), rings=5, wavelength_px=5),
+    structure_px=8,
+    radius_px=14,
+    size_step=1.26,
+    scored_count=6,
+)
+# The scout's visits cost less, and its score, a mean of several windows, runs lower.
+_SCOUT = _Stage(_SCOUT_WINDOW, mining_rounds=4, visits_per_round=1200, sure_score=-0.5)
+_CLOSER_LOOK = _Stage(WINDOW, mining_rounds=3, visits_per_round=800, sure_score=0.0)
+
+
+class _Trained(NamedTuple):
+    """One stage, with no threshold yet."""
+
+    model: InvariantModel
+    by_fold: list[InvariantModel]
+    """The same, each with a kernel SVM that learned nothing from that fold."""
 
 
 def _sizes(scans: list[Example], structure: str) -> tuple[float, float]:
@@ -103,56 +123,31 @@ def _scans_to_mine(own: list[DealtScan], others: list[list[DealtScan]]) -> list[
     return scans
 
 
-def _found(model: InvariantModel, scan: DealtScan) -> ScoredCircle:
-    frame = scan.example.frame
-    return model.searched(frame, model.radii(frame))
-
-
 def _model_labelled(
     model: InvariantModel, unlabelled: list[DealtScan], sure_score: float
 ) -> list[DealtScan]:
     """Those scans without shapes on which the model is sure of one."""
     labelled = []
     for scan in unlabelled:
-        circle, score = _found(model, scan)
+        frame = scan.example.frame
+        circle, score = model.searched(frame, model.radii(frame))
         if score > sure_score:
             example = replace(scan.example, shapes={model.structure: circle})
             labelled.append(DealtScan(example, scan.fold))
     return labelled
 
 
-def _threshold(
-    model: InvariantModel,
-    positives: Samples,
-    negatives: Samples,
-    own: list[DealtScan],
-    others: list[list[DealtScan]],
-) -> float:
-    """Each scan is scored by a kernel SVM that learned nothing from its fold."""
-    by_fold = [
-        replace(model, kernel=fit_kernel(positives.outside(fold), negatives.outside(fold)))
-        for fold in range(FOLDS)
-    ]
-
-    def scores(scans: list[DealtScan]) -> list[float]:
-        checked = scans[:: 1 + len(scans) // _MOST_CHECKED_PER_PLANE]
-        return [_found(by_fold[scan.fold], scan).score for scan in checked]
-
-    wrong = [score for group in others for score in scores(group)]
-    return least_score(scores(own), wrong, _MOST_PASSED_SHARE)
-
-
 def _trained(
-    examples: list[Example], structure: str, seed: int, log: Log, window: Window, sure_score: float
-) -> InvariantModel:
+    examples: list[Example], structure: str, stage: _Stage, seed: int, log: Log
+) -> _Trained:
     outlined, plane = _outlined(examples, structure)
     unlabelled = [scan for scan in examples if scan.plane == plane and structure not in scan.shapes]
     rng = np.random.default_rng(seed)
     own = in_folds(outlined)
     others = _other_planes(examples, plane, rng)
     mined = _scans_to_mine(own, others)
-    visits = min(_VISITS_PER_ROUND, len(mined))
-    sampler = WindowSampler(rng, structure, window, _sizes(outlined, structure))
+    visits = min(stage.visits_per_round, len(mined))
+    sampler = WindowSampler(rng, structure, stage.window, _sizes(outlined, structure))
 
     positives = sampler.positives(own, min(_POSITIVES, _MOST_POSITIVES_PER_SCAN * len(own)))
     easy = sampler.random_misses(mined, int(_RANDOM_VISITS_SHARE * visits))
@@ -165,29 +160,63 @@ def _trained(
         easy.some(rng, _FIRST_RANDOM_NEGATIVES), shortlisted.some(rng, _FIRST_SHORTLISTED_NEGATIVES)
     )
     kernel = fit_kernel(positives.descriptors, negatives.descriptors)
-    for _ in range(_MINING_ROUNDS):
+    for _ in range(stage.mining_rounds):
         hard = sampler.hard_misses(mined, visits, linear, kernel)
         negatives = Samples.joined(negatives, hard.some(rng, _MOST_MINED_PER_ROUND))
         kernel = fit_kernel(positives.descriptors, negatives.descriptors)
-    model = InvariantModel(structure, plane, window, sampler.sizes, None, linear, kernel)
+    model = InvariantModel(structure, plane, stage.window, sampler.sizes, None, linear, kernel)
 
-    labelled = _model_labelled(model, in_folds(unlabelled), sure_score)
+    labelled = _model_labelled(model, in_folds(unlabelled), stage.sure_score)
     if labelled:
         count = min(_POSITIVES, _POSITIVES_PER_MODEL_LABEL * len(labelled))
         positives = Samples.joined(positives, sampler.positives(labelled, count))
         model = replace(model, kernel=fit_kernel(positives.descriptors, negatives.descriptors))
     log(f"Kernel SVM with {len(model.kernel.supports)} support vectors")
-    return replace(model, threshold=_threshold(model, positives, negatives, own, others))
+
+    by_fold = [
+        replace(model, kernel=fit_kernel(positives.outside(fold), negatives.outside(fold)))
+        for fold in range(FOLDS)
+    ]
+    return _Trained(model, by_fold)
+
+
+def _held_out_scores(scout: _Trained, closer: _Trained, scans: list[Example]) -> Floats:
+    """A row for each checked scan: the scout's score, and that of the closer look at its find."""
+    rows = []
+    step = 1 + len(scans) // _MOST_CHECKED_PER_PLANE
+    for example, fold in in_folds(scans)[::step]:
+        frame = example.frame
+        rough = scout.by_fold[fold].searched(frame, scout.model.radii(frame))
+        close = closer.by_fold[fold].searched_near(frame, rough.circle)
+        rows.append((rough.score, close.score))
+    return np.reshape(rows, (-1, 2))
+
+
+def _with_thresholds(scout: _Trained, closer: _Trained, examples: list[Example]) -> InvariantModel:
+    """The two stages as one model. A finding must pass both, and they seldom err alike."""
+    outlined, plane = _outlined(examples, closer.model.structure)
+    others = [
+        [scan for scan in examples if scan.plane == other] for other in Plane if other != plane
+    ]
+    right = _held_out_scores(scout, closer, outlined)
+    wrong = np.concatenate([_held_out_scores(scout, closer, scans) for scans in others])
+    scout_threshold, closer_threshold = (
+        least_score(right_scores.tolist(), wrong_scores.tolist(), _MOST_PASSED_SHARE)
+        for right_scores, wrong_scores in zip(right.T, wrong.T, strict=True)
+    )
+    limited_scout = replace(scout.model, threshold=scout_threshold)
+    return replace(closer.model, threshold=closer_threshold, scout=limited_scout)
 
 
 def train_model(
     examples: list[Example], structure: str, seed: int, log: Log, window: Window = WINDOW
 ) -> InvariantModel:
-    """`examples` have been `prepared`, and include scans of other planes."""
+    """`examples` have been `prepared`, and include other planes. `window` is the closer look's."""
     log("Training the scout")
-    scout = _trained(examples, structure, seed, log, _SCOUT_WINDOW, _SURE_SCOUT_SCORE)
+    scout = _trained(examples, structure, _SCOUT, seed, log)
     log("Training the closer look")
-    return replace(_trained(examples, structure, seed, log, window, _SURE_SCORE), scout=scout)
+    closer = _trained(examples, structure, replace(_CLOSER_LOOK, window=window), seed, log)
+    return _with_thresholds(scout, closer, examples)
 
 
 def train_as_published(
