@@ -1,6 +1,7 @@
 from dataclasses import astuple, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,8 +9,10 @@ from hypothesis import strategies as st
 
 from fetometry import UsageError, measure
 from fetometry.engines.cpbt import haar, poses
+from fetometry.engines.cpbt.ends import with_other_ends
 from fetometry.engines.cpbt.model import save_detectors
 from fetometry.engines.cpbt.regions import Canvas
+from fetometry.engines.cpbt.search import Search
 from fetometry.engines.cpbt.training.boosting import Grower
 from fetometry.engines.cpbt.tree import posteriors
 from fetometry.engines.holdout import least_score
@@ -91,6 +94,27 @@ def test_the_whole_search_equals_the_oracles():
 def test_the_shipped_models_find_a_phantom(plane, name):
     (result,) = measure(phantom(plane).frame, engine="cpbt", plane=plane)
     assert result.measurements[name].px == pytest.approx(true_px(plane, name), rel=0.06)
+
+
+def along_the_femur(share):
+    """A point on the phantom's shaft, from 0 at one end to 1 at the other."""
+    start, end = phantom("femur").shapes["femur"].outline(2)
+    return start + share * (end - start)
+
+
+@pytest.mark.parametrize("share", [0.8, 1.25])
+def test_a_femurs_false_end_slides_to_its_true_one(share):
+    detector, simulated = load_engine("cpbt").detectors["femur"], phantom("femur")
+    wrong = Segment(*along_the_femur(0), *along_the_femur(share))
+    rivals = with_other_ends(Search(simulated.frame, detector.anatomy), wrong, detector.method.ends)
+    assert min(poses.distance(simulated.shapes["femur"], rival) for rival in rivals) < 0.1
+
+
+def test_a_femur_with_a_gap_that_could_be_its_end_is_refused():
+    frame = phantom("femur").frame.copy()
+    gap = along_the_femur(0.8).round().astype(int).tolist()
+    cv2.circle(frame, gap, radius=14, color=40, thickness=cv2.FILLED)
+    assert measure(frame, engine="cpbt", plane="femur")[0].reason == "poor-fit"
 
 
 def test_threads_change_no_result(monkeypatch):

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ from scipy import ndimage, signal
 from fetometry import measure
 from fetometry.engines.invariant import Descriptor, dense_descriptor, monogenic_signal
 from fetometry.engines.invariant.basis import FilterBank, basis_function
+from fetometry.engines.invariant.detector import Level
 from fetometry.engines.invariant.model import InvariantModel
 from fetometry.engines.invariant.representations import channels, fourier_histogram
 from fetometry.engines.loading import load_engine
@@ -181,6 +183,35 @@ def test_a_heart_that_has_gone_is_refused():
 
 def test_a_scan_with_no_heart_is_refused():
     assert measure(phantom("femur").frame, engine="invariant")[0].reason == "not-found"
+
+
+def test_a_heart_must_satisfy_both_the_scout_and_the_closer_look():
+    shipped, unreachable = load_engine("invariant").model, 10.0
+    models = {
+        "shipped": shipped,
+        "strict-scout": replace(shipped, scout=replace(shipped.scout, threshold=unreachable)),
+        "strict-closer-look": replace(shipped, threshold=unreachable),
+    }
+    reasons = []
+    for name, model in models.items():
+        model.save(Path(name))
+        reasons.append(measure(phantom("thorax").frame, model=name)[0].reason)
+    assert reasons == [None, "not-found", "not-found"]
+
+
+@pytest.mark.parametrize("point", [(401.0, 263.0), (30.0, 510.0)])
+def test_a_patch_has_the_same_windows_as_the_whole_frame(point):
+    frame, window, point = (
+        phantom("thorax").frame,
+        load_engine("invariant").model.window,
+        np.array(point),
+    )
+    whole, patch = (
+        Level(frame, 90, window, around).windows_nearest(point, 1) for around in (None, point)
+    )
+    np.testing.assert_allclose(patch.circles, whole.circles)
+    gap = np.linalg.norm(patch.descriptors - whole.descriptors)
+    assert gap < 0.02 * np.linalg.norm(whole.descriptors)
 
 
 def test_it_learns_another_structure_and_claims_no_circumference(labels):
