@@ -29,7 +29,9 @@ MUTATED = [
     "cohorts/timings.py",
     "cohorts/visit_pairs.py",
     "exams/*.py",
+    "model/claims.py",
     "obstetrics/restriction.py",
+    "pacs/assessing.py",
     "pacs/documents.py",
     "pacs/reporting.py",
     "pacs/sending.py",
@@ -37,9 +39,12 @@ MUTATED = [
     "pacs/versions.py",
     "reports/identity.py",
     "reports/sr*.py",
+    "reports/withdrawal.py",
+    "services/exam.py",
     "services/gathering.py",
     "sources/dicom.py",
     "sources/records.py",
+    "sources/sheets/claims.py",
     "sources/typed.py",
 ]
 TESTS = [

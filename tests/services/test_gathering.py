@@ -29,3 +29,7 @@ def test_two_fetuses_folders_make_twins_even_if_one_fetus_was_stated():
 def test_an_exam_of_scans_keeps_its_id_whatever_is_typed_and_is_not_anothers():
     first, second = in_folder("first"), in_folder("second")
     assert assess([first]).id == assess([first], fl_mm=61).id != assess([second]).id
+
+
+def test_exams_of_other_typed_values_have_other_ids():
+    assert assess(fl_mm=61).id == assess(fl_mm=61).id != assess(fl_mm=62).id
