@@ -12,13 +12,14 @@ from hypothesis import strategies as st
 from benchmarks.makes.calipers import distances_along, draw_caliper, path_of
 from benchmarks.makes.manner import CaliperManner
 from fetometry import Result, measure
-from fetometry.measuring.pairing import length_px
+from fetometry.measuring.pairing import length_px, pairs_at, possible_pairs
 from fetometry.model.geometry import Ellipse, Segment
 from fetometry.model.markings import PrintedValue
 from fetometry.screens.bare_marks import lines_by_printed_lengths
 from fetometry.screens.caliper_parts import NoCalipers
 from fetometry.screens.calipers import find_calipers
 from fetometry.screens.erasing import without_markings
+from fetometry.screens.printed import ScreenValue
 from fetometry.screens.training.pens import CaliperPen, TextPen, worn
 from tests.screens.drawn import LEFT, MAKES, SANS, TOP, DrawnScreen, screen_of
 from tests.support import SHARED, as_candidates, dicom, needs_shared, phantom, true_px
@@ -317,3 +318,20 @@ def test_a_box_that_lists_the_whole_exam_does_not_make_calipers_of_speckle():
     lines = ("CRL 6.10cm", "NT 1.70mm", "TCD 2.10cm", "Vp 0.61cm", "OFD 6.10cm", "Dist 0.152 cm")
     (result,) = measure(drawn.with_lines(*lines).rgb())
     assert (len(result.printed), result.calipers) == (6, ())
+
+
+@pytest.mark.parametrize("zoom", [1, 1.5])
+def test_fat_white_dots_are_not_taken_for_small_marks(zoom):
+    frame, line = phantom("other").frame // 2, Segment(250, 120, 330, 420)
+    cover = np.zeros(frame.shape, np.uint8)
+    manner = CaliperManner(arm_px=9, stroke_px=2, pitch_px=12, dot_px=3, is_smooth=True)
+    draw_caliper(cover, line, line.outline(), "+", manner)
+    (found,) = shapes_on(worn(np.maximum(frame, cover), zoom, 85))
+    assert found.length == pytest.approx(zoom * line.length, rel=0.01)
+
+
+def test_the_depth_takes_no_caliper_from_a_named_length_that_fits_it():
+    depth = ScreenValue(PrintedValue(None, 90, "mm"), 1, needs_witness=True)
+    bpd = ScreenValue(PrintedValue("BPD", 88.9, "mm"), 0.1, needs_witness=False)
+    pairs = possible_pairs([depth, bpd], [Segment(0, 0, 449, 0)])
+    assert [pair.value for pair in pairs_at(pairs, mm_per_pixel=0.2)] == [1]

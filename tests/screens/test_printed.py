@@ -359,3 +359,34 @@ def test_indices_under_their_vessel_are_read_and_so_is_a_fetus_letter():
 def test_a_fetus_is_named_in_the_banner_or_beside_a_name(banner, lines, letter, counts):
     (result,) = measure(DrawnScreen(OTHER, banner_age=banner).with_lines(*lines).rgb())
     assert (result.printed_fetus, [each.quantity for each in result.printed]) == (letter, counts)
+
+
+@pytest.mark.parametrize(
+    ("readings", "values"),
+    [
+        (("x 1 1.04cm OFD", "x 11.04cm OFD"), []),
+        (("+ 1 9.04cm OFD", "+ 1 9.04cm OFD"), [("OFD", 90.4)]),
+    ],
+)
+def test_a_first_digit_that_stands_apart_is_not_lost_as_a_calipers_number(
+    as_read, readings, values
+):
+    assert as_read(readings) == values
+
+
+def test_part_of_a_number_does_not_stand_against_the_whole_however_unsure():
+    part = printed.ScreenValue(PrintedValue("OFD", 10.4, "mm"), 0.1, needs_witness=False)
+    whole = replace(part, printed=PrintedValue("OFD", 110.4, "mm"))
+    other = replace(part, printed=PrintedValue("OFD", 70.4, "mm"))
+    twice = [[printed._ValueReading(part, 0.95)]] * 2
+    assert printed._agreed([*twice, [printed._ValueReading(other, 0.6)]]) == [part]
+    assert printed._agreed([*twice, [printed._ValueReading(whole, 0.6)]]) == []
+
+
+def test_a_table_may_have_a_column_each_for_names_numbers_and_units():
+    frame = np.pad(OTHER, ((0, 130), (0, 0)))
+    for row, cells in enumerate([("DBP", "46.0", "mm"), ("LF", "28.9", "mm")]):
+        for left, words in zip((15, 90, 160), cells, strict=True):
+            TextPen(SANS, 17).draw(frame, words, left, 560 + 44 * row)
+    (result,) = measure(frame)
+    assert {each.quantity: each.value for each in result.printed} == {"BPD": 46, "FL": 28.9}

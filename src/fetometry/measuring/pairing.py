@@ -30,6 +30,8 @@ class CaliperPair:
     mm_per_pixel: float
     margin: float
     """By what share that scale may be off, from rounding and from reading the caliper."""
+    may_be_a_setting: bool = False
+    """As `D 9.0 cm` may be the depth. It gets a caliper only if no other value fits that."""
 
     def misfit(self, mm_per_pixel: float) -> float:
         return abs(mm_per_pixel / self.mm_per_pixel - 1)
@@ -74,8 +76,10 @@ def possible_pairs(values: list[ScreenValue], calipers: list[Shape]) -> list[Cal
             if printed.quantity and is_circumference != isinstance(shape, Ellipse):
                 continue
             margin = value.step / 2 / printed.value + _READING_ERROR_PX / (2 * shape.radius)
+            mm_per_pixel = printed.value / length_px(shape)
+            may_be_a_setting = value.needs_witness and printed.quantity is None
             pairs.append(
-                CaliperPair(value_index, caliper_index, printed.value / length_px(shape), margin)
+                CaliperPair(value_index, caliper_index, mm_per_pixel, margin, may_be_a_setting)
             )
     return pairs
 
@@ -85,7 +89,7 @@ def pairs_at(
 ) -> list[CaliperPair]:
     """The pairs that fit a scale, the best first, with no value or caliper in two."""
     chosen: list[CaliperPair] = []
-    for pair in sorted(pairs, key=lambda pair: pair.misfit(mm_per_pixel)):
+    for pair in sorted(pairs, key=lambda pair: (pair.may_be_a_setting, pair.misfit(mm_per_pixel))):
         is_taken = any(pair.value == each.value or pair.caliper == each.caliper for each in chosen)
         fits = pair.misfit(mm_per_pixel) <= pair.margin + scale_margin + _SCALE_ERROR_SHARE
         if fits and not is_taken:

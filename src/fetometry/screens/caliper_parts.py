@@ -20,7 +20,7 @@ _LEAST_GLANCED_DOTS = 2
 _SIDE_SHARE = 0.07
 """Rulers and their markers lie within this share of the scan's width from its sides."""
 _MOST_DOTS, _MOST_MARKS = 400, 16
-_MOST_SMALL_MARKS = 6
+_MOST_SMALL_MARKS, _MOST_SMALL_GREY_MARKS = 6, 8
 _LEAST_CHROMA_LEVELS, _LEAST_SPECK_LEVELS = 60, 35
 _WIDEST_DOT_PX, _WIDEST_MARK_PX = 9, 36
 _LEAST_SQUARENESS = 0.75
@@ -130,6 +130,17 @@ def _true_marks(marks: Marks, no_calipers: NoCalipers) -> Marks:
     return marks[_distinct(marks.points, merits, SAME_MARK_PX, _MOST_MARKS)]
 
 
+def _fat_dots(marks: Marks, frame: Frame) -> Floats:
+    """Those of a grey frame's marks that are too many and too small, beside its large ones."""
+    if len(marks) <= _MOST_SMALL_GREY_MARKS:
+        return np.empty((0, 2))
+    are_large = marks.have_long_arms(frame)
+    small = marks[~are_large & marks.are_probable]
+    dots = small[_distinct(small.points, small.support, SAME_MARK_PX, _MOST_DOTS)].points
+    has_large_mark = (are_large & marks.are_sure).any()
+    return dots if has_large_mark and len(dots) > _MOST_SMALL_GREY_MARKS else np.empty((0, 2))
+
+
 def dots_and_marks(layers: list[Frame], no_calipers: NoCalipers) -> tuple[Floats, Marks]:
     # A mark with a name or number beside it may be taken for a short word.
     skipped = [box for box in no_calipers.certain if box.width > _LONG_WORD_HEIGHTS * box.height]
@@ -139,12 +150,14 @@ def dots_and_marks(layers: list[Frame], no_calipers: NoCalipers) -> tuple[Floats
         coloured_dots, coloured_marks = _coloured_specks(layers[-1])
         places[-1] = np.vstack([places[-1], np.rint(coloured_marks).astype(int)])
     in_layers = list(map(spots_at, layers, places))
-    marks = reduce(add, map(Marks.among, in_layers, layers))
+    grey_marks, *coloured = map(Marks.among, in_layers, layers)
+    marks = reduce(add, coloured, grey_marks)
     # A large round dot is much like a small +, but no screen has many of those.
     if is_near(coloured_dots, marks.points, _SAME_DOT_PX).sum() > _MOST_SMALL_MARKS:
         marks = marks[~is_near(marks.points, coloured_dots, _SAME_DOT_PX)]
-    marks = _true_marks(marks, no_calipers)
-    spots = Spots.known(coloured_dots, SpotKind.DOT) + reduce(add, in_layers)
+    fat_dots = _fat_dots(grey_marks, layers[0])
+    marks = _true_marks(marks[~is_near(marks.points, fat_dots, _SAME_DOT_PX)], no_calipers)
+    spots = Spots.known(np.vstack([coloured_dots, fat_dots]), SpotKind.DOT) + reduce(add, in_layers)
     words = [box for box in no_calipers.likely if box.height > _WIDEST_DOT_PX]
     is_text = _is_in_any(no_calipers.certain + words, spots.points, _BETWEEN_LINES_PX)
     dots = likely_dots(spots[~is_text])

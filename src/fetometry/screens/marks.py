@@ -16,6 +16,9 @@ _WORTH_A_SECOND_LOOK, _LIKELY, _PROBABLE, _SURE = 0.1, 0.4, 0.8, 0.96
 _PLAIN_ARM_LEVELS = 25
 _SUREST = 0.999
 _ON_ARM = 2
+_WHOLE_ARM, _ARMS_TIP = slice(None), slice(-1, None)
+_LEAST_TIP_SHARE = 0.3
+"""A long arm's tip stands out by at least this share of the arm's plainest part."""
 _LEVELS_A_DOT = 8
 """Arms that stand out by this much more are worth as much as one more dot."""
 
@@ -39,14 +42,14 @@ _PLUS_ARMS = _arm_pixels([(1, 0), (-1, 0), (0, 1), (0, -1)], [(2, 3), (3, 4), (5
 _CROSS_ARMS = _arm_pixels([(1, 1), (-1, 1), (1, -1), (-1, -1)], [(1, 2), (2, 3), (3, 4)], 2)
 
 
-def _arm_levels(frame: Frame, spots: Spots) -> Floats:
+def _arm_levels(frame: Frame, spots: Spots, along: slice = _WHOLE_ARM) -> Floats:
     """How far each mark's third plainest arm stands out, bright or dark. One may lie on bone."""
     patches = patches_at(frame, np.rint(spots.points).astype(int))[0].reshape(-1, PATCH_PX**2)
     is_cross = spots.are_crosses[:, None, None, None, None]
     greys = np.where(is_cross, patches[:, _CROSS_ARMS], patches[:, _PLUS_ARMS]).mean(-1)
     signed = np.stack([greys, -greys])
     contrasts = signed[..., 1:-1].max(-1) - signed[..., [0, -1]].mean(-1)
-    levels = np.sort(contrasts.max(-1))[..., 1].max(0)
+    levels = np.sort(contrasts[..., along].max(-1))[..., 1].max(0)
     # A ring has no arms, and nothing that passes for one by chance is as bold.
     return np.asarray(np.where(spots.are_rings, np.ptp(patches, axis=1) / 2, levels))
 
@@ -79,6 +82,10 @@ class Marks:
     def __add__(self, other: Self) -> Self:
         levels = np.concatenate([self.arm_levels, other.arm_levels])
         return type(self)(self.spots + other.spots, levels)
+
+    def have_long_arms(self, frame: Frame) -> np.ndarray:
+        tip_levels = _arm_levels(frame, self.spots, _ARMS_TIP)
+        return np.asarray(tip_levels >= _LEAST_TIP_SHARE * self.arm_levels)
 
     @property
     def points(self) -> Floats:

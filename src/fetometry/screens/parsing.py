@@ -42,6 +42,7 @@ _MISREAD_EQUALS = re.compile(r"(?<=[A-Za-z])-(?=[\d.,]+ ?(?:[cm]m(?! ?/)|g))")
 """In small text, `FL=33.3mm` is read as `FL-33.3mm`. No length or weight is negative."""
 _INDEX_WITH_AN_L = re.compile(r"(?<=\b[PR])L\b")
 _RUN_TOGETHER = re.compile(r"[A-Za-z][1-4]\d")
+_ENDS_WITH_A_LONE_DIGIT = re.compile(r"(?<![\w.,])\d $")
 _AGE = re.compile(
     r"(?<![\d.])(?P<weeks>\d{1,2}) ?(?:[ws]|sa|u(?=\dd))? ?(?:(?<=[a-z ])|\+) ?"
     r"(?P<days>[0-6]|o(?=d))(?!\d)[dj]?",
@@ -66,8 +67,8 @@ class PrintedNumber:
     certainty: float
     """The recogniser's probability for its least sure digit, point or letter of the unit."""
     name_certainty: float
-    may_start_with_name: bool = False
-    """Its first digit touches a name, and may belong to it, as in `D1 3.20`."""
+    has_unsure_start: bool = False
+    """Its first digit may be a name's, as in `D1 3.20`, or be set apart, as in `1 1.04`."""
     span: tuple[int, int] = (0, 0)
     """Where in its line its name starts, and where it ends."""
 
@@ -105,6 +106,11 @@ def _is_a_range(before: str, follows_a_value: bool) -> bool:
     )
 
 
+def _has_unsure_start(text: str, start: int) -> bool:
+    touches_a_name = _RUN_TOGETHER.match(text, max(0, start - 1))
+    return bool(touches_a_name or _ENDS_WITH_A_LONE_DIGIT.search(text[:start]))
+
+
 def numbers_in(line: ReadText) -> list[PrintedNumber]:
     """Each number that has a unit or, like an index, decimals and no unit."""
     text, name_start = _plain(line), 0
@@ -129,7 +135,7 @@ def numbers_in(line: ReadText) -> list[PrintedNumber]:
                 # A point may be read as a comma, which means the same.
                 certainty=_least_certainty(line, *match.span(), counted=r"[\w-]"),
                 name_certainty=name_certainty(line, name_start, match.start()),
-                may_start_with_name=bool(_RUN_TOGETHER.match(text, max(0, match.start() - 1))),
+                has_unsure_start=_has_unsure_start(text, match.start()),
                 span=(match.end() - len(text[name_start : match.end()].lstrip()), match.end()),
             )
         )

@@ -10,7 +10,7 @@ from fetometry.screens.ocr import LINE_SIZES, QUICK, LineSize, read_line
 from fetometry.screens.owners import OwnedNumber, owned_numbers
 from fetometry.screens.parsing import PrintedNumber, numbers_in
 from fetometry.screens.surroundings import ResultLine
-from fetometry.screens.text_lines import TextLine
+from fetometry.screens.text_lines import TextLine, numbers_between_columns
 from fetometry.screens.typed_words import MOST_TYPED_LINES, typed_lines
 
 _MOST_LINES = 40
@@ -97,7 +97,7 @@ def _readings(line: ResultLine, size: LineSize) -> list[_ValueReading]:
         certainty = min(1 - doubt_factor * (1 - number.certainty), number.name_certainty)
         # Whole millimetres may be tenths that have lost their point.
         is_whole_mm = number.printed_unit == "mm" and not number.decimals
-        if is_whole_mm or number.may_start_with_name:
+        if is_whole_mm or number.has_unsure_start:
             certainty = min(certainty, _CERTAIN)
         readings.append(_ValueReading(value, certainty))
     return readings
@@ -116,6 +116,17 @@ def _without_garbled_names(passes: list[list[_ValueReading]]) -> list[list[_Valu
     return [[each for each in some if not is_garbled(each.value)] for some in passes]
 
 
+def _digits(value: ScreenValue) -> str:
+    return str(round(abs(value.printed.value) / value.step))
+
+
+def _is_part_of(value: ScreenValue, other: ScreenValue) -> bool:
+    """As `1.04` is of `11.04`, whose first digit was taken for a caliper's number."""
+    digits, other_digits = _digits(value), _digits(other)
+    is_shorter = len(digits) < len(other_digits)
+    return is_shorter and digits in other_digits and value.printed.unit == other.printed.unit
+
+
 def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
     """The values on which several readings of one line agree."""
     certainties = defaultdict(list)
@@ -125,6 +136,8 @@ def _agreed(passes: list[list[_ValueReading]]) -> list[ScreenValue]:
     values = []
     for value, own in certainties.items():
         others = [each for each in passes if all(reading.value != value for reading in each)]
+        if any(_is_part_of(value, reading.value) for each in others for reading in each):
+            continue
         rivals = [reading.certainty for each in others for reading in each]
         is_upheld = len(own) > 1 and max(rivals, default=0) < _PROBABLE
         stands_alone = max(own) >= _BEYOND_DOUBT and not rivals
@@ -181,6 +194,7 @@ def with_overlooked_values(frame: Frame, lines: list[TextLine]) -> list[TextLine
         return line.depth < _MAY_BE_A_DEPTH and any(each.unit and each.decimals for each in numbers)
 
     overlooked = list(filter(is_result, typed_lines(frame, lines)[:MOST_TYPED_LINES]))
+    overlooked += numbers_between_columns(lines)
     return [
         replace(line, looks_like_a_value=True) if line in overlooked else line for line in lines
     ]

@@ -16,6 +16,7 @@ from fetometry.screens.parsing import (
 )
 from fetometry.screens.text_lines import (
     BANNER_SHARE,
+    UNIT_GAP_HEIGHTS,
     TextLine,
     ink_before,
     row_of,
@@ -29,7 +30,7 @@ _LIKE_A_VALUE = re.compile(r"\d ?[a-z(]|\d[.,] ?\d|[:=] ?\d|[(\[] ?[cmg]")
 _BROKEN_UNIT = re.compile(r"[.,]\d+ ?m[^m/]?$")
 _BARE_NUMBER = re.compile(r"\d+[.,]\d+(?: |$)(?!%|SD)")
 _WAITS_FOR_UNIT = re.compile(r"\d *$")
-_UNIT_GAP_HEIGHTS, _LONGEST_NAME_HEIGHTS = 6, 6
+_LONGEST_NAME_HEIGHTS = 6
 _DECIMAL = re.compile(r"\d+[.,]\d")
 _LIKE_A_UNIT = re.compile(r"\d ?[a-z(]|[(\[] ?[cmg]")
 _FROM_FIRST_NUMBER = re.compile(r"(?<=\D)\d.*")
@@ -106,7 +107,7 @@ class ResultLine:
 
     def _with_unit(self, read: ReadText, after: Box, size: LineSize) -> ReadText:
         box = self.line.box
-        is_near = after.left - box.right <= _UNIT_GAP_HEIGHTS * box.height
+        is_near = after.left - box.right <= UNIT_GAP_HEIGHTS * box.height
         if not (is_near and _WAITS_FOR_UNIT.search(read.text)):
             return read
         # Small letters alone would be enlarged, and read as capitals.

@@ -32,6 +32,10 @@ _WORD_GAP_HEIGHTS, _CELL_GAP_HEIGHTS, _COLUMN_GAP_HEIGHTS = 1.6, 12, 18
 _MOST_HEIGHT_RATIO, _SAME_ROW_HEIGHTS = 1.7, 0.7
 """Two boxes are on one row if they differ by no more than this in height, and in place."""
 _LEAST_STEM_SHARE = 0.3
+_MAY_BE_A_WORD, _SURELY_A_WORD = 0.5, 0.97
+_NUMBER_HEIGHTS = (1.5, 4.5)
+"""The least and greatest width of a number, in heights of its line."""
+UNIT_GAP_HEIGHTS, _WIDEST_UNIT_HEIGHTS, _LEAST_UNIT_DROP_PX = 6, 3.5, 2
 _BAND_ROWS = 15
 _THREE_BANDS = np.ones((3, 1), np.uint8)
 """An edge that runs through three bands of rows is taller than any letter."""
@@ -224,6 +228,32 @@ def word_after(line: TextLine, lines: list[TextLine]) -> Box | None:
     reach_px = _COLUMN_GAP_HEIGHTS * box.height
     after = [word for word in _on_row(box, lines) if 0 <= word.left - box.right <= reach_px]
     return min(after, key=lambda word: word.left, default=None)
+
+
+def _is_short_word(line: TextLine, width_heights: tuple[float, float]) -> bool:
+    least, most = width_heights
+    return line.text >= _SURELY_A_WORD and least <= line.box.width / line.box.height <= most
+
+
+def _is_unit_after(box: Box, line: TextLine) -> bool:
+    """A unit is in small letters, so it starts lower than the digits before it."""
+    other = line.box
+    is_near = 0 <= other.left - box.right <= UNIT_GAP_HEIGHTS * box.height
+    starts_lower = _LEAST_UNIT_DROP_PX <= other.top - box.top <= box.height / 2
+    return is_near and starts_lower and other.width <= _WIDEST_UNIT_HEIGHTS * box.height
+
+
+def numbers_between_columns(lines: list[TextLine]) -> list[TextLine]:
+    """Those that may be the number in `FL | 41.6 | mm`. Alone, it looks like a setting."""
+    words = [line for line in lines if line.text >= _MAY_BE_A_WORD]
+    return [
+        line
+        for line in words
+        if not line.looks_like_a_value
+        and _is_short_word(line, _NUMBER_HEIGHTS)
+        and any(_is_unit_after(line.box, other) for other in words)
+        and words_before(line, words)
+    ]
 
 
 def ink_before(box: Box, frame: Frame) -> Box | None:
