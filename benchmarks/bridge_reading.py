@@ -34,7 +34,7 @@ class Trial:
 
 
 TRIALS = {
-    "The paper's method": Trial(),
+    "The paper's method, with a wavelength of one radius": Trial(),
     "A wavelength of 75 of our scans' pixels": Trial(window=UNSCALED_WINDOW),
     "A window a fifth larger than the label": Trial(enlargement=1.2),
     "Only 42 scans to learn from": Trial(most_scans=42),
