@@ -138,6 +138,13 @@ def test_train_then_measure_and_evaluate_with_the_model(labels):
     )
 
 
+def test_a_few_femurs_teach_a_tree_for_their_ends(labels):
+    run("train", labels, "--engine", "cpbt", "--plane", "femur", "--out", "mine")
+    assert load_engine(model=Path("mine")).detectors["femur"].method.ends is not None
+    (result,) = measure(labels / "femur-7.png", model="mine", plane="femur")
+    assert result.measurements["FL"].px == pytest.approx(true_px("femur", "FL", 7), rel=0.06)
+
+
 def test_a_damaged_model_never_reaches_the_compiled_loop():
     shipped = load_engine("cpbt").detectors["head"]
     tree = shipped.method.coarse
