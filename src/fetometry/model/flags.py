@@ -45,7 +45,7 @@ class Bound:
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
+class FixedLimits:
     """Fixed ones, in place of a chart."""
 
     usual: str

@@ -8,7 +8,7 @@ import math
 from itertools import product
 from operator import eq, ge, gt, le, lt
 
-from fetometry.model.flags import Bound, FlagCode, Limits, Tail
+from fetometry.model.flags import Bound, FixedLimits, FlagCode, Tail
 from fetometry.model.quantity import Concept, Pooling, Quantity, Section
 from fetometry.model.units import BEATS_PER_MINUTE, CM_PER_SECOND, FLOW, INDEX, MILLIMETRES, Flow
 
@@ -106,7 +106,7 @@ _TABLE = (
         Section.EARLY_GESTATION,
         pooling=Pooling.LARGEST,
         abnormal=Tail.HIGH,
-        limits=Limits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5, "increased"),)),
+        limits=FixedLimits("under 3.5 mm", (Bound(FlagCode.INCREASED_NT, ge, 3.5, "increased"),)),
     ),
     Quantity(
         "HL",
@@ -138,7 +138,7 @@ _TABLE = (
         spellings=("Vp", "ventricular atrium", "lateral ventricle width", "lateral ventricles"),
         pooling=Pooling.LARGEST,
         abnormal=Tail.HIGH,
-        limits=Limits(
+        limits=FixedLimits(
             "under 10 mm", (Bound(FlagCode.VENTRICULOMEGALY, ge, 10, "ventriculomegaly"),)
         ),
     ),
@@ -189,7 +189,7 @@ _TABLE = (
         ("UA flow", *_spellings(("", *_UMBILICAL), _FLOW_WORDS)),
         pooling=Pooling.LARGEST,
         other_option="--ua-flow",
-        limits=Limits(
+        limits=FixedLimits(
             "present",
             (
                 Bound(FlagCode.ABSENT_FLOW, eq, Flow.ABSENT, "absent flow"),
@@ -248,7 +248,7 @@ _TABLE = (
         ),
         pooling=Pooling.LARGEST,
         usual_mm=50,
-        limits=Limits(
+        limits=FixedLimits(
             "20 to under 80 mm",
             (
                 Bound(FlagCode.OLIGOHYDRAMNIOS, lt, 20, "oligohydramnios"),
@@ -266,7 +266,7 @@ _TABLE = (
         Section.AMNIOTIC_SAC,
         max_repeat_gap=_MAX_DOPPLER_GAP,
         usual_mm=140,
-        limits=Limits(
+        limits=FixedLimits(
             "over 50 to under 240 mm",
             (
                 Bound(FlagCode.OLIGOHYDRAMNIOS, le, 50, "oligohydramnios"),
@@ -285,7 +285,7 @@ _TABLE = (
         spellings=("heart rate",),
         max_repeat_gap=0.2,
         other_option="--heart-rate",
-        limits=Limits(
+        limits=FixedLimits(
             "110 to 160 bpm",
             (
                 Bound(FlagCode.BRADYCARDIA, lt, 110, "bradycardia"),
@@ -306,7 +306,7 @@ _TABLE = (
         is_maternal=True,
         usual_mm=35,
         abnormal=Tail.LOW,
-        limits=Limits(
+        limits=FixedLimits(
             "over 25 mm", (Bound(FlagCode.SHORT_CERVIX, le, 25, "short"),), weeks=(0, 24)
         ),
     ),

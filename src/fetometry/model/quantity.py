@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from fetometry.model.flags import Limits, Tail
+from fetometry.model.flags import FixedLimits, Tail
 from fetometry.model.units import MILLIMETRES, Unit
 
 MAX_REPEAT_GAP = 0.07
@@ -65,7 +65,7 @@ class Quantity:
     """A second name for it on the command line."""
     abnormal: Tail | None = None
     """Then a word such as "raised" is a possible flag, and an index is flagged on that side."""
-    limits: Limits | None = None
+    limits: FixedLimits | None = None
 
     def needs_unit(self, bare_number: float) -> bool:
         """Whether it could be this length in millimetres and in centimetres alike."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.ends import ends_log_odds, with_other_ends
-from fetometry.engines.cpbt.search import Finding, Search
+from fetometry.engines.cpbt.search import Detection, Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.model.geometry import Floats, Shape, mean_shape
@@ -41,12 +41,12 @@ class Verifier(NamedTuple):
         return log_odds
 
 
-class _Scored(NamedTuple):
+class _Verified(NamedTuple):
     shape: Shape
     log_odds: float
 
 
-def _is_ambiguous(bone: Shape, scored: list[_Scored]) -> bool:
+def _is_ambiguous(bone: Shape, scored: list[_Verified]) -> bool:
     best_log_odds = max(each.log_odds for each in scored)
     close = [each.shape for each in scored if each.log_odds > best_log_odds - _CLEAR_LEAD_LOG_ODDS]
     return any(abs(rival.radius / bone.radius - 1) > _OTHER_LENGTH_SHARE for rival in close)
@@ -96,15 +96,17 @@ class Aligned:
     def _ends_log_odds(self, search: Search, shape: Shape) -> float:
         return ends_log_odds(search, shape, self.ends) if self.ends else 0.0
 
-    def _scored(self, search: Search, hypotheses: Hypotheses, shapes: list[Shape]) -> list[_Scored]:
+    def _scored(
+        self, search: Search, hypotheses: Hypotheses, shapes: list[Shape]
+    ) -> list[_Verified]:
         _, features = hypotheses.described(shapes)
         as_wholes = self.verifier.log_odds(features).tolist()
         return [
-            _Scored(shape, as_a_whole + self._ends_log_odds(search, shape))
+            _Verified(shape, as_a_whole + self._ends_log_odds(search, shape))
             for shape, as_a_whole in zip(shapes, as_wholes, strict=True)
         ]
 
-    def _consensus(self, hypotheses: Hypotheses, scored: list[_Scored]) -> Shape:
+    def _consensus(self, hypotheses: Hypotheses, scored: list[_Verified]) -> Shape:
         """The mean of the best hypothesis and those of the next few that agree with it."""
         best_first = sorted(scored, key=lambda each: each.log_odds, reverse=True)
         leading = [each.shape for each in best_first[:_MOST_AVERAGED]]
@@ -112,7 +114,7 @@ class Aligned:
         polished = hypotheses.aligned(agreeing, self.aligner, first_step=LAST_STEP, both_ways=True)
         return mean_shape(polished)
 
-    def find(self, search: Search) -> Finding:
+    def find(self, search: Search) -> Detection:
         hypotheses = Hypotheses(search)
         aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
         scored = self._scored(search, hypotheses, aligned)
@@ -121,7 +123,7 @@ class Aligned:
         as_a_whole = float(self.verifier.log_odds(features).mean())
         evidence = as_a_whole + self._ends_log_odds(search, shape)
         if self.ends is None:
-            return Finding(shape, evidence)
+            return Detection(shape, evidence)
 
         # Among so many other ends, some fit by chance. So they may move a bone that was found, but
         # they add nothing to the evidence for it.
@@ -129,4 +131,4 @@ class Aligned:
         rivals = hypotheses.aligned(rivals, self.aligner, first_step=LAST_STEP)
         scored += self._scored(search, hypotheses, rivals)
         shape = self._consensus(hypotheses, scored)
-        return Finding(shape, evidence, _is_ambiguous(shape, scored))
+        return Detection(shape, evidence, _is_ambiguous(shape, scored))

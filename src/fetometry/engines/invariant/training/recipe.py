@@ -58,7 +58,7 @@ _MOST_PASSED_SHARE = 0.25
 
 
 @dataclass(frozen=True, slots=True)
-class _Stage:
+class _StageRecipe:
     """How to train the scout, or the closer look."""
 
     window: Window
@@ -76,8 +76,8 @@ _SCOUT_WINDOW = Window(
     scored_count=6,
 )
 # The scout's visits cost less, and its score, a mean of several windows, runs lower.
-_SCOUT = _Stage(_SCOUT_WINDOW, mining_rounds=4, visits_per_round=1200, sure_score=-0.5)
-_CLOSER_LOOK = _Stage(WINDOW, mining_rounds=3, visits_per_round=800, sure_score=0.0)
+_SCOUT = _StageRecipe(_SCOUT_WINDOW, mining_rounds=4, visits_per_round=1200, sure_score=-0.5)
+_CLOSER_LOOK = _StageRecipe(WINDOW, mining_rounds=3, visits_per_round=800, sure_score=0.0)
 
 
 class _Trained(NamedTuple):
@@ -138,7 +138,7 @@ def _model_labelled(
 
 
 def _trained(
-    examples: list[Example], structure: str, stage: _Stage, seed: int, log: Log
+    examples: list[Example], structure: str, stage: _StageRecipe, seed: int, log: Log
 ) -> _Trained:
     outlined, plane = _outlined(examples, structure)
     unlabelled = [scan for scan in examples if scan.plane == plane and structure not in scan.shapes]
