@@ -7,7 +7,7 @@ import numpy as np
 
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.ends import ends_log_odds, with_other_ends
-from fetometry.engines.cpbt.search import Detection, Search
+from fetometry.engines.cpbt.search import BestFit, Search
 from fetometry.engines.cpbt.surroundings import Surroundings
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.model.geometry import Floats, Shape, mean_shape
@@ -114,7 +114,7 @@ class Aligned:
         polished = hypotheses.aligned(agreeing, self.aligner, first_step=LAST_STEP, both_ways=True)
         return mean_shape(polished)
 
-    def find(self, search: Search) -> Detection:
+    def find(self, search: Search) -> BestFit:
         hypotheses = Hypotheses(search)
         aligned = hypotheses.aligned(search.coarse_shapes(self.coarse), self.aligner)
         scored = self._scored(search, hypotheses, aligned)
@@ -123,7 +123,7 @@ class Aligned:
         as_a_whole = float(self.verifier.log_odds(features).mean())
         evidence = as_a_whole + self._ends_log_odds(search, shape)
         if self.ends is None:
-            return Detection(shape, evidence)
+            return BestFit(shape, evidence)
 
         # Among so many other ends, some fit by chance. So they may move a bone that was found, but
         # they add nothing to the evidence for it.
@@ -131,4 +131,4 @@ class Aligned:
         rivals = hypotheses.aligned(rivals, self.aligner, first_step=LAST_STEP)
         scored += self._scored(search, hypotheses, rivals)
         shape = self._consensus(hypotheses, scored)
-        return Detection(shape, evidence, _is_ambiguous(shape, scored))
+        return BestFit(shape, evidence, _is_ambiguous(shape, scored))

@@ -8,7 +8,7 @@ import numpy as np
 from fetometry.engines.cpbt import grids
 from fetometry.engines.cpbt.grids import FINE, Stage
 from fetometry.engines.cpbt.regions import Region
-from fetometry.engines.cpbt.search import Detection, Search
+from fetometry.engines.cpbt.search import BestFit, Search
 from fetometry.engines.cpbt.tree import Tree
 from fetometry.engines.resampling import rescaled
 from fetometry.model.geometry import mean_shape
@@ -61,7 +61,7 @@ class FourTrees:
         chances = np.clip(posteriors, _LEAST_CHANCE, 1 - _LEAST_CHANCE)
         return float(np.log(chances / (1 - chances)).mean())
 
-    def find(self, search: Search) -> Detection:
+    def find(self, search: Search) -> BestFit:
         anatomy = search.anatomy
         regions = search.coarse(self.coarse, lambda zoom: rescaled(search.frame, zoom, zoom))
         for mirror in (False, True):
@@ -75,4 +75,4 @@ class FourTrees:
             ]
         shape = mean_shape([view.shape(anatomy.is_line) for view, _ in views])
         final = anatomy.region_of(shape)
-        return Detection(shape, (max(evidence) + self._evidence(search, final)) / 2)
+        return BestFit(shape, (max(evidence) + self._evidence(search, final)) / 2)

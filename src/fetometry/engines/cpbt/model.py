@@ -17,7 +17,7 @@ from fetometry.engines.cpbt.four_trees import LEAST_EVIDENCE, FourTrees
 from fetometry.engines.cpbt.grids import Anatomy, working_frame
 from fetometry.engines.cpbt.haar import CHANNEL_COLUMN, FEATURE_COLUMNS
 from fetometry.engines.cpbt.regions import CHANNELS
-from fetometry.engines.cpbt.search import AsPublished, Detection, Posteriors, Search
+from fetometry.engines.cpbt.search import AsPublished, BestFit, Posteriors, Search
 from fetometry.engines.cpbt.tree import Tree, posteriors
 from fetometry.model.anatomy import Plane
 from fetometry.model.geometry import Frame, inverse
@@ -39,7 +39,7 @@ class Detector:
     least_evidence: float | None
     """Findings with lower log odds are refused. With None, nothing is."""
 
-    def detect(self, frame: Frame, classify: Posteriors = posteriors) -> Detection:
+    def detect(self, frame: Frame, classify: Posteriors = posteriors) -> BestFit:
         working, to_working = working_frame(frame)
         found = self.method.find(Search(working, self.anatomy, classify))
         return found._replace(shape=found.shape.transformed(inverse(to_working)))

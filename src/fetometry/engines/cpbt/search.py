@@ -24,7 +24,7 @@ _SAME_HYPOTHESIS_RADII = 0.22
 _TURN_WEIGHT = 0.5
 
 
-class Detection(NamedTuple):
+class BestFit(NamedTuple):
     """The likeliest anatomy in a frame, however unlikely it is."""
 
     shape: Shape
@@ -113,7 +113,7 @@ class AsPublished:
     coarse: Tree
     fine: Tree
 
-    def find(self, search: Search) -> Detection:
+    def find(self, search: Search) -> BestFit:
         def top_of(grid: SearchGrid) -> _Scored:
             scores = search.posteriors(grid, self.fine)
             size, position = divmod(int(scores.argmax()), len(grid.corners))
@@ -126,4 +126,4 @@ class AsPublished:
         tops = thread_map(top_around, search.coarse(self.coarse))
         top = max(tops, key=lambda scored: scored.posterior)
         log_odds = math.log(top.posterior / (1 - top.posterior))
-        return Detection(top.region.shape(search.anatomy.is_line), log_odds)
+        return BestFit(top.region.shape(search.anatomy.is_line), log_odds)

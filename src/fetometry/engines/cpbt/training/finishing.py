@@ -10,7 +10,7 @@ import numpy as np
 from fetometry.engines.augmenting import Rng, retuned, shadowed
 from fetometry.engines.cpbt import poses
 from fetometry.engines.cpbt.finishing import LAST_STEP, Aligned, Aligner, Hypotheses, Verifier
-from fetometry.engines.cpbt.search import Detection, Search
+from fetometry.engines.cpbt.search import BestFit, Search
 from fetometry.engines.cpbt.training.ends import EndSamples, end_samples, end_tree
 from fetometry.engines.cpbt.training.sampling import TrainingScans
 from fetometry.engines.cpbt.tree import Tree
@@ -240,9 +240,7 @@ class FinishingTrainer:
             return None
         return end_tree(self.rng, [each.ends for each in seen if each.ends], self.end_features)
 
-    def _findings(
-        self, by_fold: list[Aligned], scans: list[Example], count: int
-    ) -> list[Detection]:
+    def _findings(self, by_fold: list[Aligned], scans: list[Example], count: int) -> list[BestFit]:
         """Of so many scans, each by the method that never saw its patient.
 
         If there are too few scans, augmented copies make up the number.
@@ -250,7 +248,7 @@ class FinishingTrainer:
         folds = dealt(scans, _FOLDS)
         numbers = _evenly_spread(min(count, len(scans)), among=len(scans))
 
-        def finding_of(numbered_rng: tuple[int, Rng]) -> Detection:
+        def finding_of(numbered_rng: tuple[int, Rng]) -> BestFit:
             turn, rng = numbered_rng
             number = numbers[turn % len(numbers)]
             frame = scans[number].frame
