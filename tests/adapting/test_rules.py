@@ -180,6 +180,14 @@ def test_short_lengths_lower_the_weights_centile():
     assert short["all", Statistic.COMPLETE].value == 75
 
 
+def test_the_intervals_of_two_women_stay_within_what_is_possible():
+    sizes = {0: 1.0, 1: 1.04}
+    attempts = [attempt(n, plane, size, 0.1) for n, size in sizes.items() for plane in SHAPES]
+    figures = figures_of(ModelTrial(ModelKind.CALIBRATED, attempts))
+    assert figures["EFW", Statistic.FIFTIETH_CENTILE].interval == (0, 100)
+    assert figures["FL", Statistic.MEAN_ERROR].interval[0] == 0
+
+
 def test_the_probe_catches_a_model_that_follows_traces(monkeypatch):
     """This one measures out to the furthest place where erasing has smoothed the speckle."""
     tissue = np.random.default_rng(0).integers(90, 100, (500, 600), np.uint8)

@@ -44,8 +44,13 @@ def _columns(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(patients, return_inverse=True)[1], values
 
 
-def mean_estimate(sample: Sample) -> Estimate | None:
-    """By Student's t, with a standard error that is clustered by patient."""
+def mean_estimate(
+    sample: Sample, least: float = -math.inf, most: float = math.inf
+) -> Estimate | None:
+    """By Student's t, with a standard error that is clustered by patient.
+
+    The interval of a few women can reach past what is possible, so it is cut at `least` and `most`.
+    """
     if not sample:
         return None
     patients, values = _columns(sample)
@@ -55,7 +60,7 @@ def mean_estimate(sample: Sample) -> Estimate | None:
     totals = np.bincount(patients, values - mean)
     error = math.sqrt(totals @ totals * (degrees + 1) / degrees) / len(values)
     reach = float(stdtrit(degrees, _UPPER_QUANTILE)) * error
-    return Estimate(mean, len(values), (mean - reach, mean + reach))
+    return Estimate(mean, len(values), (max(least, mean - reach), min(most, mean + reach)))
 
 
 def percent_estimate(sample: Sample) -> Estimate | None:

@@ -64,7 +64,7 @@ def _in_percent(shares: Sample) -> Sample:
 def _error_rows(errors: Sample) -> _Rows:
     sizes = [(patient, abs(error)) for patient, error in errors]
     yield Statistic.BIAS, mean_estimate(errors)
-    yield Statistic.MEAN_ERROR, mean_estimate(sizes)
+    yield Statistic.MEAN_ERROR, mean_estimate(sizes, least=0)
     yield Statistic.SCATTER, sd_estimate(errors)
 
 
@@ -74,7 +74,7 @@ def _measure_rows(attempts: list[Attempt]) -> _Rows:
     inside = sample_of(attempts, lambda each: each.is_inside_interval)
     yield Statistic.INSIDE_INTERVAL, percent_estimate(inside)
     reaches = _in_percent(sample_of(attempts, lambda each: each.margin))
-    yield Statistic.INTERVAL_REACH, mean_estimate(reaches)
+    yield Statistic.INTERVAL_REACH, mean_estimate(reaches, least=0)
 
 
 def _full_exams(attempts: list[Attempt]) -> dict[int, dict[str, list[Attempt]]]:
@@ -123,7 +123,7 @@ def _weight_rows(attempts: list[Attempt]) -> _Rows:
             (patient, float(obstetrics.centile(WEIGHT, ratio * true_g, REFERENCE_WEEKS)))
             for patient, ratio in ratios
         ]
-        yield statistic, mean_estimate(placed)
+        yield statistic, mean_estimate(placed, least=0, most=100)
 
 
 def _overall_rows(trial: ModelTrial, with_calipers: list[Attempt]) -> _Rows:

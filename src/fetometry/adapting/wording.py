@@ -113,8 +113,6 @@ def _cell(statistic: Statistic, estimate: Estimate | None) -> str:
     if estimate.interval is None:
         return format(estimate.value, spec)
     low, high = estimate.interval
-    if statistic not in _SIGNED:
-        low = max(low, 0)
     return f"{estimate.value:{spec}} ({low:{spec}} to {high:{spec}})"
 
 
