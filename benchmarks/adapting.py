@@ -5,7 +5,7 @@
 `python -m benchmarks.adapting aloka FOLDER` trains a model without the Aloka scanner, burns that
 scanner's labels into its train scans as calipers, adapts the model, and tests on its test scans.
 The training takes hours, and is kept in FOLDER. `--steps` and `--patients` make a small run, and
-`--start` names a model to use in its place.
+`--start` names a model to use in its place. With `--habit 1.05`, its operators draw 5% larger.
 
 `python -m benchmarks.adapting time FOLDER` times the command on 500 exams. Their calipers slip at
 random, so it also shows whether the longest training learns their traces.
@@ -119,11 +119,11 @@ def show_accuracy(start, model, scans):
         return without_markings(with_calipers(example.frame, shapes), shapes)
 
     rows = []
-    for title, path, prepared in (
-        ("Before, calipers erased", start, erased),
-        ("Adapted, calipers erased", model, erased),
-        ("Adapted, never marked", model, lambda example: example.frame),
-    ):
+    trials = [("Before, calipers erased", start, erased)]
+    if model:
+        trials.append(("Adapted, calipers erased", model, erased))
+        trials.append(("Adapted, never marked", model, lambda example: example.frame))
+    for title, path, prepared in trials:
         for plane, name in ADAPTED_MEASURES.items():
             own = [each for each in scans if each.plane == plane and each.shapes]
             rows.append(accuracy_row(title, load_engine(model=path), name, own, prepared))
@@ -167,10 +167,12 @@ def aloka(folder, arguments):
     women = sorted({label.patient for label in own})[: arguments.patients]
     own = [label for label in own if label.patient in women]
     for label, example in zip(own, examples(own), strict=True):
-        burn_in(example, folder / "export" / label.patient / f"{label.image.stem}.png")
-    if model := adapted(folder, start):
-        tested = [label for label in labels("test") if is_of(label, "Aloka")]
-        show_accuracy(start, model, list(examples(tested)))
+        path = folder / "export" / label.patient / f"{label.image.stem}.png"
+        burn_in(slipped(example, arguments.habit), path)
+    model = adapted(folder, start)
+    tested = examples([label for label in labels("test") if is_of(label, "Aloka")])
+    show_accuracy(start, model, [slipped(example, arguments.habit) for example in tested])
+    if model:
         elsewhere = [label for label in labels("test") if not is_of(label, "Aloka")]
         show_forgetting(start, model, elsewhere[:: arguments.every])
 
@@ -200,6 +202,7 @@ if __name__ == "__main__":
     parser.add_argument("run", choices=runs)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--start", type=Path)
+    parser.add_argument("--habit", type=float, default=1)
     parser.add_argument("--steps", type=int)
     parser.add_argument("--patients", type=int)
     parser.add_argument("--every", type=int, default=1, help="test on every Nth scan elsewhere")
