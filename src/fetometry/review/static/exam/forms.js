@@ -4,7 +4,7 @@
 
 import { NO_REPLY, REFUSED, statusOf, textOf } from "./api.js";
 import { ask } from "./asking.js";
-import { byId, input, select, showText } from "./dom.js";
+import { byId, input, select } from "./dom.js";
 import { save } from "./saving.js";
 import { opened, state, update } from "./state.js";
 import { onExam } from "./turns.js";
