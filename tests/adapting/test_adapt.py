@@ -176,7 +176,8 @@ def test_the_command_takes_corrections_from_review_and_never_an_accepted_shape()
     done = run("adapt", "flat", *arguments, "--workers", 1, env=timing_imports)
     assert not re.search(r"\| +(torch|onnx)$", done.stderr, re.MULTILINE)
     assert "Testing the shipped model: 0 of 2" in done.stderr
-    assert "15 patients, and there are 1" in done.stdout and "No model was written" in done.stdout
+    assert "15 patients, and this export has 1" in done.stdout
+    assert "No model was written" in done.stdout
     uses = [line.split(",")[5] for line in Path("inputs.csv").read_text().splitlines()[1:]]
     assert uses == ["corrected", "unlabelled-view", "rejected"]
 
@@ -187,7 +188,7 @@ def test_folders_of_views_are_not_taken_for_women():
             save_png(Path(f"sorted/{plane}s/{seed}.png"), marked_phantom(plane, seed, 1))
     report = fetometry.adapt("sorted", workers=1)
     assert {row["patient"] for row in report.inputs} == {1}
-    assert "holds one view" in report.text and "--patient-pattern" in report.text
+    assert "by view, and not by woman" in report.text and "--patient-pattern" in report.text
 
 
 def test_a_run_that_resumes_says_so(export, report):

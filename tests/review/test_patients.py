@@ -81,7 +81,8 @@ def test_a_folders_typed_dates_and_name_stay_with_the_scans_whose_they_are(scans
     dated, other = split[1]["exam"], stored(link, "No name")
     assert (age_by_dates(dated), age_by_dates(other)) == ("24w0d", "not given")
     assert ("femur.png" in names_in(dated)) == (whose == "this")
-    assert b"Anna" not in report(link, other, "html")
+    # A picture's base64 can spell a short name by chance.
+    assert b"Anna" not in re.sub(rb"base64,[\w+/=]+", b"", report(link, other, "html"))
 
     edit_exam(link, "SetDates", "No name", **DATES | {"when": "30w0d"})
     assert len(undo(link, split)[1]["exam"]["findings"]) == 4
