@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/fetometry demo
 
+# Where Python may not write bytecode, each of the tests' many commands would compile the source again.
 test: .venv/installed-dev
 	npm test
+	$(BIN)/python -m compileall -q src tests benchmarks
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 department: .venv/installed-dev
